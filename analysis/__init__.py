@@ -1,0 +1,1 @@
+"""Evidence: how runs are stored, admitted and questioned."""

@@ -1,0 +1,1 @@
+"""Runs: manifests, environments, capabilities, budgets and the events they emit."""

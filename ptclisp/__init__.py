@@ -1,0 +1,1 @@
+"""PTC-Lisp: a bounded Clojure subset that runs inside a Python process."""
