@@ -1,0 +1,1 @@
+"""The shipped PTC-Lisp libraries, as package data."""
