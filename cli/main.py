@@ -1,0 +1,124 @@
+"""`ptc`: choose a command, import only that one, and turn every ending into an exit status."""
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from types import ModuleType
+from typing import NoReturn
+
+from .refusal import Refusal, bad_arguments
+from .terminal import complain
+
+# Each name is a module in `commands/`.
+COMMANDS = {
+    "init": "create a project that runs as it is",
+    "validate": "load and compile an application without running it",
+    "run": "run an application and record its evidence",
+    "repl": "evaluate PTC-Lisp, alone or over recorded evidence",
+    "transcript": "write one run's model conversation to a private file",
+    "verify": "check traces and inspection artifacts offline",
+    "import": "convert PtcRunner 0.13 evidence into a new directory",
+    "telemetry": "record and query the run-telemetry registry",
+}
+
+INTERNAL_ERROR, INTERRUPTED, PIPE_CLOSED = 70, 130, 141
+
+
+def main(argv: list[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        try:
+            return _dispatch(sys.argv[1:] if argv is None else argv)
+        finally:
+            sys.stdout.flush()
+    except Refusal as refusal:
+        complain(str(refusal))
+        return refusal.status
+    except KeyboardInterrupt:
+        complain("interrupted")
+        return INTERRUPTED
+    except BrokenPipeError:
+        _drop_unwritten_output()
+        return PIPE_CLOSED
+    except Exception as error:
+        if os.environ.get("PTC_DEBUG"):
+            raise
+        complain(f"internal/internal_error: {_describe(error)}")
+        if isinstance(error, OSError):
+            _drop_unwritten_output()
+        return INTERNAL_ERROR
+
+
+def _dispatch(argv: list[str]) -> int:
+    if argv[:1] == ["help"]:
+        argv = [*argv[1:2], "--help"]
+    name = argv[0] if argv else "--help"
+    if name in ("-h", "--help"):
+        print(_overview())
+        return 0
+    if name in ("version", "--version"):
+        from importlib.metadata import version
+
+        print("ptc", version("ptclisp"))
+        return 0
+    command = _load(name)
+    parser = _Parser(prog=f"ptc {name}", description=COMMANDS[name], allow_abbrev=False)
+    command.configure(parser)
+    args, extra = parser.parse_known_args(argv[1:])
+    if extra:
+        flag = extra[0].partition("=")[0]
+        hint = _suggest(flag, list(parser._option_string_actions)) if flag.startswith("-") else ""
+        raise bad_arguments(f"ptc {name} does not take {extra[0]}.{hint} See `ptc help {name}`.")
+    return command.run(args)
+
+
+def _load(name: str) -> ModuleType:
+    if name not in COMMANDS:
+        message = f"ptc has no command {name}.{_suggest(name, list(COMMANDS))} See `ptc help`."
+        raise bad_arguments(message, "invalid_command")
+    return importlib.import_module(f".commands.{name}", __package__)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        code = "conflicting_arguments" if "not allowed with" in message else "invalid_arguments"
+        raise bad_arguments(f"{message}. See `{self.prog} --help`.", code)
+
+
+def _overview() -> str:
+    width = max(map(len, COMMANDS))
+    rows = "\n".join(f"  {name:<{width}}  {summary}" for name, summary in COMMANDS.items())
+    return (
+        "usage: ptc COMMAND [OPTIONS]\n\n"
+        "Run PTC-Lisp workflows, and question the evidence they leave.\n\n"
+        f"commands:\n{rows}\n\n"
+        "`ptc help COMMAND` lists a command's options. Start with `ptc init hello && ptc run hello`."
+    )
+
+
+def _suggest(word: str, choices: list[str]) -> str:
+    from ptclisp.hints import did_you_mean
+
+    return did_you_mean(word, choices)
+
+
+def _describe(error: Exception) -> str:
+    """Say what broke without the exception's own text, which may quote private data."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    import traceback
+
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return (
+        f"{type(error).__name__} at {os.path.basename(frame.filename)}:{frame.lineno}. "
+        "This is a bug in ptc; set PTC_DEBUG=1 to see the traceback."
+    )
+
+
+def _drop_unwritten_output() -> None:
+    """Python flushes stdout once more as it exits, and would report the same failure."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,48 @@
+"""Writing to a terminal: text from programs, files and evidence stays text."""
+
+import os
+import re
+import sys
+from typing import Any, TextIO
+
+# Controls other than tab and newline, the marks that reorder or break a line, and lone surrogates.
+_UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+
+
+def safe(text: str, *, one_line: bool = False) -> str:
+    """Spell whatever could drive a terminal as `\\uXXXX`, which leaves JSON and Lisp strings equal."""
+    if text.isprintable():
+        return text
+    if one_line:
+        text = text.replace("\n", "\\n").replace("\t", "\\t")
+    return re.sub(_UNSAFE, lambda match: f"\\u{ord(match[0]):04X}", text)
+
+
+def use_color(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def say(text: str) -> None:
+    """A line of results, on stdout."""
+    print(safe(text))
+
+
+def say_json(value: Any) -> None:
+    """A line of deterministic JSON, on stdout. A pipe gets the exact bytes that hashes cover."""
+    from ptclisp.codec import encode
+
+    text = encode(value).decode()
+    print(safe(text) if sys.stdout.isatty() else text)
+
+
+def note(text: str) -> None:
+    """A line for the person watching, on stderr."""
+    print(safe(text), file=sys.stderr)
+
+
+def complain(text: str, label: str = "error") -> None:
+    """`error: text` or `warning: text`, on stderr."""
+    label += ":"
+    if use_color(sys.stderr):
+        label = f"\x1b[1;{31 if label == 'error:' else 33}m{label}\x1b[0m"
+    print(label, safe(text), file=sys.stderr)
