@@ -1,0 +1,1 @@
+"""Private inspection artifacts: the sealed container, its records, and their admission."""
