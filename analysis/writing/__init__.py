@@ -1,0 +1,1 @@
+"""Writing evidence. Nothing here replaces a file, and nothing appears under its name half written."""
