@@ -1,1 +1,42 @@
-"""The shipped PTC-Lisp libraries, as package data."""
+"""The shipped libraries. Each is one file, `ID.clj`, and depends on the libraries that it calls."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from ptclisp.components import Component, referenced_namespaces
+
+_FOLDER = Path(__file__).parent
+
+
+@cache
+def names() -> tuple[str, ...]:
+    return tuple(sorted(path.stem for path in _FOLDER.glob("*.clj")))
+
+
+@cache
+def load(name: str) -> Component:
+    """The library of that ID. Raises KeyError if none is shipped."""
+    if name not in names():
+        raise KeyError(name)
+    source = (_FOLDER / f"{name}.clj").read_text(encoding="utf-8")
+    needs = sorted(set(referenced_namespaces(source)).intersection(names()) - {namespace_of(source)})
+    return Component(name, source, tuple(needs), f"<library {name}>")
+
+
+def closure(selected: Iterable[str]) -> list[Component]:
+    """These libraries and all that they need."""
+    found: dict[str, Component] = {}
+    pending = list(selected)
+    for name in pending:
+        if name not in found:
+            found[name] = load(name)
+            pending += found[name].dependencies
+    return list(found.values())
+
+
+def namespace_of(source: str) -> str | None:
+    """The name in a component's opening `ns` form."""
+    match = re.match(r'(?:[\s,]|;.*)*+\(\s*ns\s+([^\s()"{;]+)', source)
+    return match and match[1]

@@ -1,0 +1,1 @@
+"""The JSON files that describe an application. Loading one runs nothing."""

@@ -1,0 +1,162 @@
+"""Reading a document and the files that it names, with faults reported at their line."""
+
+import codecs
+import json
+import os
+import re
+import stat
+from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from ptclisp.codec import JsonError, decode
+from ptclisp.hints import did_you_mean
+
+from ..errors import KernelError
+from ..schemas import Place, Schema, closed, pointer, quote
+
+MAX_BYTES = 16_000_000
+MAX_DEPTH = 48
+PATH = {"type": "string", "minLength": 1, "maxLength": 1024}
+REFERENCE = closed({"path": PATH}, "path")
+
+_TOKEN = r'"(?:[^"\\]|\\.)*+"|[{}\[\],]|[^\s{}\[\],:"]+'
+
+
+class Document:
+    """One JSON file. `code`, if given, replaces the code of every fault in its content."""
+
+    def __init__(
+        self, path: str | os.PathLike[str], phase: str, missing: str, code: str | None = None
+    ) -> None:
+        self.path, self.phase, self.code = Path(path), phase, code
+        self.text = read_text(self.path, phase, missing)
+        try:
+            self.value: Any = decode(self.text)
+        except JsonError as error:
+            raise self._not_json(error) from None
+        if is_too_deep(self.value, MAX_DEPTH):
+            raise self.fault((), "document_limit_exceeded", f"it is nested more than {MAX_DEPTH} deep.")
+
+    def check(self, schema: Schema) -> None:
+        for fault in schema.faults(self.value):
+            code = "required_property_missing" if fault.constraint == "required" else "schema_violation"
+            path = fault.path if fault.key is None else (*fault.path, fault.key)
+            raise self.fault(path, code, f"{pointer(fault.path) or 'the document'} {fault.problem}")
+
+    def fault(self, path: Place, code: str, message: str) -> KernelError:
+        """An error at the value that `path` leads to, or at its nearest parent that exists."""
+        start = 0
+        for place, offset in _places(self.text):
+            if place == path[: len(place)]:
+                start = offset
+        return self._fault_at(start, path, code, message)
+
+    def resolve(self, *path: str | int) -> Path:
+        """The file named at `path`. It must lie under this document's directory, links followed."""
+        name = self.value
+        for step in path:
+            name = name[step]
+        portable = PureWindowsPath(name)  # takes either slash, and knows both kinds of absolute path
+        file = self.path.parent.joinpath(*portable.parts)
+        if portable.anchor or ".." in portable.parts or "\0" in name:
+            problem = "must be a relative path with no `..`"
+        elif not Path(os.path.realpath(file)).is_relative_to(os.path.realpath(self.path.parent)):
+            problem = "leads through a link to somewhere else"
+        else:
+            return file
+        message = f"{quote(name)} {problem}. Put the file in or under the directory of {self.path.name}."
+        raise self.fault(path, "reference_missing", message)
+
+    def existing(self, *path: str | int) -> Path:
+        file = self.resolve(*path)
+        if not os.path.exists(file):
+            hint = did_you_mean(file.name, [other.name for other in file.parent.glob("*")])
+            raise self.fault(path, "reference_missing", f"{pointer(path)}: {file} does not exist.{hint}")
+        return file
+
+    def _fault_at(self, offset: int, path: Place, code: str, message: str) -> KernelError:
+        line, column = self.text.count("\n", 0, offset) + 1, offset - self.text.rfind("\n", 0, offset)
+        return KernelError(
+            self.phase, self.code or code, f"{self.path}:{line}:{column}: {message}", pointer(path)
+        )
+
+    def _not_json(self, error: JsonError) -> KernelError:
+        if "twice" in error.message:
+            seen = set()
+            for place, offset in _places(self.text):
+                if place in seen:
+                    return self._fault_at(offset, place, "duplicate_property", f"{error.message}. Keep one.")
+                seen.add(place)
+        where = f"{self.path}:{error.line}:{error.column}" if error.line else str(self.path)
+        message = f"{where}: this is not valid JSON: {error.message}."
+        if error.line and self.text.split("\n")[error.line - 1][(error.column or 1) - 1 :][:1] in tuple(
+            "}]/,"
+        ):
+            message += " JSON allows no trailing comma and no comment."
+        return KernelError(self.phase, self.code or "invalid_json", message)
+
+
+def read_bytes(path: Path, phase: str, missing: str) -> bytes:
+    try:
+        # Without O_NONBLOCK, opening a named pipe would wait for a writer.
+        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+            status = os.fstat(file.fileno())
+            if not stat.S_ISREG(status.st_mode):
+                raise KernelError(phase, missing, f"{path} is not a regular file.")
+            if status.st_size > MAX_BYTES:
+                message = f"{path} has {status.st_size} bytes; the most allowed is {MAX_BYTES}."
+                raise KernelError(phase, "document_limit_exceeded", message)
+            return file.read(status.st_size)
+    except OSError as error:
+        raise KernelError(phase, missing, f"{path} cannot be read: {error.strerror}.") from None
+
+
+def read_text(path: Path, phase: str, missing: str) -> str:
+    return as_text(read_bytes(path, phase, missing), path, phase)
+
+
+def as_text(data: bytes, path: Path, phase: str) -> str:
+    """The same text, and so the same hash, whichever byte order mark and line ends the editor wrote."""
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    try:
+        return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        message = f"{path}:{line}: this is not UTF-8 text. Save the file as UTF-8."
+        raise KernelError(phase, "application_unavailable", message) from None
+
+
+def is_too_deep(value: Any, depth: int) -> bool:
+    """Whether JSON data has more than `depth` containers inside one another."""
+    level = [value]
+    for _ in range(depth + 1):
+        containers = [item for item in level if type(item) is dict or type(item) is list]
+        if not containers:
+            return False
+        level = [child for item in containers for child in (item.values() if type(item) is dict else item)]
+    return True
+
+
+def _places(text: str) -> Iterator[tuple[Place, int]]:
+    """Where each member and item of JSON text starts."""
+    path: list[Any] = []
+    wants_key = False
+    for match in re.finditer(_TOKEN, text):
+        token = match[0]
+        if token == ",":
+            wants_key = type(path[-1]) is not int
+            if not wants_key:
+                path[-1] += 1
+        elif token in "}]":
+            path.pop()
+            wants_key = False
+        elif wants_key:
+            path[-1], wants_key = json.loads(token), False
+            yield tuple(path), match.start()
+        else:
+            if not path or type(path[-1]) is int:
+                yield tuple(path), match.start()
+            if token in "{[":
+                wants_key = token == "{"
+                path.append(None if wants_key else 0)

@@ -1,0 +1,102 @@
+"""Changing one component for a run: by a source file, or by a descriptor that pins both hashes."""
+
+import os
+from pathlib import Path
+
+from ptclisp import LispError
+from ptclisp.components import Component, referenced_namespaces
+from ptclisp.hints import did_you_mean
+
+from ... import preludes
+from ..application import Application, source_hash
+from ..errors import KernelError
+from ..recording.vocabulary import DIGEST, digest
+from ..schemas import Schema, closed
+from .files import PATH, Document, as_text, read_bytes, read_text
+
+_CODE = "override_invalid"
+_DIGEST = {"type": "string", "pattern": f"^{DIGEST}$"}
+SCHEMA = closed(
+    {
+        "target": {
+            **closed(
+                {"environment": {"enum": ["workflow", "mission"]}, "mission": {"type": "string"}},
+                "environment",
+            ),
+            "if": {"properties": {"environment": {"const": "mission"}}},
+            "then": {"required": ["mission"]},
+            "else": {"maxProperties": 1},
+        },
+        "component_id": {"type": "string"},
+        "base_source_hash": _DIGEST,
+        "source_hash": _DIGEST,
+        "path": PATH,
+        "provenance": closed(
+            {
+                "run_id": {"type": "string", "pattern": "^[A-Za-z0-9][A-Za-z0-9._-]{0,255}$"},
+                "prompt_hash": _DIGEST,
+                "authored_at": {"type": "string", "format": "date-time"},
+                "accept_widened_effect": {"type": "boolean"},
+            }
+        ),
+    },
+    "target",
+    "component_id",
+    "base_source_hash",
+    "source_hash",
+    "path",
+)
+
+
+def load_override(path: str | os.PathLike[str], application: Application) -> Application:
+    """The application with the descriptor's candidate in place."""
+    document = Document(path, "application", _CODE, _CODE)
+    document.check(Schema(SCHEMA))
+    descriptor = document.value
+    mission, name = descriptor["target"].get("mission"), descriptor["component_id"]
+    if mission is not None and mission not in application.missions:
+        hint = did_you_mean(mission, application.missions)
+        raise document.fault(("target", "mission"), _CODE, f"the application has no mission {mission}.{hint}")
+    components = application.resolved(mission)
+    if name not in components:
+        hint = did_you_mean(name, components)
+        raise document.fault(("component_id",), _CODE, f"the target has no component {name}.{hint}")
+    if descriptor["base_source_hash"] != source_hash(components[name]):
+        message = f"base_source_hash is stale: {name} has changed. Derive the candidate from it again."
+        raise document.fault(("base_source_hash",), _CODE, message)
+    file = document.existing("path")
+    data = read_bytes(file, "application", _CODE)
+    candidate = Component(name, as_text(data, file, "application"), (), str(file))
+    if descriptor["source_hash"] not in (digest(data), source_hash(candidate)):
+        message = f"source_hash is not the hash of {file.name}. If you changed the file, hash it again."
+        raise document.fault(("source_hash",), _CODE, message)
+    return application.with_component(candidate, mission, descriptor.get("provenance"))
+
+
+def load_prelude(
+    path: str | os.PathLike[str], application: Application, mission: str | None = None
+) -> Application:
+    """The application with this file in place of the component that has its namespace, or added.
+
+    Without `mission`, that is wherever the namespace occurs, or else the workflow. The component comes
+    to depend on whichever others it calls, shipped libraries included.
+    """
+    source = read_text(Path(path), "application", "reference_missing")
+    if (namespace := preludes.namespace_of(source)) is None:
+        raise KernelError("application", _CODE, f"{path} declares no namespace. Begin it with (ns NAME).")
+    try:
+        called = set(referenced_namespaces(source)) - {namespace}
+    except LispError:
+        called = set()  # the compiler reports the fault, with the file's name
+    owners = {
+        target: {
+            preludes.namespace_of(item.source): item.id for item in application.resolved(target).values()
+        }
+        for target in ([None, *application.missions] if mission is None else [mission])
+    }
+    for target in [target for target in owners if namespace in owners[target]] or [mission]:
+        ids = {name: name for name in preludes.names()} | owners[target]
+        needs = tuple(ids[name] for name in called if name in ids)
+        component = Component(ids.get(namespace, namespace), source, needs, str(path))
+        application = application.with_component(component, target)
+    return application

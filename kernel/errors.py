@@ -1,0 +1,77 @@
+"""The two ways in which the Kernel says no: before a run starts, and when one fails."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ptclisp import LispError
+
+_STATUS_BY_PHASE = {
+    "arguments": 2,
+    "project": 3,
+    "host": 3,
+    "application": 3,
+    "bundle": 3,
+    "provider_declaration": 3,
+    "local_preflight": 4,
+    "active_preflight": 4,
+    "provider_acquisition": 4,
+    "execution": 5,
+    "destination": 7,
+    "result_cleanup": 7,
+    "publication": 7,
+}
+_STATUS_BY_CODE = {
+    "capability_quota_exceeded": 6,
+    "run_timeout": 6,
+    "runtime_limit_exceeded": 6,
+    "event_capture_limit_exceeded": 7,
+    "event_sink_unavailable": 7,
+    "inspection_capture_limit_exceeded": 7,
+    "inspection_sink_unavailable": 7,
+}
+
+
+class KernelError(Exception):
+    """A refusal. `phase` and `code` are stable; `pointer` is the JSON Pointer at fault, if there is one."""
+
+    def __init__(self, phase: str, code: str, message: str, pointer: str | None = None) -> None:
+        super().__init__(message)
+        self.phase, self.code, self.message, self.pointer = phase, code, message, pointer
+
+    @property
+    def exit_status(self) -> int:
+        return _STATUS_BY_CODE.get(self.code) or _STATUS_BY_PHASE[self.phase]
+
+
+class RunError(KernelError):
+    """Why a run failed.
+
+    `reason` and `facts` go on the canonical `run-stopped` event, and `message` holds no run-time value
+    either. `details` and `cause` may: they are for the private record and for whoever may see the data.
+    """
+
+    def __init__(
+        self,
+        phase: str,
+        code: str,
+        message: str,
+        *,
+        kind: str,
+        reason: str,
+        facts: dict[str, Any] | None = None,
+        details: dict[str, Any] | None = None,
+        cause: "LispError | None" = None,
+        pointer: str | None = None,
+    ) -> None:
+        super().__init__(phase, code, message, pointer)
+        self.kind, self.reason, self.cause = kind, reason, cause
+        self.facts, self.details = facts or {}, details or {}
+
+    def report(self, values: bool = True) -> str:
+        """The message with the place in the source. Without `values`, nothing that the run computed."""
+        if self.cause is not None:
+            return f"{self.message}\n{self.cause.report(values=values)}"
+        return self.details.get("message", self.message) if values else self.message
+
+    def __str__(self) -> str:
+        return self.report()

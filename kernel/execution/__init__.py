@@ -1,0 +1,1 @@
+"""A run in progress: its budgets, evaluations and capability calls."""

@@ -1,0 +1,90 @@
+"""The limit catalog. A host installs ceilings; an application asks for values within them."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ptclisp.hints import did_you_mean
+
+from .errors import KernelError
+
+WORD_BYTES = 8
+
+
+class Limit(NamedTuple):
+    default: int
+    ceiling: int
+    meaning: str
+    host_only: bool = False
+    minimum: int = 1
+    maximum: int = 2_592_000_000
+
+
+CATALOG: dict[str, Limit] = {
+    "run_duration_ms": Limit(30_000, 1_800_000, "The whole run, with the opening of its providers"),
+    "workflow_timeout_ms": Limit(30_000, 1_800_000, "The workflow's evaluation"),
+    "evaluation_timeout_ms": Limit(30_000, 600_000, "One mission evaluation, or one form in a session"),
+    "evaluation_admission_timeout_ms": Limit(10_000, 600_000, "The wait for another evaluation to finish"),
+    "parallel_timeout_ms": Limit(60_000, 600_000, "One `pmap` or `pcalls`"),
+    "workflow_heap_words": Limit(32_000_000, 32_000_000, "Live memory of the workflow, in 8-byte words"),
+    "evaluation_heap_words": Limit(32_000_000, 32_000_000, "Live memory of one mission evaluation, in words"),
+    "provider_heap_words": Limit(
+        32_000_000, 32_000_000, "Accepted, not enforced: capabilities are host code"
+    ),
+    "live_provider_tasks": Limit(8, 8, "Capability calls in flight, and `pmap` workers"),
+    "workflow_capability_calls": Limit(256, 4_096, "Capability calls by the workflow"),
+    "workflow_capability_calls_per_name": Limit(128, 2_048, "Those to any one name"),
+    "mission_capability_calls": Limit(256, 4_096, "Capability calls by all missions together"),
+    "mission_capability_calls_per_name": Limit(128, 2_048, "Those to any one name"),
+    "subordinate_evaluations": Limit(128, 2_048, "Mission evaluations"),
+    "subordinate_source_checks": Limit(128, 2_048, "Calls of `kernel/check-source`"),
+    "protocol_errors": Limit(64, 512, "Malformed capability calls that a run survives"),
+    "entry_source_bytes": Limit(262_144, 4_000_000, "Source evaluated in the workflow environment"),
+    "subordinate_source_bytes": Limit(131_072, 2_000_000, "Source of one mission evaluation or check"),
+    "capability_argument_bytes": Limit(262_144, 4_000_000, "The arguments of one call, as JSON"),
+    "capability_result_bytes": Limit(1_000_000, 16_000_000, "The result of one call, as JSON"),
+    "terminal_result_bytes": Limit(1_000_000, 16_000_000, "The value of the workflow or a mission, as JSON"),
+    "evaluation_memory_bytes": Limit(2_000_000, 32_000_000, "Definitions that a mission keeps"),
+    "evaluation_history_bytes": Limit(1_000_000, 16_000_000, "`*1`, `*2` and `*3` of a mission together"),
+    "normal_event_count": Limit(16_384, 262_144, "Events in the trace"),
+    "normal_event_bytes": Limit(8_000_000, 128_000_000, "Bytes in the trace"),
+    "event_payload_bytes": Limit(262_144, 4_000_000, "The data of one event"),
+    "provider_cleanup_timeout_ms": Limit(5_000, 5_000, "Closing the providers", True, 100, 30_000),
+    "local_preflight_timeout_ms": Limit(5_000, 5_000, "Local checks of providers", True, 100, 30_000),
+    "selection_validation_timeout_ms": Limit(5_000, 5_000, "Active checks of providers", True, 100, 30_000),
+    "doctor_connectivity_timeout_ms": Limit(10_000, 10_000, "One connection test", True, 100, 30_000),
+}
+
+
+def resolve_limits(requested: Mapping[str, int], ceilings: Mapping[str, int] | None = None) -> dict[str, int]:
+    """The enforced value of every limit. A request above its ceiling is refused, never clamped."""
+    ceilings = ceilings or {}
+    _check(ceilings, "host", "installed_limit_invalid")
+    _check(requested, "application", "schema_violation")
+    limits = {}
+    for name, limit in CATALOG.items():
+        ceiling = ceilings.get(name, limit.ceiling)
+        limits[name] = requested.get(name, ceiling if limit.host_only else min(limit.default, ceiling))
+        if name in requested and limit.host_only:
+            message = f"{name} can be set by the host alone. Remove it from the application's limits."
+            raise KernelError("application", "schema_violation", message, f"/limits/{name}")
+        if limits[name] > ceiling:
+            message = (
+                f"limits.{name} asks for {limits[name]}, above the installed ceiling of {ceiling}. "
+                "Lower it, or raise the ceiling in the host's limits."
+            )
+            raise KernelError("application", "installed_limit_exceeded", message, f"/limits/{name}")
+    return limits
+
+
+def exceeded(name: str, limits: Mapping[str, int]) -> str:
+    """The sentence that reports a breached limit."""
+    return f'{name} ({limits[name]}) was exceeded. To allow more, raise "limits.{name}" in the manifest.'
+
+
+def _check(values: Mapping[str, int], phase: str, code: str) -> None:
+    for name, value in values.items():
+        if (limit := CATALOG.get(name)) is None:
+            raise KernelError(phase, code, f"There is no limit named {name}.{did_you_mean(name, CATALOG)}")
+        if type(value) is not int or not limit.minimum <= value <= limit.maximum:
+            message = f"limits.{name} must be an integer from {limit.minimum} to {limit.maximum}."
+            raise KernelError(phase, code, message, f"/limits/{name}")

@@ -1,0 +1,138 @@
+"""The closed vocabulary of canonical events. Text from outside it is refused or becomes a fingerprint."""
+
+import re
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import Any
+
+from ptclisp.hints import did_you_mean
+
+from ..errors import KernelError
+
+NAME = r"[a-z][a-z0-9._-]{0,127}"
+LABEL = r"[A-Za-z0-9][A-Za-z0-9._:/@+-]{0,255}"
+DIGEST = r"sha256:[0-9a-f]{64}"
+LABELS = ("name", "model", "provider")
+TAGS = {
+    "cohort": ("baseline", "candidate"),
+    "environment": ("development", "test", "staging", "production"),
+    "mode": ("agent", "deterministic", "direct", "wrapper", "repl"),
+    "stage": ("started", "planning", "executing", "validating", "completed", "failed"),
+    "suite": ("unit", "integration", "e2e", "conformance", "privacy"),
+}
+_KINDS = """
+    capability_denied capability_unavailable event_sink_error inspection_sink_error invalid_annotation
+    invalid_result limit_exceeded protocol_error provider_error result_exceeded timeout
+"""
+_REASONS = """
+    authentication_failed denied domain_error internal invalid_request invalid_result not_found
+    payment_required rate_limited timeout tool_calling_unsupported transport_error unavailable
+    usage_unavailable structured_output_unsupported
+
+    exception exit throw provider_exit provider_timeout provider_heap_exceeded provider_result_limit
+    invalid_provider_return output_schema_mismatch output_validation_unavailable
+    input_validation_unavailable resolver_unavailable event_sink_error inspection_sink_error
+
+    argument_exceeded capability_quota live_provider_tasks protocol_errors run_closed run_deadline
+    stale_evaluation llm_cost_microusd llm_total_tokens llm_request_timeout llm_output_authorization_invalid
+    reservation_held reservation_bound_exceeded reservation_attestation_unavailable
+
+    ambiguous_arguments capability_absent model_alias_required unknown_mission unknown_model_alias
+    invalid_arguments invalid_model_alias invalid_workflow_annotation invalid_agent_config_failure
+    invalid_agent_protocol_error invalid_llm_provider_failure invalid_result_contract_failure
+    invalid_runtime_limit_failure invalid_capability_description_request invalid_capability_list_request
+    invalid_kernel_check_source_request invalid_kernel_eval_request invalid_mission_inventory_request
+    invalid_mission_model_context_request invalid_result_contract_request invalid_runtime_remaining_request
+    invalid_runtime_usage_request
+"""
+_FAILURE_KINDS = """
+    invalid-agent-config invalid-input invalid-prompt invalid-transcript mission-unavailable transcript-limit
+    turn-limit model-program-failed non-retryable-evaluation evaluation-unavailable llm-provider-error
+    protocol-error provider-error capability-error capability-unavailable assertion-failed unknown-action
+"""
+KINDS, REASONS, FAILURE_KINDS = (frozenset(words.split()) for words in (_KINDS, _REASONS, _FAILURE_KINDS))
+_ACTION_KINDS = ("tool-call", "protocol-error", "provider-error", "max-calls", "model-output-truncated")
+_ACTION_KEYS = {"turn", "max_turns", "kind"}
+_PHASE_KEYS = {"phase", "phase_turn", "mission"}
+
+
+def digest(data: bytes) -> str:
+    return "sha256:" + sha256(data).hexdigest()
+
+
+def fingerprint(text: str) -> str:
+    """What a label is stored as. A text that is already a fingerprint is kept."""
+    return text if re.fullmatch(DIGEST, text) else digest(text.encode(errors="replace"))
+
+
+def safe_labels(labels: Mapping[str, Any]) -> dict[str, Any]:
+    """Labels as `run-started` holds them."""
+    safe: dict[str, Any] = {}
+    for key, value in labels.items():
+        if key == "tags":
+            safe[key] = safe_tags(value)
+        elif key not in LABELS:
+            raise _bad_label(f"There is no label {key}.{did_you_mean(key, [*LABELS, 'tags'])}")
+        elif isinstance(value, str) and re.fullmatch(LABEL, value):
+            safe[key] = fingerprint(value)
+        else:
+            raise _bad_label(f"The label {key} must be 1 to 256 letters, digits and . _ : / @ + -")
+    return safe
+
+
+def safe_tags(tags: Mapping[str, str]) -> dict[str, str]:
+    for key, value in tags.items():
+        if key not in TAGS:
+            raise _bad_label(f"There is no tag {key}.{did_you_mean(key, TAGS)} The tags: {', '.join(TAGS)}.")
+        if value not in TAGS[key]:
+            hint = did_you_mean(str(value), TAGS[key])
+            raise _bad_label(f"The tag {key} must be one of {', '.join(TAGS[key])}.{hint}")
+    return dict(tags)
+
+
+def error_class(kind: str, reason: str | None) -> dict[str, str]:
+    """The keys that a failed call adds to its `capability-stopped` event."""
+    keys = {}
+    for key, word, known in (("kind", kind, KINDS), ("reason", reason, REASONS)):
+        if word in known:
+            keys[key] = word
+        elif word is not None:
+            keys[f"{key}_fingerprint"] = fingerprint(f"capability-{key}:{word}")
+    return keys
+
+
+def failure_class(kind: str) -> dict[str, str]:
+    """The key that the `kind` of an explicit failure adds to `run-stopped`."""
+    if (word := kind.replace("_", "-")) in FAILURE_KINDS:
+        return {"failure_kind": word}
+    return {"failure_kind_fingerprint": fingerprint(f"failure-kind:{kind}")}
+
+
+def is_annotation(annotation_type: str, data: Any) -> bool:
+    """Whether a workflow may put this in the trace. The Kernel itself adds an action's `invocation`."""
+    if type(data) is not dict:
+        return False
+    if annotation_type == "progress":
+        return data.keys() == {"stage"} and data["stage"] in TAGS["stage"]
+    if annotation_type != "agent-action" or data.keys() not in (_ACTION_KEYS, _ACTION_KEYS | _PHASE_KEYS):
+        return False
+    if "phase" in data and not (
+        _within(data["phase"], 0, 7)
+        and _within(data["phase_turn"], 0, 127)
+        and type(data["mission"]) is str
+        and re.fullmatch(NAME, data["mission"])
+    ):
+        return False
+    return (
+        data["kind"] in _ACTION_KINDS
+        and _within(data["max_turns"], 1, 128)
+        and _within(data["turn"], 0, data["max_turns"] - 1)
+    )
+
+
+def _within(value: Any, low: int, high: int) -> bool:
+    return type(value) is int and low <= value <= high
+
+
+def _bad_label(message: str) -> KernelError:
+    return KernelError("application", "schema_violation", message, "/labels")

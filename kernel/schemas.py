@@ -1,0 +1,131 @@
+"""JSON Schema checks, with faults put into words that never repeat a rejected value."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import Any, NamedTuple
+
+from ptclisp.hints import did_you_mean
+
+from .recording.vocabulary import DIGEST
+
+Place = tuple[str | int, ...]
+
+_BOUNDS = {
+    "minimum": "must be at least {}",
+    "maximum": "must be at most {}",
+    "exclusiveMinimum": "must be above {}",
+    "exclusiveMaximum": "must be below {}",
+    "minLength": "must have at least {} characters",
+    "maxLength": "must have at most {} characters",
+    "minItems": "must have at least {} items",
+    "maxItems": "must have at most {} items",
+    "minProperties": "must have at least {} keys",
+    "maxProperties": "must have at most {} keys",
+}
+_TYPES = {dict: "an object", list: "an array", str: "a string", bool: "a boolean", int: "an integer"}
+
+
+class Fault(NamedTuple):
+    """`path` leads to the value at fault, `constraint` is the schema's keyword, `key` a missing or stray key."""
+
+    path: Place
+    constraint: str
+    problem: str
+    key: str | None = None
+
+    @property
+    def argument(self) -> str:
+        return "$" + "".join(f"[{step}]" if type(step) is int else f".{str(step)[:80]}" for step in self.path)
+
+    def __str__(self) -> str:
+        return f"{self.argument} {self.problem}"
+
+
+class Schema:
+    """A compiled schema. Raises ValueError if `document` is not one."""
+
+    def __init__(self, document: Mapping[str, Any]) -> None:
+        import jsonschema_rs
+
+        self.document = dict(document)
+        self._validator = jsonschema_rs.validator_for(
+            self.document,
+            formats={"sha256": lambda text: re.fullmatch(DIGEST, text) is not None},
+            validate_formats=True,
+            retriever=_no_remote_schemas,
+        )
+
+    def faults(self, value: Any) -> list[Fault]:
+        """Up to three faults. Unknown keys come first, as a misspelt key is often also the missing one."""
+        if self._validator.is_valid(value):
+            return []
+        faults = [self._explain(error) for error in islice(self._validator.iter_errors(value), 16)]
+        return sorted(faults, key=lambda fault: fault.constraint != "additionalProperties")[:3]
+
+    def _explain(self, error: Any) -> Fault:
+        path, constraint = tuple(error.instance_path), str(error.schema_path[-1] if error.schema_path else "")
+        rule = self._rule(error.schema_path[:-1])
+        stated = rule.get(constraint)
+        if constraint == "required":
+            return Fault(
+                path, constraint, f"needs the key {quote(error.kind.property)}.", error.kind.property
+            )
+        if constraint == "additionalProperties" and type(error.instance) is dict:
+            known = rule.get("properties", {})
+            key = getattr(error.kind, "unexpected", None) or list(error.instance)
+            hint = did_you_mean(key[0], known) or f" Its keys are: {', '.join(known) or 'none'}."
+            return Fault(path, constraint, f"has the unknown key {quote(key[0])}.{hint}", key[0])
+        if stated is None:
+            problem = f"breaks the schema's rule {constraint}."
+        elif constraint in _BOUNDS:
+            problem = _BOUNDS[constraint].format(stated) + "."
+        elif constraint == "type":
+            found = "null" if error.instance is None else _TYPES.get(type(error.instance), "a number")
+            problem = (
+                f"must be of type {stated if type(stated) is str else ' or '.join(stated)}, not {found}."
+            )
+        elif constraint in ("enum", "const"):
+            choices = stated if constraint == "enum" else [stated]
+            words = [choice for choice in choices if type(choice) is str]
+            hint = did_you_mean(error.instance, words) if type(error.instance) is str else ""
+            listed = ", ".join(map(quote, choices[:16]))
+            problem = f"must be {'one of ' if len(choices) > 1 else ''}{listed}.{hint}"
+        elif constraint in ("pattern", "format"):
+            subject = "has a key that must" if "propertyNames" in error.schema_path else "must"
+            problem = f"{subject} match the {constraint} {stated}"
+        else:
+            problem = f"breaks the schema's rule {constraint}."
+        return Fault(path, constraint, problem)
+
+    def _rule(self, path: Iterable[str | int]) -> dict[str, Any]:
+        node: Any = self.document
+        for step in path:
+            try:
+                node = node[int(step) if type(node) is list else str(step)]
+            except (LookupError, TypeError, ValueError):  # the path went through a $ref
+                return {}
+        return node if type(node) is dict else {}
+
+
+def closed(properties: Mapping[str, Any], *required: str) -> dict[str, Any]:
+    """The schema of an object that has no keys but these."""
+    return {
+        "type": "object",
+        "properties": dict(properties),
+        "required": list(required),
+        "additionalProperties": False,
+    }
+
+
+def pointer(path: Iterable[str | int]) -> str:
+    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
+
+
+def quote(value: Any) -> str:
+    return json.dumps(value[:80] if type(value) is str else value, ensure_ascii=False)
+
+
+def _no_remote_schemas(uri: str) -> Any:
+    raise ValueError("a schema may refer only to itself")
