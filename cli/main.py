@@ -8,6 +8,7 @@ import sys
 from types import ModuleType
 from typing import NoReturn
 
+from ..kernel.errors import KernelError
 from .refusal import Refusal, bad_arguments
 from .terminal import complain
 
@@ -38,6 +39,9 @@ def main(argv: list[str] | None = None) -> int:
     except Refusal as refusal:
         complain(str(refusal))
         return refusal.status
+    except KernelError as error:
+        complain(f"{error.phase}/{error.code}: {error.message}")
+        return error.exit_status
     except KeyboardInterrupt:
         complain("interrupted")
         return INTERRUPTED

@@ -5,15 +5,16 @@ import shlex
 import stat
 from pathlib import Path
 
+from ...kernel.errors import KernelError
+
 StrPath = str | os.PathLike[str]
 
 
-class DestinationError(Exception):
+class DestinationError(KernelError):
     """A file that cannot be written: found before the work (`destination`) or after it (`publication`)."""
 
     def __init__(self, code: str, message: str, phase: str = "destination") -> None:
-        super().__init__(message)
-        self.phase, self.code, self.message = phase, code, message
+        super().__init__(phase, code, message)
 
 
 def check_directory(directory: Path, role: str, *, private: bool = False) -> None:
@@ -25,10 +26,9 @@ def check_directory(directory: Path, role: str, *, private: bool = False) -> Non
         for ancestor in (real, *real.parents) if private else ():
             _check_trusted(ancestor, role)
     except FileNotFoundError:
-        raise DestinationError(
-            f"{role}_directory_missing",
-            f"the {role} directory {directory} does not exist. Create it with: {shell('mkdir -p', directory)}",
-        ) from None
+        remedy = shell("mkdir -p", directory)
+        message = f"the {role} directory {directory} does not exist. Create it with: {remedy}"
+        raise DestinationError(f"{role}_directory_missing", message) from None
     except NotADirectoryError:
         message = f"{directory} is not a directory, so it cannot hold the {role}. Name another place."
         raise DestinationError(f"{role}_directory_missing", message) from None

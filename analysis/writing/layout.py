@@ -1,0 +1,32 @@
+"""A project's artifact root: four directories that only their owner can enter."""
+
+import os
+import stat
+from pathlib import Path
+
+from .destinations import DestinationError, shell
+
+DIRECTORIES = {"trace": "traces", "inspection": "inspection", "result": "results", "envelope": "envelopes"}
+
+
+def prepare_root(root: Path) -> None:
+    """Create whatever is missing. Refuse, rather than repair, a directory that others could have used."""
+    for directory in (root, *(root / name for name in DIRECTORIES.values())):
+        try:
+            if not os.path.lexists(directory):
+                directory.mkdir(0o700, parents=True, exist_ok=True)
+            info = directory.lstat()
+        except OSError as error:
+            raise _unusable(directory, f"cannot be created: {error.strerror}.") from None
+        if not stat.S_ISDIR(info.st_mode):
+            raise _unusable(directory, "must be a directory, not a link or a file. Move it away.")
+        if info.st_uid != os.geteuid():
+            raise _unusable(directory, 'belongs to another user. Set "artifacts.root" to one of your own.')
+        if info.st_mode & 0o077:
+            raise _unusable(
+                directory, f"is open to other users. Close it with: {shell('chmod 700', directory)}"
+            )
+
+
+def _unusable(directory: Path, problem: str) -> DestinationError:
+    return DestinationError("invalid_destination", f"the artifact directory {directory} {problem}")
