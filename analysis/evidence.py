@@ -1,0 +1,201 @@
+"""The one read model. Python, the REPL, the commands and the `analysis/*` capabilities all call it."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, Self
+
+from .ceilings import OPERATOR, Ceilings
+from .errors import EvidenceError
+from .files import Directory, StrPath
+from .queries.collections import COLLECTIONS, descriptors
+from .queries.options import (
+    COUNTERS_OPTIONS,
+    MAX_LIMIT,
+    PAGING,
+    PRIVATE_TEXT_BYTES,
+    PUBLIC_TEXT_BYTES,
+    RUNS_OPTIONS,
+    checked,
+    invalid,
+    merged,
+)
+from .queries.pages import Json, fit
+from .scalars import is_text
+from .traces import capture
+from .traces.capture import Privacy, Progress, Snapshot, Trace
+from .traces.isolation import Component
+from .traces.queries import TraceQueries, run_item
+
+if TYPE_CHECKING:
+    from .inspection.capture import Inspection
+
+Options = Mapping[str, Any] | None
+
+
+class Sink(Protocol):
+    """An in-memory sink, such as the Kernel's MemorySink."""
+
+    @property
+    def lines(self) -> Sequence[bytes]: ...
+
+
+class Evidence:
+    """An immutable capture of runs. Queries take a map of options, keyword arguments, or both."""
+
+    def __init__(self, snapshot: Snapshot, inspection: "Inspection | None", ceilings: Ceilings) -> None:
+        self.ceilings = ceilings
+        self._snapshot, self._inspection = snapshot, inspection
+        self._traces = TraceQueries(snapshot, ceilings.result_bytes)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        kind = "private" if self._inspection else "canonical"
+        return f"<Evidence: {len(self._snapshot.traces):,} runs, {kind}, {len(self.isolated):,} isolated>"
+
+    def close(self) -> None:
+        """Let go of the pinned artifacts."""
+        if self._inspection:
+            self._inspection.close()
+
+    @property
+    def snapshot_hash(self) -> str:
+        """The identity of the whole capture: of its artifacts if it has any, else of its traces."""
+        return (self._inspection or self._snapshot).identity
+
+    @property
+    def capture(self) -> dict[str, dict[str, int]]:
+        """How many files and runs each resource gave."""
+        counts = {
+            "traces": {"file_count": self._snapshot.file_count, "run_count": len(self._snapshot.traces)}
+        }
+        if inspection := self._inspection:
+            counts["inspection"] = {"file_count": inspection.file_count, "run_count": len(inspection.runs)}
+        return counts
+
+    @property
+    def isolated(self) -> list[Component]:
+        """Every damaged component, with the line and the rule that each of its files breaks."""
+        return self._snapshot.isolated
+
+    def runs(self, options: Options = None, /, **keywords: Any) -> Json:
+        """One page of runs, newest first."""
+        return self._traces.runs(checked(merged(options, keywords), RUNS_OPTIONS, PUBLIC_TEXT_BYTES))
+
+    def counters(self, options: Options = None, /, **keywords: Any) -> Json:
+        """Counts and model usage, summed over the runs that the filters select."""
+        return self._traces.counters(checked(merged(options, keywords), COUNTERS_OPTIONS, PUBLIC_TEXT_BYTES))
+
+    def open(self, run_id: str) -> Json:
+        """A run's metadata, its result if that is private evidence here, and its collections."""
+        answer: Json = {"run": run_item(self._find(run_id)) | {"snapshot_hash": self._snapshot.identity}}
+        if private := self._inspection and self._inspection.runs.get(run_id):
+            answer |= private.describe(self.snapshot_hash) | {"collections": descriptors(private.counts)}
+        else:
+            answer |= {key: {"available?": False} for key in ("inspection", "result")}
+            answer["collections"] = descriptors(None)
+        return fit([answer], self.ceilings.result_bytes)
+
+    def read(self, run_id: str, options: Options = None, /, **keywords: Any) -> Json:
+        """One page of a run's `collection`."""
+        given = merged(options, keywords)
+        name = checked({"collection": given.pop("collection", None)}, ["collection"], 0)["collection"]
+        public = name == "activity"
+        keys = (*COLLECTIONS[name].filters, *PAGING)
+        given = checked(given, keys, PUBLIC_TEXT_BYTES if public else PRIVATE_TEXT_BYTES)
+        trace = self._find(run_id)
+        if public:
+            return self._traces.activity(trace, given)
+        if private := self._inspection and self._inspection.runs.get(run_id):
+            return private.page(name, given, self.snapshot_hash, self._snapshot.identity)
+        raise EvidenceError(
+            "evidence_unavailable",
+            f"{name} is private evidence, and this run has none here. "
+            "Record it with `ptc run --inspect`, and open its inspection directory too.",
+        )
+
+    def all_runs(self, **options: Any) -> Iterator[Json]:
+        """The items of every page of `runs`."""
+        return _every_item(self.runs, options)
+
+    def items(self, run_id: str, collection: str, **filters: Any) -> Iterator[Json]:
+        """The items of every page of `read`."""
+        return _every_item(lambda **page: self.read(run_id, collection=collection, **page), filters)
+
+    def transcript(self, run_id: str) -> Json:
+        """The certified conversation of one run, as `ptc transcript` writes it."""
+        from .transcript import certified
+
+        return certified(self, run_id)
+
+    def with_inspection(self, path: StrPath, ceilings: Ceilings | None = None) -> "Evidence":
+        """New evidence: these same traces, and the artifacts in the directory `path`."""
+        return _with_inspection(lambda: self._snapshot, path, None, ceilings or self.ceilings)
+
+    def _find(self, run_id: str) -> Trace:
+        if not is_text(run_id):
+            raise invalid("run_id must be a string of 1 to 256 bytes.")
+        return self._traces.find(run_id)
+
+
+def open_traces(
+    source: StrPath | Sink,
+    *,
+    inspection: StrPath | None = None,
+    private: Privacy | None = None,
+    runs: Sequence[str] | None = None,
+    ceilings: Ceilings = OPERATOR,
+    progress: Progress | None = None,
+) -> Evidence:
+    """Capture a directory of traces, one trace file, or an in-memory sink.
+
+    `inspection` is a directory of `.ptcins` artifacts, and makes the private collections readable.
+    `private=True` reads `.private.jsonl` traces too, which is the default with `inspection`;
+    `"only"` reads just those. `runs` admits exactly 1 to 16 runs of a directory, or none.
+    """
+    grant: Privacy = inspection is not None if private is None else private
+    if grant not in (True, False, "only"):
+        raise ValueError('private must be True, False or "only"')
+    selected = None if runs is None else capture.check_selection(runs)
+
+    def take() -> Snapshot:
+        if not isinstance(source, (str, os.PathLike)):
+            return capture.capture_lines(source.lines, grant == "only", ceilings)
+        if selected:
+            return capture.capture_selected(source, selected, grant, ceilings)
+        if os.path.isfile(source):
+            return capture.capture_file(source, grant, ceilings)
+        return capture.capture_directory(source, grant, ceilings, progress)
+
+    if inspection is None:
+        return Evidence(take(), None, ceilings)
+    return _with_inspection(take, inspection, selected, ceilings)
+
+
+def _with_inspection(
+    take: Callable[[], Snapshot], path: StrPath, selected: list[str] | None, ceilings: Ceilings
+) -> Evidence:
+    from .inspection.capture import Inspection, inventory
+
+    snapshot = take() if selected else None
+    with Directory(path, "inspection") as directory:
+        # Artifacts are listed first, so one that is published meanwhile cannot be newer than its trace.
+        members = inventory(directory, selected, ceilings)
+        snapshot = snapshot or take()
+        return Evidence(
+            snapshot, Inspection(directory, members, snapshot, bool(selected), ceilings), ceilings
+        )
+
+
+def _every_item(fetch: Callable[..., Json], options: Json) -> Iterator[Json]:
+    options = {"limit": MAX_LIMIT} | options
+    while True:
+        page = fetch(**options)
+        yield from page["items"]
+        if not (cursor := page["next_cursor"]):
+            return
+        options["cursor"] = cursor

@@ -1,0 +1,211 @@
+"""One sealed artifact on disk: the two passes that admit it, and checked reads of single records."""
+
+import hashlib
+import os
+from array import array
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import orjson
+
+from ptclisp.codec import decode
+
+from ..ceilings import Ceilings, Deadline
+from ..errors import EvidenceError
+from ..files import Directory, Member, changed, read_range, shown
+from .container import (
+    ENVELOPE_KEYS,
+    FOOTER_BYTES,
+    HEADER_BYTES,
+    LENGTH,
+    MAX_ARTIFACT_BYTES,
+    MAX_RECORD_BYTES,
+    Seal,
+    encode_record,
+    id_digest,
+    read_ends,
+)
+from .ledger import Ledger
+from .records import Record, check_record, malformed
+
+_CHUNK = 1 << 20
+# The logical size of an index entry beside its text: a locator. Then an upper estimate of its memory.
+_ENTRY_BYTES, _ENTRY_OVERHEAD = 48, 600
+
+
+class Budget:
+    """What the indexes of one capture have used. It refuses before a ceiling is crossed."""
+
+    def __init__(self, ceilings: Ceilings) -> None:
+        self.ceilings, self.deadline = ceilings, Deadline(ceilings.seconds)
+        self._entries = self._bytes = 0
+
+    def charge(self, entries: list[str]) -> None:
+        self._entries += len(entries)
+        self._bytes += _ENTRY_BYTES * len(entries) + len("".join(entries).encode())
+        self.ceilings.check("index_entries", self._entries)
+        self.ceilings.check("index_bytes", self._bytes)
+        self.ceilings.check("inspection_retained_bytes", self._bytes + _ENTRY_OVERHEAD * self._entries)
+        self.deadline.check()
+
+
+class Artifact:
+    """Holds the file open from construction until `close`, so a new file at its path cannot redirect it."""
+
+    def __init__(self, directory: Directory, member: Member) -> None:
+        self.name, self._member, self._folder = member.name, member, directory.path
+        self._offsets, self._digests = array("Q", [HEADER_BYTES]), bytearray()
+        self.timestamps: tuple[str | None, str | None] = None, None
+        self._descriptor: int | None = None
+        self._closed = False
+        with self.blamed():
+            if member.size > MAX_ARTIFACT_BYTES:
+                limit = f"an artifact holds at most {MAX_ARTIFACT_BYTES:,} bytes"
+                raise EvidenceError("source_limit_exceeded", limit)
+            self._descriptor = directory.pin(member)
+            try:
+                self._ends = self._read_ends(self._descriptor)
+                self.footer = read_ends(*self._ends)
+                if not self.footer.supported:
+                    versions = f"format {self.footer.format_version}, schema {self.footer.schema_version}"
+                    raise EvidenceError(
+                        "unsupported_schema", f"{versions} cannot be read; schemas 9 to 12 can"
+                    )
+            except BaseException:
+                self.close()
+                raise
+
+    def unpin(self) -> None:
+        """Give up the descriptor. Reads then open the path, and refuse any other file found there."""
+        descriptor, self._descriptor = self._descriptor, None
+        if descriptor is not None:
+            os.close(descriptor)
+
+    def close(self) -> None:
+        self._closed = True
+        self.unpin()
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Put this file's name on any refusal."""
+        try:
+            yield
+        except OSError as error:
+            message = f"{shown(self.name)} cannot be read ({error.strerror})."
+            raise EvidenceError("source_unavailable", message) from None
+        except EvidenceError as error:
+            if error.code == "source_changed":
+                raise
+            raise EvidenceError(error.code, f"{shown(self.name)}: {error}") from None
+
+    def scan(self, budget: Budget) -> Ledger:
+        """Check and index every frame and rebuild the footer, then prove that the bytes held still."""
+        with self.blamed(), self.opened() as descriptor:
+            budget.ceilings.check("records", self.footer.record_count)
+            try:
+                ledger = self._first_pass(descriptor, budget)
+            except EvidenceError:
+                self._require_still(descriptor)  # a file that moved under us is not malformed
+                raise
+            digest, end = hashlib.sha256(), self._offsets[-1]
+            for offset in range(HEADER_BYTES, end, _CHUNK):
+                budget.deadline.check()
+                digest.update(read_range(descriptor, offset, min(_CHUNK, end - offset)))
+            if digest.digest() != self.footer.evidence_sha256:
+                raise changed(self.name)
+            self._require_still(descriptor)
+        return ledger
+
+    @contextmanager
+    def opened(self) -> Iterator[int]:
+        """A descriptor for `record`, once the file's size and both its ends are seen to be as admitted."""
+        if self._closed:
+            raise EvidenceError("source_unavailable", "the evidence has been closed.")
+        pinned = self._descriptor
+        if pinned is None:
+            with Directory(self._folder, "inspection") as directory:
+                descriptor = directory.pin(self._member)
+        else:
+            descriptor = pinned
+        try:
+            if self._read_ends(descriptor) != self._ends:
+                raise changed(self.name)
+            yield descriptor
+        finally:
+            if pinned is None:
+                os.close(descriptor)
+
+    def record(self, descriptor: int, sequence: int) -> Record:
+        """One record, if its bytes are still those that were admitted."""
+        start, end = self._offsets[sequence - 1 : sequence + 1]
+        frame = read_range(descriptor, start, end - start)
+        if hashlib.sha256(frame).digest() != self._digests[32 * (sequence - 1) : 32 * sequence]:
+            raise changed(self.name)
+        return decode(frame[LENGTH.size :])
+
+    def _first_pass(self, descriptor: int, budget: Budget) -> Ledger:
+        footer, ledger = self.footer, Ledger()
+        seal, end = Seal(footer.schema_version), HEADER_BYTES + footer.evidence_bytes
+        identity = None
+        while (offset := self._offsets[-1]) < end:
+            sequence = len(self._offsets)
+            try:
+                if sequence > footer.record_count:
+                    raise malformed("there are more frames than the footer counts")
+                size = int.from_bytes(read_range(descriptor, offset, LENGTH.size))
+                if size > MAX_RECORD_BYTES or offset + LENGTH.size + size > end:
+                    raise malformed(f"its length is over {MAX_RECORD_BYTES:,} bytes or runs into the footer")
+                payload = read_range(descriptor, offset + LENGTH.size, size)
+                record = _canonical(payload)
+                identity = identity or (record["run_id"], record["trace_id"])
+                if (record["run_id"], record["trace_id"]) != identity:
+                    raise malformed("all records must share one run ID and trace ID")
+                if (record["schema_version"], record["sequence"]) != (footer.schema_version, sequence):
+                    raise malformed("records carry the header's schema version, and count 1, 2, 3")
+                kept = ledger.add(record)
+            except EvidenceError as error:
+                raise EvidenceError(error.code, f"frame {sequence} (byte {offset}): {error}") from None
+            budget.charge(kept)
+            self._digests += hashlib.sha256(seal.frame(payload)).digest()
+            self._offsets.append(offset + LENGTH.size + size)
+            self.timestamps = self.timestamps[0] or record["timestamp"], record["timestamp"]
+
+        digests = map(id_digest, identity) if identity else (footer.run_id_sha256, footer.trace_id_sha256)
+        for field, ours, theirs in zip(footer._fields, seal.claims(*digests), footer):
+            if ours != theirs:
+                raise malformed(f"footer: {field} does not match the records, so the seal is broken")
+        for exchange in ledger.wire.values():
+            if not exchange.response:
+                message = f"frame {exchange.request}: an mcp-request has no response"
+                raise EvidenceError("incomplete_inspection_correlation", message)
+        return ledger
+
+    def _read_ends(self, descriptor: int) -> tuple[bytes, bytes, int]:
+        size = os.fstat(descriptor).st_size
+        if size != self._member.size:
+            raise changed(self.name)
+        footer = read_range(descriptor, max(0, size - FOOTER_BYTES), FOOTER_BYTES)
+        return read_range(descriptor, 0, HEADER_BYTES), footer, size
+
+    def _require_still(self, descriptor: int) -> None:
+        if (
+            self._read_ends(descriptor) != self._ends
+            or os.fstat(descriptor).st_mtime_ns != self._member.modified
+        ):
+            raise changed(self.name)
+
+
+def _canonical(payload: bytes) -> Record:
+    """The record that `payload` is the one spelling of."""
+    # Comparing spellings catches a repeated key, so orjson will do, except for integers beyond 64 bits.
+    for read in (orjson.loads, decode):
+        try:
+            record = read(payload)
+            if type(record) is not dict or record.keys() != set(ENVELOPE_KEYS):
+                break
+            if encode_record(record) == payload:
+                check_record(record)
+                return record
+        except ValueError:
+            continue
+    raise malformed(f"not a record in deterministic JSON, with the keys {', '.join(ENVELOPE_KEYS)}")

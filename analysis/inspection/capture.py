@@ -1,0 +1,125 @@
+"""Admit a set of artifacts against a trace snapshot: all of them, or none with nothing left open."""
+
+import hashlib
+import os
+import weakref
+
+from ..ceilings import Ceilings
+from ..errors import EvidenceError
+from ..files import OLD_INSPECTION_SUFFIX, Directory, Member, shown
+from ..traces.capture import Snapshot, Trace
+from ..traces.isolation import Component
+from ..traces.reading import decode_lines
+from .artifact import Artifact, Budget
+from .container import SUFFIX, Footer, id_digest
+from .correlation import Facts, correlate
+from .queries import PrivateRun
+
+
+def inventory(directory: Directory, runs: list[str] | None, ceilings: Ceilings) -> list[Member]:
+    """The artifacts to admit: those named after `runs`, without a listing, or else all that are there."""
+    if runs is None:
+        names = directory.names(ceilings.directory_entries)
+        ceilings.check("directory_entries", len(names))
+        sealed = [name for name in names if name.endswith(SUFFIX)]
+        if not sealed and any(name.endswith(OLD_INSPECTION_SUFFIX) for name in names):
+            message = (
+                "the inspection directory holds 0.13's .inspection.jsonl files; `ptc import` converts them."
+            )
+            raise EvidenceError("unsupported_schema", message)
+        ceilings.check("files", len(sealed))
+        members = directory.inventory(sealed)
+    else:
+        members = []
+        for run in runs:
+            if (member := directory.find(run + SUFFIX)) is None:
+                message = f"the inspection directory has no artifact named {run}{SUFFIX}."
+                raise EvidenceError("selected_inspection_missing", message)
+            members.append(member)
+    for member in members:
+        if not member.regular:
+            code = "malformed_source" if runs is None else "selected_inspection_not_regular"
+            raise EvidenceError(code, f"{shown(member.name)} is not a regular file; links are not followed.")
+    ceilings.check("inspection_bytes", sum(member.size for member in members))
+    return members
+
+
+class Pairing:
+    """Finds the trace that a footer's two digests name."""
+
+    def __init__(self, traces: list[Trace], isolated: list[Component]) -> None:
+        self._traces = {id_digest(trace.run.run_id): trace for trace in traces}
+        self._isolated = {id_digest(run_id): each for each in isolated for run_id in each.run_ids}
+
+    def find(self, footer: Footer) -> Trace | None:
+        """The admitted trace, or None if it is isolated."""
+        trace, component = self._traces.get(footer.run_id_sha256), self._isolated.get(footer.run_id_sha256)
+        if trace and id_digest(trace.run.trace_id) == footer.trace_id_sha256:
+            return trace
+        if component and (
+            component.trace_ids is None or footer.trace_id_sha256 in map(id_digest, component.trace_ids)
+        ):
+            return None
+        raise EvidenceError(
+            "inspection_correlation_missing",
+            "no trace here has its run ID and trace ID; restore the trace, or move the artifact away",
+        )
+
+
+def admit(artifact: Artifact, pairing: Pairing, budget: Budget) -> tuple[str, PrivateRun] | None:
+    """Check one artifact whole. That of an isolated trace is checked too, and its rows are dropped."""
+    ledger = artifact.scan(budget)
+    with artifact.blamed():
+        if (trace := pairing.find(artifact.footer)) is None:
+            return None
+        facts = Facts(decode_lines(trace.content))
+        correlate(ledger, facts)
+        return trace.run.run_id, PrivateRun(trace.run, artifact, ledger, facts, budget)
+
+
+class Inspection:
+    """The admitted artifacts of a capture, by run ID."""
+
+    def __init__(
+        self,
+        directory: Directory,
+        members: list[Member],
+        traces: Snapshot,
+        selected: bool,
+        ceilings: Ceilings,
+    ) -> None:
+        self.runs: dict[str, PrivateRun] = {}
+        self.file_count = len(members)
+        artifacts: list[Artifact] = []
+        self.close = weakref.finalize(self, _close, artifacts)
+        pairing, budget = Pairing(traces.traces, traces.isolated), Budget(ceilings)
+        digests: dict[bytes, bytes] = {}
+        pins = os.sysconf("SC_OPEN_MAX") // 2  # the rest of the process needs descriptors too
+        try:
+            for member in members:
+                artifacts.append(artifact := Artifact(directory, member))
+                run_digest = artifact.footer.run_id_sha256
+                if selected and run_digest != id_digest(member.name.removesuffix(SUFFIX)):
+                    raise EvidenceError(
+                        "selected_run_mismatch", f"{member.name} holds another run's records."
+                    )
+                admitted = admit(artifact, pairing, budget)
+                if run_digest in digests:
+                    message = f"{shown(member.name)} is a second artifact of one run; move one away."
+                    raise EvidenceError("duplicate_inspection_run", message)
+                digests[run_digest] = artifact.footer.artifact_digest
+                if admitted:
+                    self.runs[admitted[0]] = admitted[1]
+                if not admitted or len(self.runs) > pins:
+                    artifact.unpin()
+            directory.confirm_root()
+        except BaseException:
+            self.close()
+            raise
+        parts = [b"inspection_snapshot_v1", traces.identity.encode(), *sorted(digests.values())]
+        self.identity = "sha256:" + hashlib.sha256(b"\0".join(parts)).hexdigest()
+
+
+def _close(artifacts: list[Artifact]) -> None:
+    for artifact in artifacts:
+        artifact.close()

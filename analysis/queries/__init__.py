@@ -1,0 +1,1 @@
+"""What every query shares: its options, the collection table, filter indexes and paging."""

@@ -1,0 +1,1 @@
+"""Canonical traces: validation, isolation of damaged files, and immutable snapshots."""

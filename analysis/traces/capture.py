@@ -1,0 +1,217 @@
+"""Take an immutable snapshot of traces: from a directory, chosen runs in one, a file, or events in memory."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from ptclisp.codec import decode
+
+from ..ceilings import Ceilings, Deadline
+from ..errors import EvidenceError
+from ..files import PRIVATE_SUFFIX, TRACE_SUFFIX, Directory, Member, StrPath, shown, trace_name, valid_stem
+from .events import Fault, Run
+from .isolation import Component, Source, classify
+from .reading import Reading, event_lines, read_trace
+
+MAX_SELECTED_RUNS = 16
+is_run_reference = re.compile("cmd-[0-7][0-9a-hjkmnp-tv-z]{25}").fullmatch
+
+# Which trace files a grant reads: the sanitized ones, both kinds, or only the private ones.
+Privacy = bool | Literal["only"]
+Progress = Callable[[int, int], None]
+
+# Upper estimates of the memory that a summary takes beside the bytes, for a file and for a model call.
+_FILE_OVERHEAD, _CALL_OVERHEAD = 1_500, 500
+
+
+class Trace(NamedTuple):
+    """An admitted run: its summary, and the bytes of its events."""
+
+    run: Run
+    content: bytes
+    private: bool
+
+
+class Snapshot(NamedTuple):
+    """`excluded` is advice about the directory, and no part of `identity`."""
+
+    identity: str
+    traces: list[Trace]
+    isolated: list[Component]
+    excluded: dict[str, int]
+    file_count: int
+
+
+def capture_directory(
+    path: StrPath, private: Privacy, ceilings: Ceilings, progress: Progress | None = None
+) -> Snapshot:
+    """Every trace of the granted kind. Damaged files are isolated, and the rest answer."""
+    with Directory(path, "traces") as directory:
+        names = directory.names(ceilings.directory_entries)
+        ceilings.check("directory_entries", len(names))
+        kinds = [(name, found[1]) for name in names if (found := trace_name(name))]
+        granted = [name for name, secret in kinds if private is True or secret == bool(private)]
+        ceilings.check("files", len(granted))
+        sources = _read(directory, directory.inventory(granted), ceilings, progress)
+    admitted, isolated = classify(sources)
+    key = "excluded_sanitized_trace_files" if private else "excluded_private_trace_files"
+    return Snapshot(
+        _identity(f"directory_admission_v1 {private}", sources),
+        [Trace(source.reading.runs[0], source.content, source.private) for source in admitted],
+        isolated,
+        {key: len(kinds) - len(granted)} if len(kinds) > len(granted) else {},
+        len(sources),
+    )
+
+
+def check_selection(runs: Sequence[str]) -> list[str]:
+    """The references of a selected capture, sorted."""
+    if isinstance(runs, str) or not 1 <= len(runs) <= MAX_SELECTED_RUNS:
+        raise EvidenceError(
+            "selected_set_limit_exceeded",
+            f"select a list of 1 to {MAX_SELECTED_RUNS} runs; read a larger cohort in several sessions.",
+        )
+    if not all(type(run) is str and is_run_reference(run) for run in runs):
+        raise EvidenceError(
+            "invalid_run_reference",
+            "a run reference is `cmd-` and 26 characters, as in the name of the run's trace file.",
+        )
+    if len(set(runs)) < len(runs):
+        raise EvidenceError("duplicate_selected_run", "a run is selected twice; name each run once.")
+    return sorted(runs)
+
+
+def capture_selected(path: StrPath, runs: list[str], private: Privacy, ceilings: Ceilings) -> Snapshot:
+    """Exactly these runs, or nothing. The directory is not listed, so its other files do not matter."""
+    suffixes = [TRACE_SUFFIX] * (private != "only") + [PRIVATE_SUFFIX] * bool(private)
+    ceilings.check("files", len(runs))
+    with Directory(path, "traces") as directory:
+        members = []
+        for run in runs:
+            found = [member for suffix in suffixes if (member := directory.find(run + suffix))]
+            if not found:
+                raise EvidenceError("selected_trace_missing", f"the traces directory has no trace of {run}.")
+            if len(found) > 1:
+                message = f"{run} has both a sanitized and a private trace; move one away."
+                raise EvidenceError("ambiguous_selected_trace", message)
+            if not found[0].regular:
+                raise EvidenceError("selected_trace_not_regular", f"{found[0].name} is not a regular file.")
+            members += found
+        sources = _read(directory, members, ceilings)
+    for source in sources:
+        _require_sound(source.name, source.reading, "unsupported_schema")
+        if source.run_ids() != {source.stem}:
+            raise EvidenceError("selected_run_mismatch", f"{source.name} holds the events of another run.")
+    traces = [Trace(run, each.content, each.private) for each in sources for run in each.reading.runs]
+    _require_paired(traces)
+    return Snapshot(_identity("selected_runs_v1", sources), traces, [], {}, len(sources))
+
+
+def capture_file(path: StrPath, private: Privacy, ceilings: Ceilings) -> Snapshot:
+    """One file of any name, with any number of runs. Any fault refuses it."""
+    folder, name = os.path.split(os.path.abspath(path))
+    secret = name.endswith(PRIVATE_SUFFIX)
+    if name.endswith((".ptcins", ".inspection.jsonl")):
+        way_on = "`ptc import` converts it" if name.endswith(TRACE_SUFFIX) else "open it with its trace"
+        raise EvidenceError("malformed_source", f"{shown(name)} is an inspection artifact; {way_on}.")
+    if private is not True and secret != bool(private):
+        kind = "private" if secret else "sanitized"
+        raise EvidenceError("source_unavailable", f"{shown(name)} is a {kind} trace, which is not granted.")
+    with Directory(folder, "traces") as directory:
+        if (member := directory.find(name)) is None:
+            raise EvidenceError("source_unavailable", f"{shown(name)} does not exist.")
+        (source,) = _read(directory, [member], ceilings)
+    return _single(source._replace(private=secret))
+
+
+def capture_lines(lines: Iterable[bytes], private: bool, ceilings: Ceilings) -> Snapshot:
+    """The events of an in-memory sink, as they are now."""
+    content = b"\n".join(lines)
+    ceilings.check("trace_bytes", len(content))
+    reading = read_trace(content) if content else Reading(b"", (), (), None)
+    ceilings.check("trace_retained_bytes", _retained(content, reading))
+    return _single(Source("the sink", None, private, content, reading))._replace(file_count=0)
+
+
+def _single(source: Source) -> Snapshot:
+    _require_sound(source.name, source.reading, "unsupported_version")
+    runs = source.reading.runs
+    lines: dict[str, list[bytes]] = {run.run_id: [] for run in runs}
+    if len(runs) == 1:
+        lines[runs[0].run_id].append(source.content)
+    else:
+        for line in event_lines(source.content):
+            lines[decode(line)["run_id"]].append(line)
+    traces = [Trace(run, b"\n".join(lines[run.run_id]), source.private) for run in runs]
+    _require_paired(traces)
+    return Snapshot(_identity("single_source_v1", [source._replace(name="")]), traces, [], {}, 1)
+
+
+def _read(
+    directory: Directory, members: list[Member], ceilings: Ceilings, progress: Progress | None = None
+) -> list[Source]:
+    """Read inventoried files, then prove that none of them changed other than by growing."""
+    ceilings.check("trace_bytes", sum(member.size for member in members if member.regular))
+    deadline = Deadline(ceilings.seconds)
+    contents, sources, retained = [], [], 0
+    for done, member in enumerate(members):
+        deadline.check()
+        content = directory.read(member) if member.regular else None
+        contents.append(content)
+        sources.append(source := _source(member, content))
+        retained += _retained(source.content, source.reading)
+        if retained > ceilings.trace_retained_bytes:
+            ceilings.check("trace_retained_bytes", retained)
+        if progress:
+            progress(done + 1, len(members))
+    for index, (member, content) in enumerate(zip(members, contents)):
+        if directory.confirm(member, content) and content and not content.endswith(b"\n"):
+            # The inventory fell inside a write, so the rest of this line is later growth.
+            sources[index] = _source(member, content[: content.rfind(b"\n") + 1])
+    directory.confirm_root()
+    return sources
+
+
+def _source(member: Member, content: bytes | None) -> Source:
+    stem, private = trace_name(member.name) or ("", False)
+    if content is not None:
+        reading = read_trace(content)
+    elif member.regular:
+        reading = Reading(b"unreadable", (), (), Fault("unreadable", "the file cannot be read"))
+    else:
+        fault = Fault("not_regular", "a trace must be a regular file; links are not followed")
+        reading = Reading(b"not_regular", (), (), fault)
+    return Source(member.name, stem if valid_stem(stem) else None, private, content or b"", reading)
+
+
+def _retained(content: bytes, reading: Reading) -> int:
+    size = len(content) + _FILE_OVERHEAD * (len(reading.claims) or 1)
+    for run in reading.runs:
+        size += _CALL_OVERHEAD * (len(run.total.model_calls) + len(run.missions) + len(run.tags))
+    return size
+
+
+def _identity(kind: str, sources: list[Source]) -> str:
+    """Claims, reasons and components are functions of the names and bytes, so these commit to them too."""
+    digest = hashlib.sha256(kind.encode())
+    for name, _, private, content, reading in sources:
+        raw = name.encode(errors="surrogateescape")
+        digest.update(b"\0%b\0%d\0%d\0%b" % (raw, private, len(content), reading.digest))
+    return "sha256:" + digest.hexdigest()
+
+
+def _require_sound(name: str, reading: Reading, version_code: str) -> None:
+    if fault := reading.fault:
+        codes = {"unsupported_version": version_code, "unreadable": "source_unavailable"}
+        raise EvidenceError(codes.get(fault.reason, "malformed_source"), f"{shown(name)}: {fault}")
+
+
+def _require_paired(traces: list[Trace]) -> None:
+    if (
+        not len({each.run.run_id for each in traces})
+        == len({each.run.trace_id for each in traces})
+        == len(traces)
+    ):
+        raise EvidenceError("malformed_source", "run IDs and trace IDs must pair one to one.")

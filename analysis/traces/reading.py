@@ -1,0 +1,108 @@
+"""From the bytes of one trace to its runs and claims.
+
+`read_trace` depends on nothing but the bytes and gives a small picklable value, so its result can be
+cached by digest or computed in another process.
+"""
+
+import hashlib
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import orjson
+
+from ptclisp.codec import JsonError, decode, encode
+
+from ..scalars import is_text
+from .events import Event, Fault, Run, check_run, envelope_fault
+
+_identity = itemgetter("run_id", "trace_id")
+
+
+class Reading(NamedTuple):
+    """`runs` is empty if there is a `fault`. `claims` pairs the run and trace IDs that the events name."""
+
+    digest: bytes
+    runs: tuple[Run, ...]
+    claims: tuple[tuple[str | None, str | None], ...]
+    fault: Fault | None
+
+
+def read_trace(content: bytes) -> Reading:
+    digest = hashlib.sha256(content).digest()
+    try:
+        events = decode_lines(content)
+    except Fault as fault:
+        return Reading(digest, (), (), Fault(fault.reason, fault.rule, fault.line))
+    groups = _by_identity(events)
+    try:
+        runs = []
+        for (run_id, trace_id), group in groups.items():
+            if run_id is None or trace_id is None:
+                fault = envelope_fault(group[0])
+                fault.event = group[0]
+                raise fault
+            runs.append(check_run(group))
+    except Fault as fault:
+        position = next(index for index, event in enumerate(events) if event is fault.event)
+        # A new one, since the raised one holds the events alive through its traceback.
+        return Reading(digest, (), tuple(groups), Fault(fault.reason, fault.rule, _line(content, position)))
+    return Reading(digest, tuple(runs), tuple([run[1:3] for run in runs]), None)
+
+
+def event_lines(content: bytes) -> list[bytes]:
+    """The lines that hold events: all but the blank ones."""
+    return list(filter(bytes.strip, content.removeprefix(b"\xef\xbb\xbf").split(b"\n")))
+
+
+def decode_lines(content: bytes) -> list[Event]:
+    """The JSON object of each line."""
+    lines = event_lines(content)
+    try:
+        events = list(map(orjson.loads, lines))
+        # One round trip for the file proves that no key or digit was lost.
+        if orjson.dumps(_wrapped(events))[9:-9] == b",".join(lines) and set(map(type, events)) == {dict}:
+            return events
+    except (TypeError, ValueError):
+        pass
+    if not lines:
+        raise Fault("malformed_jsonl", "the file holds no events")
+    events = []
+    for position, line in enumerate(lines):
+        try:
+            events.append(decode(line))
+            if type(events[-1]) is not dict:
+                raise JsonError("an event must be an object")
+            if line.count(b"[") + line.count(b"{") > 200:
+                encode(_wrapped(events[-1:]))
+        except JsonError as error:
+            # The reader's own words may quote the line, which need not be sanitized.
+            cause = "a key appears twice" if "twice" in error.message else "it is cut short or is not JSON"
+            raise Fault(
+                "malformed_jsonl", f"not one JSON object: {cause}", _line(content, position)
+            ) from None
+    return events
+
+
+def _wrapped(events: list[Any]) -> list[Any]:
+    """As deep as any answer will nest them, so an event too deep to answer with is caught here."""
+    return [[[[[[[[events]]]]]]]]
+
+
+def _by_identity(events: list[Event]) -> dict[tuple[str | None, str | None], list[Event]]:
+    try:
+        ((run_id, trace_id),) = set(map(_identity, events))
+        if is_text(run_id) and is_text(trace_id):
+            return {(run_id, trace_id): events}
+    except (KeyError, TypeError, ValueError):
+        pass
+    groups: dict[tuple[str | None, str | None], list[Event]] = {}
+    for event in events:
+        run_id, trace_id = event.get("run_id"), event.get("trace_id")
+        key = run_id if is_text(run_id) else None, trace_id if is_text(trace_id) else None
+        groups.setdefault(key, []).append(event)
+    return groups
+
+
+def _line(content: bytes, position: int) -> int:
+    lines = content.removeprefix(b"\xef\xbb\xbf").split(b"\n")
+    return [number for number, line in enumerate(lines, 1) if line.strip()][position]
