@@ -36,7 +36,9 @@ def encode(value: Any, *, sort_keys: bool = True) -> bytes:
     try:
         out = orjson.dumps(value, option=options)
         exact = not (
-            type(value) is float or _MAYBE_FLOAT.search(out) or (b"null" in out and orjson.loads(out) != value)
+            type(value) is float
+            or _MAYBE_FLOAT.search(out)
+            or (b"null" in out and orjson.loads(out) != value)
         )
     except TypeError:
         out, exact = b"", False

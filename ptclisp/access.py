@@ -1,0 +1,122 @@
+"""Reading any value as a sequence, looking into it, or calling it."""
+
+from functools import cache
+from typing import Any
+
+from .errors import LispError, wrong
+from .keys import box
+from .maps import entries_of, find, keys_of, spellings, stored
+from .printer import endless_error
+from .runtime import Runtime
+from .values import ABSENT, MAPS, VECTORS, Code, Endless, Function, Keyword, Set, Value, View
+from .vectors import as_list, item, length
+
+
+@cache
+def _grapheme() -> Any:
+    import regex
+
+    return regex.compile(r"\X")
+
+
+def characters(rt: Runtime, text: str) -> str | list[str]:
+    """The characters of `text` as a reader sees them (graphemes): the text itself, when that serves."""
+    rt.charge(len(text) >> 10)
+    if text.isascii() and "\r\n" not in text:
+        return text
+    if rt.split and rt.split[0] is text:
+        return rt.split[1]
+    rt.reserve(64 * len(text))
+    try:
+        found = _grapheme().findall(text, timeout=rt.seconds_left())
+    except TimeoutError:
+        raise rt.timed_out() from None
+    rt.split = text, found
+    return found
+
+
+def items_of(rt: Runtime, value: Value) -> list[Value]:
+    kind = type(value)
+    if kind is list:
+        return value
+    if value is None:
+        return []
+    if kind is View:
+        return as_list(rt, value)
+    if kind in MAPS:
+        return entries_of(rt, value)
+    if kind is Set:
+        return keys_of(rt, value.members)
+    if kind is str:
+        rt.reserve(8 * len(value))
+        return list(characters(rt, value))
+    raise endless_error() if kind is Endless else wrong("a collection", value)
+
+
+def get(rt: Runtime, holder: Value, key: Value, default: Value = None) -> Value:
+    kind = type(holder)
+    if kind in MAPS:
+        value = find(rt, holder, key)[1]
+        return default if value is ABSENT else value
+    if kind is Set:
+        return default if stored(rt, holder.members, box(rt, key)) is ABSENT else key
+    if type(key) is not int:
+        return default
+    if kind is str:
+        found = characters(rt, holder)
+        return found[key] if 0 <= key < len(found) else default
+    return item(rt, holder, key, default) if kind in VECTORS else default
+
+
+def field_reader(key: str | Keyword) -> Code:
+    """`get`, prepared for one key."""
+    names = spellings(key)
+
+    def read(rt: Runtime, holder: Value, default: Value = None) -> Value:
+        if type(holder) is not dict:
+            return get(rt, holder, key, default)
+        for name in names:
+            if name in holder:
+                return holder[name]
+        return default
+
+    return read
+
+
+def refusing(reason: str, message: str, *values: Value) -> Code:
+    """Code that fails when called, and only then: mapping a wrong function over nothing is no error."""
+
+    def refuse(rt: Runtime, *_: Value) -> Value:
+        raise LispError(reason, message, *values)
+
+    return refuse
+
+
+def caller(rt: Runtime, function: Value, count: int, calls: int = 1) -> Code:
+    """The code that calls `function`, which may be a keyword or a collection, with `count` arguments."""
+    if isinstance(function, Function):
+        return function.entry(rt, count, calls)
+    kind = type(function)
+    if kind is Keyword:
+        if count in (1, 2):
+            return field_reader(function)
+        return refusing(
+            "invalid_keyword_call", "The keyword {} takes a map, and may take a default.", function
+        )
+    if kind in VECTORS and count == 1:
+        return lambda rt, index: _indexed(rt, function, index)
+    if kind in MAPS or kind is Set:
+        if count in (1, 2):
+            return lambda rt, key, default=None: get(rt, function, key, default)
+    elif kind not in VECTORS:
+        advice = (
+            "The first item in ( ) is called. Write data in [ ], and check that no local hides a function."
+        )
+        return refusing("not_callable", f"{{}} is not a function. {advice}", function)
+    return refusing("arity_error", f"As a function, {{}} takes one key, not {count} arguments.", function)
+
+
+def _indexed(rt: Runtime, vector: Value, index: Value) -> Value:
+    if type(index) is not int or not 0 <= index < length(vector):
+        raise LispError("runtime_error", "{} has no item at {}. Use get to read nil instead.", vector, index)
+    return item(rt, vector, index)

@@ -1,0 +1,222 @@
+"""Forms to nodes: names are resolved, shapes checked and constants folded, once."""
+
+from collections.abc import Callable
+from time import monotonic
+from typing import Any
+
+from ..errors import LispError, Site, Source
+from ..keys import box
+from ..library import BUILTINS
+from ..library.declare import SPECIAL_FORMS, Builtin, Documented
+from ..library.patterns import compile_pattern
+from ..limits import MAX_SOURCE_NESTING
+from ..reader import Form, ListForm, MapForm, Name, RegexForm, SetForm, VectorForm
+from ..runtime import FREE
+from ..values import Keyword, Set
+from . import primitives
+from .names import Names
+from .nodes import NIL, Block, Call, Const, Local, Node, Op
+from .scope import Scope
+
+
+class Target:
+    """Where a `recur` in tail position goes."""
+
+    __slots__ = ("slots", "used")
+
+    def __init__(self, slots: list[int]) -> None:
+        self.slots, self.used = slots, False
+
+
+Tail = Target | None
+Expand = Callable[["Analyzer", ListForm, Tail], Node]
+
+
+class SpecialForm(Documented):
+    __slots__ = ("_usage", "code", "least", "most", "names", "reason")
+
+    def __init__(self, usage: str, least: int, most: int | None, reason: str, code: Expand) -> None:
+        self._usage, self.least, self.most, self.reason, self.code = usage, least, most, reason, code
+        self.names = [usage[1:].split()[0].rstrip(")")]
+
+    @property
+    def usage(self) -> list[str]:
+        return self._usage.split(" | ")
+
+
+def special(usage: str, least: int = 0, most: int | None = None, reason: str = "invalid_arity") -> Any:
+    """Declare a special form that takes from `least` to `most` operands."""
+
+    def declare(code: Expand) -> Expand:
+        form = SpecialForm(usage, least, most, reason, code)
+        SPECIAL_FORMS[form.name] = form
+        return code
+
+    return declare
+
+
+class Analyzer:
+    def __init__(self, source: Source, names: Names, deadline: float) -> None:
+        self.source, self.names, self.deadline = source, names, deadline
+        self.scope = Scope(None, None)
+        self.depth = self.count = self.at = 0
+
+    def site(self, form: Any = None) -> Site:
+        """The place of `form`. A literal has none of its own, and takes that of the form around it."""
+        return self.source, getattr(form, "at", self.at), self.scope.name
+
+    def error(self, reason: str, message: str, form: Any = None) -> LispError:
+        source, at, _ = self.site(form)
+        return LispError(reason, message).passed((source, at, None))
+
+    def misuse(self, form: ListForm, problem: str, reason: str = "invalid_form", at: Any = None) -> LispError:
+        usage = " or ".join(self.special_form(form[0].text).usage)
+        return self.error(
+            reason, f"{form[0].text} {problem}. Write {usage}.", at if hasattr(at, "at") else form
+        )
+
+    def op(self, operation: Any, *arguments: Node, at: Any = None) -> Op:
+        """A call of a primitive, or of the builtin with this name whatever a program has shadowed."""
+        self.count += 1
+        return Op(
+            BUILTINS[operation] if type(operation) is str else operation, list(arguments), self.site(at)
+        )
+
+    def weight_since(self, count: int) -> int:
+        """The fuel that one run of the code analysed since `count` costs."""
+        return 2 + (self.count - count) // 8
+
+    def form(self, form: Any, tail: Tail = None) -> Node:
+        kind = type(form)
+        self.count += 1
+        if kind is Name:
+            return self.name(form)
+        if kind not in _COMPOUND:
+            return Const(form)
+        outer = self.descend(form)
+        node = _COMPOUND[kind](self, form, tail)
+        self.depth, self.at = outer
+        return node
+
+    def descend(self, form: Any) -> tuple[int, int]:
+        """Go one level into `form`, and give the `depth` and `at` to restore afterwards."""
+        outer = self.depth, self.at
+        self.depth, self.at = self.depth + 1, getattr(form, "at", self.at)
+        if self.depth > MAX_SOURCE_NESTING:
+            message = f"Forms nest at most {MAX_SOURCE_NESTING} deep. Name the inner parts with let or defn."
+            raise self.error("depth_exceeded", message)
+        if monotonic() > self.deadline:
+            raise self.error("timeout", "The program took too long to compile. Make it shorter.")
+        return outer
+
+    def forms(self, forms: list[Any]) -> list[Node]:
+        return list(map(self.form, forms))
+
+    def body(self, forms: list[Any], tail: Tail = None) -> Node:
+        if len(forms) < 2:
+            return self.form(forms[0], tail) if forms else NIL
+        return Block([(None, node) for node in self.forms(forms[:-1])], self.form(forms[-1], tail))
+
+    def name(self, name: Name) -> Node:
+        binding = self.scope.find(name.text)
+        if binding is None:
+            return self.names.resolve(self, name)
+        return self.op(primitives.UNBOX, Local(binding.slot)) if binding.boxed else Local(binding.slot)
+
+    def special_form(self, text: str) -> Any:
+        return SPECIAL_FORMS.get(text) or SPECIAL_FORMS.get(
+            text.removeprefix("clojure.").removeprefix("core/")
+        )
+
+    def call(self, form: ListForm, tail: Tail) -> Node:
+        if not form:
+            return Const([])
+        head, count = form[0], len(form) - 1
+        if type(head) is Keyword and count in (1, 2):
+            return Op(primitives.field(head, count), self.forms(form[1:]), self.site(form))
+        if (
+            type(head) is Name
+            and (special := self.special_form(head.text))
+            and not (self.scope.find(head.text) or self.names.hides(head.text))
+        ):
+            if count < special.least or (special.most is not None and count > special.most):
+                raise self.misuse(form, f"cannot take {count} operand{'s' * (count != 1)}", special.reason)
+            mark = self.scope.mark()
+            node = special.code(self, form, tail)
+            self.scope.leave(mark)
+            return node
+        function = self.form(head)
+        if isinstance(function, Const) and type(function.value) is Builtin:
+            return self.builtin_call(function.value, form)
+        return Call(function, self.forms(form[1:]), self.site(form))
+
+    def builtin_call(self, builtin: Builtin, form: ListForm) -> Node:
+        operands = form[1:]
+        if builtin.quotes:
+            operands = [x.text if type(x) is Name and not self.scope.find(x.text) else x for x in operands]
+        if builtin is _GET and len(operands) in (2, 3) and type(operands[1]) in (str, Keyword):
+            key = operands.pop(1)
+            return Op(primitives.field(key, len(operands)), self.forms(operands), self.site(form))
+        return Op(builtin, self.forms(operands), self.site(form))
+
+    def vector(self, form: VectorForm, tail: Tail) -> Node:
+        items = self.forms(form)
+        constants = _constants(items)
+        return self.op(primitives.vector(len(items)), *items) if constants is None else Const(constants)
+
+    def map(self, form: MapForm, tail: Tail) -> Node:
+        if len(form) % 2:
+            raise self.error("parse_error", "A map needs a value for each key, but this one has a key alone.")
+        items = self.forms(form)
+        keys = self.distinct_keys(form, items[::2])
+        if len(keys) < len(items) // 2:
+            return self.op("hash-map", *items)
+        values = _constants(items[1::2])
+        return (
+            self.op(primitives.record(keys), *items[1::2])
+            if values is None
+            else Const(dict(zip(keys, values)))
+        )
+
+    def set(self, form: SetForm, tail: Tail) -> Node:
+        items = self.forms(form)
+        keys = self.distinct_keys(form, items)
+        return Const(Set(dict.fromkeys(keys))) if len(keys) == len(items) else self.op("hash-set", *items)
+
+    def distinct_keys(self, form: Form, nodes: list[Node]) -> list[Any]:
+        """The constant keys among `nodes`, boxed."""
+        keys: dict[Any, None] = {}
+        for node in nodes:
+            if isinstance(node, Const):
+                if (key := box(FREE, node.value)) in keys:
+                    raise LispError(
+                        "duplicate_key", "{} is written twice here. Keep one.", node.value
+                    ).passed(self.site(form))
+                keys[key] = None
+        return list(keys)
+
+    def regex(self, form: RegexForm, tail: Tail) -> Node:
+        try:
+            return Const(compile_pattern(form.text))
+        except LispError as error:
+            raise self.error(error.reason, error.message, form) from None
+
+
+def _constants(nodes: list[Node]) -> list[Any] | None:
+    values = [node.value for node in nodes if isinstance(node, Const)]
+    return values if len(values) == len(nodes) else None
+
+
+_GET = BUILTINS["get"]
+_COMPOUND: dict[type, Any] = {
+    ListForm: Analyzer.call,
+    VectorForm: Analyzer.vector,
+    MapForm: Analyzer.map,
+    SetForm: Analyzer.set,
+    RegexForm: Analyzer.regex,
+}
+
+
+def compound(kind: type[Form]) -> Callable[[Any], Any]:
+    """Declare how one more kind of bracketed form is analysed."""
+    return lambda code: _COMPOUND.setdefault(kind, code)

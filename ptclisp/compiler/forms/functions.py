@@ -1,0 +1,150 @@
+"""Functions and locals."""
+
+import re
+from typing import Any
+
+from ...reader import Form, ListForm, MapForm, Name, ShortFn, VectorForm, list_form
+from ...values import Keyword, keyword
+from .. import primitives
+from ..analyzer import Analyzer, Tail, Target, compound, special
+from ..functions import Lambda
+from ..nodes import Block, Local, Loop, Node, Step
+from ..patterns import bind, hold, split_rest, take_apart
+from ..scope import Scope
+
+_PLACEHOLDER = re.compile(r"%([1-9]|1[0-9]|20|&)?")
+
+
+def binding_pairs(an: Analyzer, form: ListForm) -> list[tuple[Any, Any]]:
+    bindings = form[1]
+    if type(bindings) is not VectorForm:
+        raise an.misuse(form, "needs its bindings in [ ]", at=bindings)
+    if len(bindings) % 2:
+        raise an.misuse(form, "needs a value for each name in its bindings", at=bindings)
+    return list(zip(bindings[::2], bindings[1::2]))
+
+
+@special("(let [pattern value ...] body ...)", 1)
+def let(an: Analyzer, form: ListForm, tail: Tail) -> Node:
+    """Bind names in turn. A pattern is a name, `[a b & more :as all]` or `{:keys [a] :or {a 1} :as all}`.
+    (let [[a & more] [1 2 3] {:keys [n]} {"n" 4}] [a more n]) ; => [1 [2 3] 4]
+    """
+    steps: list[Step] = []
+    for pattern, value in binding_pairs(an, form):
+        bind(an, pattern, an.form(value), steps)
+    return Block(steps, an.body(form[2:], tail))
+
+
+@special("(fn name? [params] body ...) | (fn name? ([params] body ...) ...)", 1)
+def fn(an: Analyzer, form: ListForm, tail: Tail) -> Node:
+    """A function, with one arity or several. `#(+ % %2)` is short for one.
+    ((fn [x & more] [x more]) 1 2 3) ; => [1 [2 3]]
+    """
+    if type(form[1]) is not Name:
+        return function(an, form, "fn", form[1:])
+    steps = _recursive(an, form, [list_form(form.at, *form[1:])])
+    return Block(steps, an.name(form[1]))
+
+
+@special("(letfn [(name [params] body ...) ...] body ...)", 1)
+def letfn(an: Analyzer, form: ListForm, tail: Tail) -> Node:
+    """Local functions that may call each other.
+    (letfn [(twice [x] (* 2 x))] (twice 4)) ; => 8
+    """
+    specs = form[1]
+    if type(specs) is not VectorForm or not all(
+        type(s) is ListForm and s and type(s[0]) is Name for s in specs
+    ):
+        raise an.misuse(form, "needs a vector of named functions", at=specs)
+    return Block(_recursive(an, form, specs), an.body(form[2:], tail))
+
+
+def _recursive(an: Analyzer, form: ListForm, specs: list[Any]) -> list[Step]:
+    steps: list[Step] = []
+    boxes = [hold(an, an.op(primitives.NEW_BOX), steps) for _ in specs]
+    for spec, box in zip(specs, boxes):
+        an.scope.bind(spec[0].text, box.slot, boxed=True)
+    for spec, box in zip(specs, boxes):
+        steps.append((None, an.op(primitives.FILL_BOX, box, function(an, form, spec[0].text, spec[1:]))))
+    return steps
+
+
+def arities(an: Analyzer, form: ListForm, parts: list[Any]) -> list[list[Any]]:
+    """Each arity of a function, as its parameters and then its body."""
+    if parts and type(parts[0]) is VectorForm:
+        return [parts]
+    if not parts or not all(
+        type(part) is ListForm and part and type(part[0]) is VectorForm for part in parts
+    ):
+        raise an.misuse(form, "needs its parameters in [ ]", at=parts[0] if parts else None)
+    return parts
+
+
+def function(an: Analyzer, form: ListForm, name: str, parts: list[Any], doc: str = "") -> Node:
+    made = [_lambda(an, name, arity[0], arity[1:], doc) for arity in arities(an, form, parts)]
+    if len(made) == 1:
+        return made[0][1]
+    if len({template.variadic or -template.count for template, _ in made}) < len(made):
+        raise an.misuse(form, "has two arities that take the same number of arguments")
+    made.sort(key=lambda pair: pair[0].variadic)
+    return an.op(primitives.OVERLOADS, *(node for _, node in made))
+
+
+def _lambda(an: Analyzer, name: str, params: Any, body: list[Any], doc: str = "") -> tuple[Lambda, Node]:
+    outer, count = an.scope, an.count
+    fixed, rest = split_rest(an, params)
+    scope = an.scope = Scope(outer, name)
+    target = Target([scope.slot() for _ in fixed + rest])
+    steps: list[Step] = []
+    for index, pattern in enumerate(fixed + rest):
+        take_apart(an, pattern, Local(index + 1), steps, rest=index == len(fixed))
+        if type(pattern) is Name and pattern.text == "%1":
+            scope.bind("%", 1)
+    node = an.body(_with_conditions(body) if len(body) > 1 and type(body[0]) is MapForm else body, target)
+    node = Block(steps, node) if steps else node
+
+    template = Lambda()
+    template.site, template.params, template.doc = an.site(params), params, doc
+    template.count, template.variadic = len(target.slots), bool(rest)
+    template.weight = an.weight_since(count) + 1
+    template.body = Loop(node, template.weight, template.site) if target.used else node
+    template.captures = len(scope.captures)
+    template.padding = (None,) * (scope.size - 1 - template.count)
+    an.scope = outer
+    return template, an.op(primitives.closure(template), *map(Local, reversed(scope.captures)))
+
+
+def _with_conditions(body: list[Any]) -> list[Any]:
+    """A body that opens with `{:pre [...] :post [...]}`, rewritten to assert them."""
+    conditions, *forms = body
+    at = conditions.at
+
+    def asserted(word: str) -> list[Any]:
+        listed = [v for k, v in zip(conditions[::2], conditions[1::2]) if k is keyword(word)]
+        tests = [test for tests in listed if type(tests) is VectorForm for test in tests]
+        return [list_form(getattr(test, "at", at), Name("core/assert", at), test) for test in tests]
+
+    if post := asserted("post"):
+        result = VectorForm([Name("%", at), list_form(at, Name("core/do", at), *forms)])
+        result.at = at
+        forms = [list_form(at, Name("core/let", at), result, *post, Name("%", at))]
+    return asserted("pre") + forms
+
+
+@compound(ShortFn)
+def short_function(an: Analyzer, form: ShortFn, tail: Tail) -> Node:
+    used, pending = set(), list(form)
+    while pending:
+        part = pending.pop()
+        if type(part) is Name:
+            if part.text[0] == "%" and (match := _PLACEHOLDER.fullmatch(part.text)):
+                used.add(match[1] or "1")
+        elif isinstance(part, Form) and type(part) is not ShortFn:
+            pending += part
+    count = max(map(int, used - {"&"}), default=0)
+    names = [f"%{number}" for number in range(1, count + 1)] + (["&", "%&"] if "&" in used else [])
+    params = VectorForm([Name(name, form.at) for name in names])
+    params.at = form.at
+    # In Clojure #([% 1]) calls the vector, which nobody means.
+    alone = len(form) == 1 and type(form[0]) not in (Name, ListForm, Keyword)
+    return _lambda(an, "fn", params, [form[0] if alone else list_form(form.at, *form)])[1]

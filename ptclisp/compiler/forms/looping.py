@@ -1,0 +1,125 @@
+"""Loops."""
+
+from typing import Any
+
+from ...hints import did_you_mean
+from ...reader import ListForm, Name, VectorForm
+from ...values import Keyword
+from .. import primitives
+from ..analyzer import Analyzer, Tail, Target, special
+from ..nodes import NIL, Block, Cond, Const, Each, Local, Loop, Node, Recur, Step, Stop
+from ..patterns import bind, hold, take_apart
+from .functions import binding_pairs
+
+
+@special("(loop [pattern value ...] body ...)", 1)
+def loop(an: Analyzer, form: ListForm, tail: Tail) -> Node:
+    """Like `let`, and `recur` in its tail starts the body again with new values.
+    (loop [i 0 total 0] (if (< i 5) (recur (inc i) (+ total i)) total)) ; => 10
+    """
+    pairs = binding_pairs(an, form)
+    first: list[Step] = []
+    slots = []
+    for pattern, value in pairs:
+        whole = hold(an, an.form(value), first)
+        slots.append(whole.slot)
+        take_apart(an, pattern, whole, first)
+    count = an.count
+    each_turn: list[Step] = []
+    for (pattern, _), slot in zip(pairs, slots):
+        take_apart(an, pattern, Local(slot), each_turn)
+    body = an.body(form[2:], Target(slots))
+    return Block(
+        first, Loop(Block(each_turn, body) if each_turn else body, an.weight_since(count), an.site())
+    )
+
+
+@special("(recur value ...)")
+def recur(an: Analyzer, form: ListForm, tail: Tail) -> Node:
+    """Start the nearest `loop` or function again. It must be the last thing that they do.
+    ((fn [n] (if (pos? n) (recur (dec n)) :done)) 10000) ; => :done
+    """
+    if tail is None:
+        message = "recur must be the last step of a loop or function. Elsewhere, call the function by name."
+        raise an.error("invalid_form", message)
+    if len(form) - 1 != len(tail.slots):
+        message = f"recur needs a value for each of the {len(tail.slots)} bindings, but has {len(form) - 1}."
+        raise an.error("arity_mismatch", message)
+    tail.used = True
+    return Recur(tail.slots, an.forms(form[1:]))
+
+
+@special("(for [pattern coll :let [...] :when test :while test ...] body ...)", 2)
+def for_(an: Analyzer, form: ListForm, tail: Tail) -> Node:
+    """A vector of the body's values, for each combination of items. Later bindings vary fastest.
+    (for [x [1 2 3] :when (odd? x) y [:a :b]] [x y]) ; => [[1 :a] [1 :b] [3 :a] [3 :b]]
+    """
+    steps: list[Step] = []
+    collected = hold(an, an.op(primitives.NEW_LIST), steps)
+    steps.append((None, _clauses(an, form, _sequence_pairs(an, form), collected)))
+    return Block(steps, collected)
+
+
+@special("(doseq [pattern coll ...] body ...)", 1)
+def doseq(an: Analyzer, form: ListForm, tail: Tail) -> Node:
+    """Like `for`, for its effects alone.
+    (doseq [x [1 2]] (println x)) ; => nil
+    """
+    return _clauses(an, form, _sequence_pairs(an, form), None)
+
+
+@special("(dotimes [name n] body ...)", 1)
+def dotimes(an: Analyzer, form: ListForm, tail: Tail) -> Node:
+    """Run the body with the name bound to 0, 1 and so on below n.
+    (dotimes [i 2] (println i)) ; => nil
+    """
+    pairs = binding_pairs(an, form)
+    if len(pairs) != 1 or type(pairs[0][0]) is not Name:
+        raise an.misuse(form, "takes one name and a count", at=form[1])
+    steps: list[Step] = []
+    limit = hold(an, an.op("long", an.form(pairs[0][1])), steps)
+    index, count = hold(an, Const(0), steps), an.count
+    an.scope.bind(pairs[0][0].text, index.slot)
+    turn = Block([(None, an.body(form[2:]))], Recur([index.slot], [an.op("inc", index)]))
+    return Block(
+        steps, Loop(Cond([(an.op("<", index, limit), turn)], NIL), an.weight_since(count), an.site())
+    )
+
+
+def _sequence_pairs(an: Analyzer, form: ListForm) -> list[tuple[Any, Any]]:
+    pairs = binding_pairs(an, form)
+    if not pairs or type(pairs[0][0]) is Keyword:
+        raise an.misuse(form, "starts with a pattern and a collection", at=form[1])
+    return pairs
+
+
+def _clauses(an: Analyzer, form: ListForm, pairs: list[tuple[Any, Any]], collected: Local | None) -> Node:
+    if not pairs:
+        value = an.body(form[2:])
+        return an.op(primitives.COLLECT, collected, value) if collected else value
+    left, right = pairs[0]
+    outer = an.descend(right)
+    steps: list[Step] = []
+    if type(left) is not Keyword:
+        source = hold(an, an.op(primitives.items(form[0].text), an.form(right)), steps)
+        slot, count = an.scope.slot(), an.count
+        inner: list[Step] = []
+        take_apart(an, left, Local(slot), inner)
+        body = Block(inner, _clauses(an, form, pairs[1:], collected))
+        node = Block(steps, Each(slot, source.slot, body, an.weight_since(count), an.site(form)))
+    elif left.name in ("when", "while"):
+        test = an.form(right)
+        node = Cond(
+            [(test, _clauses(an, form, pairs[1:], collected))], NIL if left.name == "when" else Stop()
+        )
+    elif left.name == "let" and type(right) is VectorForm and len(right) % 2 == 0:
+        for pattern, value in zip(right[::2], right[1::2]):
+            bind(an, pattern, an.form(value), steps)
+        node = Block(steps, _clauses(an, form, pairs[1:], collected))
+    else:
+        advice = (
+            did_you_mean(repr(left), [":when", ":while"]) or " It knows :let [name value], :when and :while."
+        )
+        raise an.error("invalid_form", f"{form[0].text} cannot use {left} like this.{advice}", form[1])
+    an.depth, an.at = outer
+    return node

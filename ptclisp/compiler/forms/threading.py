@@ -1,0 +1,95 @@
+"""Threading."""
+
+from typing import Any
+
+from ...reader import ListForm, Name, list_form
+from ..analyzer import Analyzer, Tail, special
+from ..nodes import NIL, Block, Cond, Local, Node, Step
+from ..patterns import bind, hold
+
+_REASON = "invalid_thread_form"
+# No program can spell this name.
+_THREADED = "threaded value"
+
+
+def _threaded(form: ListForm, step: Any, value: Any) -> ListForm:
+    at = getattr(step, "at", form.at)
+    if type(step) is not ListForm or not step:
+        return list_form(at, step, value)
+    return (
+        list_form(at, *step, value)
+        if form[0].text.endswith(">>")
+        else list_form(at, step[0], value, *step[1:])
+    )
+
+
+def _nested(an: Analyzer, form: ListForm, tail: Tail) -> Node:
+    value = form[1]
+    for step in form[2:]:
+        value = _threaded(form, step, value)
+    return an.form(value, tail)
+
+
+@special("(-> value step ...)", 1, reason=_REASON)
+def thread_first(an: Analyzer, form: ListForm, tail: Tail) -> Node:
+    """Pass the value through the steps, as the first argument of each.
+    (-> {:n 1} (assoc :m 2) :m inc) ; => 3
+    """
+    return _nested(an, form, tail)
+
+
+@special("(->> value step ...)", 1, reason=_REASON)
+def thread_last(an: Analyzer, form: ListForm, tail: Tail) -> Node:
+    """Pass the value through the steps, as the last argument of each.
+    (->> [1 2 3] (map inc) (reduce +)) ; => 9
+    """
+    return _nested(an, form, tail)
+
+
+@special("(as-> value name step ...)", 2, reason=_REASON)
+def thread_as(an: Analyzer, form: ListForm, tail: Tail) -> Node:
+    """Bind the name to the value, and then to the result of each step.
+    (as-> 2 n (range n) (conj n 9)) ; => [0 1 9]
+    """
+    values = [form[1], *form[3:]]
+    steps: list[Step] = []
+    for value in values[:-1]:
+        bind(an, form[2], an.form(value), steps)
+    return Block(steps, an.form(values[-1], tail))
+
+
+def _start(an: Analyzer, form: ListForm) -> tuple[list[Step], Local]:
+    steps: list[Step] = []
+    value = hold(an, an.form(form[1]), steps)
+    an.scope.bind(_THREADED, value.slot)
+    return steps, value
+
+
+def _step(an: Analyzer, form: ListForm, step: Any) -> Node:
+    return an.form(_threaded(form, step, Name(_THREADED, form.at)))
+
+
+@special("(cond->> value test step ...)", 1, reason=_REASON)
+@special("(cond-> value test step ...)", 1, reason=_REASON)
+def thread_if(an: Analyzer, form: ListForm, tail: Tail) -> Node:
+    """Like `->` or `->>`, taking only the steps whose test is true.
+    (cond-> 1 true inc false (* 10)) ; => 2
+    """
+    if len(form) % 2:
+        raise an.misuse(form, "needs a step for each test", _REASON)
+    steps, value = _start(an, form)
+    for test, step in zip(form[2::2], form[3::2]):
+        steps.append((value.slot, Cond([(an.form(test), _step(an, form, step))], value)))
+    return Block(steps, value)
+
+
+@special("(some->> value step ...)", 1, reason=_REASON)
+@special("(some-> value step ...)", 1, reason=_REASON)
+def thread_some(an: Analyzer, form: ListForm, tail: Tail) -> Node:
+    """Like `->` or `->>`, stopping at the first nil.
+    (some-> {:n 1} :missing inc) ; => nil
+    """
+    steps, value = _start(an, form)
+    for step in form[2:]:
+        steps.append((value.slot, Cond([(an.op("some?", value), _step(an, form, step))], NIL)))
+    return Block(steps, value)

@@ -1,0 +1,134 @@
+"""Functions that programs define."""
+
+from typing import Any
+
+from ..access import refusing
+from ..errors import Site
+from ..reader import Name
+from ..runtime import Runtime
+from ..values import Code, Function, Value
+from .closures import HOT, compile_node
+from .nodes import Node
+
+
+class Lambda:
+    """One arity of a `fn`, shared by every closure made from it. A rest parameter is the last of `count`."""
+
+    __slots__ = ("body", "captures", "cold", "count", "doc", "heat", "hot", "padding", "params", "site",
+                 "variadic", "weight")  # fmt: skip
+    body: Node
+    captures: int
+    count: int
+    doc: str
+    # Room in the frame for the locals that are not parameters.
+    padding: tuple[None, ...]
+    params: Any
+    site: Site
+    variadic: bool
+    weight: int
+
+    def __init__(self) -> None:
+        self.cold: Any = None
+        self.hot: Any = None
+        self.heat = 0
+
+    @property
+    def param_names(self) -> list[str]:
+        text = self.site[0].text
+        return [p.text if type(p) is Name else " ".join(text[p.at : p.end].split()) for p in self.params]
+
+    @property
+    def usage(self) -> str:
+        return f"({' '.join([self.site[2] or 'fn', *self.param_names])})"
+
+    def takes(self, count: int) -> bool:
+        return count >= self.count - 1 if self.variadic else count == self.count
+
+
+class Closure(Function):
+    """`code` is set once the lambda is hot, and takes exactly `ready` arguments."""
+
+    __slots__ = ("captured", "code", "ready", "template")
+    code: Code
+
+    def __init__(self, template: Lambda, captured: tuple[Value, ...]) -> None:
+        self.template, self.captured, self.ready = template, captured, -1
+
+    @property
+    def label(self) -> str:
+        return self.template.site[2] or "fn"
+
+    @property
+    def templates(self) -> list[Lambda]:
+        return [self.template]
+
+    def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
+        if count == self.ready:
+            return self.code
+        template = self.template
+        if not template.takes(count):
+            return _wrong_count(self, count)
+        if template.hot is None:
+            warm(template, calls)
+        code = template.hot(*self.captured) if template.hot else self._interpret
+        if template.variadic:
+            fixed = template.count - 1
+
+            def gather(rt: Runtime, *values: Value) -> Value:
+                rt.charge(len(values))
+                return code(rt, *values[:fixed], list(values[fixed:]) or None)
+
+            return gather
+        if template.hot:
+            self.code, self.ready = code, count
+        return code
+
+    def _interpret(self, rt: Runtime, *arguments: Value) -> Value:
+        template = self.template
+        # Closures take a Python frame for each level of the expression, which generated code does not.
+        rt.calls -= 3 * template.weight
+        if rt.calls < 0:
+            return rt.descend(3 * template.weight, self._interpret, *arguments)
+        return template.cold([rt, *arguments, *template.padding, *self.captured])
+
+
+class Overloads(Function):
+    """A `fn` with several arities, the variadic one last."""
+
+    __slots__ = ("closures",)
+
+    def __init__(self, closures: tuple[Closure, ...]) -> None:
+        self.closures = closures
+
+    @property
+    def label(self) -> str:
+        return self.closures[0].label
+
+    @property
+    def templates(self) -> list[Lambda]:
+        return [closure.template for closure in self.closures]
+
+    def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
+        for closure in self.closures:
+            if closure.template.takes(count):
+                return closure.entry(rt, count, calls)
+        return _wrong_count(self, count)
+
+
+def _wrong_count(function: Closure | Overloads, count: int) -> Code:
+    usage = " or ".join(template.usage for template in function.templates)
+    name = "This function" if function.label == "fn" else function.label
+    return refusing(
+        "arity_mismatch", f"{name} got {count} argument{'s' * (count != 1)}, but takes {usage[:300]}."
+    )
+
+
+def warm(template: Lambda, calls: int) -> None:
+    """Give `template` the code that suits how often it has been, or is about to be, called."""
+    template.heat += calls
+    if template.heat > HOT:
+        from .generate import generate_function
+
+        template.hot = generate_function(template)
+    if template.cold is None and not template.hot:
+        template.cold = compile_node(template.body)

@@ -1,0 +1,194 @@
+"""Nodes to Python source, for functions and loops that run often.
+
+The language's rules are not here: special forms are already nodes, and builtins bring their shortcuts.
+No text from the program reaches the source either. Locals are named by slot, and every constant is a
+variable in the generated function's globals.
+"""
+
+from typing import Any
+
+from ..access import caller
+from ..errors import LispError, Site
+from ..shortcuts import NAMES, Operand, expand
+from ..values import Value
+from .functions import Closure, Lambda
+from .nodes import Block, Call, Cond, Const, Each, Local, Logic, Loop, Node, Op, Primitive, Recur, Stop
+
+# Python's compiler cannot be interrupted, so a larger function keeps its closures.
+_MAX_LINES = 1500
+
+_RETURN, _DISCARD = "return ", ""
+
+
+class _TooLarge(Exception):
+    pass
+
+
+def generate_function(template: Lambda) -> Any:
+    """A function from captured values to code, or False."""
+    writer = _Writer(template.site)
+    captured = ", ".join(writer.local(-index) for index in range(template.captures, 0, -1))
+    parameters = "".join(f", {writer.local(slot)}" for slot in range(1, template.count + 1))
+    head = [
+        f"def make({captured}):",
+        f" def code(rt{parameters}):",
+        f"  rt.calls = room = rt.calls - {template.weight}",
+        f"  if room < 0: return rt.descend({template.weight}, code{parameters})",
+    ]
+    return writer.write(template.body) and writer.build(head, " return code")
+
+
+def generate_loop(node: Loop | Each) -> Any:
+    """A function that runs the loop from the state in a frame, or False."""
+    writer = _Writer(node.site)
+    if not writer.write(node):
+        return False
+    loads = [f"  {name} = frame[{slot}]" for slot, name in writer.locals.items()]
+    make = writer.build(["def make():", " def code(frame):", "  rt = frame[0]", *loads], " return code")
+    return make and make()
+
+
+class _Writer:
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.lines: list[str] = []
+        self.sites: list[Site | None] = []
+        self.scope: dict[str, Any] = {**NAMES, "Closure": Closure, "LispError": LispError, "caller": caller}
+        self.locals: dict[int, str] = {}
+        self.indent = 3
+        self.temporaries = 0
+
+    def write(self, body: Node) -> bool:
+        try:
+            self.emit(body, _RETURN)
+        except _TooLarge:
+            return False
+        return True
+
+    def build(self, head: list[str], tail: str) -> Any:
+        head.append("  try:")
+        sites = [None] * (len(head) + 1) + self.sites
+
+        def locate(error: Any) -> None:
+            error.passed(sites[error.__traceback__.tb_lineno] or self.site)
+
+        handler = ["  except LispError as error:", "   locate(error)", "   raise"]
+        self.scope["locate"] = locate
+        try:
+            code = compile("\n".join([*head, *self.lines, *handler, tail]), "<hot code>", "exec")
+        except SyntaxError:  # Python allows 20 nested loops and 100 indents
+            return False
+        exec(code, self.scope)
+        return self.scope["make"]
+
+    def line(self, text: str, site: Site | None = None) -> None:
+        if len(self.lines) > _MAX_LINES or self.indent > 90:
+            raise _TooLarge
+        self.lines.append(" " * self.indent + text)
+        self.sites.append(site)
+
+    def local(self, slot: int) -> str:
+        return self.locals.setdefault(slot, f"s{slot}" if slot > 0 else f"c{-slot}")
+
+    def constant(self, value: Value) -> Operand:
+        name = f"k{len(self.scope)}"
+        self.scope[name] = value
+        return Operand(name, True, value)
+
+    def operand(self, node: Node) -> Operand:
+        """Evaluate `node` into a variable. The caller frees temporaries when it has used them."""
+        if isinstance(node, Const):
+            return self.constant(node.value)
+        if isinstance(node, Local):
+            return Operand(self.local(node.slot))
+        self.temporaries += 1
+        name = f"t{self.temporaries}"
+        self.emit(node, f"{name} = ")
+        return Operand(name)
+
+    def emit(self, node: Node, to: str) -> None:
+        """Write statements that end by putting the value of `node` after the prefix `to`."""
+        in_use = self.temporaries
+        match node:
+            case Const() | Local():
+                self.line(to + self.operand(node).name)
+            case Op() | Call():
+                self.line(to + self.call(node), node.site)
+            case Block():
+                for slot, step in node.steps:
+                    self.emit(step, _DISCARD if slot is None else f"{self.local(slot)} = ")
+                self.emit(node.result, to)
+            case Cond():
+                indent = self.indent
+                for test, result in node.clauses:
+                    self.branch(test)
+                    self.emit(result, to)
+                    self.otherwise()
+                self.emit(node.otherwise, to)
+                self.indent = indent
+            case Logic():
+                indent = self.indent
+                for operand in node.operands[:-1]:
+                    value = self.operand(operand)
+                    self.enter(f"if {_truth(value.name, node.stops_at)}:")
+                    self.line(to + value.name)
+                    self.otherwise()
+                self.emit(node.operands[-1], to)
+                self.indent = indent
+            case Loop():
+                self.enter("while True:")
+                self.line(f"rt.fuel = room = rt.fuel - {node.weight}")
+                self.line("if room < 0: rt.refuel()", node.site)
+                self.emit(node.body, to)
+                self.line("break")
+                self.indent -= 1
+            case Recur():
+                values = [self.operand(value).name for value in node.values]
+                if values:
+                    self.line(f"{', '.join(map(self.local, node.slots))} = {', '.join(values)}")
+                self.line("continue")
+            case Each():
+                items = f"rt.pace({self.local(node.source)}, {node.weight})"
+                self.enter(f"for {self.local(node.slot)} in {items}:", node.site)
+                self.emit(node.body, _DISCARD)
+                self.indent -= 1
+                self.line(to + "None")
+            case Stop():
+                self.line("break")
+        self.temporaries = in_use
+
+    def enter(self, text: str, site: Site | None = None) -> None:
+        self.line(text, site)
+        self.indent += 1
+
+    def otherwise(self) -> None:
+        self.indent -= 1
+        self.enter("else:")
+
+    def branch(self, test: Node) -> None:
+        if isinstance(test, Op) and test.operation.gives_boolean:
+            self.enter(f"if ({self.call(test)}):", test.site)
+        else:
+            self.enter(f"if {_truth(self.operand(test).name, True)}:")
+
+    def call(self, node: Op | Call) -> str:
+        """Write the statements that evaluate the parts, and give the expression that makes the call."""
+        if len(node.arguments) > 200:
+            raise _TooLarge
+        function = self.operand(node.function) if isinstance(node, Call) else None
+        operands = [self.operand(argument) for argument in node.arguments]
+        count, passed = len(operands), "".join(f", {operand}" for operand in operands)
+        if isinstance(node, Call):
+            ready = f"type({function}) is Closure and {function}.ready == {count}"
+            return f"({function}.code if {ready} else caller(rt, {function}, {count}))(rt{passed})"
+        operation = node.operation
+        if isinstance(operation, Primitive):
+            operands += map(self.constant, operation.constants)
+        text = f"{self.constant(operation.entry(None, count))}(rt{passed})"
+        for condition, result in reversed(expand(operation.shortcuts(count), operands)):
+            text = f"({result}) if {condition} else {text}" if condition else result
+        return text
+
+
+def _truth(name: str, wanted: bool) -> str:
+    return f"{name} is not None and {name} is not False" if wanted else f"{name} is None or {name} is False"

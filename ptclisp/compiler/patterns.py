@@ -1,0 +1,114 @@
+"""Destructuring: a pattern becomes the steps that fill its names' slots."""
+
+from typing import Any
+
+from ..reader import MapForm, Name, VectorForm
+from ..values import Keyword, keyword
+from . import primitives
+from .analyzer import Analyzer
+from .nodes import Const, Local, Node, Step
+
+_AS, _OR = keyword("as"), keyword("or")
+
+
+def is_ampersand(form: Any) -> bool:
+    return type(form) is Name and form.text == "&"
+
+
+def hold(an: Analyzer, value: Node, steps: list[Step]) -> Local:
+    slot = an.scope.slot()
+    steps.append((slot, value))
+    return Local(slot)
+
+
+def bind(an: Analyzer, pattern: Any, value: Node, steps: list[Step]) -> None:
+    take_apart(an, pattern, hold(an, value, steps), steps)
+
+
+def take_apart(an: Analyzer, pattern: Any, whole: Local, steps: list[Step], rest: bool = False) -> None:
+    """Bind `pattern` to what is in a slot. After `&`, a map pattern takes named arguments."""
+    if type(pattern) is Name and "/" not in pattern.text[1:] and pattern.text != "&":
+        an.scope.bind(pattern.text, whole.slot)
+        return
+    if type(pattern) is not VectorForm and type(pattern) is not MapForm:
+        raise an.error("unsupported_pattern", "Only a plain name, a [...] or a {...} can be bound.", pattern)
+    outer = an.descend(pattern)
+    if type(pattern) is VectorForm:
+        _vector(an, pattern, whole, steps)
+    else:
+        _map(an, pattern, hold(an, an.op(primitives.NAMED_ARGUMENTS, whole), steps) if rest else whole, steps)
+    an.depth, an.at = outer
+
+
+def _vector(an: Analyzer, pattern: VectorForm, whole: Local, steps: list[Step]) -> None:
+    parts = list(pattern)
+    if len(parts) > 1 and parts[-2] is _AS:
+        take_apart(an, parts[-1], whole, steps)
+        del parts[-2:]
+    parts, rest = split_rest(an, parts)
+    items = hold(an, an.op(primitives.sequential(bool(rest)), whole), steps)
+    for index, part in enumerate(parts):
+        if type(part) is not Name or part.text != "_":
+            bind(an, part, an.op("nth", items, Const(index)), steps)
+    if rest:
+        take_apart(an, rest[0], hold(an, an.op("nthnext", items, Const(len(parts))), steps), steps, rest=True)
+
+
+def split_rest(an: Analyzer, parts: list[Any]) -> tuple[list[Any], list[Any]]:
+    """The patterns before `&`, and the one after it if there is one."""
+    for index, part in enumerate(parts):
+        if is_ampersand(part):
+            if index != len(parts) - 2:
+                raise an.error(
+                    "invalid_form", "& takes exactly one pattern after it, as in [x & more].", part
+                )
+            return parts[:index], parts[-1:]
+    return parts, []
+
+
+def _map(an: Analyzer, pattern: MapForm, whole: Local, steps: list[Step]) -> None:
+    if len(pattern) % 2:
+        raise an.error("unsupported_pattern", "A {...} pattern is made of pairs, as in {:keys [a b]}.")
+    pairs = list(zip(pattern[::2], pattern[1::2]))
+    defaults = {}
+    for left, right in pairs:
+        if left is _AS:
+            take_apart(an, right, whole, steps)
+        elif left is _OR:
+            if type(right) is not MapForm or len(right) % 2 or any(type(x) is not Name for x in right[::2]):
+                raise an.error(
+                    "unsupported_pattern", ":or takes a map of names, as in :or {limit 10}.", right
+                )
+            defaults = {name.text: value for name, value in zip(right[::2], right[1::2])}
+    for left, right in pairs:
+        if left is _AS or left is _OR:
+            continue
+        for target, key in _listed(an, left, right) if type(left) is Keyword else [(left, right)]:
+            default = (
+                [an.form(defaults[target.text])] if type(target) is Name and target.text in defaults else []
+            )
+            if type(key) in (str, Keyword):
+                value = an.op(primitives.field(key, 1 + len(default)), whole, *default)
+            else:
+                value = an.op("get", whole, an.form(key), *default)
+            bind(an, target, value, steps)
+
+
+def _listed(an: Analyzer, kind: Keyword, names: Any) -> list[tuple[Name, Any]]:
+    """The names and keys of `:keys [a b]`, `:user/keys [id]` or `:strs [a]`."""
+    space, _, word = kind.name.rpartition("/")
+    if word not in ("keys", "strs") or type(names) is not VectorForm:
+        advice = "Write {:keys [a b]}, or put the name before its key, as in {n :name}."
+        raise an.error(
+            "unsupported_pattern", f"{kind} cannot be used like this in a pattern. {advice}", names
+        )
+    pairs = []
+    for name in names:
+        if type(name) not in (Name, Keyword):
+            raise an.error("unsupported_pattern", f"{kind} lists plain names, as in {kind} [a b].", names)
+        text = name.text if type(name) is Name else name.name
+        key = f"{space}/{text}" if space else text
+        pairs.append(
+            (Name(text.rpartition("/")[2] or text, names.at), keyword(key) if word == "keys" else key)
+        )
+    return pairs

@@ -1,0 +1,152 @@
+"""The operations behind syntax: literals, destructuring, definitions, data and tools."""
+
+from typing import Any
+
+from ..access import field_reader, items_of
+from ..errors import LispError
+from ..hints import one_of
+from ..keys import box
+from ..maps import find, spellings
+from ..printer import endless_error
+from ..runtime import Runtime
+from ..values import ABSENT, MAPS, VECTORS, Endless, Keyword, Set, Symbol, Value
+from .functions import Closure, Lambda, Overloads
+from .nodes import Primitive
+
+_INLINE_ITEMS = 12
+
+
+def _slots(count: int, start: int = 0) -> list[str]:
+    return [f"{{{index}}}" for index in range(start, start + count)]
+
+
+def _vector(rt: Runtime, *items: Value) -> Value:
+    rt.charge(len(items))
+    return list(items)
+
+
+def vector(count: int) -> Primitive:
+    return (
+        Primitive(_vector, f"[{', '.join(_slots(count))}]") if count <= _INLINE_ITEMS else Primitive(_vector)
+    )
+
+
+def record(keys: list[Any]) -> Primitive:
+    """A map literal whose keys are constants, already boxed."""
+
+    def build(rt: Runtime, *values: Value) -> Value:
+        rt.charge(len(values))
+        return dict(zip(keys, values))
+
+    if len(keys) > _INLINE_ITEMS:
+        return Primitive(build)
+    pairs = map("{}: {}".format, _slots(len(keys), len(keys)), _slots(len(keys)))
+    return Primitive(build, f"{{{{{', '.join(pairs)}}}}}", constants=keys)
+
+
+def field(key: str | Keyword, count: int) -> Primitive:
+    """`get` with a constant key, and with a default when `count` is 2."""
+    names = spellings(key)
+    *preferred, last = _slots(len(names), count)
+    tries = "".join(f"{{0}}[{name}] if {name} in {{0}} else " for name in preferred)
+    final = f"{{0}}.get({last}{', {1}' if count == 2 else ''})"
+    return Primitive(field_reader(key), f"{{0:dict}} -> {tries}{final}", constants=names)
+
+
+def closure(template: Lambda) -> Primitive:
+    return Primitive(lambda rt, *captured: Closure(template, captured))
+
+
+OVERLOADS = Primitive(lambda rt, *closures: Overloads(closures))
+NEW_BOX = Primitive(lambda rt: [None], "[None]")
+UNBOX = Primitive(lambda rt, holder: holder[0], "{0}[0]")
+FILL_BOX = Primitive(lambda rt, holder, value: holder.__setitem__(0, value))
+NEW_LIST = Primitive(lambda rt: [], "[]")
+COLLECT = Primitive(lambda rt, collected, value: collected.append(value), "{0}.append({1})")
+
+
+def items(form: str) -> Primitive:
+    def read(rt: Runtime, value: Value) -> Value:
+        try:
+            return items_of(rt, value)
+        except LispError as error:
+            if error.wants_subject:
+                error.wants_subject = False
+                error.reword(before=f"{form} ")
+            raise
+
+    return Primitive(read, "{0:list} -> {0}")
+
+
+def sequential(has_rest: bool) -> Primitive:
+    """What a `[a b]` pattern takes apart. With `&` it reads any collection as a sequence."""
+
+    def check(rt: Runtime, value: Value) -> Value:
+        kind = type(value)
+        if kind in VECTORS or value is None:
+            return value
+        if kind is str or (has_rest and (kind in MAPS or kind is Set)):
+            return items_of(rt, value)
+        if kind is Endless:
+            raise endless_error()
+        advice = " Take a map apart with {:keys [...]}." if kind in MAPS else ""
+        raise LispError("destructure_error", f"A [...] pattern needs a vector, but got {{}}.{advice}", value)
+
+    return Primitive(check, "{0:list} -> {0}")
+
+
+def _named_arguments(rt: Runtime, values: Value) -> Value:
+    """The rest of an argument list, as the map that `& {:keys [...]}` takes apart."""
+    given = items_of(rt, values)
+    if len(given) == 1:
+        return given[0]
+    if len(given) % 2:
+        raise LispError("destructure_error", "Named arguments come in pairs, but {} has no value.", given[-1])
+    return {box(rt, key): value for key, value in zip(rt.pace(given[::2]), given[1::2])}
+
+
+NAMED_ARGUMENTS = Primitive(_named_arguments)
+
+
+def definition(name: str, fallback: Value = ABSENT) -> Primitive:
+    """Reads what `def` gave this name. Until then it may still mean a builtin."""
+
+    def read(rt: Runtime) -> Value:
+        value = rt.definitions.get(name, fallback)
+        if value is ABSENT:
+            raise LispError("unbound_var", f"{name} has no value yet: its def has not run. Move the def up.")
+        return value
+
+    return Primitive(read, "(r := rt.definitions.get({0})) is not None -> r", constants=[name])
+
+
+def define(name: str) -> Primitive:
+    def write(rt: Runtime, value: Value) -> Value:
+        rt.definitions[name] = value
+        return Symbol(f"#'{name}")
+
+    return Primitive(write)
+
+
+def is_defined(name: str) -> Primitive:
+    return Primitive(lambda rt: name in rt.definitions)
+
+
+def history(index: int) -> Primitive:
+    return Primitive(lambda rt: rt.history[index] if index < len(rt.history) else None)
+
+
+def data(name: str) -> Primitive:
+    def read(rt: Runtime) -> Value:
+        value = find(rt, rt.data, name)[1]
+        if value is ABSENT and rt.strict_data:
+            raise LispError("runtime_error", f"data/{name} was not given.{data_advice(name, rt.data)}")
+        return None if value is ABSENT else value
+
+    return Primitive(read, "{0} in rt.data -> rt.data[{0}]", constants=[name])
+
+
+def data_advice(name: str, given: Any) -> str:
+    if name == "params":
+        return " Only kernel/eval-with and kernel/eval-source-with supply it."
+    return one_of(f"data/{name}", (f"data/{key}" for key in given), "Given")

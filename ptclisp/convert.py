@@ -1,0 +1,323 @@
+"""Values on their way in from a host, and out to one."""
+
+import gc
+import math
+from collections.abc import Mapping
+from itertools import chain
+from typing import Any
+
+from .errors import LispError
+from .keys import as_dict, box, in_order, too_nested, unbox
+from .limits import DEFAULT_LIMITS, MAX_DATA_NESTING, MAX_INTEGER_BITS
+from .printer import endless_error, kind_of, show
+from .runtime import FREE, Budget
+from .values import MAPS, Endless, Keyword, Opaque, Reduced, Set, Value, View
+from .vectors import as_list
+
+_SCALARS = frozenset({str, int, float, bool, type(None)})
+_JSON = _SCALARS | {list, dict}
+
+
+def share(data: Any) -> Value:
+    """Host data as a Lisp value: the very same objects if they are plain already, and else a copy."""
+    return data if _is_plain(data) else from_python(data)
+
+
+def _is_plain(data: Any) -> bool:
+    """Check a level at a time, so that the loops run in C."""
+    level = [data]
+    for _ in range(MAX_DATA_NESTING):
+        kinds = set(map(type, level))
+        if kinds <= _SCALARS:
+            return True
+        if not kinds <= _JSON:
+            return False
+        holders = level if kinds.isdisjoint(_SCALARS) else [x for x in level if type(x) not in _SCALARS]
+        count = sum(map(len, holders))
+        if count > 2_000_000:  # perhaps the same few objects, many times over
+            holders = list(dict(zip(map(id, holders), holders)).values())
+            count = sum(map(len, holders))
+        level = gc.get_referents(*holders)
+        # CPython leaves a dict's keys out of its referents only when it knows them all to be strings.
+        if len(level) != count:
+            keys = chain.from_iterable(holder for holder in holders if type(holder) is dict)
+            if not all(type(key) is str or (type(key) is int and box(FREE, key) is key) for key in keys):
+                return False
+    return False
+
+
+def from_python(data: Any, rt: Budget = FREE) -> Value:
+    """A copy of host data as a Lisp value. Anything that is not data is refused."""
+    return _Import(rt).copy(data, 0)
+
+
+class _Import:
+    def __init__(self, rt: Budget) -> None:
+        self.rt = rt
+        # Shared parts stay shared. Each original is kept too, so that its id is not reused.
+        self.copies: dict[int, tuple[Any, Value]] = {}
+
+    def copy(self, data: Any, depth: int) -> Value:
+        kind = type(data)
+        if kind in _SCALARS:
+            if kind is str and len(data) > 1000:
+                self.rt.charge(len(data) >> 6)
+            return data
+        if depth > MAX_DATA_NESTING:
+            raise _not_data(f"data that contains itself, or is nested over {MAX_DATA_NESTING} levels deep")
+        if known := self.copies.get(id(data)):
+            return known[1]
+        result: Any
+        if kind is dict:
+            self.rt.charge(2 * len(data))
+            result = {}
+            for key, item in data.items():
+                if type(key) is not str:
+                    key = box(self.rt, self.copy(key, depth + 1))
+                result[key] = item if type(item) is int else self.copy(item, depth + 1)
+        elif kind is list:
+            result = []
+            for item in self.rt.pace(data):
+                result.append(self.copy(item, depth + 1))
+        elif isinstance(data, set | frozenset):
+            result = Set({box(self.rt, self.copy(item, depth + 1)): None for item in data})
+        else:
+            result = self.copy(_simpler(data), depth + 1)
+        self.copies[id(data)] = data, result
+        return result
+
+
+def _simpler(data: Any) -> Any:
+    """One step from a richer Python value towards plain data."""
+    import dataclasses
+    import datetime
+    import decimal
+    import enum
+    import uuid
+
+    if isinstance(data, enum.Enum):
+        return data.value
+    if isinstance(data, tuple) and hasattr(data, "_asdict"):
+        return data._asdict()  # type: ignore[attr-defined]
+    if isinstance(data, str):
+        return str.__str__(data)
+    for bases, plain in (
+        (int, int),
+        (float, float),
+        ((list, tuple), list),
+        (Mapping, dict),
+        (uuid.UUID, str),
+    ):
+        if isinstance(data, bases):
+            return plain(data)  # type: ignore[arg-type]
+    if isinstance(data, datetime.date | datetime.time):
+        return data.isoformat()
+    if isinstance(data, decimal.Decimal):
+        whole = data.is_finite() and data.as_tuple().exponent == 0
+        return int(data) if whole else math.nan if data.is_nan() else float(data)
+    if not isinstance(data, type):
+        if dataclasses.is_dataclass(data):
+            return {field.name: getattr(data, field.name) for field in dataclasses.fields(data)}
+        if hasattr(type(data), "model_dump"):
+            return data.model_dump()
+    raise _not_data(f"a host object of type {type(data).__name__}")
+
+
+def _not_data(what: str) -> LispError:
+    advice = "Only plain data can enter a program: maps, lists, text, numbers, dates and records of them."
+    return LispError("invalid_data", f"Got {what}. {advice}")
+
+
+class _Export:
+    """Copies a value out, counting its size as it goes: shared parts are written out each time."""
+
+    def __init__(self, rt: Budget, limit: int) -> None:
+        self.rt, self.limit, self.room = rt, limit, limit
+        self.next_check = limit - 100_000
+        # Rows tend to have the same keys, which then need sorting and naming only once.
+        self.layouts: dict[tuple[Any, ...], list[tuple[Any, Any]]] = {}
+
+    # The bytes that a collection, and each item in it, count for.
+    holder_size, item_size = 64, 16
+    passing: frozenset[type] = _SCALARS
+
+    def spend(self, size: int) -> None:
+        self.room -= size
+        if self.room < 0:
+            raise LispError(
+                "size_exceeded", f"A value takes more than {self.limit:,} bytes when written out."
+            )
+        self.next_check = self.room - 100_000
+        self.rt.check_time()
+
+    def copy(self, value: Value, depth: int) -> Any:
+        kind = type(value)
+        if kind is str:
+            self.room -= len(value)
+            return value
+        if kind is not list and kind not in MAPS and kind is not View:
+            return value if kind in self.passing else self.other(value, depth)
+        if depth > MAX_DATA_NESTING:
+            raise too_nested()
+        passing, copy = self.passing, self.copy
+        if kind is list or kind is View:
+            items = as_list(self.rt, value)
+            self.room -= self.holder_size + self.item_size * len(items)
+            if self.room < self.next_check or self.room < 0:
+                self.spend(0)
+            return [x if type(x) in passing else copy(x, depth + 1) for x in items]
+        data = value if kind is dict else as_dict(self.rt, value)
+        self.room -= 2 * (self.holder_size + self.item_size * len(data))
+        if self.room < self.next_check or self.room < 0:
+            self.spend(0)
+        shape = tuple(data) if kind is dict and len(data) < 50 else None
+        if shape is None or (layout := self.layouts.get(shape)) is None:
+            layout = self.layout(in_order(self.rt, data))
+            if shape is not None and len(self.layouts) < 1000:
+                self.layouts[shape] = layout
+        result = {}
+        for name, key in layout:
+            item = data[key]
+            result[name] = item if type(item) in passing else copy(item, depth + 1)
+        return result
+
+    def layout(self, keys: list[Any]) -> list[tuple[Any, Any]]:
+        """Each stored key, after the name that it gets."""
+        names = [key if type(key) is str else self.name(key) for key in keys]
+        if len(set(names)) < len(names):
+            names = self.told_apart(keys, names)
+        return list(zip(names, keys))
+
+    def name(self, key: Any) -> Any:
+        value = unbox(self.rt, key)
+        return value.name if type(value) is Keyword else value if type(value) in _SCALARS else show(value)
+
+    def told_apart(self, keys: list[Any], names: list[Any]) -> list[Any]:
+        """Keys that differ in Lisp but not in Python, as :a and "a" do, are named as they print."""
+        return [show(unbox(self.rt, key)) for key in keys]
+
+    def other(self, value: Value, depth: int) -> Any:
+        kind = type(value)
+        if kind is Set:
+            keys = in_order(self.rt, as_dict(self.rt, value.members))
+            return self.copy([unbox(self.rt, key) for key in keys], depth)
+        if kind is Endless:
+            raise endless_error()
+        if kind is Reduced:
+            return self.copy(value.value, depth + 1)
+        text = value.name if kind is Keyword else str(value) if isinstance(value, Opaque) else show(value)
+        return self.copy(text, depth)
+
+    def run(self, value: Value) -> Any:
+        result = self.copy(value, 0)
+        self.spend(0)
+        return result
+
+
+class _Arguments(_Export):
+    """For a tool, which may well write its arguments out: each use of a string counts."""
+
+    passing = _SCALARS - {str}
+
+    def name(self, key: Any) -> Any:
+        return key.name.replace("-", "_") if type(key) is Keyword else super().name(key)
+
+    def told_apart(self, keys: list[Any], names: list[Any]) -> list[Any]:
+        raise _same_name(self.rt, keys, names)
+
+
+class _Json(_Export):
+    holder_size = item_size = 1
+    passing = frozenset({bool, type(None)})
+    snake_keys = False
+    keywords = True
+
+    def name(self, key: Any) -> Any:
+        value = unbox(self.rt, key)
+        if type(value) is Keyword:
+            return value.name.replace("-", "_") if self.snake_keys else value.name
+        if type(value) is int or isinstance(value, Opaque):
+            return str(value)
+        raise LispError("not_json", "JSON keys are strings, keywords or integers, but one is {}.", value)
+
+    def told_apart(self, keys: list[Any], names: list[Any]) -> list[Any]:
+        raise _same_name(self.rt, keys, names)
+
+    def layout(self, keys: list[Any]) -> list[tuple[Any, Any]]:
+        layout = super().layout(keys)
+        size = sum(len(name) for name, _ in layout)
+        self.room -= size
+        if size > 1000:  # too much to go uncounted in later rows
+            self.layouts = _Forgetful()
+        return layout
+
+    def other(self, value: Value, depth: int) -> Any:
+        kind = type(value)
+        if (kind is int and value.bit_length() <= MAX_INTEGER_BITS) or (
+            kind is float and math.isfinite(value)
+        ):
+            self.room -= value.bit_length() // 4 if kind is int else 2
+            return value
+        if (self.keywords and kind in (Keyword, Set)) or (
+            isinstance(value, Opaque) and value.kind in ("symbol", "java_object")
+        ):
+            return super().other(value, depth)
+        advice = {Keyword: " Use (name k).", Set: " Use (vec s)."}.get(kind, "")
+        raise LispError("not_json", f"JSON cannot hold {{}}, {kind_of(value)}.{advice}", value)
+
+
+class _Forgetful(dict[Any, Any]):
+    def __setitem__(self, key: Any, value: Any) -> None:
+        pass
+
+
+class _Detached(_Export):
+    def layout(self, keys: list[Any]) -> list[tuple[Any, Any]]:
+        return [(box(self.rt, self.copy(unbox(self.rt, key), 0)), key) for key in keys]
+
+    def other(self, value: Value, depth: int) -> Any:
+        if type(value) is Set:
+            return Set(self.copy(value.members, depth))
+        return value if type(value) is Keyword or isinstance(value, Opaque) else super().other(value, depth)
+
+
+def _same_name(rt: Budget, keys: list[Any], names: list[Any]) -> LispError:
+    first: dict[Any, Any] = {}
+    pair = next(
+        (first[name], key) for name, key in zip(names, keys) if first.setdefault(name, key) is not key
+    )
+    values = (unbox(rt, key) for key in pair)
+    return LispError("not_json", "The keys {} and {} would get the same name. Keep one of them.", *values)
+
+
+def to_python(value: Value, max_bytes: int = DEFAULT_LIMITS.memory_bytes, rt: Budget = FREE) -> Any:
+    """Plain Python data: keywords become strings, sets sorted lists, and functions their printed form."""
+    return value if type(value) in _SCALARS else _Export(rt, max_bytes).run(value)
+
+
+def to_arguments(value: Value, max_bytes: int, rt: Budget) -> tuple[Any, int]:
+    """Like `to_python`, with `_` for `-` in keyword keys; and the size of the result."""
+    export = _Arguments(rt, max_bytes)
+    return export.run(value), max_bytes - export.room
+
+
+def to_json(
+    value: Value,
+    max_bytes: int = DEFAULT_LIMITS.memory_bytes,
+    snake_keys: bool = False,
+    *,
+    keywords: bool = True,
+    rt: Budget = FREE,
+) -> Any:
+    """A copy as JSON data, refused with `size_exceeded` once its text must be longer than `max_bytes`.
+
+    Keywords become their names and sets become lists, unless `keywords` is false.
+    """
+    export = _Json(rt, max_bytes)
+    export.snake_keys, export.keywords = snake_keys, keywords
+    return export.run(value)
+
+
+def detach(value: Value, max_bytes: int = DEFAULT_LIMITS.memory_bytes) -> Value:
+    """The same Lisp value with each function replaced by its printed form, so that it carries no code."""
+    return _Detached(FREE, max_bytes).run(value)

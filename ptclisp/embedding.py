@@ -1,0 +1,205 @@
+"""Running programs from Python."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from .convert import from_python, share, to_python
+from .errors import LispError
+from .evaluation import State, evaluate
+from .limits import DEFAULT_LIMITS, Limits
+from .printer import show
+from .program import Program
+from .runtime import Runtime
+from .toolbox import Toolbox, ToolCall, Tools, named
+from .values import Value
+
+Data = Mapping[str, Any]
+
+_FRESH = State()
+
+
+class Result:
+    """`value` is plain Python data, and `text` is what `pr-str` gives, cut at a million characters."""
+
+    __slots__ = ("_raw", "_text", "prints", "prints_truncated", "signal", "tool_calls", "value")
+    value: Any
+    # "return" if the program ended with it, and otherwise None.
+    signal: str | None
+    prints: list[str]
+    prints_truncated: bool
+    tool_calls: list[ToolCall]
+    _raw: Value
+    _text: str | None
+
+    @property
+    def text(self) -> str:
+        if self._text is None:
+            self._text = show(self._raw)
+        return self._text
+
+    def __repr__(self) -> str:
+        return f"<Result {show(self._raw, 200)}>"
+
+
+def _checked_data(data: Data | None, convert: Any) -> dict[str, Value]:
+    values = {}
+    for name, value in (data or {}).items():
+        try:
+            values[name] = convert(value)
+        except LispError as error:
+            raise error.reword(before=f"data/{name}: ") from None
+    return values
+
+
+def _execute(
+    program: Program, data: dict[str, Value], tools: Toolbox, state: State, rt: Runtime
+) -> tuple[Result, State]:
+    try:
+        outcome = evaluate(program, data, tools, state=state, runtime=rt)
+        result = Result()
+        result.value = to_python(outcome.value, rt.limits.memory_bytes, rt)
+    except LispError as error:
+        error.tool_calls, error.prints = tools.calls, rt.prints
+        raise
+    finally:
+        tools.close()
+    result._raw, result._text, result.signal = outcome.value, None, outcome.signal
+    result.prints, result.prints_truncated, result.tool_calls = (
+        outcome.prints,
+        outcome.prints_truncated,
+        tools.calls,
+    )
+    return result, outcome.state
+
+
+async def _in_background(work: Any, tools: Tools | None, limits: Limits) -> Any:
+    import asyncio
+
+    from .waiting import Waits, on_a_thread
+
+    rt, waits = Runtime(limits), Waits(asyncio.get_running_loop())
+    return await on_a_thread(lambda: work(Toolbox(named(tools), waits), rt), rt, waits)
+
+
+class Compiled:
+    """A program that is read and checked once. It can run many times, on many threads, and be pickled."""
+
+    def __init__(self, source: str, name: str, limits: Limits) -> None:
+        self._program, self._limits = Program(source, name, limits=limits), limits
+
+    @property
+    def tools(self) -> set[str]:
+        """The names after `tool/` in the program."""
+        return self._program.tools
+
+    @property
+    def data_keys(self) -> set[str]:
+        """The names after `data/` in the program."""
+        return self._program.data_keys
+
+    def run(
+        self, *, data: Data | None = None, tools: Tools | None = None, limits: Limits | None = None
+    ) -> Result:
+        return self._run(data, Toolbox(named(tools)), Runtime(limits or self._limits))
+
+    async def run_async(
+        self, *, data: Data | None = None, tools: Tools | None = None, limits: Limits | None = None
+    ) -> Result:
+        return await _in_background(lambda box, rt: self._run(data, box, rt), tools, limits or self._limits)
+
+    def _run(self, data: Data | None, tools: Toolbox, rt: Runtime) -> Result:
+        values = dict.fromkeys(data or ())
+        if data and (keys := self._program.data_keys):
+            # Only what the program names is checked. The other keys stay, for "did you mean".
+            read = {
+                name: data[name] for name in keys | {key.replace("-", "_") for key in keys} if name in data
+            }
+            values |= _checked_data(read, share)
+        return _execute(self._program, values, tools, _FRESH, rt)[0]
+
+    def __reduce__(self) -> Any:
+        source = self._program.source
+        return Compiled, (source.text, source.name, self._limits)
+
+
+def compile(source: str, *, name: str = "<program>", limits: Limits = DEFAULT_LIMITS) -> Compiled:
+    """Read and check a program without running it. Raises `LispError`."""
+    return Compiled(source, name, limits)
+
+
+def run(
+    source: str,
+    *,
+    data: Data | None = None,
+    tools: Tools | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    name: str = "<program>",
+) -> Result:
+    """Run a program on this thread. Every failure of the program raises `LispError`."""
+    rt = Runtime(limits)
+    return Compiled(source, name, limits)._run(data, Toolbox(named(tools)), rt)
+
+
+async def run_async(
+    source: str,
+    *,
+    data: Data | None = None,
+    tools: Tools | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    name: str = "<program>",
+) -> Result:
+    """`run`, on a thread of its own. Async tools run on the caller's loop, and cancelling stops it."""
+    return await _in_background(
+        lambda box, rt: Compiled(source, name, limits)._run(data, box, rt), tools, limits
+    )
+
+
+class Session:
+    """Programs that build on each other's definitions, and read earlier results as `*1`, `*2` and `*3`.
+
+    A program that fails or is cancelled changes nothing. `data` is copied, and limits apply to each program.
+    """
+
+    def __init__(
+        self, *, data: Data | None = None, tools: Tools | None = None, limits: Limits = DEFAULT_LIMITS
+    ) -> None:
+        self._data, self._tools, self._limits = _checked_data(data, from_python), named(tools), limits
+        self._state = _FRESH
+        self._turn = threading.Lock()
+
+    @property
+    def names(self) -> list[str]:
+        """The names that are defined."""
+        return sorted(self._state.definitions)
+
+    def run(self, source: str, *, data: Data | None = None, name: str = "<program>") -> Result:
+        """`data` is added to the session's own for this program alone."""
+        with self._exclusively():
+            result, self._state = self._next(source, data, name, Toolbox(self._tools), Runtime(self._limits))
+        return result
+
+    async def run_async(self, source: str, *, data: Data | None = None, name: str = "<program>") -> Result:
+        with self._exclusively():
+            work = partial(self._next, source, data, name)
+            result, self._state = await _in_background(work, self._tools, self._limits)
+        return result
+
+    @contextmanager
+    def _exclusively(self) -> Iterator[None]:
+        # Two programs at once would each start from the same state, and one's definitions would be lost.
+        if not self._turn.acquire(blocking=False):
+            raise LispError("session_busy", "This session is running another program. Wait for it to end.")
+        try:
+            yield
+        finally:
+            self._turn.release()
+
+    def _next(
+        self, source: str, data: Data | None, name: str, tools: Toolbox, rt: Runtime
+    ) -> tuple[Result, State]:
+        state = self._state
+        program = Program(source, name, defined=state.definitions, limits=self._limits)
+        return _execute(program, self._data | _checked_data(data, from_python), tools, state, rt)

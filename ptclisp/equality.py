@@ -1,0 +1,67 @@
+"""When two values are equal, and which comes first."""
+
+from .errors import fault
+from .keys import as_dict, too_nested
+from .limits import MAX_DATA_NESTING
+from .runtime import Budget
+from .values import COLLECTIONS, MAPS, NUMBERS, VECTORS, Keyword, Moment, Set, Symbol, Value
+from .vectors import as_list, length
+
+
+def equal(rt: Budget, a: Value, b: Value) -> bool:
+    """Python's `==` takes true for 1, and cannot be stopped on deep or shared structures."""
+    if type(a) not in COLLECTIONS:
+        return a == b and (type(a) is bool) == (type(b) is bool)
+    pending = [(a, b)]
+    while pending:
+        a, b = pending.pop()
+        kind, other = type(a), type(b)
+        if a is b:
+            continue
+        if kind in VECTORS:
+            if other not in VECTORS or length(a) != length(b):
+                return False
+            left, right = as_list(rt, a), as_list(rt, b)
+        else:
+            if kind is Set and other is Set:
+                a, b = a.members, b.members
+            elif kind is Set or other not in MAPS:
+                return False
+            a, b = as_dict(rt, a), as_dict(rt, b)
+            if len(a) != len(b):
+                return False
+            left, right = list(a.values()), []
+            for key in rt.pace(list(a)):
+                if key not in b:
+                    return False
+                rt.charge(len(key) if type(key) is tuple else 0)
+                right.append(b[key])
+        for x, y in zip(rt.pace(left, 2), right):
+            if type(x) in COLLECTIONS:
+                pending.append((x, y))
+            elif x != y or (type(x) is bool) != (type(y) is bool):
+                return False
+    return True
+
+
+def compare(rt: Budget, a: Value, b: Value, depth: int = 0) -> int:
+    """The natural order: nil first, shorter vectors first, and no order between unlike values."""
+    kind, other = type(a), type(b)
+    if a is None or b is None:
+        return (b is None) - (a is None)
+    if (kind in NUMBERS and other in NUMBERS) or (kind is other and kind in (str, bool)):
+        return (a > b) - (a < b)
+    if kind is other and kind is Keyword:
+        return (a.name > b.name) - (a.name < b.name)
+    if kind is other and isinstance(a, Moment | Symbol):
+        return (a.content > b.content) - (a.content < b.content)
+    if kind not in VECTORS or other not in VECTORS:
+        raise fault("cannot put {} and {} in order.", a, b, reason="type_error")
+    if depth > MAX_DATA_NESTING:
+        raise too_nested()
+    if length(a) != length(b):
+        return 1 if length(a) > length(b) else -1
+    for x, y in zip(rt.pace(as_list(rt, a), 4), as_list(rt, b)):
+        if order := compare(rt, x, y, depth + 1):
+            return order
+    return 0

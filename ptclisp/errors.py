@@ -1,0 +1,155 @@
+"""The one error type, with its place in the source and its Lisp call stack."""
+
+from typing import Any, NamedTuple
+
+_KEPT_FRAMES = 64
+_EXCERPT_WIDTH = 100
+
+
+class Position(NamedTuple):
+    file: str
+    line: int
+    column: int
+    offset: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+class Frame(NamedTuple):
+    """A place in a function, or in top-level code when `function` is None."""
+
+    function: str | None
+    position: Position
+
+
+class Source:
+    __slots__ = ("name", "text")
+
+    def __init__(self, name: str, text: str) -> None:
+        self.name, self.text = name, text
+
+    def position(self, offset: int) -> Position:
+        start = self.text.rfind("\n", 0, offset) + 1 or int(self.text.startswith("\ufeff"))
+        return Position(self.name, self.text.count("\n", 0, offset) + 1, offset - start + 1, offset)
+
+    def excerpt(self, offset: int) -> str:
+        _, line, column, _ = self.position(offset)
+        cut = max(0, column - 1 - _EXCERPT_WIDTH // 2) if column > _EXCERPT_WIDTH - 20 else 0
+        start = offset - column + 1 + cut
+        text = self.text[start : start + _EXCERPT_WIDTH].split("\n")[0].rstrip()
+        text = "".join(char if char.isprintable() else " " for char in text)
+        return f"  {line} | {text}\n  {' ' * len(str(line))} | {' ' * (column - 1 - cut)}^"
+
+
+# A source, an offset into it, and the name of the enclosing function.
+Site = tuple[Source, int, str | None]
+
+
+class LispError(Exception):
+    """Any failure of a program.
+
+    Each `{}` in the message stands for one of `values`. They are passed apart from the words so that a
+    report can leave them out, as it must for a private run.
+    """
+
+    value: Any = None
+    text: str | None = None
+    raw: Any = None
+    prints: Any = ()
+    prints_truncated = False
+    tool_calls: Any = ()
+    # The builtin that raised this has yet to put its name in front.
+    wants_subject = False
+    # Raised by a host's tool to end the evaluation, so the reason is the host's to choose.
+    from_host = False
+
+    def __init__(self, reason: str, message: str, *values: Any) -> None:
+        super().__init__(reason, message)
+        self.reason = reason
+        self.message = self.public_message = message
+        self._sites: list[Site] = []
+        self._omitted = 0
+        if values:
+            from .printer import describe_briefly, kind_of
+
+            first, *rest = message.split("{}", len(values))
+            self.message = first + "".join(describe_briefly(v) + text for v, text in zip(values, rest))
+            self.public_message = first + "".join(kind_of(v) + text for v, text in zip(values, rest))
+
+    def passed(self, site: Site) -> "LispError":
+        """Note one more frame on the way out. Deep recursion keeps its innermost and outermost ones."""
+        if len(self._sites) == _KEPT_FRAMES:
+            del self._sites[_KEPT_FRAMES // 2]
+            self._omitted += 1
+        self._sites.append(site)
+        return self
+
+    def reword(self, before: str = "", after: str = "", private: str = "") -> "LispError":
+        """Add to the message. `private` is text that may hold run-time values."""
+        self.message = before + self.message + after + private
+        self.public_message = before + self.public_message + after
+        return self
+
+    @property
+    def position(self) -> Position | None:
+        return self._sites[0][0].position(self._sites[0][1]) if self._sites else None
+
+    @property
+    def stack(self) -> list[Frame]:
+        """The Lisp call stack, innermost frame first."""
+        return [Frame(function, source.position(offset)) for source, offset, function in self._sites]
+
+    def report(self, values: bool = True) -> str:
+        lines = [f"{self.reason}: {self.message if values else self.public_message}"]
+        if self._sites:
+            source, offset, _ = self._sites[0]
+            lines = [f"{self.position}: {lines[0]}", source.excerpt(offset)]
+        stack = self.stack
+        if stack and (len(stack) > 1 or stack[0].function):
+            frames = [f"  in {frame.function or 'the program'}, at {frame.position}" for frame in stack]
+            if len(frames) > 12:
+                frames[8:-3] = [f"  ... {len(frames) - 11 + self._omitted:,} more calls"]
+            lines += frames
+        return "\n".join(lines)
+
+    def __str__(self) -> str:
+        return self.report()
+
+    def __reduce__(self) -> Any:
+        return LispError, (self.reason, self.message), {**vars(self), "raw": None}
+
+
+def fault(message: str, *values: Any, reason: str = "runtime_error") -> LispError:
+    """An error raised inside a builtin, whose message reads on from that builtin's name."""
+    error = LispError(reason, message, *values)
+    error.wants_subject = True
+    return error
+
+
+def wrong(expected: str, value: Any, reason: str = "type_error") -> LispError:
+    return fault(f"expects {expected}, but got {{}}.", value, reason=reason)
+
+
+def too_deep() -> LispError:
+    return LispError(
+        "depth_exceeded",
+        "Calls are nested too deeply. Check that the recursion ends, or write it with loop and recur.",
+    )
+
+
+def as_lisp_error(error: Exception) -> LispError:
+    """What a program's author is told when Python itself gave up."""
+    if isinstance(error, LispError):
+        return error
+    if isinstance(error, RecursionError):
+        return too_deep()
+    if isinstance(error, MemoryError):
+        return LispError("memory_exceeded", "The process ran out of memory. Work on less data at a time.")
+    if isinstance(error, OverflowError):
+        return fault("met a number too large for it.", reason="arithmetic_error")
+    result = fault(
+        "failed on a fault in ptclisp itself. Please report this program.", reason="internal_error"
+    )
+    result.__cause__ = error
+    return result

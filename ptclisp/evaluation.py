@@ -1,0 +1,86 @@
+"""Running a program once, against data, tools and the state that earlier programs left."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from .compiler.primitives import data_advice
+from .convert import to_python
+from .errors import LispError, as_lisp_error
+from .limits import DEFAULT_LIMITS, Limits
+from .maps import lookup
+from .memory import measure
+from .printer import show
+from .program import Program
+from .runtime import Runtime
+from .tools import Tool
+from .values import ABSENT, Returned, Value
+
+_HISTORY = 3
+
+
+class State(NamedTuple):
+    """What a session carries from one evaluation to the next. It never changes; keep a new one to commit."""
+
+    definitions: Mapping[str, Value] = {}
+    history: tuple[Value, ...] = ()
+
+    def sizes(self) -> tuple[int, int]:
+        """The bytes that the definitions hold, and those that the history holds."""
+        return measure(self.definitions.values(), set()), measure(self.history, set())
+
+
+class Outcome(NamedTuple):
+    value: Value
+    signal: str | None
+    prints: list[str]
+    prints_truncated: bool
+    state: State
+    # The tool whose answer was the very operand of `return`, if one was.
+    returned_tool: str | None
+
+
+def evaluate(
+    program: Program,
+    data: Mapping[str, Value] | None = None,
+    tools: Mapping[str, Tool] | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    state: State = State(),  # noqa: B008
+    strict_data: bool = False,
+    runtime: Runtime | None = None,
+) -> Outcome:
+    """Run `program`. `data` holds Lisp values. A caller that may want to cancel brings the `runtime`."""
+    rt = runtime or Runtime(limits)
+    rt.data, rt.tools, rt.strict_data = data or {}, tools or {}, strict_data
+    rt.bundle, rt.definitions, rt.history = program.bundle, dict(state.definitions), state.history
+    signal = tool = None
+    try:
+        program.require_tools(rt.tools)
+        value = program.code([rt, *program.padding])
+        history = (value, *state.history[: _HISTORY - 1])
+    except Returned as returned:
+        value, signal, tool, history = returned.value, "return", returned.tool, state.history
+    except Exception as cause:
+        error = _finished(rt, program, as_lisp_error(cause))
+        # The interpreter's frames mean nothing to a reader, and would keep the program's values alive.
+        raise error.with_traceback(None) from error.__cause__
+    return Outcome(value, signal, rt.prints, rt.shared.truncated, State(rt.definitions, history), tool)
+
+
+def _finished(rt: Runtime, program: Program, error: LispError) -> LispError:
+    error.prints, error.prints_truncated = rt.prints, rt.shared.truncated
+    if error.wants_subject:
+        error.wants_subject = False
+        error.reword(before="The program ")
+    if error.reason == "explicit_failure":
+        error.text = show(error.raw)
+        try:
+            error.value = to_python(error.raw, rt.limits.memory_bytes, rt)
+        except LispError:  # too large to copy out; the text stands for it
+            error.value = error.text
+    elif not rt.strict_data:
+        for name in sorted(program.data_keys):
+            if lookup(rt.data, name, ABSENT) is ABSENT:
+                error.reword(
+                    after=f" Note that data/{name} was not given, so it is nil.{data_advice(name, rt.data)}"
+                )
+    return error

@@ -1,0 +1,67 @@
+"""What to say when a name is not found."""
+
+from collections.abc import Iterable
+
+_NO_TRY = (
+    "There are no exceptions to catch: test the value first, as in (if (zero? n) 0 (/ total n)), "
+    "and end with (fail value) when the program cannot go on."
+)
+_NO_STATE = "There is no mutable state: carry the value through reduce or loop/recur, or def the name again."
+_NO_MACROS = "There are no macros, types or protocols: write a function with defn, and use maps for records."
+_NO_EVAL = "Text cannot be run as code: use json/parse-string, parse-long or parse-double to read data."
+_NO_IO = "Programs reach files and the network only through tools: call (tool/name {...}) or read data/name."
+_NO_RANDOM = "There is no randomness: choose by position or with sort-by, or ask a tool."
+_NO_LAZINESS = "Sequences are eager: build the result with loop/recur, or write (take n (iterate f x))."
+_NO_THREADS = "Use pmap or pcalls to run tool calls side by side."
+
+_LEFT_OUT = {
+    name: advice
+    for names, advice in {
+        "try catch finally throw ex-info ex-data ex-message Exception.": _NO_TRY,
+        "atom swap! reset! deref volatile! vswap! vreset! ref agent set! binding while": _NO_STATE,
+        "transient persistent! conj! assoc!": "Use conj and assoc directly: they are fast on large values.",
+        "defmacro defmulti defmethod defprotocol defrecord deftype reify gensym": _NO_MACROS,
+        "eval read-string load-string resolve": _NO_EVAL,
+        "slurp spit with-open read-line line-seq java.io.File. sh": _NO_IO,
+        "rand rand-int rand-nth shuffle random-uuid random-sample Math/random": _NO_RANDOM,
+        "lazy-seq lazy-cat delay force": _NO_LAZINESS,
+        "future promise deliver Thread/sleep": _NO_THREADS,
+        "instance? class": "Use string?, number?, map?, vector? and their kin, or (type x).",
+        "meta with-meta vary-meta": "Values carry no metadata: keep it in the map itself.",
+        "len length size": "Write (count x).",
+        "lambda": "Write (fn [x] ...).",
+        "None null": "Write nil.",
+        "True False": "Write true or false.",
+        "!=": "Write (not= a b).",
+        "data": "Read one value at a time, as data/name.",
+    }.items()
+    for name in names.split()
+}
+
+
+def left_out(name: str) -> str:
+    """What to write in place of a form that the language leaves out, after a space; or nothing."""
+    return f" {_LEFT_OUT[name]}" if name in _LEFT_OUT else ""
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    from difflib import get_close_matches
+
+    def plain(text: str) -> str:
+        return text[:80].lower().replace("_", "-")
+
+    spelled = {plain(choice): choice for choice in choices}
+    # A shared namespace makes any two names look alike, so it is left out of the comparison.
+    prefix = plain(word[: word.rfind("/") + 1])
+    if prefix and all(choice.startswith(prefix) for choice in spelled):
+        spelled = {choice.removeprefix(prefix): value for choice, value in spelled.items()}
+        word = word[len(prefix) :]
+    close = get_close_matches(plain(word), spelled, n=1, cutoff=0.7)
+    return f" Did you mean {spelled[close[0]]}?" if close else ""
+
+
+def one_of(word: str, choices: Iterable[str], label: str) -> str:
+    """The nearest choice if there is one, and otherwise the first few of them all."""
+    names = sorted(choices)
+    listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
+    return did_you_mean(word, names) or f" {label}: {listed or 'none'}."

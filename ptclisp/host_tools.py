@@ -1,0 +1,231 @@
+"""A host's ordinary Python function, described by its own signature and docstring."""
+
+import dataclasses
+import datetime
+import enum
+import inspect
+import json
+import types
+import typing
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from .errors import LispError
+from .hints import one_of
+
+_SCALARS: dict[Any, str] = {
+    str: "string",
+    int: "integer",
+    float: "number",
+    bool: "boolean",
+    type(None): "null",
+}
+_LISP_NAMES = {"integer": ":int", "number": ":float", "boolean": ":bool", "object": ":map", "null": "nil"}
+_NAMED = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
+
+
+class Shape(NamedTuple):
+    """An annotation as JSON Schema, and how to make such a value from the plain data at a path."""
+
+    schema: dict[str, Any]
+    build: Callable[[Any, str], Any]
+
+
+_ANY = Shape({}, lambda value, path: value)
+
+
+def lisp_type(schema: Any) -> str:
+    """A JSON Schema in the notation of signatures."""
+    if not isinstance(schema, Mapping):
+        return ":any"
+    if "enum" in schema:
+        return "|".join(json.dumps(value, ensure_ascii=False) for value in schema["enum"])
+    kind: Any = schema.get("type")
+    if options := [{**schema, "type": one} for one in kind] if type(kind) is list else schema.get("anyOf"):
+        names = [lisp_type(option) for option in options]
+        return "|".join(name for name in names if name != "nil") + "?" * ("nil" in names)
+    if kind == "array":
+        return f"[{lisp_type(schema.get('items'))}]"
+    if schema.get("properties"):
+        return "{" + ", ".join(f"{name} {text}" for name, text in _field_types(schema)) + "}"
+    return _LISP_NAMES.get(kind, f":{kind or 'any'}")
+
+
+def _field_types(schema: Mapping[str, Any]) -> list[tuple[str, str]]:
+    texts = ((name, lisp_type(field)) for name, field in schema.get("properties", {}).items())
+    return [
+        (name, text if name in schema.get("required", ()) else text.rstrip("?") + "?") for name, text in texts
+    ]
+
+
+def argument_usage(schema: Mapping[str, Any]) -> str:
+    """The map that a tool with this JSON Schema takes."""
+    return "{" + ", ".join(f":{field} {text}" for field, text in _field_types(schema)) + "}"
+
+
+def _refusal(path: str, schema: dict[str, Any], value: Any) -> LispError:
+    wanted = lisp_type(schema) + (f" ({schema['format']})" if "format" in schema else "")
+    return LispError("type_error", ", but is {}.", value).reword(before=f"{path} must be {wanted}")
+
+
+def _checked(schema: dict[str, Any], kinds: tuple[type, ...], make: Callable[[Any, str], Any]) -> Shape:
+    def build(value: Any, path: str) -> Any:
+        try:
+            if type(value) in kinds:
+                return make(value, path)
+        except (ValueError, ArithmeticError):
+            pass
+        raise _refusal(path, schema, value)
+
+    return Shape(schema, build)
+
+
+def _integer(value: Any, path: str) -> int:
+    if value != int(value):  # division gives floats, so a whole one will do
+        raise ValueError
+    return int(value)
+
+
+def _shape(annotation: Any, depth: int = 0) -> Shape:
+    origin, parts = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
+    if depth > 8:  # a type that holds itself
+        return _ANY
+    if origin is typing.Annotated:
+        return _shape(parts[0], depth)
+    if origin in (typing.Union, types.UnionType):
+        return _union([_shape(part, depth + 1) for part in parts])
+    if origin is typing.Literal:
+        return _choice({part: part for part in parts})
+    if not isinstance(origin, type):
+        return _ANY
+    if origin in _SCALARS:
+        kinds = (int, float) if origin in (int, float) else (origin,)
+        return _checked({"type": _SCALARS[origin]}, kinds, _integer if origin is int else _ANY.build)
+    if origin in (list, Sequence, set, frozenset) or (origin is tuple and parts[1:] in ((), (...,))):
+        item, make = _shape(parts[0], depth + 1) if parts else _ANY, list if origin is Sequence else origin
+        schema = {"type": "array", "items": item.schema}
+        return _checked(
+            schema, (list,), lambda xs, path: make(item.build(x, f"{path}[{i}]") for i, x in enumerate(xs))
+        )
+    if origin in (dict, Mapping):
+        return _checked({"type": "object"}, (dict,), _ANY.build)
+    return _class_shape(origin, depth)
+
+
+def _class_shape(kind: Any, depth: int) -> Shape:
+    if issubclass(kind, enum.Enum):
+        return _choice({member.value: member for member in kind})
+    if issubclass(kind, datetime.date):
+        schema = {"type": "string", "format": "date-time" if issubclass(kind, datetime.datetime) else "date"}
+        return _checked(schema, (str,), lambda text, path: kind.fromisoformat(text))
+    if kind.__module__ in ("uuid", "decimal"):
+        schema = {"type": "string", "format": "uuid"} if kind.__module__ == "uuid" else {"type": "number"}
+        return _checked(schema, (str, int, float), lambda value, path: kind(str(value)))
+    if typing.is_typeddict(kind):
+        fields = {name: _shape(hint, depth + 1) for name, hint in _hints(kind).items()}
+        return _record(fields, [name for name in fields if name in kind.__required_keys__], False, dict)
+    if dataclasses.is_dataclass(kind) or hasattr(kind, "model_validate"):
+        return _parameters(kind, kind, depth + 1)
+    return _ANY
+
+
+def _choice(values: dict[Any, Any]) -> Shape:
+    kinds = tuple({type(value) for value in values})
+    return _checked(
+        {"enum": list(values)}, kinds, lambda value, path: [*values.values()][[*values].index(value)]
+    )
+
+
+def _union(shapes: list[Shape]) -> Shape:
+    schema = {"anyOf": [shape.schema for shape in shapes]}
+
+    def build(value: Any, path: str) -> Any:
+        errors = []
+        for shape in shapes:
+            try:
+                return shape.build(value, path)
+            except LispError as error:
+                errors.append(error)
+        optional = [shape.schema for shape in shapes[1:]] == [{"type": "null"}]
+        raise errors[0] if optional else _refusal(path, schema, value)
+
+    return Shape(schema, build)
+
+
+def _hints(owner: Any) -> dict[str, Any]:
+    try:
+        return typing.get_type_hints(owner)
+    except (NameError, TypeError):  # names that exist only for a type checker
+        return {}
+
+
+def _parameters(function: Any, make: Callable[..., Any], depth: int) -> Shape:
+    parameters = inspect.signature(function).parameters.values()
+    hints = _hints(function)
+    named = [parameter for parameter in parameters if parameter.kind in _NAMED]
+    fields = {p.name: _shape(hints.get(p.name, p.annotation), depth) for p in named}
+    required = [p.name for p in named if p.default is p.empty]
+    for name in (p.name for p in named if p.default is None and fields[p.name].schema.keys() - {"anyOf"}):
+        fields[name] = _union([fields[name], _shape(type(None))])
+    return _record(fields, required, any(p.kind is p.VAR_KEYWORD for p in parameters), make)
+
+
+def _record(
+    fields: dict[str, Shape], required: list[str], takes_more: bool, make: Callable[..., Any]
+) -> Shape:
+    properties = {name: shape.schema for name, shape in fields.items()}
+    schema = {
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": takes_more,
+    }
+
+    def build(given: dict[Any, Any], path: str) -> Any:
+        values = {}
+        for key, value in given.items():
+            name = key if key in fields or takes_more else str(key).replace("-", "_")
+            if name in fields:
+                values[name] = fields[name].build(value, f"{path} :{name}")
+            elif takes_more and type(name) is str:
+                values[name] = value
+            else:
+                advice = one_of(f":{name}"[:80], (f":{field}" for field in fields), "It takes")
+                raise LispError("type_error", " has no argument {}.", key).reword(before=path, after=advice)
+        if missing := [f":{name}" for name in required if name not in values]:
+            raise LispError("type_error", f"{path} needs {' and '.join(missing)}.")
+        return values if make is dict else make(**values)
+
+    return _checked(schema, (dict,), build)
+
+
+class Description(NamedTuple):
+    doc: str
+    # JSON Schemas of the named arguments, and of the result if that is annotated.
+    schema: dict[str, Any]
+    result_schema: dict[str, Any]
+    # What follows the tool's name in a call of it.
+    usage: str
+    # Plain arguments and the tool's label, to keyword arguments; or a LispError.
+    arguments: Callable[[Any, str], dict[str, Any]]
+
+
+_described: "weakref.WeakKeyDictionary[Any, Description]" = weakref.WeakKeyDictionary()
+
+
+def describe_function(function: Callable[..., Any]) -> Description:
+    """Reading a signature takes longer than a short program, so plain functions' are remembered."""
+    cached = type(function) is types.FunctionType
+    if cached and (known := _described.get(function)):
+        return known
+    if not callable(function):
+        raise TypeError(f"A tool is a function, not {type(function).__name__}.")
+    schema, build = _parameters(function, dict, 0)
+    doc = inspect.getdoc(getattr(function, "func", function)) or ""
+    result = _shape(_hints(function).get("return")).schema
+    usage = f"{argument_usage(schema)})" + (f" -> {lisp_type(result)}" if result else "")
+    description = Description(doc, schema, result, usage, build)
+    if cached:
+        _described[function] = description
+    return description

@@ -1,0 +1,337 @@
+"""Numbers"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from ..equality import equal
+from ..errors import LispError, fault, wrong
+from ..limits import MAX_INTEGER_BITS, MAX_INTEGER_DIGITS
+from ..runtime import Runtime
+from ..shortcuts import FITS
+from ..values import NUMBERS, Value
+from .declare import Num, builtin, documented
+
+Number = int | float
+
+
+def sized(rt: Runtime, number: Any) -> Any:
+    """Pay for a large integer, and refuse one so large that arithmetic on it could not be interrupted."""
+    if type(number) is int and (bits := number.bit_length()) > 63:
+        if bits > MAX_INTEGER_BITS:
+            raise too_many_digits()
+        rt.charge(bits >> 5)
+    return number
+
+
+def too_many_digits() -> LispError:
+    return fault(f"would give an integer of over {MAX_INTEGER_DIGITS:,} digits.", reason="memory_exceeded")
+
+
+def _by_zero() -> LispError:
+    return fault("cannot divide by zero. Test the divisor with zero? first.", reason="arithmetic_error")
+
+
+def _binary(sign: str) -> list[str]:
+    result = f"{{0}} {sign} {{1}}"
+    return [
+        f"{{0:int}} && {{1:int}} && {FITS.format(result)} -> r",
+        f"{{0:float}} && {{1:real}} -> {result}",
+        f"{{1:float}} && {{0:small}} -> {result}",
+    ]
+
+
+@builtin("+ +'", {2: _binary("+")})
+def add(rt: Runtime, *numbers: Num) -> Number:
+    """The sum. Integers grow as needed.
+    (+ 1 2 3.5) ; => 6.5
+    """
+    total = 0
+    for number in numbers:
+        total += number
+    return sized(rt, total)
+
+
+@builtin("- -'", {1: "{0:small} -> -{0}", 2: _binary("-")})
+def subtract(rt: Runtime, x: Num, *more: Num) -> Number:
+    """x less the others, or x negated.
+    (- 10 3 2) ; => 5
+    """
+    for number in more:
+        x -= number
+    return sized(rt, x if more else -x)
+
+
+@builtin("* *'", {2: _binary("*")})
+def multiply(rt: Runtime, *numbers: Num) -> Number:
+    """The product.
+    (* 2 3 4) ; => 24
+    """
+    product = 1
+    for number in numbers:
+        product = sized(rt, product * number)
+    return product
+
+
+@builtin("/", {2: "{0:real} && {1:real} && {1} -> {0} / {1}"})
+def divide(rt: Runtime, x: Num, *more: Num) -> float:
+    """Divide, always giving a float. Dividing by the integer 0 is an error. See also `quot`.
+    (/ 6 4) ; => 1.5
+    """
+    result, divisors = (x, more) if more else (1, (x,))
+    for divisor in divisors:
+        if divisor:
+            result /= divisor
+        elif type(divisor) is int:
+            raise _by_zero()
+        else:
+            result *= math.copysign(math.inf, divisor)
+    return result
+
+
+@builtin("inc inc'", {1: f"{{0:int}} && {FITS.format('{0} + 1')} -> r"})
+def inc(rt: Runtime, x: Num) -> Number:
+    """x plus one.
+    (inc 1) ; => 2
+    """
+    return sized(rt, x + 1)
+
+
+@builtin("dec dec'", {1: f"{{0:int}} && {FITS.format('{0} - 1')} -> r"})
+def dec(rt: Runtime, x: Num) -> Number:
+    """x less one.
+    (dec 1) ; => 0
+    """
+    return sized(rt, x - 1)
+
+
+@builtin("quot", {2: "{0:small} && {1:int} && {0} >= 0 && {1} > 0 -> {0} // {1}"})
+def quot(rt: Runtime, x: Num, y: Num) -> Number:
+    """Divide, cutting towards zero.
+    (quot -7 2) ; => -3
+    """
+    if not y:
+        raise _by_zero()
+    if type(x) is int and type(y) is int:
+        return sized(rt, x) and sized(rt, abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1))
+    return float(trunc(rt, x / y))
+
+
+@builtin("rem", {2: "{0:int} && {1:small} && {0} >= 0 && {1} > 0 -> {0} % {1}"})
+def rem(rt: Runtime, x: Num, y: Num) -> Number:
+    """What `quot` leaves, with the sign of x.
+    (rem -7 2) ; => -1
+    """
+    return sized(rt, x - quot(rt, x, y) * y)
+
+
+@builtin("mod Math/floorMod", {2: "{0:int} && {1:small} && {1} -> {0} % {1}"})
+def mod(rt: Runtime, x: Num, y: Num) -> Number:
+    """The modulus, with the sign of y.
+    (mod -7 2) ; => 1
+    """
+    left = rem(rt, x, y)
+    return left + y if left and (x > 0) != (y > 0) else left
+
+
+@builtin("abs Math/abs", {1: "{0:real} -> abs({0})"})
+def abs_(rt: Runtime, x: Num) -> Number:
+    """The absolute value.
+    (abs -4) ; => 4
+    """
+    return sized(rt, abs(x))
+
+
+def _ordering(sign: str, holds: Callable[[Any, Any], bool], words: str, example: str) -> None:
+    def compare(rt: Runtime, x: Value, *more: Value) -> bool:
+        for y in more:
+            if type(x) not in NUMBERS or type(y) not in NUMBERS:
+                culprit = y if type(x) in NUMBERS else x
+                raise wrong(
+                    "numbers" if culprit is None else "numbers (compare orders other values)", culprit
+                )
+            if not holds(x, y):
+                return False
+            x = y
+        return True
+
+    fast = {
+        2: f"{{0:number}} && {{1:number}} -> {{0}} {sign} {{1}}",
+        3: f"{{0:number}} && {{1:number}} && {{2:number}} -> {{0}} {sign} {{1}} {sign} {{2}}",
+    }
+    builtin(sign, fast)(documented(compare, f"Whether each number is {words} the next.\n{example}"))
+
+
+_ordering("<", operator.lt, "less than", "(< 1 2 3) ; => true")
+_ordering("<=", operator.le, "at most", "(<= 1 1 2) ; => true")
+_ordering(">", operator.gt, "greater than", "(> 3 3) ; => false")
+_ordering(">=", operator.ge, "at least", "(>= 3 3) ; => true")
+
+
+def _same(sign: str) -> list[str]:
+    return [
+        f"{{1:word}} -> {{0}} {sign} {{1}}",
+        f"{{0:int}} && {{1:int}} -> {{0}} {sign} {{1}}",
+        f"{{0:word}} -> {{0}} {sign} {{1}}",
+    ]
+
+
+@builtin("= ==", {2: _same("==")})
+def equals(rt: Runtime, x: Value, *more: Value) -> bool:
+    """Whether all are equal. Collections compare by content, and 1 equals 1.0.
+    (= [1 {:a 2}] [1 {:a 2.0}]) ; => true
+    """
+    return all(equal(rt, x, y) for y in rt.pace(list(more))) if len(more) != 1 else equal(rt, x, more[0])
+
+
+@builtin("not=", {2: _same("!=")})
+def not_equals(rt: Runtime, x: Value, *more: Value) -> bool:
+    """Whether any two differ.
+    (not= 1 2) ; => true
+    """
+    return not equals(rt, x, *more)
+
+
+def _extreme(x: Value, more: tuple[Value, ...], better: Callable[[Any, Any], bool]) -> Value:
+    for y in more:
+        if type(x) not in NUMBERS or type(y) not in NUMBERS:
+            raise wrong("numbers (use apply for a collection)", y if type(x) in NUMBERS else x)
+        if x == x and not better(x, y):
+            x = y
+    return x
+
+
+@builtin("max Math/max", {2: "{0:int} && {1:int} -> {0} if {0} > {1} else {1}"})
+def max_(rt: Runtime, x: Value, *more: Value) -> Value:
+    """The greatest number.
+    (apply max [3 9 4]) ; => 9
+    """
+    return _extreme(x, more, operator.gt)
+
+
+@builtin("min Math/min", {2: "{0:int} && {1:int} -> {0} if {0} < {1} else {1}"})
+def min_(rt: Runtime, x: Value, *more: Value) -> Value:
+    """The least number.
+    (min 3 9 4) ; => 3
+    """
+    return _extreme(x, more, operator.lt)
+
+
+def _rounded(x: Number, to_integer: Callable[[float], int]) -> Number:
+    return to_integer(x) if type(x) is float and math.isfinite(x) else x
+
+
+@builtin("floor")
+def floor(rt: Runtime, x: Num) -> Number:
+    """The nearest integer downwards.
+    (floor -1.5) ; => -2
+    """
+    return _rounded(x, math.floor)
+
+
+@builtin("ceil")
+def ceil(rt: Runtime, x: Num) -> Number:
+    """The nearest integer upwards.
+    (ceil 2.1) ; => 3
+    """
+    return _rounded(x, math.ceil)
+
+
+@builtin("trunc")
+def trunc(rt: Runtime, x: Num) -> Number:
+    """The nearest integer towards zero.
+    (trunc -1.5) ; => -1
+    """
+    return _rounded(x, math.trunc)
+
+
+@builtin("round")
+def round_(rt: Runtime, x: Num) -> Number:
+    """The nearest integer, with halves going away from zero. For decimals, use `format`.
+    (round -2.5) ; => -3
+    """
+    return _rounded(x, lambda x: math.trunc(x) + math.trunc(2 * (x - math.trunc(x))))
+
+
+def _integer(x: Value, bits: int) -> int:
+    if type(x) is str and len(x) == 1:
+        return ord(x)
+    if type(x) not in NUMBERS:
+        raise wrong("a number or one character (parse-long reads text)", x)
+    if x == x and not -(1 << bits - 1) - 1 < x < 1 << bits - 1:
+        raise fault(f"cannot fit {{}} in {bits} bits. Use trunc.", x, reason="arithmetic_error")
+    return int(x) if x == x else 0
+
+
+@builtin("int")
+def int_(rt: Runtime, x: Value) -> int:
+    """A number cut to a 32-bit integer, or a character's code.
+    (int 9.9) ; => 9
+    """
+    return _integer(x, 32)
+
+
+@builtin("long")
+def long(rt: Runtime, x: Value) -> int:
+    """A number cut to a 64-bit integer, or a character's code.
+    (long 1e10) ; => 10000000000
+    """
+    return _integer(x, 64)
+
+
+@builtin("double float", {1: "{0:real} -> float({0})"})
+def double(rt: Runtime, x: Num) -> float:
+    """The number as a float.
+    (double 2) ; => 2.0
+    """
+    return float(x)
+
+
+@builtin("pow Math/pow")
+def pow_(rt: Runtime, base: Num, exponent: Num) -> float:
+    """The power, as a float.
+    (pow 2 10) ; => 1024.0
+    """
+    if abs(base) == 1 and not math.isfinite(exponent):
+        return math.nan
+    try:
+        return math.pow(base, exponent)
+    except (OverflowError, ValueError):
+        if base < 0 and exponent % 1:
+            return math.nan
+        return -math.inf if str(base)[0] == "-" and exponent % 2 == 1 else math.inf
+
+
+def _real(names: str, function: Callable[[float], float], doc: str) -> None:
+    def apply(rt: Runtime, x: Num) -> float:
+        try:
+            return function(x)
+        except ValueError:
+            return -math.inf if x == 0 else math.nan
+        except OverflowError:
+            return math.inf if x > 0 else math.nan
+
+    builtin(names)(documented(apply, doc))
+
+
+_real("sqrt Math/sqrt", math.sqrt, "The square root.\n(sqrt 9) ; => 3.0")
+_real("Math/cbrt", math.cbrt, "The cube root.\n(Math/cbrt 8) ; => 2.0")
+_real("Math/exp", math.exp, "e to this power.\n(Math/exp 0) ; => 1.0")
+_real("Math/log", math.log, "The natural logarithm.\n(Math/log 1) ; => 0.0")
+_real("Math/log10", math.log10, "The logarithm to base 10.\n(Math/log10 100) ; => 2.0")
+_real("Math/sin", math.sin, "The sine of an angle in radians.\n(Math/sin 0) ; => 0.0")
+_real("Math/cos", math.cos, "The cosine of an angle in radians.\n(Math/cos 0) ; => 1.0")
+_real("Math/tan", math.tan, "The tangent of an angle in radians.\n(Math/tan 0) ; => 0.0")
+_real("Math/asin", math.asin, "The arc sine.\n(Math/asin 0) ; => 0.0")
+_real("Math/acos", math.acos, "The arc cosine.\n(Math/acos 1) ; => 0.0")
+_real("Math/atan", math.atan, "The arc tangent.\n(Math/atan 0) ; => 0.0")
+_real("Math/toRadians", math.radians, "Degrees as radians.\n(Math/toRadians 0) ; => 0.0")
+
+
+@builtin("Math/atan2")
+def atan2(rt: Runtime, y: Num, x: Num) -> float:
+    """The angle of the point x, y.
+    (Math/atan2 0 1) ; => 0.0
+    """
+    return math.atan2(y, x)

@@ -1,0 +1,229 @@
+"""Functions of functions"""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..access import caller, items_of
+from ..keys import box
+from ..runtime import Runtime
+from ..values import Code, Function, Value
+from .declare import BUILTINS, builtin, truthy
+
+
+class Combined(Function):
+    """A function made of others. `plan(rt, count, calls)` gives its code for `count` arguments."""
+
+    __slots__ = ("name", "plan")
+
+    def __init__(self, name: str, plan: Callable[[Runtime, int, int], Code]) -> None:
+        self.name, self.plan = name, plan
+
+    @property
+    def label(self) -> str:
+        return self.name
+
+    def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
+        rt.charge(8 + count)
+        return self.plan(rt, count, calls)
+
+
+def _callers(rt: Runtime, functions: tuple[Value, ...], count: int, calls: int) -> list[Code]:
+    codes = []
+    for function in rt.pace(list(functions), 4):
+        codes.append(caller(rt, function, count, calls))
+    return codes
+
+
+@builtin("identity", {1: "{0}"})
+def identity(rt: Runtime, x: Value) -> Value:
+    """x itself.
+    (filter identity [1 nil 2]) ; => [1 2]
+    """
+    return x
+
+
+@builtin("constantly")
+def constantly(rt: Runtime, x: Value) -> Value:
+    """A function that always gives x.
+    (map (constantly 0) [1 2]) ; => [0 0]
+    """
+    return Combined("constantly", lambda rt, count, calls: lambda rt, *_: x)
+
+
+@builtin("apply")
+def apply(rt: Runtime, f: Value, x: Value, *more: Value) -> Value:
+    """Call f with the arguments, the last of which is a collection of more.
+    (apply + 1 [2 3]) ; => 6
+    """
+    *front, last = x, *more
+    rest = items_of(rt, last)
+    rt.reserve(32 * len(rest))
+    return caller(rt, f, len(front) + len(rest))(rt, *front, *rest)
+
+
+@builtin("comp")
+def comp(rt: Runtime, *functions: Value) -> Value:
+    """The functions applied from right to left. Transducers compose from left to right.
+    ((comp str inc) 1) ; => "2"
+    """
+    if not functions:
+        return BUILTINS["identity"]
+
+    def plan(rt: Runtime, count: int, calls: int) -> Code:
+        first, later = caller(rt, functions[-1], count, calls), _callers(rt, functions[-2::-1], 1, calls)
+
+        def composed(rt: Runtime, *arguments: Value) -> Value:
+            rt.charge(len(functions))
+            value = first(rt, *arguments)
+            for code in later:
+                value = code(rt, value)
+            return value
+
+        return composed
+
+    return Combined("comp", plan)
+
+
+@builtin("partial")
+def partial(rt: Runtime, f: Value, *given: Value) -> Value:
+    """f with its first arguments filled in.
+    ((partial + 1) 2) ; => 3
+    """
+
+    def plan(rt: Runtime, count: int, calls: int) -> Code:
+        code = caller(rt, f, len(given) + count, calls)
+        return lambda rt, *more: code(rt, *given, *more)
+
+    return Combined("partial", plan)
+
+
+@builtin("juxt")
+def juxt(rt: Runtime, f: Value, *more: Value) -> Value:
+    """A function that gives a vector of each function's result.
+    ((juxt :a :b) {:a 1 :b 2}) ; => [1 2]
+    """
+
+    def plan(rt: Runtime, count: int, calls: int) -> Code:
+        codes = _callers(rt, (f, *more), count, calls)
+
+        def each(rt: Runtime, *arguments: Value) -> Value:
+            rt.charge(len(codes))
+            results = []
+            for code in codes:
+                results.append(code(rt, *arguments))
+            return results
+
+        return each
+
+    return Combined("juxt", plan)
+
+
+@builtin("complement")
+def complement(rt: Runtime, f: Value) -> Value:
+    """A function that is true where f is false.
+    (filter (complement odd?) [1 2]) ; => [2]
+    """
+    return comp(rt, BUILTINS["not"], f)
+
+
+@builtin("fnil")
+def fnil(rt: Runtime, f: Value, default: Value, *more: Value) -> Value:
+    """f, with the defaults in place of nil among its first arguments.
+    (update {} :n (fnil inc 0)) ; => {:n 1}
+    """
+
+    def plan(rt: Runtime, count: int, calls: int) -> Code:
+        code = caller(rt, f, count, calls)
+        if count and not more:
+            return lambda rt, x, *rest: code(rt, default if x is None else x, *rest)
+        defaults = (default, *more[:count], *(None,) * count)
+        return lambda rt, *given: code(rt, *(d if x is None else x for x, d in zip(given, defaults)))
+
+    return Combined("fnil", plan)
+
+
+def _testing(name: str, functions: tuple[Value, ...], stops_at: bool) -> Combined:
+    def plan(rt: Runtime, count: int, calls: int) -> Code:
+        codes = _callers(rt, functions, 1, calls)
+
+        def test(rt: Runtime, *arguments: Value) -> Value:
+            verdict = None if stops_at else True
+            for code in codes:
+                for argument in rt.pace(list(arguments), 2):
+                    if truthy(verdict := code(rt, argument)) is stops_at:
+                        return stops_at and verdict
+            return verdict if stops_at else True
+
+        return test
+
+    return Combined(name, plan)
+
+
+@builtin("every-pred")
+def every_pred(rt: Runtime, pred: Value, *more: Value) -> Value:
+    """A function that tells whether all the predicates hold of all its arguments.
+    ((every-pred pos? odd?) 3) ; => true
+    """
+    return _testing("every-pred", (pred, *more), False)
+
+
+@builtin("some-fn")
+def some_fn(rt: Runtime, f: Value, *more: Value) -> Value:
+    """A function that gives the first true result of the functions.
+    ((some-fn :nick :name) {:name "Al"}) ; => "Al"
+    """
+    return _testing("some-fn", (f, *more), True)
+
+
+@builtin("comparator")
+def comparator(rt: Runtime, less: Value) -> Value:
+    """A function that gives -1, 0 or 1 from a test of two values.
+    ((comparator <) 2 1) ; => 1
+    """
+
+    def plan(rt: Runtime, count: int, calls: int) -> Code:
+        code = caller(rt, less, count, calls)
+        return lambda rt, *pair: (
+            rt.charge(4) or (-1 if truthy(code(rt, *pair)) else +truthy(code(rt, *pair[::-1])))
+        )
+
+    return Combined("comparator", plan)
+
+
+@builtin("completing")
+def completing(rt: Runtime, f: Value, finish: Value = None) -> Value:
+    """f, with finish or `identity` as the one-argument call that `transduce` ends with.
+    (transduce (map inc) (completing - str) 0 [1]) ; => "-2"
+    """
+    last = BUILTINS["identity"] if finish is None else finish
+    return Combined(
+        "completing", lambda rt, count, calls: caller(rt, last if count == 1 else f, count, calls)
+    )
+
+
+@builtin("memoize")
+def memoize(rt: Runtime, f: Value) -> Value:
+    """f, remembering its results until the current evaluation ends.
+    ((memoize inc) 1) ; => 2
+    """
+
+    def remembering(rt: Runtime, *arguments: Value) -> Value:
+        # Kept with the evaluation, so that nothing passes between runs that share a component.
+        results = rt.shared.memos.setdefault(remembering, {})
+        if (key := box(rt, list(arguments))) not in results:
+            results[key] = caller(rt, f, len(arguments))(rt, *arguments)
+        return results[key]
+
+    return Combined("memoize", lambda rt, count, calls: remembering)
+
+
+@builtin("trampoline")
+def trampoline(rt: Runtime, f: Value, *arguments: Value) -> Value:
+    """Call f, and then each function that comes back, until something else does.
+    (trampoline (fn [n] (fn [] n)) 1) ; => 1
+    """
+    value = caller(rt, f, len(arguments))(rt, *arguments)
+    while isinstance(value, Function):
+        rt.charge(4)
+        value = value.entry(rt, 0)(rt)
+    return value

@@ -1,0 +1,296 @@
+"""How a builtin is declared.
+
+One decorated function gives a builtin its name, arities, argument types, documentation and code. The
+annotation of each parameter says how the argument is checked, converted and charged for, so a builtin
+cannot read a collection or a long text without paying for it first.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from inspect import CO_VARARGS, cleandoc
+from typing import Annotated, Any, NamedTuple, TypeVar
+
+from ..access import caller, field_reader, items_of, refusing
+from ..errors import LispError, as_lisp_error, wrong
+from ..keys import as_dict
+from ..runtime import Runtime
+from ..shortcuts import NAMES, Operand, Shortcuts, expand, shortcuts_for
+from ..values import MAPS, Code, Function, Set, Value
+
+# The default for a position that may be left out: past the end of anything.
+END = 1 << 62
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Param(NamedTuple):
+    """Statements that run on an argument `{0}`: first all checks, then all preparations, then all charges."""
+
+    check: str = ""
+    prepare: str = ""
+    charge: str = ""
+
+
+def _only(test: str, expected: str) -> str:
+    return f"if not ({test}): raise wrong({expected!r}, {{0}})"
+
+
+def _whole(value: Value, upwards: bool = False) -> int:
+    if type(value) is not float or not math.isfinite(value):
+        raise wrong("a whole number", value)
+    return math.ceil(value) if upwards else int(value)
+
+
+def _entries(rt: Runtime, value: Value) -> dict[Any, Value]:
+    if value is not None and type(value) not in MAPS:
+        raise wrong("a map", value)
+    return {} if value is None else as_dict(rt, value)
+
+
+def _members(rt: Runtime, value: Value) -> dict[Any, Value]:
+    if value is not None and type(value) is not Set:
+        raise wrong("a set", value)
+    return {} if value is None else as_dict(rt, value.members)
+
+
+_AS_ITEMS = "if type({0}) is not list: {0} = items_of(rt, {0})\ncalls = len({0})"
+_CHARGE_ITEMS = "rt.charge(len({0}))"
+_CHARGE_TEXT = "if len({0}) > 256: rt.met_text(len({0})); rt.charge(len({0}) >> 4)"
+
+Num = Annotated[int | float, Param(_only("type({0}) is int or type({0}) is float", "a number"))]
+Int = Annotated[int, Param(_only("type({0}) is int", "an integer"))]
+# Division gives floats, so positions and counts take them. As in Clojure, a position is cut and a count
+# is rounded up.
+Count = Annotated[int, Param("if type({0}) is not int: {0} = whole({0}, True)")]
+Index = Annotated[int, Param("if type({0}) is not int: {0} = whole({0})")]
+Text = Annotated[str, Param(_only("type({0}) is str", "a string"), charge=_CHARGE_TEXT)]
+# Any collection, string or nil. `Items` is paid for at once, and `Each` as a Python loop reads it.
+Items = Annotated[list[Value], Param(_AS_ITEMS, charge=_CHARGE_ITEMS)]
+Each = Annotated[Iterable[Value], Param(_AS_ITEMS, charge="{0} = rt.pace({0}, 2)")]
+# A map's entries by stored key, and a set's members as the keys of a dict.
+Entries = Annotated[
+    dict[Any, Value],
+    Param("if type({0}) is not dict: {0} = entries(rt, {0})\ncalls = len({0})", "", _CHARGE_ITEMS),
+]
+Members = Annotated[dict[Any, Value], Param("{0} = members(rt, {0})", charge=_CHARGE_ITEMS)]
+Fn1 = Annotated[Code, Param(prepare="{0} = caller(rt, {0}, 1, calls)")]
+Fn2 = Annotated[Code, Param(prepare="{0} = caller(rt, {0}, 2, calls)")]
+# A function of one item, or the name of a field.
+KeyFn = Annotated[
+    Code, Param(prepare="{0} = field_reader({0}) if type({0}) is str else caller(rt, {0}, 1, calls)")
+]
+
+_HELPERS = {
+    **NAMES,
+    **{"caller": caller, "entries": _entries, "field_reader": field_reader, "items_of": items_of},
+    **{"members": _members, "whole": _whole, "wrong": wrong},
+}
+_SPELLED_OUT = 6
+
+
+class Documented:
+    """What `doc`, completion, prompts and the reference know of a builtin or special form."""
+
+    __slots__ = ()
+    names: list[str]
+    code: Callable[..., Any]
+
+    @property
+    def name(self) -> str:
+        return self.names[0]
+
+    @property
+    def section(self) -> str:
+        return self.code.__module__
+
+    @property
+    def usage(self) -> list[str]:
+        raise NotImplementedError
+
+    @property
+    def _docstring(self) -> str:
+        return cleandoc(self.code.__doc__ or "")
+
+    @property
+    def doc(self) -> str:
+        return " ".join(line for line in self._docstring.splitlines() if line and " ; => " not in line)
+
+    @property
+    def examples(self) -> list[str]:
+        return [line for line in self._docstring.splitlines() if " ; => " in line]
+
+
+class Arity:
+    """One Python function of a builtin. Its first parameter is the runtime."""
+
+    def __init__(self, function: Any) -> None:
+        code = function.__code__
+        self.function = function
+        self.fixed: tuple[str, ...] = code.co_varnames[1 : code.co_argcount]
+        self.rest: str | None = code.co_varnames[code.co_argcount] if code.co_flags & CO_VARARGS else None
+        self.least = len(self.fixed) - len(function.__defaults__ or ())
+
+    def takes(self, count: int) -> bool:
+        return self.least <= count and (self.rest is not None or count <= len(self.fixed))
+
+    def param(self, index: int) -> Param:
+        name = self.fixed[index] if index < len(self.fixed) else self.rest
+        return getattr(self.function.__annotations__[name], "__metadata__", [Param()])[0]
+
+    def spellings(self) -> list[list[str]]:
+        names = [name.rstrip("_").replace("_", "-") for name in self.fixed]
+        forms = [names[:count] for count in range(self.least, len(names) + 1)]
+        return [*forms[:-1], [*names, "&", self.rest]] if self.rest else forms
+
+
+class Builtin(Documented, Function):
+    def __init__(
+        self, names: list[str], code: Any, fast: Shortcuts, transducer: int | None, quotes: bool
+    ) -> None:
+        self.names, self.code, self.fast = names, code, fast
+        self.functions = [code]
+        self.transducer, self.quotes = transducer, quotes
+        self._entries: dict[int, Code] = {}
+
+    @property
+    def label(self) -> str:
+        return self.name
+
+    @cached_property
+    def arities(self) -> list[Arity]:
+        return list(map(Arity, self.functions))
+
+    @cached_property
+    def gives_boolean(self) -> bool:
+        return self.transducer is None and all(f.__annotations__["return"] is bool for f in self.functions)
+
+    @property
+    def usage(self) -> list[str]:
+        spellings = sorted((names for arity in self.arities for names in arity.spellings()), key=len)
+        return [f"({' '.join([self.name, *names])})" for names in spellings]
+
+    def shortcuts(self, count: int) -> Iterable[str]:
+        return shortcuts_for(self.fast, count) if count <= _SPELLED_OUT else ()
+
+    def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
+        if code := self._entries.get(count):
+            return code
+        if count == self.transducer:
+            return lambda rt, *arguments: Transducer(self, arguments)
+        arity = next((arity for arity in self.arities if arity.takes(count)), None)
+        if arity is None:
+            given = f"{count} argument{'' if count == 1 else 's'}"
+            return refusing(
+                "arity_error", f"{self.name} cannot take {given}. Write {' or '.join(self.usage)}."
+            )
+        count = min(count, _SPELLED_OUT + 1)
+        return self._entries.get(count) or self._entries.setdefault(count, self._build_entry(arity, count))
+
+    def _build_entry(self, arity: Arity, count: int) -> Code:
+        """Write the checks for this many arguments as one function: a loop over them costs several calls."""
+        names = [f"a{index}" for index in range(count if count <= _SPELLED_OUT else len(arity.fixed))]
+        steps = ["calls = 1"]
+        for phase in range(len(Param._fields)):
+            for index, name in enumerate(names):
+                steps += arity.param(index)[phase].format(name).splitlines()
+        if count > _SPELLED_OUT:
+            each = "\n".join(arity.param(len(names))).format("x").splitlines()
+            steps += ["given, more = more, []", "for x in rt.pace(list(given)):"]
+            steps += [f" {line}" for line in [*each, "more.append(x)"] if line]
+            names.append("*more")
+        cases = expand(list(self.shortcuts(count)), [Operand(name) for name in names])
+        signature = ", ".join(["rt", *names])
+        lines = [
+            f"def entry({signature}):",
+            *(f" if {condition or True}: return {result}" for condition, result in cases),
+            " try:",
+            *(f"  {step}" for step in steps),
+            f"  return code({signature})",
+            " except Exception as error:",
+            "  failure = named(error)",
+            " raise failure",
+        ]
+        scope = {**_HELPERS, "code": arity.function, "named": self._named}
+        exec(compile("\n".join(lines), f"<builtin {self.name}>", "exec"), scope)
+        return scope["entry"]
+
+    def _named(self, cause: Exception) -> LispError:
+        error = as_lisp_error(cause)
+        if error.wants_subject:
+            error.wants_subject = False
+            error.reword(before=f"{self.name} ")
+        return error
+
+
+class Transducer(Function):
+    """A sequence function that waits for its collection, as `(map inc)` does.
+
+    Clojure applies a transducer to a reducing function. Here it is applied to a list of steps and adds
+    itself at the front, so `comp` composes transducers in the same order, and the steps then run eagerly.
+    """
+
+    __slots__ = ("arguments", "builtin")
+
+    def __init__(self, builtin: Builtin, arguments: tuple[Value, ...]) -> None:
+        self.builtin, self.arguments = builtin, arguments
+
+    @property
+    def label(self) -> str:
+        return f"{self.builtin.name} without its collection"
+
+    def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
+        def add(rt: Runtime, *later: Value) -> Value:
+            if count != 1 or type(later[0]) is not tuple:
+                advice = "Give it a collection, or use it with into, sequence or transduce."
+                raise LispError("type_error", f"This is {self.label}, a transducer. {advice}")
+            rt.charge(len(later[0]))
+            return self, *later[0]
+
+        return add
+
+
+def transduced(rt: Runtime, transducer: Value, coll: Value) -> Value:
+    steps = caller(rt, transducer, 1)(rt, ()) if isinstance(transducer, Function) else None
+    if type(steps) is not tuple:
+        raise wrong("a transducer such as (map f), or a comp of them", transducer)
+    for step in steps:
+        coll = step.builtin.entry(rt, len(step.arguments) + 1)(rt, *step.arguments, coll)
+    return coll
+
+
+# Every spelling of every builtin, constant and special form.
+BUILTINS: dict[str, Builtin] = {}
+CONSTANTS: dict[str, Value] = {}
+SPECIAL_FORMS: dict[str, Any] = {}
+
+
+def builtin(
+    names: str, fast: Shortcuts | None = None, *, transducer: int | None = None, quotes: bool = False
+) -> Callable[[F], F]:
+    """Declare a builtin under `names`, of which the first is its own. Declare it again to add an arity.
+
+    With `transducer` arguments it gives a transducer. With `quotes`, a bare name as its argument is text.
+    """
+
+    def declare(function: F) -> F:
+        spelled = names.split()
+        if spelled[0] in BUILTINS:
+            BUILTINS[spelled[0]].functions.append(function)
+        else:
+            BUILTINS.update(
+                dict.fromkeys(spelled, Builtin(spelled, function, fast or {}, transducer, quotes))
+            )
+        return function
+
+    return declare
+
+
+def documented(function: F, doc: str) -> F:
+    """For builtins that are made in a loop, and so have no docstring of their own."""
+    function.__doc__ = doc
+    return function
+
+
+def truthy(value: Value) -> bool:
+    return value is not None and value is not False

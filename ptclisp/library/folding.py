@@ -1,0 +1,256 @@
+"""Reducing and aggregating"""
+
+import functools
+import operator
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from ..access import caller, field_reader, items_of
+from ..equality import compare
+from ..errors import wrong
+from ..keys import box_all
+from ..runtime import Runtime
+from ..values import MAPS, NUMBERS, VECTORS, Reduced, Value
+from .arithmetic import sized
+from .declare import Each, Fn1, Fn2, Items, KeyFn, builtin, transduced, truthy
+from .transforming import map_
+
+
+@builtin("reduce")
+def reduce(rt: Runtime, f: Fn2, init: Value, coll: Each) -> Value:
+    """Combine the items from left to right, starting from init or the first item. `reduced` stops early.
+    (reduce + 0 [1 2 3]) ; => 6
+    """
+    for item in coll:
+        init = f(rt, init, item)
+        if type(init) is Reduced:
+            return init.value
+    return init
+
+
+@builtin("reduce")
+def reduce_from_first(rt: Runtime, f: Value, coll: Items) -> Value:
+    if not coll:
+        return caller(rt, f, 0)(rt)
+    return reduce(rt, caller(rt, f, 2, len(coll)), coll[0], rt.pace(coll[1:], 2))
+
+
+@builtin("reduce-kv")
+def reduce_kv(rt: Runtime, f: Value, init: Value, coll: Value) -> Value:
+    """`reduce` over a map or vector, where f takes the result so far, a key and a value.
+    (reduce-kv (fn [m k v] (assoc m v k)) {} {:a 1}) ; => {1 :a}
+    """
+    if coll is not None and type(coll) not in MAPS | VECTORS:
+        raise wrong("a map or a vector", coll)
+    items = items_of(rt, coll)
+    code, paced = caller(rt, f, 3, len(items)), rt.pace(items, 2)
+    return reduce(
+        rt,
+        lambda rt, so_far, pair: code(rt, so_far, *pair),
+        init,
+        paced if type(coll) in MAPS else enumerate(paced),
+    )
+
+
+@builtin("reductions")
+def reductions(rt: Runtime, f: Fn2, init: Value, coll: Each) -> Value:
+    """Each result on the way of `reduce`.
+    (reductions + [1 2 3]) ; => [1 3 6]
+    """
+    results = [init]
+    for item in coll:
+        if type(results[-1]) is Reduced:
+            break
+        results.append(f(rt, results[-1], item))
+    results[-1] = unreduced(rt, results[-1])
+    return results
+
+
+@builtin("reductions")
+def reductions_from_first(rt: Runtime, f: Value, coll: Items) -> Value:
+    if not coll:
+        return [caller(rt, f, 0)(rt)]
+    return reductions(rt, caller(rt, f, 2, len(coll)), coll[0], rt.pace(coll[1:], 2))
+
+
+@builtin("reduced")
+def reduced(rt: Runtime, x: Value) -> Value:
+    """Makes `reduce` stop, with x as its result.
+    (reduce (fn [_ x] (when (even? x) (reduced x))) nil [1 2 4]) ; => 2
+    """
+    return Reduced(x)
+
+
+@builtin("unreduced")
+def unreduced(rt: Runtime, x: Value) -> Value:
+    """x, unwrapped if `reduced` wrapped it.
+    (unreduced (reduced 1)) ; => 1
+    """
+    return x.value if type(x) is Reduced else x
+
+
+@builtin("transduce")
+def transduce(rt: Runtime, transducer: Value, f: Value, init: Value, coll: Value) -> Value:
+    """`reduce` over the items that a transducer gives, then call f on the result alone.
+    (transduce (map :n) + [{:n 2} {:n 5}]) ; => 7
+    """
+    items = items_of(rt, transduced(rt, transducer, coll))
+    return caller(rt, f, 1)(rt, reduce(rt, caller(rt, f, 2, len(items)), init, rt.pace(items, 2)))
+
+
+@builtin("transduce")
+def transduce_from_nothing(rt: Runtime, transducer: Value, f: Value, coll: Value) -> Value:
+    return transduce(rt, transducer, f, caller(rt, f, 0)(rt), coll)
+
+
+@builtin("some")
+def some(rt: Runtime, pred: Fn1, coll: Each) -> Value:
+    """The first true value of pred, or nil.
+    (some :id [{} {:id 7}]) ; => 7
+    """
+    for item in coll:
+        if (verdict := pred(rt, item)) is not False and verdict is not None:
+            return verdict
+    return None
+
+
+@builtin("every?")
+def every(rt: Runtime, pred: Fn1, coll: Each) -> bool:
+    """Whether pred is true of all the items.
+    (every? pos? [1 2]) ; => true
+    """
+    return all(truthy(pred(rt, item)) for item in coll)
+
+
+@builtin("not-any?")
+def not_any(rt: Runtime, pred: Fn1, coll: Each) -> bool:
+    """Whether pred is true of no item.
+    (not-any? neg? [1 2]) ; => true
+    """
+    return some(rt, pred, coll) is None
+
+
+@builtin("not-every?")
+def not_every(rt: Runtime, pred: Fn1, coll: Each) -> bool:
+    """Whether pred is false of some item.
+    (not-every? pos? [1 0]) ; => true
+    """
+    return not every(rt, pred, coll)
+
+
+@builtin("frequencies")
+def frequencies(rt: Runtime, coll: Items) -> Value:
+    """How often each value occurs.
+    (frequencies [:a :b :a]) ; => {:a 2 :b 1}
+    """
+    return dict(Counter(rt.pace(box_all(rt, coll))))
+
+
+@builtin("group-by")
+def group_by(rt: Runtime, key: KeyFn, coll: Items) -> Value:
+    """The items with each key, in their order.
+    (group-by odd? [1 2 3]) ; => {false [2] true [1 3]}
+    """
+    groups: dict[Any, list[Value]] = {}
+    for name, item in zip(box_all(rt, map_(rt, key, rt.pace(coll))), rt.pace(coll, 2)):
+        if name in groups:
+            groups[name].append(item)
+        else:
+            groups[name] = [item]
+    return groups
+
+
+def _numbers(values: list[Value]) -> list[Value]:
+    kinds = set(map(type, values))
+    if not kinds <= NUMBERS | {type(None)}:
+        raise wrong(
+            "numbers", next(x for x in values if x is not None and type(x) not in NUMBERS), "arithmetic_error"
+        )
+    return [x for x in values if x is not None] if type(None) in kinds else values
+
+
+@builtin("sum")
+def sum_(rt: Runtime, coll: Items) -> Value:
+    """The sum of the items that are not nil.
+    (sum [1 nil 2]) ; => 3
+    """
+    # Not Python's sum, which rounds floats differently from one version to the next.
+    return sized(rt, functools.reduce(operator.add, rt.pace(_numbers(coll)), 0))
+
+
+@builtin("avg")
+def avg(rt: Runtime, coll: Items) -> Value:
+    """The mean of the items that are not nil, or nil if there are none.
+    (avg [1 nil 2]) ; => 1.5
+    """
+    numbers = _numbers(coll)
+    return sum_(rt, numbers) / len(numbers) if numbers else None
+
+
+@builtin("sum-by")
+def sum_by(rt: Runtime, key: KeyFn, coll: Each) -> Value:
+    """The `sum` of each item's key.
+    (sum-by :n [{:n 1} {} {:n 2}]) ; => 3
+    """
+    return sum_(rt, map_(rt, key, coll))
+
+
+@builtin("avg-by")
+def avg_by(rt: Runtime, key: KeyFn, coll: Each) -> Value:
+    """The `avg` of each item's key.
+    (avg-by :n [{:n 1} {} {:n 2}]) ; => 1.5
+    """
+    return avg(rt, map_(rt, key, coll))
+
+
+def _best_by(rt: Runtime, key: Value, x: Value, more: tuple[Value, ...], sign: int) -> Value:
+    items = [x, *more] if more else items_of(rt, x)
+    code = field_reader(key) if type(key) is str else caller(rt, key, 1, len(items))
+    best = best_key = None
+    for item in rt.pace(items, 4):
+        found = code(rt, item)
+        if found is not None and (best_key is None or compare(rt, found, best_key) == sign):
+            best, best_key = item, found
+    return best
+
+
+@builtin("max-by")
+def max_by(rt: Runtime, key: Value, coll: Value, *more: Value) -> Value:
+    """The first item with the greatest key, skipping nil keys. Takes a collection, or several items.
+    (max-by :n [{:n 1} {:n 3}]) ; => {:n 3}
+    """
+    return _best_by(rt, key, coll, more, 1)
+
+
+@builtin("min-by")
+def min_by(rt: Runtime, key: Value, coll: Value, *more: Value) -> Value:
+    """The first item with the least key, skipping nil keys. Takes a collection, or several items.
+    (min-by count ["abc" "d"]) ; => "d"
+    """
+    return _best_by(rt, key, coll, more, -1)
+
+
+def _best_key(rt: Runtime, f: Value, items: list[Value], pick: Callable[..., Any]) -> Value:
+    if len(items) == 1:
+        return items[0]
+    keys = map_(rt, caller(rt, f, 1, len(items)), rt.pace(items, 2))
+    if strays := [key for key in keys if type(key) not in NUMBERS]:
+        raise wrong("its function to give numbers", strays[0])
+    return items[pick(reversed(range(len(keys))), key=keys.__getitem__)]
+
+
+@builtin("max-key")
+def max_key(rt: Runtime, f: Value, x: Value, *more: Value) -> Value:
+    """The last argument for which f gives the greatest number.
+    (apply max-key val {:a 1 :b 2}) ; => [:b 2]
+    """
+    return _best_key(rt, f, [x, *more], max)
+
+
+@builtin("min-key")
+def min_key(rt: Runtime, f: Value, x: Value, *more: Value) -> Value:
+    """The last argument for which f gives the least number.
+    (min-key abs -3 2) ; => 2
+    """
+    return _best_key(rt, f, [x, *more], min)

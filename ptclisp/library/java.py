@@ -1,0 +1,216 @@
+"""Java's numbers and strings"""
+
+import math
+import re
+import struct
+import sys
+from collections.abc import Callable
+
+from ..access import items_of
+from ..equality import equal
+from ..errors import LispError, fault, wrong
+from ..runtime import Runtime
+from ..values import VECTORS, Value
+from .declare import CONSTANTS, END, Index, Num, Text, builtin, documented
+from .text import CONTROLS, find_last, parse_double
+
+CONSTANTS.update(
+    {
+        "Double/POSITIVE_INFINITY": math.inf,
+        "Double/NEGATIVE_INFINITY": -math.inf,
+        "Double/NaN": math.nan,
+        "Double/MAX_VALUE": sys.float_info.max,
+        "Integer/MAX_VALUE": 2**31 - 1,
+        "Integer/MIN_VALUE": -(2**31),
+        "Long/MAX_VALUE": 2**63 - 1,
+        "Long/MIN_VALUE": -(2**63),
+        "Math/E": math.e,
+        "Math/PI": math.pi,
+    }
+)
+_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
+
+
+def unreadable(text: Value, expected: str) -> LispError:
+    return fault(f"cannot read {{}} as {expected}.", text, reason="java_domain_error")
+
+
+def _parser(names: str, bits: int, example: str) -> None:
+    def parse(rt: Runtime, s: Text, radix: Index = 10) -> int:
+        digits = s[s.startswith(("+", "-")) :]
+        readable = len(s) < 1000 and 2 <= radix <= 36 and digits.isascii() and digits.isalnum()
+        readable = readable and all(int(digit, 36) < radix for digit in digits)
+        if readable and -(1 << bits - 1) <= (number := int(s, radix)) < 1 << bits - 1:
+            return number
+        raise unreadable(s, f"a {bits}-bit integer (parse-long gives nil instead)")
+
+    builtin(names)(documented(parse, f"The {bits}-bit integer that s spells, or an error.\n{example}"))
+
+
+_parser("Integer/parseInt Integer/valueOf", 32, '(Integer/parseInt "42") ; => 42')
+_parser("Long/parseLong Long/valueOf", 64, '(Long/parseLong "ff" 16) ; => 255')
+
+
+@builtin("Double/parseDouble")
+def double_parse(rt: Runtime, s: Text) -> float:
+    """The float that s spells, or an error.
+    (Double/parseDouble "1.5") ; => 1.5
+    """
+    if (number := parse_double(rt, s)) is None:
+        raise unreadable(s, "a number (parse-double gives nil instead)")
+    return number
+
+
+@builtin("Float/parseFloat")
+def float_parse(rt: Runtime, s: Text) -> float:
+    """The float that s spells, rounded to 32 bits; or an error.
+    (Float/parseFloat "1.5") ; => 1.5
+    """
+    return struct.unpack("f", struct.pack("f", double_parse(rt, s)))[0]
+
+
+@builtin("Boolean/parseBoolean")
+def boolean_parse(rt: Runtime, s: Value) -> bool:
+    """Whether s is "true", in any case.
+    (Boolean/parseBoolean "TRUE") ; => true
+    """
+    if s is not None and type(s) is not str:
+        raise wrong("a string", s)
+    return s is not None and s[:5].lower() == "true"
+
+
+def _to_whole_float(x: float, to_integer: Callable[[float], int]) -> float:
+    return math.copysign(to_integer(x), x) if math.isfinite(x) else x
+
+
+@builtin("Math/floor")
+def floor(rt: Runtime, x: Num) -> float:
+    """The nearest whole float downwards.
+    (Math/floor 1.5) ; => 1.0
+    """
+    return _to_whole_float(x, math.floor)
+
+
+@builtin("Math/ceil")
+def ceil(rt: Runtime, x: Num) -> float:
+    """The nearest whole float upwards.
+    (Math/ceil 1.5) ; => 2.0
+    """
+    return _to_whole_float(x, math.ceil)
+
+
+@builtin("Math/round")
+def round_(rt: Runtime, x: Num) -> int:
+    """The nearest 64-bit integer, with halves going upwards.
+    (Math/round -2.5) ; => -2
+    """
+    x = max(-(2**63), min(x, 2**63 - 1)) if x == x else 0
+    return math.floor(x) + (x - math.floor(x) >= 0.5)
+
+
+def _character_test(name: str, holds: Callable[[str], bool], what: str, example: str) -> None:
+    def test(rt: Runtime, c: Text) -> bool:
+        return holds(c[:1])
+
+    builtin(f"Character/{name}")(
+        documented(test, f"Whether c is {what}.\n(Character/{name} {example}) ; => true")
+    )
+
+
+_character_test("isDigit", str.isdecimal, "a digit", "\\7")
+_character_test("isLetter", str.isalpha, "a letter", "\\a")
+_character_test("isLetterOrDigit", lambda c: c.isalpha() or c.isdecimal(), "a letter or digit", "\\a")
+_character_test("isUpperCase", str.isupper, "a capital", "\\A")
+_character_test("isLowerCase", str.islower, "a small letter", "\\a")
+_character_test("isWhitespace", str.isspace, "whitespace", "\\space")
+
+
+def _units(rt: Runtime, s: str) -> str:
+    """s with one character for each UTF-16 unit, which is what Java's methods count."""
+    if s.isascii():
+        return s
+    rt.reserve(8 * len(s))
+
+    def pair(match: re.Match[str]) -> str:
+        rt.charge(4)
+        high, low = divmod(ord(match[0]) - 0x10000, 0x400)
+        return chr(0xD800 + high) + chr(0xDC00 + low)
+
+    return _ASTRAL.sub(pair, s)
+
+
+@builtin(".length")
+def length(rt: Runtime, s: Text) -> int:
+    """The length in UTF-16 units, in which all of Java's string methods count.
+    (.length "abc") ; => 3
+    """
+    return len(_units(rt, s))
+
+
+@builtin(".substring")
+def substring(rt: Runtime, s: Text, start: Index, end: Index = END) -> str:
+    """The text from start up to end, or an error if those are outside it. `subs` is more forgiving.
+    (.substring "harbour" 1 4) ; => "arb"
+    """
+    units = _units(rt, s)
+    if not 0 <= start <= (end := len(units) if end == END else end) <= len(units):
+        raise fault("cannot take {} to {} of {}. Use subs.", start, end, s, reason="java_domain_error")
+    try:
+        return units[start:end].encode("utf-16", "surrogatepass").decode("utf-16")
+    except UnicodeError:
+        raise fault("would cut a character of {} in two. Use subs.", s, reason="java_domain_error") from None
+
+
+@builtin(".indexOf")
+def index_of(rt: Runtime, s: Value, part: Value, start: Index = 0) -> int:
+    """The first position of part in a string, or of an item in a vector; or -1.
+    (.indexOf "cocoa" "o") ; => 1
+    """
+    if type(s) in VECTORS:
+        items = enumerate(rt.pace(items_of(rt, s), 2))
+        return next((index for index, item in items if index >= start and equal(rt, item, part)), -1)
+    if type(s) is not str or type(part) is not str:
+        raise wrong("a string", part if type(s) is str else s)
+    rt.charge(len(s) >> 4)
+    units = _units(rt, s)
+    return units.find(_units(rt, part), max(0, min(start, len(units))))
+
+
+@builtin(".lastIndexOf")
+def last_index_of(rt: Runtime, s: Text, part: Text, start: Index = END) -> int:
+    """The last position of part, or -1.
+    (.lastIndexOf "cocoa" "o") ; => 3
+    """
+    return find_last(_units(rt, s), _units(rt, part), start)
+
+
+@builtin(".contains")
+def contains(rt: Runtime, s: Value, part: Value) -> bool:
+    """Whether part occurs in a string, or an item in a vector.
+    (.contains "abc" "b") ; => true
+    """
+    return index_of(rt, s, part) >= 0
+
+
+@builtin(".startsWith")
+def starts_with(rt: Runtime, s: Text, part: Text, start: Index = 0) -> bool:
+    """Whether part occurs at start.
+    (.startsWith "abc" "a") ; => true
+    """
+    return start >= 0 and _units(rt, s).startswith(_units(rt, part), start)
+
+
+@builtin(".endsWith")
+def ends_with(rt: Runtime, s: Text, part: Text) -> bool:
+    """Whether s ends with part.
+    (.endsWith "abc" "c") ; => true
+    """
+    return s.endswith(part)
+
+
+@builtin(".trim")
+def trim(rt: Runtime, s: Text) -> str:
+    """Without outer spaces and control characters.
+    (.trim " a ") ; => "a"
+    """
+    return s.strip(CONTROLS)

@@ -1,0 +1,69 @@
+"""JSON"""
+
+import json
+import math
+
+from ..convert import to_json
+from ..errors import LispError
+from ..runtime import Runtime
+from ..values import Value
+from .declare import Text, builtin, truthy
+from .text import split_on
+from .trees import keywordize_keys
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
+
+
+@builtin("json/parse-string json/read-str")
+def parse_string(rt: Runtime, s: Value, keywords: Value = False) -> Value:
+    """The value that JSON text holds, or nil if it is not JSON. Keys are strings unless keywords is true.
+    (json/parse-string "{\\"a\\": [1, null]}") ; => {"a" [1 nil]}
+    """
+    if type(s) is not str:
+        return None
+    rt.reserve(2 * len(s) + 48 * s.count(",") + 80 * s.count("[") + 200 * s.count("{"))
+    try:
+        # orjson takes a large buffer up front, reads long integers as floats and refuses deep nesting.
+        value = _DECODER.decode(s)
+        if "\\ud" in s or "\\uD" in s:
+            json.dumps(value, ensure_ascii=False).encode()  # refuses half a surrogate pair
+    except (ValueError, RecursionError):
+        return None
+    return keywordize_keys(rt, value) if truthy(keywords) else value
+
+
+_DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
+
+
+@builtin("json/parse-lines")
+def parse_lines(rt: Runtime, s: Text) -> Value:
+    """`json/parse-string` of each line that is not blank.
+    (json/parse-lines "1\\n\\n[2]") ; => [1 [2]]
+    """
+    values = []
+    for line in rt.pace(split_on(rt, s, "\n", 0), 8):
+        if line.strip():
+            values.append(parse_string(rt, line))
+    return values
+
+
+@builtin("json/generate-string json/write-str")
+def generate_string(rt: Runtime, value: Value) -> str:
+    """JSON text, with keys in order. Keywords may be keys but not values: use `name` on those.
+    (json/generate-string {:a [1 nil]}) ; => "{\\"a\\":[1,null]}"
+    """
+    try:
+        # A copy and its text both take several times the size that this limit counts.
+        data = to_json(value, rt.limits.memory_bytes // 16, keywords=False, rt=rt)
+    except LispError as error:
+        error.reason = {"not_json": "type_error", "size_exceeded": "memory_exceeded"}.get(
+            error.reason, error.reason
+        )
+        raise error.reword(before="json/generate-string: ") from None
+    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"), check_circular=False)
+    rt.reserve_text(len(text), text.isascii())
+    return text

@@ -1,0 +1,318 @@
+"""Maps"""
+
+from typing import Any
+
+from .. import access, vectors
+from ..access import caller, items_of
+from ..equality import equal
+from ..errors import fault, wrong
+from ..keys import as_dict, box, box_all, in_order, too_nested, unbox, unbox_all
+from ..limits import MAX_DATA_NESTING
+from ..maps import entries_of, find, like, put, size, stored
+from ..runtime import Runtime
+from ..values import ABSENT, MAPS, VECTORS, Ordered, Set, Value
+from .declare import Each, Entries, Fn1, Fn2, Items, builtin
+from .generating import aligned
+
+_LOOKUPS = [
+    "{0:dict} && {1:key} && {1} in {0} -> {0}[{1}]",
+    "{0:list} && {1:int} && 0 <= {1} < len({0}) -> {0}[{1}]",
+    "type({0}) is Table && {1:key} && (r := {0}.data) && {1} in r -> r[{1}]",
+]
+
+
+@builtin("hash-map array-map sorted-map")
+def hash_map(rt: Runtime, *pairs: Value) -> Value:
+    """A map of alternating keys and values. Every map keeps its keys in order.
+    (hash-map :b 2 :a 1) ; => {:a 1 :b 2}
+    """
+    if len(pairs) % 2:
+        raise fault("needs a value for each key, but {} has none.", pairs[-1], reason="arity_error")
+    return dict(zip(rt.pace(box_all(rt, list(pairs[::2]))), pairs[1::2]))
+
+
+@builtin("zipmap")
+def zipmap(rt: Runtime, keys: Value, values: Value) -> Value:
+    """A map of each key to the value in the same position.
+    (zipmap [:a :b] [1 2]) ; => {:a 1 :b 2}
+    """
+    keys, values = aligned(rt, (keys, values))
+    rt.reserve(50 * len(keys))
+    return dict(zip(rt.pace(box_all(rt, keys)), values))
+
+
+@builtin("get", {2: _LOOKUPS, 3: _LOOKUPS})
+def get(rt: Runtime, coll: Value, key: Value, default: Value = None) -> Value:
+    """The value at a key or position, or the default. `:user-id` also finds "user-id" and "user_id".
+    (get {"user_id" 7} :user-id) ; => 7
+    """
+    return access.get(rt, coll, key, default)
+
+
+@builtin("get-in")
+def get_in(rt: Runtime, coll: Value, path: Each, default: Value = None) -> Value:
+    """`get` each key of the path in turn.
+    (get-in {:a [{:b 1}]} [:a 0 :b]) ; => 1
+    """
+    for key in path:
+        if (coll := access.get(rt, coll, key, ABSENT)) is ABSENT:
+            return default
+    return coll
+
+
+@builtin(
+    "contains?", {2: "type({0}) is Set && {1:key} && type(r := {0}.members) is dict && {1} in r -> True"}
+)
+def contains(rt: Runtime, coll: Value, key: Value) -> bool:
+    """Whether a map has this key, a set or vector this item, or a string this position.
+    (contains? {:a nil} :a) ; => true
+    """
+    if type(coll) in VECTORS:
+        return any(equal(rt, key, item) for item in rt.pace(items_of(rt, coll), 2))
+    if type(coll) is str and type(key) is not int:
+        raise wrong("a position for a string (str/includes? finds text)", key)
+    if coll is not None and type(coll) not in MAPS and type(coll) not in (Set, str):
+        raise wrong("a collection", coll)
+    return access.get(rt, coll, key, ABSENT) is not ABSENT
+
+
+def _keyed(coll: Value) -> Value:
+    if coll is not None and type(coll) not in MAPS and type(coll) not in VECTORS:
+        raise wrong("a map or a vector", coll)
+    return coll
+
+
+@builtin("find")
+def find_(rt: Runtime, coll: Value, key: Value) -> Value:
+    """The `[key value]` entry, or nil. To search by a test, use `(first (filter ...))`.
+    (find {:a nil} :a) ; => [:a nil]
+    """
+    value = access.get(rt, _keyed(coll), key, ABSENT)
+    return None if value is ABSENT else [key, value]
+
+
+@builtin("select-keys")
+def select_keys(rt: Runtime, coll: Value, keys: Each) -> Value:
+    """A map of those of the keys that are there.
+    (select-keys {:a 1 :b 2} [:a :c]) ; => {:a 1}
+    """
+    _keyed(coll)
+    return {box(rt, key): value for key in keys if (value := access.get(rt, coll, key, ABSENT)) is not ABSENT}
+
+
+@builtin("keys")
+def keys(rt: Runtime, m: Value) -> Value:
+    """The keys, in order.
+    (keys {:b 1 :a 2}) ; => [:a :b]
+    """
+    return None if m is None else unbox_all(rt, in_order(rt, _entries(rt, m)))
+
+
+@builtin("vals")
+def vals(rt: Runtime, m: Value) -> Value:
+    """The values, in the order of their keys.
+    (vals {:b 1 :a 2}) ; => [2 1]
+    """
+    return None if m is None else list(map((data := _entries(rt, m)).__getitem__, in_order(rt, data)))
+
+
+def _entries(rt: Runtime, m: Value) -> dict[Any, Value]:
+    if type(m) not in MAPS:
+        raise wrong("a map", m)
+    return as_dict(rt, m)
+
+
+@builtin("entries")
+def entries(rt: Runtime, m: Entries) -> Value:
+    """The `[key value]` pairs, in order.
+    (entries {:a 1}) ; => [[:a 1]]
+    """
+    return entries_of(rt, m)
+
+
+@builtin("assoc", {3: "{0:dict} && {1:key} && {1} in {0} && len({0}) < 16 -> {{**{0}, {1}: {2}}}"})
+def assoc(rt: Runtime, coll: Value, key: Value, value: Value) -> Value:
+    """Set keys of a map, or positions of a vector. A key that `get` would find is replaced, not doubled.
+    (assoc {"n" 1} :n 2 :m 3) ; => {:m 3 "n" 2}
+    """
+    if type(coll) in MAPS:
+        key, old = find(rt, coll, key)
+        return put(rt, coll, key, old, value)
+    if _keyed(coll) is None:
+        return {box(rt, key): value}
+    if type(key) is not int or not 0 <= key <= vectors.length(coll):
+        raise fault(
+            f"expects a position from 0 to {vectors.length(coll)} for this vector, but got {{}}.", key
+        )
+    return (
+        vectors.append(rt, coll, value)
+        if key == vectors.length(coll)
+        else vectors.replace(rt, coll, key, value)
+    )
+
+
+@builtin("assoc")
+def assoc_all(rt: Runtime, coll: Value, key: Value, value: Value, *more: Value) -> Value:
+    if len(more) % 2:
+        raise fault("needs a value for each key, but {} has none.", more[-1], reason="arity_error")
+    for name, item in zip(rt.pace([key, *more[::2]], 4), (value, *more[1::2])):
+        coll = assoc(rt, coll, name, item)
+    return coll
+
+
+@builtin("dissoc")
+def dissoc(rt: Runtime, m: Value, *keys: Value) -> Value:
+    """The map without these keys, under any spelling that `get` would find.
+    (dissoc {"token" "x" "id" 1} :token) ; => {"id" 1}
+    """
+    if m is not None and type(m) not in MAPS:
+        raise wrong("a map", m)
+    for key in rt.pace(list(keys), 4) if m is not None else ():
+        name, old = find(rt, m, key)
+        if old is not ABSENT:
+            m = put(rt, m, name, old, ABSENT)
+    return m
+
+
+@builtin("update")
+def update(rt: Runtime, coll: Value, key: Value, f: Value, *arguments: Value) -> Value:
+    """Replace the value at a key by `(f value ...)`.
+    (update {:n 1} :n + 10) ; => {:n 11}
+    """
+    code = caller(rt, f, 1 + len(arguments))
+    if type(coll) not in MAPS:
+        return assoc(rt, coll, key, code(rt, access.get(rt, _keyed(coll), key), *arguments))
+    key, old = find(rt, coll, key)
+    return put(rt, coll, key, old, code(rt, None if old is ABSENT else old, *arguments))
+
+
+@builtin("assoc-in")
+def assoc_in(rt: Runtime, coll: Value, path: Items, value: Value) -> Value:
+    """Set the value at a path, making maps where there are none.
+    (assoc-in {} [:a :b] 1) ; => {:a {:b 1}}
+    """
+    return _rebuilt(rt, _along(rt, coll, path or [None]), path or [None], value)
+
+
+@builtin("update-in")
+def update_in(rt: Runtime, coll: Value, path: Items, f: Value, *arguments: Value) -> Value:
+    """`update` at a path.
+    (update-in {} [:a :n] (fnil inc 0)) ; => {:a {:n 1}}
+    """
+    values = _along(rt, coll, path or [None])
+    return _rebuilt(rt, values, path or [None], caller(rt, f, 1 + len(arguments))(rt, values[-1], *arguments))
+
+
+def _along(rt: Runtime, coll: Value, path: list[Value]) -> list[Value]:
+    if len(path) > MAX_DATA_NESTING:
+        raise too_nested()
+    values = [coll]
+    for key in path:
+        values.append(access.get(rt, _keyed(values[-1]), key))
+    return values
+
+
+def _rebuilt(rt: Runtime, holders: list[Value], path: list[Value], value: Value) -> Value:
+    for index in reversed(range(len(path))):
+        value = assoc(rt, holders[index], path[index], value)
+    return value
+
+
+def add_entries(rt: Runtime, mapping: Value, items: list[Value]) -> Value:
+    """Add `[key value]` pairs and whole maps. New keys find those of `mapping`, but never one another."""
+    added: dict[Any, Value] = {}
+    for item in rt.pace(items, 2):
+        if type(item) is list and len(item) == 2:
+            key = item[0]
+            added[key if type(key) is str else box(rt, key)] = item[1]
+        elif type(item) in MAPS:
+            rt.charge(size(item))
+            added.update(as_dict(rt, item))
+        elif item is not None:
+            raise wrong("a [key value] pair or a map to add to a map", item)
+    if size(mapping):
+        names = [key if type(key) is tuple else find(rt, mapping, key)[0] for key in rt.pace(list(added), 2)]
+        added = dict(zip(names, added.values()))
+    if type(mapping) is Ordered or len(added) > size(mapping) // 8:
+        rt.reserve(40 * size(mapping))
+        return like(rt, mapping, as_dict(rt, mapping) | added)
+    for key, value in added.items():
+        mapping = put(rt, mapping, key, stored(rt, mapping, key), value)
+    return mapping
+
+
+@builtin("merge")
+def merge(rt: Runtime, *maps: Value) -> Value:
+    """The entries of all the maps. Later ones win.
+    (merge {:a 1 :b 1} nil {:b 2}) ; => {:a 1 :b 2}
+    """
+    result = None
+    for other in maps:
+        if result is None and (other is None or type(other) in MAPS):
+            result = other
+        else:
+            result = add_entries(rt, result or {}, [other])
+    return result
+
+
+@builtin("merge-with")
+def merge_with(rt: Runtime, f: Fn2, *maps: Value) -> Value:
+    """Like `merge`, combining the values of a repeated key with f.
+    (merge-with + {:a 1} {:a 2}) ; => {:a 3}
+    """
+    result = None
+    for other in maps:
+        if other is not None and type(other) not in MAPS:
+            raise wrong("maps", other)
+        if result is None or other is None:
+            result = other if result is None else result
+            continue
+        pairs = entries_of(rt, other)
+        for pair in rt.pace(pairs, 4):
+            if (old := find(rt, result, pair[0])[1]) is not ABSENT:
+                pair[1] = f(rt, old, pair[1])
+        result = add_entries(rt, result, pairs)
+    return result
+
+
+@builtin("update-vals")
+def update_vals(rt: Runtime, m: Value, f: Value) -> Value:
+    """The same keys, with f of each value.
+    (update-vals {:a [1 2]} count) ; => {:a 2}
+    """
+    is_vector = type(_keyed(m)) in VECTORS
+    data = dict(enumerate(items_of(rt, m))) if is_vector else as_dict(rt, m or {})
+    code, result = caller(rt, f, 1, len(data)), {}
+    for key in rt.pace(in_order(rt, data), 2):
+        result[key] = code(rt, data[key])
+    return list(result.values()) if is_vector else result
+
+
+@builtin("update-keys")
+def update_keys(rt: Runtime, m: Entries, f: Fn1) -> Value:
+    """The same values, under f of each key.
+    (update-keys {"a" 1} keyword) ; => {:a 1}
+    """
+    result = {}
+    for key in rt.pace(in_order(rt, m), 2):
+        result[box(rt, f(rt, unbox(rt, key)))] = m[key]
+    return result
+
+
+@builtin("set/rename-keys rename-keys")
+def rename_keys(rt: Runtime, m: Value, renames: Entries) -> Value:
+    """The map with each old key of renames replaced by the new one.
+    (set/rename-keys {:a 1} {:a :b}) ; => {:b 1}
+    """
+    pairs = entries_of(rt, renames)
+    moved = [[new, value] for old, new in pairs if (value := access.get(rt, m, old, ABSENT)) is not ABSENT]
+    rest = dissoc(rt, m, *(old for old, _ in pairs))
+    return rest if rest is None else add_entries(rt, rest, moved)
+
+
+@builtin("set/map-invert map-invert")
+def map_invert(rt: Runtime, m: Entries) -> Value:
+    """The map from values to keys.
+    (set/map-invert {:a 1}) ; => {1 :a}
+    """
+    return add_entries(rt, {}, [[value, key] for key, value in entries_of(rt, m)])

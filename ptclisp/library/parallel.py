@@ -1,0 +1,132 @@
+"""Side by side"""
+
+import contextvars
+import copy
+import queue
+import sys
+import threading
+from collections.abc import Callable
+from time import monotonic
+from typing import Any
+
+from ..access import caller
+from ..errors import LispError, as_lisp_error
+from ..runtime import Runtime
+from ..values import Returned, Value
+from .declare import builtin
+from .generating import aligned
+
+_KEPT_REASONS = {"timeout", "memory_exceeded", "depth_exceeded"}
+
+Job = Callable[[Runtime, int], Value]
+
+
+@builtin("pmap")
+def pmap(rt: Runtime, f: Value, coll: Value, *colls: Value) -> Value:
+    """`map`, with the tool calls of several items under way at once. Results and prints keep their order.
+    (pmap inc [1 2]) ; => [2 3]
+    """
+    columns = aligned(rt, (coll, *colls))
+    code = caller(rt, f, len(columns), len(columns[0]))
+    return _run(
+        rt, "pmap", len(columns[0]), lambda rt, index: code(rt, *(column[index] for column in columns))
+    )
+
+
+@builtin("pcalls")
+def pcalls(rt: Runtime, *functions: Value) -> Value:
+    """The results of functions of no arguments, called as `pmap` calls its own.
+    (pcalls #(+ 1 2) #(* 2 3)) ; => [3 6]
+    """
+    return _run(rt, "pcalls", len(functions), lambda rt, index: caller(rt, functions[index], 0)(rt))
+
+
+def _run(rt: Runtime, name: str, count: int, job: Job) -> list[Value]:
+    def guarded(rt: Runtime, index: int) -> Value:
+        try:
+            rt.charge(8)
+            return job(rt, index)
+        except Returned:
+            raise LispError(
+                f"{name}_error", f"return cannot be used inside {name}. Return its result."
+            ) from None
+        except Exception as cause:
+            error = as_lisp_error(cause)
+            if error.reason not in _KEPT_REASONS and not error.from_host:
+                error.reason = f"{name}_error"
+                error.reword(after=f" (This was item {index + 1} of {name}.)")
+            raise error from error.__cause__
+
+    workers = min(count, int(rt.limits.parallel_workers) - rt.shared.workers)
+    if rt.tools and workers > (count > 1):
+        return _Workers(rt, count, guarded).run(name, workers)
+    results = []
+    for index in range(count):
+        results.append(guarded(rt, index))
+    return results
+
+
+class _Workers:
+    """Threads that take turns: only the one that holds the lock runs Lisp, and it lets go to call a tool.
+
+    So tool calls overlap, while the budgets, definitions and shared values need no locks of their own.
+    """
+
+    def __init__(self, rt: Runtime, count: int, job: Job) -> None:
+        self.rt, self.job = rt, job
+        self.indexes = iter(range(count))
+        self.results: list[Value] = [None] * count
+        self.prints: dict[int, list[str]] = {}
+        self.finished: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
+
+    def run(self, name: str, workers: int) -> list[Value]:
+        rt, results, here = self.rt, self.results, sys._getframe()
+        lock = rt.lock or threading.Lock()
+        deadline = min(rt.deadline, monotonic() + (rt.limits.parallel_timeout_ms or 1e12) / 1000)
+        rt.shared.workers += workers
+        rt.shared.parked.add(here)
+        if rt.lock:
+            lock.release()
+        try:
+            for _ in range(workers):
+                worker = copy.copy(rt)
+                worker.lock, worker.home, worker.calls, worker.deadline = lock, None, 0, deadline
+                threading.Thread(
+                    target=contextvars.copy_context().run, args=(self.work, worker), daemon=True
+                ).start()
+            for _ in range(workers):
+                if error := self.finished.get(timeout=min(max(deadline - monotonic(), 0), 1e6)):
+                    raise error
+        except BaseException as error:
+            # Nothing catches an error, so the evaluation is over. Workers that wait for a tool are left to it.
+            rt.shared.ended = True
+            if not isinstance(error, queue.Empty) and getattr(error, "reason", None) != "timeout":
+                raise
+            if deadline == rt.deadline:
+                raise rt.timed_out() from None
+            message = f"{name} ran past its time limit of {rt.limits.parallel_timeout_ms:,.0f} ms."
+            raise LispError("timeout", message) from None
+        finally:
+            lock.acquire()
+            for index in sorted(self.prints):
+                rt.prints += self.prints[index]
+            rt.shared.workers -= workers
+            rt.shared.parked.discard(here)
+            if not rt.lock:
+                lock.release()
+        return results
+
+    def work(self, rt: Any) -> None:
+        with rt.lock:
+            try:
+                for index in self.indexes:
+                    rt.check_time()
+                    rt.prints = self.prints[index] = []
+                    self.results[index] = self.job(rt, index)
+                    if not rt.prints:
+                        del self.prints[index]
+            except BaseException as error:
+                self.finished.put(error)
+                rt.shared.ended = True
+            else:
+                self.finished.put(None)

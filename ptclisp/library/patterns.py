@@ -1,0 +1,227 @@
+"""Regular expressions"""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+from ..access import caller, get, items_of
+from ..errors import LispError, fault, wrong
+from ..printer import as_text
+from ..runtime import Runtime
+from ..values import Regex, Value
+from .declare import END, Each, Index, Text, builtin
+from .regex_syntax import literal_text, translate
+from .text import joined, parse_long, split_on, without_empty_tail
+
+_REFERENCE = re.compile(r"(?s)\\(.)|\$(\d)|\$\{(\w+)\}|(\$)")
+
+
+def compile_pattern(source: str) -> Regex:
+    pattern = Regex(source)
+    pattern.literal = literal_text(source) if len(source) < 200 else None
+    # A literal is mostly split on or replaced, which needs no engine.
+    pattern.compiled = None if pattern.literal else _compiled(source)
+    return pattern
+
+
+@lru_cache(maxsize=64)
+def _compiled(source: str) -> Any:
+    import regex
+
+    try:
+        return regex.compile("(?V1-f)" + translate(source), cache_pattern=False)
+    except (regex.error, ValueError, OverflowError) as error:
+        problem = getattr(error, "msg", error)
+        raise LispError("invalid_regex", f"The pattern {{}} is not valid: {problem}.", source) from None
+
+
+@builtin("re-pattern")
+def re_pattern(rt: Runtime, s: Value) -> Value:
+    """The regular expression, in Java's syntax, that s spells. `#"..."` writes one directly.
+    (re-find (re-pattern "a+") "baa") ; => "aa"
+    """
+    if type(s) is Regex:
+        return s
+    if type(s) is not str:
+        raise wrong("a string", s)
+    # The compiled form is out of sight of the memory measure, so it is limited by size and time alone.
+    rt.charge(1000 + len(s))
+    return compile_pattern(s)
+
+
+def _engine(pattern: Value) -> Any:
+    if type(pattern) is not Regex:
+        raise wrong('a regular expression, written #"..."', pattern)
+    return pattern.compiled or _compiled(pattern.content)
+
+
+def _search(rt: Runtime, method: Callable[..., Any], text: str) -> Any:
+    rt.charge(16)
+    try:
+        return method(text, timeout=rt.seconds_left() + 0.001, concurrent=False)
+    except TimeoutError:
+        raise rt.timed_out() from None
+
+
+def _matches(rt: Runtime, pattern: Value, text: str) -> Iterator[Any]:
+    end = -1
+    try:
+        for match in _search(rt, _engine(pattern).finditer, text):
+            rt.charge(4)
+            # After an empty match Java moves on; the engine would try for a longer one in the same place.
+            if match.start() != end:
+                yield match
+                end = match.end() if match.start() == match.end() else -1
+    except TimeoutError:
+        raise rt.timed_out() from None
+
+
+def _groups(rt: Runtime, match: Any) -> Value:
+    """The matched text, or that and then each group's if the pattern has groups."""
+    if match is None:
+        return None
+    if len(match.string) > 256:
+        rt.reserve(sum(end - start + 60 for start, end in match.regs))
+    return [match[0], *match.groups()] if match.re.groups else match[0]
+
+
+@builtin("re-find")
+def re_find(rt: Runtime, pattern: Value, s: Text) -> Value:
+    """The first match, or nil. With groups, a vector of the match and each group.
+    (re-find #"(\\d+)ms" "took 35ms") ; => ["35ms" "35"]
+    """
+    return _groups(rt, _search(rt, _engine(pattern).search, s))
+
+
+@builtin("re-matches")
+def re_matches(rt: Runtime, pattern: Value, s: Text) -> Value:
+    """Like `re-find`, but the whole string must match.
+    (re-matches #"\\d+" "35ms") ; => nil
+    """
+    return _groups(rt, _search(rt, _engine(pattern).fullmatch, s))
+
+
+@builtin("re-seq")
+def re_seq(rt: Runtime, pattern: Value, s: Text) -> Value:
+    """Every match, or nil if there are none.
+    (re-seq #"\\d" "a1b2") ; => ["1" "2"]
+    """
+    found = []
+    for match in _matches(rt, pattern, s):
+        found.append(_groups(rt, match))
+    return found or None
+
+
+@builtin("extract")
+def extract(rt: Runtime, pattern: Value, s: Text, group: Index = 1) -> Value:
+    """One group of the first match, or nil. Group 0 is the whole match.
+    (extract #"v(\\d+)" "v12") ; => "12"
+    """
+    found = re_find(rt, re_pattern(rt, pattern), s)
+    return get(rt, [found] if type(found) is str else found, group)
+
+
+@builtin("extract-int")
+def extract_int(rt: Runtime, pattern: Value, s: Text, group: Index = 1, default: Value = None) -> Value:
+    """`extract`, read as an integer; or the default.
+    (extract-int #"v(\\d+)" "v12") ; => 12
+    """
+    number = parse_long(rt, extract(rt, pattern, s, group))
+    return default if number is None else number
+
+
+@builtin("str/split split")
+def split(rt: Runtime, s: Text, separator: Value, limit: Index = 0) -> Value:
+    """The parts between matches of a pattern or one character. With no limit, empty last parts are dropped.
+    (str/split "a,b,," #",") ; => ["a" "b"]
+    """
+    if type(separator) is not Regex:
+        if type(separator) is not str or len(separator) > 1:
+            raise wrong('a regular expression, such as #"::", or one character to split on', separator)
+        return split_on(rt, s, separator, limit) if separator else items_of(rt, s)
+    if separator.literal:
+        return split_on(rt, s, separator.literal, limit)
+    parts, start = [], 0
+    cuts = (match for match in _matches(rt, separator, s) if match.end())
+    for match in islice(cuts, min(limit, END) - 1) if limit > 0 else cuts:
+        parts.append(s[start : match.start()])
+        start = match.end()
+    parts.append(s[start:])
+    return parts if limit else without_empty_tail(parts)
+
+
+@builtin("re-split")
+def re_split(rt: Runtime, pattern: Value, s: Text) -> Value:
+    """The parts between matches, all of them.
+    (re-split #"; *" "a; b") ; => ["a" "b"]
+    """
+    return split(rt, s, pattern, -1)
+
+
+def _expanded(rt: Runtime, match: Any, template: str) -> str:
+    pieces, start = [], 0
+    for reference in _REFERENCE.finditer(template):
+        escaped, number, name, stray = reference.groups()
+        group = int(number) if number else name
+        if stray or (
+            not escaped and group not in range(match.re.groups + 1) and group not in match.re.groupindex
+        ):
+            raise fault(
+                "cannot use the replacement {}: $1 names a group, and \\\\$ is a dollar sign.", template
+            )
+        piece = escaped or match[group] or ""
+        rt.charge(4 + (len(piece) >> 4))
+        pieces += template[start : reference.start()], piece
+        start = reference.end()
+    return joined(rt, [*pieces, template[start:]])
+
+
+def _replaced(rt: Runtime, s: str, match: Value, replacement: Value, limit: int) -> str:
+    if type(match) is not str and type(match) is not Regex:
+        raise wrong("a string or a regular expression to look for", match)
+    is_template = (
+        type(match) is Regex and type(replacement) is str and ("$" in replacement or "\\" in replacement)
+    )
+    literal = match if type(match) is str else match.literal
+    if literal is not None and type(replacement) is str and not is_template:
+        if len(s) * len(replacement) > 256:
+            length = len(s) + min(s.count(literal), limit) * len(replacement)
+            rt.reserve_text(length, s.isascii() and replacement.isascii())
+        return s.replace(literal, replacement, limit)
+    if type(match) is str:
+        raise wrong("a string as the replacement for a string", replacement)
+    pieces, start = [], 0
+    for found in islice(_matches(rt, match, s), limit):
+        if type(replacement) is not str:
+            new = as_text(rt, caller(rt, replacement, 1)(rt, _groups(rt, found)))
+        else:
+            new = _expanded(rt, found, replacement) if is_template else replacement
+        pieces += s[start : found.start()], new
+        start = found.end()
+    return joined(rt, [*pieces, s[start:]])
+
+
+@builtin("str/replace replace")
+def replace(rt: Runtime, s: Text, match: Value, replacement: Value) -> Value:
+    """Replace each occurrence of a string or pattern. For a pattern, the replacement may use `$1`, or be a
+    function of the match. Given a map and a collection, replace the items that are its keys.
+    (str/replace "a-b" #"(\\w)-(\\w)" "$2-$1") ; => "b-a"
+    """
+    return _replaced(rt, s, match, replacement, END)
+
+
+@builtin("str/replace")
+def replace_items(rt: Runtime, replacements: Value, coll: Each) -> Value:
+    if type(replacements) is str:
+        raise fault("needs a replacement as well as the text and what to look for.", reason="arity_error")
+    return [get(rt, replacements, item, item) for item in coll]
+
+
+@builtin("str/replace-first replace-first")
+def replace_first(rt: Runtime, s: Text, match: Value, replacement: Value) -> Value:
+    """`str/replace`, for the first occurrence alone.
+    (str/replace-first "a-b-c" "-" "+") ; => "a+b-c"
+    """
+    return _replaced(rt, s, match, replacement, 1)

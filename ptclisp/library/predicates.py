@@ -1,0 +1,134 @@
+"""Predicates and types"""
+
+import math
+from collections.abc import Callable
+
+from ..access import characters
+from ..runtime import Runtime
+from ..values import (
+    COLLECTIONS,
+    MAPS,
+    NUMBERS,
+    VECTORS,
+    Endless,
+    Function,
+    Keyword,
+    Opaque,
+    Ordered,
+    Reduced,
+    Regex,
+    Set,
+    Value,
+    keyword,
+)
+from .declare import builtin, documented
+
+
+def _predicate(names: str, holds: Callable[[Value], bool], what: str, example: str, fast: str = "") -> None:
+    def test(rt: Runtime, x: Value) -> bool:
+        return holds(x)
+
+    doc = f"Whether x is {what}.\n({names.split()[0]} {example}"
+    builtin(names, {1: fast} if fast else None)(documented(test, doc))
+
+
+def _of_type(names: str, kinds: frozenset[type] | set[type], what: str, example: str) -> None:
+    _predicate(names, lambda x: type(x) in kinds, what, f"{example}) ; => true")
+
+
+def _numeric(name: str, holds: Callable[[Value], bool], what: str, example: str, fast: str) -> None:
+    def test(x: Value) -> bool:
+        return type(x) in NUMBERS and holds(x)
+
+    _predicate(name, test, what, f"{example}) ; => true", f"{{0:int}} -> {fast}")
+
+
+def _false(x: Value) -> bool:
+    return x is None or x is False
+
+
+_predicate("nil?", lambda x: x is None, "nil", "nil) ; => true", "{0} is None")
+_predicate("some?", lambda x: x is not None, "anything but nil", "false) ; => true", "{0} is not None")
+_predicate("true?", lambda x: x is True, "true itself", "1) ; => false", "{0} is True")
+_predicate("false?", lambda x: x is False, "false itself", "nil) ; => false", "{0} is False")
+_predicate("not", _false, "nil or false", "0) ; => false", "{0} is None or {0} is False")
+_predicate("boolean", lambda x: not _false(x), "neither nil nor false", '"") ; => true')
+_predicate("any?", lambda x: True, "anything", "nil) ; => true")
+
+_of_type("boolean?", {bool}, "true or false", "false")
+_of_type("number?", NUMBERS, "a number", "1.5")
+_of_type("int? integer? rational?", {int}, "an integer", "3")
+_of_type("float? double?", {float}, "a float", "3.0")
+_of_type("string?", {str}, "a string", '"a"')
+_of_type("keyword?", {Keyword}, "a keyword", ":a")
+_of_type("regex?", {Regex}, "a regular expression", '#"a"')
+_of_type("map?", MAPS, "a map", "{}")
+_of_type("set?", {Set}, "a set", "#{}")
+_of_type(
+    "vector? sequential? seq? list? indexed? reversible?", VECTORS, "a vector, as every sequence is", "[]"
+)
+_of_type("coll?", COLLECTIONS, "a vector, map or set", "[]")
+_of_type("counted?", COLLECTIONS | {str}, "a collection or a string", "[]")
+_of_type("associative?", MAPS | VECTORS, "a map or a vector", "[]")
+_of_type("seqable?", COLLECTIONS | {str, type(None), Endless}, "a collection, a string or nil", "nil")
+_of_type("reduced?", {Reduced}, "wrapped by `reduced`", "(reduced 1)")
+_predicate(
+    "decimal? ratio? symbol? map-entry?", lambda x: False, "of this type, which no value is", "1) ; => false"
+)
+_predicate("fn?", lambda x: isinstance(x, Function), "a function", "inc) ; => true")
+_predicate(
+    "ifn?",
+    lambda x: isinstance(x, Function | Keyword) or type(x) in COLLECTIONS,
+    "callable: a function, keyword or collection",
+    ":a) ; => true",
+)
+_predicate(
+    "sorted?",
+    lambda x: type(x.members if type(x) is Set else x) is Ordered,
+    "a map or set with a comparison of its own",
+    "(sorted-set-by > 1)) ; => true",
+)
+
+_numeric("zero?", lambda x: x == 0, "the number zero", "0.0", "{0} == 0")
+_numeric("pos?", lambda x: x > 0, "a number above zero", "1", "{0} > 0")
+_numeric("neg?", lambda x: x < 0, "a number below zero", "-1", "{0} < 0")
+_numeric("even?", lambda x: x - x == 0 and x % 2 == 0, "an even number", "2", "{0} & 1 == 0")
+_numeric("odd?", lambda x: x - x == 0 and x % 2 == 1, "an odd number", "3", "{0} & 1 == 1")
+_numeric("pos-int?", lambda x: type(x) is int and x > 0, "an integer above zero", "1", "{0} > 0")
+_numeric("neg-int?", lambda x: type(x) is int and x < 0, "an integer below zero", "-1", "{0} < 0")
+_numeric("nat-int?", lambda x: type(x) is int and x >= 0, "an integer of zero or more", "0", "{0} >= 0")
+_numeric("NaN? Double/isNaN", lambda x: x != x, "the float that is not a number", "##NaN", "False")
+_numeric("infinite? Double/isInfinite", lambda x: abs(x) == math.inf, "an infinite float", "##Inf", "False")
+
+
+@builtin("char?")
+def is_char(rt: Runtime, x: Value) -> bool:
+    """Whether x is a string of one character.
+    (char? \\a) ; => true
+    """
+    return type(x) is str and len(x) < 100 and len(characters(rt, x)) == 1
+
+
+@builtin("identical?")
+def identical(rt: Runtime, x: Value, y: Value) -> bool:
+    """Whether x and y are the same collection or function, or equal values of another type.
+    (identical? :a :a) ; => true
+    """
+    return x is y or (type(x) is type(y) and type(x) not in COLLECTIONS and x == y)
+
+
+_TYPES = {
+    **dict.fromkeys(NUMBERS, "number"),
+    **dict.fromkeys(VECTORS, "vector"),
+    **dict.fromkeys(MAPS, "map"),
+    **{bool: "boolean", str: "string", Keyword: "keyword", Set: "set"},
+}
+
+
+@builtin("type")
+def type_of(rt: Runtime, x: Value) -> Value:
+    """The type as a keyword, or nil for nil.
+    (mapv type [1 "a" [] inc]) ; => [:number :string :vector :function]
+    """
+    other = "function" if isinstance(x, Function) else x.kind if isinstance(x, Opaque) else "unknown"
+    return None if x is None else keyword(_TYPES.get(type(x), other))

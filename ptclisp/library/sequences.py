@@ -1,0 +1,349 @@
+"""Reading and growing collections"""
+
+from itertools import chain
+
+from .. import vectors
+from ..access import characters, items_of
+from ..errors import wrong
+from ..keys import as_dict, box_all
+from ..maps import add_member, like, size
+from ..runtime import Runtime
+from ..values import COLLECTIONS, MAPS, VECTORS, Endless, Ordered, Set, Value, View
+from .declare import END, Count, Index, Items, builtin, transduced
+from .generating import first_items
+from .maps import add_entries
+
+
+def as_vector(rt: Runtime, coll: Value) -> Value:
+    """`coll` as a vector, without the copy that reading a view as a list takes."""
+    return coll if type(coll) in VECTORS else items_of(rt, coll)
+
+
+@builtin("count", {1: "{0:list} or {0:dict} -> len({0})"})
+def count(rt: Runtime, coll: Value) -> int:
+    """The number of items, or of characters.
+    (count {:a 1 :b 2}) ; => 2
+    """
+    kind = type(coll)
+    if kind is str:
+        return len(characters(rt, coll))
+    if kind in MAPS or kind is Set:
+        return size(coll.members if kind is Set else coll)
+    return vectors.length(as_vector(rt, coll))
+
+
+@builtin("empty?", {1: "{0:list} or {0:str} -> not {0}"})
+def is_empty(rt: Runtime, coll: Value) -> bool:
+    """Whether there are no items. nil is empty.
+    (empty? "") ; => true
+    """
+    return not count(rt, coll)
+
+
+@builtin("not-empty")
+def not_empty(rt: Runtime, coll: Value) -> Value:
+    """The collection, or nil if it is empty.
+    (not-empty []) ; => nil
+    """
+    return coll if count(rt, coll) else None
+
+
+@builtin("empty")
+def empty(rt: Runtime, coll: Value) -> Value:
+    """An empty collection of the same kind.
+    (empty {:a 1}) ; => {}
+    """
+    if type(coll) is Set:
+        return Set(like(rt, coll.members, {}))
+    return like(rt, coll, {}) if type(coll) in MAPS else [] if type(coll) in VECTORS else None
+
+
+@builtin("seq", {1: "{0:list} -> {0} or None"})
+def seq(rt: Runtime, coll: Value) -> Value:
+    """The items as a vector, or nil if there are none. A map gives `[key value]` pairs.
+    (seq {:a 1}) ; => [[:a 1]]
+    """
+    return not_empty(rt, as_vector(rt, coll))
+
+
+@builtin("vec doall", {1: "{0:list} -> {0}"})
+def vec(rt: Runtime, coll: Value) -> Value:
+    """The items as a vector.
+    (vec #{2 1}) ; => [1 2]
+    """
+    return as_vector(rt, coll)
+
+
+@builtin("vector list", lambda n: [f"[{', '.join(f'{{{index}}}' for index in range(n))}]"])
+def vector(rt: Runtime, *items: Value) -> Value:
+    """A vector of the arguments.
+    (vector 1 2) ; => [1 2]
+    """
+    return list(items)
+
+
+_NTH = "{0:list} && {1:int} && 0 <= {1} < len({0}) -> {0}[{1}]"
+
+
+@builtin("nth", {2: _NTH, 3: _NTH})
+def nth(rt: Runtime, coll: Value, index: Index, default: Value = None) -> Value:
+    """The item at a position counted from 0, or else the default.
+    (nth [:a :b] 1) ; => :b
+    """
+    if type(coll) is str:
+        found = characters(rt, coll)
+        return found[index] if 0 <= index < len(found) else default
+    coll = first_items(rt, coll, index + 1) if type(coll) is Endless else as_vector(rt, coll)
+    return vectors.item(rt, coll, index, default)
+
+
+@builtin("first key", {1: "{0:list} && {0} -> {0}[0]"})
+def first(rt: Runtime, coll: Value) -> Value:
+    """The first item, or nil.
+    (first [4 5]) ; => 4
+    """
+    return nth(rt, coll, 0)
+
+
+@builtin("second val fnext", {1: "{0:list} && len({0}) > 1 -> {0}[1]"})
+def second(rt: Runtime, coll: Value) -> Value:
+    """The second item, or nil.
+    (second [4 5]) ; => 5
+    """
+    return nth(rt, coll, 1)
+
+
+@builtin("last peek", {1: "{0:list} && {0} -> {0}[-1]"})
+def last(rt: Runtime, coll: Value) -> Value:
+    """The last item, or nil.
+    (last [4 5]) ; => 5
+    """
+    return nth(rt, coll, count(rt, coll) - 1)
+
+
+@builtin("ffirst")
+def ffirst(rt: Runtime, coll: Value) -> Value:
+    """The first of the first.
+    (ffirst [[1 2]]) ; => 1
+    """
+    return first(rt, first(rt, coll))
+
+
+@builtin("rest")
+def rest(rt: Runtime, coll: Value) -> Value:
+    """All but the first item.
+    (rest [1]) ; => []
+    """
+    return drop(rt, 1, coll)
+
+
+@builtin("next")
+def next_(rt: Runtime, coll: Value) -> Value:
+    """All but the first item, or nil if that leaves none.
+    (next [1]) ; => nil
+    """
+    return nthnext(rt, coll, 1)
+
+
+@builtin("nnext")
+def nnext(rt: Runtime, coll: Value) -> Value:
+    """The next of the next.
+    (nnext [1 2 3]) ; => [3]
+    """
+    return nthnext(rt, coll, 2)
+
+
+@builtin("nfirst")
+def nfirst(rt: Runtime, coll: Value) -> Value:
+    """The next of the first.
+    (nfirst [[1 2]]) ; => [2]
+    """
+    return nthnext(rt, first(rt, coll), 1)
+
+
+@builtin("nthnext")
+def nthnext(rt: Runtime, coll: Value, n: Index) -> Value:
+    """All but the first n items, or nil if that leaves none.
+    (nthnext [1 2 3] 2) ; => [3]
+    """
+    return drop(rt, n, coll) or None  # a view is never empty
+
+
+@builtin("nthrest")
+def nthrest(rt: Runtime, coll: Value, n: Index) -> Value:
+    """All but the first n items.
+    (nthrest [1 2 3] 5) ; => []
+    """
+    return drop(rt, n, coll)
+
+
+@builtin("take", transducer=1)
+def take(rt: Runtime, n: Count, coll: Value) -> Value:
+    """The first n items.
+    (take 2 (range)) ; => [0 1]
+    """
+    if type(coll) is Endless:
+        return first_items(rt, coll, n)
+    if type(coll) is str:
+        return items_of(rt, "".join(characters(rt, coll)[: max(n, 0)]))
+    taken = vectors.section(rt, as_vector(rt, coll), 0, n)
+    # A copy, so that a few items do not keep a long vector alive.
+    return vectors.as_list(rt, taken) if 2 * n < count(rt, coll) else taken
+
+
+@builtin("drop", transducer=1)
+def drop(rt: Runtime, n: Count, coll: Value) -> Value:
+    """All but the first n items.
+    (drop 2 [1 2 3]) ; => [3]
+    """
+    return vectors.section(rt, as_vector(rt, coll), n)
+
+
+@builtin("take-last")
+def take_last(rt: Runtime, n: Count, coll: Value) -> Value:
+    """The last n items, or nil if there are none.
+    (take-last 2 [1 2 3]) ; => [2 3]
+    """
+    return nthnext(rt, coll, count(rt, coll) - n)
+
+
+@builtin("drop-last")
+def drop_last(rt: Runtime, n: Count, coll: Value) -> Value:
+    """All but the last n items, or the last one.
+    (drop-last 2 [1 2 3]) ; => [1]
+    """
+    return vectors.section(rt, as_vector(rt, coll), 0, count(rt, coll) - n)
+
+
+@builtin("drop-last")
+def drop_last_one(rt: Runtime, coll: Value) -> Value:
+    return drop_last(rt, 1, coll)
+
+
+@builtin("butlast")
+def butlast(rt: Runtime, coll: Value) -> Value:
+    """All but the last item, or nil if that leaves none.
+    (butlast [1]) ; => nil
+    """
+    return drop_last(rt, 1, coll) or None
+
+
+@builtin("pop")
+def pop(rt: Runtime, coll: Value) -> Value:
+    """All but the last item, or nil for an empty vector.
+    (pop [1 2]) ; => [1]
+    """
+    return drop_last(rt, 1, coll) if count(rt, coll) else None
+
+
+@builtin("subvec")
+def subvec(rt: Runtime, v: Value, start: Index, end: Index = END) -> Value:
+    """The items from start up to end. Both are kept within the vector.
+    (subvec [1 2 3] 1 9) ; => [2 3]
+    """
+    if type(v) not in VECTORS:
+        raise wrong("a vector", v)
+    return vectors.section(rt, v, start, end)
+
+
+@builtin("split-at")
+def split_at(rt: Runtime, n: Count, coll: Value) -> Value:
+    """The first n items, and the others.
+    (split-at 1 [1 2 3]) ; => [[1] [2 3]]
+    """
+    return [take(rt, n, coll), drop(rt, n, coll)]
+
+
+@builtin("reverse")
+def reverse(rt: Runtime, coll: Items) -> Value:
+    """The items from last to first. For text, see `str/reverse`.
+    (reverse [1 2]) ; => [2 1]
+    """
+    return coll[::-1]
+
+
+@builtin("rseq")
+def rseq(rt: Runtime, coll: Items) -> Value:
+    """The items from last to first, or nil if there are none.
+    (rseq [1 2]) ; => [2 1]
+    """
+    return coll[::-1] or None
+
+
+@builtin("cons")
+def cons(rt: Runtime, x: Value, coll: Value) -> Value:
+    """x, and then the items.
+    (cons 0 [1]) ; => [0 1]
+    """
+    return vectors.prepend(rt, as_vector(rt, coll), x)
+
+
+@builtin("list*")
+def list_star(rt: Runtime, x: Value, *more: Value) -> Value:
+    """The arguments, with the last one's items in its place.
+    (list* 1 2 [3]) ; => [1 2 3]
+    """
+    *front, coll = x, *more
+    return concat(rt, front, coll) or None
+
+
+@builtin("conj", {2: "{0:list} && len({0}) < 16 -> [*{0}, {1}]"})
+def conj(rt: Runtime, coll: Value, x: Value) -> Value:
+    """The collection with more items: at the end of a vector, or as `[key value]` entries of a map.
+    (conj [1] 2 3) ; => [1 2 3]
+    """
+    kind = type(coll)
+    if kind is View or kind is list:
+        return vectors.append(rt, coll, x)
+    return add_member(rt, coll, x) if kind is Set else _poured(rt, coll, [x])
+
+
+@builtin("conj")
+def conj_all(rt: Runtime, coll: Value = [], *items: Value) -> Value:  # noqa: B006
+    return _poured(rt, coll, list(items)) if items else coll
+
+
+@builtin("into")
+def into(rt: Runtime, to: Value, source: Value) -> Value:
+    """`conj` every item of source, after passing them through a transducer if one is given.
+    (into {} (map (juxt :id :n)) [{:id 1 :n 5}]) ; => {1 5}
+    """
+    whole_map = type(to) in MAPS and type(source) in MAPS
+    return _poured(rt, to, [source] if whole_map else items_of(rt, source))
+
+
+@builtin("into")
+def into_through(rt: Runtime, to: Value, transducer: Value, source: Value) -> Value:
+    return into(rt, to, transduced(rt, transducer, source))
+
+
+def _poured(rt: Runtime, coll: Value, items: list[Value]) -> Value:
+    if coll is None or type(coll) in VECTORS:
+        return vectors.extend(rt, coll or [], items)
+    if type(coll) in MAPS:
+        return add_entries(rt, coll, items)
+    if type(coll) not in COLLECTIONS:
+        raise wrong("a vector, map or set to add to", coll)
+    if type(coll.members) is not Ordered and len(items) < size(coll.members) // 4:
+        for item in rt.pace(items, 4):
+            coll = add_member(rt, coll, item)
+        return coll
+    members = as_dict(rt, coll.members)
+    rt.reserve(40 * (len(members) + len(items)))
+    return Set(like(rt, members, members | dict.fromkeys(rt.pace(box_all(rt, items)))))
+
+
+@builtin("concat")
+def concat(rt: Runtime, *colls: Value) -> Value:
+    """The items of each collection in turn.
+    (concat [1] nil [2 3]) ; => [1 2 3]
+    """
+    return vectors.extend(rt, as_vector(rt, colls[0]), joined_items(rt, colls[1:])) if colls else []
+
+
+def joined_items(rt: Runtime, colls: list[Value] | tuple[Value, ...]) -> list[Value]:
+    parts = []
+    for coll in colls:
+        parts.append(coll if type(coll) is list else items_of(rt, coll))
+    rt.reserve(8 * sum(map(len, parts)))
+    return list(chain.from_iterable(parts))

@@ -1,0 +1,165 @@
+"""Sets"""
+
+from ..access import get
+from ..errors import wrong
+from ..keys import as_dict, box, box_all
+from ..maps import entries_of, keys_of, like, put, stored
+from ..runtime import Runtime
+from ..values import ABSENT, MAPS, Set, Value
+from .declare import Entries, Fn1, Items, Members, builtin
+from .maps import contains, keys, merge, rename_keys, select_keys
+from .sequences import count, into
+from .transforming import filter_, map_
+
+
+@builtin("set")
+def set_(rt: Runtime, coll: Items) -> Value:
+    """The set of the items. A set is a function that gives its argument if it is a member.
+    (set [2 1 2]) ; => #{1 2}
+    """
+    return Set(dict.fromkeys(rt.pace(box_all(rt, coll))))
+
+
+@builtin("hash-set sorted-set")
+def hash_set(rt: Runtime, *items: Value) -> Value:
+    """The set of the arguments. Every set keeps its members in order.
+    (hash-set 2 1 2) ; => #{1 2}
+    """
+    return set_(rt, list(items))
+
+
+def _checked(value: Value) -> Value:
+    if value is not None and type(value) is not Set:
+        raise wrong("a set", value)
+    return value
+
+
+@builtin("disj")
+def disj(rt: Runtime, s: Value, *items: Value) -> Value:
+    """The set without these items.
+    (disj #{1 2} 1) ; => #{2}
+    """
+    for key in rt.pace(box_all(rt, list(items)), 4) if _checked(s) else ():
+        if stored(rt, s.members, key) is not ABSENT:
+            s = Set(put(rt, s.members, key, None, ABSENT))
+    return s
+
+
+@builtin("set/union union")
+def union(rt: Runtime, *sets: Value) -> Value:
+    """The items that are in any of the sets.
+    (set/union #{1} #{2}) ; => #{1 2}
+    """
+    given = sorted(filter(_checked, sets), key=lambda s: -count(rt, s))
+    result = given[0] if given else None if sets else Set({})
+    for other in given[1:]:
+        result = into(rt, result, other)
+    return result
+
+
+@builtin("set/intersection intersection")
+def intersection(rt: Runtime, s: Value, *sets: Value) -> Value:
+    """The items that are in all of the sets.
+    (set/intersection #{1 2} #{2 3}) ; => #{2}
+    """
+    for other in map(_checked, sets):
+        if _checked(s) is None or other is None:
+            return None
+        small, large = sorted((s, other), key=lambda s: count(rt, s))
+        s = _keeping(rt, small, large, True)
+    return _checked(s)
+
+
+@builtin("set/difference difference")
+def difference(rt: Runtime, s: Value, *sets: Value) -> Value:
+    """The items of the first set that are in no other.
+    (set/difference #{1 2} #{2}) ; => #{1}
+    """
+    for other in filter(_checked, sets) if _checked(s) else ():
+        few = count(rt, other) < count(rt, s) // 8
+        s = disj(rt, s, *keys_of(rt, other.members)) if few else _keeping(rt, s, other, False)
+    return s
+
+
+def _keeping(rt: Runtime, s: Set, other: Set, shared: bool) -> Set:
+    members = as_dict(rt, s.members)
+    kept = [
+        key for key in rt.pace(list(members), 2) if (stored(rt, other.members, key) is not ABSENT) is shared
+    ]
+    return Set(like(rt, members, dict.fromkeys(kept)))
+
+
+@builtin("set/subset? subset?")
+def is_subset(rt: Runtime, s: Members, other: Members) -> bool:
+    """Whether every item of s is in the other.
+    (set/subset? #{1} #{1 2}) ; => true
+    """
+    return all(key in other for key in rt.pace(list(s)))
+
+
+@builtin("set/superset? superset?")
+def is_superset(rt: Runtime, s: Members, other: Members) -> bool:
+    """Whether every item of the other is in s.
+    (set/superset? #{1} #{1 2}) ; => false
+    """
+    return is_subset(rt, other, s)
+
+
+@builtin("set/select")
+def select(rt: Runtime, pred: Fn1, s: Items) -> Value:
+    """The set of the items for which pred is true.
+    (set/select odd? #{1 2}) ; => #{1}
+    """
+    return set_(rt, filter_(rt, pred, rt.pace(s, 2)))
+
+
+@builtin("set/project")
+def project(rt: Runtime, rows: Items, keys: Items) -> Value:
+    """The set of the rows, each with only these keys.
+    (set/project [{:a 1 :b 2}] [:a]) ; => #{{:a 1}}
+    """
+    return set_(rt, map_(rt, lambda rt, row: select_keys(rt, row, rt.pace(keys)), rt.pace(rows, 4)))
+
+
+@builtin("set/rename")
+def rename(rt: Runtime, rows: Items, renames: Entries) -> Value:
+    """The set of the rows, each with its keys renamed.
+    (set/rename [{:a 1}] {:a :b}) ; => #{{:b 1}}
+    """
+    return set_(rt, map_(rt, lambda rt, row: rename_keys(rt, row, renames), rt.pace(rows, 4)))
+
+
+@builtin("set/index")
+def index(rt: Runtime, rows: Items, keys: Items) -> Value:
+    """The sets of rows that agree on these keys.
+    (set/index [{:a 1 :b 2}] [:a]) ; => {{:a 1} #{{:a 1 :b 2}}}
+    """
+    groups: dict[Value, Set] = {}
+    for row in rt.pace(rows, 8):
+        groups.setdefault(box(rt, select_keys(rt, row, rt.pace(keys))), Set({})).members[box(rt, row)] = None
+    return groups
+
+
+@builtin("set/join")
+def join(rt: Runtime, left: Items, right: Items, key_map: Value = None) -> Value:
+    """Each left row merged with the right rows that agree on their shared keys, or as key-map pairs them.
+    (set/join [{:id 1 :a 2}] [{:id 1 :b 3}]) ; => #{{:a 2 :b 3 :id 1}}
+    """
+    if key_map is None and left and right:
+        pairs = [[key, key] for key in keys(rt, left[0]) or () if contains(rt, right[0], key)]
+    else:
+        pairs = entries_of(rt, key_map) if type(key_map) in MAPS else []
+        if key_map is not None and type(key_map) not in MAPS:
+            raise wrong("a map from left keys to right keys", key_map)
+
+    def values(row: Value, side: int) -> Value:
+        return box(rt, [get(rt, row, pair[side]) for pair in pairs])
+
+    groups: dict[Value, list[Value]] = {}
+    for row in rt.pace(right, 4):
+        groups.setdefault(values(row, 1), []).append(row)
+    joined = {}
+    for row in rt.pace(left, 4):
+        for other in groups.get(values(row, 0), ()):
+            joined[box(rt, merge(rt, row, other))] = None
+    return Set(joined)

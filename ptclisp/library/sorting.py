@@ -1,0 +1,117 @@
+"""Sorting"""
+
+from functools import cmp_to_key
+from typing import Any
+
+from ..access import caller
+from ..equality import compare
+from ..errors import wrong
+from ..keys import box_all, sort, unbox_all
+from ..runtime import STRIDE, Runtime
+from ..values import NUMBERS, Keyword, Ordered, Set, Value, keyword
+from .declare import BUILTINS, Items, KeyFn, builtin
+from .maps import hash_map
+from .transforming import map_
+
+_ASCENDING, _DESCENDING = keyword("asc"), keyword("desc")
+
+
+@builtin("compare")
+def compare_(rt: Runtime, x: Value, y: Value) -> int:
+    """-1, 0 or 1. Orders numbers, strings, keywords, booleans, vectors or dates; nil comes first.
+    (compare "a" "b") ; => -1
+    """
+    return compare(rt, x, y)
+
+
+def _native(keys: list[Value]) -> list[Any] | None:
+    """The keys in a form that Python's own comparison orders rightly, if there is one."""
+    kinds = set(map(type, keys))
+    if kinds <= NUMBERS or kinds in ({str}, {bool}):
+        return keys
+    if kinds == {Keyword}:
+        return [key.name for key in keys]
+    if kinds == {list} and len(sizes := set(map(len, keys))) == 1 and 0 < (size := sizes.pop()) <= 8:
+        columns = [[key[index] for key in keys] for index in range(size)]
+        if not any(type(column[0]) is list for column in columns):
+            natives: list[Any] = list(map(_native, columns))
+            return None if None in natives else list(zip(*natives))
+    return None
+
+
+def _positions(rt: Runtime, comparator: Value, keys: list[Value]) -> list[int]:
+    """Where each place in the sorted result comes from. Equal keys keep their order."""
+    rt.reserve(100 * len(keys))
+    positions = list(range(len(keys)))
+    natural = comparator is _ASCENDING or comparator is _DESCENDING or comparator is BUILTINS["compare"]
+    descending = comparator is _DESCENDING or comparator is BUILTINS[">"]
+    if natural or ((descending or comparator is BUILTINS["<"]) and set(map(type, keys)) <= NUMBERS):
+        if rt.stride < STRIDE or (native := _native(keys)) is None:
+            native = list(map(cmp_to_key(lambda a, b: rt.charge(4) or compare(rt, a, b)), keys))
+        if descending:
+            return sort(rt, positions[::-1], native.__getitem__)[::-1]
+        return sort(rt, positions, native.__getitem__)
+    if type(comparator) is Keyword:
+        raise wrong("a comparison such as > or :desc (sort-by takes a key)", comparator)
+    code = caller(rt, comparator, 2, 4 * len(keys))
+
+    def order(a: int, b: int) -> Value:
+        rt.charge(4)
+        verdict = code(rt, keys[a], keys[b])
+        if type(verdict) is not bool and type(verdict) not in NUMBERS:
+            raise wrong("its comparison to give a boolean or a number", verdict)
+        return -verdict if type(verdict) is bool else verdict
+
+    return sorted(positions, key=cmp_to_key(order))
+
+
+@builtin("sort")
+def sort_(rt: Runtime, comparator: Value, coll: Items) -> Value:
+    """The items in order. A comparator is `:asc`, `:desc`, or a function of two that gives a boolean or number.
+    (sort > [1 3 2]) ; => [3 2 1]
+    """
+    return list(map(coll.__getitem__, _positions(rt, comparator, coll)))
+
+
+@builtin("sort")
+def sort_naturally(rt: Runtime, coll: Items) -> Value:
+    if rt.stride == STRIDE and _native(coll) is coll:
+        return sort(rt, coll)
+    return sort_(rt, _ASCENDING, coll)
+
+
+@builtin("sort-by")
+def sort_by(rt: Runtime, key: KeyFn, comparator: Value, coll: Items) -> Value:
+    """The items in the order of their keys. Items with equal keys keep their order.
+    (sort-by :n :desc [{:n 1} {:n 2}]) ; => [{:n 2} {:n 1}]
+    """
+    return list(map(coll.__getitem__, _positions(rt, comparator, map_(rt, key, rt.pace(coll, 2)))))
+
+
+@builtin("sort-by")
+def sort_by_naturally(rt: Runtime, key: KeyFn, coll: Items) -> Value:
+    return sort_by(rt, key, _ASCENDING, coll)
+
+
+def order_keys(rt: Runtime, comparator: Value, data: dict[Any, Value]) -> Ordered:
+    stored = list(data)
+    positions = _positions(rt, comparator, unbox_all(rt, stored))
+    result = Ordered((stored[index], data[stored[index]]) for index in rt.pace(positions))
+    result.comparator = comparator
+    return result
+
+
+@builtin("sorted-map-by")
+def sorted_map_by(rt: Runtime, comparator: Value, *pairs: Value) -> Value:
+    """A map in the order of a comparator. Each change sorts it again, so fill it with one `into`.
+    (keys (sorted-map-by > 1 :a 2 :b)) ; => [2 1]
+    """
+    return order_keys(rt, comparator, hash_map(rt, *pairs))
+
+
+@builtin("sorted-set-by")
+def sorted_set_by(rt: Runtime, comparator: Value, *items: Value) -> Value:
+    """A set in the order of a comparator.
+    (vec (sorted-set-by > 1 2)) ; => [2 1]
+    """
+    return Set(order_keys(rt, comparator, dict.fromkeys(rt.pace(box_all(rt, list(items))))))

@@ -1,0 +1,369 @@
+"""Text"""
+
+import re
+from collections.abc import Callable
+
+from ..access import characters, items_of
+from ..errors import wrong
+from ..printer import as_text, exact, show
+from ..runtime import Runtime
+from ..values import Keyword, Symbol, Value, keyword
+from .declare import END, Fn1, Index, Items, Text, builtin, documented
+
+# What Java calls whitespace. Python would add the no-break spaces.
+WHITESPACE = " \t\n\r\f\v\x1c\x1d\x1e\x1f\u1680\u2028\u2029\u205f\u3000\u2008\u2009\u200a" + "".join(
+    map(chr, range(0x2000, 0x2007))
+)
+_LONG = re.compile(r"[+-]?0*[0-9]{1,19}")
+_DOUBLE = re.compile(
+    r"[+-]?(?:NaN|Infinity|(?P<digits>(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?)[dDfF]?)"
+)
+_HEX_DOUBLE = re.compile(
+    r"([+-]?0[xX](?:[0-9a-fA-F]++\.?[0-9a-fA-F]*+|\.[0-9a-fA-F]++)[pP][+-]?[0-9]{1,4})[dDfF]?"
+)
+CONTROLS = "".join(map(chr, range(33)))
+
+
+def joined(rt: Runtime, pieces: list[str], separator: str = "") -> str:
+    length = sum(map(len, pieces)) + len(separator) * len(pieces)
+    if length > 256:
+        rt.reserve_text(length, separator.isascii() and all(map(str.isascii, pieces)))
+    return separator.join(pieces)
+
+
+def texts(rt: Runtime, values: list[Value], convert: Callable[[Runtime, Value], str] = as_text) -> list[str]:
+    pieces = []
+    for value in rt.pace(values, 2):
+        pieces.append(convert(rt, value))
+    return pieces
+
+
+def _concatenation(count: int) -> list[str]:
+    tests = " && ".join(f"{{{index}:short}} or {{{index}:small}}" for index in range(count))
+    fields = "".join("{{{" + str(index) + "}}}" for index in range(count))
+    return [f'{tests} -> f"{fields}"'] if count else []
+
+
+@builtin("str", _concatenation)
+def str_(rt: Runtime, *values: Value) -> str:
+    """The values as one string. nil is empty.
+    (str "n=" 1 nil :k) ; => "n=1:k"
+    """
+    return joined(rt, texts(rt, list(values)))
+
+
+@builtin("pr-str")
+def pr_str(rt: Runtime, *values: Value) -> str:
+    """The values as they would be written in a program.
+    (pr-str "a" nil) ; => "\\"a\\" nil"
+    """
+    return joined(rt, texts(rt, list(values), exact), " ")
+
+
+@builtin("print-str")
+def print_str(rt: Runtime, *values: Value) -> str:
+    """The line that `println` would record.
+    (print-str "a" nil) ; => "a nil"
+    """
+    return joined(rt, texts(rt, list(values), lambda rt, x: x if type(x) is str else exact(rt, x)), " ")
+
+
+def _record(rt: Runtime, values: tuple[Value, ...], quoted: bool) -> None:
+    lines, room = rt.shared.print_room
+    pieces = []
+    for value in values if lines else ():
+        if room >= 0:
+            pieces.append(
+                value[: room + 1] if type(value) is str and not quoted else show(value, room + 1, rt)
+            )
+            room -= len(pieces[-1]) + 1
+    rt.print(" ".join(pieces))
+
+
+@builtin("println print")
+def println(rt: Runtime, *values: Value) -> None:
+    """Record one line for whoever runs the program. Nothing is written to a terminal.
+    (println "rows:" 3) ; => nil
+    """
+    _record(rt, values, False)
+
+
+@builtin("prn pprint")
+def prn(rt: Runtime, *values: Value) -> None:
+    """`println`, with strings in quotes.
+    (prn "a") ; => nil
+    """
+    _record(rt, values, True)
+
+
+@builtin("name")
+def name(rt: Runtime, x: Value) -> str:
+    """The name of a keyword or symbol, without its namespace. A string is its own name.
+    (name :user/id) ; => "id"
+    """
+    if type(x) is str:
+        return x
+    if type(x) is not Keyword and type(x) is not Symbol:
+        raise wrong("a keyword or a string", x)
+    whole = x.name if type(x) is Keyword else str(x)
+    rt.charge(len(whole) >> 6)
+    return whole.partition("/")[2] or whole
+
+
+@builtin("namespace")
+def namespace(rt: Runtime, x: Value) -> Value:
+    """The namespace of a keyword or symbol, or nil.
+    (namespace :user/id) ; => "user"
+    """
+    if type(x) is not Keyword and type(x) is not Symbol:
+        raise wrong("a keyword", x)
+    space, _, rest = (x.name if type(x) is Keyword else str(x)).partition("/")
+    rt.charge(len(space) + len(rest) >> 6)
+    return space if rest else None
+
+
+@builtin("keyword")
+def keyword_(rt: Runtime, x: Value) -> Value:
+    """The keyword with this name, or nil if x is not text.
+    (keyword "id") ; => :id
+    """
+    if type(x) is str or type(x) is Symbol:
+        rt.charge(16 + (len(str(x)) >> 4))
+        return keyword(str(x))
+    return x if type(x) is Keyword else None
+
+
+@builtin("keyword")
+def keyword_in(rt: Runtime, namespace: Value, name: Text) -> Value:
+    return keyword_(rt, name if namespace is None else str_(rt, namespace, "/", name))
+
+
+@builtin("char")
+def char(rt: Runtime, code: Value) -> str:
+    """The character with this code.
+    (char 97) ; => "a"
+    """
+    if type(code) is str and len(code) == 1:
+        return code
+    if type(code) not in (int, float) or not (0 <= code < 0xD800 or 0xE000 <= code < 0x110000):
+        raise wrong("a character code", code)
+    return chr(int(code))
+
+
+@builtin("subs")
+def subs(rt: Runtime, s: Value, start: Index, end: Index = END) -> str:
+    """The characters from start up to end. An end past the text is its end.
+    (subs "lantern" 0 4) ; => "lant"
+    """
+    if type(s) is not str:
+        raise wrong("a string", s)
+    part = characters(rt, s)[start : max(end, 0)] if start >= 0 else ""
+    rt.charge(len(part) >> 4)
+    return part if isinstance(part, str) else "".join(part)
+
+
+@builtin("str/join join")
+def join(rt: Runtime, separator: Value, coll: Items) -> str:
+    """The items as one string, with the separator between them.
+    (str/join ", " [1 2]) ; => "1, 2"
+    """
+    return joined(rt, coll if set(map(type, coll)) == {str} else texts(rt, coll), as_text(rt, separator))
+
+
+@builtin("str/join")
+def join_closely(rt: Runtime, coll: Items) -> str:
+    return join(rt, "", coll)
+
+
+@builtin("str/split-lines split-lines")
+def split_lines(rt: Runtime, s: Text) -> Value:
+    """The lines, without empty ones at the end.
+    (str/split-lines "a\\r\\nb\\n") ; => ["a" "b"]
+    """
+    return split_on(rt, s.replace("\r\n", "\n"), "\n", 0)
+
+
+def split_on(rt: Runtime, text: str, separator: str, limit: int) -> list[str]:
+    if len(text) > 256:
+        rt.reserve(len(text) + 64 * min(text.count(separator), limit if limit > 0 else END))
+    parts = text.split(separator, min(limit, END) - 1 if limit > 0 else -1)
+    return parts if limit or parts[-1] else without_empty_tail(parts)
+
+
+def without_empty_tail(parts: list[str]) -> list[str]:
+    if len(parts) > 1:
+        while parts and not parts[-1]:
+            parts.pop()
+    return parts
+
+
+def _changing(names: str, change: Callable[[str], str], doc: str, fast: str = "") -> None:
+    def apply(rt: Runtime, s: Text) -> str:
+        return change(s)
+
+    builtin(names, {1: f"{{0:short}} -> {{0}}.{fast}"} if fast else None)(documented(apply, doc))
+
+
+_changing(
+    "str/upper-case upper-case upcase .toUpperCase",
+    str.upper,
+    'In capitals.\n(str/upper-case "a") ; => "A"',
+    "upper()",
+)
+_changing(
+    "str/lower-case lower-case downcase .toLowerCase",
+    str.lower,
+    'In small letters.\n(str/lower-case "A") ; => "a"',
+    "lower()",
+)
+_changing(
+    "str/capitalize capitalize",
+    lambda s: s[:1].upper() + s[1:].lower(),
+    'One capital, then small letters.\n(str/capitalize "aB") ; => "Ab"',
+)
+_changing(
+    "str/trim trim", lambda s: s.strip(WHITESPACE), 'Without outer whitespace.\n(str/trim " a ") ; => "a"'
+)
+_changing(
+    "str/triml triml",
+    lambda s: s.lstrip(WHITESPACE),
+    'Without leading whitespace.\n(str/triml " a") ; => "a"',
+)
+_changing(
+    "str/trimr trimr",
+    lambda s: s.rstrip(WHITESPACE),
+    'Without closing whitespace.\n(str/trimr "a ") ; => "a"',
+)
+_changing(
+    "str/trim-newline trim-newline",
+    lambda s: s.rstrip("\r\n"),
+    'Without line breaks at the end.\n(str/trim-newline "a\\n") ; => "a"',
+)
+
+
+@builtin("str/reverse")
+def reverse(rt: Runtime, s: Text) -> str:
+    """The characters from last to first.
+    (str/reverse "abc") ; => "cba"
+    """
+    found = characters(rt, s)[::-1]
+    return found if isinstance(found, str) else "".join(found)
+
+
+@builtin("str/escape")
+def escape(rt: Runtime, s: Text, replacements: Fn1) -> str:
+    """Each character replaced by what a map or function gives for it, unless that is nil.
+    (str/escape "a&b" {\\& "&amp;"}) ; => "a&amp;b"
+    """
+
+    def escaped(rt: Runtime, char: str) -> str:
+        return char if (new := replacements(rt, char)) is None else as_text(rt, new)
+
+    return joined(rt, texts(rt, items_of(rt, s), escaped))
+
+
+@builtin("str/blank? blank?")
+def is_blank(rt: Runtime, s: Value) -> bool:
+    """Whether s is nil, or only whitespace.
+    (str/blank? " ") ; => true
+    """
+    return s is None or not _subject(rt, s).strip(WHITESPACE)
+
+
+def _subject(rt: Runtime, s: Value) -> str:
+    """As in Clojure, numbers and keywords are searched by their text."""
+    if type(s) not in (str, int, float, Keyword):
+        raise wrong("a string", s)
+    text = as_text(rt, s)
+    rt.charge(len(text) >> 4)
+    return text
+
+
+@builtin("str/includes? includes?", {2: "{0:short} && {1:str} -> {1} in {0}"})
+def includes(rt: Runtime, s: Value, part: Text) -> bool:
+    """Whether part occurs in s.
+    (str/includes? "abc" "b") ; => true
+    """
+    return part in _subject(rt, s)
+
+
+@builtin("str/starts-with? starts-with?", {2: "{0:str} && {1:short} -> {0}.startswith({1})"})
+def starts_with(rt: Runtime, s: Value, part: Text) -> bool:
+    """Whether s begins with part.
+    (str/starts-with? "abc" "a") ; => true
+    """
+    return _subject(rt, s).startswith(part)
+
+
+@builtin("str/ends-with? ends-with?", {2: "{0:str} && {1:short} -> {0}.endswith({1})"})
+def ends_with(rt: Runtime, s: Value, part: Text) -> bool:
+    """Whether s ends with part.
+    (str/ends-with? "abc" "a") ; => false
+    """
+    return _subject(rt, s).endswith(part)
+
+
+def find_last(text: str, part: str, start: int) -> int:
+    """`rfind` from `start` backwards, through the forward search, which alone takes linear time."""
+    head = text[: start + len(part)] if start >= 0 else None
+    found = -1 if head is None else head[::-1].find(part[::-1])
+    return -1 if head is None or found < 0 else len(head) - found - len(part)
+
+
+def _position(rt: Runtime, s: str, start: int, search: Callable[[int], int]) -> int | None:
+    """Search by code points, while counting in characters."""
+    chars = characters(rt, s)
+    if isinstance(chars, str):
+        return None if (found := search(start)) < 0 else found
+    found = search(len("".join(chars[:start])) if start > 0 else start)
+    return None if found < 0 else len(characters(rt, s[:found]))
+
+
+@builtin("str/index-of index-of")
+def index_of(rt: Runtime, s: Text, part: Text, start: Index = 0) -> Value:
+    """The position of the first occurrence of part from start on, or nil.
+    (str/index-of "banana" "an" 2) ; => 3
+    """
+    return _position(rt, s, start, lambda at: s.find(part, max(0, min(at, len(s)))))
+
+
+@builtin("str/last-index-of last-index-of")
+def last_index_of(rt: Runtime, s: Text, part: Text, start: Index = END) -> Value:
+    """The position of the last occurrence of part that begins by start, or nil.
+    (str/last-index-of "a/b/c" "/") ; => 3
+    """
+    return _position(rt, s, start, lambda at: find_last(s, part, at))
+
+
+@builtin(
+    "parse-long parse-int", {1: "{0:str} && len({0}) < 19 && {0}.isdigit() && {0}.isascii() -> int({0})"}
+)
+def parse_long(rt: Runtime, s: Value) -> Value:
+    """The 64-bit integer that s spells, or nil.
+    (parse-long "42") ; => 42
+    """
+    if type(s) is not str or len(s) > 1000 or not _LONG.fullmatch(s):
+        return None
+    return number if -(2**63) <= (number := int(s)) < 2**63 else None
+
+
+@builtin("parse-double")
+def parse_double(rt: Runtime, s: Value) -> Value:
+    """The float that s spells, or nil.
+    (parse-double "1e2") ; => 100.0
+    """
+    if type(s) is not str:
+        return None
+    rt.charge(len(s) >> 2)
+    s = s.strip(CONTROLS)
+    if match := _DOUBLE.fullmatch(s):
+        return float(s[: match.end("digits")] if match["digits"] else s)
+    return float.fromhex(match[1]) if (match := _HEX_DOUBLE.fullmatch(s)) else None
+
+
+@builtin("parse-boolean")
+def parse_boolean(rt: Runtime, s: Value) -> Value:
+    """true for "true", false for "false", and otherwise nil.
+    (parse-boolean "true") ; => true
+    """
+    return True if s == "true" else False if s == "false" else None

@@ -1,0 +1,314 @@
+"""Transforming sequences"""
+
+from itertools import chain
+
+from ..access import caller, items_of
+from ..equality import equal
+from ..errors import wrong
+from ..keys import box_all
+from ..runtime import Runtime
+from ..values import Endless, Value
+from .declare import (
+    BUILTINS,
+    CONSTANTS,
+    Count,
+    Each,
+    Fn1,
+    Fn2,
+    Items,
+    KeyFn,
+    Transducer,
+    builtin,
+    transduced,
+    truthy,
+)
+from .generating import aligned
+from .sequences import joined_items, take
+
+# Results are gathered in a named list, never a comprehension: that is where live memory is looked for.
+
+
+@builtin("map mapv", transducer=1)
+def map_(rt: Runtime, f: Fn1, coll: Each) -> Value:
+    """f of each item. With several collections, f takes one item of each, until the shortest ends.
+    (map + [1 2] [10 20]) ; => [11 22]
+    """
+    results = []
+    for item in coll:
+        results.append(f(rt, item))
+    return results
+
+
+@builtin("map")
+def map_across(rt: Runtime, f: Value, coll: Value, *colls: Value) -> Value:
+    columns = aligned(rt, (coll, *colls))
+    code = caller(rt, f, len(columns), len(columns[0]))
+    results = []
+    for row in zip(rt.pace(columns[0], 1 + len(columns)), *columns[1:]):
+        results.append(code(rt, *row))
+    return results
+
+
+@builtin("map-indexed", transducer=1)
+def map_indexed(rt: Runtime, f: Fn2, coll: Each) -> Value:
+    """f of each position and item.
+    (map-indexed vector [:a :b]) ; => [[0 :a] [1 :b]]
+    """
+    results = []
+    for index, item in enumerate(coll):
+        results.append(f(rt, index, item))
+    return results
+
+
+@builtin("mapcat", transducer=1)
+def mapcat(rt: Runtime, f: Fn1, coll: Each) -> Value:
+    """`map`, and then `concat` the results.
+    (mapcat :tags [{:tags [1 2]} {:tags [3]}]) ; => [1 2 3]
+    """
+    return joined_items(rt, map_(rt, f, coll))
+
+
+@builtin("mapcat")
+def mapcat_across(rt: Runtime, f: Value, coll: Value, *colls: Value) -> Value:
+    return joined_items(rt, map_across(rt, f, coll, *colls))
+
+
+@builtin("filter filterv", transducer=1)
+def filter_(rt: Runtime, pred: Fn1, coll: Each) -> Value:
+    """The items for which pred is true.
+    (filter odd? [1 2 3]) ; => [1 3]
+    """
+    return [item for item in coll if (verdict := pred(rt, item)) is not False and verdict is not None]
+
+
+@builtin("remove", transducer=1)
+def remove(rt: Runtime, pred: Fn1, coll: Each) -> Value:
+    """The items for which pred is false.
+    (remove nil? [1 nil]) ; => [1]
+    """
+    return [item for item in coll if (verdict := pred(rt, item)) is False or verdict is None]
+
+
+@builtin("keep", transducer=1)
+def keep(rt: Runtime, f: Fn1, coll: Each) -> Value:
+    """The results of f that are not nil.
+    (keep parse-long ["1" "x"]) ; => [1]
+    """
+    return [result for result in map_(rt, f, coll) if result is not None]
+
+
+@builtin("keep-indexed", transducer=1)
+def keep_indexed(rt: Runtime, f: Fn2, coll: Each) -> Value:
+    """The results of `map-indexed` that are not nil.
+    (keep-indexed #(when (odd? %2) %1) [4 5]) ; => [1]
+    """
+    return [result for result in map_indexed(rt, f, coll) if result is not None]
+
+
+@builtin("take-while", transducer=1)
+def take_while(rt: Runtime, pred: Value, coll: Value) -> Value:
+    """The items before the first for which pred is false.
+    (take-while #(< % 3) (range)) ; => [0 1 2]
+    """
+    taken = []
+    for item in coll.start(rt) if type(coll) is Endless else items_of(rt, coll):
+        rt.charge(2)
+        if not truthy(caller(rt, pred, 1)(rt, item)):
+            break
+        taken.append(item)
+    return taken
+
+
+@builtin("drop-while", transducer=1)
+def drop_while(rt: Runtime, pred: Value, coll: Items) -> Value:
+    """The items from the first for which pred is false.
+    (drop-while neg? [-1 2 -3]) ; => [2 -3]
+    """
+    return split_with(rt, pred, coll)[1]
+
+
+@builtin("split-with")
+def split_with(rt: Runtime, pred: Value, coll: Items) -> Value:
+    """What `take-while` and `drop-while` give.
+    (split-with odd? [1 2 3]) ; => [[1] [2 3]]
+    """
+    taken = take_while(rt, pred, coll)
+    return [taken, coll[len(taken) :]]
+
+
+def _positive(n: int) -> int:
+    if n < 1:
+        raise wrong("a size of 1 or more", n)
+    return n
+
+
+@builtin("take-nth", transducer=1)
+def take_nth(rt: Runtime, n: Count, coll: Items) -> Value:
+    """Every nth item, from the first.
+    (take-nth 2 [1 2 3]) ; => [1 3]
+    """
+    return coll[:: _positive(n)]
+
+
+def _windows(rt: Runtime, n: int, step: int, coll: list[Value], stop: int) -> list[Value]:
+    starts = range(0, stop, _positive(step))
+    rt.reserve(len(starts) * (72 + 8 * min(_positive(n), len(coll))))
+    windows = []
+    for start in starts:
+        rt.charge(1)
+        windows.append(coll[start : start + n])
+    return windows
+
+
+@builtin("partition")
+def partition(rt: Runtime, n: Count, coll: Items) -> Value:
+    """Full groups of n items, each starting step after the last. Given pad, a short last group is filled.
+    (partition 2 1 [1 2 3]) ; => [[1 2] [2 3]]
+    """
+    return partition_stepping(rt, n, n, coll)
+
+
+@builtin("partition")
+def partition_stepping(rt: Runtime, n: Count, step: Count, coll: Items) -> Value:
+    return _windows(rt, n, step, coll, len(coll) - n + 1)
+
+
+@builtin("partition")
+def partition_padded(rt: Runtime, n: Count, step: Count, pad: Value, coll: Items) -> Value:
+    groups = partition_stepping(rt, n, step, coll)
+    if short := coll[len(groups) * step :]:
+        groups.append(short + items_of(rt, take(rt, n - len(short), pad)))
+    return groups
+
+
+@builtin("partition-all", transducer=1)
+def partition_all(rt: Runtime, n: Count, coll: Items) -> Value:
+    """Like `partition`, keeping the short groups at the end.
+    (partition-all 2 [1 2 3]) ; => [[1 2] [3]]
+    """
+    return _windows(rt, n, n, coll, len(coll))
+
+
+@builtin("partition-all")
+def partition_all_stepping(rt: Runtime, n: Count, step: Count, coll: Items) -> Value:
+    return _windows(rt, n, step, coll, len(coll))
+
+
+@builtin("partition-by", transducer=1)
+def partition_by(rt: Runtime, f: Fn1, coll: Each) -> Value:
+    """Runs of items for which f gives the same value.
+    (partition-by odd? [1 3 2]) ; => [[1 3] [2]]
+    """
+    runs: list[list[Value]] = []
+    current = None
+    for item in coll:
+        key = f(rt, item)
+        if runs and equal(rt, key, current):
+            runs[-1].append(item)
+        else:
+            runs.append([item])
+            current = key
+    return runs
+
+
+@builtin("dedupe", transducer=0)
+def dedupe(rt: Runtime, coll: Each) -> Value:
+    """Each run of equal items as one.
+    (dedupe [1 1 2 1]) ; => [1 2 1]
+    """
+    kept: list[Value] = []
+    for item in coll:
+        if not kept or not equal(rt, item, kept[-1]):
+            kept.append(item)
+    return kept
+
+
+def _first_of_each(rt: Runtime, keys: list[Value], items: list[Value]) -> list[Value]:
+    kept: dict[Value, Value] = {}
+    for key, item in zip(rt.pace(box_all(rt, keys)), items):
+        if key not in kept:
+            kept[key] = item
+    return list(kept.values())
+
+
+@builtin("distinct", transducer=0)
+def distinct(rt: Runtime, coll: Items) -> Value:
+    """The first of each value.
+    (distinct [1 2 1]) ; => [1 2]
+    """
+    return _first_of_each(rt, coll, coll)
+
+
+@builtin("distinct-by")
+def distinct_by(rt: Runtime, key: KeyFn, coll: Items) -> Value:
+    """The first item with each key.
+    (distinct-by :g [{:g 1 :n 1} {:g 1 :n 2}]) ; => [{:g 1 :n 1}]
+    """
+    return _first_of_each(rt, map_(rt, key, rt.pace(coll, 2)), coll)
+
+
+@builtin("distinct?")
+def are_distinct(rt: Runtime, x: Value, *more: Value) -> bool:
+    """Whether no two are the same.
+    (distinct? 1 2 1) ; => false
+    """
+    return len(distinct(rt, [x, *more])) == 1 + len(more)
+
+
+@builtin("interleave")
+def interleave(rt: Runtime, *colls: Value) -> Value:
+    """The first of each collection, then the second of each, until the shortest ends.
+    (interleave [1 2] [:a :b]) ; => [1 :a 2 :b]
+    """
+    return list(chain.from_iterable(zip(*aligned(rt, colls)))) if colls else []
+
+
+@builtin("interpose", transducer=1)
+def interpose(rt: Runtime, separator: Value, coll: Items) -> Value:
+    """The items with the separator between them.
+    (interpose 0 [1 2]) ; => [1 0 2]
+    """
+    rt.reserve(16 * len(coll))
+    result = [separator] * (2 * len(coll) - 1)
+    result[::2] = coll
+    return result
+
+
+@builtin("zip")
+def zip_(rt: Runtime, coll: Value, *colls: Value) -> Value:
+    """A vector of the first items, one of the second items, and so on.
+    (zip [1 2] [:a :b]) ; => [[1 :a] [2 :b]]
+    """
+    return map_across(rt, BUILTINS["vector"], coll, *colls)
+
+
+@builtin("sequence eduction")
+def sequence(rt: Runtime, transducer: Value, coll: Value) -> Value:
+    """The items, passed through a transducer if one is given. `cat` is the transducer that concatenates.
+    (sequence (comp cat (map inc)) [[1] [2]]) ; => [2 3]
+    """
+    return items_of(rt, transduced(rt, transducer, coll))
+
+
+@builtin("sequence")
+def sequence_of(rt: Runtime, coll: Items) -> Value:
+    return coll
+
+
+@builtin("run!")
+def run(rt: Runtime, f: Fn1, coll: Each) -> None:
+    """Call f on each item, for its effects.
+    (run! println [1 2]) ; => nil
+    """
+    for item in coll:
+        f(rt, item)
+
+
+@builtin("dorun")
+def dorun(rt: Runtime, coll: Items) -> None:
+    """nil. Sequences are eager, so their effects have happened.
+    (dorun (map println [1])) ; => nil
+    """
+
+
+CONSTANTS["cat"] = Transducer(BUILTINS["mapcat"], (BUILTINS["vec"],))

@@ -1,0 +1,80 @@
+"""A program that is ready to run."""
+
+from collections.abc import Collection
+from time import monotonic
+from typing import Any
+
+from .compiler import forms as _declared  # noqa: F401
+from .compiler.analyzer import Analyzer
+from .compiler.closures import compile_node
+from .compiler.names import Names
+from .errors import LispError, Source, too_deep
+from .limits import DEFAULT_LIMITS, Limits
+from .reader import ListForm, Name, read
+from .tools import unknown_tool
+
+
+def read_source(source: Source, limits: Limits) -> list[Any]:
+    text = source.text
+    if type(text) is not str:
+        raise TypeError(f"A program is a str, not {type(text).__name__}.")
+    try:
+        size = len(text) if text.isascii() or len(text) > limits.source_bytes else len(text.encode())
+    except UnicodeError as error:
+        site = source, getattr(error, "start", 0), None
+        raise LispError("parse_error", "This is not valid Unicode text.").passed(site) from None
+    if size > limits.source_bytes:
+        message = f"{source.name} is longer than {limits.source_bytes:,} bytes. Pass large values as data."
+        raise LispError("source_exceeded", message)
+    return read(text, source.name)
+
+
+class Program:
+    """Read and analysed once, and then run any number of times, on any thread.
+
+    `defined` holds the names that earlier evaluations in a session have defined.
+    """
+
+    def __init__(
+        self,
+        source: str,
+        name: str = "<program>",
+        bundle: Any = None,
+        defined: Collection[str] = (),
+        limits: Limits = DEFAULT_LIMITS,
+    ) -> None:
+        deadline = monotonic() + limits.timeout_ms / 1000
+        self.source, self.bundle = Source(name, source), bundle
+        forms = read_source(self.source, limits)
+        self._names = names = Names(bundle.exports if bundle else {}, defined, forms)
+        analyzer = Analyzer(self.source, names, deadline)
+        try:
+            self.code = compile_node(analyzer.body(forms))
+        except RecursionError:
+            raise too_deep() from None
+        only = forms[0] if len(forms) == 1 and type(forms[0]) is ListForm and forms[0] else [None]
+        # Whether the program is one `return` or `fail` and nothing else.
+        self.terminal = (
+            type(only[0]) is Name and only[0].text in ("return", "fail") and not names.hides(only[0].text)
+        )
+        self.padding = (None,) * (analyzer.scope.size - 1)
+
+    @property
+    def tools(self) -> set[str]:
+        """The tools that the program names itself."""
+        return set(self._names.tools)
+
+    @property
+    def data_keys(self) -> set[str]:
+        return set(self._names.data_keys)
+
+    @property
+    def prelude_calls(self) -> list[tuple[str, str]]:
+        """The exported functions that the program names, each with its component."""
+        exports = map(self._names.exports.__getitem__, sorted(self._names.used))
+        return [(export.ref, export.component_id) for export in exports if export.kind == "function"]
+
+    def require_tools(self, granted: Collection[str]) -> None:
+        for name, form in self._names.tools.items():
+            if name not in granted:
+                raise unknown_tool(name, granted).passed((self.source, form.at, None))

@@ -1,0 +1,81 @@
+"""Shortcuts: the common cases of a builtin, as Python expressions.
+
+A shortcut reads `condition -> result`. `{0}` is the first argument, and `{0:int}` tests it. Shortcuts open
+each builtin's entry, and are written inline in the code generated for hot functions. They must not raise,
+nor allocate more than a few hundred bytes. Whatever they do not cover goes to the builtin's own code.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .values import Keyword, Set, Table, View
+
+# Either fixed shortcuts for each number of arguments, or a function of that number.
+Shortcuts = dict[int, str | Sequence[str]] | Callable[[int], Sequence[str]]
+
+# Integers past 64 bits are charged for, so they take the long way. CPython compares 30-bit ones fastest.
+FITS = "(-1073741823 < (r := {}) < 1073741823 or -4611686018427387904 < r < 4611686018427387904)"
+
+_TESTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "int": ("type({0}) is int", lambda x: type(x) is int),
+    "float": ("type({0}) is float", lambda x: type(x) is float),
+    "str": ("type({0}) is str", lambda x: type(x) is str),
+    "list": ("type({0}) is list", lambda x: type(x) is list),
+    "dict": ("type({0}) is dict", lambda x: type(x) is dict),
+    "number": ("(type({0}) is int or type({0}) is float)", lambda x: type(x) in (int, float)),
+    "short": ("(type({0}) is str and len({0}) < 200)", lambda x: type(x) is str and len(x) < 200),
+    "small": (
+        "(type({0}) is int and {0}.bit_length() < 60)",
+        lambda x: type(x) is int and x.bit_length() < 60,
+    ),
+    "real": (
+        "(type({0}) is float or type({0}) is int and {0}.bit_length() < 60)",
+        lambda x: type(x) is float or (type(x) is int and x.bit_length() < 60),
+    ),
+    # Equal to nothing but its like, and quick to compare.
+    "word": (
+        "(type({0}) is Keyword or type({0}) is str and len({0}) < 200 or {0} is None)",
+        lambda x: x is None or type(x) is Keyword or (type(x) is str and len(x) < 200),
+    ),
+    "keyword": ("type({0}) is Keyword", lambda x: type(x) is Keyword),
+    # Safe to look for as it stands: no boxed key can be equal to it.
+    "key": (
+        "(type({0}) is str or type({0}) is int or type({0}) is Keyword)",
+        lambda x: type(x) in (str, int, Keyword),
+    ),
+}
+NAMES = {"Keyword": Keyword, "Set": Set, "Table": Table, "View": View, "__package__": "ptclisp"}
+
+
+class Operand:
+    """A variable in generated code, with what is known of it."""
+
+    __slots__ = ("known", "name", "value")
+
+    def __init__(self, name: str, known: bool = False, value: Any = None) -> None:
+        self.name, self.known, self.value = name, known, value
+
+    def __format__(self, test: str) -> str:
+        if not test:
+            return self.name
+        code, holds = _TESTS[test]
+        return str(holds(self.value)) if self.known else code.format(self.name)
+
+
+def shortcuts_for(shortcuts: Shortcuts, count: int) -> Sequence[str]:
+    found = shortcuts(count) if callable(shortcuts) else shortcuts.get(count, ())
+    return [found] if isinstance(found, str) else found
+
+
+def expand(shortcuts: Sequence[str], operands: Sequence[Operand]) -> list[tuple[str, str]]:
+    """Each condition that can hold, with its result. A condition that always holds is empty, and last."""
+    cases = []
+    for shortcut in shortcuts:
+        condition, _, result = shortcut.format(*operands).rpartition(" -> ")
+        # Known operands have turned their tests into True or False.
+        parts = [part for part in condition.split(" && ") if part != "True"]
+        if "False" not in parts:
+            cases.append((" and ".join(f"({part})" for part in parts if part), result))
+            if not cases[-1][0]:
+                break
+    return cases

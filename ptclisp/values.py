@@ -1,0 +1,204 @@
+"""The types of Lisp values beyond Python's own None, bool, int, float, str, list and dict.
+
+A list or dict is never changed once a program can see it. Large vectors and maps that are being built up
+use `View` and `Table`, so that one more item does not cost a copy of all the others.
+"""
+
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any
+
+Value = Any
+# Every function is called as code(runtime, *arguments).
+Code = Callable[..., Value]
+
+ABSENT: Any = object()
+
+
+class Keyword:
+    """Interned, so that maps compare and hash keywords at the speed of identity."""
+
+    __slots__ = ("__weakref__", "name", "others")
+    name: str
+    # The other keys that this one finds in a map, in order of preference.
+    others: tuple["str | Keyword", ...]
+
+    def __repr__(self) -> str:
+        return f":{self.name}"
+
+    def __reduce__(self) -> Any:
+        return keyword, (self.name,)
+
+
+# Weak, so that a program that makes keywords from data leaves nothing behind.
+INTERNED: dict[str, weakref.ref[Keyword]] = {}
+_interning = threading.RLock()
+
+
+def keyword(name: str) -> Keyword:
+    if (reference := INTERNED.get(name)) and (found := reference()):
+        return found
+    with _interning:
+        if (reference := INTERNED.get(name)) and (found := reference()):
+            return found
+        made = Keyword()
+        snake = name.replace("-", "_")
+        made.name, made.others = name, (name,) if snake == name else (name, keyword(snake), snake)
+        INTERNED[name] = weakref.KeyedRef(made, _forget, name)
+        return made
+
+
+def _forget(reference: Any, interned: Any = INTERNED, lock: Any = _interning) -> None:
+    with lock:
+        if interned.get(reference.key) is reference:
+            del interned[reference.key]
+
+
+class Version:
+    """One state of a list or dict that its owner changes in place.
+
+    The newest version holds `data`. A write hands `data` to a new version and leaves behind, in `undo`,
+    that version, the key, what it held and the old length. Only the evaluation that made the data may
+    write to it, so a value that outlives its evaluation never changes.
+    """
+
+    __slots__ = ("data", "owner", "undo")
+    data: Any
+    owner: object
+    undo: "tuple[Version, Any, Any, int] | None"
+
+
+class Table(Version):
+    """A large map."""
+
+    __slots__ = ()
+
+
+class View:
+    """A large vector: a stretch of a list that other views may share."""
+
+    __slots__ = ("base", "start", "stop")
+
+    def __init__(self, base: Version, start: int, stop: int) -> None:
+        self.base, self.start, self.stop = base, start, stop
+
+
+class Ordered(dict[Any, Any]):
+    """A map that keeps its entries in the order of its own comparison function."""
+
+    __slots__ = ("comparator",)
+    comparator: Value
+
+
+class Set:
+    """`members` is a map whose keys are the members."""
+
+    __slots__ = ("members",)
+
+    def __init__(self, members: Any) -> None:
+        self.members = members
+
+
+class Function:
+    __slots__ = ()
+
+    @property
+    def label(self) -> str:
+        return "fn"
+
+    def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
+        """The code for `count` arguments. `calls` is how often the caller expects to use it."""
+        raise NotImplementedError
+
+
+class Opaque:
+    """A value that is equal to another of its type with the same `content`."""
+
+    __slots__ = ("content",)
+    kind = "unknown"
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self.content == other.content  # type: ignore[attr-defined]
+
+    def __hash__(self) -> int:
+        return hash(self.content)
+
+    def __str__(self) -> str:
+        """What `str` gives, and what a host or JSON receives."""
+        return str(self.content)
+
+    def __repr__(self) -> str:
+        """What `pr-str` gives."""
+        return str(self)
+
+
+class Symbol(Opaque):
+    """A quoted name, or the `#'name` that `def` gives."""
+
+    __slots__ = ()
+    kind = "symbol"
+
+
+class Quoted(Opaque):
+    """The source text that `(program ...)` captured."""
+
+    __slots__ = ()
+    kind = "program"
+
+    @property
+    def source(self) -> str:
+        return self.content
+
+    def __str__(self) -> str:
+        return "#program[...]"
+
+
+class Regex(Opaque):
+    __slots__ = ("compiled", "literal")
+    kind = "regex"
+    compiled: Any
+    # The one text that the pattern matches, when it is that simple.
+    literal: str | None
+
+    def __repr__(self) -> str:
+        return f'#"{self.content}"'
+
+
+class Moment(Opaque):
+    """A date, instant or duration: an integer that orders it among its own type."""
+
+    __slots__ = ()
+    kind = "java_object"
+
+
+class Reduced:
+    __slots__ = ("value",)
+
+    def __init__(self, value: Value) -> None:
+        self.value = value
+
+
+class Endless:
+    """A sequence with no end, which only a function that bounds it can read."""
+
+    __slots__ = ("start",)
+
+    def __init__(self, start: Callable[[Any], Iterator[Value]]) -> None:
+        self.start = start
+
+
+class Returned(BaseException):
+    """Carries `(return value)` out. It is no Exception, so that no error handler sees it."""
+
+    def __init__(self, value: Value, tool: str | None) -> None:
+        self.value, self.tool = value, tool
+
+
+MAPS = frozenset({dict, Table, Ordered})
+VECTORS = frozenset({list, View})
+NUMBERS = frozenset({int, float})
+COLLECTIONS = MAPS | VECTORS | {Set}

@@ -1,0 +1,93 @@
+"""Vectors: a list, or a `View` where a copy for each change would be quadratic."""
+
+from typing import Any
+
+from .runtime import Budget
+from .values import Value, Version, View
+from .versions import SMALL, contents, first_version, read, write
+
+
+def length(vector: Any) -> int:
+    return len(vector) if type(vector) is list else vector.stop - vector.start
+
+
+def as_list(rt: Budget, vector: Any) -> list[Value]:
+    if type(vector) is list:
+        return vector
+    rt.charge((vector.stop - vector.start) >> 3)
+    return contents(rt, vector.base)[vector.start : vector.stop]
+
+
+def item(rt: Budget, vector: Any, index: int, default: Value = None) -> Value:
+    if type(vector) is list:
+        return vector[index] if 0 <= index < len(vector) else default
+    return read(rt, vector.base, vector.start + index) if 0 <= index < length(vector) else default
+
+
+def section(rt: Budget, vector: Any, start: int, stop: int | None = None) -> Value:
+    """The items from `start` up to `stop`, both kept within the vector."""
+    size = length(vector)
+    stop = size if stop is None else max(0, min(stop, size))
+    start = max(0, min(start, stop))
+    if type(vector) is list:
+        if stop - start <= SMALL:
+            return vector[start:stop]
+        return View(first_version(Version, vector, None), start, stop)
+    view = View(vector.base, vector.start + start, vector.start + stop)
+    return as_list(rt, view) if stop - start <= SMALL // 2 else view
+
+
+def append(rt: Budget, vector: Any, value: Value) -> Value:
+    if type(vector) is list and len(vector) < SMALL:
+        return [*vector, value]
+    view = _writable(rt, vector)
+    base, stop = view.base, view.stop
+    if stop == len(base.data):
+        # Older views end before the new item, so they need no new version.
+        base.data.append(value)
+    else:
+        base = write(base, stop, base.data[stop], value)
+    return View(base, view.start, stop + 1)
+
+
+def extend(rt: Budget, vector: Any, values: list[Value]) -> Value:
+    rt.reserve(8 * len(values))
+    if length(vector) < SMALL + 2 * len(values):
+        return as_list(rt, vector) + values
+    view = _writable(rt, vector)
+    if view.stop < len(view.base.data):
+        view = _copied(rt, view, 0)
+    view.base.data += values
+    return View(view.base, view.start, view.stop + len(values))
+
+
+def prepend(rt: Budget, vector: Any, value: Value) -> Value:
+    if type(vector) is list and len(vector) < SMALL:
+        return [value, *vector]
+    if type(vector) is list or vector.base.owner is not rt.owner or not vector.start:
+        vector = _copied(rt, vector, length(vector) + 1)
+    start = vector.start - 1
+    return View(write(vector.base, start, vector.base.data[start], value), start, vector.stop)
+
+
+def replace(rt: Budget, vector: Any, index: int, value: Value) -> Value:
+    if type(vector) is list and len(vector) <= SMALL:
+        copy = vector.copy()
+        copy[index] = value
+        return copy
+    view = _writable(rt, vector)
+    index += view.start
+    return View(write(view.base, index, view.base.data[index], value), view.start, view.stop)
+
+
+def _writable(rt: Budget, vector: Any) -> View:
+    # A queue would otherwise keep every item that ever passed through it.
+    if type(vector) is View and vector.base.owner is rt.owner and 4 * vector.start < 3 * vector.stop:
+        return vector
+    return _copied(rt, vector, 0)
+
+
+def _copied(rt: Budget, vector: Any, room_in_front: int) -> View:
+    rt.reserve(8 * (room_in_front + length(vector)))
+    data = [None] * room_in_front + as_list(rt, vector)
+    return View(first_version(Version, data, rt.owner), room_in_front, len(data))
