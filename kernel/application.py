@@ -9,7 +9,6 @@ from ptclisp.hints import did_you_mean
 from .. import preludes
 from .errors import KernelError
 from .providers import Selection
-from .recording.vocabulary import digest
 
 if TYPE_CHECKING:
     from .documents.contracts import Contract
@@ -103,7 +102,7 @@ class Application(NamedTuple):
 
 
 def source_hash(component: Component) -> str:
-    return digest(component.source.encode())
+    return f"sha256:{component.source_hash}"
 
 
 def _libraries(names: list[str]) -> dict[str, Component]:

@@ -75,6 +75,17 @@ class Capability:
         self.input_schema = None if input_schema is None else Schema(input_schema)
         self.output_schema = None if output_schema is None else Schema(output_schema)
 
+    @classmethod
+    def of(cls, function: Callable[..., Any], name: str | None = None, **options: Any) -> "Capability":
+        """A capability that calls `function` with keyword arguments, as its signature describes them."""
+        from inspect import getdoc
+
+        from .functions import input_schema
+
+        defaults = {"description": getdoc(function) or "", "input_schema": input_schema(function)}
+        name = name or str(getattr(function, "__name__", "")).replace("_", "-")
+        return cls(name, lambda arguments: function(**arguments), **defaults | options)
+
     def describe(self) -> dict[str, Any]:
         return {
             "name": self.name,

@@ -28,7 +28,7 @@ _TYPES = {dict: "an object", list: "an array", str: "a string", bool: "a boolean
 
 
 class Fault(NamedTuple):
-    """`path` leads to the value at fault, `constraint` is the schema's keyword, `key` a missing or stray key."""
+    """`path` leads to the value, `constraint` is the schema's keyword, `key` is missing or stray."""
 
     path: Place
     constraint: str
@@ -38,6 +38,11 @@ class Fault(NamedTuple):
     @property
     def argument(self) -> str:
         return "$" + "".join(f"[{step}]" if type(step) is int else f".{str(step)[:80]}" for step in self.path)
+
+    @property
+    def declared_path(self) -> Place:
+        """The path with a missing key added. A stray key is left out, since it is the value's own text."""
+        return (*self.path, self.key) if self.constraint == "required" and self.key else self.path
 
     def __str__(self) -> str:
         return f"{self.argument} {self.problem}"

@@ -21,7 +21,7 @@ def load(name: str) -> Component:
     if name not in names():
         raise KeyError(name)
     source = (_FOLDER / f"{name}.clj").read_text(encoding="utf-8")
-    needs = sorted(set(referenced_namespaces(source)).intersection(names()) - {namespace_of(source)})
+    needs = sorted(referenced_namespaces(source).intersection(names()) - {namespace_of(source)})
     return Component(name, source, tuple(needs), f"<library {name}>")
 
 

@@ -12,11 +12,11 @@ from typing import Any
 from ptclisp.codec import JsonError, decode
 from ptclisp.hints import did_you_mean
 
+from ..crossing import MAX_DEPTH, is_too_deep
 from ..errors import KernelError
 from ..schemas import Place, Schema, closed, pointer, quote
 
 MAX_BYTES = 16_000_000
-MAX_DEPTH = 48
 PATH = {"type": "string", "minLength": 1, "maxLength": 1024}
 REFERENCE = closed({"path": PATH}, "path")
 
@@ -35,7 +35,7 @@ class Document:
             self.value: Any = decode(self.text)
         except JsonError as error:
             raise self._not_json(error) from None
-        if is_too_deep(self.value, MAX_DEPTH):
+        if is_too_deep(self.value):
             raise self.fault((), "document_limit_exceeded", f"it is nested more than {MAX_DEPTH} deep.")
 
     def check(self, schema: Schema) -> None:
@@ -125,17 +125,6 @@ def as_text(data: bytes, path: Path, phase: str) -> str:
         line = data.count(b"\n", 0, error.start) + 1
         message = f"{path}:{line}: this is not UTF-8 text. Save the file as UTF-8."
         raise KernelError(phase, "application_unavailable", message) from None
-
-
-def is_too_deep(value: Any, depth: int) -> bool:
-    """Whether JSON data has more than `depth` containers inside one another."""
-    level = [value]
-    for _ in range(depth + 1):
-        containers = [item for item in level if type(item) is dict or type(item) is list]
-        if not containers:
-            return False
-        level = [child for item in containers for child in (item.values() if type(item) is dict else item)]
-    return True
 
 
 def _places(text: str) -> Iterator[tuple[Place, int]]:

@@ -85,7 +85,7 @@ def load_prelude(
     if (namespace := preludes.namespace_of(source)) is None:
         raise KernelError("application", _CODE, f"{path} declares no namespace. Begin it with (ns NAME).")
     try:
-        called = set(referenced_namespaces(source)) - {namespace}
+        called = referenced_namespaces(source) - {namespace}
     except LispError:
         called = set()  # the compiler reports the fault, with the file's name
     owners = {

@@ -59,8 +59,11 @@ class ProviderFactory:
     data_class: str | None = None
     """Set where the source, not the installation, decides the class of its data."""
 
+    accepts_data: Sequence[str] = ()
+    """Classes of data that the source may run beside, whatever the installation says."""
+
     depends_on: Sequence[str] = ()
-    """Sources whose selected providers open first, and are passed as `dependencies`."""
+    """Exactly one provider of these sources must be selected. It opens first, and is in `dependencies`."""
 
     def check(self, installation: Installation, selection: Selection) -> Mapping[str, Any]:
         """The selection's effective config, which enters the trace. Reads no credential, starts nothing."""

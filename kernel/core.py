@@ -1,0 +1,233 @@
+"""The Kernel: an application joined to the host's authority, compiled once and run many times."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+from ptclisp.components import compile_bundle
+from ptclisp.convert import from_python, share
+from ptclisp.errors import LispError
+from ptclisp.evaluation import State
+from ptclisp.hints import one_of
+from ptclisp.program import Program
+
+from .application import Application
+from .capability import Capability
+from .environment import Environment
+from .errors import KernelError
+from .execution.run import Run
+from .execution.session import KernelSession
+from .execution.workflow import RunResult, run_workflow
+from .limits import exceeded, resolve_limits
+from .providers import Installation, ProviderFactory
+from .providers.acquisition import Declared, acquire, connector_snapshot, declare, needed_for
+from .recording.sinks import Sink
+from .recording.vocabulary import NAME, safe_labels
+from .schemas import pointer
+
+Grants = Iterable[Capability | Callable[..., Any]] | Mapping[str, Callable[..., Any]]
+
+_BUNDLE_CODES = {
+    "parse_error": "syntax_invalid",
+    "unbound_var": "undefined_variable",
+    "dependency_cycle": "bundle_invalid",
+    "source_exceeded": "bundle_limit_exceeded",
+}
+
+
+class Kernel:
+    """Building one checks and compiles everything, and opens nothing. Threads may share it.
+
+    `capabilities` are granted to the workflow, and `mission_capabilities` to each mission by name: a list
+    of `Capability` objects or plain functions, or a dict of functions by name. `ceilings` are the most
+    that the application's limits may ask for. `private_input` marks the input as private data, which
+    forces the private event policy and which every selected provider must accept.
+    """
+
+    def __init__(
+        self,
+        application: Application,
+        *,
+        capabilities: Grants = (),
+        mission_capabilities: Mapping[str, Grants] = {},
+        events: Sink | None = None,
+        inspection: Sink | None = None,
+        ceilings: Mapping[str, int] | None = None,
+        installations: Mapping[str, Installation] = {},
+        factories: Mapping[str, ProviderFactory] = {},
+        private_input: bool = False,
+    ) -> None:
+        self.application, self._events, self._inspection = application, events, inspection
+        self.limits = resolve_limits(application.limits, ceilings)
+        self._labels = safe_labels(application.labels)
+        if application.policy not in ("normal", "private"):
+            raise KernelError("application", "schema_violation", 'The event policy is "normal" or "private".')
+        self.providers = declare(application.providers, installations, factories, private_input)
+        private_data = private_input or any(item.data_class != "normal" for item in self.providers)
+        self.private = private_data or application.policy == "private"
+        for name in mission_capabilities:
+            application.mission(name)
+        self.workflow = self._environment(None, capabilities)
+        self.missions = {
+            name: self._environment(name, mission_capabilities.get(name, ()))
+            for name in sorted(application.missions)
+        }
+        self._entry = None if application.entry is None else self._compile_entry(application.entry)
+
+    def check_input(self, input: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """The input that a run would get, once it has passed the input contract."""
+        value = _plain(share, self.application.input if input is None else input, "The input")
+        contract = self.application.input_contract
+        if contract and (faults := contract.faults(value)):
+            place = pointer(faults[0].declared_path)
+            problems = f"See {place or 'its root'}." if self.private else " ".join(map(str, faults))
+            message = f"The input does not satisfy the input contract. {problems}"
+            raise KernelError("application", "input_contract_failed", message, place)
+        return value
+
+    def run(
+        self,
+        input: Mapping[str, Any] | None = None,
+        *,
+        events: Sink | None = None,
+        inspection: Sink | None = None,
+        run_id: str | None = None,
+        trace_id: str | None = None,
+    ) -> RunResult:
+        """Run the entry. A failure is in the result; KernelError means that the run never started."""
+        if self._entry is None:
+            raise KernelError("bundle", "entry_invalid", "The application has no entry, so it cannot be run.")
+        data = {"input": self.check_input(input)}
+        run = self._new_run(events, inspection, run_id, trace_id)
+        run.start(self._assemble(run, self.providers))
+        return run_workflow(run, self._entry, data)
+
+    def session(
+        self,
+        mission: str | None = None,
+        *,
+        events: Sink | None = None,
+        inspection: Sink | None = None,
+        run_id: str | None = None,
+        profile: Mapping[str, str] | None = None,
+        state: State | None = None,
+        data: Mapping[str, Any] = {},
+    ) -> KernelSession:
+        """Hold a mission open, or else the workflow's environment. A mission opens only its own providers.
+
+        `profile` is the `id` and `digest` that the trace names, `state` is where an earlier session left
+        off, and `data` adds to the environment's.
+        """
+        data = _plain(from_python, data, "The session's data")
+        run = self._new_run(events, inspection, run_id, None)
+        providers = self.providers
+        if mission is None:
+            run.workflow = run.workflow.widened(data={"input": self.check_input(), **data})
+        else:
+            providers = needed_for(self.application.mission(mission).providers, providers)
+            run.workflow = Environment(None, compile_bundle([]), {}, (), self.limits)
+            run.missions = {mission: self.missions[mission].widened(data=data)}
+        facts = self._assemble(run, providers)
+        run.start(facts | {"session_profile": dict(profile)} if profile else facts)
+        if state is not None:
+            run.commit(mission, state, state.sizes())
+        return KernelSession(run, run.workflow if mission is None else run.missions[mission], bool(profile))
+
+    def _new_run(
+        self, events: Sink | None, inspection: Sink | None, run_id: str | None, trace_id: str | None
+    ) -> Run:
+        events = self._events if events is None else events
+        inspection = self._inspection if inspection is None else inspection
+        run = Run(self.limits, self.private, events, inspection, run_id, trace_id)
+        run.workflow, run.missions = self.workflow, self.missions
+        run.result_contract = self.application.result_contract
+        return run
+
+    def _assemble(self, run: Run, providers: Sequence[Declared]) -> dict[str, Any]:
+        """Open the providers and grant their capabilities. Returns the facts of `run-started`."""
+        snapshots = []
+        if providers:
+            with ExitStack() as cleanup:
+                opened = acquire(providers, self.limits, run.deadline, cleanup)
+
+                def granted(environment: Environment) -> Environment:
+                    mine = [provider for item, provider in opened if self._serves(item, environment.mission)]
+                    widened = environment.widened(c for provider in mine for c in provider.capabilities)
+                    widened.require_tools()
+                    return widened
+
+                run.workflow = granted(run.workflow)
+                run.missions = {name: granted(mission) for name, mission in run.missions.items()}
+                snapshots = sorted(
+                    (connector_snapshot(*pair) for pair in opened), key=lambda s: s["provider"]
+                )
+                run.cleanup = cleanup.pop_all().close
+        facts = {
+            "labels": self._labels,
+            "workflow_prelude": run.workflow.prelude,
+            "missions": {name: mission.projection for name, mission in run.missions.items()},
+            "connector_snapshots": snapshots,
+        }
+        key = "installation_config_digest"
+        if digests := {snapshot["provider"]: snapshot[key] for snapshot in snapshots if key in snapshot}:
+            facts["installation_config_digests"] = digests
+        if self.application.overrides:
+            facts["component_overrides"] = list(self.application.overrides)
+        return facts
+
+    def _serves(self, provider: Declared, mission: str | None) -> bool:
+        name, environment, _ = provider.selection
+        if mission is None:
+            return environment == "workflow"
+        return environment == "mission" and name in self.application.missions[mission].providers
+
+    def _environment(self, mission: str | None, grants: Grants) -> Environment:
+        data = {}
+        if mission is not None:
+            if not re.fullmatch(NAME, mission):
+                message = f"The mission name {mission!r} must match {NAME}"
+                raise KernelError("application", "schema_violation", message)
+            data = _plain(from_python, self.application.missions[mission].data, f"The data of {mission}")
+        try:
+            bundle = compile_bundle(list(self.application.resolved(mission).values()))
+        except LispError as error:
+            raise KernelError(
+                "bundle", _BUNDLE_CODES.get(error.reason, "compile_failed"), str(error)
+            ) from error
+        if isinstance(grants, Mapping):
+            capabilities = [Capability.of(function, str(name)) for name, function in grants.items()]
+        else:
+            capabilities = [item if isinstance(item, Capability) else Capability.of(item) for item in grants]
+        environment = Environment(mission, bundle, data, capabilities, self.limits)
+        if not any(self._serves(provider, mission) for provider in self.providers):
+            environment.require_tools()
+        return environment
+
+    def _compile_entry(self, entry: str) -> Program:
+        exports = self.workflow.bundle.exports
+        functions = [ref for ref, export in exports.items() if export.kind == "function"]
+        if entry not in functions:
+            hint = one_of(entry, functions, "The public functions")
+            message = f"The entry {entry} is not a public function of the workflow.{hint}"
+            raise KernelError("bundle", "entry_invalid", message, "/workflow/entry")
+        arities = exports[entry].arities
+        if arities and not any(count == 1 or (more and count == 0) for count, more in arities):
+            message = f"The entry {entry} must take one argument, the input. Give it the parameters [input]."
+            raise KernelError("bundle", "entry_invalid", message, "/workflow/entry")
+        source = f"({entry} data/input)"
+        if len(source.encode()) > self.limits["entry_source_bytes"]:
+            raise KernelError("bundle", "bundle_limit_exceeded", exceeded("entry_source_bytes", self.limits))
+        return Program(source, "<entry>", self.workflow.bundle)
+
+
+def _plain(convert: Callable[[Any], Any], data: Any, subject: str) -> dict[str, Any]:
+    try:
+        value = convert(data)
+    except LispError as error:
+        raise KernelError(
+            "application", "input_invalid", f"{subject} is refused. {error.public_message}"
+        ) from None
+    if type(value) is not dict or not all(type(key) is str for key in value):
+        raise KernelError("application", "input_invalid", f"{subject} must be a map with string keys.")
+    return value

@@ -1,0 +1,91 @@
+"""Values as they cross between Lisp, the host and the evidence: always a bounded copy."""
+
+import gc
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ptclisp.codec import JsonError, decode, encode
+from ptclisp.convert import detach, from_python, to_json
+from ptclisp.errors import LispError
+from ptclisp.printer import show
+from ptclisp.values import keyword
+
+# A value this deep still fits an inspection record, which may nest 53 containers.
+MAX_DEPTH = 50
+MAX_PRINTS, MAX_PRINT_BYTES = 128, 65_536
+
+_WORDS = frozenset({"status", "kind", "reason", "outcome", "continuation_effect", "mutation_state"})
+
+
+def lisp_to_json(value: Any, max_bytes: int, snake_keys: bool = False) -> tuple[Any, bytes]:
+    """JSON data and its bytes. Raises LispError with reason `size_exceeded` or `not_json`."""
+    data = to_json(value, max_bytes, snake_keys)
+    try:
+        encoded = encode(data)
+    except JsonError as error:
+        raise LispError("not_json", f"The value is {error}.") from None
+    return data, _within(encoded, max_bytes)
+
+
+def host_to_json(value: Any, max_bytes: int) -> tuple[Any, bytes]:
+    """As `lisp_to_json`, for what a host function returned."""
+    try:
+        encoded = _within(encode(value), max_bytes)
+    except JsonError:  # dataclasses, dates and the like take the long way
+        return lisp_to_json(from_python(value), max_bytes)
+    return decode(encoded), encoded
+
+
+def lisp_to_lisp(value: Any, max_bytes: int) -> Any:
+    """The value for another environment, where it must bring no code. Raises `size_exceeded`."""
+    try:
+        lisp_to_json(value, max_bytes)
+    except LispError as error:
+        if error.reason != "not_json":
+            raise
+        value = detach(value, 64 * max_bytes)
+        _within(show(value, limit=max_bytes + 64).encode(errors="replace"), max_bytes)
+        return value
+    return detach(value)
+
+
+def keywords(fields: Mapping[str, Any]) -> dict[Any, Any]:
+    """An envelope or outcome as Lisp sees it: the keys and the closed words are keywords."""
+    return {
+        keyword(key): keyword(value) if key in _WORDS and type(value) is str else value
+        for key, value in fields.items()
+    }
+
+
+def bounded_prints(prints: Iterable[str], truncated: bool) -> tuple[list[str], bool]:
+    """The lines that fit the ceilings on reported output, and whether any were lost."""
+    kept: list[str] = []
+    room = MAX_PRINT_BYTES - 1
+    for line in prints:
+        line, cut = clip(line, MAX_PRINT_BYTES)
+        room -= len(encode(line)) + 1
+        if cut or room < 0 or len(kept) == MAX_PRINTS:
+            return kept, True
+        kept.append(line)
+    return kept, truncated
+
+
+def clip(text: str, max_bytes: int) -> tuple[str, bool]:
+    """Valid UTF-8 of at most this size, and whether that is less than the whole."""
+    data = text[: max_bytes + 1].encode(errors="replace")
+    return data[:max_bytes].decode(errors="ignore"), len(data) > max_bytes
+
+
+def is_too_deep(data: Any, depth: int = MAX_DEPTH) -> bool:
+    """Whether JSON data has more than `depth` containers inside one another."""
+    level = [data]
+    for _ in range(depth):
+        if not (level := gc.get_referents(*level)):  # the items of lists and dicts, at the speed of C
+            return False
+    return any(type(item) in (dict, list) for item in level)
+
+
+def _within(encoded: bytes, max_bytes: int) -> bytes:
+    if len(encoded) > max_bytes:
+        raise LispError("size_exceeded", f"A value takes more than {max_bytes:,} bytes when written out.")
+    return encoded

@@ -1,0 +1,80 @@
+"""An environment: the frozen code, data and granted capabilities of the workflow or of one mission."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+from ptclisp.codec import encode
+from ptclisp.components import Bundle
+from ptclisp.errors import LispError
+
+from .capability import Capability
+from .errors import KernelError
+from .execution.routes import ROUTES
+from .inventory import inventory, model_context
+from .recording.inspection import source_identity
+
+
+class Environment:
+    """`mission` is None for the workflow's. Nothing here changes, so runs share it."""
+
+    def __init__(
+        self,
+        mission: str | None,
+        bundle: Bundle,
+        data: Mapping[str, Any],
+        capabilities: Iterable[Capability],
+        limits: Mapping[str, int],
+    ) -> None:
+        self.mission, self.bundle, self.data, self._limits = mission, bundle, data, limits
+        self.prelude = bundle.projection()
+        self.kind = "workflow" if mission is None else "mission"
+        self.title = "the workflow" if mission is None else f"the mission {mission}"
+        # The keys by which an event or record says where it happened.
+        self.where = {"environment": self.kind} | ({} if mission is None else {"mission_name": mission})
+        self.routes = {name: route for name, route in ROUTES.items() if mission is None or route.in_missions}
+        self.capabilities: dict[str, Capability] = {}
+        for capability in capabilities:
+            self._grant(capability)
+
+    def widened(self, capabilities: Iterable[Capability] = (), data: Mapping[str, Any] = {}) -> "Environment":
+        granted = [*self.capabilities.values(), *capabilities]
+        return Environment(self.mission, self.bundle, {**self.data, **data}, granted, self._limits)
+
+    def require_tools(self) -> None:
+        """Refuse code that calls a tool which is not granted here, before any of it runs."""
+        try:
+            self.bundle.require_tools({*self.capabilities, *self.routes})
+        except LispError as error:
+            message = f"Code in {self.title} needs a provider or a capability.\n{error}"
+            raise KernelError("provider_acquisition", "capability_requirement_missing", message) from error
+
+    @cached_property
+    def inventory(self) -> str:
+        return encode(inventory(self, self._limits)).decode()
+
+    @cached_property
+    def model_context(self) -> str:
+        return encode(model_context(self)).decode()
+
+    @property
+    def model_context_hash(self) -> str:
+        return self.projection["model_context_hash"]
+
+    @cached_property
+    def projection(self) -> dict[str, Any]:
+        """What `run-started` says of a mission."""
+        facts: dict[str, Any] = {"prelude": self.prelude}
+        for name, text in (("inventory", self.inventory), ("model_context", self.model_context)):
+            facts[f"{name}_hash"], facts[f"{name}_bytes"] = source_identity(text).values()
+        return facts
+
+    def _grant(self, capability: Capability) -> None:
+        name = capability.name
+        held = self.capabilities.get(name)
+        joined = capability if held is None else held.join(capability)
+        if joined is None or name in ROUTES:
+            clash = "belongs to the Kernel" if name in ROUTES else f"is granted to {self.title} twice"
+            message = f"The capability name {name} {clash}. Choose another."
+            raise KernelError("provider_declaration", "selection_invalid", message)
+        self.capabilities[name] = joined

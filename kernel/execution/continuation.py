@@ -1,0 +1,180 @@
+"""Evaluating source against a continuation: its definitions and history change only if all goes well."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ptclisp.errors import LispError
+from ptclisp.program import Program
+
+from ..crossing import clip
+from ..limits import exceeded
+from ..recording.inspection import source_identity
+from .run import EMPTY, Run
+from .scope import Scope
+
+_EFFECTS = {"continued": "committed_with_history", "returned": "committed_without_history"}
+_LIMIT_OUTCOMES = ("timeout", "memory_exceeded", "history_exceeded", "result_exceeded")
+
+
+class Evaluation(NamedTuple):
+    """How one program ended. `value` is a Lisp value: the result, or what was given to `fail`.
+
+    `retryable` says that running a corrected program would repeat no effect other than a read.
+    `capability_failure` says that `value` is the very envelope with which a capability refused.
+    """
+
+    outcome: str
+    evaluation_id: str | None = None
+    duration_ms: int = 0
+    value: Any = None
+    prints: Sequence[str] = ()
+    prints_truncated: bool = False
+    error: LispError | None = None
+    retryable: bool = False
+    capability_activity: bool = False
+    capability_failure: bool = False
+
+    @property
+    def ok(self) -> bool:
+        return self.error is None
+
+    @property
+    def continuation_effect(self) -> str:
+        return _EFFECTS.get(self.outcome, "preserved")
+
+    @property
+    def kind(self) -> str | None:
+        if self.error is None:
+            return None
+        return self.error.reason if self.outcome == "evaluation_error" else self.outcome
+
+
+def refusal(run: Run, where: Mapping[str, str], limit: str) -> Evaluation:
+    """A program that a limit keeps from starting."""
+    run.emit("limit-exceeded", {**where, "reason": limit, "limit": limit, "limit_value": run.limits[limit]})
+    return Evaluation("limit_exceeded", error=LispError(limit, exceeded(limit, run.limits)))
+
+
+def is_oversized(source: str, max_bytes: int) -> bool:
+    return clip(source, max_bytes)[1]
+
+
+def advance(
+    scope: Scope,
+    source: str,
+    name: str,
+    data: Mapping[str, Any],
+    parent: Scope | None = None,
+    export: Callable[[Any], Any] | None = None,
+) -> Evaluation:
+    """Run one admitted program, with its events and records. `export` may refuse its value as too large."""
+    run, environment = scope.run, scope.environment
+    in_mission = environment.mission is not None
+    lineage = {"parent_evaluation_id": parent.id} if parent else {}
+    identity = {"program_kind": "ptc-lisp", **source_identity(source)} if in_mission else {}
+    facts = {**environment.where, **lineage, **identity, "evaluation_id": scope.id}
+    if parent:
+        parent.begin("evaluation-started", facts, scope.id, scope.cancel)
+    else:
+        run.emit("evaluation-started", facts)
+    result = None
+    try:
+        if in_mission and not run.fault:
+            payload = {**environment.where, **identity, "source": source}
+            run.record("evaluation-source", {"evaluation_id": scope.id}, payload)
+        result = _transact(scope, source, name, data, export)
+        return result
+    finally:
+        if in_mission:
+            status = result.outcome if result and scope.open else "interrupted"
+            scope.end({**lineage, "status": status, "continuation": run.continuation(environment.mission)})
+        else:
+            reason = "interrupted" if result is None else result.error and result.error.reason
+            scope.end({"status": "error" if reason else "ok", "reason": reason})
+        if parent:
+            del parent.pending[scope.id]
+
+
+def _transact(
+    scope: Scope, source: str, name: str, data: Mapping[str, Any], export: Callable[[Any], Any] | None
+) -> Evaluation:
+    run, environment = scope.run, scope.environment
+    state = run.states.get(environment.mission, EMPTY)
+    outcome, phase = None, "compilation"
+    try:
+        run.require_sound()
+        program = Program(source, name, environment.bundle, state.definitions, scope.limits)
+        if run.inspection and environment.mission is not None:
+            calls = [{"ref": ref, "component_id": component} for ref, component in program.prelude_calls]
+            payload = {**environment.where, "prelude_calls": calls}
+            run.record("evaluation-analysis", {"evaluation_id": scope.id}, payload)
+        run.require_sound()
+        phase = "execution"
+        outcome = scope.evaluate(program, data, state)
+        run.require_sound()
+        scope.require_open()
+        sizes = outcome.state.sizes()
+        _require_room(scope, *sizes)
+        value = export(outcome.value) if export else outcome.value
+    except LispError as error:
+        if outcome is not None:
+            error.prints, error.prints_truncated = outcome.prints, outcome.prints_truncated
+        elif breach := scope.breach(error, phase):
+            run.emit("limit-exceeded", {**environment.where, **breach, "reason": error.reason})
+        if "params" not in data and "data/params" in error.public_message:
+            error.reword(after=" Only kernel/eval-with and kernel/eval-source-with supply data/params.")
+        return _failure(scope, error, export)
+    run.commit(environment.mission, outcome.state, sizes)
+    return Evaluation(
+        "returned" if outcome.signal == "return" else "continued",
+        scope.id,
+        scope.elapsed_ms(),
+        value,
+        outcome.prints,
+        outcome.prints_truncated,
+        capability_activity=bool(scope.effects),
+    )
+
+
+def _require_room(scope: Scope, memory: int, history: int) -> None:
+    run = scope.run
+    for size, limit, reason, advice in (
+        (memory, "evaluation_memory_bytes", "memory_exceeded", "Define less: filter or aggregate first."),
+        (
+            history,
+            "evaluation_history_bytes",
+            "history_exceeded",
+            "End with a smaller value, such as a count.",
+        ),
+    ):
+        if size > run.limits[limit]:
+            facts = {"reason": reason, "limit": limit, "limit_value": run.limits[limit]}
+            run.emit("limit-exceeded", scope.environment.where | facts)
+            raise LispError(
+                reason, f"Nothing from this program was kept. {advice} {exceeded(limit, run.limits)}"
+            )
+
+
+def _failure(scope: Scope, error: LispError, export: Callable[[Any], Any] | None) -> Evaluation:
+    safe = scope.effects <= {"read"}
+    failure = Evaluation(
+        error.reason if error.reason in _LIMIT_OUTCOMES else "evaluation_error",
+        scope.id,
+        scope.elapsed_ms(),
+        prints=error.prints,
+        prints_truncated=error.prints_truncated,
+        error=error,
+        retryable=safe,
+        capability_activity=bool(scope.effects),
+    )
+    if error.reason != "explicit_failure":
+        return failure
+    try:
+        value = export(error.raw) if export else error.raw
+    except LispError as oversized:
+        return failure._replace(outcome="result_exceeded", error=oversized, retryable=False)
+    # A program that chose to fail is done, unless it only passed on what a capability told it.
+    relayed = error.raw is not None and error.raw is scope.last_refusal
+    return failure._replace(
+        outcome="failed", value=value, retryable=safe and relayed, capability_failure=relayed
+    )

@@ -1,0 +1,289 @@
+"""A call from Lisp to a capability or a runtime route, from its arguments to its envelope.
+
+The order is the contract: checks and quotas, the start event, the input record, the host's code, the
+exception and output records, the stop event. A call that is refused before it starts leaves no pair.
+"""
+
+from collections.abc import Awaitable
+from queue import Empty, SimpleQueue
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+from ptclisp.codec import encode
+from ptclisp.errors import LispError
+
+from ..capability import Capability, CapabilityError
+from ..crossing import MAX_DEPTH, host_to_json, is_too_deep, keywords, lisp_to_json
+from ..errors import RunError
+from ..limits import exceeded
+from ..recording.inspection import exception_fields, value_identity
+from ..recording.vocabulary import digest, error_class
+from ..usage import MODEL_CAPABILITY, read_usage, usd
+
+if TYPE_CHECKING:
+    from .routes import Route
+    from .scope import Scope
+
+Envelope = dict[str, Any]
+
+_KEPT_EXCEPTIONS = 16
+
+
+class Call:
+    """One capability call, as its provider sees it. `facts` go on both of its canonical events."""
+
+    def __init__(self, scope: "Scope", capability: Capability, arguments: Any, deadline: float) -> None:
+        self.run, self.environment = scope.run, scope.environment
+        self.capability, self.arguments = capability, arguments
+        timeout_ms = capability.timeout_ms
+        self.deadline = deadline if timeout_ms is None else min(deadline, monotonic() + timeout_ms / 1000)
+        self.id = ""
+        self.facts: dict[str, Any] = {}
+        self.dispatched = self.ended = False
+        self.reply: SimpleQueue[tuple[Envelope, BaseException | None]] = SimpleQueue()
+
+    def record(self, *records: tuple[str, dict[str, Any], dict[str, Any]]) -> None:
+        """Write (type, correlation, payload) records of this call side by side, unless it was abandoned."""
+        with self.run.lock:
+            for kind, correlation, payload in () if self.ended else records:
+                self.run.record(kind, {"capability_id": self.id, **correlation}, payload)
+
+
+def call_capability(scope: "Scope", capability: Capability, rt: Any, raw: Any) -> Any:
+    try:
+        call = Call(scope, capability, _arguments(scope, capability, raw), rt.deadline)
+        envelope = rt.outside(_dispatch, scope, call)
+    except CapabilityError as error:
+        envelope = error.envelope()
+    result = keywords(envelope)
+    if envelope["status"] == "error":
+        scope.last_refusal = result
+        _note_refusal(scope, envelope, counted=True)
+    scope.run.require_sound()
+    return result
+
+
+def call_route(scope: "Scope", name: str, route: "Route", rt: Any, raw: Any) -> Any:
+    """A route gives its value bare, and an envelope only to refuse. It uses no quota and leaves no record."""
+    run, began = scope.run, monotonic()
+    call_id = run.next_id("capability")
+    facts = {**scope.environment.where, "capability_id": call_id, "name": name}
+    scope.begin("capability-started", facts, call_id)
+    ending = {"status": "error", "kind": "capability_unavailable", "reason": "run_closed"}
+    try:
+        run.require_sound()
+        result, ending = route.serve(scope, rt, raw), {"status": "ok"}
+    except CapabilityError as error:
+        result, ending = (
+            keywords(error.envelope()),
+            {"status": "error", **error_class(error.kind, error.reason)},
+        )
+        _note_refusal(scope, error.envelope(), counted=route.in_missions)
+    finally:
+        run.emit("capability-stopped", {**facts, **ending, "duration_ms": int((monotonic() - began) * 1000)})
+        del scope.pending[call_id]
+    run.require_sound()
+    return result
+
+
+def over_limit(scope: "Scope", reason: str, limit: str, name: str) -> CapabilityError:
+    run = scope.run
+    details = {"limit": limit, "limit_value": run.limits[limit], "name": name}
+    run.emit("limit-exceeded", {**scope.environment.where, **details, "reason": reason})
+    return CapabilityError(reason, details, kind="limit_exceeded", message=exceeded(limit, run.limits))
+
+
+def _arguments(scope: "Scope", capability: Capability, raw: Any) -> dict[str, Any]:
+    name = capability.name
+    try:
+        arguments, _ = lisp_to_json(raw, scope.run.limits["capability_argument_bytes"], snake_keys=True)
+    except LispError as error:
+        if error.reason == "size_exceeded":
+            raise over_limit(scope, "argument_exceeded", "capability_argument_bytes", name) from None
+        raise _invalid_arguments(name, [("$", "type")], error.public_message) from None
+    if type(arguments) is not dict or is_too_deep(arguments):
+        raise _invalid_arguments(name, [("$", "type")], f"They must be one map, at most {MAX_DEPTH} deep.")
+    if capability.input_schema and (faults := capability.input_schema.faults(arguments)):
+        places = [(fault.argument, fault.constraint) for fault in faults]
+        raise _invalid_arguments(name, places, " ".join(map(str, faults)))
+    return arguments
+
+
+def _invalid_arguments(name: str, places: list[tuple[str, str]], problem: str) -> CapabilityError:
+    details = [{"argument": argument, "constraint": constraint} for argument, constraint in places]
+    message = f"The arguments of {name} were refused. {problem}"
+    return CapabilityError("invalid_arguments", details, kind="protocol_error", message=message)
+
+
+def _note_refusal(scope: "Scope", envelope: Envelope, counted: bool) -> None:
+    run = scope.run
+    if counted:
+        words = error_class(envelope["kind"], envelope["reason"]).values()
+        run.count_refusal("/".join((scope.environment.kind, *words)))
+    if envelope["kind"] == "protocol_error" and run.charge(("protocol_errors", None)):
+        facts = {"limit": "protocol_errors", "limit_value": run.limits["protocol_errors"]}
+        run.emit("limit-exceeded", {**scope.environment.where, **facts, "reason": "protocol_errors"})
+        message = f"Too many capability calls were malformed: {exceeded('protocol_errors', run.limits)}"
+        run.abort(
+            RunError(
+                "execution",
+                "runtime_limit_exceeded",
+                message,
+                kind="limit_exceeded",
+                reason="protocol_errors",
+                details=facts,
+            )
+        )
+
+
+def _dispatch(scope: "Scope", call: Call) -> Envelope:
+    run, capability, kind = scope.run, call.capability, scope.environment.kind
+    name = capability.name
+    where, began = {**scope.environment.where, "name": name}, monotonic()
+    is_model = name == MODEL_CAPABILITY and kind == "workflow"
+    envelope = _cancelled()
+    capability.admit(call)
+    try:
+        if limit := run.charge(
+            (f"{kind}_capability_calls_per_name", name), (f"{kind}_capability_calls", None)
+        ):
+            return (envelope := over_limit(scope, "capability_quota", limit, name).envelope())
+        call.id = run.next_id("capability")
+        call.facts |= {**where, "capability_id": call.id}
+        scope.begin("capability-started", call.facts, call.id, lambda: call.reply.put((_cancelled(), None)))
+        if run.inspection and not run.fault:
+            request = {"request_hash": digest(encode(call.arguments))} if is_model else {}
+            call.record(("capability-input", {}, {**where, "arguments": call.arguments, **request}))
+        if not run.fault:
+            scope.effects.add(capability.effect)
+            envelope, exception = _perform(scope, call)
+            if call.dispatched and capability.effect == "write" and envelope["status"] == "error":
+                envelope |= {"retryable?": False, "mutation_state": "indeterminate"}
+            _keep_output(call, where, envelope, exception)
+    finally:
+        call.ended = True
+        stop = (_model_usage(call, envelope) if is_model else {}) | capability.settle(call, envelope)
+        if run.fault and run.evidence_lost:
+            envelope = CapabilityError(run.fault.reason, kind=run.fault.kind).envelope()
+        if envelope["status"] == "error":
+            stop |= error_class(envelope["kind"], envelope["reason"])
+        if call.id in scope.pending:
+            stop |= {"status": envelope["status"], "duration_ms": int((monotonic() - began) * 1000)}
+            run.emit("capability-stopped", stop | call.facts)
+            del scope.pending[call.id]
+    return envelope
+
+
+def _perform(scope: "Scope", call: Call) -> tuple[Envelope, BaseException | None]:
+    if call.capability.inline:
+        call.dispatched = True
+        return _invoke(call)
+    tasks = call.run.tasks
+    if not tasks.take(call.deadline):
+        message = f"No worker came free in time: {exceeded('live_provider_tasks', call.run.limits)}"
+        return CapabilityError("live_provider_tasks", kind="limit_exceeded", message=message).envelope(), None
+    if not scope.open:
+        tasks.give_back()
+        return _cancelled(), None
+
+    def work() -> tuple[Envelope, BaseException | None]:
+        try:
+            return _invoke(call)
+        except BaseException:  # such as SystemExit, which must not end the worker in silence
+            return CapabilityError("exit").envelope(), None
+        finally:
+            tasks.give_back()
+
+    call.dispatched = True
+    call.run.workers.start(work, call.reply)
+    try:
+        return call.reply.get(timeout=max(0, call.deadline - monotonic()))
+    except Empty:
+        return _timed_out().envelope(), None
+
+
+def _invoke(call: Call) -> tuple[Envelope, BaseException | None]:
+    """Run the host's code, and make an envelope of whatever it does."""
+    try:
+        try:
+            value = call.capability.invoke(call)
+            if isinstance(value, Awaitable):
+                value = _await(value, call.deadline)
+        except CapabilityError as error:
+            return _copy(call, error.envelope()), None
+        value = _copy(call, value)
+        if (schema := call.capability.output_schema) and (faults := schema.faults(value)):
+            details = [{"result": fault.argument, "constraint": fault.constraint} for fault in faults]
+            raise CapabilityError("output_schema_mismatch", details, kind="invalid_result")
+        return {"status": "ok", "value": value}, None
+    except CapabilityError as error:
+        return error.envelope(), None
+    except Exception as error:
+        return CapabilityError("exception").envelope(), error
+
+
+def _copy(call: Call, value: Any) -> Any:
+    """The host's value as JSON data that the host no longer holds."""
+    limits = call.run.limits
+    try:
+        value, _ = host_to_json(value, limits["capability_result_bytes"])
+    except LispError as error:
+        if error.reason != "size_exceeded":
+            raise CapabilityError(
+                "invalid_provider_return", error.public_message, kind="invalid_result"
+            ) from None
+        message = exceeded("capability_result_bytes", limits)
+        raise CapabilityError("provider_result_limit", message, kind="result_exceeded") from None
+    if is_too_deep(value):
+        message = f"The result is nested more than {MAX_DEPTH} deep."
+        raise CapabilityError("invalid_provider_return", message, kind="invalid_result")
+    return value
+
+
+def _await(value: Awaitable[Any], deadline: float) -> Any:
+    """Unlike a thread, a coroutine can be cancelled at the deadline."""
+    import asyncio
+
+    async def bounded() -> Any:
+        timeout = asyncio.timeout(deadline - monotonic())
+        try:
+            async with timeout:
+                return await value
+        except TimeoutError:
+            if timeout.expired():
+                raise _timed_out() from None
+            raise
+
+    return asyncio.run(bounded())
+
+
+def _cancelled() -> Envelope:
+    return CapabilityError("run_closed", kind="capability_unavailable").envelope()
+
+
+def _timed_out() -> CapabilityError:
+    return CapabilityError("provider_timeout", kind="timeout", retryable=True)
+
+
+def _keep_output(
+    call: Call, where: dict[str, Any], envelope: Envelope, exception: BaseException | None
+) -> None:
+    run = call.run
+    if exception is not None and len(run.exceptions) < _KEPT_EXCEPTIONS:
+        run.exceptions.append((call.capability.name, exception))
+    if run.inspection:
+        raised = [("capability-exception", {}, where | exception_fields(exception))] if exception else []
+        digested = call.capability.digest_results and envelope["status"] == "ok"
+        output = {"result_identity": value_identity(envelope)} if digested else {"result": envelope}
+        call.record(*raised, ("capability-output", {}, where | output))
+
+
+def _model_usage(call: Call, envelope: Envelope) -> dict[str, Any]:
+    """What a model's reply, or its error, says in `tokens`. What it does not say stays unknown."""
+    reply = envelope.get("value", envelope)
+    usage: dict[str, Any] | None = read_usage(reply.get("tokens")) if type(reply) is dict else None
+    if not usage:
+        return {"usage_observation": "missing" if call.dispatched else "not_expected"}
+    if "total_cost" in usage:
+        usage["total_cost"] = usd(usage["total_cost"])
+    return {"usage": usage, "usage_observation": "reported"}

@@ -1,0 +1,123 @@
+"""What a workflow can do with a mission: evaluate source in it, or only check the source."""
+
+from collections.abc import Mapping
+from functools import partial
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+from ptclisp.errors import LispError
+from ptclisp.limits import Limits
+from ptclisp.program import Program
+from ptclisp.reader import ListForm, Name, read
+
+from ..crossing import bounded_prints, clip, keywords, lisp_to_lisp
+from ..limits import exceeded
+from ..recording.vocabulary import digest
+from .continuation import Evaluation, advance, is_oversized, refusal
+from .run import EMPTY, Run
+from .scope import Scope
+
+if TYPE_CHECKING:
+    from ..environment import Environment
+
+_SOURCE_NAME = "<mission>"
+_MAX_MESSAGE_BYTES = 4_096
+
+
+def evaluate_in_mission(
+    run: Run,
+    mission: "Environment",
+    source: str,
+    deadline: float,
+    parent: Scope | None = None,
+    data: Mapping[str, Any] | None = None,
+    name: str = _SOURCE_NAME,
+) -> Evaluation:
+    """One evaluation runs at a time, and others wait their turn. A parent gets a copy of the value."""
+    limits, lease = run.limits, run.lease
+    if is_oversized(source, limits["subordinate_source_bytes"]):
+        return refusal(run, mission.where, "subordinate_source_bytes")
+    if not lease.take(min(deadline, monotonic() + limits["evaluation_admission_timeout_ms"] / 1000)):
+        return refusal(run, mission.where, "evaluation_admission_timeout_ms")._replace(outcome="busy")
+    try:
+        if run.charge(("subordinate_evaluations", None), ("subordinate_evaluations", mission.mission)):
+            return refusal(run, mission.where, "subordinate_evaluations")
+        scope = Scope(run, mission, "mission", "evaluation_timeout_ms", deadline)
+        export = partial(_export, limits) if parent else None
+        return advance(scope, source, name, {**mission.data, **(data or {})}, parent, export)
+    finally:
+        lease.give_back()
+
+
+def observation(evaluation: Evaluation) -> dict[Any, Any]:
+    """The map that `kernel/eval` gives. It has no ID or time, so that equal runs give equal results."""
+    prints, truncated = bounded_prints(evaluation.prints, evaluation.prints_truncated)
+    fields: dict[str, Any] = {
+        "outcome": evaluation.outcome,
+        "continuation_effect": evaluation.continuation_effect,
+        "prints": prints,
+    }
+    if truncated:
+        fields["prints_truncated?"] = True
+    if evaluation.error is None:
+        return keywords({**fields, "value": evaluation.value})
+    fields |= {"retryable?": evaluation.retryable, "capability_activity?": evaluation.capability_activity}
+    if evaluation.outcome == "failed":
+        return keywords(
+            {**fields, "value": evaluation.value, "capability_failure?": evaluation.capability_failure}
+        )
+    return keywords({**fields, **_diagnostic(evaluation.error), "kind": evaluation.kind})
+
+
+def check_source(run: Run, mission: "Environment", source: str, terminal: bool) -> dict[Any, Any]:
+    """Compile against the definitions committed so far. Those never change in place, so nothing waits."""
+    limit = "subordinate_source_bytes"
+    if is_oversized(source, run.limits[limit]) or (limit := run.charge(("subordinate_source_checks", None))):
+        refusal(run, mission.where, limit)
+        return keywords(
+            {"outcome": "limit_exceeded", "reason": limit, "message": exceeded(limit, run.limits)}
+        )
+    encoded = source.encode()
+    fields = {"outcome": "valid", "source_bytes": len(encoded), "source_hash": digest(encoded)}
+    try:
+        program = Program(
+            source,
+            name=_SOURCE_NAME,
+            bundle=mission.bundle,
+            defined=run.states.get(mission.mission, EMPTY).definitions,
+            limits=Limits(source_bytes=run.limits["subordinate_source_bytes"]),
+        )
+        program.require_tools({*mission.capabilities, *mission.routes})
+        if terminal and not _is_terminal(source):
+            raise LispError(
+                "terminal_source_required", "The program must be one (return ...) or (fail ...) form."
+            )
+    except LispError as error:
+        diagnostic = {**_diagnostic(error), "kind": error.reason}
+        return keywords({**fields, "outcome": "invalid", "diagnostic": keywords(diagnostic)})
+    return keywords(fields)
+
+
+def _is_terminal(source: str) -> bool:
+    form, *more = read(source, _SOURCE_NAME) or [None]
+    head = form[0] if type(form) is ListForm and form else None
+    return not more and type(head) is Name and head.text in ("return", "fail")
+
+
+def _diagnostic(error: LispError) -> dict[str, Any]:
+    """The message, and the place in the submitted source. A component's path is not the model's to see."""
+    fields: dict[str, Any] = {"reason": error.reason, "message": clip(error.message, _MAX_MESSAGE_BYTES)[0]}
+    for _, position in error.stack:
+        if position.file == _SOURCE_NAME:
+            return {**fields, "line": position.line, "column": position.column}
+    return fields
+
+
+def _export(limits: Mapping[str, int], value: Any) -> Any:
+    try:
+        return lisp_to_lisp(value, limits["capability_result_bytes"])
+    except LispError as error:
+        if error.reason != "size_exceeded":
+            raise
+        message = f"The program's value is too large: {exceeded('capability_result_bytes', limits)}"
+        raise LispError("result_exceeded", message) from None

@@ -1,0 +1,193 @@
+"""The runtime routes: the tools that the Kernel itself serves. The shipped libraries wrap them."""
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ptclisp.errors import LispError
+from ptclisp.hints import one_of
+from ptclisp.maps import lookup
+from ptclisp.values import Keyword, Quoted
+
+from ..capability import CapabilityError
+from ..crossing import keywords, lisp_to_json
+from ..recording.vocabulary import is_annotation
+from .dispatch import over_limit
+from .missions import check_source, evaluate_in_mission, observation
+from .scope import Scope
+
+if TYPE_CHECKING:
+    from ..environment import Environment
+
+Serve = Callable[[Scope, Any, Any], Any]
+
+
+class Route(NamedTuple):
+    serve: Serve
+    doc: str
+    in_missions: bool
+
+
+ROUTES: dict[str, Route] = {}
+
+_ABSENT = object()
+_MAX_ANNOTATION_BYTES = 1_024
+
+
+def route(name: str, in_missions: bool = False) -> Callable[[Serve], Serve]:
+    """Register `serve(scope, rt, arguments)`, which returns a Lisp value or raises CapabilityError."""
+
+    def register(serve: Serve) -> Serve:
+        ROUTES[name] = Route(serve, serve.__doc__ or "", in_missions)
+        return serve
+
+    return register
+
+
+@route("kernel-eval")
+def _eval(scope: Scope, rt: Any, arguments: Any) -> Any:
+    """Evaluate :source text or a :program in :mission, with :params as data/params."""
+    invalid, data = "invalid_kernel_eval_request", {}
+    mission = _mission(scope, arguments, invalid)
+    if (program := lookup(arguments, "program", _ABSENT)) is _ABSENT:
+        source = _source(arguments, invalid)
+    elif type(program) is Quoted:
+        source = program.source
+    else:
+        raise _malformed(invalid, "Expected a (program ...) form. For source text, use kernel/eval-source.")
+    if (params := lookup(arguments, "params", _ABSENT)) is not _ABSENT:
+        try:
+            data["params"], _ = lisp_to_json(params, scope.run.limits["capability_argument_bytes"])
+        except LispError as error:
+            if error.reason == "size_exceeded":
+                raise over_limit(
+                    scope, "argument_exceeded", "capability_argument_bytes", "kernel-eval"
+                ) from None
+            raise _malformed(invalid, f"The parameters must be JSON data. {error.public_message}") from None
+    evaluation = rt.outside(evaluate_in_mission, scope.run, mission, source, rt.deadline, scope, data)
+    result = observation(evaluation)
+    scope.last_product = result, evaluation.evaluation_id if evaluation.ok else None
+    if evaluation.capability_activity:
+        scope.effects.add("unknown")
+    return result
+
+
+@route("kernel-check-source")
+def _check_source(scope: Scope, rt: Any, arguments: Any) -> Any:
+    """Compile :source for :mission without running it. With :terminal, it must be one return or fail."""
+    invalid = "invalid_kernel_check_source_request"
+    mission, source = _mission(scope, arguments, invalid), _source(arguments, invalid)
+    return rt.outside(check_source, scope.run, mission, source, lookup(arguments, "terminal") is True)
+
+
+@route("kernel-mission-inventory")
+def _inventory(scope: Scope, rt: Any, arguments: Any) -> Any:
+    """The exports, capabilities, data types and limits of :mission, as JSON text."""
+    return _mission(scope, arguments, "invalid_mission_inventory_request").inventory
+
+
+@route("kernel-mission-model-context")
+def _model_context(scope: Scope, rt: Any, arguments: Any) -> Any:
+    """What a model is told of :mission, as JSON text."""
+    return _mission(scope, arguments, "invalid_mission_model_context_request").model_context
+
+
+@route("kernel-result-contract")
+def _result_contract(scope: Scope, rt: Any, arguments: Any) -> Any:
+    """Whether :value would pass the application's result contract."""
+    if (value := lookup(arguments, "value", _ABSENT)) is _ABSENT:
+        raise _malformed("invalid_result_contract_request", "Give the candidate as :value.")
+    errors = []
+    if contract := scope.run.result_contract:
+        try:
+            faults = contract.faults(lisp_to_json(value, scope.run.limits["terminal_result_bytes"])[0])
+            errors = [(fault.argument, fault.constraint, str(fault)) for fault in faults]
+        except LispError as error:
+            errors = [("$", error.reason, error.public_message)]
+    described = [keywords(dict(zip(("path", "constraint", "message"), error))) for error in errors]
+    return keywords({"enforced?": contract is not None, "valid?": not errors, "errors": described})
+
+
+@route("workflow-annotate")
+def _annotate(scope: Scope, rt: Any, arguments: Any) -> Any:
+    """Put an annotation of :type with :data in the trace, if both are in its vocabulary."""
+    invalid, kind = "invalid_workflow_annotation", lookup(arguments, "type")
+    if type(kind) is Keyword:
+        kind = kind.name
+    elif type(kind) is not str:
+        raise _malformed(invalid, "An annotation's type is a string or a keyword.")
+    try:
+        data, _ = lisp_to_json(lookup(arguments, "data"), _MAX_ANNOTATION_BYTES, snake_keys=True)
+    except LispError:
+        data = None
+    if not is_annotation(kind, data):
+        raise CapabilityError(invalid, kind="invalid_annotation")
+    if kind == "agent-action":
+        data = {**(data or {}), "invocation": _invocation(rt, scope, data)}
+    scope.run.emit("workflow-annotation", {"annotation_type": kind, "data": data, "provenance": "workflow"})
+    return keywords({"status": "ok"})
+
+
+@route("runtime-usage", in_missions=True)
+def _usage(scope: Scope, rt: Any, arguments: Any) -> Any:
+    """What the run has used so far."""
+    return keywords(scope.run.usage() | {"evaluation_busy?": scope.environment.mission is not None})
+
+
+@route("runtime-remaining", in_missions=True)
+def _remaining(scope: Scope, rt: Any, arguments: Any) -> Any:
+    """The time and the quotas that the run has left."""
+    run = scope.run
+    names = ("workflow_capability_calls", "mission_capability_calls", "subordinate_evaluations")
+    left = {name: run.limits[name] - run.spent[name, None] for name in (*names, "subordinate_source_checks")}
+    return keywords({**left, "remaining_ms": run.remaining_ms()})
+
+
+@route("cap-list", in_missions=True)
+def _list(scope: Scope, rt: Any, arguments: Any) -> Any:
+    """Describe every capability that is granted here."""
+    return [
+        keywords(capability.describe()) for _, capability in sorted(scope.environment.capabilities.items())
+    ]
+
+
+@route("cap-describe", in_missions=True)
+def _describe(scope: Scope, rt: Any, arguments: Any) -> Any:
+    """Describe the capability called :name, or give nil if none is granted here."""
+    if type(name := lookup(arguments, "name")) is not str:
+        raise _malformed("invalid_capability_description_request", "A capability's name is a string.")
+    capability = scope.environment.capabilities.get(name)
+    return capability and keywords(capability.describe())
+
+
+def _invocation(rt: Any, scope: Scope, action: Any) -> str:
+    """An agent loop starts at turn 0 and stays on one `pmap` worker, and each worker has its own `rt`."""
+    if action["turn"] == 0 or id(rt) not in scope.invocations:
+        scope.invocations[id(rt)] = f"agent-{os.urandom(8).hex()}"
+    return scope.invocations[id(rt)]
+
+
+def _mission(scope: Scope, arguments: Any, invalid: str) -> "Environment":
+    name, missions = lookup(arguments, "mission"), scope.run.missions
+    if type(name) is not str:
+        raise _malformed(invalid, 'The first argument is a mission\'s name, such as "default".')
+    if name not in missions:
+        message = f"The manifest declares no such mission.{one_of(name, missions, 'Declared')}"
+        raise CapabilityError(
+            "unknown_mission", {"missions": sorted(missions)}, kind="protocol_error", message=message
+        )
+    return missions[name]
+
+
+def _source(arguments: Any, invalid: str) -> str:
+    if type(source := lookup(arguments, "source")) is not str:
+        raise _malformed(invalid, "Expected source text. For a (program ...) form, use kernel/eval.")
+    try:
+        source.encode()
+    except UnicodeError:
+        raise _malformed(invalid, "The source is not valid Unicode text.") from None
+    return source
+
+
+def _malformed(reason: str, message: str) -> CapabilityError:
+    return CapabilityError(reason, kind="protocol_error", message=message)

@@ -1,0 +1,118 @@
+"""One evaluation in progress: where it runs, until when, and what its calls have done so far."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from math import ceil
+from time import monotonic, sleep
+from typing import TYPE_CHECKING, Any
+
+from ptclisp.errors import LispError
+from ptclisp.evaluation import Outcome, State, evaluate
+from ptclisp.limits import Limits
+from ptclisp.program import Program
+from ptclisp.runtime import Runtime
+from ptclisp.tools import Tool
+
+from ..limits import WORD_BYTES
+from .dispatch import call_capability, call_route
+
+if TYPE_CHECKING:
+    from ..environment import Environment
+    from .run import Run
+
+_PATIENCE_SECONDS = 0.25
+
+
+class Scope:
+    def __init__(
+        self, run: "Run", environment: "Environment", prefix: str, timeout: str, deadline: float
+    ) -> None:
+        """`timeout` names the limit on this evaluation's time, and `deadline` is that of its caller."""
+        self.run, self.environment = run, environment
+        self.id = run.next_id(f"{prefix}-evaluation")
+        self.began = monotonic()
+        self.deadline = min(deadline, self.began + run.limits[timeout] / 1000)
+        self.timeout = timeout
+        self.heap = "workflow_heap_words" if environment.mission is None else "evaluation_heap_words"
+        source = "entry_source_bytes" if environment.mission is None else "subordinate_source_bytes"
+        self.limits = Limits(
+            timeout_ms=max(1, ceil((self.deadline - self.began) * 1000)),
+            memory_bytes=run.limits[self.heap] * WORD_BYTES,
+            source_bytes=run.limits[source],
+            parallel_workers=run.limits["live_provider_tasks"],
+            parallel_timeout_ms=run.limits["parallel_timeout_ms"],
+        )
+        self.runtime = Runtime(self.limits)
+        self.runtime.deadline = self.deadline
+        self.open = True
+        self.pending: dict[str, Callable[[], object] | None] = {}
+        # The effects of the capabilities that it has called, and the last error envelope from one.
+        self.effects: set[str] = set()
+        self.last_refusal: Any = None
+        # What the last `kernel-eval` gave, with the mission evaluation's ID if that succeeded.
+        self.last_product: tuple[Any, str | None] = None, None
+        # The agent loop that each `pmap` worker is running.
+        self.invocations: dict[int, str] = {}
+
+    def evaluate(self, program: Program, data: Mapping[str, Any], state: State) -> Outcome:
+        strict = self.environment.mission is not None
+        try:
+            return evaluate(program, data, self._tools(), self.limits, state, strict, self.runtime)
+        finally:
+            self.runtime.tools = {}  # or a cycle through this scope would keep its values alive
+
+    def elapsed_ms(self) -> int:
+        return int((monotonic() - self.began) * 1000)
+
+    def _tools(self) -> dict[str, Tool]:
+        tools = {
+            name: Tool(name, partial(call_route, self, name, route), route.doc)
+            for name, route in self.environment.routes.items()
+        }
+        for name, capability in self.environment.capabilities.items():
+            tools[name] = Tool(name, partial(call_capability, self, capability), capability.description)
+        return tools
+
+    def begin(
+        self, kind: str, data: dict[str, Any], key: str, cancel: Callable[[], object] | None = None
+    ) -> None:
+        """Emit the start of a call or a child evaluation, which is `pending` under `key` until its stop."""
+        with self.run.lock:
+            self.run.require_sound()
+            self.require_open()
+            self.pending[key] = cancel
+            self.run.emit(kind, data)
+
+    def require_open(self) -> None:
+        if not self.open:
+            raise LispError("run_closed", "The evaluation that began this work has ended.")
+
+    def cancel(self) -> None:
+        """Stop the program and all that it waits for. It can start nothing afterwards."""
+        with self.run.lock:
+            self.open = False
+            self.runtime.shared.ended = True
+            for cancel in filter(None, list(self.pending.values())):
+                cancel()
+
+    def end(self, data: dict[str, Any]) -> None:
+        # When one `pmap` worker fails, others may be in mid-call. Let them write their stops first.
+        self.cancel()
+        patience = monotonic() + _PATIENCE_SECONDS
+        while self.pending and monotonic() < patience:
+            sleep(0.001)
+        facts = {**self.environment.where, "evaluation_id": self.id, "duration_ms": self.elapsed_ms()}
+        self.run.emit("evaluation-stopped", facts | data)
+
+    def breach(self, error: LispError, phase: str) -> dict[str, Any] | None:
+        """The facts of the limit that `error` reports, if it reports one."""
+        limits = self.run.limits
+        if error.reason == "memory_exceeded":
+            return {"limit": self.heap, "limit_value": limits[self.heap]}
+        if error.reason != "timeout" or not self.open:
+            return None
+        if monotonic() < self.deadline:
+            name = "parallel_timeout_ms"
+        else:
+            name = "run_duration_ms" if self.deadline == self.run.deadline else self.timeout
+        return {"limit": name, "limit_ms": limits[name], "phase": phase}

@@ -1,0 +1,98 @@
+"""A run held open, so that its user can evaluate one form after another."""
+
+from typing import TYPE_CHECKING, Any
+
+from ptclisp.evaluation import State
+
+from ..errors import KernelError
+from .continuation import Evaluation, advance, is_oversized, refusal
+from .missions import evaluate_in_mission
+from .run import EMPTY, Run
+from .scope import Scope
+
+if TYPE_CHECKING:
+    from ..environment import Environment
+
+
+class KernelSession:
+    """One environment of a Kernel, from `Kernel.session`. Use it from one thread at a time.
+
+    It lasts until it is closed. The deadline, the quotas and the event budget apply to each form anew.
+    """
+
+    def __init__(self, run: Run, environment: "Environment", is_profile: bool) -> None:
+        self._run, self.environment, self._is_profile = run, environment, is_profile
+        self.run_id, self.private = run.id, run.private
+
+    @property
+    def state(self) -> State:
+        """The definitions and history committed so far."""
+        return self._run.states.get(self.environment.mission, EMPTY)
+
+    @property
+    def event_count(self) -> int:
+        return self._run.events.count
+
+    @property
+    def exceptions(self) -> list[tuple[str, BaseException]]:
+        """What capabilities raised during the last form, by name."""
+        return self._run.exceptions
+
+    def evaluate(self, source: str, name: str = "<repl>") -> Evaluation:
+        """An interrupt ends this form alone. Raises RunError once the evidence can no longer be written."""
+        run, environment = self._run, self.environment
+        if run.closed:
+            raise KernelError("execution", "session_closed", "The session is closed. Open another.")
+        run.renew()
+        source = source.encode(errors="replace").decode()
+        if environment.mission is not None:
+            evaluation = evaluate_in_mission(run, environment, source, run.deadline, name=name)
+        elif is_oversized(source, run.limits["entry_source_bytes"]):
+            evaluation = refusal(run, environment.where, "entry_source_bytes")
+        else:
+            scope = Scope(run, environment, "repl", "evaluation_timeout_ms", run.deadline)
+            evaluation = advance(scope, source, name, environment.data)
+        run.require_evidence()
+        return evaluation
+
+    def usage(self) -> dict[str, Any]:
+        """`used` counts the whole session. `limit` holds for one form, and the last left `remaining`."""
+        run, kind = self._run, self.environment.kind
+
+        def quota(limit: str, subject: str | None = None) -> dict[str, int]:
+            allowed = run.limits[limit]
+            used, remaining = run.counts[limit, subject], allowed - run.spent[limit, subject]
+            return {"used": used, "limit": allowed, "remaining": remaining}
+
+        return {
+            "remaining_ms": run.remaining_ms(),
+            "evaluations": quota("subordinate_evaluations"),
+            "source_checks": quota("subordinate_source_checks"),
+            "mission_calls": quota("mission_capability_calls"),
+            "capability_calls": {
+                name: quota(f"{kind}_capability_calls_per_name", name)
+                for name in self.environment.capabilities
+            },
+            "continuation": run.continuation(self.environment.mission),
+        }
+
+    def close(self, reason: str | None = None) -> None:
+        """End the trace, as an error if there is a `reason`. Raises RunError if closing itself fails."""
+        run = self._run
+        if run.closed:
+            return
+        reported = run.fault = run.fault if run.evidence_lost else None
+        run.release()
+        reason = run.fault.reason if run.fault else reason
+        usage = run.usage()
+        if self._is_profile:
+            usage = self.usage() | {key: usage[key] for key in ("events_dropped", "llm_budget", "llm_spend")}
+        run.stop({"outcome": "error" if reason else "ok", "reason": reason, "usage": usage})
+        if run.fault and run.fault is not reported:
+            raise run.fault
+
+    def __enter__(self) -> "KernelSession":
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self.close(None if kind is None else "interrupted" if kind is KeyboardInterrupt else "aborted")

@@ -1,0 +1,214 @@
+"""Running the workflow's entry, and judging what it returns."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ptclisp.convert import to_python
+from ptclisp.errors import LispError
+from ptclisp.maps import lookup
+from ptclisp.program import Program
+from ptclisp.values import Keyword
+
+from ..crossing import bounded_prints, clip, is_too_deep, lisp_to_json
+from ..errors import RunError
+from ..limits import exceeded
+from ..recording.vocabulary import digest, failure_class
+from ..schemas import pointer
+from ..usage import terminal_usage
+from .run import EMPTY, Run
+from .scope import Scope
+
+_MAX_MESSAGE_BYTES = 4_096
+
+
+class RunResult:
+    """How a run ended.
+
+    `encoded` is the value's deterministic JSON, which `result_hash` covers. Both are None if the run
+    failed or its value is not JSON. `exceptions` holds the first few that capabilities raised, by name.
+    """
+
+    def __init__(self, run: Run) -> None:
+        self.run_id, self.trace_id, self.private = run.id, run.trace_id, run.private
+        self.exceptions, self._model_events = run.exceptions, run.model_events
+        self.error: RunError | None = None
+        self.encoded: bytes | None = None
+        self.result_hash: str | None = None
+        self.prints: Sequence[str] = ()
+        self.prints_truncated = False
+        self.usage: dict[str, Any] = {}
+        self._value: Any = None
+
+    @property
+    def ok(self) -> bool:
+        return self.error is None
+
+    @property
+    def value(self) -> Any:
+        """The workflow's result as plain data. Raises the run's error if it failed."""
+        if self.error:
+            raise self.error
+        return self._value
+
+    @property
+    def llm_usage(self) -> dict[str, Any]:
+        return terminal_usage(self._model_events)
+
+    def __repr__(self) -> str:
+        return f"<RunResult {self.run_id} {self.error.reason if self.error else 'ok'}>"
+
+    def _fail(self, error: RunError) -> None:
+        self.error, self._value, self.encoded, self.result_hash = error, None, None, None
+
+
+def run_workflow(run: Run, program: Program, data: dict[str, Any]) -> RunResult:
+    """Evaluate the entry and end the run, which has started. The trace is closed even on an interrupt."""
+    result = RunResult(run)
+    try:
+        if not run.fault:
+            _evaluate(run, program, data, result)
+    except BaseException as error:
+        reason = "interrupted" if isinstance(error, KeyboardInterrupt) else "internal_error"
+        result._fail(_failed(reason, "The run was stopped."))
+        raise
+    finally:
+        run.release()
+        if result.result_hash and not run.fault:
+            run.record("run-result", {}, {"result_hash": result.result_hash, "value": result._value})
+        if run.fault:
+            result._fail(run.fault)
+        result.usage = run.usage()
+        run.stop({**_verdict(result), "usage": result.usage})
+        if run.fault:
+            result._fail(run.fault)
+    return result
+
+
+def _verdict(result: RunResult) -> dict[str, Any]:
+    if result.error:
+        return {**result.error.facts, "outcome": "error", "reason": result.error.reason}
+    return {"outcome": "ok", "reason": None} | (
+        {"result_hash": result.result_hash} if result.result_hash else {}
+    )
+
+
+def _evaluate(run: Run, program: Program, data: dict[str, Any], result: RunResult) -> None:
+    scope = Scope(run, run.workflow, "workflow", "workflow_timeout_ms", run.deadline)
+    where, correlation = run.workflow.where, {"evaluation_id": scope.id}
+    run.emit("evaluation-started", where | correlation)
+    status = "error"
+    try:
+        try:
+            run.require_sound()
+            outcome = scope.evaluate(program, data, EMPTY)
+        except LispError as cause:
+            outcome, error = cause, run.fault or _diagnose(scope, cause)
+        else:
+            error = _accept(run, outcome.value, result)
+            if error and outcome.returned_tool == "kernel-eval":
+                product, producer = scope.last_product
+                known = product is outcome.value
+                ids = [producer] if known and producer else []
+                error.details["boundary_producer"] = {"complete?": known, "evaluation_ids": ids}
+        result.prints, result.prints_truncated = bounded_prints(outcome.prints, outcome.prints_truncated)
+        if result.prints or result.prints_truncated:
+            payload = {**where, "prints": result.prints, "truncated": result.prints_truncated}
+            run.record("execution-prints", correlation, payload)
+        if error:
+            result._fail(error)
+            _record_failure(scope, error)
+        elif not run.fault:
+            status = "ok"
+    finally:
+        scope.end({"status": status})
+
+
+def _accept(run: Run, value: Any, result: RunResult) -> RunError | None:
+    limit = run.limits["terminal_result_bytes"]
+    try:
+        try:
+            result._value, result.encoded = lisp_to_json(value, limit)
+            result.result_hash = digest(result.encoded)
+        except LispError as error:
+            if error.reason == "size_exceeded":
+                raise
+            result._value = to_python(value, 64 * limit)
+    except LispError as error:
+        if error.reason != "size_exceeded":
+            return _failed(error.reason, "The workflow's result cannot be read.", cause=error)
+        facts = {"limit": "terminal_result_bytes", "limit_value": limit}
+        run.emit("limit-exceeded", {**facts, "reason": "terminal_result_exceeded"})
+        return RunError(
+            "result_cleanup",
+            "result_limit_exceeded",
+            f"The workflow's result is too large: {exceeded('terminal_result_bytes', run.limits)}",
+            kind="limit_exceeded",
+            reason="terminal_result_exceeded",
+            details=facts,
+        )
+    if run.result_contract is None:
+        return None
+    faults = run.result_contract.faults(result._value)
+    if result.encoded and not faults:
+        return None
+    summary = "The workflow's result does not satisfy the result contract."
+    problems = " ".join(map(str, faults)) or "It is not JSON data."
+    return RunError(
+        "result_cleanup",
+        "result_contract_failed",
+        summary,
+        kind="workflow_failed",
+        reason="result_contract_failed",
+        details={"message": f"{summary} {problems}"},
+        pointer=pointer(faults[0].declared_path) if faults else None,
+    )
+
+
+def _diagnose(scope: Scope, cause: LispError) -> RunError:
+    run = scope.run
+    details = {"message": clip(cause.message, _MAX_MESSAGE_BYTES)[0]}
+    if position := cause.position:
+        details |= {"line": position.line, "column": position.column, "function": cause.stack[0].function}
+    if breach := scope.breach(cause, "execution"):
+        run.emit("limit-exceeded", {**breach, "reason": cause.reason})
+        limit = breach["limit"]
+        message = exceeded(limit, run.limits)
+        if limit == "run_duration_ms" and run.limits["workflow_timeout_ms"] <= run.limits[limit]:
+            message += ' Raise "limits.workflow_timeout_ms" with it.'
+        code = "run_timeout" if limit == "run_duration_ms" else "runtime_limit_exceeded"
+        return RunError(
+            "execution",
+            code,
+            message,
+            kind="limit_exceeded",
+            reason=cause.reason,
+            details=details | breach,
+            cause=cause,
+        )
+    error = _failed(cause.reason, "The workflow failed.", cause=cause, details=details)
+    kind = lookup(cause.raw, "kind")
+    if type(kind) in (Keyword, str, int):
+        error.facts = failure_class(kind.name if type(kind) is Keyword else str(kind))
+        error.details |= error.facts
+    return error
+
+
+def _record_failure(scope: Scope, error: RunError) -> None:
+    run = scope.run
+    if not run.inspection:
+        return
+    where, correlation = run.workflow.where, {"evaluation_id": scope.id}
+    if error.details:
+        payload = {**where, "kind": error.kind, "reason": error.reason, "details": error.details}
+        run.record("execution-error", correlation, payload)
+    if error.cause and error.reason == "explicit_failure":
+        try:
+            value, _ = lisp_to_json(error.cause.raw, run.limits["terminal_result_bytes"])
+        except LispError:
+            return  # the record is defined only for JSON within the limit
+        if not is_too_deep(value):
+            run.record("explicit-failure-value", correlation, {**where, "value": value})
+
+
+def _failed(reason: str, message: str, **more: Any) -> RunError:
+    return RunError("execution", "workflow_failed", message, kind="workflow_failed", reason=reason, **more)

@@ -1,0 +1,138 @@
+"""From selections to open providers: first the inert checks, then acquisition in dependency order."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from hashlib import sha256
+from time import monotonic
+from typing import Any, NamedTuple
+
+from ptclisp.codec import encode
+from ptclisp.hints import one_of
+
+from ..errors import KernelError
+from ..limits import exceeded
+from . import Installation, Provider, ProviderFactory, Request, Selection
+
+
+class Declared(NamedTuple):
+    """A selection that its installation and factory have accepted."""
+
+    selection: Selection
+    installation: Installation
+    factory: ProviderFactory
+
+    @property
+    def data_class(self) -> str:
+        return self.factory.data_class or self.installation.data_class
+
+    @property
+    def accepts_data(self) -> list[str]:
+        return sorted({*self.installation.accepts_data, *self.factory.accepts_data, self.data_class})
+
+
+def declare(
+    selections: Iterable[Selection],
+    installations: Mapping[str, Installation],
+    factories: Mapping[str, ProviderFactory],
+    private_input: bool,
+) -> list[Declared]:
+    """Check every selection without opening anything. Dependencies come first in the result."""
+    declared = []
+    for selection in selections:
+        name = selection.name
+        if (installation := installations.get(name)) is None:
+            hint = one_of(name, installations, "Installed")
+            raise _refused("provider_unknown", f"The host installs no provider named {name}.{hint}")
+        if (factory := factories.get(installation.source)) is None:
+            hint = one_of(installation.source, factories, "The sources")
+            raise _refused("provider_unknown", f"{name} has the unknown source {installation.source}.{hint}")
+        if selection.environment != factory.environment:
+            message = (
+                f"{name} cannot serve a {selection.environment}. Move it to providers.{factory.environment}."
+            )
+            raise _refused("placement_denied", message)
+        config = factory.check(installation, selection)
+        declared.append(Declared(selection._replace(config=config), installation, factory))
+    for item in declared:
+        if sources := item.factory.depends_on:
+            found = sum(other.installation.source in sources for other in declared)
+            if found != 1:
+                needs = f"exactly one provider whose source is {' or '.join(sources)}"
+                raise _refused(
+                    "dependency_invalid", f"{item.selection.name} needs {needs}; {found} are selected."
+                )
+    if private_input or any(item.data_class != "normal" for item in declared):
+        for item in declared:
+            if "private_inspection" not in item.accepts_data:
+                message = (
+                    f"This run holds private data, which the provider {item.selection.name} does not accept. "
+                    'If it may see such data, add "private_inspection" to its installation\'s accepts_data.'
+                )
+                raise _refused("data_policy_denied", message)
+    return sorted(declared, key=lambda item: bool(item.factory.depends_on))
+
+
+def needed_for(names: Sequence[str], declared: Sequence[Declared]) -> list[Declared]:
+    """One mission's providers and those that they depend on."""
+    direct = [
+        item for item in declared if item.selection.environment == "mission" and item.selection.name in names
+    ]
+    sources = {source for item in direct for source in item.factory.depends_on}
+    return [item for item in declared if item in direct or item.installation.source in sources]
+
+
+def acquire(
+    declared: Iterable[Declared], limits: Mapping[str, int], deadline: float, cleanup: ExitStack
+) -> list[tuple[Declared, Provider]]:
+    opened: list[tuple[Declared, Provider]] = []
+    for item in declared:
+        name = item.selection.name
+        dependencies = {
+            other.selection.name: provider
+            for other, provider in opened
+            if other.installation.source in item.factory.depends_on
+        }
+        request = Request(item.installation, item.selection, limits, deadline, dependencies)
+        try:
+            opened.append((item, cleanup.enter_context(item.factory.open(request))))
+        except KernelError:
+            raise
+        except Exception as error:  # its text may name an endpoint or a credential
+            message = f"The provider {name} could not be opened ({type(error).__name__})."
+            raise KernelError("provider_acquisition", "provider_unavailable", message) from error
+        if monotonic() > deadline:
+            message = f"The provider {name} took too long to open: {exceeded('run_duration_ms', limits)}"
+            raise KernelError("provider_acquisition", "provider_acquisition_timeout", message)
+    return opened
+
+
+def connector_snapshot(item: Declared, provider: Provider) -> dict[str, Any]:
+    """The provider's public identity, as `run-started` holds it."""
+    installation = item.installation
+    acquisition = {"source": installation.source, **provider.acquisition}
+    snapshot: dict[str, Any] = {
+        "declaration": {
+            "name": item.selection.name,
+            "source": installation.source,
+            "installation_revision": installation.revision,
+            "data_class": item.data_class,
+            "accepts_data": item.accepts_data,
+            "authorization_mode": "none",
+            "config": dict(item.selection.config),
+        },
+        "acquisition": acquisition,
+        "acquisition_identity_hash": sha256(encode(acquisition)).hexdigest(),
+    }
+    if installation.config_digest:
+        snapshot["installation_config_digest"] = installation.config_digest
+    if "content_snapshot_hash" in acquisition:
+        snapshot["content_snapshot_hash"] = acquisition["content_snapshot_hash"]
+    return {
+        **snapshot,
+        "provider": item.selection.name,
+        "snapshot_hash": sha256(encode(snapshot)).hexdigest(),
+    }
+
+
+def _refused(code: str, message: str) -> KernelError:
+    return KernelError("provider_declaration", code, message)

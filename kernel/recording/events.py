@@ -1,0 +1,71 @@
+"""The canonical events of one run, kept within their budget."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ptclisp.codec import encode
+
+from .sinks import Sink
+from .stamps import Stamper
+
+SCHEMA_VERSION = 2
+
+# Room for `events-dropped` and `run-stopped`.
+_RESERVED_EVENTS, _RESERVED_BYTES = 2, 4_096
+_MAX_DROPPED = 2**32 - 1
+
+
+class EventLog:
+    """Its owner serialises the calls. The sink's exceptions pass through, and end its use."""
+
+    def __init__(self, sink: Sink | None, run_id: str, trace_id: str, limits: Mapping[str, int]) -> None:
+        self._sink, self._limits = sink, limits
+        self._stamper = Stamper(run_id, trace_id, SCHEMA_VERSION)
+        self.dropped: dict[str, int] = {}
+        self.renew()
+
+    @property
+    def count(self) -> int:
+        return self._stamper.count
+
+    def renew(self) -> None:
+        """Start a fresh budget. No evaluation may be open."""
+        self._events = self._limits["normal_event_count"] - _RESERVED_EVENTS
+        self._bytes = self._limits["normal_event_bytes"] - _RESERVED_BYTES
+        self.breached: str | None = None
+
+    def emit(self, kind: str, data: dict[str, Any], required: bool = False) -> bool:
+        """Write one event, or else count it as dropped and return False.
+
+        After one drop the rest go too: a stop or a child without its start would make the trace malformed.
+        """
+        if (sink := self._sink) is None:
+            return True
+        if required or not self.breached:
+            payload = encode(data)
+            line = b'{"data":%b,%b,"type":"%b"}' % (payload, self._stamper.next(), kind.encode())
+            self._events -= 1
+            self._bytes -= len(line) + 1
+            if required or self._fits(payload):
+                self._sink = None
+                sink.write(line)
+                self._sink = sink
+                self._stamper.count += 1
+                return True
+        self.dropped[kind] = min(self.dropped.get(kind, 0) + 1, _MAX_DROPPED)
+        return False
+
+    def close(self, stopped: dict[str, Any]) -> None:
+        if self.dropped:
+            self.emit("events-dropped", {"counts": self.dropped}, required=True)
+        self.emit("run-stopped", stopped, required=True)
+        self._sink = None
+
+    def _fits(self, payload: bytes) -> bool:
+        if self._events < 0:
+            self.breached = "normal_event_count"
+        elif self._bytes < 0:
+            self.breached = "normal_event_bytes"
+        elif len(payload) > self._limits["event_payload_bytes"]:
+            self.breached = "event_payload_bytes"
+        return not self.breached

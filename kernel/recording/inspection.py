@@ -1,0 +1,63 @@
+"""The private records of one run: exact sources, arguments, results and failures."""
+
+from hashlib import sha256
+from typing import Any
+
+from ptclisp.codec import encode
+
+from ..crossing import clip, is_too_deep
+from .sinks import Sink
+from .stamps import Stamper
+from .vocabulary import digest
+
+SCHEMA_VERSION = 10
+
+_MAX_NESTING = 53
+_MAX_FRAMES, _MAX_STACK_BYTES, _MAX_MESSAGE_BYTES, _MAX_CLASS_BYTES = 64, 65_536, 4_096, 1_024
+
+
+class InspectionLog:
+    """Its owner serialises the calls, and makes no more after one has raised."""
+
+    def __init__(self, sink: Sink, run_id: str, trace_id: str) -> None:
+        self._sink, self._stamper = sink, Stamper(run_id, trace_id, SCHEMA_VERSION)
+
+    def record(self, kind: str, correlation: dict[str, Any], payload: dict[str, Any]) -> None:
+        if is_too_deep(payload, _MAX_NESTING - 1):
+            raise OverflowError(f"a record may nest at most {_MAX_NESTING} containers")
+        parts = encode(correlation), encode(payload), kind.encode(), self._stamper.next()
+        self._sink.write(b'{"correlation":%b,"payload":%b,"record_type":"%b",%b}' % parts)
+        self._stamper.count += 1
+
+
+def source_identity(source: str) -> dict[str, Any]:
+    data = source.encode()
+    return {"source_hash": sha256(data).hexdigest(), "source_bytes": len(data)}
+
+
+def value_identity(value: Any) -> dict[str, Any]:
+    """What stands in for a value under `digest_results`."""
+    encoded = encode(value)
+    framed = b"ptc.inspection-value.v1\0" + len(encoded).to_bytes(8) + encoded
+    return {"encoding": "ptc-deterministic-json-v1", "sha256": digest(framed), "encoded_bytes": len(encoded)}
+
+
+def exception_fields(error: BaseException) -> dict[str, Any]:
+    """The class, the message and the innermost frames. No argument or local is looked at."""
+    import traceback
+
+    kind = type(error)
+    name = kind.__qualname__ if kind.__module__ == "builtins" else f"{kind.__module__}.{kind.__qualname__}"
+    try:
+        message, message_cut = clip(str(error), _MAX_MESSAGE_BYTES)
+    except Exception:  # its own __str__ failed
+        message, message_cut = "", True
+    frames = traceback.extract_tb(error.__traceback__, limit=-_MAX_FRAMES - 1)
+    stack, stack_cut = clip("".join(traceback.format_list(frames[-_MAX_FRAMES:])), _MAX_STACK_BYTES)
+    return {
+        "exception_class": clip(name, _MAX_CLASS_BYTES)[0],
+        "message": message,
+        "message_truncated": message_cut,
+        "stacktrace": stack,
+        "stacktrace_truncated": stack_cut or len(frames) > _MAX_FRAMES,
+    }
