@@ -1,0 +1,283 @@
+"""Sessions that record themselves, and keep their definitions while their code or evidence is replaced."""
+
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from ptclisp.evaluation import State
+from ptclisp.hints import one_of
+
+from ..kernel import Application, Evaluation, Kernel, KernelError, KernelSession, Mission
+from .writing.destinations import StrPath, check_directory
+from .writing.separation import require_separate
+from .writing.sinks import TraceFile, trace_path
+
+if TYPE_CHECKING:
+    from ..kernel.environment import Environment
+    from .profiles import Capture, Profile
+    from .traces.capture import Progress
+
+
+class Session:
+    """One environment of the Kernel that `build` makes, held open.
+
+    A bundle never changes within a run, so `reload` ends one recorded run and starts the next. They all
+    go to the file `trace`, or each to its own `ID.jsonl` in `trace_directory`.
+    """
+
+    def __init__(
+        self,
+        build: Callable[[], Kernel],
+        *,
+        mission: str | None = None,
+        data: Mapping[str, Any] = {},
+        trace: StrPath | None = None,
+        trace_directory: StrPath | None = None,
+        prefix: str = "repl",
+        identity: Mapping[str, str] | None = None,
+    ) -> None:
+        self._build, self._mission, self._data = build, mission, data
+        self._directory, self._prefix, self.identity = trace_directory, prefix, identity
+        self.trace_paths: list[Path] = []
+        self.reason: str | None = None
+        kernel = build()
+        self._shared = None if trace is None else TraceFile(trace, private=kernel.private)
+        try:
+            self._start(kernel, None)
+        except BaseException:
+            if self._shared:
+                self._shared.close()
+            raise
+
+    @property
+    def id(self) -> str:
+        return self.current.run_id
+
+    @property
+    def state(self) -> State:
+        return self.current.state
+
+    @property
+    def environment(self) -> "Environment":
+        return self.current.environment
+
+    @property
+    def limits(self) -> Mapping[str, int]:
+        return self.kernel.limits
+
+    @property
+    def other_missions(self) -> list[str]:
+        """The missions that a workflow session reaches only through `kernel/eval`."""
+        return list(self.kernel.missions) if self._mission is None else []
+
+    @property
+    def counts(self) -> Mapping[str, Any]:
+        """The files and runs that each resource gave."""
+        return {}
+
+    @property
+    def notes(self) -> Sequence[str]:
+        return ()
+
+    def usage(self) -> dict[str, Any]:
+        return self.current.usage()
+
+    def evaluate(self, source: str, name: str = "<repl>") -> Evaluation:
+        return self.current.evaluate(source, name)
+
+    def reload(self) -> None:
+        """Read and compile the code again. If that fails, the session stays as it was."""
+        self._restart(self._build())
+
+    def close(self, reason: str | None = None) -> None:
+        """End the trace, as an error if there is a `reason`, and make it durable."""
+        self.reason = reason
+        try:
+            self.current.close(reason)
+        finally:
+            sink, self._sink = self._sink, None
+            if sink:
+                sink.publish()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self.close(None if kind is None else "interrupted" if kind is KeyboardInterrupt else "aborted")
+
+    def _start(self, kernel: Kernel, state: State | None) -> None:
+        run_id, sink = f"{self._prefix}-{os.urandom(8).hex()}", self._shared
+        with ExitStack() as undo:
+            if sink is None and self._directory is not None:
+                path = trace_path(self._directory, run_id, kernel.private)
+                sink = undo.enter_context(TraceFile(path, private=kernel.private))
+            self.current: KernelSession = kernel.session(
+                self._mission,
+                events=sink,
+                run_id=run_id,
+                profile=self.identity,
+                state=state,
+                data=self._data,
+            )
+            undo.pop_all()
+        self.kernel, self._sink = kernel, sink
+        if sink and sink.path not in self.trace_paths:
+            self.trace_paths.append(sink.path)
+
+    def _restart(self, kernel: Kernel) -> None:
+        if kernel.private != self.kernel.private:
+            message = "The application's event policy has changed. Start a new session."
+            raise KernelError("application", "schema_violation", message)
+        ended, sink = self.current, self._sink
+        self._start(kernel, ended.state)
+        try:
+            ended.close()
+        finally:
+            if sink and sink is not self._shared:
+                sink.publish()
+
+
+class ProfileSession(Session):
+    """A session under a profile. `preludes` change its code, and can do nothing to its grant.
+
+    `outputs` are the caller's own destination directories, by role. Like the session's trace, they must
+    stand apart from the resources.
+    """
+
+    def __init__(
+        self,
+        profile: "Profile",
+        resources: Mapping[str, StrPath],
+        *,
+        runs: Sequence[str] | None = None,
+        preludes: Sequence[StrPath] = (),
+        data: Mapping[str, Any] = {},
+        trace_directory: StrPath | None = None,
+        outputs: Mapping[str, StrPath] = {},
+        progress: "Progress | None" = None,
+    ) -> None:
+        from .profiles import Request
+
+        _check_request(profile, resources, runs)
+        self.profile, self._preludes = profile, preludes
+        paths = {name: Path(resources[name]) for name in profile.resources if name in resources}
+        self._request = Request(paths, runs)
+        with ExitStack() as undo:
+            written = dict(outputs)
+            if trace_directory is not None:
+                check_directory(Path(trace_directory), "trace")
+                written = {"session_trace": trace_directory, **outputs}
+            elif not profile.operator:
+                import tempfile
+
+                trace_directory = tempfile.mkdtemp(prefix="ptc-session-")
+                undo.callback(_remove_if_empty, trace_directory)
+                written = {"session_trace_auto": trace_directory, **outputs}
+            _check_separation(profile, {f"resource.{name}": path for name, path in paths.items()}, written)
+            self.capture = profile.capture(self._request._replace(progress=progress))
+            undo.callback(self.capture.close)
+            super().__init__(
+                self._compile,
+                mission="default",
+                data=data,
+                trace_directory=trace_directory,
+                prefix=re.sub(r"-v\d+$", "", profile.id),
+                identity={"id": profile.id, "digest": profile.digest},
+            )
+            undo.pop_all()
+
+    @property
+    def counts(self) -> Mapping[str, Any]:
+        return self.capture.counts
+
+    @property
+    def notes(self) -> Sequence[str]:
+        loaded = {component.id for component in self.environment.bundle.components}
+        return [
+            *self.capture.notes,
+            *(
+                f"{name} is left out: it calls a function that your prelude does not have."
+                for name in self.profile.extras
+                if name not in loaded
+            ),
+        ]
+
+    def refresh(self, progress: "Progress | None" = None) -> None:
+        """Capture the resources again. If that fails, the session stays as it was."""
+        fresh = self.profile.capture(self._request._replace(progress=progress))
+        before = self.current
+        try:
+            self._restart(self._kernel(self.kernel.application, fresh))
+        finally:
+            if self.current is not before:
+                fresh, self.capture = self.capture, fresh
+            fresh.close()
+
+    def close(self, reason: str | None = None) -> None:
+        try:
+            super().close(reason)
+        finally:
+            self.capture.close()
+
+    def _compile(self) -> Kernel:
+        components = self.profile.components
+        try:
+            return self._kernel(self._application(components), self.capture)
+        except KernelError as error:
+            if error.phase != "bundle" or not (self._preludes and self.profile.extras):
+                raise
+        needed = [name for name in components if name not in self.profile.extras]
+        return self._kernel(self._application(needed), self.capture)
+
+    def _application(self, components: Sequence[str]) -> Application:
+        application = Application(
+            missions={"default": Mission(components)},
+            limits=self.profile.limits,
+            labels={"name": self.profile.label, "tags": {"mode": "repl"}},
+        )
+        for path in self._preludes:
+            from ..kernel import load_prelude
+
+            application = load_prelude(path, application, "default")
+        return application
+
+    def _kernel(self, application: Application, capture: "Capture") -> Kernel:
+        granted = [item for item in capture.capabilities if item.name in self.profile.capabilities]
+        return Kernel(application, mission_capabilities={"default": granted}, ceilings=self.profile.limits)
+
+
+def _check_request(profile: "Profile", resources: Mapping[str, StrPath], runs: Sequence[str] | None) -> None:
+    def refuse(message: str) -> KernelError:
+        return KernelError("arguments", "profile_setup_failed", message)
+
+    for name in resources:
+        if name not in profile.resources:
+            raise refuse(f"{profile.id} has no resource {name}.{one_of(name, profile.resources, 'It takes')}")
+    for name, resource in profile.resources.items():
+        if resource.required and name not in resources:
+            raise refuse(f"{profile.id} needs --resource {name}=DIR. {resource.summary}")
+        if name in resources and not profile.operator and not os.path.isdir(resources[name]):
+            message = f"the resource {name} is not a directory. {resource.summary} Name that directory."
+            raise KernelError("arguments", "source_unavailable", message)
+    if runs is not None and not profile.selects_runs:
+        raise refuse(f"{profile.id} takes its directories whole. Leave out --run.")
+
+
+def _check_separation(
+    profile: "Profile", read: Mapping[str, StrPath], written: Mapping[str, StrPath]
+) -> None:
+    if not profile.operator:
+        require_separate({**read, **written})
+    elif "session_trace" in written:
+        # A session's own trace would otherwise turn up among the runs that it questions.
+        for role, path in read.items():
+            if os.path.isdir(path) and os.path.samefile(path, written["session_trace"]):
+                require_separate({role: path, "session_trace": path})
+
+
+def _remove_if_empty(directory: str) -> None:
+    with suppress(OSError):
+        os.rmdir(directory)

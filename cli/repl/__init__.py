@@ -1,0 +1,1 @@
+"""`ptc repl`: its modes, its line editor, and the layout of values on a terminal."""

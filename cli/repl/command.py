@@ -1,0 +1,180 @@
+"""One `ptc repl`, from its checked arguments to its exit status."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from ..refusal import Refusal, bad_arguments
+from ..terminal import complain
+from .inputs import Input, gather, parameters
+from .output import Failure, JsonLines, Text, as_json, explain, too_large
+
+_NEEDS_KERNEL = ("profile", "traces", "manifest", "project", "prelude", "trace", "private_unattended",
+                 "private_terminal")  # fmt: skip
+_ROLES = {"session_trace": "--session-trace-dir", "session_trace_auto": "the session's temporary trace"}
+
+
+def repl(args: argparse.Namespace) -> int:
+    output = (JsonLines if args.format == "jsonl" else Text)(args.preview_chars)
+    try:
+        if args.describe_profile is not None:
+            from .modes import find_profile
+
+            output.described(find_profile(args.describe_profile).describe())
+        else:
+            _run(args, output)
+    except Refusal as refusal:
+        output.refused(refusal)
+        raise
+    return 0
+
+
+def _run(args: argparse.Namespace, output: Text) -> None:
+    typing = sys.stdin is not None and sys.stdin.isatty()
+    finite = bool(args.eval or args.script or args.output or args.private_output)
+    at_prompt = typing and sys.stdout.isatty() and args.format == "clojure" and not finite
+    reads_lines = not (at_prompt or finite or args.load)
+    if reads_lines and typing and args.format == "jsonl":
+        raise bad_arguments(
+            "--format jsonl has no prompt. Give -e, --load or a script, or pipe the forms in."
+        )
+
+    with ExitStack() as stack:
+        with reported("setup"):
+            inputs, data = gather(args), parameters(args)
+            destination = _reserve(args, inputs, stack)
+            session = _open(args, data, at_prompt, plain=bool(inputs) and not at_prompt)
+        reason: str | None = "aborted"
+        try:
+            output.started(session)
+            with reported("evaluation"):
+                if at_prompt or reads_lines:
+                    from .loop import Loop
+
+                    loop = Loop(session, output)
+                    failed = loop.at_prompt(inputs) if at_prompt else loop.from_pipe()
+                    if failed:
+                        raise _failed(args, failed, _tally(failed))
+                else:
+                    value = _batch(args, session, inputs, output)
+                    if destination:
+                        _publish(destination, value, session.limits["terminal_result_bytes"])
+            reason = None
+        except Refusal as refusal:
+            reason = refusal.code.partition("/")[2]
+            raise
+        except KeyboardInterrupt:
+            reason = "interrupted"
+            raise
+        finally:
+            with reported("persistence"):
+                session.close(reason)
+            if reason != "aborted":
+                output.closed(session)
+
+
+def _open(args: argparse.Namespace, data: dict[str, Any], at_prompt: bool, *, plain: bool) -> Any:
+    if plain and args.format == "clojure" and not any(getattr(args, name) for name in _NEEDS_KERNEL):
+        from .scratch import Scratch
+
+        return Scratch(data)
+    from .modes import open_session
+
+    return open_session(args, data, at_prompt)
+
+
+def _batch(args: argparse.Namespace, session: Any, inputs: list[Input], output: Text) -> Any:
+    """Evaluate the inputs in turn, and give the last value. A file that only sets things up shows none."""
+    failed, value = [], None
+    for index, (kind, name, source) in enumerate(inputs, 1):
+        result = evaluate(session, source, name)
+        output.evaluated(session, kind, result, wanted=kind != "load" or index == len(inputs))
+        value = result.value
+        if result.error:
+            failed.append(index)
+            if kind == "load" or not args.continue_on_error:
+                raise _failed(args, failed, report(session, result))
+            complain(report(session, result))
+    if failed:
+        raise _failed(args, failed, _tally(failed))
+    return value
+
+
+def evaluate(session: Any, source: str, name: str) -> Any:
+    if not sys.stderr.isatty():
+        return session.evaluate(source, name)
+    from .progress import Progress
+
+    with Progress("evaluating"):
+        return session.evaluate(source, name)
+
+
+def report(session: Any, result: Any) -> str:
+    """The error, and where else to look when a workflow session is asked for what a mission has."""
+    text = explain(result)
+    missions = getattr(session, "other_missions", ())
+    if missions and any(words in result.error.message for words in ("no namespace", "not granted", "data/")):
+        text += (
+            f"\nThis is the workflow. For a mission's code and data, give --mission: {', '.join(missions)}."
+        )
+    return text
+
+
+@contextmanager
+def reported(category: str) -> Iterator[None]:
+    """Turn the refusals of the Kernel and of evidence into this command's own."""
+    try:
+        yield
+    except Exception as error:
+        from ...analysis.errors import EvidenceError
+        from ...analysis.writing.separation import DirectoryConflict
+        from ...kernel.errors import KernelError
+
+        if isinstance(error, DirectoryConflict):
+            left, right, relation = error.left_role, error.right_role, error.relation
+            conflict = {"left_role": left, "right_role": right, "relation": relation}
+            message = DirectoryConflict(_role_flag(left), _role_flag(right), relation).message
+            raise Failure("cli", error.code, message, directory_conflict=conflict) from None
+        if isinstance(error, KernelError | EvidenceError):
+            raise Failure(category, error.code, error.message) from None
+        raise
+
+
+def _role_flag(role: str) -> str:
+    return _ROLES.get(role) or "--" + role.replace("_", "-").replace(".", " ")
+
+
+def _failed(args: argparse.Namespace, indexes: list[int], message: str) -> Failure:
+    code = "profile_evaluation_failed" if args.profile else "evaluation_failed"
+    return Failure("evaluation", code, message, evaluation_indexes=indexes)
+
+
+def _tally(failed: list[int]) -> str:
+    return f"{len(failed):,} of the evaluations failed."
+
+
+def _reserve(args: argparse.Namespace, inputs: list[Input], stack: ExitStack) -> Any:
+    path = args.output or args.private_output
+    if path is None:
+        return None
+    if not inputs or len(args.eval or ()) > 1:
+        raise bad_arguments("an output file takes one value. Give exactly one -e, a script or --load.")
+    from ...analysis.writing.publication import NewFile
+
+    return stack.enter_context(NewFile(path, "output", private=bool(args.private_output)))
+
+
+def _publish(destination: Any, value: Any, most: int) -> None:
+    from ptclisp.codec import encode
+
+    data, problem = as_json(value, most)
+    if problem and problem.reason == "size_exceeded":
+        raise too_large(most)
+    if problem:
+        raise Failure(
+            "evaluation", "result_invalid", f"{destination.path} was not written. {problem.message}"
+        )
+    with reported("persistence"):
+        destination.publish(encode(data) + b"\n")

@@ -1,0 +1,196 @@
+"""Telling what a session did: as values for a person or a pipe, or as JSON Lines for a program."""
+
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from ptclisp.errors import LispError, Position
+from ptclisp.maps import lookup
+from ptclisp.printer import show
+from ptclisp.values import Value
+
+from ..refusal import Refusal
+from ..terminal import complain, note, say, say_json, use_color
+
+_PREVIEW_CHARS = 2_048
+
+
+class Failure(Refusal):
+    """A refusal, with the `category` and further `facts` of its JSON Lines record."""
+
+    def __init__(self, category: str, code: str, message: str, **facts: Any) -> None:
+        super().__init__(f"repl/{code}", message)
+        self.category, self.facts = category, facts
+
+
+class Text:
+    """Values go to stdout: laid out on a terminal, and elsewhere whole, one a line. The rest is stderr's."""
+
+    def __init__(self, preview_chars: int | None) -> None:
+        self._chars = preview_chars
+
+    def started(self, session: Any) -> None:
+        for text in getattr(session, "notes", ()):
+            complain(text, "warning")
+
+    def evaluated(self, session: Any, kind: str, result: Any, *, wanted: bool = True) -> None:
+        for line in result.prints:
+            note(line)
+        if result.prints_truncated:
+            complain("the program printed more than this, and the rest was dropped.", "warning")
+        if wanted and result.error is None:
+            self.value(result.value, session.limits["terminal_result_bytes"])
+
+    def value(self, value: Value, most: int, chars: int | None = None) -> None:
+        chars = chars or self._chars
+        if sys.stdout.isatty():
+            from .pretty import DEFAULT_CHARS, pretty
+
+            width = os.get_terminal_size().columns or 80
+            print(pretty(value, width, chars=chars or DEFAULT_CHARS, color=use_color(sys.stdout)))
+        else:
+            text = show(value, chars or most)
+            if len(text) > most:
+                raise too_large(most)
+            say(text)
+        sys.stdout.flush()
+
+    def closed(self, session: Any) -> None:
+        for path in session.trace_paths:
+            note(f"session trace: {path}")
+
+    def described(self, description: dict[str, Any]) -> None:
+        self.value(description, sys.maxsize)
+
+    def refused(self, refusal: Refusal) -> None:
+        """`main` says it on stderr, in either format."""
+
+
+class JsonLines(Text):
+    def __init__(self, preview_chars: int | None) -> None:
+        super().__init__(preview_chars)
+        self._count = 0
+
+    def started(self, session: Any) -> None:
+        identity = session.identity or {}
+        self._write(
+            "session-started",
+            profile_id=identity.get("id"),
+            profile_digest=identity.get("digest"),
+            session_id=session.id,
+            namespaces=sorted(session.environment.bundle.namespaces),
+            capture=session.counts,
+        )
+
+    def evaluated(self, session: Any, kind: str, result: Any, *, wanted: bool = True) -> None:
+        most, chars = session.limits["terminal_result_bytes"], self._chars or _PREVIEW_CHARS
+        has_value = result.error is None or result.outcome == "failed"
+        data, problem = as_json(result.value, most) if has_value else (None, None)
+        formatted = show(result.value, chars) if has_value else None
+        cut = formatted is not None and len(formatted) > chars
+        self._count += 1
+        fields = {
+            "status": "error" if result.error else "ok",
+            "outcome": result.outcome,
+            "continuation_effect": result.continuation_effect,
+            "evaluation_id": result.evaluation_id,
+            "duration_ms": result.duration_ms,
+            "value": data,
+            "value_available": has_value and problem is None,
+            "formatted": formatted[: chars - 3] + "..." if formatted and cut else formatted,
+            "formatted_truncated": cut,
+            "formatted_caps_hit": ["chars"] if cut else [],
+            "formatted_sampled_keys": [key[:64] for key in sorted(data)[:16]]
+            if cut and type(data) is dict
+            else [],
+            "prints": list(result.prints),
+            "prints_truncated": result.prints_truncated,
+            "error": result.error and _error_fields(result),
+            "usage": session.usage(),
+        }
+        self._write("evaluation", index=self._count, input_kind=kind, result=fields)
+        if wanted and result.error is None and problem and problem.reason == "size_exceeded":
+            raise too_large(most)
+
+    def closed(self, session: Any) -> None:
+        paths = session.trace_paths
+        trace = {
+            "event_count": session.current.event_count,
+            "persistence": "persisted" if paths else "none",
+            "terminal": {"outcome": "error" if session.reason else "ok", "reason": session.reason},
+        }
+        summary = {
+            "lifecycle": "closed",
+            "evaluation_count": self._count,
+            "terminal_reason": session.reason,
+            "usage": session.usage(),
+            "trace": trace,
+        }
+        self._write(
+            "session-closed", status="ok", trace_path=str(paths[-1]) if paths else None, session=summary
+        )
+
+    def described(self, description: dict[str, Any]) -> None:
+        self._write("profile", **description)
+
+    def refused(self, refusal: Refusal) -> None:
+        category, facts = (refusal.category, refusal.facts) if isinstance(refusal, Failure) else ("cli", {})
+        code, message = refusal.code.partition("/")[2], refusal.message.encode(errors="replace").decode()
+        self._write("command-error", category=category, code=code, message=message, **facts)
+
+    def _write(self, kind: str, **fields: Any) -> None:
+        say_json({"schema_version": 1, "type": kind, **fields})
+        sys.stdout.flush()
+
+
+def explain(result: Any) -> str:
+    """Why an evaluation failed. A capability's refusal is told in its own words, at the user's own line."""
+    error: LispError = result.error
+    if message := _refusal_message(result):
+        place, reason = _place(error), lookup(result.value, "reason")
+        return f"{f'{place}: ' if place else ''}{getattr(reason, 'name', reason)}: {message}"
+    return error.report()
+
+
+def as_json(value: Value, most: int) -> tuple[Any, LispError | None]:
+    """The value as JSON data, or why it has no such form within `most` bytes."""
+    from ptclisp.codec import encode
+    from ptclisp.convert import to_json
+
+    try:
+        data = to_json(value, most)
+    except LispError as error:
+        return None, error
+    return (data, None) if len(encode(data)) <= most else (None, LispError("size_exceeded", ""))
+
+
+def too_large(most: int) -> Failure:
+    message = f"the value is over this session's limit of {most:,} bytes. Ask for less of it, or sum it up."
+    return Failure("evaluation", "result_limit_exceeded", message)
+
+
+def _place(error: LispError) -> Position | None:
+    """The innermost place that is not in a shipped library."""
+    return next((at for _, at in error.stack if not at.file.startswith("<library")), error.position)
+
+
+def _refusal_message(result: Any) -> str | None:
+    if not result.capability_failure:
+        return None
+    message = lookup(result.value, "message")
+    return message if type(message) is str else None
+
+
+def _error_fields(result: Any) -> Mapping[str, Any]:
+    place = _place(result.error)
+    return {
+        "kind": result.kind,
+        "reason": result.error.reason,
+        "message": _refusal_message(result) or result.error.message,
+        "message_redacted": False,
+        "position": place and place._asdict(),
+        "capability_activity": result.capability_activity,
+        "capability_failure": result.capability_failure,
+        "retryable": result.retryable,
+    }

@@ -1,0 +1,150 @@
+"""A value laid out for a person: to a width, within a budget, with lists of maps as tables."""
+
+import re
+from typing import Any
+
+from ptclisp.maps import entries_of, keys_of
+from ptclisp.printer import show
+from ptclisp.runtime import FREE
+from ptclisp.values import COLLECTIONS, MAPS, VECTORS, Keyword, Set, Value
+from ptclisp.vectors import as_list
+
+from ..terminal import safe
+from .tables import cell_width, paint, table
+
+DEFAULT_CHARS = 12_000
+_NARROWEST = 12
+_MOST_COLUMNS = 60
+# Maps are in key order, which would bury the columns that say what a row is.
+_LEADING = ["run_id", "sequence", "turn", "cause", "model", "type", "name", "rel", "id", "status", "started"]
+_TOKEN = r'("(?:[^"\\]|\\.)*"?)|(:[^\s\]}]+)|(?<![^\s\[{])(-?\d[\d.E-]*|nil|true|false)(?![^\s\]}])'
+_COLORS = {1: "32", 2: "33", 3: "36"}
+
+
+def pretty(value: Value, width: int, *, chars: int = DEFAULT_CHARS, color: bool = False) -> str:
+    """Text that is safe for a terminal, of about `chars` characters at most. Every omission is marked."""
+    return "\n".join(_Layout(chars, color).lines(value, max(width, _NARROWEST), 0))
+
+
+class _Layout:
+    def __init__(self, chars: int, color: bool) -> None:
+        self.left, self.color = chars, color
+
+    def lines(self, value: Value, width: int, depth: int) -> list[str]:
+        kind = type(value)
+        flat = self.flat(value, width)
+        if kind in VECTORS and depth < 2 and _are_rows(items := as_list(FREE, value)):
+            if len(items) > 1 and (depth == 0 or flat is None):
+                return self.rows(items, width)
+        if kind is str and (flat is None or (depth == 0 and "\n" in value)):
+            return self.text(value, width, depth)
+        if flat is not None:
+            return [self.spend(flat)]
+        if kind not in COLLECTIONS or width < _NARROWEST:
+            limit = max(width - 3, _NARROWEST) if kind in COLLECTIONS else max(self.left, 40)
+            return [self.spend(safe(show(value, limit)))]
+        if kind in MAPS:
+            return _enclose("{", self.entries(entries_of(FREE, value), width - 2, depth), "}")
+        if kind is Set:
+            return _enclose("#{", self.items(keys_of(FREE, value.members), width - 3, depth), "}")
+        return _enclose("[", self.items(as_list(FREE, value), width - 2, depth), "]")
+
+    def flat(self, value: Value, width: int) -> str | None:
+        """The value on one line, if it fits there."""
+        text = safe(show(value, max(width, 1)))
+        return text if len(text) <= width and cell_width(text) <= width else None
+
+    def entries(self, entries: list[Value], width: int, depth: int) -> list[str]:
+        lines: list[str] = []
+        for index, (key, value) in enumerate(entries):
+            if self.left <= 0:
+                return [*lines, self.more(len(entries) - index, "keys")]
+            name = safe(show(key, width))
+            used = cell_width(name) + 1
+            name = self.spend(name)
+            if self.flat(value, width - used) is not None:
+                lines.append(f"{name} {self.lines(value, width - used, depth + 1)[0]}")
+            else:
+                lines += [name, *(" " + line for line in self.lines(value, width - 1, depth + 1))]
+        return lines
+
+    def items(self, items: list[Value], width: int, depth: int) -> list[str]:
+        """Plain values share lines; a collection starts its own."""
+        lines: list[str] = []
+        room = 0
+        for index, item in enumerate(items):
+            if self.left <= 0:
+                return [*lines, self.more(len(items) - index, "items")]
+            flat = None if type(item) in COLLECTIONS else self.flat(item, width)
+            if flat is None:
+                lines += self.lines(item, width, depth + 1)
+                room = 0
+            elif (needed := cell_width(flat) + 1) <= room:
+                lines[-1] += " " + self.spend(flat)
+                room -= needed
+            else:
+                lines.append(self.spend(flat))
+                room = width - needed + 1
+            self.left -= width // 16  # so that a long list of small numbers does not fill many screens
+        return lines
+
+    def text(self, value: str, width: int, depth: int) -> list[str]:
+        """A string with its own line breaks, since it is often a program or a prompt."""
+        kept = value[: max(self.left // (2 if depth else 1), 40)]
+        self.left -= len(kept)
+        parts = [safe(show(part))[1:-1] for part in kept.split("\n")]
+        parts[0] = '"' + parts[0]
+        parts[-1] += '"' if len(kept) == len(value) else "…"
+        lines = [paint(line, _COLORS[1], self.color) for part in parts for line in _wrap(part, width)]
+        return lines if len(kept) == len(value) else [*lines, self.more(len(value) - len(kept), "characters")]
+
+    def rows(self, items: list[Value], width: int) -> list[str]:
+        count = max(2, min(self.left // min(width, 120), 100))
+        rows = [{_label(key): value for key, value in entries_of(FREE, item)} for item in items[:count]]
+        nested = {name for row in rows for name, value in row.items() if type(value) in COLLECTIONS}
+
+        def place(entry: tuple[str, Any]) -> tuple[int, bool]:
+            name = entry[0].replace("-", "_")
+            return _LEADING.index(name) if name in _LEADING else len(_LEADING), entry[0] in nested
+
+        lines = table([dict(sorted(row.items(), key=place)) for row in rows], width, color=self.color)
+        self.left -= len(rows) * min(width, 120) // 2
+        return lines if len(items) <= count else [*lines, self.more(len(items) - count, "rows")]
+
+    def more(self, count: int, what: str) -> str:
+        return paint(f"… {count:,} more {what.removesuffix('s') if count == 1 else what}", "2", self.color)
+
+    def spend(self, text: str) -> str:
+        self.left -= len(text) + 1
+        return re.sub(_TOKEN, lambda m: paint(m[0], _COLORS[m.lastindex or 1]), text) if self.color else text
+
+
+def _are_rows(items: list[Value]) -> bool:
+    """Whether these are maps that have enough of their keys in common to read as a table."""
+    if not all(type(item) in MAPS for item in items):
+        return False
+    sample = [keys_of(FREE, item) for item in items[:100]]
+    if not all(keys and all(type(key) in (str, Keyword) for key in keys) for keys in sample):
+        return False
+    names = {_label(key) for keys in sample for key in keys}
+    distinct = all(len({*map(_label, keys)}) == len(keys) for keys in sample)
+    return distinct and len(names) <= min(_MOST_COLUMNS, 2 * max(map(len, sample), default=0))
+
+
+def _label(key: Any) -> str:
+    return key if type(key) is str else key.name
+
+
+def _enclose(opener: str, lines: list[str], closer: str) -> list[str]:
+    first, *rest = lines or [""]
+    lines = [opener + first, *(" " * len(opener) + line for line in rest)]
+    lines[-1] += closer
+    return lines
+
+
+def _wrap(text: str, width: int) -> list[str]:
+    if cell_width(text) <= width:
+        return [text]
+    from rich.cells import chop_cells
+
+    return chop_cells(text, max(width, _NARROWEST))

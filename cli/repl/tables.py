@@ -1,0 +1,116 @@
+"""Rows as a table that fits a given width, and says what it had to leave out."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ptclisp.printer import show
+
+from ..terminal import safe
+
+_GAP = 2
+# Text is not squeezed below this, which holds a run id: a cut id cannot be pasted into the next query.
+_NARROWEST = 30
+_NARROWEST_NESTED = 16
+
+
+class _Column(NamedTuple):
+    name: str
+    cells: list[str]
+    numeric: bool
+    natural: int
+    least: int
+
+
+def table(rows: Sequence[Mapping[str, Any]], width: int, *, color: bool = False) -> list[str]:
+    """The lines of a table, safe for a terminal. Columns come in the order in which the rows name them.
+
+    To fit, columns that never vary move to a note, then the widest are cut, then the last are dropped.
+    """
+    names = dict.fromkeys(name for row in rows for name in row)
+    columns = [_column(name, rows, width) for name in names]
+    notes = []
+    if _span([column.natural for column in columns]) > width and len(rows) > 1:
+        same = [c for c in columns if len(set(c.cells)) == 1 and c.natural <= 40]
+        if same and len(same) < len(columns):
+            columns = [column for column in columns if column not in same]
+            notes.append("in every row: " + ", ".join(f"{c.name}={c.cells[0]}" for c in same))
+    shown: list[_Column] = []
+    hidden = []
+    for column in columns:
+        if shown and _span([*(c.least for c in shown), column.least]) > width:
+            hidden.append(column.name)
+        else:
+            shown.append(column)
+    if hidden:
+        notes.append("no room for: " + ", ".join(hidden))
+
+    widths = _share(shown, width)
+    header = _line([column.name for column in shown], shown, widths)
+    rule = (" " * _GAP).join("─" * size for size in widths)
+    lines = [paint(header, "1", color), paint(rule, "2", color)] if shown else []
+    lines += [_line(cells, shown, widths) for cells in zip(*(column.cells for column in shown))]
+    for note in notes:
+        wrapped = textwrap.wrap(note, width, subsequent_indent="  ", break_on_hyphens=False, max_lines=4)
+        lines += [paint(line, "2", color) for line in wrapped]
+    return lines
+
+
+def paint(text: str, code: str, color: bool = True) -> str:
+    """`text` under an SGR code: 1 is bold, 2 dim, 31 to 36 the colours."""
+    return f"\x1b[{code}m{text}\x1b[0m" if color else text
+
+
+def cell_width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def clip(text: str, width: int) -> str:
+    if cell_width(text) <= width:
+        return text
+    if text.isascii():
+        return text[: width - 1] + "…"
+    from rich.cells import set_cell_size
+
+    return set_cell_size(text, width - 1) + "…"
+
+
+def _column(name: str, rows: Sequence[Mapping[str, Any]], width: int) -> _Column:
+    cells = [_cell(row[name], width) if name in row else "" for row in rows]
+    kinds = {type(row[name]) for row in rows if row.get(name) is not None}
+    name = _cell(name, width)
+    natural = max(1, *map(cell_width, (name, *cells)))
+    nested = all(cell[:1] in ("{", "[", "") or cell == "nil" for cell in cells)
+    least = max(_NARROWEST_NESTED if nested else _NARROWEST, min(len(name), _NARROWEST))
+    return _Column(name, cells, bool(kinds) and kinds <= {int, float}, natural, min(natural, least, width))
+
+
+def _cell(value: Any, width: int) -> str:
+    return safe(value[: width + 1] if type(value) is str else show(value, width), one_line=True)
+
+
+def _span(widths: list[int]) -> int:
+    return sum(widths) + _GAP * (len(widths) - 1)
+
+
+def _share(columns: list[_Column], width: int) -> list[int]:
+    """Give what room is left to the columns that want the least of it first."""
+    widths = [column.least for column in columns]
+    order = sorted(range(len(columns)), key=lambda index: columns[index].natural - widths[index])
+    for done, index in enumerate(order):
+        share = (width - _span(widths)) // (len(order) - done)
+        widths[index] = min(columns[index].natural, widths[index] + share)
+    return widths
+
+
+def _line(cells: Sequence[str], columns: list[_Column], widths: list[int]) -> str:
+    parts = []
+    for cell, column, width in zip(cells, columns, widths):
+        cell = clip(cell, width)
+        padding = " " * (width - cell_width(cell))
+        parts.append(padding + cell if column.numeric else cell + padding)
+    return (" " * _GAP).join(parts).rstrip()

@@ -1,0 +1,256 @@
+(ns explore
+  "Everyday questions about recorded runs, each in one form and with no paging by hand.
+
+  A run is its id, a unique prefix of it, \"latest\", or any map that has a run_id. Filters are those of
+  analysis/runs, and also days: {\"days\" 7} keeps the runs that started in the last week."
+  {:visibility :prompt})
+
+(defn- options [given]
+  (into {} (map (fn [[key value]] [(str/replace (name key) "-" "_") value]) given)))
+
+(defn- run-filters [given]
+  (let [{days "days" :as filters} (options given)]
+    (if days
+      (let [since (- (System/currentTimeMillis) (long (* days 86400000)))]
+        (assoc (dissoc filters "days") "from" (str (Instant/ofEpochMilli since))))
+      filters)))
+
+(defn- fold [fetch given step initial]
+  (get (cap/fold-pages #(fetch (merge {"limit" 100} given (when % {"cursor" %})))
+                       step
+                       initial
+                       {"max_pages" 1000000})
+       "value"))
+
+(defn- dollars [microunits]
+  (if microunits
+    (format "$%d.%06d" (quot microunits 1000000) (rem microunits 1000000))
+    "unknown"))
+
+(defn- row [run]
+  (let [spend (get run "llm_spend")]
+    {"run_id" (get run "run_id")
+     "started" (str (subs (get run "start_timestamp") 0 19) "Z")
+     "status" (or (get run "status") "open")
+     "cause" (get run "terminal_reason")
+     "ms" (get run "duration_ms")
+     "llm_calls" (get run "llm_calls")
+     "cost" (if (= "empty" (get spend "state"))
+              "none"
+              (dollars (get-in spend ["total_cost" "microunits"])))}))
+
+(defn runs
+  "Every run that the filters select, newest first, as short rows. With a view, the items of
+  analysis/runs instead. With a limit, only that many."
+  ([] (runs {}))
+  ([filters]
+   (let [{view "view" limit "limit" :as given} (run-filters filters)
+         query (merge {"view" "full"} given)
+         shape (if view identity row)]
+     (if (and limit (<= limit 100))
+       (map shape (get (analysis/runs query) "items"))
+       (cond->> (fold analysis/runs (dissoc query "limit") #(conj %1 (shape %2)) [])
+         limit (take limit))))))
+
+(defn latest
+  "The newest run that the filters select, or nil."
+  ([] (latest {}))
+  ([filters] (first (runs (assoc (options filters) "limit" 1)))))
+
+(defn- ids [filters]
+  (map #(get % "run_id") (runs (assoc (options filters) "view" "summary"))))
+
+(defn run-id
+  "The whole id of a run."
+  [run]
+  (cond
+    (map? run) (get run "run_id")
+    (contains? #{"latest" :latest} run) (run-id (or (latest) (fail "There are no runs.")))
+    (not (string? run)) (fail "A run is an id, a prefix of one, \"latest\", or a map with a run_id.")
+    (latest {"run_id" run "view" "summary"}) run
+    :else (let [found (filter #(or (str/starts-with? % run) (str/starts-with? % (str "cmd-" run))) (ids {}))]
+            (case (count found)
+              ;; The capability's own refusal says whether the run is unknown or isolated.
+              0 (get-in (analysis/open run) ["run" "run_id"])
+              1 (first found)
+              (fail (str (count found) " runs begin with " run ". Give more of the id."))))))
+
+(defn- selected
+  "The ids of one run, a list of runs, or the runs that filters select. None comes twice."
+  [which]
+  (cond
+    (and (map? which) (not (contains? which "run_id"))) (ids which)
+    (or (sequential? which) (set? which)) (distinct (map run-id which))
+    :else [(run-id which)]))
+
+(defn- fold-items [id query step initial]
+  (fold #(analysis/read id %) query step initial))
+
+(defn items
+  "Every item of one of a run's collections."
+  ([run collection] (items run collection {}))
+  ([run collection filters]
+   (fold-items (run-id run) (assoc (options filters) "collection" (name collection)) conj [])))
+
+(defn timeline
+  "A run's events as short rows."
+  ([] (timeline "latest"))
+  ([run]
+   (for [{data "data" :as event} (items run "activity")]
+     {"sequence" (get event "sequence")
+      "type" (get event "type")
+      "name" (some data ["name" "evaluation_id" "annotation_type" "limit"])
+      "status" (some data ["status" "outcome"])
+      "reason" (get data "reason")
+      "ms" (get data "duration_ms")})))
+
+(defn- cause
+  "How a run ended, from the data of its run-stopped event."
+  [ending]
+  (str/join " " (distinct (keep ending ["reason" "failure_kind" "limit"]))))
+
+(defn- ending [events]
+  (or (some #(when (= "run-stopped" (get % "type")) (get % "data")) events) {}))
+
+(defn failures
+  "The failed runs grouped by cause, commonest first. Each group has its newest run, and all their ids."
+  ([] (failures {}))
+  ([filters]
+   (->> (ids (assoc (options filters) "status" "error"))
+        (group-by #(cause (ending (items {"run_id" %} "activity" {"status" "error"}))))
+        (map (fn [[text group]] {"cause" text "count" (count group) "newest" (first group) "run_ids" group}))
+        (sort-by #(- (get % "count"))))))
+
+(defn- call-row [{data "data" :as event}]
+  {"run_id" (get event "run_id")
+   "name" (get data "name")
+   "id" (get data "capability_id")
+   "status" (get data "status")
+   "ms" (get data "duration_ms")})
+
+(defn- finished-call?
+  "kernel-eval is left out, since its time is that of the calls inside it."
+  [event]
+  (and (= "capability-stopped" (get event "type"))
+       (not= "kernel-eval" (get-in event ["data" "name"]))))
+
+(defn slowest-calls
+  "The slowest capability calls, ten unless told, of a run, a list of runs, or those that filters select."
+  ([] (slowest-calls {}))
+  ([runs] (slowest-calls runs 10))
+  ([runs n]
+   (reduce (fn [slowest id]
+             (->> (fold-items id {"collection" "activity"} #(if (finished-call? %2) (conj %1 (call-row %2)) %1) slowest)
+                  (sort-by #(- (or (get % "ms") 0)))
+                  (take n)))
+           []
+           (selected runs))))
+
+(defn- total
+  "The sum at path, or nil if a row lacks it or holds only a lower bound."
+  [rows path]
+  (when (every? #(and (get-in % path) (not (get % "usage_overflow"))) rows)
+    (reduce + (map #(get-in % path) rows))))
+
+(defn- model-row [[model rows]]
+  (let [billed (filter #(pos? (+ (get % "usage_calls") (get % "missing_usage_calls"))) rows)
+        whole? (every? #(zero? (get % "missing_usage_calls")) rows)
+        sum #(when whole? (total billed (into ["usage"] %)))
+        microunits (sum ["total_cost" "microunits"])]
+    {"model" model
+     "calls" (reduce + (map #(get % "calls") rows))
+     "input" (sum ["input"])
+     "output" (sum ["output"])
+     "cost" (dollars microunits)
+     "microusd" microunits}))
+
+(defn cost
+  "Calls, tokens and cost for each model, over a run, a list of runs, or those that filters select.
+  A sum that any call left unreported is nil, and such a cost is \"unknown\": never a part, never zero.
+  Calls whose model the trace does not attest get a row of their own."
+  ([] (cost {}))
+  ([runs]
+   (let [answers (if (and (map? runs) (not-any? #(contains? runs %) ["run_id" "limit"]))
+                   [(analysis/counters (run-filters runs))]
+                   (map #(analysis/counters {"run_id" %}) (selected runs)))
+         rows (mapcat #(get % "llm_usage_by_model") answers)
+         unattributed (reduce + (map #(get % "unattributed_model_calls") answers))]
+     (cond-> (mapv model-row (group-by #(get % "resolved_model") rows))
+       (pos? unattributed)
+       (conj {"model" "(unattributed)" "calls" unattributed "input" nil "output" nil
+              "cost" (dollars nil) "microusd" nil})))))
+
+(defn follow
+  "Follow an item's relationships of one kind, as in (explore/follow error \"generated_source\"). Gives
+  each one's state with its target's items. Only a complete one proves its claim; one that cannot be
+  followed has nil for items."
+  [item rel]
+  (let [relations (get item "relationships")
+        chosen (filter #(= (str/replace (name rel) "-" "_") (get % "rel")) relations)]
+    (when (empty? chosen)
+      (fail (str "This item has no " (name rel) ". It has: "
+                 (or (not-empty (str/join ", " (distinct (map #(get % "rel") relations)))) "no relationships"))))
+    (for [{filters "filters" state "state" target "target_collection"} chosen]
+      {"state" state
+       "collection" target
+       "items" (when (and filters (not= "unavailable" state)) (items item target filters))})))
+
+(defn- data-of [events type]
+  (keep #(when (= type (get % "type")) (get % "data")) events))
+
+(defn- public-facts [events]
+  (let [stops (data-of events "capability-stopped")
+        stopped (set (map #(get % "capability_id") stops))]
+    {"limits" (map #(dissoc % "environment") (data-of events "limit-exceeded"))
+     "failed_calls" (->> stops
+                         (filter #(= "error" (get % "status")))
+                         (map #(select-keys % ["name" "kind" "reason" "mission_name"]))
+                         frequencies
+                         (map (fn [[call times]] (assoc call "times" times))))
+     "unfinished_calls" (->> (data-of events "capability-started")
+                             (remove #(contains? stopped (get % "capability_id")))
+                             (map #(select-keys % ["name" "capability_id"])))
+     "failed_programs" (->> (data-of events "evaluation-stopped")
+                            (filter #(get % "mission_name"))
+                            (remove #(contains? #{"continued" "returned"} (get % "status")))
+                            (map #(select-keys % ["evaluation_id" "mission_name" "status"])))}))
+
+(defn- private-facts
+  "The program is the one that the evidence proves to have produced the failure, or else the last to fail."
+  [run facts]
+  (let [error (last (items run "execution_errors"))
+        proven (when (some #(= "generated_source" (get % "rel")) (get error "relationships"))
+                 (some #(when (= "complete" (get % "state")) (first (get % "items")))
+                       (follow error "generated_source")))
+        failed (when-let [id (get (last (get facts "failed_programs")) "evaluation_id")]
+                 (first (items run "generated_sources" {"evaluation_id" id})))]
+    {"error" (dissoc (get error "details") "boundary_producer")
+     "failed_with" (get (last (items run "explicit_failure_values")) "value")
+     "prints" (mapcat #(get % "prints") (items run "execution_prints"))
+     "program" (get proven "source")
+     "last_failed_program" (when-not proven (get failed "source"))}))
+
+(defn why
+  "Why a run failed, or the newest failed run: its cause, the limits that it met and what failed inside
+  it. With private records, also the error, the value given to fail, its prints and the program."
+  ([] (if-let [run (latest {"status" "error"})]
+        (why run)
+        "No run has failed."))
+  ([run]
+   (let [opened (analysis/open (run-id run))
+         run (get opened "run")
+         events (items run "activity")
+         facts (public-facts events)
+         private? (get-in opened ["inspection" "available?"])]
+     (->> (merge (select-keys (row run) ["run_id" "started" "status"])
+                 {"cause" (if (get run "complete")
+                            (not-empty (cause (ending events)))
+                            "no end is recorded: the run is still going, or was killed")
+                  "truncated" (when (get run "truncated") "events were dropped, so this may be partial")}
+                 facts
+                 (if private?
+                   (private-facts run facts)
+                   {"to_see_more" (when (= "error" (get run "status"))
+                                    "messages and programs are private: open them with --inspection DIR")}))
+          (remove (fn [[_ value]] (or (nil? value) (and (coll? value) (empty? value)))))
+          (into {})))))
