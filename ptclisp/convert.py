@@ -48,7 +48,19 @@ def _is_plain(data: Any) -> bool:
 
 def from_python(data: Any, rt: Budget = FREE) -> Value:
     """A copy of host data as a Lisp value. Anything that is not data is refused."""
+    if type(data) is dict and len(data) < 50 and _is_record(data):
+        rt.charge(len(data))
+        return data.copy()
     return _Import(rt).copy(data, 0)
+
+
+def _is_record(data: dict[Any, Any]) -> bool:
+    """Whether all of the keys are strings, and the values numbers or short strings."""
+    for key, item in data.items():
+        kind = type(item)
+        if type(key) is not str or kind not in _SCALARS or (kind is str and len(item) > 1000):
+            return False
+    return True
 
 
 class _Import:
@@ -297,6 +309,10 @@ def to_python(value: Value, max_bytes: int = DEFAULT_LIMITS.memory_bytes, rt: Bu
 
 def to_arguments(value: Value, max_bytes: int, rt: Budget) -> tuple[Any, int]:
     """Like `to_python`, with `_` for `-` in keyword keys; and the size of the result."""
+    if type(value) is dict and len(value) < 20:
+        plain = {key.others[-1] if type(key) is Keyword else key: item for key, item in value.items()}
+        if len(plain) == len(value) and _is_record(plain):
+            return plain, 1000 * len(plain)
     export = _Arguments(rt, max_bytes)
     return export.run(value), max_bytes - export.room
 

@@ -89,7 +89,7 @@ def _integer(value: Any, path: str) -> int:
 
 def _shape(annotation: Any, depth: int = 0) -> Shape:
     origin, parts = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
-    if depth > 8:  # a type that holds itself
+    if depth > 8 or annotation is inspect.Parameter.empty:  # the first is a type that holds itself
         return _ANY
     if origin is typing.Annotated:
         return _shape(parts[0], depth)
@@ -187,13 +187,14 @@ def _record(
         for key, value in given.items():
             name = key if key in fields or takes_more else str(key).replace("-", "_")
             if name in fields:
-                values[name] = fields[name].build(value, f"{path} :{name}")
+                shape = fields[name]
+                values[name] = value if shape is _ANY else shape.build(value, f"{path} :{name}")
             elif takes_more and type(name) is str:
                 values[name] = value
             else:
                 advice = one_of(f":{name}"[:80], (f":{field}" for field in fields), "It takes")
                 raise LispError("type_error", " has no argument {}.", key).reword(before=path, after=advice)
-        if missing := [f":{name}" for name in required if name not in values]:
+        if len(values) < len(fields) + takes_more * len(given) and (missing := [f":{name}" for name in required if name not in values]):
             raise LispError("type_error", f"{path} needs {' and '.join(missing)}.")
         return values if make is dict else make(**values)
 

@@ -11,7 +11,7 @@ from .versions import SMALL, first_version, read, write
 def spellings(key: str | Keyword) -> tuple[str | Keyword, ...]:
     """The keys that `key` finds, best first: itself, then as a string or keyword, then with `_` for `-`."""
     if isinstance(key, Keyword):
-        return key, *key.others
+        return (key,) + key.others
     twin = keyword(key)
     return key, twin, *twin.others[1:]
 

@@ -78,40 +78,22 @@ _ESCAPES = {"\\n": "\n", "\\t": "\t", "\\r": "\r", '\\"': '"', "\\\\": "\\", "\r
 _ESCAPE = re.compile(r'\\[ntr"\\]|\r\n|(?:\\u[0-9a-fA-F]{4})+')
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
-# A token is its text and its offset.
-Token = tuple[str, int]
 
-
-def _bracketed(kind: type[Form]) -> Callable[[Token, list[Any], Token], Form]:
-    def build(opening: Token, items: list[Any], closing: Token) -> Form:
-        form = kind(items)
-        form.at, form.end = opening[1], closing[1] + 1
-        return form
-
-    return build
-
-
-def _push(items: list[Any], form: Any) -> list[Any]:
-    items.append(form)
-    return items
-
-
-def _meta(_: Token, meta: Any, form: Any) -> Any:
+def _meta(at: int, meta: Any, form: Any) -> Any:
     if type(form) is Name:
         form.meta = [meta, *(form.meta or ())]
     return form
 
 
-def _integer(token: Token) -> int:
-    text = token[0].rstrip("N")
+def _integer(text: str, at: int) -> int:
     hexadecimal = "x" in text or "X" in text
     if len(text) > (MAX_INTEGER_DIGITS * 4 // 5 if hexadecimal else MAX_INTEGER_DIGITS):
-        raise _Refused(f"An integer may have at most {MAX_INTEGER_DIGITS:,} digits.", token[1])
-    return int(text, 16 if hexadecimal else 10)
+        raise _Refused(f"An integer may have at most {MAX_INTEGER_DIGITS:,} digits.", at)
+    return int(text.rstrip("N"), 16 if hexadecimal else 10)
 
 
-def _decimal(token: Token) -> float:
-    number, _, divisor = token[0].strip("#M").partition("/")
+def _decimal(text: str, at: int) -> float:
+    number, _, divisor = text.strip("#M").partition("/")
     return float(number) / float(divisor or 1)
 
 
@@ -122,37 +104,31 @@ def _unescaped(text: str, at: int) -> str:
         raise _Refused(f"{text[:24]} is half of a surrogate pair, not a character.", at) from None
 
 
-def _string(token: Token) -> str:
-    text = token[0][1:-1]
-    return _ESCAPE.sub(lambda m: _unescaped(m[0], token[1]), text) if "\\" in text or "\r" in text else text
+def _string(text: str, at: int) -> str:
+    text = text[1:-1]
+    return _ESCAPE.sub(lambda m: _unescaped(m[0], at), text) if "\\" in text or "\r" in text else text
 
 
-def _character(token: Token) -> str:
-    name = token[0][1:]
-    return name if len(name) == 1 else _CHARACTERS.get(name) or _unescaped(*token)
-
-
-# What each rule of the grammar builds from its parts.
-BUILDERS: dict[str, Callable[..., Any]] = {
-    "first": lambda *parts: parts[0],
-    "last": lambda *parts: parts[-1],
-    "no_items": list,
-    "push": _push,
-    "list": _bracketed(ListForm),
-    "short_fn": _bracketed(ShortFn),
-    "vector": _bracketed(VectorForm),
-    "map": _bracketed(MapForm),
-    "set": _bracketed(SetForm),
-    "quote": lambda token, form: list_form(token[1], Name("clojure.core/quote", token[1]), form),
-    "meta": _meta,
-    "symbol": lambda token: _WORDS[token[0]] if token[0] in _WORDS else Name(*token),
-    "keyword": lambda token: keyword(token[0][1:]),
+# What the grammar's rules build. A leaf is made from a token's text and offset, a bracketed form is filled
+# as it is read, and any other rule takes its parts, with each token as its offset.
+_LEAVES: dict[str, Callable[[str, int], Any]] = {
+    "symbol": lambda text, at: _WORDS[text] if text in _WORDS else Name(text, at),
+    "keyword": lambda text, at: keyword(text[1:]),
     "integer": _integer,
     "decimal": _decimal,
     "string": _string,
-    "character": _character,
-    "regex": lambda token: RegexForm(token[0][2:-1], token[1]),
+    "character": lambda text, at: text[1] if len(text) == 2 else _CHARACTERS.get(text[1:]) or _unescaped(text, at),
+    "regex": lambda text, at: RegexForm(text[2:-1], at),
 }
+_BRACKETED = {"list": ListForm, "short_fn": ShortFn, "vector": VectorForm, "map": MapForm, "set": SetForm}
+_OTHERS: dict[str, Callable[..., Any]] = {
+    "first": lambda *parts: parts[0],
+    "last": lambda *parts: parts[-1],
+    "no_items": list,
+    "quote": lambda at, form: list_form(at, Name("clojure.core/quote", at), form),
+    "meta": _meta,
+}
+_LEAF, _OPEN, _CLOSE, _SHIFT, _REDUCE, _ACCEPT = range(6)
 
 
 def stock_parser() -> Any:
@@ -164,52 +140,88 @@ def stock_parser() -> Any:
 
 @cache
 def _tables() -> tuple[re.Pattern[str], dict[str, Any]]:
-    """A scanner, and the first parser state. A state maps a symbol to the next state or to a reduction."""
+    """A scanner, and the first parser state. A state maps each symbol to a step and two values for it.
+
+    Nearly every token is a leaf or a bracket, whose shift can be followed by one reduction only. Those pairs
+    become one step each.
+    """
     parser = stock_parser()
     patterns = {terminal.name: terminal.pattern.to_regexp() for terminal in parser.terminals}
     space = patterns.pop("SPACE")
     tokens = "|".join(f"(?P<{name}>{pattern})" for name, pattern in patterns.items())
     scanner = re.compile(rf"(?:{space})*+(?:{tokens}|(?P<END>\Z)|(?P<STRAY>[\s\S]))")
     table = parser.parser.parser._parse_table
-    states: dict[int, dict[str, Any]] = {number: {} for number in table.states}
-    for number, actions in table.states.items():
-        for symbol, (_, target) in actions.items():
-            states[number][str(symbol).lstrip("$")] = (
-                states[target]
-                if isinstance(target, int)
-                else (len(target.expansion), BUILDERS[target.alias], str(target.origin.name))
-            )
-    states[table.end_states["start"]]["END"] = {}
+    rows = {number: {str(symbol).lstrip("$"): target for symbol, (_, target) in row.items()} for number, row in table.states.items()}
+    opened = {rule.expansion[0].name: _BRACKETED[rule.alias] for rule in parser.rules if rule.alias in _BRACKETED}
+    states: dict[int, dict[str, Any]] = {number: {} for number in rows}
+    for number, row in rows.items():
+        for symbol, target in row.items():
+            if not isinstance(target, int):
+                step = _REDUCE, _OTHERS.get(target.alias), (len(target.expansion), str(target.origin.name))
+            else:
+                following = {getattr(action, "alias", None) for action in rows[target].values()}
+                only = following.pop() if len(following) == 1 else None
+                if symbol in opened:
+                    step = _OPEN, opened[symbol], states[rows[target]["items"]]
+                elif only in _LEAVES or only in _BRACKETED:
+                    step = _LEAF if only in _LEAVES else _CLOSE, _LEAVES.get(only), None
+                else:
+                    # After `push` and `drop` the state is the same again: None and False stand for them.
+                    step = _SHIFT, None, {"push": None, "drop": False}.get(only, states[target])
+            states[number][symbol] = step
+    states[table.end_states["start"]]["END"] = _ACCEPT, None, None
     return scanner, states[table.start_states["start"]]
 
 
 def read(text: str, name: str = "<program>") -> list[Any]:
     """The forms of a program."""
     scanner, state = _tables()
-    states, values = [state], []
+    states: list[Any] = []
+    values: list[Any] = []
+    at = 0
     try:
         for match in scanner.finditer(text):
             symbol: Any = match.lastgroup
-            while type(action := state.get(symbol)) is tuple:
-                size, build, rule = action
-                if size == 1:
-                    values[-1] = build(values[-1])
-                    state = states[-1] = states[-2][rule]
-                    continue
+            at = match.start(symbol)
+            step, build, target = state[symbol]
+            while step == _REDUCE:
+                size, rule = target
                 keep = len(values) - size
-                values[keep:] = (build(*values[keep:]),)
-                state = states[keep][rule]
-                states[keep + 1 :] = (state,)
-            if action is None:
-                raise _Refused(*_diagnose(text, match.start(symbol))[:2])
-            if symbol == "END":
+                value, state = build(*values[keep:]), states[keep] if size else state
+                del values[keep:], states[keep:]
+                if (target := state[rule][2]) is None:
+                    values[-1].append(value)
+                elif target:
+                    states.append(state)
+                    values.append(value)
+                    state = target
+                step, build, target = state[symbol]
+            if step == _LEAF:
+                value = build(match[symbol], at)
+                target = state["form"][2]
+            elif step == _OPEN:
+                value = build()
+                value.at = at
+            elif step == _CLOSE:
+                value, state = values.pop(), states.pop()
+                value.end = at + 1
+                target = state["form"][2]
+            elif step == _SHIFT:
+                value = at
+            else:
                 break
-            states.append(state := action)
-            values.append((match[symbol], match.start(symbol)))
+            if target is None:
+                values[-1].append(value)
+            else:
+                states.append(state)
+                values.append(value)
+                state = target
+        return values[0]
+    except KeyError:
+        message, at, _ = _diagnose(text, at)
     except _Refused as refusal:
-        message, offset = refusal.args
-        raise LispError("parse_error", message).passed((Source(name, text), offset, None)) from None
-    return values[0]
+        message, at = refusal.args
+    raise LispError("parse_error", message).passed((Source(name, text), at, None))
 
 
 def is_complete(text: str) -> bool:
@@ -223,8 +235,8 @@ def is_complete(text: str) -> bool:
 
 def _diagnose(text: str, stuck: int) -> tuple[str, int, bool]:
     """Why the parser stopped at offset `stuck`, where to point, and whether the text merely ends early."""
-    opened: list[Token] = []
-    last: Token = ("", 0)
+    opened: list[tuple[str, int]] = []
+    last = "", 0
     for match in _tables()[0].finditer(text):
         symbol: Any = match.lastgroup
         token, at = match[symbol], match.start(symbol)

@@ -8,7 +8,8 @@ nor allocate more than a few hundred bytes. Whatever they do not cover goes to t
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .values import Keyword, Set, Table, View
+from .values import ABSENT, INTERNED, Keyword, Set, Table, View
+from .versions import write
 
 # Either fixed shortcuts for each number of arguments, or a function of that number.
 Shortcuts = dict[int, str | Sequence[str]] | Callable[[int], Sequence[str]]
@@ -37,6 +38,13 @@ _TESTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
         "(type({0}) is Keyword or type({0}) is str and len({0}) < 200 or {0} is None)",
         lambda x: x is None or type(x) is Keyword or (type(x) is str and len(x) < 200),
     ),
+    # A key that has no other spelling. A constant's might yet come to exist, so none is known to be one.
+    "lone": (
+        "(type({0}) is int and {0}.bit_length() < 60 or type({0}) is str and {0} not in INTERNED and '-' not in {0})",
+        lambda x: type(x) is int and x.bit_length() < 60,
+    ),
+    "table": ("type({0}) is Table", lambda x: False),
+    "view": ("type({0}) is View", lambda x: False),
     "keyword": ("type({0}) is Keyword", lambda x: type(x) is Keyword),
     # Safe to look for as it stands: no boxed key can be equal to it.
     "key": (
@@ -44,7 +52,10 @@ _TESTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
         lambda x: type(x) in (str, int, Keyword),
     ),
 }
-NAMES = {"Keyword": Keyword, "Set": Set, "Table": Table, "View": View, "__package__": "ptclisp"}
+NAMES = {
+    **{"ABSENT": ABSENT, "INTERNED": INTERNED, "Keyword": Keyword, "Set": Set, "Table": Table, "View": View},
+    **{"write": write, "__package__": "ptclisp"},
+}
 
 
 class Operand:

@@ -13,7 +13,7 @@ from .values import Value
 
 Tools = Mapping[str, Callable[..., Any]] | Iterable[Callable[..., Any]]
 
-_RECORDED_CALLS, _RECORDED_BYTES = 10_000, 8_000_000
+_RECORDED_CALLS, _RECORDED_BYTES = 10_000, 32_000_000
 _SCALARS = {str, int, float, bool, type(None)}
 
 

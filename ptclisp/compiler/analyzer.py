@@ -15,8 +15,8 @@ from ..runtime import FREE
 from ..values import Keyword, Set
 from . import primitives
 from .names import Names
-from .nodes import NIL, Block, Call, Const, Local, Node, Op
-from .scope import Scope
+from .nodes import NIL, Block, Call, Const, Node, Op
+from .scope import Boxed, Scope
 
 
 class Target:
@@ -55,6 +55,10 @@ def special(usage: str, least: int = 0, most: int | None = None, reason: str = "
     return declare
 
 
+def special_form(text: str) -> Any:
+    return SPECIAL_FORMS.get(text.removeprefix("clojure.").removeprefix("core/") if "/" in text else text)
+
+
 class Analyzer:
     def __init__(self, source: Source, names: Names, deadline: float) -> None:
         self.source, self.names, self.deadline = source, names, deadline
@@ -70,7 +74,7 @@ class Analyzer:
         return LispError(reason, message).passed((source, at, None))
 
     def misuse(self, form: ListForm, problem: str, reason: str = "invalid_form", at: Any = None) -> LispError:
-        usage = " or ".join(self.special_form(form[0].text).usage)
+        usage = " or ".join(special_form(form[0].text).usage)
         return self.error(
             reason, f"{form[0].text} {problem}. Write {usage}.", at if hasattr(at, "at") else form
         )
@@ -90,18 +94,20 @@ class Analyzer:
         kind = type(form)
         self.count += 1
         if kind is Name:
-            return self.name(form)
+            if found := self.scope.names.get(form.text) or self.scope.find(form.text):
+                return self.op(primitives.UNBOX, found) if type(found) is Boxed else found
+            return self.names.resolve(self, form)
         if kind not in _COMPOUND:
             return Const(form)
-        outer = self.descend(form)
+        outer = self.descend(form.at)
         node = _COMPOUND[kind](self, form, tail)
         self.depth, self.at = outer
         return node
 
-    def descend(self, form: Any) -> tuple[int, int]:
-        """Go one level into `form`, and give the `depth` and `at` to restore afterwards."""
+    def descend(self, at: int) -> tuple[int, int]:
+        """Go one level in, to the form at this offset, and give the `depth` and `at` to restore afterwards."""
         outer = self.depth, self.at
-        self.depth, self.at = self.depth + 1, getattr(form, "at", self.at)
+        self.depth, self.at = self.depth + 1, at
         if self.depth > MAX_SOURCE_NESTING:
             message = f"Forms nest at most {MAX_SOURCE_NESTING} deep. Name the inner parts with let or defn."
             raise self.error("depth_exceeded", message)
@@ -117,28 +123,23 @@ class Analyzer:
             return self.form(forms[0], tail) if forms else NIL
         return Block([(None, node) for node in self.forms(forms[:-1])], self.form(forms[-1], tail))
 
-    def name(self, name: Name) -> Node:
-        binding = self.scope.find(name.text)
-        if binding is None:
-            return self.names.resolve(self, name)
-        return self.op(primitives.UNBOX, Local(binding.slot)) if binding.boxed else Local(binding.slot)
-
-    def special_form(self, text: str) -> Any:
-        return SPECIAL_FORMS.get(text) or SPECIAL_FORMS.get(
-            text.removeprefix("clojure.").removeprefix("core/")
-        )
-
     def call(self, form: ListForm, tail: Tail) -> Node:
         if not form:
             return Const([])
-        head, count = form[0], len(form) - 1
-        if type(head) is Keyword and count in (1, 2):
-            return Op(primitives.field(head, count), self.forms(form[1:]), self.site(form))
+        head, *operands = form
+        site = self.source, form.at, self.scope.name
+        if type(head) is Name and head.text not in self.scope.mentioned:
+            text = head.text
+            if text in BUILTINS and not self.names.may_mean_another(text):
+                return self.builtin_call(BUILTINS[text], operands, site)
+        elif type(head) is Keyword and 0 < len(operands) < 3:
+            return Op(primitives.field(head), self.forms(operands), site)
         if (
             type(head) is Name
-            and (special := self.special_form(head.text))
+            and (special := special_form(head.text))
             and not (self.scope.find(head.text) or self.names.hides(head.text))
         ):
+            count = len(operands)
             if count < special.least or (special.most is not None and count > special.most):
                 raise self.misuse(form, f"cannot take {count} operand{'s' * (count != 1)}", special.reason)
             mark = self.scope.mark()
@@ -146,23 +147,25 @@ class Analyzer:
             self.scope.leave(mark)
             return node
         function = self.form(head)
-        if isinstance(function, Const) and type(function.value) is Builtin:
-            return self.builtin_call(function.value, form)
-        return Call(function, self.forms(form[1:]), self.site(form))
+        if type(function) is Const and type(function.value) is Builtin:
+            return self.builtin_call(function.value, operands, site)
+        return Call(function, self.forms(operands), site)
 
-    def builtin_call(self, builtin: Builtin, form: ListForm) -> Node:
-        operands = form[1:]
+    def builtin_call(self, builtin: Builtin, operands: list[Any], site: Site) -> Node:
         if builtin.quotes:
             operands = [x.text if type(x) is Name and not self.scope.find(x.text) else x for x in operands]
-        if builtin is _GET and len(operands) in (2, 3) and type(operands[1]) in (str, Keyword):
+        elif builtin is _GET and len(operands) in (2, 3) and type(operands[1]) in (str, Keyword):
             key = operands.pop(1)
-            return Op(primitives.field(key, len(operands)), self.forms(operands), self.site(form))
-        return Op(builtin, self.forms(operands), self.site(form))
+            return Op(primitives.field(key), self.forms(operands), site)
+        arguments = list(map(self.form, operands))
+        if builtin.fold and (constants := _constants(arguments)) and (value := builtin.fold(constants)):
+            return Const(value)
+        return Op(builtin, arguments, site)
 
     def vector(self, form: VectorForm, tail: Tail) -> Node:
         items = self.forms(form)
         constants = _constants(items)
-        return self.op(primitives.vector(len(items)), *items) if constants is None else Const(constants)
+        return self.op(primitives.VECTOR, *items) if constants is None else Const(constants)
 
     def map(self, form: MapForm, tail: Tail) -> Node:
         if len(form) % 2:

@@ -4,12 +4,14 @@ Arguments are held in named locals while later ones run, because that is where l
 """
 
 from collections.abc import Callable
+from operator import itemgetter
 from typing import Any
 
 from ..access import caller
-from ..errors import LispError
-from ..values import Value
+from ..errors import LispError, Site
+from ..values import Code, Value
 from .nodes import Block, Call, Cond, Const, Each, Local, Logic, Loop, Node, Op, Recur, Stop
+from .scope import Boxed
 
 Frame = list[Any]
 Run = Callable[[Frame], Value]
@@ -30,8 +32,7 @@ def _const(node: Const) -> Run:
 
 
 def _local(node: Local) -> Run:
-    slot = node.slot
-    return lambda frame: frame[slot]
+    return itemgetter(node.slot)
 
 
 def _block(node: Block) -> Run:
@@ -108,7 +109,10 @@ def _recur(node: Recur) -> Run:
     slots, values = node.slots, [compile_node(value) for value in node.values]
 
     def run(frame: Frame) -> Value:
-        for slot, value in zip(slots, _evaluated(values, frame)):
+        results = []
+        for value in values:
+            results.append(value(frame))
+        for slot, value in zip(slots, results):
             frame[slot] = value
         return _AGAIN
 
@@ -127,76 +131,72 @@ def _each(node: Each) -> Run:
             hot = _generated(node)
         if hot:
             return hot(frame)
-        for frame[slot] in frame[0].pace(items, node.weight):
+        for item in frame[0].pace(items, node.weight):
+            frame[slot] = item
             if body(frame) is _STOP:
                 break
 
     return run
 
 
-def _evaluated(nodes: list[Run], frame: Frame) -> list[Value]:
-    values = []
-    for node in nodes:
-        values.append(node(frame))
-    return values
-
-
 def _op(node: Op) -> Run:
-    arguments, site = [_COMPILERS[type(argument)](argument) for argument in node.arguments], node.site
-    code = node.operation.entry(None, len(arguments))
-    if len(arguments) == 1:
-        (first,) = arguments
+    nodes, site = node.arguments, node.site
+    code = node.operation.entry(None, len(nodes))
+    if len(nodes) == 1 and type(nodes[0]) is Local:
+        slot = nodes[0].slot
 
         def run(frame: Frame) -> Value:
-            a = first(frame)
             try:
-                return code(frame[0], a)
+                return code(frame[0], frame[slot])
             except LispError as error:
                 error.passed(site)
                 raise
 
-    elif len(arguments) == 2:
-        first, second = arguments
-
-        def run(frame: Frame) -> Value:
-            a = first(frame)
-            b = second(frame)
-            try:
-                return code(frame[0], a, b)
-            except LispError as error:
-                error.passed(site)
-                raise
-
-    else:
-
-        def run(frame: Frame) -> Value:
-            values = _evaluated(arguments, frame)
-            try:
-                return code(frame[0], *values)
-            except LispError as error:
-                error.passed(site)
-                raise
-
-    return run
+        return run
+    if len(nodes) == 2:
+        return _binary(code, compile_node(nodes[0]), compile_node(nodes[1]), site)
+    return _general(code, list(map(compile_node, nodes)), site)
 
 
-def _call(node: Call) -> Run:
-    parts = [compile_node(part) for part in (node.function, *node.arguments)]
-
+def _binary(code: Code, first: Run, second: Run, site: Site) -> Run:
     def run(frame: Frame) -> Value:
-        function, *values = _evaluated(parts, frame)
+        a = first(frame)
+        b = second(frame)
         try:
-            return caller(frame[0], function, len(values))(frame[0], *values)
+            return code(frame[0], a, b)
         except LispError as error:
-            error.passed(node.site)
+            error.passed(site)
             raise
 
     return run
 
 
+def _general(code: Code, arguments: list[Run], site: Site) -> Run:
+    def run(frame: Frame) -> Value:
+        values = [frame[0]]
+        for argument in arguments:
+            values.append(argument(frame))
+        try:
+            return code(*values)
+        except LispError as error:
+            error.passed(site)
+            raise
+
+    return run
+
+
+def _apply(rt: Any, function: Value, *arguments: Value) -> Value:
+    return caller(rt, function, len(arguments))(rt, *arguments)
+
+
+def _call(node: Call) -> Run:
+    return _general(_apply, list(map(compile_node, (node.function, *node.arguments))), node.site)
+
+
 _COMPILERS: dict[type, Callable[[Any], Run]] = {
     Const: _const,
     Local: _local,
+    Boxed: _local,
     Block: _block,
     Cond: _cond,
     Logic: _logic,

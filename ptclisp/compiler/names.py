@@ -56,7 +56,12 @@ class Names:
         """Whether a definition has taken the name of this special form."""
         return text in self.defined or text in self.earlier
 
+    def may_mean_another(self, text: str) -> bool:
+        """Whether the name of a builtin has to be resolved in full."""
+        return text in self.announced or text in self.earlier or text in self.referred or "/" in text
+
     def define(self, an: "Analyzer", name: Name) -> None:
+        self.announced.add(name.text)
         self.defined.add(name.text)
 
     def own(self, an: "Analyzer", name: Name) -> Node | None:

@@ -4,7 +4,7 @@ Locals live in a frame, a list: the runtime at slot 0, then the arguments, then 
 captured values come last, at negative slots.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..errors import Site
@@ -104,19 +104,25 @@ class Call(Node):
 
 
 class Primitive:
-    """An operation that programs cannot name. Its shortcuts see `constants` after the arguments."""
+    """An operation that programs cannot name. Its shortcut sees `constants` after the arguments.
+
+    Most code never gets hot, so a shortcut that takes work to write is a function of the two counts.
+    """
 
     __slots__ = ("code", "constants", "fast")
     gives_boolean = False
 
-    def __init__(self, code: Code, *fast: str, constants: Sequence[Value] = ()) -> None:
+    def __init__(
+        self, code: Code, fast: str | Callable[[int, int], str] = "", constants: Sequence[Value] = ()
+    ) -> None:
         self.code, self.fast, self.constants = code, fast, constants
 
     def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
         return self.code
 
     def shortcuts(self, count: int) -> Sequence[str]:
-        return self.fast
+        text = self.fast if isinstance(self.fast, str) else self.fast(count, len(self.constants))
+        return [text] if text else []
 
 
 NIL = Const(None)

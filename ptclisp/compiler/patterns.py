@@ -28,11 +28,11 @@ def bind(an: Analyzer, pattern: Any, value: Node, steps: list[Step]) -> None:
 def take_apart(an: Analyzer, pattern: Any, whole: Local, steps: list[Step], rest: bool = False) -> None:
     """Bind `pattern` to what is in a slot. After `&`, a map pattern takes named arguments."""
     if type(pattern) is Name and "/" not in pattern.text[1:] and pattern.text != "&":
-        an.scope.bind(pattern.text, whole.slot)
+        an.scope.bind(pattern.text, whole)
         return
     if type(pattern) is not VectorForm and type(pattern) is not MapForm:
         raise an.error("unsupported_pattern", "Only a plain name, a [...] or a {...} can be bound.", pattern)
-    outer = an.descend(pattern)
+    outer = an.descend(pattern.at)
     if type(pattern) is VectorForm:
         _vector(an, pattern, whole, steps)
     else:
@@ -88,7 +88,7 @@ def _map(an: Analyzer, pattern: MapForm, whole: Local, steps: list[Step]) -> Non
                 [an.form(defaults[target.text])] if type(target) is Name and target.text in defaults else []
             )
             if type(key) in (str, Keyword):
-                value = an.op(primitives.field(key, 1 + len(default)), whole, *default)
+                value = an.op(primitives.field(key), whole, *default)
             else:
                 value = an.op("get", whole, an.form(key), *default)
             bind(an, target, value, steps)

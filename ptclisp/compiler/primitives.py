@@ -25,10 +25,7 @@ def _vector(rt: Runtime, *items: Value) -> Value:
     return list(items)
 
 
-def vector(count: int) -> Primitive:
-    return (
-        Primitive(_vector, f"[{', '.join(_slots(count))}]") if count <= _INLINE_ITEMS else Primitive(_vector)
-    )
+VECTOR = Primitive(_vector, lambda count, _: f"[{', '.join(_slots(count))}]" if count <= _INLINE_ITEMS else "")
 
 
 def record(keys: list[Any]) -> Primitive:
@@ -38,19 +35,23 @@ def record(keys: list[Any]) -> Primitive:
         rt.charge(len(values))
         return dict(zip(keys, values))
 
-    if len(keys) > _INLINE_ITEMS:
-        return Primitive(build)
-    pairs = map("{}: {}".format, _slots(len(keys), len(keys)), _slots(len(keys)))
-    return Primitive(build, f"{{{{{', '.join(pairs)}}}}}", constants=keys)
+    return Primitive(build, _record_shortcut, keys)
 
 
-def field(key: str | Keyword, count: int) -> Primitive:
-    """`get` with a constant key, and with a default when `count` is 2."""
-    names = spellings(key)
-    *preferred, last = _slots(len(names), count)
+def _record_shortcut(count: int, _: int) -> str:
+    pairs = map("{}: {}".format, _slots(count, count), _slots(count))
+    return "{{" + ", ".join(pairs) + "}}" if count <= _INLINE_ITEMS else ""
+
+
+def field(key: str | Keyword) -> Primitive:
+    """`get` with a constant key. It takes the map, and may take a default."""
+    return Primitive(field_reader(key), _field_shortcut, spellings(key))
+
+
+def _field_shortcut(count: int, names: int) -> str:
+    *preferred, last = _slots(names, count)
     tries = "".join(f"{{0}}[{name}] if {name} in {{0}} else " for name in preferred)
-    final = f"{{0}}.get({last}{', {1}' if count == 2 else ''})"
-    return Primitive(field_reader(key), f"{{0:dict}} -> {tries}{final}", constants=names)
+    return f"{{0:dict}} -> {tries}{{0}}.get({last}{', {1}' if count == 2 else ''})"
 
 
 def closure(template: Lambda) -> Primitive:

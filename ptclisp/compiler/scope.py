@@ -1,26 +1,28 @@
 """Which slot each local name has."""
 
-from typing import NamedTuple
+from .nodes import Local
 
 
-class Binding(NamedTuple):
-    slot: int
-    # Whether the slot holds a one-item list with the value, filled in after functions have captured it.
-    boxed: bool = False
+class Boxed(Local):
+    """A slot that holds a one-item list, which gets its value after functions have captured it."""
+
+    __slots__ = ()
 
 
 class Scope:
     """The locals of one function. A slot is used again once its block has ended."""
 
-    __slots__ = ("captured", "captures", "name", "names", "next", "parent", "shadowed", "size")
+    __slots__ = ("captured", "captures", "mentioned", "name", "names", "next", "parent", "shadowed", "size")
 
     def __init__(self, parent: "Scope | None", name: str | None) -> None:
         self.parent, self.name = parent, name
-        self.names: dict[str, Binding | None] = {}
-        self.shadowed: list[tuple[str, Binding | None]] = []
-        self.captured: dict[str, Binding] = {}
+        self.names: dict[str, Local | None] = {}
+        self.shadowed: list[tuple[str, Local | None]] = []
+        self.captured: dict[str, Local] = {}
         # The parent's slots, for this function's slots -1, -2 and so on.
         self.captures: list[int] = []
+        # Every name bound so far in the whole program: a quick way to know that a name is no local.
+        self.mentioned: set[str] = parent.mentioned if parent else set()
         self.next = self.size = 1
 
     def slot(self) -> int:
@@ -29,9 +31,10 @@ class Scope:
             self.size = self.next
         return self.next - 1
 
-    def bind(self, name: str, slot: int, boxed: bool = False) -> None:
+    def bind(self, name: str, local: Local) -> None:
+        self.mentioned.add(name)
         self.shadowed.append((name, self.names.get(name)))
-        self.names[name] = Binding(slot, boxed)
+        self.names[name] = local
 
     def mark(self) -> tuple[int, int]:
         return len(self.shadowed), self.next
@@ -41,11 +44,11 @@ class Scope:
         while len(self.shadowed) > count:
             name, self.names[name] = self.shadowed.pop()
 
-    def find(self, name: str) -> Binding | None:
+    def find(self, name: str) -> Local | None:
         found = self.names.get(name) or self.captured.get(name)
-        if found is None and self.parent and (outer := self.parent.find(name)):
+        if found is None and name in self.mentioned and self.parent and (outer := self.parent.find(name)):
             self.captures.append(outer.slot)
-            found = self.captured[name] = Binding(-len(self.captures), outer.boxed)
+            found = self.captured[name] = type(outer)(-len(self.captures))
         return found
 
     def visible(self) -> list[str]:

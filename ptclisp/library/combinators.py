@@ -1,13 +1,14 @@
 """Functions of functions"""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 from ..access import caller, items_of
 from ..keys import box
-from ..runtime import Runtime
+from ..runtime import FREE, Runtime
 from ..values import Code, Function, Value
-from .declare import BUILTINS, builtin, truthy
+from .declare import BUILTINS, Builtin, builtin, truthy
 
 
 class Combined(Function):
@@ -25,6 +26,33 @@ class Combined(Function):
     def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
         rt.charge(8 + count)
         return self.plan(rt, count, calls)
+
+
+class _Fixed(Function):
+    """A combination of builtins and keywords, such as `(fnil + 0)`, planned once and not at each use."""
+
+    __slots__ = ("codes", "combined")
+
+    def __init__(self, combined: Value) -> None:
+        self.combined = combined
+        self.codes: dict[int, Code] = {}
+
+    @property
+    def label(self) -> str:
+        return self.combined.label
+
+    def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
+        if count > 8:
+            return self.combined.entry(rt, count)
+        return self.codes.get(count) or self.codes.setdefault(count, self.combined.entry(rt, count))
+
+
+def _folded(name: str, arguments: list[Value]) -> Value:
+    # A program's own functions change their code as they get hot, so a plan that holds one is not kept.
+    if any(isinstance(x, Function) and type(x) not in (Builtin, _Fixed) for x in arguments):
+        return None
+    combinator = BUILTINS[name]
+    return _Fixed(combinator.code(FREE, *arguments)) if combinator.arities[0].takes(len(arguments)) else None
 
 
 def _callers(rt: Runtime, functions: tuple[Value, ...], count: int, calls: int) -> list[Code]:
@@ -134,6 +162,8 @@ def fnil(rt: Runtime, f: Value, default: Value, *more: Value) -> Value:
 
     def plan(rt: Runtime, count: int, calls: int) -> Code:
         code = caller(rt, f, count, calls)
+        if count == 2 and not more:
+            return lambda rt, x, y: code(rt, default if x is None else x, y)
         if count and not more:
             return lambda rt, x, *rest: code(rt, default if x is None else x, *rest)
         defaults = (default, *more[:count], *(None,) * count)
@@ -227,3 +257,7 @@ def trampoline(rt: Runtime, f: Value, *arguments: Value) -> Value:
         rt.charge(4)
         value = value.entry(rt, 0)(rt)
     return value
+
+
+for _name in ("comp", "complement", "fnil", "juxt", "partial"):
+    BUILTINS[_name].fold = functools.partial(_folded, _name)

@@ -14,10 +14,25 @@ from ..values import ABSENT, MAPS, VECTORS, Ordered, Set, Value
 from .declare import Each, Entries, Fn1, Fn2, Items, builtin
 from .generating import aligned
 
-_LOOKUPS = [
-    "{0:dict} && {1:key} && {1} in {0} -> {0}[{1}]",
-    "{0:list} && {1:int} && 0 <= {1} < len({0}) -> {0}[{1}]",
-    "type({0}) is Table && {1:key} && (r := {0}.data) && {1} in r -> r[{1}]",
+
+def _lookups(default: str) -> list[str]:
+    return [
+        "{0:dict} && {1:key} && {1} in {0} -> {0}[{1}]",
+        "{0:list} && {1:int} && 0 <= {1} < len({0}) -> {0}[{1}]",
+        "{0:table} && {1:key} && (r := {0}.data) && {1} in r -> r[{1}]",
+        f"{{0:dict}} or {{0:table}} and {{0}}.data && {{1:lone}} -> {default}",
+    ]
+
+
+_WRITES = [
+    "{0:table} && {0}.owner is rt.owner && {1:lone} or {1:key} and {1} in {0}.data"
+    " -> write({0}, {1}, {0}.data.get({1}, ABSENT), {2})",
+    "{0:dict} && len({0}) < 16 && {1:key} and {1} in {0} or {1:lone} or {1:keyword} and {0}.keys().isdisjoint({1}.others)"
+    " -> {{**{0}, {1}: {2}}}",
+]
+_MEMBERSHIP = [
+    "type({0}) is Set && {1:word} or {1:small} && type(r := {0}.members) is dict or (type(r) is Table and (r := r.data)) -> {1} in r",
+    "{0:dict} && {1:lone} -> {1} in {0}",
 ]
 
 
@@ -41,7 +56,7 @@ def zipmap(rt: Runtime, keys: Value, values: Value) -> Value:
     return dict(zip(rt.pace(box_all(rt, keys)), values))
 
 
-@builtin("get", {2: _LOOKUPS, 3: _LOOKUPS})
+@builtin("get", {2: _lookups("None"), 3: _lookups("{2}")})
 def get(rt: Runtime, coll: Value, key: Value, default: Value = None) -> Value:
     """The value at a key or position, or the default. `:user-id` also finds "user-id" and "user_id".
     (get {"user_id" 7} :user-id) ; => 7
@@ -60,9 +75,7 @@ def get_in(rt: Runtime, coll: Value, path: Each, default: Value = None) -> Value
     return coll
 
 
-@builtin(
-    "contains?", {2: "type({0}) is Set && {1:key} && type(r := {0}.members) is dict && {1} in r -> True"}
-)
+@builtin("contains?", {2: _MEMBERSHIP})
 def contains(rt: Runtime, coll: Value, key: Value) -> bool:
     """Whether a map has this key, a set or vector this item, or a string this position.
     (contains? {:a nil} :a) ; => true
@@ -130,7 +143,7 @@ def entries(rt: Runtime, m: Entries) -> Value:
     return entries_of(rt, m)
 
 
-@builtin("assoc", {3: "{0:dict} && {1:key} && {1} in {0} && len({0}) < 16 -> {{**{0}, {1}: {2}}}"})
+@builtin("assoc", {3: _WRITES})
 def assoc(rt: Runtime, coll: Value, key: Value, value: Value) -> Value:
     """Set keys of a map, or positions of a vector. A key that `get` would find is replaced, not doubled.
     (assoc {"n" 1} :n 2 :m 3) ; => {:m 3 "n" 2}

@@ -13,13 +13,20 @@ from .declare import END, Count, Index, Items, builtin, transduced
 from .generating import first_items
 from .maps import add_entries
 
+_SIMPLE_TEXT = "{0}.isascii() && '\\r' not in {0}"
+_NTH = [
+    "{0:list} && {1:int} && 0 <= {1} < len({0}) -> {0}[{1}]",
+    "{0:view} && {1:int} && 0 <= {1} < {0}.stop - {0}.start && (r := {0}.base.data) -> r[{0}.start + {1}]",
+]
+_LONG_REST = "{0:view} && {0}.stop - {0}.start > 32 -> View({0}.base, {0}.start + 1, {0}.stop)"
+
 
 def as_vector(rt: Runtime, coll: Value) -> Value:
     """`coll` as a vector, without the copy that reading a view as a list takes."""
     return coll if type(coll) in VECTORS else items_of(rt, coll)
 
 
-@builtin("count", {1: "{0:list} or {0:dict} -> len({0})"})
+@builtin("count", {1: ["{0:list} or {0:dict} -> len({0})", "{0:view} -> {0}.stop - {0}.start", f"{{0:short}} && {_SIMPLE_TEXT} -> len({{0}})"]})
 def count(rt: Runtime, coll: Value) -> int:
     """The number of items, or of characters.
     (count {:a 1 :b 2}) ; => 2
@@ -32,7 +39,7 @@ def count(rt: Runtime, coll: Value) -> int:
     return vectors.length(as_vector(rt, coll))
 
 
-@builtin("empty?", {1: "{0:list} or {0:str} -> not {0}"})
+@builtin("empty?", {1: "{0:list} or {0:view} or {0:str} or {0} is None -> not {0}"})
 def is_empty(rt: Runtime, coll: Value) -> bool:
     """Whether there are no items. nil is empty.
     (empty? "") ; => true
@@ -58,7 +65,7 @@ def empty(rt: Runtime, coll: Value) -> Value:
     return like(rt, coll, {}) if type(coll) in MAPS else [] if type(coll) in VECTORS else None
 
 
-@builtin("seq", {1: "{0:list} -> {0} or None"})
+@builtin("seq", {1: "{0:list} or {0:view} or {0} is None -> {0} or None"})
 def seq(rt: Runtime, coll: Value) -> Value:
     """The items as a vector, or nil if there are none. A map gives `[key value]` pairs.
     (seq {:a 1}) ; => [[:a 1]]
@@ -82,7 +89,6 @@ def vector(rt: Runtime, *items: Value) -> Value:
     return list(items)
 
 
-_NTH = "{0:list} && {1:int} && 0 <= {1} < len({0}) -> {0}[{1}]"
 
 
 @builtin("nth", {2: _NTH, 3: _NTH})
@@ -97,7 +103,7 @@ def nth(rt: Runtime, coll: Value, index: Index, default: Value = None) -> Value:
     return vectors.item(rt, coll, index, default)
 
 
-@builtin("first key", {1: "{0:list} && {0} -> {0}[0]"})
+@builtin("first key", {1: ["{0:list} && {0} -> {0}[0]", "{0:view} && (r := {0}.base.data) -> r[{0}.start]"]})
 def first(rt: Runtime, coll: Value) -> Value:
     """The first item, or nil.
     (first [4 5]) ; => 4
@@ -113,7 +119,7 @@ def second(rt: Runtime, coll: Value) -> Value:
     return nth(rt, coll, 1)
 
 
-@builtin("last peek", {1: "{0:list} && {0} -> {0}[-1]"})
+@builtin("last peek", {1: ["{0:list} && {0} -> {0}[-1]", "{0:view} && (r := {0}.base.data) -> r[{0}.stop - 1]"]})
 def last(rt: Runtime, coll: Value) -> Value:
     """The last item, or nil.
     (last [4 5]) ; => 5
@@ -129,7 +135,7 @@ def ffirst(rt: Runtime, coll: Value) -> Value:
     return first(rt, first(rt, coll))
 
 
-@builtin("rest")
+@builtin("rest", {1: ["{0:list} && len({0}) < 32 -> {0}[1:]", _LONG_REST]})
 def rest(rt: Runtime, coll: Value) -> Value:
     """All but the first item.
     (rest [1]) ; => []
@@ -137,7 +143,7 @@ def rest(rt: Runtime, coll: Value) -> Value:
     return drop(rt, 1, coll)
 
 
-@builtin("next")
+@builtin("next", {1: ["{0:list} && len({0}) < 32 -> {0}[1:] or None", _LONG_REST]})
 def next_(rt: Runtime, coll: Value) -> Value:
     """All but the first item, or nil if that leaves none.
     (next [1]) ; => nil

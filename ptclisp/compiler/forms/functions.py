@@ -7,10 +7,10 @@ from ...reader import Form, ListForm, MapForm, Name, ShortFn, VectorForm, list_f
 from ...values import Keyword, keyword
 from .. import primitives
 from ..analyzer import Analyzer, Tail, Target, compound, special
-from ..functions import Lambda
-from ..nodes import Block, Local, Loop, Node, Step
+from ..functions import Closure, Lambda
+from ..nodes import Block, Const, Local, Loop, Node, Step
 from ..patterns import bind, hold, split_rest, take_apart
-from ..scope import Scope
+from ..scope import Boxed, Scope
 
 _PLACEHOLDER = re.compile(r"%([1-9]|1[0-9]|20|&)?")
 
@@ -43,7 +43,7 @@ def fn(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     if type(form[1]) is not Name:
         return function(an, form, "fn", form[1:])
     steps = _recursive(an, form, [list_form(form.at, *form[1:])])
-    return Block(steps, an.name(form[1]))
+    return Block(steps, an.form(form[1]))
 
 
 @special("(letfn [(name [params] body ...) ...] body ...)", 1)
@@ -63,7 +63,7 @@ def _recursive(an: Analyzer, form: ListForm, specs: list[Any]) -> list[Step]:
     steps: list[Step] = []
     boxes = [hold(an, an.op(primitives.NEW_BOX), steps) for _ in specs]
     for spec, box in zip(specs, boxes):
-        an.scope.bind(spec[0].text, box.slot, boxed=True)
+        an.scope.bind(spec[0].text, Boxed(box.slot))
     for spec, box in zip(specs, boxes):
         steps.append((None, an.op(primitives.FILL_BOX, box, function(an, form, spec[0].text, spec[1:]))))
     return steps
@@ -99,7 +99,7 @@ def _lambda(an: Analyzer, name: str, params: Any, body: list[Any], doc: str = ""
     for index, pattern in enumerate(fixed + rest):
         take_apart(an, pattern, Local(index + 1), steps, rest=index == len(fixed))
         if type(pattern) is Name and pattern.text == "%1":
-            scope.bind("%", 1)
+            scope.bind("%", Local(1))
     node = an.body(_with_conditions(body) if len(body) > 1 and type(body[0]) is MapForm else body, target)
     node = Block(steps, node) if steps else node
 
@@ -111,6 +111,8 @@ def _lambda(an: Analyzer, name: str, params: Any, body: list[Any], doc: str = ""
     template.captures = len(scope.captures)
     template.padding = (None,) * (scope.size - 1 - template.count)
     an.scope = outer
+    if not scope.captures:
+        return template, Const(Closure(template, ()))
     return template, an.op(primitives.closure(template), *map(Local, reversed(scope.captures)))
 
 

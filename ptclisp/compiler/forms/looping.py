@@ -79,7 +79,7 @@ def dotimes(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     steps: list[Step] = []
     limit = hold(an, an.op("long", an.form(pairs[0][1])), steps)
     index, count = hold(an, Const(0), steps), an.count
-    an.scope.bind(pairs[0][0].text, index.slot)
+    an.scope.bind(pairs[0][0].text, index)
     turn = Block([(None, an.body(form[2:]))], Recur([index.slot], [an.op("inc", index)]))
     return Block(
         steps, Loop(Cond([(an.op("<", index, limit), turn)], NIL), an.weight_since(count), an.site())
@@ -98,7 +98,7 @@ def _clauses(an: Analyzer, form: ListForm, pairs: list[tuple[Any, Any]], collect
         value = an.body(form[2:])
         return an.op(primitives.COLLECT, collected, value) if collected else value
     left, right = pairs[0]
-    outer = an.descend(right)
+    outer = an.descend(getattr(right, "at", an.at))
     steps: list[Step] = []
     if type(left) is not Keyword:
         source = hold(an, an.op(primitives.items(form[0].text), an.form(right)), steps)

@@ -17,7 +17,7 @@ def quoted(an: Analyzer, form: Any) -> Value:
         raise an.error("invalid_form", "Only names, literals and collections of them can be quoted.", form)
     if not isinstance(form, Form):
         return an.form(form).value  # type: ignore[attr-defined]
-    outer = an.descend(form)
+    outer = an.descend(form.at)
     items = [quoted(an, item) for item in form]
     an.depth, an.at = outer
     if type(form) is MapForm:

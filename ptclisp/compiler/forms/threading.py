@@ -61,7 +61,7 @@ def thread_as(an: Analyzer, form: ListForm, tail: Tail) -> Node:
 def _start(an: Analyzer, form: ListForm) -> tuple[list[Step], Local]:
     steps: list[Step] = []
     value = hold(an, an.form(form[1]), steps)
-    an.scope.bind(_THREADED, value.slot)
+    an.scope.bind(_THREADED, value)
     return steps, value
 
 
