@@ -18,6 +18,10 @@ def safe(text: str, *, one_line: bool = False) -> str:
     return re.sub(_UNSAFE, lambda match: f"\\u{ord(match[0]):04X}", text)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def use_color(stream: TextIO) -> bool:
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 

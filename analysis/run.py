@@ -1,0 +1,129 @@
+"""One whole run: load, reserve every destination, execute, publish. `ptc run` is a thin layer over this."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..kernel import KernelError, RunResult, load_project
+from .assembly import Input, load_kernel
+from .writing.artifacts import Destinations, RunFiles
+from .writing.destinations import StrPath
+from .writing.envelope import Envelope, diagnostic
+from .writing.layout import DIRECTORIES, prepare_root
+
+
+class ProjectRun(NamedTuple):
+    """A run that started.
+
+    `errors` holds the run's own failure and those of publication, the one that decides the exit status
+    first. `result` is the Kernel's, so a value outlives a file that could not be written. `private` is
+    true when the value is to be kept off screens and logs.
+    """
+
+    result: RunResult
+    errors: list[KernelError]
+    private: bool
+    paths: dict[str, Path]
+    envelope: dict[str, Any]
+
+    @property
+    def run_id(self) -> str:
+        return self.result.run_id
+
+    @property
+    def ok(self) -> bool:
+        return not self.errors
+
+    @property
+    def exit_status(self) -> int:
+        return self.errors[0].exit_status if self.errors else 0
+
+    @property
+    def value(self) -> Any:
+        """The workflow's value. Raises the first error, if there is one."""
+        if self.errors:
+            raise self.errors[0]
+        return self.result.value
+
+    def __repr__(self) -> str:
+        return f"<ProjectRun {self.run_id} {self.errors[0].code if self.errors else 'ok'}>"
+
+
+def run_project(
+    path: StrPath,
+    *,
+    input: Input | None = None,
+    private_input: Input | None = None,
+    tags: Mapping[str, str] | None = None,
+    preludes: Sequence[StrPath] = (),
+    override: StrPath | None = None,
+    trace_dir: StrPath | None = None,
+    inspect: StrPath | None = None,
+    output: StrPath | None = None,
+    private_output: StrPath | None = None,
+    envelope: StrPath | None = None,
+    **host: Any,
+) -> ProjectRun:
+    """Run a project, a manifest, or a directory that holds one. The options are those of `ptc run`.
+
+    Other keywords (`capabilities`, `mission_capabilities`, `installations`, `ceilings`) go to `Kernel`.
+    A refusal raises KernelError, and then no workflow code has run. A run that fails is returned.
+    """
+    destinations = Destinations(trace_dir, inspect, output, private_output)
+    destinations.check(envelope)
+    with Envelope("run", envelope) as report:
+        run_id = report.run_ref
+        report.document["execution"] = {"state": "not_started"}
+        project = load_project(path)
+        if project.artifacts:
+            prepare_root(project.artifacts.root)
+            if project.artifacts.envelope:
+                report.keep_in(project.artifacts.root / DIRECTORIES["envelope"])
+        kernel = load_kernel(
+            project,
+            input=input,
+            private_input=private_input,
+            tags=tags,
+            preludes=preludes,
+            override=override,
+            **host,
+        )
+        kernel.check_input()
+        report.document["artifact_class"] = "private" if kernel.private else "normal"
+
+        destinations = destinations.with_defaults(project.artifacts, run_id, kernel.private)
+        with RunFiles(destinations, run_id, kernel.private) as files:
+            report.document["artifact_state"] = files.states
+            result = kernel.run(events=files.trace, inspection=files.inspection, run_id=run_id)
+            report.document["execution"] = _execution(result)
+            whole = not (result.error and result.error.reason == "inspection_sink_error")
+            errors = [*_failure(result), *files.publish(result.encoded, records_whole=whole)]
+
+        private = destinations.private_output is not None
+        shown: dict[str, Any] = {"result_class": "private" if private else "normal"}
+        if not errors and not private:
+            shown["value"] = result.value
+        errors = [*report.publish(shown, errors), *errors]
+    paths = files.paths | ({"envelope": report.paths[0]} if report.paths else {})
+    return ProjectRun(result, errors, private, paths, report.document)
+
+
+def _failure(result: RunResult) -> list[KernelError]:
+    if result.error:
+        return [result.error]
+    if result.encoded is None:
+        message = (
+            "the workflow's value is not JSON data. Return nil, booleans, finite numbers, strings, "
+            "keywords, and vectors and maps of those."
+        )
+        return [KernelError("result_cleanup", "result_invalid", message)]
+    return []
+
+
+def _execution(result: RunResult) -> dict[str, Any]:
+    return {
+        "state": "finished",
+        "outcome": "error" if result.error else "ok",
+        "diagnostic": result.error and diagnostic(result.error),
+        "usage": {**result.usage, **result.llm_usage},
+    }

@@ -1,0 +1,118 @@
+"""The command envelope: one JSON document that tells a script how a command ended.
+
+It is made from closed vocabularies. The words for people, which quote paths, source and values, go to
+stderr instead; the only data that an envelope holds is a result that is not private.
+"""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from ptclisp.codec import encode
+
+from ...kernel.errors import KernelError, RunError
+from .destinations import DestinationError, StrPath
+from .publication import NewFile
+
+SCHEMA_VERSION = 4
+
+_CROCKFORD = "0123456789abcdefghjkmnpqrstvwxyz"
+_RETRYABLE = {
+    "connectivity_rate_limited",
+    "connectivity_unavailable",
+    "llm_provider_unavailable",
+    "llm_rate_limited",
+    "llm_timeout",
+    "provider_acquisition_timeout",
+    "provider_endpoint_connection_refused",
+}
+
+
+class EnvelopeError(DestinationError):
+    """The one failure that no envelope can describe."""
+
+    @property
+    def exit_status(self) -> int:
+        return 74
+
+
+def new_run_ref() -> str:
+    bits = int.from_bytes(os.urandom(16))
+    return "cmd-" + "".join(_CROCKFORD[bits >> shift & 31] for shift in range(125, -1, -5))
+
+
+class Envelope:
+    """Wrap a command in one, and call `publish`. An exception that leaves the block is published for it."""
+
+    def __init__(self, command: str, path: StrPath | None = None) -> None:
+        self.run_ref = new_run_ref()
+        self.document: dict[str, Any] = {
+            "schema_version": SCHEMA_VERSION,
+            "command": command,
+            "run_ref": self.run_ref,
+        }
+        self.paths: list[Path] = []
+        try:
+            self._files = [] if path is None else [NewFile(path, "envelope")]
+        except DestinationError as error:
+            code = "envelope_destination_exists" if error.code == "destination_exists" else error.code
+            raise KernelError("arguments", code, error.message) from None
+
+    def keep_in(self, directory: Path) -> None:
+        """Also publish to a project's ledger."""
+        self._files.append(NewFile(directory / f"{self.run_ref}.json", "envelope"))
+
+    def publish(self, result: Any = None, errors: Sequence[KernelError] = ()) -> list[EnvelopeError]:
+        """Write each copy, and return the failures. The first of `errors` is the command's own."""
+        if errors:
+            self.document.update(status="error", error=diagnostic(errors[0]))
+        else:
+            self.document.update(status="ok", result=result)
+        self.document["secondary_errors"] = [diagnostic(error) for error in errors[1:]]
+        files, self._files = self._files, []
+        failures = []
+        for file in files:
+            try:
+                file.publish(encode(self.document) + b"\n")
+                self.paths.append(file.path)
+            except DestinationError as error:
+                failures.append(EnvelopeError("envelope_publication_failed", error.message, "publication"))
+        return failures
+
+    def succeed(self, result: Any) -> None:
+        for failure in self.publish(result):
+            raise failure
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        try:
+            if isinstance(error, Exception):
+                known = (
+                    error if isinstance(error, KernelError) else KernelError("internal", "internal_error", "")
+                )
+                for failure in self.publish(errors=[known]):
+                    failure.message += (
+                        f"\nThe command had failed with {known.phase}/{known.code}. {known.message}"
+                    )
+                    raise failure from error
+        finally:
+            for file in self._files:
+                file.close()
+
+
+def diagnostic(error: KernelError) -> dict[str, Any]:
+    described = {
+        "phase": error.phase,
+        "code": error.code,
+        "message": error.code.replace("_", " "),
+        "retryable": error.code in _RETRYABLE,
+    }
+    if isinstance(error, RunError):
+        described.update(error.facts, reason=error.reason)
+        if error.cause and (position := error.cause.position):
+            name = os.path.basename(position.file)
+            described["source"] = {"name": name, "line": position.line, "column": position.column}
+    return described

@@ -1,0 +1,30 @@
+"""`ptc import`: PtcRunner 0.13's files, converted into a new directory."""
+
+import argparse
+from pathlib import Path
+
+from ...analysis.errors import EvidenceError
+from ...analysis.importing import import_evidence
+from ...analysis.writing.destinations import DestinationError
+from ..refusal import Refusal
+from ..terminal import counted, say
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "sources",
+        metavar="SOURCE",
+        nargs="+",
+        help="a trace, an .inspection.jsonl file, or a directory to search",
+    )
+    parser.add_argument("destination", metavar="DESTINATION", type=Path, help="the directory to create")
+
+
+def run(args: argparse.Namespace) -> int:
+    try:
+        imported = import_evidence(args.sources, args.destination)
+    except (DestinationError, EvidenceError) as error:
+        raise Refusal(f"import/{error.code}", error.message) from None
+    say(f"Wrote {counted(imported.traces, 'trace')} to {args.destination / 'traces'}")
+    say(f"Wrote {counted(imported.artifacts, 'inspection artifact')} to {args.destination / 'inspection'}")
+    return 0

@@ -1,0 +1,65 @@
+"""`ptc run`: the value on stdout; prints and failures on stderr."""
+
+import argparse
+
+from ...analysis.run import run_project
+from ...kernel import RunError
+from ..options import add_application, add_envelope, application_options
+from ..refusal import bad_arguments
+from ..terminal import complain, note, say_json
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_application(parser)
+    parser.add_argument(
+        "--tag", metavar="KEY=VALUE", action="append", default=[], help="tag the run; repeatable"
+    )
+    parser.add_argument("--trace-dir", metavar="DIR", help="write the trace into this existing directory")
+    parser.add_argument(
+        "--inspect", metavar="FILE.ptcins", help="record sources, arguments and results in this private file"
+    )
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument("--output", metavar="FILE", help="also write the value to this new file")
+    output.add_argument(
+        "--private-output", metavar="FILE", help="write the value only to this new private file"
+    )
+    add_envelope(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    done = run_project(
+        args.path,
+        **application_options(args),
+        tags=_tags(args.tag),
+        trace_dir=args.trace_dir,
+        inspect=args.inspect,
+        output=args.output,
+        private_output=args.private_output,
+        envelope=args.envelope,
+    )
+    if not done.private:
+        for line in done.result.prints:
+            note(line)
+    for error in done.errors:
+        text = error.report(values=not done.private) if isinstance(error, RunError) else error.message
+        complain(f"{error.phase}/{error.code}: {text}")
+    if done.errors and "trace" in done.paths:
+        note(f"trace: {done.paths['trace']}")
+
+    # A value whose file could not be written is printed all the same: the work is done and paid for.
+    if done.result.encoded is not None and not done.private:
+        say_json(done.result.value)
+    elif done.ok:
+        say_json({"artifact_class": "private", "status": "ok"})
+    return done.exit_status
+
+
+def _tags(pairs: list[str]) -> dict[str, str]:
+    tags: dict[str, str] = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise bad_arguments(f"--tag {pair}: write KEY=VALUE, as in --tag cohort=candidate.")
+        if tags.setdefault(key, value) != value:
+            raise bad_arguments(f"--tag {key} is given two values. Keep one.", "conflicting_arguments")
+    return tags

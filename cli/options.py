@@ -1,0 +1,45 @@
+"""Options that several commands share."""
+
+import argparse
+from typing import Any
+
+
+def add_application(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "path",
+        metavar="PATH",
+        nargs="?",
+        default=".",
+        help="a project file, a manifest, or a directory that holds one (default: this directory)",
+    )
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument(
+        "--input", metavar="FILE", help="a JSON object to use in place of the manifest's input"
+    )
+    source.add_argument("--private-input", metavar="FILE", help="the same, and the run becomes private")
+    parser.add_argument(
+        "--prelude",
+        metavar="FILE",
+        action="append",
+        default=[],
+        help="replace the component with this file's namespace, or add it; repeatable",
+    )
+    parser.add_argument(
+        "--component-override-descriptor",
+        metavar="FILE",
+        help="replace one component, with both hashes pinned",
+    )
+
+
+def application_options(args: argparse.Namespace) -> dict[str, Any]:
+    """What `add_application` parsed, as the keywords of `load_kernel` and `run_project`."""
+    return {
+        "input": args.input,
+        "private_input": args.private_input,
+        "preludes": args.prelude,
+        "override": args.component_override_descriptor,
+    }
+
+
+def add_envelope(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--envelope", metavar="FILE", help="describe the outcome in this new JSON file")
