@@ -1,8 +1,10 @@
 (ns explore
-  "Everyday questions about recorded runs, each in one form and with no paging by hand.
+  "Everyday questions about recorded runs, each in one form and with no
+  paging by hand.
 
-  A run is its id, a unique prefix of it, \"latest\", or any map that has a run_id. Filters are those of
-  analysis/runs, and also days: {\"days\" 7} keeps the runs that started in the last week."
+  A run is its id, a unique prefix of it, \"latest\", or any map that has a
+  run_id. Filters are those of analysis/runs, and also days: {\"days\" 7}
+  keeps the runs that started in the last week."
   {:visibility :prompt})
 
 (defn- options [given]
@@ -40,8 +42,8 @@
               (dollars (get-in spend ["total_cost" "microunits"])))}))
 
 (defn runs
-  "Every run that the filters select, newest first, as short rows. With a view, the items of
-  analysis/runs instead. With a limit, only that many."
+  "Every run that the filters select, newest first, as short rows. With a
+  view, the items of analysis/runs instead. With a limit, only that many."
   ([] (runs {}))
   ([filters]
    (let [{view "view" limit "limit" :as given} (run-filters filters)
@@ -113,7 +115,8 @@
   (or (some #(when (= "run-stopped" (get % "type")) (get % "data")) events) {}))
 
 (defn failures
-  "The failed runs grouped by cause, commonest first. Each group has its newest run, and all their ids."
+  "The failed runs grouped by cause, commonest first. Each group has its
+  newest run, and all their ids."
   ([] (failures {}))
   ([filters]
    (->> (ids (assoc (options filters) "status" "error"))
@@ -135,12 +138,16 @@
        (not= "kernel-eval" (get-in event ["data" "name"]))))
 
 (defn slowest-calls
-  "The slowest capability calls, ten unless told, of a run, a list of runs, or those that filters select."
+  "The slowest capability calls, ten unless told, of a run, a list of runs,
+  or those that filters select."
   ([] (slowest-calls {}))
   ([runs] (slowest-calls runs 10))
   ([runs n]
    (reduce (fn [slowest id]
-             (->> (fold-items id {"collection" "activity"} #(if (finished-call? %2) (conj %1 (call-row %2)) %1) slowest)
+             (->> (fold-items id
+                              {"collection" "activity"}
+                              #(if (finished-call? %2) (conj %1 (call-row %2)) %1)
+                              slowest)
                   (sort-by #(- (or (get % "ms") 0)))
                   (take n)))
            []
@@ -165,9 +172,10 @@
      "microusd" microunits}))
 
 (defn cost
-  "Calls, tokens and cost for each model, over a run, a list of runs, or those that filters select.
-  A sum that any call left unreported is nil, and such a cost is \"unknown\": never a part, never zero.
-  Calls whose model the trace does not attest get a row of their own."
+  "Calls, tokens and cost for each model, over a run, a list of runs, or
+  those that filters select. A sum that any call left unreported is nil, and
+  such a cost is \"unknown\": never a part, never zero. Calls whose model
+  the trace does not attest get a row of their own."
   ([] (cost {}))
   ([runs]
    (let [answers (if (and (map? runs) (not-any? #(contains? runs %) ["run_id" "limit"]))
@@ -181,9 +189,10 @@
               "cost" (dollars nil) "microusd" nil})))))
 
 (defn follow
-  "Follow an item's relationships of one kind, as in (explore/follow error \"generated_source\"). Gives
-  each one's state with its target's items. Only a complete one proves its claim; one that cannot be
-  followed has nil for items."
+  "Follow an item's relationships of one kind, as in (explore/follow error
+  \"generated_source\"). Gives each one's state with its target's items.
+  Only a complete one proves its claim; one that cannot be followed has nil
+  for items."
   [item rel]
   (let [relations (get item "relationships")
         chosen (filter #(= (str/replace (name rel) "-" "_") (get % "rel")) relations)]
@@ -231,8 +240,9 @@
      "last_failed_program" (when-not proven (get failed "source"))}))
 
 (defn why
-  "Why a run failed, or the newest failed run: its cause, the limits that it met and what failed inside
-  it. With private records, also the error, the value given to fail, its prints and the program."
+  "Why a run failed, or the newest failed run: its cause, the limits that it
+  met and what failed inside it. With private records, also the error, the
+  value given to fail, its prints and the program."
   ([] (if-let [run (latest {"status" "error"})]
         (why run)
         "No run has failed."))

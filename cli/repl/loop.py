@@ -39,7 +39,6 @@ _KEYS = {
     "Ctrl-C": "stop the form, and keep the session",
 }
 _DISCOVERY = '(dir), (doc name) and (apropos "word") explore the language. *1, *2, *3 are the last values.'
-_FULL_CHARS = 10_000_000
 
 
 class Loop:
@@ -205,7 +204,7 @@ class Loop:
         if not (history := self.session.state.history):
             raise Failure("cli", "command_failed", "there is no value yet.")
         if type(self.output) is Text:
-            self.output.value(history[0], sys.maxsize, _FULL_CHARS)
+            self.output.value(history[0], sys.maxsize, whole=True)
 
     def quit(self, _: str) -> None:
         self.finished = True

@@ -14,6 +14,7 @@ from ..refusal import Refusal
 from ..terminal import complain, note, say, say_json, use_color
 
 _PREVIEW_CHARS = 2_048
+_WHOLE_CHARS = 10_000_000
 
 
 class Failure(Refusal):
@@ -42,13 +43,15 @@ class Text:
         if wanted and result.error is None:
             self.value(result.value, session.limits["terminal_result_bytes"])
 
-    def value(self, value: Value, most: int, chars: int | None = None) -> None:
-        chars = chars or self._chars
+    def value(self, value: Value, most: int, *, whole: bool = False) -> None:
+        chars = _WHOLE_CHARS if whole else self._chars
         if sys.stdout.isatty():
             from .pretty import DEFAULT_CHARS, pretty
 
             width = os.get_terminal_size().columns or 80
-            print(pretty(value, width, chars=chars or DEFAULT_CHARS, color=use_color(sys.stdout)))
+            print(
+                pretty(value, width, chars=chars or DEFAULT_CHARS, color=use_color(sys.stdout), whole=whole)
+            )
         else:
             text = show(value, chars or most)
             if len(text) > most:
@@ -61,7 +64,7 @@ class Text:
             note(f"session trace: {path}")
 
     def described(self, description: dict[str, Any]) -> None:
-        self.value(description, sys.maxsize)
+        self.value(description, sys.maxsize, whole=True)
 
     def refused(self, refusal: Refusal) -> None:
         """`main` says it on stderr, in either format."""

@@ -1,6 +1,7 @@
 """A value laid out for a person: to a width, within a budget, with lists of maps as tables."""
 
 import re
+import textwrap
 from typing import Any
 
 from ptclisp.maps import entries_of, keys_of
@@ -14,28 +15,36 @@ from .tables import cell_width, paint, table
 
 DEFAULT_CHARS = 12_000
 _NARROWEST = 12
-_MOST_COLUMNS = 60
+_MOST_ROWS, _MOST_COLUMNS = 100, 60
 # Maps are in key order, which would bury the columns that say what a row is.
-_LEADING = ["run_id", "sequence", "turn", "cause", "model", "type", "name", "rel", "id", "status", "started"]
+_LEADING = ["run_id", "sequence", "turn", "started", "model", "resolved_model", "alias", "type", "name",
+            "rel", "id", "status", "cause", "reason", "calls", "input", "output"]  # fmt: skip
+# So few rows read better as maps than as a table with parts left out.
+_FEW_ROWS = 3
 _TOKEN = r'("(?:[^"\\]|\\.)*"?)|(:[^\s\]}]+)|(?<![^\s\[{])(-?\d[\d.E-]*|nil|true|false)(?![^\s\]}])'
 _COLORS = {1: "32", 2: "33", 3: "36"}
 
 
-def pretty(value: Value, width: int, *, chars: int = DEFAULT_CHARS, color: bool = False) -> str:
-    """Text that is safe for a terminal, of about `chars` characters at most. Every omission is marked."""
-    return "\n".join(_Layout(chars, color).lines(value, max(width, _NARROWEST), 0))
+def pretty(
+    value: Value, width: int, *, chars: int = DEFAULT_CHARS, color: bool = False, whole: bool = False
+) -> str:
+    """Text that is safe for a terminal, of about `chars` characters at most. Every omission is marked.
+
+    With `whole`, rows become a table only if it has room for all that they hold.
+    """
+    return "\n".join(_Layout(chars, color, whole).lines(value, max(width, _NARROWEST), 0))
 
 
 class _Layout:
-    def __init__(self, chars: int, color: bool) -> None:
-        self.left, self.color = chars, color
+    def __init__(self, chars: int, color: bool, whole: bool) -> None:
+        self.left, self.color, self.whole = chars, color, whole
 
     def lines(self, value: Value, width: int, depth: int) -> list[str]:
         kind = type(value)
         flat = self.flat(value, width)
-        if kind in VECTORS and depth < 2 and _are_rows(items := as_list(FREE, value)):
-            if len(items) > 1 and (depth == 0 or flat is None):
-                return self.rows(items, width)
+        may_be_table = kind in VECTORS and (depth == 0 or (depth == 1 and flat is None))
+        if may_be_table and (rows := self.rows(as_list(FREE, value), width)):
+            return rows
         if kind is str and (flat is None or (depth == 0 and "\n" in value)):
             return self.text(value, width, depth)
         if flat is not None:
@@ -99,7 +108,10 @@ class _Layout:
         return lines if len(kept) == len(value) else [*lines, self.more(len(value) - len(kept), "characters")]
 
     def rows(self, items: list[Value], width: int) -> list[str]:
-        count = max(2, min(self.left // min(width, 120), 100))
+        """The lines of a table, or none if these items are better shown another way."""
+        count = max(2, min(self.left // min(width, 120), len(items) if self.whole else _MOST_ROWS))
+        if len(items) < 2 or not _are_rows(items, count):
+            return []
         rows = [{_label(key): value for key, value in entries_of(FREE, item)} for item in items[:count]]
         nested = {name for row in rows for name, value in row.items() if type(value) in COLLECTIONS}
 
@@ -107,9 +119,10 @@ class _Layout:
             name = entry[0].replace("-", "_")
             return _LEADING.index(name) if name in _LEADING else len(_LEADING), entry[0] in nested
 
-        lines = table([dict(sorted(row.items(), key=place)) for row in rows], width, color=self.color)
-        self.left -= len(rows) * min(width, 120) // 2
-        return lines if len(items) <= count else [*lines, self.more(len(items) - count, "rows")]
+        rows = [dict(sorted(row.items(), key=place)) for row in rows]
+        lines = table(rows, width, color=self.color, whole=self.whole or len(items) <= _FEW_ROWS)
+        self.left -= len(lines) * min(width, 120) // 2
+        return [*lines, self.more(len(items) - count, "rows")] if lines and len(items) > count else lines
 
     def more(self, count: int, what: str) -> str:
         return paint(f"… {count:,} more {what.removesuffix('s') if count == 1 else what}", "2", self.color)
@@ -119,11 +132,11 @@ class _Layout:
         return re.sub(_TOKEN, lambda m: paint(m[0], _COLORS[m.lastindex or 1]), text) if self.color else text
 
 
-def _are_rows(items: list[Value]) -> bool:
+def _are_rows(items: list[Value], count: int) -> bool:
     """Whether these are maps that have enough of their keys in common to read as a table."""
     if not all(type(item) in MAPS for item in items):
         return False
-    sample = [keys_of(FREE, item) for item in items[:100]]
+    sample = [keys_of(FREE, item) for item in items[:count]]
     if not all(keys and all(type(key) in (str, Keyword) for key in keys) for keys in sample):
         return False
     names = {_label(key) for keys in sample for key in keys}
@@ -143,8 +156,5 @@ def _enclose(opener: str, lines: list[str], closer: str) -> list[str]:
 
 
 def _wrap(text: str, width: int) -> list[str]:
-    if cell_width(text) <= width:
-        return [text]
-    from rich.cells import chop_cells
-
-    return chop_cells(text, max(width, _NARROWEST))
+    """Break at spaces only: the terminal folds a long cursor or hash so that it can still be copied."""
+    return textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False) or [text]

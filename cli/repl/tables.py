@@ -9,9 +9,9 @@ from ptclisp.printer import show
 from ..terminal import safe
 
 _GAP = 2
-# Text is not squeezed below this, which holds a run id: a cut id cannot be pasted into the next query.
-_NARROWEST = 30
-_NARROWEST_NESTED = 16
+_NARROWEST = 16
+# Cells that are all one length are ids or times, which are no use cut short.
+_LONGEST_ID = 40
 
 
 class _Column(NamedTuple):
@@ -22,19 +22,24 @@ class _Column(NamedTuple):
     least: int
 
 
-def table(rows: Sequence[Mapping[str, Any]], width: int, *, color: bool = False) -> list[str]:
+def table(
+    rows: Sequence[Mapping[str, Any]], width: int, *, color: bool = False, whole: bool = False
+) -> list[str]:
     """The lines of a table, safe for a terminal. Columns come in the order in which the rows name them.
 
     To fit, columns that never vary move to a note, then the widest are cut, then the last are dropped.
+    With `whole`, a table that would have to cut or drop anything has no lines.
     """
     names = dict.fromkeys(name for row in rows for name in row)
     columns = [_column(name, rows, width) for name in names]
     notes = []
     if _span([column.natural for column in columns]) > width and len(rows) > 1:
-        same = [c for c in columns if len(set(c.cells)) == 1 and c.natural <= 40]
+        same = [c for c in columns if len(set(c.cells)) == 1 and c.natural <= _LONGEST_ID]
         if same and len(same) < len(columns):
             columns = [column for column in columns if column not in same]
             notes.append("in every row: " + ", ".join(f"{c.name}={c.cells[0]}" for c in same))
+    if whole and _span([column.natural for column in columns]) > width:
+        return []
     shown: list[_Column] = []
     hidden = []
     for column in columns:
@@ -46,10 +51,10 @@ def table(rows: Sequence[Mapping[str, Any]], width: int, *, color: bool = False)
         notes.append("no room for: " + ", ".join(hidden))
 
     widths = _share(shown, width)
-    header = _line([column.name for column in shown], shown, widths)
+    header = _line([column.name for column in shown], shown, widths, False)
     rule = (" " * _GAP).join("─" * size for size in widths)
     lines = [paint(header, "1", color), paint(rule, "2", color)] if shown else []
-    lines += [_line(cells, shown, widths) for cells in zip(*(column.cells for column in shown))]
+    lines += [_line(cells, shown, widths, color) for cells in zip(*(column.cells for column in shown))]
     for note in notes:
         wrapped = textwrap.wrap(note, width, subsequent_indent="  ", break_on_hyphens=False, max_lines=4)
         lines += [paint(line, "2", color) for line in wrapped]
@@ -84,8 +89,8 @@ def _column(name: str, rows: Sequence[Mapping[str, Any]], width: int) -> _Column
     kinds = {type(row[name]) for row in rows if row.get(name) is not None}
     name = _cell(name, width)
     natural = max(1, *map(cell_width, (name, *cells)))
-    nested = all(cell[:1] in ("{", "[", "") or cell == "nil" for cell in cells)
-    least = max(_NARROWEST_NESTED if nested else _NARROWEST, min(len(name), _NARROWEST))
+    uniform = natural <= _LONGEST_ID and len({*map(len, cells)}) == 1
+    least = natural if uniform else max(_NARROWEST, min(len(name), _LONGEST_ID))
     return _Column(name, cells, bool(kinds) and kinds <= {int, float}, natural, min(natural, least, width))
 
 
@@ -107,10 +112,11 @@ def _share(columns: list[_Column], width: int) -> list[int]:
     return widths
 
 
-def _line(cells: Sequence[str], columns: list[_Column], widths: list[int]) -> str:
+def _line(cells: Sequence[str], columns: list[_Column], widths: list[int], color: bool) -> str:
     parts = []
     for cell, column, width in zip(cells, columns, widths):
         cell = clip(cell, width)
         padding = " " * (width - cell_width(cell))
+        cell = paint(cell, "2", color and cell == "nil")
         parts.append(padding + cell if column.numeric else cell + padding)
     return (" " * _GAP).join(parts).rstrip()
