@@ -49,6 +49,7 @@ _HOMES = {
     "load_prelude": ".documents.overrides",
     "load_project": ".documents.project",
 }
+__all__ = list(_HOMES)  # pyright: ignore[reportUnsupportedDunderAll]
 
 
 def __getattr__(name: str) -> Any:

@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
+
+from ptclisp.errors import LispError
 
 from .schemas import Schema
 
@@ -78,13 +81,26 @@ class Capability:
     @classmethod
     def of(cls, function: Callable[..., Any], name: str | None = None, **options: Any) -> "Capability":
         """A capability that calls `function` with keyword arguments, as its signature describes them."""
-        from inspect import getdoc
+        from ptclisp.host_tools import describe_function
 
-        from .functions import input_schema
-
-        defaults = {"description": getdoc(function) or "", "input_schema": input_schema(function)}
+        about = describe_function(function)
         name = name or str(getattr(function, "__name__", "")).replace("_", "-")
-        return cls(name, lambda arguments: function(**arguments), **defaults | options)
+
+        def call(arguments: dict[str, Any]) -> Any:
+            try:  # this makes the dates, enums and records that the annotations ask for
+                keywords = about.arguments(arguments, f"tool/{name}")
+            except LispError as error:
+                message = error.public_message
+                raise CapabilityError("invalid_arguments", kind="protocol_error", message=message) from None
+            return function(**keywords)
+
+        return cls(name, call, **{"description": about.doc, "input_schema": about.schema, **options})
+
+    @cached_property
+    def usage(self) -> str:
+        from ptclisp.host_tools import argument_usage
+
+        return f"(tool/{self.name} {argument_usage(self.describe()['input_schema'])})"
 
     def describe(self) -> dict[str, Any]:
         return {

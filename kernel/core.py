@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ptclisp.components import compile_bundle
-from ptclisp.convert import from_python, share
+from ptclisp.convert import from_python, share, to_json
 from ptclisp.errors import LispError
 from ptclisp.evaluation import State
 from ptclisp.hints import one_of
@@ -25,6 +25,9 @@ from .providers.acquisition import Declared, acquire, connector_snapshot, declar
 from .recording.sinks import Sink
 from .recording.vocabulary import NAME, safe_labels
 from .schemas import pointer
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
 
 Grants = Iterable[Capability | Callable[..., Any]] | Mapping[str, Callable[..., Any]]
 
@@ -79,7 +82,7 @@ class Kernel:
         """The input that a run would get, once it has passed the input contract."""
         value = _plain(share, self.application.input if input is None else input, "The input")
         contract = self.application.input_contract
-        if contract and (faults := contract.faults(value)):
+        if contract and (faults := contract.faults(_plain(to_json, value, "The input"))):
             place = pointer(faults[0].declared_path)
             problems = f"See {place or 'its root'}." if self.private else " ".join(map(str, faults))
             message = f"The input does not satisfy the input contract. {problems}"
@@ -94,12 +97,17 @@ class Kernel:
         inspection: Sink | None = None,
         run_id: str | None = None,
         trace_id: str | None = None,
+        loop: "AbstractEventLoop | None" = None,
     ) -> RunResult:
-        """Run the entry. A failure is in the result; KernelError means that the run never started."""
+        """Run the entry. A failure is in the result; KernelError means that the run never started.
+
+        Async capabilities run on `loop` if one is given, which must be running on another thread.
+        """
         if self._entry is None:
             raise KernelError("bundle", "entry_invalid", "The application has no entry, so it cannot be run.")
         data = {"input": self.check_input(input)}
         run = self._new_run(events, inspection, run_id, trace_id)
+        run.loop = loop
         run.start(self._assemble(run, self.providers))
         return run_workflow(run, self._entry, data)
 

@@ -121,8 +121,6 @@ def _transact(
             error.prints, error.prints_truncated = outcome.prints, outcome.prints_truncated
         elif breach := scope.breach(error, phase):
             run.emit("limit-exceeded", {**environment.where, **breach, "reason": error.reason})
-        if "params" not in data and "data/params" in error.public_message:
-            error.reword(after=" Only kernel/eval-with and kernel/eval-source-with supply data/params.")
         return _failure(scope, error, export)
     run.commit(environment.mission, outcome.state, sizes)
     return Evaluation(

@@ -7,10 +7,11 @@ exception and output records, the stop event. A call that is refused before it s
 from collections.abc import Awaitable
 from queue import Empty, SimpleQueue
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from ptclisp.codec import encode
 from ptclisp.errors import LispError
+from ptclisp.toolbox import Raised
 
 from ..capability import Capability, CapabilityError
 from ..crossing import MAX_DEPTH, host_to_json, is_too_deep, keywords, lisp_to_json
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 Envelope = dict[str, Any]
 
 _KEPT_EXCEPTIONS = 16
+# Decoded JSON can take many times its text, and the memory limit has to notice it arriving.
+_JSON_BYTES_PER_UNIT = 4
 
 
 class Call:
@@ -40,7 +43,14 @@ class Call:
         self.id = ""
         self.facts: dict[str, Any] = {}
         self.dispatched = self.ended = False
+        self.result_bytes = 0
         self.reply: SimpleQueue[tuple[Envelope, BaseException | None]] = SimpleQueue()
+
+    def seconds_left(self) -> float:
+        return max(0, self.deadline - monotonic())
+
+    def timed_out(self) -> CapabilityError:
+        return CapabilityError("provider_timeout", kind="timeout", retryable=True)
 
     def record(self, *records: tuple[str, dict[str, Any], dict[str, Any]]) -> None:
         """Write (type, correlation, payload) records of this call side by side, unless it was abandoned."""
@@ -53,6 +63,7 @@ def call_capability(scope: "Scope", capability: Capability, rt: Any, raw: Any) -
     try:
         call = Call(scope, capability, _arguments(scope, capability, raw), rt.deadline)
         envelope = rt.outside(_dispatch, scope, call)
+        rt.charge(call.result_bytes // _JSON_BYTES_PER_UNIT)
     except CapabilityError as error:
         envelope = error.envelope()
     result = keywords(envelope)
@@ -197,9 +208,9 @@ def _perform(scope: "Scope", call: Call) -> tuple[Envelope, BaseException | None
     call.dispatched = True
     call.run.workers.start(work, call.reply)
     try:
-        return call.reply.get(timeout=max(0, call.deadline - monotonic()))
+        return call.reply.get(timeout=call.seconds_left())
     except Empty:
-        return _timed_out().envelope(), None
+        return call.timed_out().envelope(), None
 
 
 def _invoke(call: Call) -> tuple[Envelope, BaseException | None]:
@@ -208,7 +219,7 @@ def _invoke(call: Call) -> tuple[Envelope, BaseException | None]:
         try:
             value = call.capability.invoke(call)
             if isinstance(value, Awaitable):
-                value = _await(value, call.deadline)
+                value = _await(value, call)
         except CapabilityError as error:
             return _copy(call, error.envelope()), None
         value = _copy(call, value)
@@ -226,7 +237,8 @@ def _copy(call: Call, value: Any) -> Any:
     """The host's value as JSON data that the host no longer holds."""
     limits = call.run.limits
     try:
-        value, _ = host_to_json(value, limits["capability_result_bytes"])
+        value, encoded = host_to_json(value, limits["capability_result_bytes"])
+        call.result_bytes = len(encoded)
     except LispError as error:
         if error.reason != "size_exceeded":
             raise CapabilityError(
@@ -240,29 +252,16 @@ def _copy(call: Call, value: Any) -> Any:
     return value
 
 
-def _await(value: Awaitable[Any], deadline: float) -> Any:
+def _await(value: Awaitable[Any], call: Call) -> Any:
     """Unlike a thread, a coroutine can be cancelled at the deadline."""
-    import asyncio
-
-    async def bounded() -> Any:
-        timeout = asyncio.timeout(deadline - monotonic())
-        try:
-            async with timeout:
-                return await value
-        except TimeoutError:
-            if timeout.expired():
-                raise _timed_out() from None
-            raise
-
-    return asyncio.run(bounded())
+    result = call.run.waits().result(value, cast(Any, call))
+    if type(result) is Raised:
+        raise result.error
+    return result
 
 
 def _cancelled() -> Envelope:
     return CapabilityError("run_closed", kind="capability_unavailable").envelope()
-
-
-def _timed_out() -> CapabilityError:
-    return CapabilityError("provider_timeout", kind="timeout", retryable=True)
 
 
 def _keep_output(

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from ptclisp.errors import LispError
 from ptclisp.limits import Limits
 from ptclisp.program import Program
-from ptclisp.reader import ListForm, Name, read
 
 from ..crossing import bounded_prints, clip, keywords, lisp_to_lisp
 from ..limits import exceeded
@@ -88,7 +87,7 @@ def check_source(run: Run, mission: "Environment", source: str, terminal: bool) 
             limits=Limits(source_bytes=run.limits["subordinate_source_bytes"]),
         )
         program.require_tools({*mission.capabilities, *mission.routes})
-        if terminal and not _is_terminal(source):
+        if terminal and not program.terminal:
             raise LispError(
                 "terminal_source_required", "The program must be one (return ...) or (fail ...) form."
             )
@@ -96,12 +95,6 @@ def check_source(run: Run, mission: "Environment", source: str, terminal: bool) 
         diagnostic = {**_diagnostic(error), "kind": error.reason}
         return keywords({**fields, "outcome": "invalid", "diagnostic": keywords(diagnostic)})
     return keywords(fields)
-
-
-def _is_terminal(source: str) -> bool:
-    form, *more = read(source, _SOURCE_NAME) or [None]
-    head = form[0] if type(form) is ListForm and form else None
-    return not more and type(head) is Name and head.text in ("return", "fail")
 
 
 def _diagnostic(error: LispError) -> dict[str, Any]:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ptclisp.errors import LispError
 from ptclisp.hints import one_of
 from ptclisp.maps import lookup
+from ptclisp.memory import measure
+from ptclisp.runtime import UNIT_BYTES
 from ptclisp.values import Keyword, Quoted
 
 from ..capability import CapabilityError
@@ -66,6 +68,7 @@ def _eval(scope: Scope, rt: Any, arguments: Any) -> Any:
             raise _malformed(invalid, f"The parameters must be JSON data. {error.public_message}") from None
     evaluation = rt.outside(evaluate_in_mission, scope.run, mission, source, rt.deadline, scope, data)
     result = observation(evaluation)
+    rt.charge(measure([evaluation.value, evaluation.prints], set()) // UNIT_BYTES)
     scope.last_product = result, evaluation.evaluation_id if evaluation.ok else None
     if evaluation.capability_activity:
         scope.effects.add("unknown")

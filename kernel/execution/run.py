@@ -20,6 +20,10 @@ from ..usage import MODEL_CAPABILITY, spend
 from .threads import Turns, Workers
 
 if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+    from ptclisp.waiting import Waits
+
     from ..documents.contracts import Contract
     from ..environment import Environment
 
@@ -34,6 +38,8 @@ class Run:
     workflow: "Environment"
     missions: Mapping[str, "Environment"]
     result_contract: "Contract | None"
+    loop: "AbstractEventLoop | None" = None
+    _waits: "Waits | None" = None
 
     def __init__(
         self,
@@ -69,6 +75,17 @@ class Run:
 
     def next_id(self, prefix: str) -> str:
         return f"{prefix}-{next(self._ids)}"
+
+    def waits(self) -> "Waits":
+        """Where async capabilities run: on the host's loop, or on one that lasts as long as the run."""
+        from ptclisp.waiting import Waits
+
+        with self.lock:
+            if self._waits is None:
+                self._waits = Waits(self.loop)
+                if self.closed:
+                    self._waits.close()
+            return self._waits
 
     def start(self, facts: dict[str, Any]) -> None:
         self.model_events.append({"type": "run-started", "data": facts})
@@ -194,7 +211,10 @@ class Run:
 
     def release(self) -> None:
         """End the run's threads and close its providers."""
-        self.closed = True
+        with self.lock:
+            self.closed = True
+            if self._waits:
+                self._waits.close()
         self.workers.close()
         cleanup, self.cleanup = self.cleanup, None
         try:

@@ -70,7 +70,9 @@ class Scope:
             for name, route in self.environment.routes.items()
         }
         for name, capability in self.environment.capabilities.items():
-            tools[name] = Tool(name, partial(call_capability, self, capability), capability.description)
+            tools[name] = Tool(
+                name, partial(call_capability, self, capability), capability.description, capability.usage
+            )
         return tools
 
     def begin(

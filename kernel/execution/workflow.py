@@ -148,7 +148,7 @@ def _accept(run: Run, value: Any, result: RunResult) -> RunError | None:
         )
     if run.result_contract is None:
         return None
-    faults = run.result_contract.faults(result._value)
+    faults = run.result_contract.faults(result._value) if result.encoded else []
     if result.encoded and not faults:
         return None
     summary = "The workflow's result does not satisfy the result contract."

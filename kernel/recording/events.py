@@ -5,10 +5,13 @@ from typing import Any
 
 from ptclisp.codec import encode
 
+from .clock import timestamp
 from .sinks import Sink
-from .stamps import Stamper
 
-SCHEMA_VERSION = 2
+# The envelope's keys are fixed, so it is filled in rather than encoded anew. They are in sorted order.
+_ENVELOPE = (
+    b'{"data":%b,"run_id":%b,"schema_version":2,"sequence":%d,"timestamp":"%b","trace_id":%b,"type":"%b"}'
+)
 
 # Room for `events-dropped` and `run-stopped`.
 _RESERVED_EVENTS, _RESERVED_BYTES = 2, 4_096
@@ -20,13 +23,10 @@ class EventLog:
 
     def __init__(self, sink: Sink | None, run_id: str, trace_id: str, limits: Mapping[str, int]) -> None:
         self._sink, self._limits = sink, limits
-        self._stamper = Stamper(run_id, trace_id, SCHEMA_VERSION)
+        self._run_id, self._trace_id = encode(run_id), encode(trace_id)
+        self.count = 0
         self.dropped: dict[str, int] = {}
         self.renew()
-
-    @property
-    def count(self) -> int:
-        return self._stamper.count
 
     def renew(self) -> None:
         """Start a fresh budget. No evaluation may be open."""
@@ -43,14 +43,21 @@ class EventLog:
             return True
         if required or not self.breached:
             payload = encode(data)
-            line = b'{"data":%b,%b,"type":"%b"}' % (payload, self._stamper.next(), kind.encode())
+            line = _ENVELOPE % (
+                payload,
+                self._run_id,
+                self.count + 1,
+                timestamp(),
+                self._trace_id,
+                kind.encode(),
+            )
             self._events -= 1
             self._bytes -= len(line) + 1
             if required or self._fits(payload):
                 self._sink = None
                 sink.write(line)
                 self._sink = sink
-                self._stamper.count += 1
+                self.count += 1
                 return True
         self.dropped[kind] = min(self.dropped.get(kind, 0) + 1, _MAX_DROPPED)
         return False

@@ -6,11 +6,15 @@ from typing import Any
 from ptclisp.codec import encode
 
 from ..crossing import clip, is_too_deep
+from .clock import timestamp
 from .sinks import Sink
-from .stamps import Stamper
 from .vocabulary import digest
 
-SCHEMA_VERSION = 10
+# Unlike every object inside it, the envelope has its keys in this order.
+_ENVELOPE = (
+    b'{"schema_version":10,"run_id":%b,"trace_id":%b,"sequence":%d,"timestamp":"%b",'
+    b'"record_type":"%b","correlation":%b,"payload":%b}'
+)
 
 _MAX_NESTING = 53
 _MAX_FRAMES, _MAX_STACK_BYTES, _MAX_MESSAGE_BYTES, _MAX_CLASS_BYTES = 64, 65_536, 4_096, 1_024
@@ -20,14 +24,14 @@ class InspectionLog:
     """Its owner serialises the calls, and makes no more after one has raised."""
 
     def __init__(self, sink: Sink, run_id: str, trace_id: str) -> None:
-        self._sink, self._stamper = sink, Stamper(run_id, trace_id, SCHEMA_VERSION)
+        self._sink, self._ids, self._count = sink, (encode(run_id), encode(trace_id)), 0
 
     def record(self, kind: str, correlation: dict[str, Any], payload: dict[str, Any]) -> None:
         if is_too_deep(payload, _MAX_NESTING - 1):
             raise OverflowError(f"a record may nest at most {_MAX_NESTING} containers")
-        parts = encode(correlation), encode(payload), kind.encode(), self._stamper.next()
-        self._sink.write(b'{"correlation":%b,"payload":%b,"record_type":"%b",%b}' % parts)
-        self._stamper.count += 1
+        self._count += 1
+        body = kind.encode(), encode(correlation), encode(payload)
+        self._sink.write(_ENVELOPE % (*self._ids, self._count, timestamp(), *body))
 
 
 def source_identity(source: str) -> dict[str, Any]:
