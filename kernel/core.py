@@ -15,7 +15,7 @@ from ptclisp.program import Program
 from .application import Application
 from .capability import Capability
 from .environment import Environment
-from .errors import KernelError
+from .errors import ENTRY_NAME, KernelError
 from .execution.run import Run
 from .execution.session import KernelSession
 from .execution.workflow import RunResult, run_workflow
@@ -226,7 +226,7 @@ class Kernel:
         source = f"({entry} data/input)"
         if len(source.encode()) > self.limits["entry_source_bytes"]:
             raise KernelError("bundle", "bundle_limit_exceeded", exceeded("entry_source_bytes", self.limits))
-        return Program(source, "<entry>", self.workflow.bundle)
+        return Program(source, ENTRY_NAME, self.workflow.bundle)
 
 
 def _plain(convert: Callable[[Any], Any], data: Any, subject: str) -> dict[str, Any]:

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ptclisp import LispError
 
+ENTRY_NAME = "<entry>"
+
 _STATUS_BY_PHASE = {
     "arguments": 2,
     "project": 3,
@@ -70,7 +72,9 @@ class RunError(KernelError):
     def report(self, values: bool = True) -> str:
         """The message with the place in the source. Without `values`, nothing that the run computed."""
         if self.cause is not None:
-            return f"{self.message}\n{self.cause.report(values=values)}"
+            # The outermost frame is the Kernel's own call of the entry, which the author never wrote.
+            report = self.cause.report(values=values).removesuffix(f"\n  in the program, at {ENTRY_NAME}:1:1")
+            return f"{self.message}\n{report}"
         return self.details.get("message", self.message) if values else self.message
 
     def __str__(self) -> str:

@@ -24,17 +24,25 @@ _TOKEN = r'"(?:[^"\\]|\\.)*+"|[{}\[\],]|[^\s{}\[\],:"]+'
 
 
 class Document:
-    """One JSON file. `code`, if given, replaces the code of every fault in its content."""
+    """One JSON file.
+
+    `code`, if given, replaces the code of every fault in its content. A `private` file is never quoted.
+    """
 
     def __init__(
-        self, path: str | os.PathLike[str], phase: str, missing: str, code: str | None = None
+        self,
+        path: str | os.PathLike[str],
+        phase: str,
+        missing: str,
+        code: str | None = None,
+        private: bool = False,
     ) -> None:
         self.path, self.phase, self.code = Path(path), phase, code
         self.text = read_text(self.path, phase, missing)
         try:
             self.value: Any = decode(self.text)
         except JsonError as error:
-            raise self._not_json(error) from None
+            raise self._not_json(error, private) from None
         if is_too_deep(self.value):
             raise self.fault((), "document_limit_exceeded", f"it is nested more than {MAX_DEPTH} deep.")
 
@@ -81,20 +89,30 @@ class Document:
             self.phase, self.code or code, f"{self.path}:{line}:{column}: {message}", pointer(path)
         )
 
-    def _not_json(self, error: JsonError) -> KernelError:
-        if "twice" in error.message:
+    def _not_json(self, error: JsonError, private: bool) -> KernelError:
+        if error.line:
+            column = error.column or 1
+            message = f"{self.path}:{error.line}:{column}: this is not valid JSON: {error.message}."
+            if self.text.split("\n")[error.line - 1][column - 1 :].startswith(tuple("}]/,")):
+                message += " JSON allows no trailing comma and no comment."
+            return KernelError(self.phase, self.code or "invalid_json", message)
+        # The decoder finds the faults below without saying where, and quotes what it found.
+        if error.message.endswith("twice"):
             seen = set()
             for place, offset in _places(self.text):
                 if place in seen:
-                    return self._fault_at(offset, place, "duplicate_property", f"{error.message}. Keep one.")
+                    problem = "this key appears twice" if private else error.message
+                    return self._fault_at(
+                        offset, () if private else place, "duplicate_property", f"{problem}. Keep one."
+                    )
                 seen.add(place)
-        where = f"{self.path}:{error.line}:{error.column}" if error.line else str(self.path)
-        message = f"{where}: this is not valid JSON: {error.message}."
-        if error.line and self.text.split("\n")[error.line - 1][(error.column or 1) - 1 :][:1] in tuple(
-            "}]/,"
-        ):
-            message += " JSON allows no trailing comma and no comment."
-        return KernelError(self.phase, self.code or "invalid_json", message)
+        for token in re.finditer(_TOKEN, self.text):
+            if error.message == f"{token[0][:40]} is not a finite number":
+                return self._fault_at(token.start(), (), "invalid_json", "JSON allows only finite numbers.")
+        cause = "" if private else f": {error.message}"
+        return KernelError(
+            self.phase, self.code or "invalid_json", f"{self.path}: this is not valid JSON{cause}."
+        )
 
 
 def read_bytes(path: Path, phase: str, missing: str) -> bytes:

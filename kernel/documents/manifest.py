@@ -74,15 +74,17 @@ def load_manifest(path: str | os.PathLike[str]) -> Application:
     document = Document(path, "application", "application_not_found")
     document.check(_schema())
     manifest = document.value
-    source = manifest.get("input", {})
+    source, policy = manifest.get("input", {}), manifest.get("events", {}).get("policy", "normal")
     application = Application(
         entry=manifest["workflow"]["entry"],
         components=_components(document, manifest["workflow"], "workflow"),
         missions={name: _mission(document, name) for name in manifest.get("missions", {})},
-        input=load_input(document.existing("input", "path")) if "path" in source else source.get("value", {}),
+        input=load_input(document.existing("input", "path"), policy == "private")
+        if "path" in source
+        else source.get("value", {}),
         limits={name: int(value) for name, value in manifest.get("limits", {}).items()},
         labels=manifest.get("labels", {}),
-        policy=manifest.get("events", {}).get("policy", "normal"),
+        policy=policy,
         providers=_selections(document),
         input_contract=_contract(document, "input_schema"),
         result_contract=_contract(document, "result_schema"),
@@ -97,9 +99,9 @@ def load_manifest(path: str | os.PathLike[str]) -> Application:
     return application
 
 
-def load_input(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """Read a file that holds a run's input."""
-    document = Document(path, "application", "reference_missing")
+def load_input(path: str | os.PathLike[str], private: bool = False) -> dict[str, Any]:
+    """Read a file that holds a run's input. A fault in a `private` one is placed, but not quoted."""
+    document = Document(path, "application", "reference_missing", private=private)
     if type(document.value) is not dict:
         raise document.fault(
             (), "input_invalid", 'the input must be a JSON object, such as {"items": [...]}.'

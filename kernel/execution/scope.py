@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from math import ceil
 from time import monotonic, sleep
 from typing import TYPE_CHECKING, Any
 
@@ -36,7 +35,7 @@ class Scope:
         self.heap = "workflow_heap_words" if environment.mission is None else "evaluation_heap_words"
         source = "entry_source_bytes" if environment.mission is None else "subordinate_source_bytes"
         self.limits = Limits(
-            timeout_ms=max(1, ceil((self.deadline - self.began) * 1000)),
+            timeout_ms=max(1, round((self.deadline - self.began) * 1000)),
             memory_bytes=run.limits[self.heap] * WORD_BYTES,
             source_bytes=run.limits[source],
             parallel_workers=run.limits["live_provider_tasks"],

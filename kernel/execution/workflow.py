@@ -201,7 +201,8 @@ def _record_failure(scope: Scope, error: RunError) -> None:
     if error.details:
         payload = {**where, "kind": error.kind, "reason": error.reason, "details": error.details}
         run.record("execution-error", correlation, payload)
-    if error.cause and error.reason == "explicit_failure":
+    # Inside `pmap`, a `fail` has another reason but keeps its value.
+    if error.cause and (error.reason == "explicit_failure" or error.cause.raw is not None):
         try:
             value, _ = lisp_to_json(error.cause.raw, run.limits["terminal_result_bytes"])
         except LispError:

@@ -144,6 +144,14 @@ def test_input_must_be_an_object(tmp_path):
     assert refused(load_input, tmp_path / "in.json").code == "input_invalid"
 
 
+@pytest.mark.parametrize("text", ['{"k4242": 1,\n"k4242": 2}', '{"a":\n4242e999}', '{"a":\nk4242}'])
+def test_a_fault_in_a_private_input_is_placed_but_not_quoted(tmp_path, monkeypatch, text):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in.json").write_text(text)
+    error = refused(load_input, "in.json", private=True)
+    assert error.message.startswith("in.json:2:1:") and "4242" not in f"{error.message}{error.pointer}"
+
+
 JSON = st.recursive(
     st.none()
     | st.booleans()

@@ -54,6 +54,7 @@ def test_an_error_is_located_for_the_user_and_reduced_in_the_trace(run):
     error = done.result.error
     assert (error.code, error.reason, error.exit_status) == ("workflow_failed", "type_error", 5)
     assert "main:3:" in str(error) and "Åsa" in str(error) and "Åsa" not in error.report(values=False)
+    assert "<entry>" not in str(error)
     assert done.stopped.keys() == {"outcome", "reason", "usage"}
     assert done.payloads("execution-prints") == [
         {"environment": "workflow", "prints": ["before"], "truncated": False}
@@ -318,3 +319,4 @@ def test_a_failed_pmap_stops_the_work_of_its_other_workers(run):
     assert [data["status"] for data in done.data("evaluation-stopped")] == ["interrupted", "error"]
     assert len(done.data("capability-started")) == len(done.data("capability-stopped")) == 4
     assert "limit-exceeded" not in done.types
+    assert done.payloads("explicit-failure-value")[0]["value"] == {"kind": "assertion-failed"}
