@@ -29,18 +29,19 @@ def load_kernel(
         message = f'{project.path} names a host file, which ptc cannot read. Remove its "host" block.'
         raise KernelError("host", "host_unavailable", message)
     application = load_manifest(project.application).with_tags(tags or {})
-    if (given := input if private_input is None else private_input) is not None:
-        application = application._replace(input=_read_input(given, project))
+    private = private_input is not None
+    if (given := private_input if private else input) is not None:
+        application = application._replace(input=_read_input(given, project, private))
     if override is not None:
         application = load_override(override, application)
     for path in preludes:
         application = load_prelude(path, application, mission)
     host["factories"] = {**FACTORIES, **host.get("factories", {})}
-    return Kernel(application, private_input=private_input is not None, **host)
+    return Kernel(application, private_input=private, **host)
 
 
-def _read_input(input: Input, project: Project) -> Mapping[str, Any]:
+def _read_input(input: Input, project: Project, private: bool) -> Mapping[str, Any]:
     if isinstance(input, Mapping):
         return input
     beside = project.application.parent / input
-    return load_input(beside if os.path.exists(beside) else input)
+    return load_input(beside if os.path.exists(beside) else input, private)

@@ -28,8 +28,10 @@ INTERNAL_ERROR, INTERRUPTED, PIPE_CLOSED = 70, 130, 141
 
 
 def main(argv: list[str] | None = None) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
+    for name in ("stdout", "stderr"):
+        if (stream := getattr(sys, name)) is None:  # started with it closed
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
+        elif isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         try:
@@ -51,7 +53,7 @@ def main(argv: list[str] | None = None) -> int:
     except Exception as error:
         if os.environ.get("PTC_DEBUG"):
             raise
-        complain(f"internal/internal_error: {_describe(error)}")
+        complain(_describe(error))
         if isinstance(error, OSError):
             _drop_unwritten_output()
         return INTERNAL_ERROR
@@ -113,12 +115,12 @@ def _suggest(word: str, choices: list[str]) -> str:
 def _describe(error: Exception) -> str:
     """Say what broke without the exception's own text, which may quote private data."""
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        return f"internal/io_failed: {error.filename or 'input or output'}: {error.strerror}."
     import traceback
 
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return (
-        f"{type(error).__name__} at {os.path.basename(frame.filename)}:{frame.lineno}. "
+        f"internal/internal_error: {type(error).__name__} at {os.path.basename(frame.filename)}:{frame.lineno}. "
         "This is a bug in ptc; set PTC_DEBUG=1 to see the traceback."
     )
 

@@ -20,10 +20,10 @@
 (defn data-of [type events]
   (map :data (filter #(= type (:type %)) events)))
 
-(defn describe [workflow]
-  (let [totals (analysis/counters {:name workflow})]
-    (str workflow ": " (str/join ", " (map :status (runs {:name workflow})))
-         " (" (:evaluations totals) " evaluations, " (:events totals) " events)")))
+(defn totals [workflow]
+  (assoc (select-keys (analysis/counters {:name workflow}) [:evaluations :events])
+         :workflow workflow
+         :statuses (frequencies (map :status (runs {:name workflow})))))
 
 (defn diagnose [workflow run]
   (let [history (events run)
@@ -36,10 +36,20 @@
      :last_stage (get-in (last (data-of "workflow-annotation" history)) [:data :stage])
      :failed_in (select-keys failed [:mission_name :evaluation_id])}))
 
-(doseq [workflow workflows]
-  (println (describe workflow)))
+(def summary (map totals workflows))
 
-{:runs (:runs (analysis/counters {}))
- :failures (for [workflow workflows
-                 run (runs {:name workflow :status "error"})]
-             (diagnose workflow run))}
+(def failures
+  (for [workflow workflows
+        run (runs {:name workflow :status "error"})]
+    (diagnose workflow run)))
+
+(println "workflow    ok  failed  evaluations  events")
+(doseq [{:keys [workflow statuses evaluations events]} summary]
+  (println (format "%-10s %3d %7d %12d %7d"
+                   workflow (get statuses "ok" 0) (get statuses "error" 0) evaluations events)))
+
+(doseq [{:keys [workflow kind last_stage failed_in]} failures]
+  (println workflow "stopped with" kind "while" last_stage "after"
+           (:evaluation_id failed_in) "failed in the mission" (:mission_name failed_in)))
+
+{:runs (:runs (analysis/counters {})) :failures failures}

@@ -26,6 +26,8 @@ class Destinations(NamedTuple):
     private_output: StrPath | None = None
 
     def check(self, envelope: StrPath | None) -> None:
+        if "" in (*self, envelope):  # an unset shell variable, which would mean the current directory
+            raise KernelError("arguments", "invalid_arguments", "a destination is empty. Name a path.")
         if self.output is not None and self.private_output is not None:
             raise _conflict("give --output or --private-output, not both.")
         files = [os.path.realpath(file) for file in (*self[1:], envelope) if file is not None]

@@ -1,8 +1,13 @@
 """`ptc run`: the value on stdout; prints and failures on stderr."""
 
 import argparse
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from ...analysis.run import run_project
+from ...analysis.run import ProjectRun, run_project
+from ...analysis.writing.layout import DIRECTORIES
 from ...kernel import RunError
 from ..options import add_application, add_envelope, application_options
 from ..refusal import bad_arguments
@@ -27,31 +32,61 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    done = run_project(
-        args.path,
-        **application_options(args),
-        tags=_tags(args.tag),
-        trace_dir=args.trace_dir,
-        inspect=args.inspect,
-        output=args.output,
-        private_output=args.private_output,
-        envelope=args.envelope,
-    )
-    if not done.private:
-        for line in done.result.prints:
-            note(line)
-    for error in done.errors:
-        text = error.report(values=not done.private) if isinstance(error, RunError) else error.message
-        complain(f"{error.phase}/{error.code}: {text}")
-    if done.errors and "trace" in done.paths:
-        note(f"trace: {done.paths['trace']}")
-
+    with _terminate_as_interrupt():
+        done = run_project(
+            args.path,
+            **application_options(args),
+            tags=_tags(args.tag),
+            trace_dir=args.trace_dir,
+            inspect=args.inspect,
+            output=args.output,
+            private_output=args.private_output,
+            envelope=args.envelope,
+        )
+    _explain(done)
+    if args.inspect is None and "inspection" in done.paths:
+        _warn_if_parted(done)
     # A value whose file could not be written is printed all the same: the work is done and paid for.
     if done.result.encoded is not None and not done.private:
         say_json(done.result.value)
     elif done.ok:
         say_json({"artifact_class": "private", "status": "ok"})
     return done.exit_status
+
+
+@contextmanager
+def _terminate_as_interrupt() -> Iterator[None]:
+    """A supervisor's SIGTERM closes the trace and the providers, as Ctrl-C does."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _explain(done: ProjectRun) -> None:
+    if not done.private:
+        for line in done.result.prints:
+            note(line)
+        if done.result.prints_truncated:
+            complain("the workflow printed more than a run keeps.", "warning")
+    for error in done.errors:
+        text = error.report(values=not done.private) if isinstance(error, RunError) else error.message
+        complain(f"{error.phase}/{error.code}: {text}")
+    if done.errors and "trace" in done.paths:
+        note(f"trace: {done.paths['trace']}")
+
+
+def _warn_if_parted(done: ProjectRun) -> None:
+    """--trace-dir alone leaves an artifact in the project that the project's traces cannot vouch for."""
+    artifact, trace = done.paths["inspection"], done.paths.get("trace")
+    usual = artifact.parent.with_name(DIRECTORIES["trace"])
+    if trace and not os.path.exists(usual / trace.name):
+        complain(
+            f"{artifact} is read against {trace}, so its directory will not open against {usual}. "
+            "Move the artifact, and give --inspect with --trace-dir to keep the two together.",
+            "warning",
+        )
 
 
 def _tags(pairs: list[str]) -> dict[str, str]:
