@@ -1,0 +1,51 @@
+import json
+from typing import NamedTuple
+
+import pytest
+
+
+@pytest.fixture
+def write_project(tmp_path):
+    """Write a project whose `main/run` has this body, and which keeps every artifact. Gives its directory."""
+
+    def write(body, *, libraries=(), artifacts=None, name="app", **manifest):
+        directory = tmp_path / name
+        directory.mkdir(exist_ok=True)
+        main = {"id": "main", "path": "main.clj", "dependencies": sorted(libraries)}
+        workflow = {"components": [main, *({"library": each} for each in libraries)], "entry": "main/run"}
+        kept = {"root": ".ptc", "trace": True, "inspection": True, "result": True, "envelope": True}
+        project = {"kind": "ptc-project", "version": 1, "application": {"path": "ptc.json"}}
+        documents = {
+            "ptc.json": {"version": 1, "workflow": workflow, "input": {"value": {}}, **manifest},
+            "ptc-project.json": {**project, "artifacts": kept | (artifacts or {})},
+        }
+        for file, document in documents.items():
+            (directory / file).write_text(json.dumps(document, indent=2))
+        (directory / "main.clj").write_text(f"(ns main)\n\n(defn run [input]\n  {body})\n", encoding="utf-8")
+        return directory
+
+    return write
+
+
+class Finished(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def ptc(tmp_path, monkeypatch, capsys):
+    """Run `ptc` in this process, in the test's directory."""
+    from ptclisp.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PTC_DEBUG", raising=False)
+
+    def run(*arguments):
+        return Finished(main([str(argument) for argument in arguments]), *capsys.readouterr())
+
+    return run
