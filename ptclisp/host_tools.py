@@ -194,7 +194,9 @@ def _record(
             else:
                 advice = one_of(f":{name}"[:80], (f":{field}" for field in fields), "It takes")
                 raise LispError("type_error", " has no argument {}.", key).reword(before=path, after=advice)
-        if len(values) < len(fields) + takes_more * len(given) and (missing := [f":{name}" for name in required if name not in values]):
+        if len(values) < len(fields) + takes_more * len(given) and (
+            missing := [f":{name}" for name in required if name not in values]
+        ):
             raise LispError("type_error", f"{path} needs {' and '.join(missing)}.")
         return values if make is dict else make(**values)
 

@@ -30,7 +30,7 @@ def find(rt: Budget, mapping: Any, key: Value) -> tuple[Any, Value]:
     value = read(rt, mapping, key) if data is None else data.get(key, ABSENT)
     if value is ABSENT and (kind is Keyword or (kind is str and (key in INTERNED or "-" in key))):
         for other in key.others if kind is Keyword else _existing_others(key):
-            if (value := stored(rt, mapping, other)) is not ABSENT:
+            if (value := read(rt, mapping, other) if data is None else data.get(other, ABSENT)) is not ABSENT:
                 return other, value
     return key, value
 
@@ -52,17 +52,16 @@ def put(rt: Budget, mapping: Any, key: Any, old: Value, value: Value) -> Value:
     """Replace `old`, which `find` gave for the stored `key`. A `value` of ABSENT removes the entry."""
     if type(mapping) is Table and mapping.owner is rt.owner:
         return write(mapping, key, old, value)
-    if type(mapping) is dict and len(mapping) < SMALL and value is not ABSENT:
-        return {**mapping, key: value}
-    data = as_dict(rt, mapping)
-    rt.reserve(40 * len(data))
-    data = data.copy()
+    small = type(mapping) is dict and len(mapping) < SMALL
+    if not small:
+        rt.reserve(40 * size(mapping))
+    data = (mapping if small else as_dict(rt, mapping)).copy()
     if value is ABSENT:
         del data[key]
     else:
         data[key] = value
-    if type(mapping) is Ordered:
-        return like(rt, mapping, data)
+    if small or type(mapping) is Ordered:
+        return data if small else like(rt, mapping, data)
     return data if len(data) <= SMALL else first_version(Table, data, rt.owner)
 
 

@@ -16,6 +16,19 @@ _HOLDERS = (tuple, set, frozenset, CellType, type(iter([])), zip, map, Version, 
 _SMALL = 1024
 
 
+if sys.platform == "win32":
+
+    def peak_memory() -> int:
+        return 0
+
+else:
+    import resource
+
+    def peak_memory() -> int:
+        """The most bytes that the process has held."""
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
 def held_by(frame: FrameType | None) -> Iterator[Any]:
     """The locals of the interpreter's own frames, from `frame` out to the host's."""
     while frame is not None and frame.f_globals.get("__package__") in _OURS:

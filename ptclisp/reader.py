@@ -117,7 +117,9 @@ _LEAVES: dict[str, Callable[[str, int], Any]] = {
     "integer": _integer,
     "decimal": _decimal,
     "string": _string,
-    "character": lambda text, at: text[1] if len(text) == 2 else _CHARACTERS.get(text[1:]) or _unescaped(text, at),
+    "character": lambda text, at: (
+        text[1] if len(text) == 2 else _CHARACTERS.get(text[1:]) or _unescaped(text, at)
+    ),
     "regex": lambda text, at: RegexForm(text[2:-1], at),
 }
 _BRACKETED = {"list": ListForm, "short_fn": ShortFn, "vector": VectorForm, "map": MapForm, "set": SetForm}
@@ -151,8 +153,13 @@ def _tables() -> tuple[re.Pattern[str], dict[str, Any]]:
     tokens = "|".join(f"(?P<{name}>{pattern})" for name, pattern in patterns.items())
     scanner = re.compile(rf"(?:{space})*+(?:{tokens}|(?P<END>\Z)|(?P<STRAY>[\s\S]))")
     table = parser.parser.parser._parse_table
-    rows = {number: {str(symbol).lstrip("$"): target for symbol, (_, target) in row.items()} for number, row in table.states.items()}
-    opened = {rule.expansion[0].name: _BRACKETED[rule.alias] for rule in parser.rules if rule.alias in _BRACKETED}
+    rows = {
+        number: {str(symbol).lstrip("$"): target for symbol, (_, target) in row.items()}
+        for number, row in table.states.items()
+    }
+    opened = {
+        rule.expansion[0].name: _BRACKETED[rule.alias] for rule in parser.rules if rule.alias in _BRACKETED
+    }
     states: dict[int, dict[str, Any]] = {number: {} for number in rows}
     for number, row in rows.items():
         for symbol, target in row.items():

@@ -16,7 +16,7 @@ from typing import Any
 
 from .errors import LispError, too_deep
 from .limits import MAX_PRINTED_CHARS, MAX_PRINTED_LINES, Limits
-from .memory import held_by, measure
+from .memory import held_by, measure, peak_memory
 from .values import Code, Value
 
 UNIT_BYTES = 64
@@ -57,6 +57,8 @@ class Shared:
         "allocated",
         "ended",
         "host",
+        "live",
+        "peak",
         "memos",
         "next_measure",
         "parked",
@@ -66,7 +68,9 @@ class Shared:
     )
 
     def __init__(self, limits: Limits) -> None:
-        self.allocated, self.next_measure = 0, limits.memory_bytes
+        # `live` and `peak` are as of the last measure, and `allocated` counts on from `live`.
+        self.allocated = self.live = self.peak = 0
+        self.next_measure = limits.memory_bytes
         self.ended = self.truncated = False
         self.host: set[int] | None = None
         self.memos: dict[object, dict[Any, Value]] = {}
@@ -108,11 +112,16 @@ class Runtime(Budget):
             self.refuel()
 
     def refuel(self) -> None:
-        shared = self.shared
+        shared, before = self.shared, self.shared.allocated
         shared.allocated += (self.stride - self.fuel) * UNIT_BYTES
         self.fuel = self.stride
         self.check_time()
-        if shared.allocated > shared.next_measure:
+        # Fuel is a guess at allocation, which a program can beat. The process's growth is not.
+        grown = 0
+        if shared.allocated >> 19 != before >> 19:
+            grown = (peak := peak_memory()) - (shared.peak or peak)
+            shared.peak = shared.peak or peak
+        if max(shared.allocated, shared.live + grown) > shared.next_measure:
             self._require_room(0)
 
     def reserve(self, size: int) -> None:
@@ -173,7 +182,8 @@ class Runtime(Budget):
         if live + size > limit:
             raise self._out_of_memory()
         # A program close to its limit would otherwise spend all its time being measured.
-        shared.allocated, shared.next_measure = live, max(limit, live + size + limit // 4)
+        shared.next_measure = max(limit, live + size + limit // 4)
+        shared.allocated, shared.live, shared.peak = live, live, peak_memory()
 
     def _live(self, excluded: set[int]) -> int:
         frames = [sys._getframe(2), *self.shared.parked]

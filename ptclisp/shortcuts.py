@@ -5,10 +5,12 @@ each builtin's entry, and are written inline in the code generated for hot funct
 nor allocate more than a few hundred bytes. Whatever they do not cover goes to the builtin's own code.
 """
 
+import operator
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .values import ABSENT, INTERNED, Keyword, Set, Table, View
+from .values import ABSENT, INTERNED, Keyword, Regex, Set, Table, View
 from .versions import write
 
 # Either fixed shortcuts for each number of arguments, or a function of that number.
@@ -16,6 +18,10 @@ Shortcuts = dict[int, str | Sequence[str]] | Callable[[int], Sequence[str]]
 
 # Integers past 64 bits are charged for, so they take the long way. CPython compares 30-bit ones fastest.
 FITS = "(-1073741823 < (r := {}) < 1073741823 or -4611686018427387904 < r < 4611686018427387904)"
+
+# A value that nothing else refers to can be changed in place, as CPython does for `text += more`. From 3.14
+# on, a variable's reference may go uncounted.
+IN_PLACE = sys.version_info < (3, 14)
 
 _TESTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "int": ("type({0}) is int", lambda x: type(x) is int),
@@ -43,6 +49,9 @@ _TESTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
         "(type({0}) is int and {0}.bit_length() < 60 or type({0}) is str and {0} not in INTERNED and '-' not in {0})",
         lambda x: type(x) is int and x.bit_length() < 60,
     ),
+    # Held by this variable alone. The other reference is that of `references` itself.
+    "unshared": ("references({0}) == 2", lambda x: False),
+    "literal": ("False", lambda x: type(x) is int and x.bit_length() < 30),
     "table": ("type({0}) is Table", lambda x: False),
     "view": ("type({0}) is View", lambda x: False),
     "keyword": ("type({0}) is Keyword", lambda x: type(x) is Keyword),
@@ -54,7 +63,13 @@ _TESTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
 }
 NAMES = {
     **{"ABSENT": ABSENT, "INTERNED": INTERNED, "Keyword": Keyword, "Set": Set, "Table": Table, "View": View},
-    **{"write": write, "__package__": "ptclisp"},
+    **{
+        "Regex": Regex,
+        "setitem": operator.setitem,
+        "references": sys.getrefcount,
+        "write": write,
+        "__package__": "ptclisp",
+    },
 }
 
 
@@ -80,13 +95,16 @@ def shortcuts_for(shortcuts: Shortcuts, count: int) -> Sequence[str]:
 
 def expand(shortcuts: Sequence[str], operands: Sequence[Operand]) -> list[tuple[str, str]]:
     """Each condition that can hold, with its result. A condition that always holds is empty, and last."""
-    cases = []
+    cases: list[tuple[str, str]] = []
+    taken: list[set[str]] = []
     for shortcut in shortcuts:
         condition, _, result = shortcut.format(*operands).rpartition(" -> ")
         # Known operands have turned their tests into True or False.
         parts = [part for part in condition.split(" && ") if part != "True"]
-        if "False" not in parts:
-            cases.append((" and ".join(f"({part})" for part in parts if part), result))
+        # A case is dead if an earlier one holds whenever it does.
+        if "False" not in parts and not any(earlier <= set(parts) for earlier in taken):
+            taken.append(set(parts))
+            cases.append((" and ".join(f"({part})" for part in dict.fromkeys(parts) if part), result))
             if not cases[-1][0]:
                 break
     return cases

@@ -63,7 +63,8 @@ class Version:
     write to it, so a value that outlives its evaluation never changes.
     """
 
-    __slots__ = ("data", "owner", "undo")
+    __slots__ = ("data", "owner", "undo", "writes_left")
+    writes_left: int
     data: Any
     owner: object
     undo: "tuple[Version, Any, Any, int] | None"

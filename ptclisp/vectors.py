@@ -41,6 +41,9 @@ def append(rt: Budget, vector: Any, value: Value) -> Value:
     if type(vector) is list and len(vector) < SMALL:
         return [*vector, value]
     view = _writable(rt, vector)
+    if view.stop & (view.stop - 1) == 0:
+        # At each doubling, part with the older views, so that hot code may find the list unshared.
+        view = _copied(rt, view, 0)
     base, stop = view.base, view.stop
     if stop == len(base.data):
         # Older views end before the new item, so they need no new version.

@@ -13,16 +13,22 @@ _LOOKED_BACK = 8
 def first_version(kind: type[Version], data: Any, owner: object) -> Any:
     version = kind()
     version.data, version.owner, version.undo = data, owner, None
+    version.writes_left = SMALL + len(data) // 16
     return version
 
 
 def write(version: Version, key: Any, old: Any, value: Any) -> Any:
     """Replace `old` by `value`, in the newest version of data that the running evaluation owns."""
-    newer = type(version)()
-    newer.data = data = version.data
-    newer.owner, newer.undo = version.owner, None
-    version.undo = newer, key, old, len(data)
-    version.data = version.owner = None
+    data = version.data
+    if version.writes_left:
+        newer = type(version)()
+        newer.data, newer.owner, newer.undo = data, version.owner, None
+        newer.writes_left = version.writes_left - 1
+        version.undo = newer, key, old, len(data)
+        version.data = version.owner = None
+    else:
+        # An old version that is still held keeps all the later ones alive. A copy now and then ends that.
+        newer = first_version(type(version), data := data.copy(), version.owner)
     if value is ABSENT:
         del data[key]
     else:

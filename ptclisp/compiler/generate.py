@@ -9,13 +9,14 @@ from typing import Any
 
 from ..access import caller
 from ..errors import LispError, Site
-from ..shortcuts import NAMES, Operand, expand
+from ..shortcuts import IN_PLACE, NAMES, Operand, expand
 from ..values import Value
 from .functions import Closure, Lambda
+from .liveness import last_readers
 from .nodes import Block, Call, Cond, Const, Each, Local, Logic, Loop, Node, Op, Primitive, Recur, Stop
 
 # Python's compiler cannot be interrupted, so a larger function keeps its closures.
-_MAX_LINES = 1500
+_MAX_LINES, _MAX_WEIGHT = 1500, 250
 
 _RETURN, _DISCARD = "return ", ""
 
@@ -35,13 +36,13 @@ def generate_function(template: Lambda) -> Any:
         f"  rt.calls = room = rt.calls - {template.weight}",
         f"  if room < 0: return rt.descend({template.weight}, code{parameters})",
     ]
-    return writer.write(template.body) and writer.build(head, " return code")
+    return writer.write(template.body, template.weight) and writer.build(head, " return code")
 
 
 def generate_loop(node: Loop | Each) -> Any:
     """A function that runs the loop from the state in a frame, or False."""
     writer = _Writer(node.site)
-    if not writer.write(node):
+    if not writer.write(node, node.weight):
         return False
     loads = [f"  {name} = frame[{slot}]" for slot, name in writer.locals.items()]
     make = writer.build(["def make():", " def code(frame):", "  rt = frame[0]", *loads], " return code")
@@ -57,9 +58,13 @@ class _Writer:
         self.locals: dict[int, str] = {}
         self.indent = 3
         self.temporaries = 0
+        self.last_readers: set[Op] = set()
 
-    def write(self, body: Node) -> bool:
+    def write(self, body: Node, weight: int) -> bool:
+        if weight > _MAX_WEIGHT:
+            return False
         try:
+            self.last_readers = last_readers(body)
             self.emit(body, _RETURN)
         except _TooLarge:
             return False
@@ -113,7 +118,10 @@ class _Writer:
             case Const() | Local():
                 self.line(to + self.operand(node).name)
             case Op() | Call():
-                self.line(to + self.call(node), node.site)
+                text, spent = self.call(node)
+                self.line(to + text, node.site)
+                if spent and to not in (_RETURN, f"{spent} = "):
+                    self.line(f"{spent} = None")
             case Block():
                 for slot, step in node.steps:
                     self.emit(step, _DISCARD if slot is None else f"{self.local(slot)} = ")
@@ -146,6 +154,10 @@ class _Writer:
                 values = [self.operand(value).name for value in node.values]
                 if values:
                     self.line(f"{', '.join(map(self.local, node.slots))} = {', '.join(values)}")
+                # Left in these, a value would look shared, and could not be changed in place.
+                top = max(node.slots, default=0)
+                stale = [name for value, name in zip(node.values, values) if _is_scratch(value, top)]
+                self.line(" = ".join([*stale, "None"]))
                 self.line("continue")
             case Each():
                 items = f"rt.pace({self.local(node.source)}, {node.weight})"
@@ -167,27 +179,37 @@ class _Writer:
 
     def branch(self, test: Node) -> None:
         if isinstance(test, Op) and test.operation.gives_boolean:
-            self.enter(f"if ({self.call(test)}):", test.site)
+            self.enter(f"if ({self.call(test)[0]}):", test.site)
         else:
             self.enter(f"if {_truth(self.operand(test).name, True)}:")
 
-    def call(self, node: Op | Call) -> str:
-        """Write the statements that evaluate the parts, and give the expression that makes the call."""
-        if len(node.arguments) > 200:
-            raise _TooLarge
+    def call(self, node: Op | Call) -> tuple[str, str | None]:
+        """Write the statements that evaluate the parts.
+
+        Gives the expression that makes the call, and the variable whose value it may take over.
+        """
         function = self.operand(node.function) if isinstance(node, Call) else None
         operands = [self.operand(argument) for argument in node.arguments]
         count, passed = len(operands), "".join(f", {operand}" for operand in operands)
         if isinstance(node, Call):
             ready = f"type({function}) is Closure and {function}.ready == {count}"
-            return f"({function}.code if {ready} else caller(rt, {function}, {count}))(rt{passed})"
-        operation = node.operation
+            return f"({function}.code if {ready} else caller(rt, {function}, {count}))(rt{passed})", None
+        operation, spent = node.operation, None
+        shortcuts = operation.shortcuts(count)
         if isinstance(operation, Primitive):
             operands += map(self.constant, operation.constants)
+        elif IN_PLACE and count in operation.in_place:
+            if node in self.last_readers or not isinstance(node.arguments[0], Const | Local):
+                shortcuts, spent = [*operation.in_place[count], *shortcuts], operands[0].name
         text = f"{self.constant(operation.entry(None, count))}(rt{passed})"
-        for condition, result in reversed(expand(operation.shortcuts(count), operands)):
+        for condition, result in reversed(expand(shortcuts, operands)):
             text = f"({result}) if {condition} else {text}" if condition else result
-        return text
+        return text, spent
+
+
+def _is_scratch(node: Node, top: int) -> bool:
+    """Whether the variable for `node` is a temporary, or a local from within the loop whose last slot is `top`."""
+    return node.slot > top if isinstance(node, Local) else not isinstance(node, Const)
 
 
 def _truth(name: str, wanted: bool) -> str:

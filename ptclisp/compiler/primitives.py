@@ -25,7 +25,9 @@ def _vector(rt: Runtime, *items: Value) -> Value:
     return list(items)
 
 
-VECTOR = Primitive(_vector, lambda count, _: f"[{', '.join(_slots(count))}]" if count <= _INLINE_ITEMS else "")
+VECTOR = Primitive(
+    _vector, lambda count, _: f"[{', '.join(_slots(count))}]" if count <= _INLINE_ITEMS else ""
+)
 
 
 def record(keys: list[Any]) -> Primitive:

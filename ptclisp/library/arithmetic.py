@@ -36,6 +36,7 @@ def _by_zero() -> LispError:
 def _binary(sign: str) -> list[str]:
     result = f"{{0}} {sign} {{1}}"
     return [
+        *([] if sign == "*" else [f"{{0:int}} && {{1:literal}} -> {result}"]),
         f"{{0:int}} && {{1:int}} && {FITS.format(result)} -> r",
         f"{{0:float}} && {{1:real}} -> {result}",
         f"{{1:float}} && {{0:small}} -> {result}",
@@ -90,7 +91,7 @@ def divide(rt: Runtime, x: Num, *more: Num) -> float:
     return result
 
 
-@builtin("inc inc'", {1: f"{{0:int}} && {FITS.format('{0} + 1')} -> r"})
+@builtin("inc inc'", {1: "{0:int} -> {0} + 1"})
 def inc(rt: Runtime, x: Num) -> Number:
     """x plus one.
     (inc 1) ; => 2
@@ -98,7 +99,7 @@ def inc(rt: Runtime, x: Num) -> Number:
     return sized(rt, x + 1)
 
 
-@builtin("dec dec'", {1: f"{{0:int}} && {FITS.format('{0} - 1')} -> r"})
+@builtin("dec dec'", {1: "{0:int} -> {0} - 1"})
 def dec(rt: Runtime, x: Num) -> Number:
     """x less one.
     (dec 1) ; => 0
@@ -106,7 +107,7 @@ def dec(rt: Runtime, x: Num) -> Number:
     return sized(rt, x - 1)
 
 
-@builtin("quot", {2: "{0:small} && {1:int} && {0} >= 0 && {1} > 0 -> {0} // {1}"})
+@builtin("quot", {2: "{0:int} && {1:small} && {0} >= 0 && {1} > 0 -> {0} // {1}"})
 def quot(rt: Runtime, x: Num, y: Num) -> Number:
     """Divide, cutting towards zero.
     (quot -7 2) ; => -3
@@ -171,8 +172,8 @@ _ordering(">=", operator.ge, "at least", "(>= 3 3) ; => true")
 
 def _same(sign: str) -> list[str]:
     return [
-        f"{{1:word}} -> {{0}} {sign} {{1}}",
         f"{{0:int}} && {{1:int}} -> {{0}} {sign} {{1}}",
+        f"{{1:word}} -> {{0}} {sign} {{1}}",
         f"{{0:word}} -> {{0}} {sign} {{1}}",
     ]
 

@@ -151,6 +151,8 @@ class Builtin(Documented, Function):
         self.names, self.code, self.fast = names, code, fast
         self.functions = [code]
         self.transducer, self.quotes = transducer, quotes
+        # Shortcuts for a call that is the last to read its first argument. Only hot code uses them.
+        self.in_place: dict[int, list[str]] = {}
         # Gives the value of a call with these constants, or None to leave the call until it runs.
         self.fold: Callable[[list[Value]], Value] | None = None
         self._entries: dict[int, Code] = {}

@@ -22,11 +22,13 @@ def reduce(rt: Runtime, f: Fn2, init: Value, coll: Each) -> Value:
     """Combine the items from left to right, starting from init or the first item. `reduced` stops early.
     (reduce + 0 [1 2 3]) ; => 6
     """
+    # Handed over rather than kept, so that f can find the value unshared and change it in place.
+    held, init = [init], None
     for item in coll:
-        init = f(rt, init, item)
-        if type(init) is Reduced:
-            return init.value
-    return init
+        held.append(f(rt, held.pop(), item))
+        if type(held[0]) is Reduced:
+            return held[0].value
+    return held[0]
 
 
 @builtin("reduce")

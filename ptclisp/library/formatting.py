@@ -2,6 +2,8 @@
 
 import math
 import re
+from functools import lru_cache
+from typing import Any
 
 from ..errors import fault, wrong
 from ..printer import as_text
@@ -11,7 +13,7 @@ from .declare import Text, builtin, truthy
 from .text import char, joined
 
 _SPECIFIER = re.compile(r"%(?:([1-9]\d{0,3})\$)?([-#+ 0,(]*+)(\d{0,12})(?:\.(\d{1,12}))?(.?)", re.DOTALL)
-_MAX_PRECISION = 1000
+_MAX_PRECISION, _MAX_SPECIFIERS = 1000, 10_000
 
 
 @builtin("format")
@@ -19,27 +21,39 @@ def format_(rt: Runtime, template: Text, *values: Value) -> str:
     """Fill in a template as Java does: %s %d %f %e %x %o %b %c %n, with flags, widths and precision.
     (format "%-4s|%,.2f" "ab" 1234.565) ; => "ab  |1,234.57"
     """
-    pieces, start, following = [], 0, 0
+    specifiers, tail = (_parsed if len(template) < 1000 else _parsed.__wrapped__)(template)
+    rt.charge(4 * len(specifiers))
+    pieces = []
+    for before, written, index, flags, width, precision, conversion in specifiers:
+        if width > 100:
+            rt.reserve_text(width, True)
+        if conversion in "%n":
+            text = "%" if conversion == "%" else "\n"
+        elif index >= len(values):
+            raise fault("has no value for {} in its template. Give one for each.", written)
+        else:
+            text = _converted(rt, values[index], conversion.lower(), flags, width, precision)
+            text = text.upper() if conversion < "a" else text
+        pieces += before, text.ljust(width) if "-" in flags else text.rjust(width)
+    pieces.append(tail)
+    return joined(rt, pieces)
+
+
+@lru_cache(maxsize=128)
+def _parsed(template: str) -> tuple[list[tuple[Any, ...]], str]:
+    specifiers, start, following = [], 0, 0
     for match in _SPECIFIER.finditer(template):
         position, flags, width, precision, conversion = match.groups()
-        size = int(width or 0)
-        rt.reserve_text(size + 512, True)
-        if conversion in ("%", "n"):
-            text = "%" if conversion == "%" else "\n"
-        elif conversion and conversion in "sSdfeExXobBcC":
-            index = int(position) - 1 if position else following
-            following += not position
-            if index >= len(values):
-                raise fault("has no value for {} in its template. Give one for each.", match[0])
-            text = _converted(
-                rt, values[index], conversion.lower(), flags, size, precision and int(precision)
-            )
-            text = text.upper() if conversion.isupper() else text
-        else:
+        if not conversion or conversion not in "sSdfeExXobBcC%n":
             raise fault("cannot use {}. It knows %s %d %f %e %x %o %b %c and %n; write %% for a %.", match[0])
-        pieces += template[start : match.start()], text.ljust(size) if "-" in flags else text.rjust(size)
+        if len(specifiers) == _MAX_SPECIFIERS:
+            raise fault(f"takes a template with at most {_MAX_SPECIFIERS:,} places. Use str/join.")
+        index = int(position) - 1 if position else following
+        following += not position and conversion not in "%n"
+        sizes = int(width or 0), precision and int(precision)
+        specifiers.append((template[start : match.start()], match[0], index, flags, *sizes, conversion))
         start = match.end()
-    return joined(rt, [*pieces, template[start:]])
+    return specifiers, template[start:]
 
 
 def _converted(rt: Runtime, value: Value, conversion: str, flags: str, width: int, precision: Value) -> str:
@@ -47,6 +61,8 @@ def _converted(rt: Runtime, value: Value, conversion: str, flags: str, width: in
         text = as_text(rt, value if conversion == "s" else truthy(value))
         rt.charge(len(text) >> 4)
         return text[:precision]
+    if not flags and conversion == "d" and type(value) is int and value.bit_length() < 64:
+        return str(value)
     if value is None:
         return "null"
     if conversion == "c":
@@ -78,6 +94,10 @@ def _converted(rt: Runtime, value: Value, conversion: str, flags: str, width: in
 
 def _decimal(number: int | float, conversion: str, grouping: str, precision: int) -> str:
     """Java rounds the shortest digits of a float, halves upwards, where Python rounds its exact value."""
+    # The two agree unless those digits end just after the last place, or the places outrun them.
+    if conversion == "f" and type(number) is float and precision < 7 and 1e-4 <= number < 1e8:
+        if len(repr(number).partition(".")[2]) != precision + 1:
+            return format(number, f"{grouping}.{precision}f")
     import decimal
 
     if precision > _MAX_PRECISION:

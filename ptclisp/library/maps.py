@@ -10,9 +10,10 @@ from ..keys import as_dict, box, box_all, in_order, too_nested, unbox, unbox_all
 from ..limits import MAX_DATA_NESTING
 from ..maps import entries_of, find, like, put, size, stored
 from ..runtime import Runtime
-from ..values import ABSENT, MAPS, VECTORS, Ordered, Set, Value
-from .declare import Each, Entries, Fn1, Fn2, Items, builtin
+from ..values import ABSENT, MAPS, VECTORS, Code, Ordered, Set, Value
+from .declare import BUILTINS, Each, Entries, Fn1, Fn2, Items, builtin
 from .generating import aligned
+from ..versions import SMALL
 
 
 def _lookups(default: str) -> list[str]:
@@ -164,6 +165,20 @@ def assoc(rt: Runtime, coll: Value, key: Value, value: Value) -> Value:
     )
 
 
+_ITS_OWN_KEY = "{1:key} and {1} in DATA or {1:lone} or {1:keyword} and DATA.keys().isdisjoint({1}.others)"
+BUILTINS["assoc"].in_place[3] = [
+    "{0:table} && {0:unshared} && {0}.owner is rt.owner && "
+    + _ITS_OWN_KEY.replace("DATA", "{0}.data")
+    + " -> setitem({0}.data, {1}, {2}) or {0}",
+    "{0:dict} && {0:unshared} && "
+    + _ITS_OWN_KEY.replace("DATA", "{0}")
+    + " -> setitem({0}, {1}, {2}) or {0}",
+    "{0:list} && {0:unshared} && {1:int} && 0 <= {1} < len({0}) -> setitem({0}, {1}, {2}) or {0}",
+    "{0:view} && {0:unshared} && references({0}.base) == 2 && {0}.base.owner is rt.owner && {1:int}"
+    " && 0 <= {1} < {0}.stop - {0}.start -> setitem({0}.base.data, {0}.start + {1}, {2}) or {0}",
+]
+
+
 @builtin("assoc")
 def assoc_all(rt: Runtime, coll: Value, key: Value, value: Value, *more: Value) -> Value:
     if len(more) % 2:
@@ -180,7 +195,7 @@ def dissoc(rt: Runtime, m: Value, *keys: Value) -> Value:
     """
     if m is not None and type(m) not in MAPS:
         raise wrong("a map", m)
-    for key in rt.pace(list(keys), 4) if m is not None else ():
+    for key in keys if m is not None else ():
         name, old = find(rt, m, key)
         if old is not ABSENT:
             m = put(rt, m, name, old, ABSENT)
@@ -204,7 +219,7 @@ def assoc_in(rt: Runtime, coll: Value, path: Items, value: Value) -> Value:
     """Set the value at a path, making maps where there are none.
     (assoc-in {} [:a :b] 1) ; => {:a {:b 1}}
     """
-    return _rebuilt(rt, _along(rt, coll, path or [None]), path or [None], value)
+    return _changed(rt, coll, path, lambda rt, old: value, ())
 
 
 @builtin("update-in")
@@ -212,22 +227,26 @@ def update_in(rt: Runtime, coll: Value, path: Items, f: Value, *arguments: Value
     """`update` at a path.
     (update-in {} [:a :n] (fnil inc 0)) ; => {:a {:n 1}}
     """
-    values = _along(rt, coll, path or [None])
-    return _rebuilt(rt, values, path or [None], caller(rt, f, 1 + len(arguments))(rt, values[-1], *arguments))
+    return _changed(rt, coll, path, caller(rt, f, 1 + len(arguments)), arguments)
 
 
-def _along(rt: Runtime, coll: Value, path: list[Value]) -> list[Value]:
+def _changed(
+    rt: Runtime, coll: Value, path: list[Value], change: Code, arguments: tuple[Value, ...]
+) -> Value:
+    """`coll` with `(change value arguments...)` in place of the value at `path`."""
     if len(path) > MAX_DATA_NESTING:
         raise too_nested()
-    values = [coll]
-    for key in path:
-        values.append(access.get(rt, _keyed(values[-1]), key))
-    return values
-
-
-def _rebuilt(rt: Runtime, holders: list[Value], path: list[Value], value: Value) -> Value:
-    for index in reversed(range(len(path))):
-        value = assoc(rt, holders[index], path[index], value)
+    steps = []
+    for key in path or [None]:
+        if type(coll) in MAPS:
+            key, value = find(rt, coll, key)
+        else:
+            value = access.get(rt, _keyed(coll), key)
+        steps.append((coll, key, value))
+        coll = None if value is ABSENT else value
+    value = change(rt, coll, *arguments)
+    for coll, key, old in reversed(steps):
+        value = put(rt, coll, key, old, value) if type(coll) in MAPS else assoc(rt, coll, key, value)
     return value
 
 
@@ -261,7 +280,11 @@ def merge(rt: Runtime, *maps: Value) -> Value:
     """
     result = None
     for other in maps:
-        if result is None and (other is None or type(other) in MAPS):
+        if type(result) is dict and type(other) is dict and len(result) + len(other) < SMALL:
+            result = result | {
+                key if type(key) is tuple else find(rt, result, key)[0]: x for key, x in other.items()
+            }
+        elif result is None and (other is None or type(other) in MAPS):
             result = other
         else:
             result = add_entries(rt, result or {}, [other])

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import islice
+from time import monotonic
 from typing import Any
 
 from ..access import caller, get, items_of
@@ -59,8 +60,9 @@ def _engine(pattern: Value) -> Any:
 
 def _search(rt: Runtime, method: Callable[..., Any], text: str) -> Any:
     rt.charge(16)
+    left = rt.deadline - monotonic()
     try:
-        return method(text, timeout=rt.seconds_left() + 0.001, concurrent=False)
+        return method(text, concurrent=False, timeout=left if 0 < left < 1e6 else rt.seconds_left())
     except TimeoutError:
         raise rt.timed_out() from None
 
@@ -132,7 +134,10 @@ def extract_int(rt: Runtime, pattern: Value, s: Text, group: Index = 1, default:
     return default if number is None else number
 
 
-@builtin("str/split split")
+_QUICK_SPLIT = "{0:short} && type({1}) is Regex && {1}.literal && (r := {0}.split({1}.literal))[-1] -> r"
+
+
+@builtin("str/split split", {2: _QUICK_SPLIT})
 def split(rt: Runtime, s: Text, separator: Value, limit: Index = 0) -> Value:
     """The parts between matches of a pattern or one character. With no limit, empty last parts are dropped.
     (str/split "a,b,," #",") ; => ["a" "b"]

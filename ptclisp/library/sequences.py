@@ -9,7 +9,7 @@ from ..keys import as_dict, box_all
 from ..maps import add_member, like, size
 from ..runtime import Runtime
 from ..values import COLLECTIONS, MAPS, VECTORS, Endless, Ordered, Set, Value, View
-from .declare import END, Count, Index, Items, builtin, transduced
+from .declare import BUILTINS, END, Count, Index, Items, builtin, transduced
 from .generating import first_items
 from .maps import add_entries
 
@@ -26,7 +26,16 @@ def as_vector(rt: Runtime, coll: Value) -> Value:
     return coll if type(coll) in VECTORS else items_of(rt, coll)
 
 
-@builtin("count", {1: ["{0:list} or {0:dict} -> len({0})", "{0:view} -> {0}.stop - {0}.start", f"{{0:short}} && {_SIMPLE_TEXT} -> len({{0}})"]})
+@builtin(
+    "count",
+    {
+        1: [
+            "{0:list} or {0:dict} -> len({0})",
+            "{0:view} -> {0}.stop - {0}.start",
+            f"{{0:short}} && {_SIMPLE_TEXT} -> len({{0}})",
+        ]
+    },
+)
 def count(rt: Runtime, coll: Value) -> int:
     """The number of items, or of characters.
     (count {:a 1 :b 2}) ; => 2
@@ -89,8 +98,6 @@ def vector(rt: Runtime, *items: Value) -> Value:
     return list(items)
 
 
-
-
 @builtin("nth", {2: _NTH, 3: _NTH})
 def nth(rt: Runtime, coll: Value, index: Index, default: Value = None) -> Value:
     """The item at a position counted from 0, or else the default.
@@ -119,7 +126,9 @@ def second(rt: Runtime, coll: Value) -> Value:
     return nth(rt, coll, 1)
 
 
-@builtin("last peek", {1: ["{0:list} && {0} -> {0}[-1]", "{0:view} && (r := {0}.base.data) -> r[{0}.stop - 1]"]})
+@builtin(
+    "last peek", {1: ["{0:list} && {0} -> {0}[-1]", "{0:view} && (r := {0}.base.data) -> r[{0}.stop - 1]"]}
+)
 def last(rt: Runtime, coll: Value) -> Value:
     """The last item, or nil.
     (last [4 5]) ; => 5
@@ -167,7 +176,7 @@ def nfirst(rt: Runtime, coll: Value) -> Value:
     return nthnext(rt, first(rt, coll), 1)
 
 
-@builtin("nthnext")
+@builtin("nthnext", {2: "{0:list} && len({0}) < 32 && {1:int} && {1} >= 0 -> {0}[{1} :] or None"})
 def nthnext(rt: Runtime, coll: Value, n: Index) -> Value:
     """All but the first n items, or nil if that leaves none.
     (nthnext [1 2 3] 2) ; => [3]
@@ -302,6 +311,17 @@ def conj(rt: Runtime, coll: Value, x: Value) -> Value:
     if kind is View or kind is list:
         return vectors.append(rt, coll, x)
     return add_member(rt, coll, x) if kind is Set else _poured(rt, coll, [x])
+
+
+BUILTINS["conj"].in_place[2] = [
+    "{0:list} && {0:unshared} -> {0}.append({1}) or {0}",
+    # Back to a plain list, once no other view shares it.
+    "{0:view} && {0:unshared} && references({0}.base) == 2 && {0}.base.owner is rt.owner && not {0}.start"
+    " && {0}.stop == len({0}.base.data) -> {0}.base.data.append({1}) or {0}.base.data",
+    "type({0}) is Set && {0:unshared} && {1:word} or {1:small} && references({0}.members) == 2"
+    " && type(r := {0}.members) is dict or type(r) is Table and r.owner is rt.owner and (r := r.data)"
+    " -> setitem(r, {1}, None) or (r := None) or {0}",
+]
 
 
 @builtin("conj")

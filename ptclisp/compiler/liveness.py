@@ -1,0 +1,71 @@
+"""Which calls are the last to read their first argument, and so may change it in place."""
+
+from .nodes import Block, Call, Cond, Each, Local, Logic, Loop, Node, Op, Recur
+
+Slots = frozenset[int]
+
+
+def last_readers(body: Node) -> set[Op]:
+    """The operations whose first argument is a local that nothing reads afterwards."""
+    finder = _Finder()
+    finder.before(body, frozenset(), frozenset(), True)
+    return finder.found
+
+
+class _Finder:
+    def __init__(self) -> None:
+        self.found: set[Op] = set()
+
+    def before(self, node: Node, after: Slots, again: Slots, mark: bool) -> Slots:
+        """The slots still to be read before `node` runs, given those after it and those after a `Recur`."""
+        match node:
+            case Local():
+                return after | {node.slot}
+            case Block():
+                live = self.before(node.result, after, again, mark)
+                for slot, step in reversed(node.steps):
+                    live = self.before(step, live - {slot}, again, mark)
+                return live
+            case Cond():
+                live = self.before(node.otherwise, after, again, mark)
+                for test, result in reversed(node.clauses):
+                    live = self.before(test, live | self.before(result, after, again, mark), again, mark)
+                return live
+            case Logic():
+                live = after
+                for operand in reversed(node.operands):
+                    live = self.before(operand, live | after, again, mark)
+                return live
+            case Loop() | Each():
+                # What one turn reads before it writes is wanted by the next turn too.
+                own = {node.slot} if isinstance(node, Each) else set()
+                live = after | (self.before(node.body, frozenset(), frozenset(), False) - own)
+                if mark:
+                    self.before(node.body, live if isinstance(node, Each) else after, live, True)
+                return live | {node.source} if isinstance(node, Each) else live
+            case Recur():
+                return self.operands(node.values, again - set(node.slots), mark)
+            case Call():
+                return self.operands([node.function, *node.arguments], after, mark)
+            case Op():
+                first, *others = node.arguments or [None]
+                if (
+                    mark
+                    and isinstance(first, Local)
+                    and first.slot > 0
+                    and first.slot not in after | _named(others)
+                ):
+                    self.found.add(node)
+                return self.operands(node.arguments, after, mark)
+        return after
+
+    def operands(self, nodes: list[Node], after: Slots, mark: bool) -> Slots:
+        # A local operand is read when the call is made, after all the others have been evaluated.
+        live = after | _named(nodes)
+        for node in reversed(nodes):
+            live = self.before(node, live, frozenset(), mark)
+        return live
+
+
+def _named(nodes: list[Node] | list[Node | None]) -> Slots:
+    return frozenset(node.slot for node in nodes if isinstance(node, Local))
