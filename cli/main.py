@@ -119,8 +119,9 @@ def _describe(error: Exception) -> str:
     import traceback
 
     frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = f"{os.path.basename(frame.filename)}:{frame.lineno}"
     return (
-        f"internal/internal_error: {type(error).__name__} at {os.path.basename(frame.filename)}:{frame.lineno}. "
+        f"internal/internal_error: {type(error).__name__} at {place}. "
         "This is a bug in ptc; set PTC_DEBUG=1 to see the traceback."
     )
 

@@ -64,7 +64,7 @@ class NewFile:
         except OSError as error:
             with contextlib.suppress(OSError):
                 os.ftruncate(self._file, self.size)
-            raise self._failed(error) from None
+            raise self._failed(error) from error
         self.size += written
 
     def reveal(self) -> None:
@@ -73,7 +73,7 @@ class NewFile:
         try:
             os.link(self._hidden, self.path.name, src_dir_fd=here, dst_dir_fd=here)
         except OSError as error:
-            raise self._failed(error) from None
+            raise self._failed(error) from error
         self.visible = True
         self._release()
 
@@ -143,7 +143,7 @@ class NewFile:
         except OSError:
             return ""
         self._hidden = ""
-        return f" The complete {self.role} is kept at {self.path.with_name(kept)}"
+        return f" The complete file is kept at {self.path.with_name(kept)}"
 
     def _stat(self, name: str) -> os.stat_result | None:
         try:
@@ -155,16 +155,16 @@ class NewFile:
         try:
             os.fsync(descriptor)
         except OSError as error:
-            raise self._failed(error) from None
+            raise self._failed(error) from error
 
     def _taken(self, why: str) -> DestinationError:
         return DestinationError(_EXISTS.get(self.role, "destination_exists"), f"{self.path} {why}")
 
     def _failed(self, error: OSError) -> DestinationError:
         if isinstance(error, FileExistsError):
-            message = f"{self.path} appeared while the {self.role} was being made, and was left as it is."
+            message = f"{self.path} appeared while it was being made, and was left as it is."
             return DestinationError("destination_collision", message, "publication")
-        message = f"could not write the {self.role} at {self.path}: {error.strerror}."
+        message = f"could not write the {self.role} file {self.path}: {error.strerror}."
         return DestinationError(
             _FAILED.get(self.role, f"{self.role}_publication_failed"), message, "publication"
         )

@@ -23,13 +23,19 @@ class _FileSink:
         self.failure: DestinationError | None = None
 
     def _attempt(self, step: Callable[..., None], *data: bytes) -> None:
+        """A Kernel knows nothing of files, so it is given the system's own error to report."""
         if self.failure:
             raise self.failure
         try:
             step(*data)
         except DestinationError as error:
             self.failure = error
-            raise
+            raise error.__cause__ or error from None
+
+    def _finish(self, data: bytes = b"") -> None:
+        if self.failure:
+            raise self.failure
+        self._file.publish(data)
 
     def close(self) -> None:
         self._file.close()
@@ -66,7 +72,7 @@ class TraceFile(_FileSink):
         """Make the events durable, and close. With no events there is no file."""
         with self:
             if self._file.size or self.failure:
-                self._attempt(self._file.publish)
+                self._finish()
 
 
 class SealedFile(_FileSink):
@@ -100,4 +106,4 @@ class SealedFile(_FileSink):
     def publish(self, run_id: str, trace_id: str) -> None:
         """Seal, synchronize, publish and close. An artifact that missed a record is never published."""
         with self:
-            self._attempt(self._file.publish, self._unwritten + self._seal.footer(run_id, trace_id))
+            self._finish(self._unwritten + self._seal.footer(run_id, trace_id))

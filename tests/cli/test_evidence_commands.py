@@ -10,7 +10,8 @@ from ptclisp.kernel import Capability
 CHAT = """
   (let [first-turn [{:role "user" :content "Rain?"}]
         reply (:value (tool/llm-request {:system "Be brief." :messages first-turn}))
-        history (conj first-turn {:role "assistant" :content (:content reply)} {:role "user" :content "When?"})]
+        history (conj first-turn {:role "assistant" :content (:content reply)}
+                      {:role "user" :content "When?"})]
     (return (:content (:value (tool/llm-request {:system "Be brief." :messages history})))))"""
 
 
