@@ -119,12 +119,12 @@ class Directory:
             raise changed(member.name)
         return descriptor
 
-    def read(self, member: Member) -> bytes | None:
+    def read(self, name: str, size: int) -> bytes | None:
         """The inventoried length of a file, or None if it is unreadable. Trust it only after `confirm`."""
         try:
-            descriptor = os.open(member.name, _FLAGS, dir_fd=self._descriptor)
+            descriptor = os.open(name, _FLAGS, dir_fd=self._descriptor)
             try:
-                return read_range(descriptor, 0, member.size)
+                return read_range(descriptor, 0, size)
             finally:
                 os.close(descriptor)
         except OSError:
@@ -143,7 +143,11 @@ class Directory:
         if not member.regular:
             return False
         grown = now.size > member.size
-        if content is None or not (grown or now[:6] == member[:6]) or self.read(member) != content:
+        if (
+            content is None
+            or not (grown or now[:6] == member[:6])
+            or self.read(member.name, member.size) != content
+        ):
             raise changed(member.name)
         return grown
 
@@ -164,4 +168,4 @@ class Directory:
 
 def _member(name: str, found: os.stat_result) -> Member:
     kind, size = stat.S_IFMT(found.st_mode), found.st_size
-    return Member(name, kind, found.st_dev, found.st_ino, size, found.st_mtime_ns, found.st_ctime_ns)
+    return Member._make((name, kind, found.st_dev, found.st_ino, size, found.st_mtime_ns, found.st_ctime_ns))

@@ -4,7 +4,7 @@ import hashlib
 import os
 from array import array
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import orjson
 
@@ -91,10 +91,9 @@ class Artifact:
         try:
             yield
         except OSError as error:
-            message = f"{shown(self.name)} cannot be read ({error.strerror})."
-            raise EvidenceError("source_unavailable", message) from None
+            raise self._unreadable(error) from None
         except EvidenceError as error:
-            if error.code == "source_changed":
+            if error.code in ("source_changed", "source_unavailable"):
                 raise
             raise EvidenceError(error.code, f"{shown(self.name)}: {error}") from None
 
@@ -121,19 +120,16 @@ class Artifact:
         """A descriptor for `record`, once the file's size and both its ends are seen to be as admitted."""
         if self._closed:
             raise EvidenceError("source_unavailable", "the evidence has been closed.")
-        pinned = self._descriptor
-        if pinned is None:
-            with Directory(self._folder, "inspection") as directory:
-                descriptor = directory.pin(self._member)
-        else:
-            descriptor = pinned
-        try:
-            if self._read_ends(descriptor) != self._ends:
-                raise changed(self.name)
-            yield descriptor
-        finally:
-            if pinned is None:
-                os.close(descriptor)
+        with ExitStack() as stack:
+            try:
+                if (descriptor := self._descriptor) is None:
+                    with Directory(self._folder, "inspection") as directory:
+                        stack.callback(os.close, descriptor := directory.pin(self._member))
+                if self._read_ends(descriptor) != self._ends:
+                    raise changed(self.name)
+                yield descriptor
+            except OSError as error:
+                raise self._unreadable(error) from None
 
     def record(self, descriptor: int, sequence: int) -> Record:
         """One record, if its bytes are still those that were admitted."""
@@ -179,6 +175,9 @@ class Artifact:
                 message = f"frame {exchange.request}: an mcp-request has no response"
                 raise EvidenceError("incomplete_inspection_correlation", message)
         return ledger
+
+    def _unreadable(self, error: OSError) -> EvidenceError:
+        return EvidenceError("source_unavailable", f"{shown(self.name)} cannot be read ({error.strerror}).")
 
     def _read_ends(self, descriptor: int) -> tuple[bytes, bytes, int]:
         size = os.fstat(descriptor).st_size

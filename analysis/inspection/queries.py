@@ -1,11 +1,11 @@
 """The private collections of one admitted run: rows in memory, and items read from the artifact."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from typing import Any
 
 from ptclisp.codec import decode, encode
 
+from ..ceilings import Deadline
 from ..queries.index import Condition, Index
 from ..queries.options import MAX_LIMIT
 from ..queries.pages import Json, Query
@@ -26,6 +26,7 @@ class PrivateRun:
 
     def __init__(self, run: Run, artifact: Artifact, ledger: Ledger, facts: Facts, budget: Budget) -> None:
         self.artifact, self._ceiling = artifact, budget.ceilings.result_bytes
+        self._seconds = budget.ceilings.seconds
         self._ids = {"run_id": run.run_id, "trace_id": run.trace_id}
         self._result = ledger.once.get("run-result")
         self._dependencies = {mission: facts.dependencies(mission) or {} for mission in facts.preludes}
@@ -97,7 +98,11 @@ class PrivateRun:
             extra |= {"trace_snapshot_hash": trace_identity, "evidence": dict(self.evidence)}
         rows = self._indexes[collection].rows
         with self.artifact.opened() as descriptor:
-            read = partial(self.artifact.record, descriptor)
+            deadline = Deadline(self._seconds, "result_limit_exceeded")
+
+            def read(sequence: int) -> Record:
+                deadline.check()
+                return self.artifact.record(descriptor, sequence)
 
             def items(positions: Sequence[int]) -> Iterable[Json]:
                 built = (self._ids | self._item(rows[at], read) for at in positions)

@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 
 class Collection(NamedTuple):
-    """`identifiers` are dotted paths in an item. `count` names its entry in a run's inspection counts."""
+    """`identifiers` are dotted paths in an item. `counted_as` is its key in a run's counts."""
 
     filters: tuple[str, ...]
     order: str
     identifiers: tuple[str, ...]
-    count: str | None
+    counted_as: str | None
 
 
 def _collection(filters: str, order: str, identifiers: str, count: str | None) -> Collection:
@@ -69,7 +69,7 @@ def descriptors(counts: dict[str, int] | None) -> list[dict[str, Any]]:
 
 
 def _descriptor(name: str, collection: Collection, counts: dict[str, int] | None) -> dict[str, Any]:
-    public = collection.count is None
+    public = collection.counted_as is None
     domain = "canonical_trace" if public else "private_inspection"
     descriptor: dict[str, Any] = {
         "name": name,
@@ -81,8 +81,8 @@ def _descriptor(name: str, collection: Collection, counts: dict[str, int] | None
         "sequence_domain": domain,
         "identifier_locations": {path.rpartition(".")[2]: path for path in collection.identifiers},
     }
-    if collection.count and counts is not None:
-        descriptor["item_count"] = counts[collection.count]
+    if collection.counted_as and counts is not None:
+        descriptor["item_count"] = counts[collection.counted_as]
     if name in ("model_exchanges", "capability_calls"):
         descriptor["item_completeness_field"] = "complete?"
     if name == "turns":

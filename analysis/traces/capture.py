@@ -4,13 +4,24 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Literal, NamedTuple
 
 from ptclisp.codec import decode
 
 from ..ceilings import Ceilings, Deadline
 from ..errors import EvidenceError
-from ..files import PRIVATE_SUFFIX, TRACE_SUFFIX, Directory, Member, StrPath, shown, trace_name, valid_stem
+from ..files import (
+    PRIVATE_SUFFIX,
+    TRACE_SUFFIX,
+    Directory,
+    Member,
+    StrPath,
+    changed,
+    shown,
+    trace_name,
+    valid_stem,
+)
 from .events import Fault, Run
 from .isolation import Component, Source, classify
 from .reading import Reading, event_lines, read_trace
@@ -24,6 +35,8 @@ Progress = Callable[[int, int], None]
 
 # Upper estimates of the memory that a summary takes beside the bytes, for a file and for a model call.
 _FILE_OVERHEAD, _CALL_OVERHEAD = 1_500, 500
+# A worker takes as long to start as 10 MB take to read, and three keep up with the capture's own share.
+_BYTES_PER_WORKER, _MAX_WORKERS = 20_000_000, 3
 
 
 class Trace(NamedTuple):
@@ -100,8 +113,12 @@ def capture_selected(path: StrPath, runs: list[str], private: Privacy, ceilings:
                 raise EvidenceError("selected_trace_not_regular", f"{found[0].name} is not a regular file.")
             members += found
         sources = _read(directory, members, ceilings)
+        for source in sources:
+            _require_sound(source.name, source.reading, "unsupported_schema")
+            # File times are coarse. For so few files, a second read is cheap proof.
+            if directory.read(source.name, len(source.content)) != source.content:
+                raise changed(source.name)
     for source in sources:
-        _require_sound(source.name, source.reading, "unsupported_schema")
         if source.run_ids() != {source.stem}:
             raise EvidenceError("selected_run_mismatch", f"{source.name} holds the events of another run.")
     traces = [Trace(run, each.content, each.private) for each in sources for run in each.reading.runs]
@@ -130,9 +147,10 @@ def capture_lines(lines: Iterable[bytes], private: bool, ceilings: Ceilings) -> 
     """The events of an in-memory sink, as they are now."""
     content = b"\n".join(lines)
     ceilings.check("trace_bytes", len(content))
-    reading = read_trace(content) if content else Reading(b"", (), (), None)
+    reading = read_trace(content) if content else Reading((), (), None)
     ceilings.check("trace_retained_bytes", _retained(content, reading))
-    return _single(Source("the sink", None, private, content, reading))._replace(file_count=0)
+    source = Source("the sink", None, private, content, _digest(content), reading)
+    return _single(source)._replace(file_count=0)
 
 
 def _single(source: Source) -> Snapshot:
@@ -153,37 +171,54 @@ def _read(
     directory: Directory, members: list[Member], ceilings: Ceilings, progress: Progress | None = None
 ) -> list[Source]:
     """Read inventoried files, then prove that none of them changed other than by growing."""
-    ceilings.check("trace_bytes", sum(member.size for member in members if member.regular))
+    size = sum(member.size for member in members if member.regular)
+    ceilings.check("trace_bytes", size)
     deadline = Deadline(ceilings.seconds)
-    contents, sources, retained = [], [], 0
-    for done, member in enumerate(members):
-        deadline.check()
-        content = directory.read(member) if member.regular else None
-        contents.append(content)
-        sources.append(source := _source(member, content))
-        retained += _retained(source.content, source.reading)
-        if retained > ceilings.trace_retained_bytes:
-            ceilings.check("trace_retained_bytes", retained)
-        if progress:
-            progress(done + 1, len(members))
-    for index, (member, content) in enumerate(zip(members, contents)):
-        if directory.confirm(member, content) and content and not content.endswith(b"\n"):
-            # The inventory fell inside a write, so the rest of this line is later growth.
-            sources[index] = _source(member, content[: content.rfind(b"\n") + 1])
-    directory.confirm_root()
+    contents: list[bytes | None] = []
+    sources, retained = [], 0
+    with _known_readings(directory, members, size) as known:
+        for member in members:
+            deadline.check()
+            contents.append(directory.read(member.name, member.size) if member.regular else None)
+        for index, (member, content) in enumerate(zip(members, contents)):
+            if directory.confirm(member, content) and content and not content.endswith(b"\n"):
+                # The inventory fell inside a write, so the rest of this line is later growth.
+                contents[index] = content[: content.rfind(b"\n") + 1]
+        directory.confirm_root()
+        for member, content, digest in list(zip(members, contents, map(_digest, contents))):
+            deadline.check()
+            reading = known.get(digest) or (_unread(member) if content is None else read_trace(content))
+            stem, private = trace_name(member.name) or ("", False)
+            stem = stem if valid_stem(stem) else None
+            sources.append(Source._make((member.name, stem, private, content or b"", digest, reading)))
+            retained += _retained(content or b"", reading)
+            if retained > ceilings.trace_retained_bytes:
+                ceilings.check("trace_retained_bytes", retained)
+            if progress:
+                progress(len(sources), len(members))
     return sources
 
 
-def _source(member: Member, content: bytes | None) -> Source:
-    stem, private = trace_name(member.name) or ("", False)
-    if content is not None:
-        reading = read_trace(content)
-    elif member.regular:
-        reading = Reading(b"unreadable", (), (), Fault("unreadable", "the file cannot be read"))
-    else:
-        fault = Fault("not_regular", "a trace must be a regular file; links are not followed")
-        reading = Reading(b"not_regular", (), (), fault)
-    return Source(member.name, stem if valid_stem(stem) else None, private, content or b"", reading)
+def _known_readings(
+    directory: Directory, members: list[Member], size: int
+) -> AbstractContextManager[dict[bytes, Reading]]:
+    """Readings that need not be made here, by the digest of their bytes."""
+    workers = min(size // _BYTES_PER_WORKER, len(members) - 1, (os.cpu_count() or 1) - 1, _MAX_WORKERS)
+    if workers < 1:
+        return nullcontext({})
+    from .workers import reading_ahead
+
+    return reading_ahead(directory.path, [member for member in members if member.regular], workers)
+
+
+def _digest(content: bytes | None) -> bytes:
+    return b"" if content is None else hashlib.sha256(content).digest()
+
+
+def _unread(member: Member) -> Reading:
+    if member.regular:
+        return Reading((), (), Fault("unreadable", "the file cannot be read"))
+    return Reading((), (), Fault("not_regular", "a trace must be a regular file; links are not followed"))
 
 
 def _retained(content: bytes, reading: Reading) -> int:
@@ -196,9 +231,9 @@ def _retained(content: bytes, reading: Reading) -> int:
 def _identity(kind: str, sources: list[Source]) -> str:
     """Claims, reasons and components are functions of the names and bytes, so these commit to them too."""
     digest = hashlib.sha256(kind.encode())
-    for name, _, private, content, reading in sources:
+    for name, _, private, content, own, reading in sources:
         raw = name.encode(errors="surrogateescape")
-        digest.update(b"\0%b\0%d\0%d\0%b" % (raw, private, len(content), reading.digest))
+        digest.update(b"\0%b\0%d\0%d\0%b" % (raw, private, len(content), own or str(reading.fault).encode()))
     return "sha256:" + digest.hexdigest()
 
 

@@ -10,6 +10,8 @@ from re import compile as pattern
 from sys import intern
 from typing import Any, NamedTuple
 
+import orjson
+
 from ptclisp.codec import decode, encode
 
 from ...kernel.usage import (
@@ -26,7 +28,7 @@ SCHEMA_VERSION = 2
 Event = dict[str, Any]
 
 _KEYS = ("schema_version", "run_id", "trace_id", "sequence", "timestamp", "type", "data")
-_fields = itemgetter("schema_version", "sequence", "timestamp", "type", "data")
+_fields = itemgetter(*_KEYS)
 _match_type = pattern("[a-z][a-z0-9-]{0,127}").fullmatch
 _LIFECYCLE = ("run-started", "run-stopped", "events-dropped")
 _SINGLE_MISSION_KEYS = frozenset(
@@ -76,29 +78,47 @@ class Run(NamedTuple):
     truncated: bool
 
 
+class _Start(NamedTuple):
+    """What `run-started` says: the fields of a `Run` from `bundle` to `tags`, and the attested models."""
+
+    fields: tuple[Any, ...]
+    models: dict[tuple[str, str], str]
+
+
+_NO_START = _Start((), {})
+
+
 def check_run(events: list[Event]) -> Run:
-    """Check the events that share one run ID and trace ID."""
+    """Check the events of one run. They must all have the IDs of the first."""
     evaluations: dict[str, tuple[Any, Any] | None] = {}  # environment and parent; None once stopped
     missions: dict[str, list[Any]] = {}  # the fields of a Tally
-    stops: list[tuple[Event, list[Any] | None]] = []
+    model_calls: list[ModelCall] = []
     last = errors = started = calls = workflow_calls = llm_calls = 0
-    truncated, stop, event = False, None, events[0]
+    truncated, start, stop = False, _NO_START, None
+    first = event = events[0]
+    run_id, trace_id = first.get("run_id"), first.get("trace_id")
     try:
+        if not (is_text(run_id) and is_text(trace_id)):
+            raise _envelope_fault(first)
         for event in events:
             try:
-                version, sequence, timestamp, kind, data = _fields(event)
-                sound = version == 2 and type(version) is int and len(event) == 7 and type(data) is dict
-                sound = sound and match_timestamp(timestamp)
+                version, run, trace, sequence, timestamp, kind, data = _fields(event)
+                if not (
+                    version == 2
+                    and type(version) is int
+                    and len(event) == 7
+                    and type(data) is dict
+                    and run == run_id
+                    and trace == trace_id
+                    and match_timestamp(timestamp)
+                ):
+                    raise _envelope_fault(event)
             except (KeyError, TypeError):
-                raise envelope_fault(event) from None
-            if not sound:
-                raise envelope_fault(event)
+                raise _envelope_fault(event) from None
             if type(sequence) is not int or sequence <= last:
                 raise Fault("sequence_conflict", "sequence must be a positive integer that rises")
-            if stop is not None:
-                raise Fault("lifecycle_conflict", "no event may follow run-stopped")
-            if (kind == "run-started") is (last > 0):
-                raise Fault("lifecycle_conflict", "run-started must come first, and only once")
+            if stop is not None or not (last or kind == "run-started"):
+                raise Fault("lifecycle_conflict", "events must lie between run-started and run-stopped")
             last = sequence
 
             environment = data.get("environment")
@@ -109,25 +129,16 @@ def check_run(events: list[Event]) -> Run:
                 if mission is None:
                     if not is_text(name):
                         raise _malformed("a mission's event needs a mission_name of 1 to 256 bytes")
-                    mission = missions[intern(name)] = [0, 0, 0, 0, ()]
+                    mission = missions[intern(name)] = [0, 0, 0, 0, []]
                 if kind in _LIFECYCLE:
                     raise _malformed("a lifecycle event cannot belong to a mission")
                 mission[0] += 1
             elif "mission_name" in data:
                 raise _malformed('mission_name is allowed only beside environment "mission"')
 
-            failed = False
-            if kind == "evaluation-started":
-                _start_evaluation(data, environment, evaluations)
-                started += 1
-                if mission:
-                    mission[2] += 1
-            elif kind == "evaluation-stopped":
-                _stop_evaluation(data, environment, evaluations)
-                failed = data.get("status") == "error"
-            elif "parent_evaluation_id" in data:
+            if "parent_evaluation_id" in data and kind not in ("evaluation-started", "evaluation-stopped"):
                 raise Fault("lifecycle_conflict", "only evaluation events may have a parent_evaluation_id")
-            elif kind == "capability-started":
+            if kind == "capability-started":
                 calls += 1
                 if mission:
                     mission[3] += 1
@@ -135,22 +146,33 @@ def check_run(events: list[Event]) -> Run:
                     workflow_calls += 1
                 if data.get("name") == MODEL_CAPABILITY:
                     llm_calls += 1
-            elif kind == "capability-stopped":
-                failed = data.get("status") == "error"
-                if data.get("name") == MODEL_CAPABILITY:
-                    stops.append((data, mission))
-            elif kind == "run-started":
-                check_start(data)
-            elif kind == "run-stopped":
-                check_stop(data)
-                stop = data
-            elif kind == "limit-exceeded":
-                failed = True
-            elif kind == "events-dropped":
-                truncated = True
-            elif type(kind) is not str or not _match_type(kind):
-                raise _malformed("type must be a lower-case name of at most 128 characters")
-            if failed:
+                continue
+            if kind == "capability-stopped":
+                if data.get("name") == MODEL_CAPABILITY and (call := model_call(data, start.models)):
+                    model_calls.append(call)
+                    if mission:
+                        mission[4].append(call)
+            elif kind == "evaluation-started":
+                _start_evaluation(data, environment, evaluations)
+                started += 1
+                if mission:
+                    mission[2] += 1
+                continue
+            elif kind == "evaluation-stopped":
+                _stop_evaluation(data, environment, evaluations)
+            elif kind != "limit-exceeded":
+                if kind == "run-started":
+                    if event is not first:
+                        raise Fault("lifecycle_conflict", "a run starts only once")
+                    start = _read_start(data)
+                elif kind == "run-stopped":
+                    _check_stop(stop := data)
+                elif kind == "events-dropped":
+                    truncated = True
+                elif kind != "workflow-annotation" and not (type(kind) is str and _match_type(kind)):
+                    raise _malformed("type must be a lower-case name of at most 128 characters")
+                continue
+            if data.get("status") == "error" or kind == "limit-exceeded":
                 errors += 1
                 if mission:
                     mission[1] += 1
@@ -158,25 +180,23 @@ def check_run(events: list[Event]) -> Run:
         fault.event = event
         raise
 
-    first = events[0]
-    start, run_id, trace_id = first["data"], first["run_id"], first["trace_id"]
-    total = Tally(len(events), errors, started, calls, _model_calls(start, stops) if stops else ())
-    return Run(
-        instant(first["timestamp"]),
-        run_id,
-        run_id if trace_id == run_id else trace_id,
-        _word(stop and stop.get("outcome")),
-        _word((start.get("workflow_prelude") or {}).get("hash")),
-        *_labels(start.get("labels")),
-        total,
-        tuple([(name, Tally(*counts[:4], tuple(counts[4]))) for name, counts in missions.items()]),
-        workflow_calls,
-        llm_calls,
-        truncated,
+    return Run._make(
+        (
+            instant(first["timestamp"]),
+            run_id,
+            run_id if trace_id == run_id else trace_id,
+            _word(stop and stop.get("outcome")),
+            *start.fields,
+            Tally._make((len(events), errors, started, calls, tuple(model_calls))),
+            tuple([(name, Tally._make((*each[:4], tuple(each[4])))) for name, each in missions.items()]),
+            workflow_calls,
+            llm_calls,
+            truncated,
+        )
     )
 
 
-def envelope_fault(event: Event) -> Fault:
+def _envelope_fault(event: Event) -> Fault:
     """Which rule an unsound envelope breaks."""
     version = event.get("schema_version")
     if type(version) is int and version != SCHEMA_VERSION:
@@ -192,7 +212,17 @@ def envelope_fault(event: Event) -> Fault:
     return _malformed("timestamp must be ISO 8601 in UTC, such as 2026-09-01T10:15:06Z")
 
 
-def check_start(data: Event) -> None:
+def _read_start(data: Event) -> _Start:
+    try:
+        return _read_start_text(orjson.dumps(data))
+    except TypeError:  # an integer beyond 64 bits
+        return _read_start_text(encode(data))
+
+
+@lru_cache(maxsize=64)
+def _read_start_text(text: bytes) -> _Start:
+    """The runs of a project start alike, so each way of starting is proved once and its strings shared."""
+    data = decode(text)
     missions = data.get("missions")
     if type(missions) is not dict or not _SINGLE_MISSION_KEYS.isdisjoint(data):
         raise _malformed("run-started must describe its missions in the `missions` object alone")
@@ -201,9 +231,17 @@ def check_start(data: Event) -> None:
         if type(mission) is not dict:
             raise _malformed("each of run-started's missions must be an object")
         _check_prelude(mission.get("prelude"))
+    labels = data["labels"] if type(data.get("labels")) is dict else {}
+    tags = labels["tags"] if type(labels.get("tags")) is dict else {}
+    fields = (
+        _word((data.get("workflow_prelude") or {}).get("hash")),
+        *(_word(labels.get(key)) for key in ("name", "model", "provider")),
+        tuple((key, tag) for key, tag in tags.items() if type(tag) is str),
+    )
+    return _Start(fields, resolved_models(data.get("connector_snapshots")))
 
 
-def check_stop(data: Event) -> None:
+def _check_stop(data: Event) -> None:
     usage = data.get("usage")
     if type(usage) is not dict or "llm_budget" not in usage:
         raise _malformed("run-stopped has no usage.llm_budget; `ptc import` converts traces written by 0.13")
@@ -264,35 +302,6 @@ def _stop_evaluation(data: Event, environment: Any, evaluations: dict[str, Any])
     if evaluations.get(key, (environment, None)) != (environment, parent):
         raise Fault("lifecycle_conflict", "an evaluation stops once, with its start's environment and parent")
     evaluations[key] = None
-
-
-def _model_calls(start: Event, stops: list[tuple[Event, list[Any] | None]]) -> tuple[ModelCall, ...]:
-    """The run's routed calls. Those of a mission are added to its tally too."""
-    models = _models(encode(start.get("connector_snapshots")))
-    calls = []
-    for data, mission in stops:
-        if call := model_call(data, models):
-            calls.append(call)
-            if mission:
-                mission[4] = mission[4] or []
-                mission[4].append(call)
-    return tuple(calls)
-
-
-@lru_cache(maxsize=64)
-def _models(snapshots: bytes) -> dict[tuple[str, str], str]:
-    """Runs of one project repeat the same snapshots, and proving them takes two hashes each."""
-    return resolved_models(decode(snapshots))
-
-
-def _labels(labels: Any) -> tuple[str | None, str | None, str | None, tuple[tuple[str, str], ...]]:
-    if type(labels) is not dict or not labels:
-        return None, None, None, ()
-    tags = labels.get("tags")
-    pairs = (
-        [(key, intern(tag)) for key, tag in tags.items() if type(tag) is str] if type(tags) is dict else ()
-    )
-    return _word(labels.get("name")), _word(labels.get("model")), _word(labels.get("provider")), tuple(pairs)
 
 
 def _word(value: Any) -> str | None:

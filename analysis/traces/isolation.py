@@ -35,6 +35,7 @@ class Source(NamedTuple):
     stem: str | None
     private: bool
     content: bytes
+    digest: bytes
     reading: Reading
 
     def run_ids(self) -> set[str]:
@@ -100,7 +101,7 @@ def classify(sources: list[Source]) -> tuple[list[Source], list[Component]]:
 
 
 def _faults(source: Source, run_claims: Counter[Any], trace_claims: Counter[str]) -> Iterator[Fault]:
-    _, _, claims, fault = source.reading
+    _, claims, fault = source.reading
     if source.stem is None:
         yield Fault("invalid_filename", "the name must be the run ID: letters, digits, '.', '_' and '-'")
     if fault:

@@ -4,8 +4,6 @@
 cached by digest or computed in another process.
 """
 
-import hashlib
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import orjson
@@ -13,40 +11,33 @@ import orjson
 from ptclisp.codec import JsonError, decode, encode
 
 from ..scalars import is_text
-from .events import Event, Fault, Run, check_run, envelope_fault
-
-_identity = itemgetter("run_id", "trace_id")
+from .events import Event, Fault, Run, check_run
 
 
 class Reading(NamedTuple):
     """`runs` is empty if there is a `fault`. `claims` pairs the run and trace IDs that the events name."""
 
-    digest: bytes
     runs: tuple[Run, ...]
     claims: tuple[tuple[str | None, str | None], ...]
     fault: Fault | None
 
 
 def read_trace(content: bytes) -> Reading:
-    digest = hashlib.sha256(content).digest()
     try:
         events = decode_lines(content)
     except Fault as fault:
-        return Reading(digest, (), (), Fault(fault.reason, fault.rule, fault.line))
-    groups = _by_identity(events)
+        return Reading((), (), Fault(fault.reason, fault.rule, fault.line))
     try:
-        runs = []
-        for (run_id, trace_id), group in groups.items():
-            if run_id is None or trace_id is None:
-                fault = envelope_fault(group[0])
-                fault.event = group[0]
-                raise fault
-            runs.append(check_run(group))
+        run = check_run(events)
+        return Reading((run,), (run[1:3],), None)
+    except Fault:
+        groups = _by_identity(events)  # it may be several sound runs
+    try:
+        return Reading(tuple(map(check_run, groups.values())), tuple(groups), None)
     except Fault as fault:
         position = next(index for index, event in enumerate(events) if event is fault.event)
         # A new one, since the raised one holds the events alive through its traceback.
-        return Reading(digest, (), tuple(groups), Fault(fault.reason, fault.rule, _line(content, position)))
-    return Reading(digest, tuple(runs), tuple([run[1:3] for run in runs]), None)
+        return Reading((), tuple(groups), Fault(fault.reason, fault.rule, _line(content, position)))
 
 
 def event_lines(content: bytes) -> list[bytes]:
@@ -56,15 +47,15 @@ def event_lines(content: bytes) -> list[bytes]:
 
 def decode_lines(content: bytes) -> list[Event]:
     """The JSON object of each line."""
-    lines = event_lines(content)
     try:
+        lines = content.removesuffix(b"\n").split(b"\n")
         events = list(map(orjson.loads, lines))
         # One round trip for the file proves that no key or digit was lost.
         if orjson.dumps(_wrapped(events))[9:-9] == b",".join(lines) and set(map(type, events)) == {dict}:
             return events
     except (TypeError, ValueError):
         pass
-    if not lines:
+    if not (lines := event_lines(content)):
         raise Fault("malformed_jsonl", "the file holds no events")
     events = []
     for position, line in enumerate(lines):
@@ -89,12 +80,6 @@ def _wrapped(events: list[Any]) -> list[Any]:
 
 
 def _by_identity(events: list[Event]) -> dict[tuple[str | None, str | None], list[Event]]:
-    try:
-        ((run_id, trace_id),) = set(map(_identity, events))
-        if is_text(run_id) and is_text(trace_id):
-            return {(run_id, trace_id): events}
-    except (KeyError, TypeError, ValueError):
-        pass
     groups: dict[tuple[str | None, str | None], list[Event]] = {}
     for event in events:
         run_id, trace_id = event.get("run_id"), event.get("trace_id")
