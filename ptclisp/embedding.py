@@ -166,7 +166,7 @@ class Session:
     def __init__(
         self, *, data: Data | None = None, tools: Tools | None = None, limits: Limits = DEFAULT_LIMITS
     ) -> None:
-        self._data, self._tools, self._limits = _checked_data(data, from_python), named(tools), limits
+        self._data, self._tools, self.limits = _checked_data(data, from_python), named(tools), limits
         self._state = _FRESH
         self._turn = threading.Lock()
 
@@ -178,13 +178,13 @@ class Session:
     def run(self, source: str, *, data: Data | None = None, name: str = "<program>") -> Result:
         """`data` is added to the session's own for this program alone."""
         with self._exclusively():
-            result, self._state = self._next(source, data, name, Toolbox(self._tools), Runtime(self._limits))
+            result, self._state = self._next(source, data, name, Toolbox(self._tools), Runtime(self.limits))
         return result
 
     async def run_async(self, source: str, *, data: Data | None = None, name: str = "<program>") -> Result:
         with self._exclusively():
             work = partial(self._next, source, data, name)
-            result, self._state = await _in_background(work, self._tools, self._limits)
+            result, self._state = await _in_background(work, self._tools, self.limits)
         return result
 
     @contextmanager
@@ -201,5 +201,5 @@ class Session:
         self, source: str, data: Data | None, name: str, tools: Toolbox, rt: Runtime
     ) -> tuple[Result, State]:
         state = self._state
-        program = Program(source, name, defined=state.definitions, limits=self._limits)
+        program = Program(source, name, defined=state.definitions, limits=self.limits)
         return _execute(program, self._data | _checked_data(data, from_python), tools, state, rt)

@@ -30,9 +30,10 @@ else:
 
 
 def held_by(frame: FrameType | None) -> Iterator[Any]:
-    """The locals of the interpreter's own frames, from `frame` out to the host's."""
-    while frame is not None and frame.f_globals.get("__package__") in _OURS:
-        yield from frame.f_locals.values()
+    """The locals of the interpreter's own frames, from `frame` out to the start of its evaluation."""
+    while frame is not None and frame.f_globals.get("__name__") != "ptclisp.evaluation":
+        if frame.f_globals.get("__package__") in _OURS:
+            yield from frame.f_locals.values()
         frame = frame.f_back
 
 

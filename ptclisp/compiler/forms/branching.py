@@ -235,7 +235,7 @@ def _tool_called(an: Analyzer, form: Any, node: Node) -> str | None:
         return None
     if isinstance(node.function, Const) and isinstance(node.function.value, ToolCaller):
         return node.function.value.name
-    named = isinstance(node.function, Op) and type(form[0]) is Name
+    named = isinstance(node.function, Op | Const) and type(form[0]) is Name
     export = an.names.exports.get(form[0].text) if named else None
     return export.wrapped_tool if export else None
 

@@ -1,0 +1,112 @@
+"""Seeded programs: wild ones that follow the grammar alone, and typed ones that Clojure can run too."""
+# ruff: noqa: E501
+
+import re
+
+from ptclisp.library import catalog
+
+LEAVES = """0 1 -1 2 3 7 40 1000000 9223372036854775808 0.0 -0.0 1.5 -2.5 1e308 ##Inf ##-Inf ##NaN nil true false
+"" "a" "a-b" "a,b" "é👍🏽" "%s%d" "$1" "12" "2024-02-29" \\a :a :b :a-b :a/b :desc #"a" #"(\\d)|," #"" 'x [] {} #{} ()
+inc + str identity odd? vector :k & _ % %2 x y data/rows data/none tool/echo *1 :as :keys :or :let :when :while""".split()
+LARGER = ["[1 2 3]", "[[1 2] [3 4]]", '{:a 1 "b" [2]}', "#{1 :a}", "(range 40)", "(range)", "(rest (range 70))",
+          "(zipmap (range 40) (range 40))", "(assoc (zipmap (range 40) (range 40)) :a 1)", "(set (range 40))",
+          "(sorted-map-by > 1 2)", "(sorted-set-by > 1)", "(reduced 1)", "(map inc)", "[{:a 1} {:a 2}]", "(fn [& xs] xs)",
+          '(LocalDate/parse "2024-02-29")', '(Instant/parse "2024-02-29T00:00:00Z")', "(reduce * (range 1 400))"]  # fmt: skip
+NAMES = sorted(set(catalog()) - {"System/currentTimeMillis", "java.util.Date.", "Date."})
+
+
+def wild(rng, depth=3):
+    """Any form that the grammar allows, leaning towards calls that get as far as running."""
+    roll = rng.random()
+    if depth == 0 or roll < 0.2:
+        return rng.choice(LARGER if rng.random() < 0.35 else LEAVES[:38] if rng.random() < 0.8 else LEAVES)
+    parts = " ".join(
+        wild(rng, rng.randrange(depth)) for _ in range(rng.choice([0, 1, 1, 2, 2, 2, 3, 3, 4, 8]))
+    )
+    if roll < 0.75:
+        return f"({rng.choice(NAMES)} {parts})"
+    if roll < 0.87:
+        head = rng.choice(["let", "loop", "for", "doseq", "if-let", "fn", "dotimes", "when-first"])
+        pattern = rng.choice(["x", "x", "[x & y]", "{:keys [x] :or {x 1}}", "[x :as y]", wild(rng, 1)])
+        return f"({head} [{pattern} {wild(rng, depth - 1)}] {parts} x)"
+    return rng.choice(
+        ["[{}]", "{{{}}}", "#{{{}}}", "#({})", "({})", "'({})", "#_ [{}] 1", "^:m [{}]"]
+    ).format(parts)
+
+
+def call(rng):
+    """Values, and a call of one builtin with the locals `a`, `b` and `c` or constants."""
+    values = [wild(rng, 0) for _ in range(3)]
+    arguments = [rng.choice([name, name, value]) for name, value in zip("abc", values)][
+        : rng.choice([1, 2, 2, 3])
+    ]
+    return values, arguments
+
+
+def mangled(rng, text):
+    """`text` with a few characters dropped, repeated or replaced."""
+    chars = list(text)
+    for _ in range(rng.randint(1, 3)):
+        at = rng.randrange(len(chars) + 1)
+        chars[at : at + rng.randrange(2)] = rng.choice(["", *"()[]{}\"\\#'^@~`;:,.1e/ \n\0\ufeffé"])
+    return "".join(chars)
+
+
+# For each type, the ways to make one. I is an integer, N a small count, B a boolean, S a string, V a vector of
+# integers, Q any sequence of them, M a map from keywords to them, T a set of them and X anything.
+RULES = {
+    "N": "0|1|2|3|5",
+    "P": "1|2|3",
+    "K": ":a|:b|:c",
+    "F": "inc|dec|-|#(* 2 %)|(partial + 3)|(comp inc inc)|(constantly <N>)|(fn [n] (mod n <P>))|abs",
+    "G": "odd?|even?|pos?|neg?|zero?|(complement odd?)|#(< % 3)|#{1 2}|(every-pred pos? odd?)|(some-fn neg? zero?)",
+    "R": '#"a"|#","|#"\\s+"|#"[a-c]"|#"b*"|#"\\d"|#"^a"|#"a$"|#"(?i)A"|#"\\W"|#"\\b"|#"."',
+    "I": """-7|-1|0|1|2|4|12|(+ <I> <I>)|(- <I> <I>)|(* <I> <N>)|(quot <I> <I>)|(rem <I> <I>)|(mod <I> <I>)|(max <I> <I>)
+        |(min <I> <I> <I>)|(count <Q>)|(count <S>)|(count <M>)|(count <T>)|(reduce + <Q>)|(apply max 0 <Q>)|(nth <V> <N> 0)
+        |(get <M> <K> 9)|(<K> <M> 8)|(if <B> <I> <I>)|(let [[a b] <V>] (+ (or a 0) (or b 0)))|(or (first <Q>) 0)
+        |(bit-and <I> <I>)|(bit-xor <I> <I>)|(bit-shift-left <I> <N>)|(long (compare <I> <I>))|(or (str/index-of <S> <S>) -1)
+        |(or (str/last-index-of <S> <S>) -1)|(reduce-kv (fn [n _ v] (+ n v)) 0 <M>)|(transduce (map <F>) + <Q>)
+        |(loop [q (seq <Q>) n 0] (if q (recur (next q) (+ (* 2 (mod n 99)) (first q))) n))|(case <I> 0 1 (1 2) 5 6)
+        |(cond-> <I> <B> inc <B> (* 2))|(apply max-key <F> 0 <Q>)|(apply min-key <F> 0 <Q>)|(long (/ <I> 2.0))
+        |(Math/round (/ <I> 2.0))|(let [{:keys [a b] :or {a 3 b 4}} <M>] (- a b))|(or (parse-long <S>) 0)|(long (.indexOf <S> <S>))""",
+    "B": """true|false|(< <I> <I>)|(<= <I> <I> <I>)|(= <Q> <Q>)|(= <M> <M>)|(not= <T> <T>)|(empty? <Q>)|(contains? <M> <K>)
+        |(contains? <T> <I>)|(every? <G> <Q>)|(not-any? <G> <Q>)|(and <B> <B>)|(or <B> <B>)|(not <B>)|(str/blank? <S>)
+        |(str/includes? <S> <S>)|(str/starts-with? <S> <S>)|(str/ends-with? <S> <S>)|(set/subset? <T> <T>)
+        |(distinct? <I> <I> <I>)""",
+    "S": '''""|"a"|"a,b,,"|" ab c "|"Bab1"|"12"|(str <S> <I>)|(str <K> <B> nil)|(name <K>)|(str/join <S> <Q>)|(str/trim <S>)
+        |(str/upper-case <S>)|(str/capitalize <S>)|(str/reverse <S>)|(subs <S> <N>)|(subs <S> <N> <N>)|(str/triml <S>)
+        |(str/replace <S> <R> "-")|(str/replace <S> <S> <S>)|(str/replace-first <S> <R> "<$0>")|(apply str (take <N> <S>))
+        |(str/replace <S> <R> str/upper-case)|(format "%3d/%-4s/%.1f" <I> <S> (/ <I> 4.0))|(format "%05d %x %,d" <I> <I> (* 999 <I>))
+        |(format "%.2e" (/ <I> 8.0))|(str (* <I> 1e-4) (* <I> 2.5e6))|(pr-str <S> <V>)''',
+    "V": """[]|[1]|[3 1 2]|[0 -4 4 4 7]|(vec (range 40))|[<I> <I>]|(conj <V> <I>)|(into <V> <Q>)|(mapv <F> <Q>)|(filterv <G> <Q>)
+        |(assoc <V> <N> <I>)|(update <V> <N> <F>)|(pop <V>)|(subvec <V> <N>)|(vec <Q>)|(reduce conj <V> <Q>)
+        |(into [] (comp (filter <G>) (map <F>) (take <N>)) <Q>)""",
+    "Q": """<V>|(range <I>)|(range <I> <I> <P>)|(map <F> <Q>)|(map + <Q> <Q>)|(filter <G> <Q>)|(remove <G> <Q>)|(take <I> <Q>)
+        |(drop <I> <Q>)|(rest <Q>)|(next <Q>)|(butlast <Q>)|(take-last <N> <Q>)|(drop-last <N> <Q>)|(reverse <Q>)|(sort <Q>)
+        |(sort > <Q>)|(sort-by <F> <Q>)|(sort-by <F> > <Q>)|(distinct <Q>)|(dedupe <Q>)|(concat <Q> <Q>)|(cons <I> <Q>)
+        |(interleave <Q> <Q>)|(interpose <I> <Q>)|(take-while <G> <Q>)|(drop-while <G> <Q>)|(take-nth <P> <Q>)|(repeat <I> <I>)
+        |(mapcat (fn [n] [n n]) <Q>)|(reductions + <Q>)|(take <N> (iterate <F> <I>))|(take <N> (cycle <Q>))|(sort <T>)
+        |(sort (vals <M>))|(flatten [<Q> [<I> <Q>]])|(for [a <Q> :when (<G> a) b <Q> :while (< b 3)] (+ a b))|(map-indexed + <Q>)
+        |(keep (fn [n] (when (<G> n) n)) <Q>)|(nthrest <Q> <N>)|(seq <Q>)|(let [[_ & more] <Q>] more)""",
+    "M": """{}|{:a 1}|{:b 2 :c 0}|{<K> <I>}|(assoc <M> <K> <I>)|(dissoc <M> <K>)|(merge <M> <M>)|(merge-with + <M> <M>)
+        |(update <M> <K> (fnil inc 0))|(select-keys <M> [<K> <K>])|(zipmap [:a :b :c] <Q>)|(update-vals <M> <F>)
+        |(into <M> [[<K> <I>]])|(conj <M> <M>)|(set/rename-keys <M> {<K> <K>})""",
+    "T": """#{}|#{1 2}|(set <Q>)|(conj <T> <I>)|(disj <T> <I>)|(set/union <T> <T>)|(set/intersection <T> <T>)
+        |(set/difference <T> <T>)|(into <T> <Q>)""",
+    "X": """<I>|<B>|<S>|<V>|<Q>|<M>|<T>|(partition <P> <Q>)|(partition <P> <P> <Q> <Q>)|(partition-all <P> <P> <Q>)
+        |(partition-by <G> <Q>)|(group-by <F> <Q>)|(frequencies <Q>)|(split-at <N> <Q>)|(split-with <G> <Q>)|(str/split <S> <R>)
+        |(str/split <S> <R> <I>)|(re-seq <R> <S>)|(re-find <R> <S>)|(re-matches <R> <S>)|(some <G> <Q>)|(last <Q>)|(second <Q>)
+        |(assoc-in <M> [:z <K>] <I>)|(get-in {:m <M>} [:m <K>] :none)|((juxt <F> <G>) <I>)|(find <M> <K>)|(str/split-lines <S>)
+        |(walk/postwalk (fn [x] (if (number? x) (inc x) x)) [<M> <V>])|(not-empty <V>)|(seq <S>)""",
+}  # fmt: skip
+_CHOICES = {kind: [rule.strip() for rule in text.split("|")] for kind, text in RULES.items()}
+
+
+def typed(rng, kind="X", depth=4):
+    """A pure program that is well typed, though it may divide by zero or index past an end."""
+    choices = _CHOICES[kind]
+    if depth <= 0:
+        choices = [rule for rule in choices if not re.search("<[A-Z]>", rule)] or choices[:1]
+    return re.sub(
+        "<([A-Z])>", lambda hole: typed(rng, hole[1], depth - rng.randint(1, 2)), rng.choice(choices)
+    )
