@@ -106,7 +106,7 @@ class Profile(NamedTuple):
     def describe(self) -> dict[str, Any]:
         """The static contract. It holds no path and opens nothing."""
         sources = (component.source for component in preludes.closure(self.components))
-        classes = dict.fromkeys(("source_data_class", "result_data_class"), "private_inspection")
+        classes = ("source_data_class", "result_data_class") if self.private else ()
         return {
             "id": self.id,
             "summary": self.summary,
@@ -118,7 +118,7 @@ class Profile(NamedTuple):
             "persistence_policy": "canonical-trace-on-close",
             "result_policy": "private-terminal-v1" if self.private else "bounded-json-v1",
             "frontend": _PRIVATE_FRONTEND if self.private else _PUBLIC_FRONTEND,
-            **(classes if self.private else {}),
+            **{key: "private_inspection" for key in classes},
             **self.facts,
         }
 
@@ -161,8 +161,10 @@ def _capture_evidence(table: ceilings.Ceilings, request: Request, *, allow_empty
     if notes and not allow_empty:
         evidence.close()
         raise EvidenceError("source_unavailable", f"{notes[0]} Name the directory that holds the files.")
-    if damaged := len(evidence.isolated):
-        notes.append(f"damaged evidence is left out, in {damaged:,} places. `ptc verify` says where and why.")
+    if damaged := [file for component in evidence.isolated for file in component.files]:
+        named = [file.name for file in damaged if file.displayable][:3]
+        others = [f"{len(damaged) - len(named):,} unnamed here"] * (len(damaged) > len(named))
+        notes.append(f"damaged traces are left out: {', '.join(named + others)}. `ptc verify` says why.")
     return Capture(analysis_capabilities(evidence), evidence.capture, evidence.close, notes)
 
 

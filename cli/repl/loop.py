@@ -17,7 +17,7 @@ from .command import evaluate, report, reported
 from .inputs import Input, piped_entries, read_file
 from .modes import is_private
 from .output import Failure, Text
-from .progress import Progress
+from .progress import reading
 
 # Each is a method of `Loop`: its name, its argument, and what it does.
 COMMANDS = {
@@ -166,7 +166,7 @@ class Loop:
             raise Failure(
                 "cli", "command_failed", "this session reads no evidence. Start one with --traces DIR."
             )
-        with reported("setup"), Progress("reading") as progress:
+        with reported("setup"), reading() as progress:
             self.session.refresh(progress)
         note(f"Now {self._captured()}.")
         for text in self.session.notes:

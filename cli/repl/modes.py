@@ -12,7 +12,7 @@ from ptclisp.hints import one_of
 from ...analysis.session import ProfileSession, Session
 from ...kernel import Application, Kernel
 from ..refusal import Refusal, bad_arguments
-from .progress import Progress
+from .progress import reading
 from .scratch import LIMITS
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ def _open_profile(
 ) -> Session:
     _authorize(args, profile, at_prompt)
     files = {role: getattr(args, role) for role in ("output", "private_output")}
-    with Progress("reading") as progress:
+    with reading() as progress:
         return ProfileSession(
             profile,
             resources,

@@ -148,11 +148,11 @@ class JsonLines(Text):
 
 
 def explain(result: Any) -> str:
-    """Why an evaluation failed. A capability's refusal is told in its own words, at the user's own line."""
+    """Why an evaluation failed. A refusal is told in its own words, at the user's own line."""
     error: LispError = result.error
     if message := _refusal_message(result):
-        place, reason = _place(error), lookup(result.value, "reason")
-        return f"{f'{place}: ' if place else ''}{getattr(reason, 'name', reason)}: {message}"
+        reason = lookup(result.value, "reason", "failed")
+        return f"{_place(error)}: {getattr(reason, 'name', reason)}: {message}"
     return error.report()
 
 
@@ -179,9 +179,11 @@ def _place(error: LispError) -> Position | None:
 
 
 def _refusal_message(result: Any) -> str | None:
-    if not result.capability_failure:
-        return None
-    message = lookup(result.value, "message")
+    """The words with which a capability, or a shipped library, turned a call down."""
+    if result.capability_failure:
+        message = lookup(result.value, "message")
+    else:
+        message = result.value if _place(result.error) != result.error.position else None
     return message if type(message) is str else None
 
 

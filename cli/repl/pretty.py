@@ -41,11 +41,11 @@ class _Layout:
 
     def lines(self, value: Value, width: int, depth: int) -> list[str]:
         kind = type(value)
-        flat = self.flat(value, width)
+        flat = None if depth < 2 and _has_lines(value, depth) else self.flat(value, width)
         may_be_table = kind in VECTORS and (depth == 0 or (depth == 1 and flat is None))
         if may_be_table and (rows := self.rows(as_list(FREE, value), width)):
             return rows
-        if kind is str and (flat is None or (depth == 0 and "\n" in value)):
+        if kind is str and flat is None:
             return self.text(value, width, depth)
         if flat is not None:
             return [self.spend(flat)]
@@ -71,7 +71,7 @@ class _Layout:
             name = safe(show(key, width))
             used = cell_width(name) + 1
             name = self.spend(name)
-            if self.flat(value, width - used) is not None:
+            if self.flat(value, width - used) is not None and (depth or not _has_lines(value, 1)):
                 lines.append(f"{name} {self.lines(value, width - used, depth + 1)[0]}")
             else:
                 lines += [name, *(" " + line for line in self.lines(value, width - 1, depth + 1))]
@@ -130,6 +130,13 @@ class _Layout:
     def spend(self, text: str) -> str:
         self.left -= len(text) + 1
         return re.sub(_TOKEN, lambda m: paint(m[0], _COLORS[m.lastindex or 1]), text) if self.color else text
+
+
+def _has_lines(value: Value, depth: int) -> bool:
+    """Whether this is text of several lines, or the outermost map and holds some."""
+    if depth == 0 and type(value) is dict:
+        return any(_has_lines(item, 1) for item in value.values())
+    return type(value) is str and "\n" in value
 
 
 def _are_rows(items: list[Value], count: int) -> bool:

@@ -1,9 +1,12 @@
 """A line on stderr that shows long work going on. It appears only on a terminal, and leaves no trace."""
 
+import gc
 import os
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Self
 
 _QUIET_SECONDS = 0.6
@@ -44,3 +47,15 @@ class Progress:
 
     def _show(self, text: str) -> None:
         print(f"\r{text}\x1b[K", end="", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def reading() -> Iterator[Progress]:
+    """Around a capture of evidence. All that it builds stays, so the collector would search it in vain."""
+    gc.disable()
+    try:
+        with Progress("reading") as progress:
+            yield progress
+    finally:
+        gc.freeze()
+        gc.enable()
