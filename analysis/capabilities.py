@@ -55,17 +55,23 @@ def analysis_capabilities(evidence: Evidence, prefix: str = "analysis-") -> list
         ),
         "runs": (evidence.runs, schema(RUNS_OPTIONS), "List one page of runs, newest first."),
     }
-    return [_capability(prefix + name, *parts, _ANALYSIS) for name, parts in operations.items()]
+    return [query_capability(prefix + name, *parts) for name, parts in operations.items()]
 
 
 def catalog_capability(catalog: "Catalog") -> Capability:
     description = "List one page of catalog rows: safe metadata of runs, with no payload admitted."
-    return _capability("analysis-catalog", catalog.page, schema(CATALOG_OPTIONS), description, _CATALOG)
+    return query_capability("analysis-catalog", catalog.page, schema(CATALOG_OPTIONS), description, _CATALOG)
 
 
-def _capability(
-    name: str, query: Callable[[Json], Json], input_schema: Json, description: str, refusals: Refusals
+def query_capability(
+    name: str,
+    query: Callable[[Json], Json],
+    input_schema: Json,
+    description: str,
+    refusals: Refusals = _ANALYSIS,
 ) -> Capability:
+    """A read capability that turns each EvidenceError of `query` into its envelope."""
+
     def answer(options: dict[str, Any]) -> Json:
         try:
             return query(options)

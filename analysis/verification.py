@@ -13,7 +13,7 @@ from .files import OLD_INSPECTION_SUFFIX, Directory, StrPath, shown, trace_name
 from .inspection.artifact import Artifact, Budget
 from .inspection.capture import Pairing, admit
 from .inspection.container import SUFFIX
-from .traces.capture import Snapshot, Trace, capture_directory, capture_file
+from .traces.capture import Snapshot, Trace, capture_directory, capture_file, is_run_reference
 from .traces.queries import run_item
 
 
@@ -65,7 +65,8 @@ def verify(paths: StrPath | Iterable[StrPath]) -> Report:
                     "unsupported_schema", "records in 0.13's format; `ptc import` converts them"
                 )
             elif path.suffix == ".json":
-                results.append(path)
+                if named or is_run_reference(path.name.partition(".")[0]):
+                    results.append(path)
             elif named:
                 report.traces += 1
                 snapshots.append((path.parent, capture_file(path, True, OPERATOR)))

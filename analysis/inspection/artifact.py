@@ -38,14 +38,15 @@ class Budget:
 
     def __init__(self, ceilings: Ceilings) -> None:
         self.ceilings, self.deadline = ceilings, Deadline(ceilings.seconds)
-        self._entries = self._bytes = 0
+        self.used = 0, 0  # entries and bytes
 
     def charge(self, entries: list[str]) -> None:
-        self._entries += len(entries)
-        self._bytes += _ENTRY_BYTES * len(entries) + len("".join(entries).encode())
-        self.ceilings.check("index_entries", self._entries)
-        self.ceilings.check("index_bytes", self._bytes)
-        self.ceilings.check("inspection_retained_bytes", self._bytes + _ENTRY_OVERHEAD * self._entries)
+        count = self.used[0] + len(entries)
+        size = self.used[1] + _ENTRY_BYTES * len(entries) + len("".join(entries).encode())
+        self.ceilings.check("index_entries", count)
+        self.ceilings.check("index_bytes", size)
+        self.ceilings.check("inspection_retained_bytes", size + _ENTRY_OVERHEAD * count)
+        self.used = count, size
         self.deadline.check()
 
 
@@ -203,7 +204,7 @@ def _canonical(payload: bytes) -> Record:
             if type(record) is not dict or record.keys() != set(ENVELOPE_KEYS):
                 break
             if encode_record(record) == payload:
-                check_record(record)
+                check_record(record, payload)
                 return record
         except ValueError:
             continue

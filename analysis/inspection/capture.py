@@ -68,9 +68,11 @@ class Pairing:
 
 def admit(artifact: Artifact, pairing: Pairing, budget: Budget) -> tuple[str, PrivateRun] | None:
     """Check one artifact whole. That of an isolated trace is checked too, and its rows are dropped."""
+    before = budget.used
     ledger = artifact.scan(budget)
     with artifact.blamed():
         if (trace := pairing.find(artifact.footer)) is None:
+            budget.used = before
             return None
         facts = Facts(decode_lines(trace.content))
         correlate(ledger, facts)

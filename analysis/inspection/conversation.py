@@ -8,6 +8,8 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import orjson
+
 from ptclisp.codec import encode
 
 
@@ -126,7 +128,11 @@ def _extended(digest: bytes, message: Any) -> bytes:
             and (content is None or (type(content) is str and not content.strip()))
         ):
             message = {key: value for key, value in message.items() if key != "content"}
-    return hashlib.sha256(digest.ljust(32) + encode(message)).digest()
+    try:  # only equality matters here, so any one spelling will do
+        text = orjson.dumps(message, option=orjson.OPT_SORT_KEYS)
+    except TypeError:
+        text = encode(message)
+    return hashlib.sha256(digest.ljust(32) + text).digest()
 
 
 def _programs(reply: dict[str, Any]) -> Iterable[str]:

@@ -9,12 +9,13 @@ from ptclisp.codec import encode
 from ...kernel.usage import MODEL_CAPABILITY
 from ..errors import EvidenceError
 from ..scalars import is_digest, is_text, is_timestamp
-from .container import ENVELOPE_KEYS
+from .container import ENVELOPE_KEYS, encode_record
 
 Record = dict[str, Any]
 
 MAX_NESTING = 53
 _DECISION_CAPABILITY = "decision-request"
+_BEFORE_ARGUMENTS = b',"payload":{"arguments":'
 
 
 class Shape(NamedTuple):
@@ -54,8 +55,11 @@ _SHAPES = {
 }
 
 
-def check_record(record: Any) -> None:
-    """Refuse a record that breaks a rule of its own. The message names keys, and quotes no value."""
+def check_record(record: Any, spelling: bytes | None = None) -> None:
+    """Refuse a record that breaks a rule of its own. The message names keys, and quotes no value.
+
+    `spelling` is the record's `encode_record`, if that is at hand.
+    """
     if type(record) is not dict or record.keys() != set(ENVELOPE_KEYS):
         raise malformed(f"a record has exactly the keys {', '.join(ENVELOPE_KEYS)}")
     kind, correlation, payload = record["record_type"], record["correlation"], record["payload"]
@@ -79,6 +83,13 @@ def check_record(record: Any) -> None:
         raise malformed(f"the record nests more than {MAX_NESTING} deep")
     if rule := _broken_rule(kind, correlation, payload):
         raise malformed(rule)
+    if "request_hash" in payload:
+        # Requests are most of an artifact, so their bytes are cut from the record and not encoded again.
+        text = spelling or encode_record(record)
+        start = text.index(_BEFORE_ARGUMENTS) + len(_BEFORE_ARGUMENTS)
+        arguments = memoryview(text)[start : text.rindex(b',"environment":"workflow"')]
+        if payload["request_hash"] != "sha256:" + hashlib.sha256(arguments).hexdigest():
+            raise malformed("request_hash must be the hash of the arguments")
 
 
 def malformed(rule: str) -> EvidenceError:
@@ -119,9 +130,9 @@ def _broken_rule(kind: str, correlation: Record, payload: Record) -> str | None:
             len(source),
         ):
             return "source_hash and source_bytes must be those of the source"
-    for key, of in (("request_hash", "arguments"), ("result_hash", "value"), ("input_hash", "value")):
-        if key in payload and payload[key] != value_hash(payload[of]):
-            return f"{key} must be the hash of the {of}"
+    for key in ("result_hash", "input_hash"):
+        if key in payload and payload[key] != value_hash(payload["value"]):
+            return f"{key} must be the hash of the value"
     if "body" in payload and not _is_message(kind, payload["body"], correlation["request_id"]):
         return "body must be a JSON-RPC 2.0 message with the record's request_id"
     if kind == "mcp-stderr" and payload["transport"] != "stdio":

@@ -11,6 +11,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from subprocess import DEVNULL, PIPE
 
 from ..files import Directory, Member
 from .reading import Reading, read_trace
@@ -24,12 +25,11 @@ def reading_ahead(path: str, members: list[Member], workers: int) -> Iterator[di
     known: dict[bytes, Reading] = {}
     with ExitStack() as stack:
         for index in range(workers):
-            worker = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-            )
+            try:
+                command = [sys.executable, "-P", "-m", __name__]
+                worker = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+            except OSError:
+                break
             work = path, [(member.name, member.size) for member in members[::-1][index::workers]]
             thread = threading.Thread(target=_collect, args=(worker, work, known), daemon=True)
             thread.start()

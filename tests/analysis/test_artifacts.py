@@ -158,6 +158,13 @@ def test_a_record_keeps_its_shape(store, refused, kind, changes, words):
         store.save(story).private()
 
 
+def test_a_result_must_have_its_own_hash(store, refused):
+    story = store.story().finish(1)
+    edit(story, "run-result", {"value": 1.0})
+    with refused("malformed_source", "hash of the value"):
+        store.save(story).private()
+
+
 def test_no_record_may_be_repeated_or_come_before_its_subject(store, refused):
     for at, record in enumerate(store.rich().finish(1).records):
         story = store.rich()
@@ -403,6 +410,14 @@ def test_ceilings_cover_the_whole_set_and_leave_nothing_open(store, refused, nam
     limit = next(limit for limit in range(enough // 2, enough + 1, enough // 16) if admits(limit, 1))
     assert admits(limit, 2) and not admits(limit, 1, 2)
     assert store.open_files() == 0
+
+
+def test_the_rows_of_an_isolated_run_use_up_no_ceiling(store):
+    hurt = store.story(0)
+    for _ in range(40):
+        hurt.call("lookup", {}, {"status": "ok"})
+    store.save(hurt, store.rich(1)).trace_path(hurt).write_bytes(b"{")
+    assert store.private(ceilings=PROFILE._replace(index_entries=80)).capture["inspection"]["run_count"] == 1
 
 
 def test_the_record_ceiling_is_per_artifact(store, refused):

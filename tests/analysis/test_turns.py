@@ -48,6 +48,15 @@ def test_blank_content_is_equal_only_beside_tool_calls(store, programs, echo, jo
     assert shape(store, story)[0][1] == (("stream-1", 2) if joined else ("stream-2", 1))
 
 
+@pytest.mark.parametrize(("said", "echoed"), [(1, 1.0), (1, True), (10**30, 10**30 + 1)])
+def test_messages_are_compared_as_json(store, said, echoed):
+    story = store.story()
+    rest = story.ask(user(said))[1:]
+    story.ask(user(echoed) + rest)
+    story.ask(user(said) + rest)
+    assert shape(store, story)[0] == [("stream-1", 1), ("stream-1", 2), ("stream-2", 1)]
+
+
 def test_a_prefix_must_be_proper_and_already_answered(store):
     story = store.story()
     story.ask(story.ask(user("go"), content="a")[:-1])
@@ -184,6 +193,15 @@ def test_a_transcript_is_the_certified_conversation(store):
         **{"complete?": True, "canonical_complete?": True, "ambiguous?": False},
         **{"missing_exchange_count": 0, "ambiguity_count": 0},
     }
+
+
+def test_a_transcript_loses_no_prompt_at_a_page_seam(store):
+    story, messages = store.story(), []
+    for turn in range(102):
+        messages = story.ask(messages, system="first" if turn < 101 else "second")
+    (stream,) = store.save(story.stop()).private().transcript(story.run_id)["conversation"]["streams"]
+    shown = {turn["turn"]: turn["system"] for turn in stream["turns"] if "system" in turn}
+    assert shown == {1: "first", 102: "second"}
 
 
 def test_a_transcript_is_refused_unless_it_is_whole(store, refused):

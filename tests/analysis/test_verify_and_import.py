@@ -17,10 +17,10 @@ def found(report):
 def test_verify_reports_every_damaged_file_with_its_place(store):
     stories = {name: store.rich(name) for name in ("cut", "flipped", "forged", "orphan", "sound")}
     stories["forged"].records[-3]["correlation"]["evaluation_id"] = "other"
-    stories["result"], stories["wrong"] = store.story("result").finish([1]), store.story("wrong").finish([2])
+    stories["result"], stories["wrong"] = store.story(1).finish([1]), store.story(2).finish([2])
     store.save(*stories.values())
     (store.root / "results").mkdir()
-    for name in ("result.json", "wrong.json"):
+    for name in (f"{store.ref(1)}.private.json", f"{store.ref(2)}.json", "unrelated.json"):
         (store.root / "results" / name).write_bytes(b"[1]\n")
     (store.traces / "cut.jsonl").write_bytes(stories["cut"].trace()[:-5])
     (store.traces / "orphan.jsonl").unlink()
@@ -33,7 +33,7 @@ def test_verify_reports_every_damaged_file_with_its_place(store):
         ("flipped.ptcins", "malformed_source"),
         ("forged.ptcins", "inspection_correlation_missing"),
         ("orphan.ptcins", "inspection_correlation_missing"),
-        ("wrong.json", "result_hash_mismatch"),
+        (f"{store.ref(2)}.json", "result_hash_mismatch"),
         ("cut.jsonl", "malformed_jsonl"),
     ]
     places = [problem[2] for problem in found(report)]
