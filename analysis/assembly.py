@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..kernel import Kernel, KernelError, Project, load_input, load_manifest, load_override, load_prelude
+from ..kernel.documents.host import Host, load_host
+from ..kernel.providers import ProviderFactory
 from .providers import FACTORIES
 from .writing.destinations import StrPath
 
@@ -20,14 +22,18 @@ def load_kernel(
     preludes: Sequence[StrPath] = (),
     override: StrPath | None = None,
     mission: str | None = None,
+    host_config: StrPath | None = None,
+    env_file: StrPath | None = None,
     **host: Any,
 ) -> Kernel:
-    """An input is data or a JSON file. `mission` aims the preludes; `host` goes to `Kernel` as it is."""
+    """An input is data or a JSON file. `mission` aims the preludes.
+
+    `host` goes to `Kernel`, and its installations and ceilings win over those of the host file.
+    """
     if input is not None and private_input is not None:
         raise KernelError("arguments", "conflicting_arguments", "give --input or --private-input, not both.")
-    if project.host is not None:
-        message = f'{project.path} names a host file, which ptc cannot read. Remove its "host" block.'
-        raise KernelError("host", "host_unavailable", message)
+    factories = {**FACTORIES, **host.get("factories", {})}
+    installed = load_installed(project, host_config, env_file, factories)
     application = load_manifest(project.application).with_tags(tags or {})
     private = private_input is not None
     if (given := private_input if private else input) is not None:
@@ -36,8 +42,29 @@ def load_kernel(
         application = load_override(override, application)
     for path in preludes:
         application = load_prelude(path, application, mission)
-    host["factories"] = {**FACTORIES, **host.get("factories", {})}
+    host["factories"] = factories
+    for key, values in installed._asdict().items():
+        host[key] = {**values, **(host.get(key) or {})}
+    if application.providers and not (host["installations"] or host_config or project.host):
+        message = (
+            f"{project.application} selects the provider {application.providers[0].name}, and no host file "
+            'installs it. Give --host-config FILE, or name one under "host" in the project file.'
+        )
+        raise KernelError("provider_declaration", "provider_unknown", message)
     return Kernel(application, private_input=private, **host)
+
+
+def load_installed(
+    project: Project,
+    host_config: StrPath | None = None,
+    env_file: StrPath | None = None,
+    factories: Mapping[str, ProviderFactory] = FACTORIES,
+) -> Host:
+    """The project's host file and environment file, or those given in their place."""
+    path = project.host if host_config is None else host_config
+    if path is None:
+        return Host()
+    return load_host(path, factories, project.env_file if env_file is None else env_file)
 
 
 def _read_input(input: Input, project: Project, private: bool) -> Mapping[str, Any]:

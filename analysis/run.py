@@ -66,7 +66,8 @@ def run_project(
 ) -> ProjectRun:
     """Run a project, a manifest, or a directory that holds one. The options are those of `ptc run`.
 
-    Other keywords (`capabilities`, `mission_capabilities`, `installations`, `ceilings`) go to `Kernel`.
+    `host_config` and `env_file` replace the project's. Other keywords (`capabilities`,
+    `mission_capabilities`, `installations`, `ceilings`) go to `Kernel`.
     A refusal raises KernelError, and then no workflow code has run. A run that fails is returned.
     """
     destinations = Destinations(trace_dir, inspect, output, private_output)

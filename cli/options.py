@@ -29,6 +29,12 @@ def add_application(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="replace one component, with both hashes pinned",
     )
+    add_host(parser)
+
+
+def add_host(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--host-config", metavar="FILE", help="the host file that installs the providers")
+    parser.add_argument("--env-file", metavar="FILE", help="the dotenv file that holds their credentials")
 
 
 def application_options(args: argparse.Namespace) -> dict[str, Any]:
@@ -38,6 +44,8 @@ def application_options(args: argparse.Namespace) -> dict[str, Any]:
         "private_input": args.private_input,
         "preludes": args.prelude,
         "override": args.component_override_descriptor,
+        "host_config": args.host_config,
+        "env_file": args.env_file,
     }
 
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .capability import CapabilityError as CapabilityError
     from .core import Kernel as Kernel
     from .documents.contracts import Contract as Contract
+    from .documents.host import load_host as load_host
     from .documents.manifest import load_input as load_input
     from .documents.manifest import load_manifest as load_manifest
     from .documents.overrides import load_override as load_override
@@ -43,6 +44,7 @@ _HOMES = {
     "RunError": ".errors",
     "RunResult": ".execution.workflow",
     "Sink": ".recording.sinks",
+    "load_host": ".documents.host",
     "load_input": ".documents.manifest",
     "load_manifest": ".documents.manifest",
     "load_override": ".documents.overrides",

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..capability import Capability
+from ..credentials import Credentials
 
 
 class Installation(NamedTuple):
@@ -18,6 +19,7 @@ class Installation(NamedTuple):
     data_class: str = "normal"
     accepts_data: Sequence[str] = ("normal",)
     config_digest: str | None = None
+    credentials: Credentials = Credentials()
 
 
 class Selection(NamedTuple):
@@ -41,17 +43,21 @@ class Provider(NamedTuple):
 
 
 class Request(NamedTuple):
-    """All that a factory is told. `selection.config` is what its `check` returned."""
+    """All that a factory is told. `selection.config` is what its `check` returned.
+
+    `credentials` holds the secrets that its `credential_names` asked for.
+    """
 
     installation: Installation
     selection: Selection
     limits: Mapping[str, int]
     deadline: float
     dependencies: Mapping[str, Provider]
+    credentials: Mapping[str, str] = {}
 
 
 class ProviderFactory:
-    """Opens the providers of one `source`. Either method refuses by raising KernelError."""
+    """Opens the providers of one `source`. A method refuses by raising KernelError."""
 
     environment = "mission"
     """The only environment that may select it."""
@@ -64,6 +70,28 @@ class ProviderFactory:
 
     depends_on: Sequence[str] = ()
     """Exactly one provider of these sources must be selected. It opens first, and is in `dependencies`."""
+
+    def settings_schema(self) -> dict[str, Any]:
+        """The schema of the source's own keys in a host file's installation."""
+        return {"type": "object"}
+
+    def credential_names(self, settings: Mapping[str, Any]) -> Sequence[str]:
+        """The credentials that these settings bind. All are read before any provider opens."""
+        return ()
+
+    def check_installation(self, installation: Installation) -> None:
+        """What the schema cannot say, as the host file loads. An error's `pointer` starts at the settings."""
+
+    def describe(self, installation: Installation) -> dict[str, Any]:
+        """Public facts for `ptc models`: no endpoint, command, path or secret."""
+        return {}
+
+    def preflight(self, installation: Installation, selection: Selection) -> None:
+        """Look at this machine for what `open` will need. Reads no credential, starts nothing."""
+
+    def probe(self, request: Request, provider: Provider) -> list[dict[str, Any]]:
+        """For `ptc doctor --connect`, where opening proves too little. Returns the usage rows it spent."""
+        return []
 
     def check(self, installation: Installation, selection: Selection) -> Mapping[str, Any]:
         """The selection's effective config, which enters the trace. Reads no credential, starts nothing."""

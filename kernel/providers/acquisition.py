@@ -29,6 +29,10 @@ class Declared(NamedTuple):
     def accepts_data(self) -> list[str]:
         return sorted({*self.installation.accepts_data, *self.factory.accepts_data, self.data_class})
 
+    def read_credentials(self) -> dict[str, str]:
+        names = self.factory.credential_names(self.installation.settings)
+        return {name: self.installation.credentials.read(name) for name in names}
+
 
 def declare(
     selections: Iterable[Selection],
@@ -82,17 +86,20 @@ def needed_for(names: Sequence[str], declared: Sequence[Declared]) -> list[Decla
 
 
 def acquire(
-    declared: Iterable[Declared], limits: Mapping[str, int], deadline: float, cleanup: ExitStack
+    declared: Sequence[Declared], limits: Mapping[str, int], deadline: float, cleanup: ExitStack
 ) -> list[tuple[Declared, Provider]]:
-    opened: list[tuple[Declared, Provider]] = []
     for item in declared:
+        item.factory.preflight(item.installation, item.selection)
+    credentials = [item.read_credentials() for item in declared]
+    opened: list[tuple[Declared, Provider]] = []
+    for item, secrets in zip(declared, credentials):
         name = item.selection.name
         dependencies = {
             other.selection.name: provider
             for other, provider in opened
             if other.installation.source in item.factory.depends_on
         }
-        request = Request(item.installation, item.selection, limits, deadline, dependencies)
+        request = Request(item.installation, item.selection, limits, deadline, dependencies, secrets)
         try:
             opened.append((item, cleanup.enter_context(item.factory.open(request))))
         except KernelError:

@@ -1,0 +1,143 @@
+"""`ptc-host.json`: the providers that applications may select, their credentials, and the ceilings."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ptclisp.codec import encode
+from ptclisp.hints import one_of
+
+from ..credentials import MAX_BYTES, Credentials
+from ..errors import KernelError
+from ..limits import CATALOG
+from ..providers import Installation, ProviderFactory
+from ..recording.vocabulary import NAME, digest
+from ..schemas import Schema, closed, pointer
+from .files import PATH, Document
+
+_NAME = {"type": "string", "pattern": f"^{NAME}$"}
+_DATA_CLASS = {"enum": ["normal", "private_inspection"]}
+_COMMON = {
+    "source": {"type": "string"},
+    "installation_revision": {"type": "string", "minLength": 1, "maxLength": 256},
+    "data_class": _DATA_CLASS,
+    "accepts_data": {"type": "array", "items": _DATA_CLASS, "minItems": 1, "uniqueItems": True},
+}
+_CREDENTIAL = {
+    **closed(
+        {
+            "env": {"type": "string", "pattern": "^[A-Za-z_][A-Za-z0-9_]{0,127}$"},
+            "file": PATH,
+            "literal": {"type": "string", "minLength": 1, "maxLength": MAX_BYTES},
+        }
+    ),
+    "minProperties": 1,
+    "maxProperties": 1,
+}
+
+
+class Host(NamedTuple):
+    """What `Kernel` takes from a host file, under the names of its keywords."""
+
+    installations: Mapping[str, Installation] = {}
+    ceilings: Mapping[str, int] = {}
+
+
+def host_schema(factories: Mapping[str, ProviderFactory]) -> dict[str, Any]:
+    """The whole file's schema. Each source's part comes from its factory."""
+    return _schema(list(factories), factories)
+
+
+def load_host(
+    path: str | os.PathLike[str],
+    factories: Mapping[str, ProviderFactory],
+    env_file: str | os.PathLike[str] | None = None,
+) -> Host:
+    """Read and check a host file. No credential is read, and nothing is started. Raises KernelError."""
+    document = Document(path, "host", "host_unavailable")
+    document.code = "host_schema_invalid"
+    document.check(Schema(_schema(list(factories), {})))
+    # Only the sources in use give their schemas, so that an unused one costs no import.
+    used = {entry["source"]: factories[entry["source"]] for entry in document.value["install"].values()}
+    document.check(Schema(_schema(list(factories), used)))
+    document.code = None
+    declared = document.value.get("credentials", {})
+    for name, source in declared.items():
+        if "file" in source and not os.path.isabs(source["file"]):
+            file = document.resolve("credentials", name, "file")
+            declared[name] = {"file": str(file.relative_to(document.path.parent))}
+    directory = document.path.parent.absolute()
+    credentials = Credentials(declared, directory, None if env_file is None else Path(env_file))
+    installations = {}
+    for alias, entry in document.value["install"].items():
+        installations[alias] = Installation(
+            entry["source"],
+            entry["installation_revision"],
+            {key: value for key, value in entry.items() if key not in _COMMON},
+            directory,
+            entry.get("data_class", "normal"),
+            tuple(entry.get("accepts_data", ("normal",))),
+            digest(encode({key: value for key, value in entry.items() if key != "installation_revision"})),
+            credentials,
+        )
+        _check(document, alias, installations[alias], factories[entry["source"]])
+    return Host(installations, {name: int(n) for name, n in document.value.get("limits", {}).items()})
+
+
+def _check(document: Document, alias: str, installation: Installation, factory: ProviderFactory) -> None:
+    place = ("install", alias)
+    declared = installation.credentials.declared
+    for name in factory.credential_names(installation.settings):
+        if name not in declared:
+            hint = one_of(name, declared, "The credentials") if declared else ' Add it under "credentials".'
+            message = f"{pointer(place)} uses a credential that the file does not declare.{hint}"
+            raise document.fault(place, "host_invalid", message)
+    try:
+        factory.check_installation(installation)
+    except KernelError as error:
+        place += tuple((error.pointer or "").split("/")[1:])
+        raise document.fault(place, error.code, f"{pointer(place)}: {error.message}") from None
+
+
+def _schema(sources: list[str], factories: Mapping[str, ProviderFactory]) -> dict[str, Any]:
+    installation = {
+        "type": "object",
+        "properties": {"source": {"enum": sources}},
+        "required": ["source"],
+    }
+    if factories:
+        installation["allOf"] = [
+            {
+                "if": {"properties": {"source": {"const": source}}, "required": ["source"]},
+                "then": _with_common_keys(factory.settings_schema()),
+            }
+            for source, factory in factories.items()
+        ]
+    return closed(
+        {
+            "$schema": {"type": "string"},
+            "credentials": _by_name(_CREDENTIAL),
+            "install": _by_name(installation),
+            "limits": closed(
+                {
+                    name: {"type": "integer", "minimum": limit.minimum, "maximum": limit.maximum}
+                    for name, limit in CATALOG.items()
+                }
+            ),
+            "runtime": {"type": "object", "description": "Accepted and unused: there is nothing to set."},
+        },
+        "install",
+    )
+
+
+def _with_common_keys(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        **settings,
+        "properties": {**_COMMON, **settings.get("properties", {})},
+        "required": ["installation_revision", *settings.get("required", ())],
+    }
+
+
+def _by_name(schema: Mapping[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "propertyNames": _NAME, "maxProperties": 128, "additionalProperties": schema}
