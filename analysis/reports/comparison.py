@@ -1,0 +1,139 @@
+"""What differs between two runs: their steps side by side, their code and providers, time and cost."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ptclisp.codec import encode
+
+from ..queries.pages import Json
+from .alignment import align
+from .costs import run_totals
+
+# What a step did, as opposed to when, how fast, or under which ID.
+_FACTS = {
+    "evaluation": ("reason", "source_hash"),
+    "model": ("alias", "installation_revision", "kind", "reason", "reason_fingerprint", "finish_reason"),
+    "call": ("kind", "kind_fingerprint", "reason", "reason_fingerprint"),
+    "limit": ("limit", "limit_value", "name"),
+    "dropped": ("counts",),
+    "end": ("reason", "failure_kind", "failure_kind_fingerprint", "limit", "result_hash"),
+}
+_RECORDED = {"turn": ("request_hash", "assistant"), "call": ("arguments", "result", "result_identity")}
+
+
+def compare(a: Json, b: Json) -> Json:
+    """Compare two results of `read_story`. Private records count only where both runs have them.
+
+    rows              {a, b, state, differences}: a step of each run or None; `same`, `changed`, `only_a`
+                      or `only_b`; and the names of what differs
+    first_divergence  the index of the first row that is not the same, or None
+    components        {mission_name, component_id, change, a, b}: `added`, `removed`, `changed` or
+                      `overridden`, with both sources if known. The ID is None where the trace shows that
+                      a bundle changed, but not where
+    settings          {name, a, b} for each provider, tag, label and mission inventory that differs
+    totals            {a, b, change} for each of `run_totals`; None where unknown
+    """
+    left, right = a["steps"], b["steps"]
+    rows = [
+        _row(None if x is None else left[x], None if y is None else right[y])
+        for x, y in align(*([_identity(step) for step in steps] for steps in (left, right)))
+    ]
+    ours, theirs = _settings(a["run"]), _settings(b["run"])
+    before, after = run_totals(a["run"]), run_totals(b["run"])
+    return {
+        "a": a["run"],
+        "b": b["run"],
+        "private": a["private"] and b["private"],
+        "rows": rows,
+        "first_divergence": next((at for at, row in enumerate(rows) if row["state"] != "same"), None),
+        "components": list(_components(a, b)),
+        "settings": [
+            {"name": name, "a": ours.get(name), "b": theirs.get(name)}
+            for name in sorted(ours | theirs)
+            if ours.get(name) != theirs.get(name)
+        ],
+        "totals": {name: _change(before[name], after[name]) for name in before},
+    }
+
+
+def _identity(step: Json) -> tuple[Any, ...]:
+    return step["kind"], step["name"], step["mission_name"]
+
+
+def _row(a: Json | None, b: Json | None) -> Json:
+    if a is None or b is None:
+        return {"a": a, "b": b, "state": "only_a" if a else "only_b", "differences": []}
+    records = [record for record in _RECORDED if record in a and record in b]
+    ours, theirs = _facts(a, records), _facts(b, records)
+    # As JSON, since Python takes true for 1.
+    differences = [name for name in ours if encode(ours[name]) != encode(theirs[name])]
+    return {"a": a, "b": b, "state": "changed" if differences else "same", "differences": differences}
+
+
+def _facts(step: Json, records: list[str]) -> Json:
+    data = step["data"]
+    facts = {"status": step["status"]} | {key: data.get(key) for key in _FACTS.get(step["kind"], ())}
+    if step["kind"] == "annotation":
+        said = data.get("data")  # an agent's invocation is random
+        facts["data"] = said | {"invocation": None} if type(said) is dict else said
+    return facts | {key: step[record].get(key) for record in records for key in _RECORDED[record]}
+
+
+def _change(a: int | None, b: int | None) -> Json:
+    return {"a": a, "b": b, "change": None if a is None or b is None else b - a}
+
+
+def _components(a: Json, b: Json) -> Iterator[Json]:
+    bundles = [_bundles(story["run"]) for story in (a, b)]
+    sources = [
+        {(item["mission_name"], item["component_id"]): item["source"] for item in story.get("components", ())}
+        for story in (a, b)
+    ]
+    overrides = [_overrides(story["run"]) for story in (a, b)]
+    for mission in bundles[0] | bundles[1]:
+        ours, theirs = (each.get(mission) or {"component_ids": [], "hash": None} for each in bundles)
+        if ours["hash"] == theirs["hash"]:
+            continue
+        changes = []
+        for name in dict.fromkeys([*ours["component_ids"], *theirs["component_ids"]]):
+            old, new = (each.get((mission, name)) for each in sources)
+            if name not in ours["component_ids"] or name not in theirs["component_ids"]:
+                changes.append((name, "added" if name in theirs["component_ids"] else "removed", old, new))
+            elif old is not None and new is not None:
+                changes += [(name, "changed", old, new)] * (old != new)
+            elif overrides[0].get((mission, name)) != overrides[1].get((mission, name)):
+                changes.append((name, "overridden", old, new))
+        for name, change, old, new in changes or [(None, "changed", None, None)]:
+            yield {"mission_name": mission, "component_id": name, "change": change, "a": old, "b": new}
+
+
+def _bundles(run: Json) -> dict[str | None, Json | None]:
+    missions = {name: mission.get("prelude") for name, mission in run["missions"].items()}
+    return {None: run["workflow_prelude"], **missions}
+
+
+def _overrides(run: Json) -> dict[tuple[str | None, str | None], str | None]:
+    return {
+        (_text(item, "target", "mission"), _text(item, "component_id")): _text(item, "source_hash")
+        for item in run["component_overrides"]
+    }
+
+
+def _settings(run: Json) -> dict[str, str | None]:
+    settings = {f"label {key}": _text(run, key) for key in ("name", "model", "provider")}
+    settings |= {f"tag {key}": _text(run, "tags", key) for key in run["tags"]}
+    for name in run["missions"]:
+        settings[f"mission {name} inventory"] = _text(run, "missions", name, "inventory_hash")
+    for item in run["connector_snapshots"]:
+        name = f"provider {_text(item, 'provider')}"
+        settings[f"{name} model"] = _text(item, "acquisition", "resolved_model")
+        settings[f"{name} revision"] = _text(item, "declaration", "installation_revision")
+        settings[f"{name} snapshot"] = _text(item, "snapshot_hash")
+    return settings
+
+
+def _text(value: Any, *path: str) -> str | None:
+    """The string at `path`. Readers do not check these shapes, so anything may be there."""
+    for key in path:
+        value = value.get(key) if type(value) is dict else None
+    return value if type(value) is str else None

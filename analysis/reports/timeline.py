@@ -1,0 +1,115 @@
+"""A run's events as steps: each start joined to its stop, and placed under the evaluation that made it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ...kernel.execution.routes import ROUTES
+from ...kernel.usage import MODEL_CAPABILITY
+from ..queries.pages import Json
+from ..scalars import duration_ms
+
+_SPANS = {"evaluation": "evaluation_id", "capability": "capability_id"}
+# Each event that stands alone: its kind of step, and the key that names it.
+_MOMENTS = {
+    "workflow-annotation": ("annotation", "annotation_type"),
+    "limit-exceeded": ("limit", "reason"),
+    "events-dropped": ("dropped", ""),
+    "run-stopped": ("end", ""),
+}
+_GOOD = ("ok", "continued", "returned")
+
+
+def timeline(events: Iterable[Json]) -> list[Json]:
+    """The steps of one run's `activity`, in the order in which they began. Each has:
+
+    kind         evaluation, model, call, annotation, limit, dropped, end, or event for an unknown type
+    id, name     the evaluation's or call's ID, or None; the environment, mission, capability or type
+    mission_name, parent, depth     `parent` is the ID of the evaluation around it
+    sequence, stop_sequence, start_ms, duration_ms      the stop and the duration are None without a stop
+    status       as recorded; `open` for a start with no stop; None where there is none to record
+    failed, routine     routine steps are the Kernel's own routes, when they succeeded
+    data         the event's data, with a stop's laid over its start's
+    """
+    steps: list[Json] = []
+    running: dict[tuple[str, str | None], Json] = {}
+    evaluations: dict[str | None, Json] = {}
+    current: dict[str | None, Json] = {}  # the evaluation under way in each mission, and in the workflow
+    began = None
+    for event in events:
+        kind, data = event["type"], event["data"]
+        began = began or event["timestamp"]
+        if kind == "run-started":
+            continue
+        span, _, edge = kind.rpartition("-")
+        is_span = span in _SPANS and edge in ("started", "stopped")
+        key = span, _text(data.get(_SPANS[span])) if is_span else None
+        step = running.pop(key, None) if edge == "stopped" else None
+        if step is None:
+            step = _step(event, span if is_span else None, key[1], began)
+            mission = step["mission_name"]
+            if step["kind"] == "evaluation":
+                parent = evaluations.get(_text(data.get("parent_evaluation_id")))
+                evaluations[step["id"]] = current[mission] = step
+            else:
+                parent = None if kind in ("run-stopped", "events-dropped") else current.get(mission)
+                parent = parent or (mission and current.get(None))
+            if parent and parent["id"]:
+                step |= {"parent": parent["id"], "depth": parent["depth"] + 1}
+            steps.append(step)
+        if is_span and edge == "started":
+            running[key] = step
+        elif is_span:
+            _stop(step, event, began)
+            if current.get(step["mission_name"]) is step:
+                del current[step["mission_name"]]
+    return steps
+
+
+def _step(event: Json, span: str | None, identifier: str | None, began: str) -> Json:
+    data = event["data"]
+    mission = _text(data.get("mission_name"))
+    if span == "evaluation":
+        kind, name = span, mission or _text(data.get("environment"))
+    elif span:
+        name = _text(data.get("name"))
+        kind = "model" if name == MODEL_CAPABILITY else "call"
+    else:
+        kind, key = _MOMENTS.get(event["type"], ("event", ""))
+        name = _text(data.get(key)) if key else None
+    status = "open" if span else _text(data.get("outcome")) if kind == "end" else None
+    return {
+        "kind": kind,
+        "id": identifier,
+        "name": name or event["type"],
+        "mission_name": mission,
+        "parent": None,
+        "depth": 0,
+        "sequence": event["sequence"],
+        "stop_sequence": None,
+        "start_ms": duration_ms(began, event["timestamp"]),
+        "duration_ms": None,
+        "status": status,
+        "failed": kind == "limit" or (kind == "end" and status != "ok"),
+        "routine": False,
+        "data": data,
+    }
+
+
+def _stop(step: Json, event: Json, began: str) -> None:
+    data = event["data"]
+    status, lasted = _text(data.get("status")), data.get("duration_ms")
+    if type(lasted) is not int or lasted < 0:
+        lasted = max(0, duration_ms(began, event["timestamp"]) - step["start_ms"])
+    step |= {
+        "stop_sequence": event["sequence"],
+        "duration_ms": lasted,
+        "status": status,
+        "failed": status is not None and status not in _GOOD,
+        "routine": status == "ok" and step["kind"] == "call" and step["name"] in ROUTES,
+        "data": step["data"] | data,
+    }
+
+
+def _text(value: Any) -> str | None:
+    """Readers admit any value under most keys of an event's data."""
+    return value if type(value) is str else None
