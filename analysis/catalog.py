@@ -44,8 +44,14 @@ _EMPTY_ROW = dict.fromkeys(
     (
         *_UNBOUNDED,
         *_IDENTIFYING,
-        *("duration_ms", "complete", "trace_bytes", "inspection_bytes", "inspection_record_count"),
-        *("inspection_format_version", "inspection_schema_version", "artifact_digest"),
+        "duration_ms",
+        "complete",
+        "trace_bytes",
+        "inspection_bytes",
+        "inspection_record_count",
+        "inspection_format_version",
+        "inspection_schema_version",
+        "artifact_digest",
     )
 )
 

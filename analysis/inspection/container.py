@@ -87,10 +87,20 @@ class Seal:
     def claims(self, run_digest: bytes, trace_digest: bytes) -> Footer:
         count, size = self.record_count, self.evidence_bytes
         unsigned = Footer(
-            *(b"PTCIFTR1", FORMAT_VERSION, self.schema_version, FOOTER_BYTES),
-            *(HEADER_BYTES + size + FOOTER_BYTES, HEADER_BYTES, size),
-            *(count, min(count, 1), count),
-            *(run_digest, trace_digest, self._evidence.digest(), bytes(32)),
+            magic=b"PTCIFTR1",
+            format_version=FORMAT_VERSION,
+            schema_version=self.schema_version,
+            footer_size=FOOTER_BYTES,
+            total_bytes=HEADER_BYTES + size + FOOTER_BYTES,
+            evidence_offset=HEADER_BYTES,
+            evidence_bytes=size,
+            record_count=count,
+            first_sequence=min(count, 1),
+            last_sequence=count,
+            run_id_sha256=run_digest,
+            trace_id_sha256=trace_digest,
+            evidence_sha256=self._evidence.digest(),
+            artifact_digest=bytes(32),
         )
         digest = self._artifact.copy()
         digest.update(_FOOTER.pack(*unsigned))
@@ -123,10 +133,12 @@ def read_ends(header: bytes, footer: bytes, size: int) -> Footer:
         raise _malformed("footer: missing, so the file was cut short, added to or never sealed")
     if versions != [claims.format_version, claims.schema_version]:
         raise _malformed("footer: its versions differ from the header's")
-    if claims[4:7] != (size, HEADER_BYTES, size - HEADER_BYTES - FOOTER_BYTES):
+    sizes = claims.total_bytes, claims.evidence_offset, claims.evidence_bytes
+    if sizes != (size, HEADER_BYTES, size - HEADER_BYTES - FOOTER_BYTES):
         raise _malformed("footer: its sizes and offset disagree with the file")
     count = claims.record_count
-    if claims[8:10] != (min(count, 1), count) or not count * LENGTH.size <= claims.evidence_bytes:
+    sequences = claims.first_sequence, claims.last_sequence
+    if sequences != (min(count, 1), count) or count * LENGTH.size > claims.evidence_bytes:
         raise _malformed("footer: its record count disagrees with its sequences or its size")
     return claims
 

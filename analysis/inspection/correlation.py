@@ -65,7 +65,9 @@ def correlate(ledger: Ledger, facts: Facts) -> None:
     ]
     sources = [
         (
-            *(each.sequence, each.evaluation_id, each.mission_name),
+            each.sequence,
+            each.evaluation_id,
+            each.mission_name,
             {"source_hash": each.source_hash, "source_bytes": each.source_bytes},
         )
         for each in ledger.programs.values()

@@ -40,8 +40,16 @@ class Program:
     """A generated source. Admission fills in its parent, and the exchange that wrote it."""
 
     __slots__ = (
-        *("evaluation_id", "mission_name", "source_hash", "source_bytes", "sequence", "analysis", "calls"),
-        *("parent_evaluation_id", "writer", "ambiguous"),
+        "evaluation_id",
+        "mission_name",
+        "source_hash",
+        "source_bytes",
+        "sequence",
+        "analysis",
+        "calls",
+        "parent_evaluation_id",
+        "writer",
+        "ambiguous",
     )
 
     def __init__(self, evaluation_id: str, payload: Record, sequence: int) -> None:
