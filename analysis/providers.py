@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..kernel.errors import KernelError
 from ..kernel.providers import Installation, Provider, ProviderFactory, Request, Selection
+from ..kernel.providers.llm.sources import SOURCES as MODEL_SOURCES
 from ..kernel.schemas import Schema, closed, pointer
 from .errors import EvidenceError
 
@@ -110,6 +111,7 @@ class InspectionSnapshot(_Snapshot):
 
 
 FACTORIES: dict[str, ProviderFactory] = {
+    **MODEL_SOURCES,
     "ptc_trace_snapshot": TraceSnapshot(),
     "ptc_private_trace_snapshot": PrivateTraceSnapshot(),
     "ptc_inspection_snapshot": InspectionSnapshot(),

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from .execution.continuation import Evaluation as Evaluation
     from .execution.session import KernelSession as KernelSession
     from .execution.workflow import RunResult as RunResult
+    from .providers.llm.model import FunctionModel as FunctionModel
     from .recording.sinks import MemorySink as MemorySink
     from .recording.sinks import Sink as Sink
 
@@ -35,6 +36,7 @@ _HOMES = {
     "Component": "ptclisp.components",
     "Contract": ".documents.contracts",
     "Evaluation": ".execution.continuation",
+    "FunctionModel": ".providers.llm.model",
     "Kernel": ".core",
     "KernelError": ".errors",
     "KernelSession": ".execution.session",

@@ -20,8 +20,8 @@ from .execution.run import Run
 from .execution.session import KernelSession
 from .execution.workflow import RunResult, run_workflow
 from .limits import exceeded, resolve_limits
-from .providers import Installation, ProviderFactory
-from .providers.acquisition import Declared, acquire, connector_snapshot, declare, needed_for
+from .providers import Installation, ProviderFactory, Selection
+from .providers.acquisition import Declared, Opened, acquire, connector_snapshot, declare, needed_for
 from .recording.sinks import Sink
 from .recording.vocabulary import NAME, safe_labels
 from .schemas import pointer
@@ -45,7 +45,8 @@ class Kernel:
     `capabilities` are granted to the workflow, and `mission_capabilities` to each mission by name: a list
     of `Capability` objects or plain functions, or a dict of functions by name. `ceilings` are the most
     that the application's limits may ask for. `private_input` marks the input as private data, which
-    forces the private event policy and which every selected provider must accept.
+    forces the private event policy and which every selected provider must accept. `models` installs and
+    selects the host's own models by alias, each a function of the request or a list of scripted replies.
     """
 
     def __init__(
@@ -60,13 +61,22 @@ class Kernel:
         installations: Mapping[str, Installation] = {},
         factories: Mapping[str, ProviderFactory] = {},
         private_input: bool = False,
+        models: Mapping[str, Any] = {},
     ) -> None:
         self.application, self._events, self._inspection = application, events, inspection
         self.limits = resolve_limits(application.limits, ceilings)
         self._labels = safe_labels(application.labels)
         if application.policy not in ("normal", "private"):
             raise KernelError("application", "schema_violation", 'The event policy is "normal" or "private".')
-        self.providers = declare(application.providers, installations, factories, private_input)
+        selections = list(application.providers)
+        if models:
+            from .providers.llm.sources import HostSource
+
+            factories = {**factories, "llm_host": (own := HostSource(models))}
+            installations = {**installations, **own.installations}
+            selected = {selection.name for selection in selections}
+            selections += [Selection(alias, "workflow") for alias in models if alias not in selected]
+        self.providers = declare(selections, installations, factories, private_input)
         private_data = private_input or any(item.data_class != "normal" for item in self.providers)
         self.private = private_data or application.policy == "private"
         for name in mission_capabilities:
@@ -142,6 +152,13 @@ class Kernel:
             run.commit(mission, state, state.sizes())
         return KernelSession(run, run.workflow if mission is None else run.missions[mission], bool(profile))
 
+    def granted(self, environment: Environment, opened: Opened) -> Environment:
+        """The environment with its open providers' capabilities. Refuses one whose code needs more."""
+        mine = [provider for item, provider in opened if self._serves(item, environment.mission)]
+        widened = environment.widened(c for provider in mine for c in provider.capabilities)
+        widened.require_tools()
+        return widened
+
     def _new_run(
         self, events: Sink | None, inspection: Sink | None, run_id: str | None, trace_id: str | None
     ) -> Run:
@@ -157,16 +174,9 @@ class Kernel:
         snapshots = []
         if providers:
             with ExitStack() as cleanup:
-                opened = acquire(providers, self.limits, run.deadline, cleanup)
-
-                def granted(environment: Environment) -> Environment:
-                    mine = [provider for item, provider in opened if self._serves(item, environment.mission)]
-                    widened = environment.widened(c for provider in mine for c in provider.capabilities)
-                    widened.require_tools()
-                    return widened
-
-                run.workflow = granted(run.workflow)
-                run.missions = {name: granted(mission) for name, mission in run.missions.items()}
+                opened, run.redact = acquire(providers, self.limits, run.deadline, cleanup)
+                run.workflow = self.granted(run.workflow, opened)
+                run.missions = {name: self.granted(mission, opened) for name, mission in run.missions.items()}
                 snapshots = sorted(
                     (connector_snapshot(*pair) for pair in opened), key=lambda s: s["provider"]
                 )

@@ -6,11 +6,14 @@ from typing import NamedTuple
 from ptclisp.hints import did_you_mean
 
 from .errors import KernelError
+from .usage import MAX_COUNT
 
 WORD_BYTES = 8
 
 
 class Limit(NamedTuple):
+    """A default of 0 is a budget that is off until the host or the application sets it."""
+
     default: int
     ceiling: int
     meaning: str
@@ -48,6 +51,10 @@ CATALOG: dict[str, Limit] = {
     "normal_event_count": Limit(16_384, 262_144, "Events in the trace"),
     "normal_event_bytes": Limit(8_000_000, 128_000_000, "Bytes in the trace"),
     "event_payload_bytes": Limit(262_144, 4_000_000, "The data of one event"),
+    "llm_request_output_tokens": Limit(4_096, 65_536, "Tokens in one reply of a model"),
+    "llm_request_timeout_ms": Limit(120_000, 600_000, "One model call"),
+    "llm_total_tokens": Limit(0, MAX_COUNT, "Tokens of all model calls, in and out", maximum=MAX_COUNT),
+    "llm_cost_microusd": Limit(0, MAX_COUNT, "Cost of all model calls, in µUSD", maximum=MAX_COUNT),
     "provider_cleanup_timeout_ms": Limit(5_000, 5_000, "Closing the providers", True, 100, 30_000),
     "local_preflight_timeout_ms": Limit(5_000, 5_000, "Local checks of providers", True, 100, 30_000),
     "selection_validation_timeout_ms": Limit(5_000, 5_000, "Active checks of providers", True, 100, 30_000),
@@ -63,7 +70,8 @@ def resolve_limits(requested: Mapping[str, int], ceilings: Mapping[str, int] | N
     limits = {}
     for name, limit in CATALOG.items():
         ceiling = ceilings.get(name, limit.ceiling)
-        limits[name] = requested.get(name, ceiling if limit.host_only else min(limit.default, ceiling))
+        default = min(limit.default, ceiling) if limit.default else ceilings.get(name, 0)
+        limits[name] = requested.get(name, ceiling if limit.host_only else default)
         if name in requested and limit.host_only:
             message = f"{name} can be set by the host alone. Remove it from the application's limits."
             raise KernelError("application", "schema_violation", message, f"/limits/{name}")

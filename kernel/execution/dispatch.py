@@ -42,7 +42,14 @@ class Call:
         self.deadline = deadline if timeout_ms is None else min(deadline, monotonic() + timeout_ms / 1000)
         self.id = ""
         self.facts: dict[str, Any] = {}
+        # `error_facts` join an error envelope, and `admission` is the capability's own, from `admit`.
+        self.error_facts: dict[str, Any] = {}
+        self.admission: Any = None
+        self.timeout_reason = "provider_timeout"
         self.dispatched = self.ended = False
+        # Set by a provider whose error is the far side's whole answer, so that a write's outcome is known.
+        self.answered = False
+        self.prepaid = False  # a model's reply that an earlier run paid for
         self.result_bytes = 0
         self.reply: SimpleQueue[tuple[Envelope, BaseException | None]] = SimpleQueue()
 
@@ -50,7 +57,14 @@ class Call:
         return max(0, self.deadline - monotonic())
 
     def timed_out(self) -> CapabilityError:
-        return CapabilityError("provider_timeout", kind="timeout", retryable=True)
+        return CapabilityError(self.timeout_reason, kind="timeout", retryable=True)
+
+    def wait(self, value: Awaitable[Any]) -> Any:
+        """Unlike a thread, a coroutine can be cancelled at the deadline."""
+        result = self.run.waits().result(value, cast(Any, self))
+        if type(result) is Raised:
+            raise result.error
+        return result
 
     def record(self, *records: tuple[str, dict[str, Any], dict[str, Any]]) -> None:
         """Write (type, correlation, payload) records of this call side by side, unless it was abandoned."""
@@ -168,12 +182,15 @@ def _dispatch(scope: "Scope", call: Call) -> Envelope:
         if not run.fault:
             scope.effects.add(capability.effect)
             envelope, exception = _perform(scope, call)
-            if call.dispatched and capability.effect == "write" and envelope["status"] == "error":
+            if envelope["status"] == "error":
+                envelope |= call.error_facts
+            known = envelope["status"] == "ok" or (call.answered and envelope["kind"] == "provider_error")
+            if call.dispatched and capability.effect == "write" and not known:
                 envelope |= {"retryable?": False, "mutation_state": "indeterminate"}
             _keep_output(call, where, envelope, exception)
     finally:
         call.ended = True
-        stop = (_model_usage(call, envelope) if is_model else {}) | capability.settle(call, envelope)
+        stop = (model_usage(call, envelope) if is_model else {}) | capability.settle(call, envelope)
         if run.fault and run.evidence_lost:
             envelope = CapabilityError(run.fault.reason, kind=run.fault.kind).envelope()
         if envelope["status"] == "error":
@@ -219,10 +236,10 @@ def _invoke(call: Call) -> tuple[Envelope, BaseException | None]:
         try:
             value = call.capability.invoke(call)
             if isinstance(value, Awaitable):
-                value = _await(value, call)
+                value = call.wait(value)
         except CapabilityError as error:
-            return _copy(call, error.envelope()), None
-        value = _copy(call, value)
+            return copy_result(call, error.envelope()), None
+        value = copy_result(call, value)
         if (schema := call.capability.output_schema) and (faults := schema.faults(value)):
             details = [{"result": fault.argument, "constraint": fault.constraint} for fault in faults]
             raise CapabilityError("output_schema_mismatch", details, kind="invalid_result")
@@ -233,7 +250,7 @@ def _invoke(call: Call) -> tuple[Envelope, BaseException | None]:
         return CapabilityError("exception").envelope(), error
 
 
-def _copy(call: Call, value: Any) -> Any:
+def copy_result(call: Call, value: Any) -> Any:
     """The host's value as JSON data that the host no longer holds."""
     limits = call.run.limits
     try:
@@ -250,14 +267,6 @@ def _copy(call: Call, value: Any) -> Any:
         message = f"The result is nested more than {MAX_DEPTH} deep."
         raise CapabilityError("invalid_provider_return", message, kind="invalid_result")
     return value
-
-
-def _await(value: Awaitable[Any], call: Call) -> Any:
-    """Unlike a thread, a coroutine can be cancelled at the deadline."""
-    result = call.run.waits().result(value, cast(Any, call))
-    if type(result) is Raised:
-        raise result.error
-    return result
 
 
 def _cancelled() -> Envelope:
@@ -277,12 +286,14 @@ def _keep_output(
         call.record(*raised, ("capability-output", {}, where | output))
 
 
-def _model_usage(call: Call, envelope: Envelope) -> dict[str, Any]:
+def model_usage(call: Call, envelope: Envelope) -> dict[str, Any]:
     """What a model's reply, or its error, says in `tokens`. What it does not say stays unknown."""
     reply = envelope.get("value", envelope)
     usage: dict[str, Any] | None = read_usage(reply.get("tokens")) if type(reply) is dict else None
     if not usage:
-        return {"usage_observation": "missing" if call.dispatched else "not_expected"}
+        return {"usage_observation": "missing" if call.dispatched and not call.prepaid else "not_expected"}
+    if call.prepaid:
+        usage["total_cost"] = 0
     if "total_cost" in usage:
         usage["total_cost"] = usd(usage["total_cost"])
     return {"usage": usage, "usage_observation": "reported"}

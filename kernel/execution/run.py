@@ -16,7 +16,9 @@ from ..limits import exceeded
 from ..recording.events import EventLog
 from ..recording.inspection import InspectionLog, source_identity
 from ..recording.sinks import Sink
+from ..redaction import Redactor
 from ..usage import MODEL_CAPABILITY, spend
+from .budget import Budget
 from .threads import Turns, Workers
 
 if TYPE_CHECKING:
@@ -39,6 +41,7 @@ class Run:
     missions: Mapping[str, "Environment"]
     result_contract: "Contract | None"
     loop: "AbstractEventLoop | None" = None
+    redact = Redactor()
     _waits: "Waits | None" = None
 
     def __init__(
@@ -67,8 +70,11 @@ class Run:
         self.spent: Counter[tuple[str, str | None]] = Counter()
         self.refusals: Counter[str] = Counter()
         self.exceptions: list[tuple[str, BaseException]] = []
+        # For the operator alone: why a provider failed, where the program is told only that it did.
+        self.warnings: list[str] = []
         # The events that model usage is folded from.
         self.model_events: list[dict[str, Any]] = []
+        self.budget = Budget(limits)
         self.cleanup: Callable[[], object] | None = None
         self._ids = itertools.count(1)
         self.evidence_lost = False
@@ -187,7 +193,7 @@ class Run:
             memory, history = sum(size[0] for size in sizes), sum(size[1] for size in sizes)
             calls = {event["data"]["capability_id"]: event["data"] for event in self.model_events[1:]}
             return {
-                "llm_budget": {"cost": None, "total_tokens": None},
+                "llm_budget": self.budget.describe(),
                 "llm_spend": spend(calls.values()),
                 "events_dropped": dict(self.events.dropped),
                 "capability_calls": {
@@ -215,6 +221,7 @@ class Run:
             self.closed = True
             if self._waits:
                 self._waits.close()
+        self.budget.close()
         self.workers.close()
         cleanup, self.cleanup = self.cleanup, None
         try:

@@ -1,7 +1,7 @@
 """From selections to open providers: first the inert checks, then acquisition in dependency order."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from hashlib import sha256
 from time import monotonic
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ from ptclisp.hints import one_of
 
 from ..errors import KernelError
 from ..limits import exceeded
+from ..redaction import Redactor
 from . import Installation, Provider, ProviderFactory, Request, Selection
 
 
@@ -32,6 +33,15 @@ class Declared(NamedTuple):
     def read_credentials(self) -> dict[str, str]:
         names = self.factory.credential_names(self.installation.settings)
         return {name: self.installation.credentials.read(name) for name in names}
+
+    def dependencies(self, opened: "Opened") -> dict[str, Provider]:
+        sources = self.factory.depends_on
+        return {
+            item.selection.name: provider for item, provider in opened if item.installation.source in sources
+        }
+
+
+Opened = list[tuple[Declared, Provider]]
 
 
 def declare(
@@ -57,6 +67,10 @@ def declare(
             raise _refused("placement_denied", message)
         config = factory.check(installation, selection)
         declared.append(Declared(selection._replace(config=config), installation, factory))
+    defaults = [item.selection.name for item in declared if item.selection.config.get("default")]
+    if len(defaults) > 1:
+        message = f'The models {" and ".join(defaults)} each have "default": true. Keep it on one.'
+        raise _refused("selection_invalid", message)
     for item in declared:
         if sources := item.factory.depends_on:
             found = sum(other.installation.source in sources for other in declared)
@@ -87,30 +101,38 @@ def needed_for(names: Sequence[str], declared: Sequence[Declared]) -> list[Decla
 
 def acquire(
     declared: Sequence[Declared], limits: Mapping[str, int], deadline: float, cleanup: ExitStack
-) -> list[tuple[Declared, Provider]]:
+) -> tuple[Opened, Redactor]:
+    """Nothing opens until every local check has passed and every credential has been read."""
     for item in declared:
         item.factory.preflight(item.installation, item.selection)
     credentials = [item.read_credentials() for item in declared]
-    opened: list[tuple[Declared, Provider]] = []
+    redact = Redactor(secret for secrets in credentials for secret in secrets.values())
+    opened: Opened = []
     for item, secrets in zip(declared, credentials):
-        name = item.selection.name
-        dependencies = {
-            other.selection.name: provider
-            for other, provider in opened
-            if other.installation.source in item.factory.depends_on
-        }
-        request = Request(item.installation, item.selection, limits, deadline, dependencies, secrets)
-        try:
+        needs = item.dependencies(opened)
+        request = Request(item.installation, item.selection, limits, deadline, needs, secrets, redact)
+        with guarded(request):
             opened.append((item, cleanup.enter_context(item.factory.open(request))))
-        except KernelError:
-            raise
-        except Exception as error:  # its text may name an endpoint or a credential
-            message = f"The provider {name} could not be opened ({type(error).__name__})."
-            raise KernelError("provider_acquisition", "provider_unavailable", message) from error
         if monotonic() > deadline:
+            name = item.selection.name
             message = f"The provider {name} took too long to open: {exceeded('run_duration_ms', limits)}"
             raise KernelError("provider_acquisition", "provider_acquisition_timeout", message)
-    return opened
+    return opened, redact
+
+
+@contextmanager
+def guarded(request: Request) -> Iterator[None]:
+    """Around a factory's code: whatever it raises becomes a refusal that holds no secret."""
+    try:
+        yield
+    except KernelError as error:
+        error.message = request.redact(error.message)
+        error.args = (error.message,)
+        raise error from None
+    except Exception as error:  # its text may name an endpoint or a credential
+        message = f"The provider {request.selection.name} could not be opened ({type(error).__name__})."
+        cause = None if request.credentials else error
+        raise KernelError("provider_acquisition", "provider_unavailable", message) from cause
 
 
 def connector_snapshot(item: Declared, provider: Provider) -> dict[str, Any]:

@@ -10,4 +10,5 @@ def test_the_manual_lists_the_catalog():
     assert rows == [
         (name, f"{limit.default:,}", "" if limit.host_only else f"{limit.ceiling:,}")
         for name, limit in CATALOG.items()
+        if limit.default
     ]

@@ -1,0 +1,1 @@
+"""Models: one routed `llm-request` capability over live, replayed, scripted and host-written sources."""

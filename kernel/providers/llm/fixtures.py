@@ -1,0 +1,131 @@
+"""Replay fixtures: JSON Lines of replies by request hash, and how to make them from a run."""
+
+import threading
+from collections import deque
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ptclisp.codec import JsonError, decode, encode
+
+from ...capability import CapabilityError
+from ...documents.files import read_text
+from ...errors import KernelError
+from ...recording.vocabulary import DIGEST, digest
+from ...schemas import Schema, closed, pointer
+from .model import TOKENS, Model, OutputLimit, stated_cost
+
+if TYPE_CHECKING:
+    from ...execution.dispatch import Call
+
+_WORD = {"type": "string", "minLength": 1, "maxLength": 256}
+_RESPONSE = {
+    "type": "object",
+    "properties": {"tokens": TOKENS},
+    "if": {"properties": {"status": {"const": "error"}}, "required": ["status"]},
+    "then": {"properties": {"kind": _WORD, "reason": _WORD}, "required": ["reason"]},
+}
+_LINE = closed(
+    {
+        "schema_version": {"const": 1},
+        "request_hash": {"type": "string", "pattern": f"^{DIGEST}$"},
+        "response": _RESPONSE,
+        "responses": {"type": "array", "items": _RESPONSE, "minItems": 1},
+        "recorded": {"type": "boolean"},
+    },
+    "schema_version",
+    "request_hash",
+)
+
+
+class Fixtures(Model):
+    """Each response is served once. One that a live run recorded was paid for then, and now costs nothing."""
+
+    def __init__(self, path: Path, ceilings: Mapping[str, int]) -> None:
+        self._path, self._lock = path, threading.Lock()
+        self._responses: dict[str, deque[dict[str, Any]]] = {}
+        self._recorded: set[str] = set()
+        self._dearest = 0
+        try:
+            text = read_text(path, "local_preflight", "fixtures_unreadable")
+        except KernelError as error:
+            raise _unreadable(error.message) from None
+        self.digest = digest(text.encode())
+        for number, line in enumerate(text.split("\n"), 1):
+            if line.strip() and (problem := self._add(line, ceilings)):
+                raise _unreadable(f"{path}:{number}: replay fixture line {number} {problem}")
+        if not self._responses:
+            raise _unreadable(f"{path} holds no fixture. Record some with ptc run --record-fixtures FILE.")
+
+    def complete(self, request: dict[str, Any], limit: OutputLimit, call: "Call") -> Any:
+        key = asked = digest(encode(request))
+        if key not in self._responses and "model" in request:
+            # The alias only routes, so a fixture made without it serves too.
+            key = digest(encode({name: value for name, value in request.items() if name != "model"}))
+        with self._lock:
+            waiting = self._responses.get(key)
+            response = waiting.popleft() if waiting else None
+        if response is None:
+            call.dispatched = False
+            problem = "no replay fixture matches" if waiting is None else "the replay fixture is used up for"
+            # An unsalted hash would let its reader test guesses at private text.
+            named = "" if call.run.private else f" (request_hash: {asked})"
+            raise CapabilityError("not_found", f"{problem} this request{named}")
+        call.prepaid = key in self._recorded
+        if response.get("status") == "error":
+            billed = {"tokens": response["tokens"]} if "tokens" in response else {}
+            kind, retryable = response.get("kind", "provider_error"), response.get("retryable?") is True
+            details = response.get("details")
+            raise CapabilityError(response["reason"], details, kind=kind, retryable=retryable, **billed)
+        return response
+
+    def most_cost(self, input: int, output: int) -> int:
+        return self._dearest
+
+    def _add(self, line: str, ceilings: Mapping[str, int]) -> str | None:
+        """Take one line, or say what is wrong with it."""
+        try:
+            entry = decode(line)
+        except JsonError:
+            return "is not valid JSON. Write one whole object on each line."
+        for fault in _line_schema().faults(entry):
+            return f"is refused: {pointer(fault.path) or 'it'} {fault.problem}"
+        if ("response" in entry) == ("responses" in entry):
+            return 'must have exactly one of "response" and "responses".'
+        key, responses = entry["request_hash"], entry.get("responses") or [entry["response"]]
+        if key in self._responses:
+            return 'repeats a request_hash. List the replies to one request in one line\'s "responses".'
+        if len(self._responses) == ceilings.get("max_entries"):
+            return f"is past the installation's max_entries ({len(self._responses)})."
+        if (most := ceilings.get("max_result_bytes")) and any(len(encode(r)) > most for r in responses):
+            return f"has a response larger than the installation's max_result_bytes ({most})."
+        self._responses[key] = deque(responses)
+        if entry.get("recorded"):
+            self._recorded.add(key)
+        else:
+            self._dearest = max(self._dearest, *map(stated_cost, responses))
+        return None
+
+
+def fixture_lines(exchanges: Iterable[tuple[str, Mapping[str, Any]]]) -> bytes:
+    """The fixtures of a run's (request hash, envelope) pairs. Errors are kept, so retries replay too."""
+    responses: dict[str, list[dict[str, Any]]] = {}
+    for key, envelope in exchanges:
+        reply = envelope["value"] if envelope["status"] == "ok" else envelope
+        responses.setdefault(key, []).append({name: v for name, v in reply.items() if name != "model"})
+    lines = (
+        {"schema_version": 1, "request_hash": key, "recorded": True}
+        | ({"response": replies[0]} if len(replies) == 1 else {"responses": replies})
+        for key, replies in responses.items()
+    )
+    return b"".join(encode(line) + b"\n" for line in lines)
+
+
+@cache
+def _line_schema() -> Schema:
+    return Schema(_LINE)
+
+
+def _unreadable(message: str) -> KernelError:
+    return KernelError("local_preflight", "fixtures_unreadable", message)

@@ -1,0 +1,213 @@
+"""`llm-request`: choose an alias, take its quota, reserve its budget, and account for the reply."""
+
+from collections.abc import Mapping
+from functools import cache
+from time import monotonic
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ptclisp.codec import encode
+from ptclisp.hints import did_you_mean
+
+from ...capability import Capability, CapabilityError
+from ...execution.budget import COST, TOKENS, Reservation
+from ...execution.dispatch import copy_result, model_usage
+from ...schemas import Schema, closed
+from ...usage import MODEL_CAPABILITY, read_usage, usd
+from .model import FINISH_REASONS, Model, OutputLimit
+
+if TYPE_CHECKING:
+    from ...execution.dispatch import Call
+
+_OBJECTS = {"type": "array", "items": {"type": "object"}}
+_MESSAGE = {
+    "type": "object",
+    "properties": {"role": {"enum": ["system", "user", "assistant", "tool"]}},
+    "required": ["role"],
+}
+_REQUEST = closed(
+    {
+        "system": {"type": ["string", "null"]},
+        "messages": {"type": "array", "items": _MESSAGE},
+        "tools": _OBJECTS,
+        "cache": {"type": "boolean"},
+        "model": {"description": "the alias of a selected model"},
+    }
+)
+# A token covers at least one byte, and a message's JSON is longer than its frame in a chat template.
+# What remains is the text that a provider adds of its own, most of it to explain tools.
+_PREAMBLE_TOKENS, _TOOL_PREAMBLE_TOKENS = 128, 1_024
+
+
+class Route(NamedTuple):
+    """One selected alias. The last four fields are the selection's config."""
+
+    alias: str
+    revision: str
+    model: Model
+    timeout_ms: int | None
+    default: bool
+    max_calls: int
+    max_request_bytes: int
+    max_response_bytes: int
+
+    def output_limit(self, limits: Mapping[str, int]) -> OutputLimit:
+        caps = {
+            "application_limit": limits["llm_request_output_tokens"],
+            "installation_param": self.model.max_tokens,
+        }
+        value = min(filter(None, caps.values()))
+        return OutputLimit(value, tuple(binding for binding, cap in caps.items() if cap == value))
+
+
+class Admission(NamedTuple):
+    route: Route
+    limit: OutputLimit
+    reservation: Reservation
+
+
+class Router(Capability):
+    def __init__(self, *routes: Route) -> None:
+        description = "Send messages, and optionally tools, to a model and get its reply."
+        super().__init__(MODEL_CAPABILITY, dict, description=description)
+        self.input_schema = _request_schema()
+        self.routes = {route.alias: route for route in routes}
+
+    def join(self, other: Capability) -> Capability | None:
+        if not isinstance(other, Router) or self.routes.keys() & other.routes.keys():
+            return None
+        return Router(*self.routes.values(), *other.routes.values())
+
+    def admit(self, call: "Call") -> None:
+        route, run = self._choose(call.arguments), call.run
+        call.error_facts["model"] = route.alias
+        size = len(encode(call.arguments))
+        if size > route.max_request_bytes:
+            message = (
+                f"The request has {size} bytes, and the max_request_bytes of {route.alias} is "
+                f"{route.max_request_bytes}. Send less, or raise it in the installation's ceilings."
+            )
+            raise CapabilityError("invalid_request", message, model=route.alias)
+        limit = route.output_limit(run.limits)
+        self._take_call(call, route)
+        try:
+            reservation = self._reserve(call, route, size, limit)
+        except BaseException:
+            self._return_call(call, route)
+            raise
+        call.admission = Admission(route, limit, reservation)
+        call.facts |= {"alias": route.alias, "installation_revision": route.revision}
+        timeout_ms = min(filter(None, (run.limits["llm_request_timeout_ms"], route.timeout_ms)))
+        if (deadline := monotonic() + timeout_ms / 1000) < call.deadline:
+            call.deadline, call.timeout_reason = deadline, "llm_request_timeout"
+
+    def invoke(self, call: "Call") -> Any:
+        route, limit, _ = call.admission
+        reply = route.model.complete(call.arguments, limit, call)
+        if type(reply) is not dict:
+            message = f"The model {route.alias} must reply with a map, such as {{'content': 'text'}}."
+            raise CapabilityError("invalid_provider_return", message, kind="invalid_result")
+        reply = {**reply, "model": route.alias}
+        tokens: dict[str, Any] = read_usage(reply.pop("tokens", None)) or {}
+        if "total_cost" in tokens:
+            tokens["total_cost"] = usd(tokens["total_cost"])
+        billed = {"tokens": tokens} if tokens else {}
+        if reply.get("finish_reason") not in FINISH_REASONS:
+            reply.pop("finish_reason", None)
+        # A reply that is refused has been paid for all the same.
+        try:
+            reply = copy_result(call, reply | billed)
+            if call.result_bytes > route.max_response_bytes:
+                message = f"The reply is larger than max_response_bytes ({route.max_response_bytes})."
+                raise CapabilityError("provider_result_limit", message, kind="result_exceeded")
+        except CapabilityError as error:
+            error.extra |= billed
+            raise
+        return reply
+
+    def settle(self, call: "Call", envelope: dict[str, Any]) -> dict[str, Any]:
+        route, _, reservation = call.admission
+        if not call.id:  # refused before it started
+            self._return_call(call, route)
+        facts = model_usage(call, envelope)
+        sent = facts["usage_observation"] != "not_expected"
+        call.run.budget.settle(reservation, (read_usage(facts.get("usage")) or {}) if sent else None)
+        if envelope["status"] == "error":
+            return {"model": route.alias}
+        reply = envelope["value"]
+        ending = {"finish_reason": reply["finish_reason"]} if "finish_reason" in reply else {}
+        # The trace takes no text from a reply, so only the cap that this router gave the model goes in.
+        if reply.get("output_limit") == (limit := call.admission.limit.describe()):
+            ending["output_limit"] = limit
+        return ending
+
+    def _choose(self, request: Mapping[str, Any]) -> Route:
+        routes = self.routes
+        if "model" not in request:
+            chosen = [route for route in routes.values() if route.default or len(routes) == 1]
+            if chosen:
+                return chosen[0]
+            reason = "model_alias_required"
+            problem = 'Several models are selected. Give "model", or select one with "default": true.'
+        elif type(alias := request["model"]) is not str:
+            reason, problem = "invalid_model_alias", '"model" must be the alias of a model, as a string.'
+        elif alias in routes:
+            return routes[alias]
+        else:
+            reason = "unknown_model_alias"
+            problem = f"No selected model has that alias.{did_you_mean(alias, routes)}"
+        message = f"{problem} The aliases: {', '.join(sorted(routes))}."
+        raise CapabilityError(reason, message, kind="protocol_error")
+
+    def _take_call(self, call: "Call", route: Route) -> None:
+        run, quota = call.run, ("max_calls", route.alias)
+        with run.lock:
+            shared = run.limits["workflow_capability_calls_per_name"]
+            if run.spent[quota] < route.max_calls or route.max_calls >= shared:
+                run.spent[quota] += 1
+                return
+        message = (
+            f"max_calls of {route.alias} ({route.max_calls}) was exceeded. "
+            "To allow more, raise it in the selection's config, or in the installation's ceilings."
+        )
+        details = {"limit": "max_calls", "limit_value": route.max_calls, "alias": route.alias}
+        raise _over_limit(call, "capability_quota", details, message)
+
+    def _return_call(self, call: "Call", route: Route) -> None:
+        with call.run.lock:
+            call.run.spent["max_calls", route.alias] -= 1
+
+    def _reserve(self, call: "Call", route: Route, size: int, limit: OutputLimit) -> Reservation:
+        budget, alias = call.run.budget, route.alias
+        input = size + (_TOOL_PREAMBLE_TOKENS if call.arguments.get("tools") else _PREAMBLE_TOKENS)
+        wanted = {TOKENS: input + limit.value}
+        if COST in budget.ledgers:
+            if (cost := route.model.most_cost(input, limit.value)) is None:
+                message = f"{COST} is set, and the price of {alias} is unknown. Give the model its prices."
+                reason = "reservation_attestation_unavailable"
+                raise CapabilityError(reason, message, kind="capability_unavailable", model=alias)
+            wanted[COST] = cost
+        if (refusal := budget.reserve(wanted, call.deadline)) is None:
+            return wanted
+        name, remaining = refusal
+        unit, ceiling = "tokens" if name == TOKENS else "µUSD", call.run.limits[name]
+        message = (
+            f"The call must reserve {wanted[name]} {unit}, and {name} ({ceiling}) has {remaining} left. "
+            f"It reserves its worst case, {input} tokens in and {limit.value} out, and pays for its use. "
+            f'Lower "limits.llm_request_output_tokens", send less, or raise "limits.{name}".'
+        )
+        details = {"limit": name, "limit_value": ceiling, "alias": alias}
+        raise _over_limit(call, name, details, message, requested=wanted[name], remaining=remaining)
+
+
+def _over_limit(
+    call: "Call", reason: str, facts: dict[str, Any], message: str, **amounts: int
+) -> CapabilityError:
+    facts = {**facts, "name": MODEL_CAPABILITY}
+    call.run.emit("limit-exceeded", {**call.environment.where, **facts, "reason": reason})
+    details = facts | amounts
+    return CapabilityError(reason, details, kind="limit_exceeded", message=message, model=facts["alias"])
+
+
+@cache
+def _request_schema() -> Schema:
+    return Schema(_REQUEST)

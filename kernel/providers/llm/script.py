@@ -1,0 +1,88 @@
+"""Scripted replies, for demos and tests. They are served in order, so they outlive a change of prompt."""
+
+import threading
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ptclisp.codec import encode
+
+from ...capability import CapabilityError
+from ...documents.files import Document
+from ...errors import KernelError
+from ...recording.vocabulary import digest
+from ...schemas import Schema, closed, pointer
+from .model import FINISH_REASONS, PERMANENT, RETRYABLE, TOKENS, Model, OutputLimit, stated_cost
+
+if TYPE_CHECKING:
+    from ...execution.dispatch import Call
+
+PROGRAM_TOOL = "run_ptc_lisp"
+
+_TEXT = {"type": "string"}
+_REPLY = closed(
+    {
+        "when": _TEXT,
+        "content": {"type": ["string", "null"]},
+        "program": _TEXT,
+        "tool_calls": {"type": "array", "items": {"type": "object"}},
+        "finish_reason": {"enum": list(FINISH_REASONS)},
+        "tokens": TOKENS,
+        "error": {"enum": [*RETRYABLE, *PERMANENT]},
+    }
+)
+_SCRIPT = closed({"description": _TEXT, "replies": {"type": "array", "items": _REPLY}}, "replies")
+
+
+class Script(Model):
+    """A call takes the first unused reply whose `when`, if it has one, occurs in one of its messages."""
+
+    def __init__(self, replies: Sequence[dict[str, Any]]) -> None:
+        self.digest = digest(encode(replies))
+        self._unused, self._lock = dict(enumerate(replies, 1)), threading.Lock()
+        self._count, self._dearest = len(replies), max(map(stated_cost, replies), default=0)
+
+    def complete(self, request: dict[str, Any], limit: OutputLimit, call: "Call") -> Any:
+        texts = [str(message.get("content") or "") for message in request.get("messages", ())]
+        with self._lock:
+            for number, reply in self._unused.items():
+                if "when" not in reply or any(reply["when"] in text for text in texts):
+                    del self._unused[number]
+                    break
+            else:
+                call.dispatched = False
+                used = self._count - len(self._unused)
+                message = f"The script has no reply for this request: {used} of {self._count} are used."
+                raise CapabilityError("not_found", message)
+        reply = {key: value for key, value in reply.items() if key != "when"}
+        if reason := reply.get("error"):
+            billed = {"tokens": reply["tokens"]} if "tokens" in reply else {}
+            raise CapabilityError(reason, "A scripted error.", retryable=reason in RETRYABLE, **billed)
+        if "program" in reply:
+            written = {
+                "id": f"call_{number}",
+                "name": PROGRAM_TOOL,
+                "args": {"program": reply.pop("program")},
+            }
+            reply["tool_calls"] = [written, *reply.get("tool_calls", ())]
+        if reply.get("finish_reason") == "length":
+            reply["output_limit"] = limit.describe()
+        return {"content": None, **reply}
+
+    def most_cost(self, input: int, output: int) -> int:
+        return self._dearest
+
+
+def load_script(path: Path) -> Script:
+    document = Document(path, "local_preflight", "fixtures_unreadable", "fixtures_unreadable")
+    document.check(Schema(_SCRIPT))
+    return Script(document.value["replies"])
+
+
+def checked_replies(alias: str, given: Iterable[Any]) -> list[dict[str, Any]]:
+    """A script given in Python, where a string stands for a reply with that content."""
+    replies = [{"content": reply} if type(reply) is str else reply for reply in given]
+    for fault in Schema(_SCRIPT).faults({"replies": replies}):
+        message = f"The script of {alias}: {pointer(fault.path)} {fault.problem}"
+        raise KernelError("provider_declaration", "selection_invalid", message)
+    return replies

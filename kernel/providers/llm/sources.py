@@ -1,0 +1,165 @@
+"""The sources of models, as a host installs them. Each loads its own code only when it is used."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
+
+from ...documents.files import MAX_BYTES, PATH
+from ...errors import KernelError
+from ...limits import CATALOG
+from ...recording.vocabulary import NAME
+from ...schemas import Schema, closed, pointer
+from .. import Installation, Provider, ProviderFactory, Request, Selection
+from .model import FunctionModel, Model
+
+if TYPE_CHECKING:
+    from .fixtures import Fixtures
+    from .script import Script
+
+Opened = AbstractContextManager[tuple[Model, Mapping[str, Any]]]
+
+_MAX_CALLS = CATALOG["workflow_capability_calls_per_name"].ceiling
+_DEFAULTS = {"max_calls": _MAX_CALLS, "max_request_bytes": 1_000_000, "max_response_bytes": 1_000_000}
+
+
+def _up_to(maximum: int) -> dict[str, Any]:
+    return {"type": "integer", "minimum": 1, "maximum": maximum}
+
+
+_NARROWABLE = {
+    "max_calls": _up_to(_MAX_CALLS),
+    "max_request_bytes": _up_to(1_048_576),
+    "max_response_bytes": _up_to(1_048_576),
+}
+_CONFIG = closed({"default": {"type": "boolean"}, **_NARROWABLE})
+_CEILINGS = {**_NARROWABLE, "request_timeout_ms": _up_to(CATALOG["llm_request_timeout_ms"].maximum)}
+
+
+class ModelSource(ProviderFactory):
+    """What the sources share: the selection's config, and a route in the one `llm-request`."""
+
+    environment = "workflow"
+
+    def model(self, request: Request) -> Opened:
+        """The open model and its public identity."""
+        raise NotImplementedError
+
+    def check(self, installation: Installation, selection: Selection) -> Mapping[str, Any]:
+        name = selection.name
+        for schema, value, phase, code, part in (
+            (self.settings_schema(), installation.settings, "host", "host_schema_invalid", "installation"),
+            (_CONFIG, selection.config, "provider_declaration", "selection_invalid", "config"),
+        ):
+            for fault in Schema(schema).faults(dict(value)):
+                raise KernelError(
+                    phase, code, f"provider {name}: {part}{pointer(fault.path)} {fault.problem}"
+                )
+        config: dict[str, Any] = {"default": selection.config.get("default", False)}
+        for key, default in _DEFAULTS.items():
+            ceiling = int(installation.settings.get("ceilings", {}).get(key, default))
+            config[key] = int(selection.config.get(key, ceiling))
+            if config[key] > ceiling:
+                message = (
+                    f"provider {name}: config/{key} asks for {config[key]}, above the installed ceiling of "
+                    f"{ceiling}. Lower it, or raise it in the installation's ceilings."
+                )
+                raise _refused(message)
+        return config
+
+    @contextmanager
+    def open(self, request: Request) -> Iterator[Provider]:
+        from .router import Route, Router
+
+        installation, selection = request.installation, request.selection
+        timeout_ms = installation.settings.get("ceilings", {}).get("request_timeout_ms")
+        with self.model(request) as (model, identity):
+            route = Route(selection.name, installation.revision, model, timeout_ms, **selection.config)
+            yield Provider([Router(route)], identity, model)
+
+
+class ReplaySource(ModelSource):
+    """`llm_replay`: replies looked up by the hash of the request."""
+
+    def settings_schema(self) -> dict[str, Any]:
+        sizes = {"max_entries": _up_to(1_000_000), "max_result_bytes": _up_to(MAX_BYTES)}
+        return closed({"fixtures": PATH, "ceilings": closed(_CEILINGS | sizes)}, "fixtures")
+
+    def check(self, installation: Installation, selection: Selection) -> Mapping[str, Any]:
+        config = super().check(installation, selection)
+        self._load(installation)  # so that documents which validate cannot fail on their fixtures
+        return config
+
+    def model(self, request: Request) -> Opened:
+        fixtures = self._load(request.installation)
+        return nullcontext((fixtures, {"content_snapshot_hash": fixtures.digest}))
+
+    def _load(self, installation: Installation) -> "Fixtures":
+        from .fixtures import Fixtures
+
+        settings = installation.settings
+        return Fixtures(installation.directory / settings["fixtures"], settings.get("ceilings", {}))
+
+
+class ScriptSource(ModelSource):
+    """`llm_script`: written replies, served in order whatever the prompt says."""
+
+    def settings_schema(self) -> dict[str, Any]:
+        return closed({"script": PATH, "ceilings": closed(_CEILINGS)}, "script")
+
+    def describe(self, installation: Installation) -> dict[str, Any]:
+        return {"scripted": True}
+
+    def check(self, installation: Installation, selection: Selection) -> Mapping[str, Any]:
+        config = super().check(installation, selection)
+        self._load(installation)
+        return config
+
+    def model(self, request: Request) -> Opened:
+        script = self._load(request.installation)
+        return nullcontext((script, {"content_snapshot_hash": script.digest}))
+
+    def _load(self, installation: Installation) -> "Script":
+        from .script import load_script
+
+        return load_script(installation.directory / installation.settings["script"])
+
+
+class HostSource(ModelSource):
+    """The models of `Kernel(models=...)`: functions, `Model` objects, or lists of scripted replies."""
+
+    accepts_data = ("normal", "private_inspection")  # like a capability, each is the host's own code
+
+    def __init__(self, models: Mapping[str, Any]) -> None:
+        self._models = {alias: _host_model(alias, given) for alias, given in models.items()}
+        self.installations = {
+            alias: Installation("llm_host", "host" if isinstance(model, Model) else "scripted")
+            for alias, model in self._models.items()
+        }
+
+    def model(self, request: Request) -> Opened:
+        from .script import Script
+
+        given = self._models[request.selection.name]
+        return nullcontext((given if isinstance(given, Model) else Script(given), {}))
+
+
+def _host_model(alias: str, given: Any) -> Model | list[dict[str, Any]]:
+    from .script import checked_replies
+
+    if not re.fullmatch(NAME, alias):
+        raise _refused(f"The model alias {alias!r} must match {NAME}")
+    if isinstance(given, list | tuple):
+        return checked_replies(alias, given)
+    if isinstance(given, Model):
+        return given
+    if not callable(given):
+        raise _refused(f"The model {alias} must be a function, a Model or a list of scripted replies.")
+    return FunctionModel(given)
+
+
+def _refused(message: str) -> KernelError:
+    return KernelError("provider_declaration", "selection_invalid", message)
+
+
+SOURCES: dict[str, ProviderFactory] = {"llm_replay": ReplaySource(), "llm_script": ScriptSource()}
