@@ -1,0 +1,32 @@
+"""`python -m ptclisp.telemetry`: the commands of `ptc telemetry`, with nothing else of `ptc` loaded."""
+
+import argparse
+import io
+import os
+import sys
+
+from .command import configure, run
+from .command.display import warn
+from .errors import TelemetryError
+
+
+def main() -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    parser = argparse.ArgumentParser(prog="python -m ptclisp.telemetry", allow_abbrev=False)
+    configure(parser)
+    try:
+        status = run(parser.parse_args())
+        sys.stdout.flush()
+        return status
+    except TelemetryError as error:
+        warn(f"telemetry/{error.code}: {error.message}", "error")
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os._exit(141)  # an orderly exit would try the pipe again
+
+
+if __name__ == "__main__":
+    sys.exit(main())

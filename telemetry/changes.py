@@ -1,0 +1,56 @@
+"""The commits and artifacts of a run: what changed in the repository between its start and its finish."""
+
+import hashlib
+import os
+import re
+import stat
+from collections.abc import Callable
+from pathlib import Path
+
+from .events import Json
+from .git import Git
+
+
+def collect(git: Git, run: Json, root: Path, give_up: Callable[[], bool]) -> Json:
+    """The `commits` and `artifacts` of a finish. Artifacts stay unknown if `give_up` says to stop."""
+    head, recorded = git.head(), run["start_commit"] or ""
+    start = git.resolve([recorded]).get(recorded) if re.fullmatch("[0-9a-f]+", recorded) else None
+    # A run that began in a repository with no commit made all of its history.
+    bounded = start is not None or (run["worktree"] is not None and not recorded)
+    after = [f"^{start}"] if start else []
+
+    commits = git.log([head, *after]) if head and bounded else []
+    mentions = git.log(after, "--all", "--regexp-ignore-case", f"--grep={run['run_id']}")
+    commits += [commit for commit in mentions if run["run_id"] in commit.runs]
+    commits.sort(key=lambda commit: -commit.time)
+    found: Json = {"commits": list(dict.fromkeys(commit.hash for commit in commits))}
+    if run["capture"] == "reconstructed":  # today's worktree says nothing of it
+        return found
+
+    # The registry's files are the record of work, never its product.
+    own = [os.path.relpath(root / name, git.top) for name in ("runs", "prompts", ".active")]
+    own = [path for path in own if not path.startswith("../")]
+    paths = {*git.dirty(own), *(git.changed(start, head) if head and bounded and head != start else ())}
+    inside_own = tuple(f"{path}/" for path in own)
+    artifacts = []
+    for path in sorted(paths):
+        if give_up():
+            return found
+        if not path.startswith(inside_own):
+            artifacts.append({"path": path, **_identity(os.path.join(git.top, path))})
+    return found | {"artifacts": artifacts}
+
+
+def _identity(path: str) -> Json:
+    """Nulls for what is deleted, unreadable or no file. A link is its own text, as it is to git."""
+    try:
+        mode = os.lstat(path).st_mode
+        if stat.S_ISLNK(mode):
+            target = os.fsencode(os.readlink(path))
+            return {"sha256": hashlib.sha256(target).hexdigest(), "bytes": len(target)}
+        if stat.S_ISREG(mode):
+            with open(path, "rb", buffering=0) as file:
+                return {"sha256": hashlib.file_digest(file, "sha256").hexdigest(), "bytes": file.tell()}
+    except OSError:
+        pass
+    return {"sha256": None, "bytes": None}

@@ -1,0 +1,61 @@
+"""What the commands print. Records are anybody's text, so none of it may drive a terminal or forge a line."""
+
+import json
+import sys
+from collections.abc import Iterator
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+from ..events import Json
+
+if TYPE_CHECKING:
+    from ..reconciliation import Report
+
+
+def say(*lines: str) -> None:
+    sys.stdout.write("".join(f"{inert(line)}\n" for line in lines))
+
+
+def warn(text: str, label: str = "warning") -> None:
+    print(f"{label}: {inert(text)}", file=sys.stderr)
+
+
+def inert(line: str) -> str:
+    """Spell what does not print as JSON would, which leaves a line of JSON equal."""
+    if line.isprintable():
+        return line
+    return "".join(
+        char if char.isprintable() else json.dumps(char)[1:-1].replace("\x7f", "\\u007f") for char in line
+    )
+
+
+def as_json(value: Any, indent: int | None = None) -> list[str]:
+    return json.dumps(value, ensure_ascii=False, indent=indent).split("\n")
+
+
+def run_table(runs: list[Json]) -> Iterator[str]:
+    rows = [["RUN", "STARTED", "STATUS", "OUTCOME", "MODEL", "TASK"]]
+    for run in runs:
+        row = [
+            inert(run[key] or "-") for key in ("run_id", "started_at", "status", "outcome", "model", "task")
+        ]
+        if run["capture"] != "contemporaneous":
+            row[2] += " (reconstructed)" if run["capture"] == "reconstructed" else " (capture unknown)"
+        rows.append(row)
+    widths = [min(40, max(len(row[column]) for row in rows)) for column in range(5)]
+    return ("  ".join([*map(str.ljust, row, widths), row[-1]]) for row in rows)
+
+
+def report_lines(report: "Report") -> Iterator[str]:
+    more = "" if report.scan_complete else " (the newest; raise --limit for more)"
+    yield f"runs: {report.runs:,}; commits scanned: {report.commits_scanned:,}{more}"
+    if not report.findings:
+        yield "no findings"
+    for (severity, kind), findings in groupby(report.findings, lambda each: (each.severity, each.kind)):
+        yield from ("", f"{severity}: {kind}")
+        for finding in findings:
+            about = [
+                finding.run_id and f"run {finding.run_id}",
+                finding.commit and f"commit {finding.commit[:12]}",
+            ]
+            yield "  " + "  ".join(filter(None, [*about, finding.detail]))

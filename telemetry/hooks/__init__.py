@@ -1,0 +1,1 @@
+"""Hooks that record agent sessions and mark commits, and their installer."""
