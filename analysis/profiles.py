@@ -157,10 +157,13 @@ def _capture_evidence(table: ceilings.Ceilings, request: Request, *, allow_empty
     for name, counts in evidence.capture.items():
         if not counts["file_count"]:
             wanted = "RUN.ptcins" if name == "inspection" else "RUN.jsonl"
-            notes.append(f"the {name} directory holds no {wanted} file that this session may read.")
+            notes.append(
+                f"the {name} directory holds no {wanted} file that this session may read. "
+                f"A project keeps them in .ptc/{name}."
+            )
     if notes and not allow_empty:
         evidence.close()
-        raise EvidenceError("source_unavailable", f"{notes[0]} Name the directory that holds the files.")
+        raise EvidenceError("source_unavailable", notes[0])
     if damaged := [file for component in evidence.isolated for file in component.files]:
         named = [file.name for file in damaged if file.displayable][:3]
         others = [f"{len(damaged) - len(named):,} unnamed here"] * (len(damaged) > len(named))

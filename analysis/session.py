@@ -259,8 +259,12 @@ def _check_request(profile: "Profile", resources: Mapping[str, StrPath], runs: S
     for name, resource in profile.resources.items():
         if resource.required and name not in resources:
             raise refuse(f"{profile.id} needs --resource {name}=DIR. {resource.summary}")
-        if name in resources and not profile.operator and not os.path.isdir(resources[name]):
-            message = f"the resource {name} is not a directory. {resource.summary} Name that directory."
+        if name not in resources or os.path.isdir(path := resources[name]):
+            continue
+        # An operator may name one trace file. A profile's refusals name no path.
+        if not (profile.operator and os.path.isfile(path)):
+            subject = path if profile.operator else f"the resource {name}"
+            message = f"{subject} is not a directory. It should be: {resource.summary}"
             raise KernelError("arguments", "source_unavailable", message)
     if runs is not None and not profile.selects_runs:
         raise refuse(f"{profile.id} takes its directories whole. Leave out --run.")

@@ -1,6 +1,7 @@
 """One `ptc repl`, from its checked arguments to its exit status."""
 
 import argparse
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -112,8 +113,11 @@ def evaluate(session: Any, source: str, name: str) -> Any:
 
 
 def report(session: Any, result: Any) -> str:
-    """The error, and where else to look when a workflow session is asked for what a mission has."""
+    """The error, with the way on that fits this kind of session."""
     text = explain(result)
+    if profile := getattr(session, "profile", None):
+        way_on = "" if profile.operator else " `ptc repl --traces` allows more."
+        text = re.sub(r" To allow more, raise \S+ in the manifest\.", way_on, text)
     missions = getattr(session, "other_missions", ())
     if missions and any(words in result.error.message for words in ("no namespace", "not granted", "data/")):
         text += (

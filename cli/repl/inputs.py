@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from ..refusal import Refusal, bad_arguments
+from ..terminal import safe
 
 # Above every session's own limit on source, which gives the number when it refuses.
 _MAX_BYTES = 16_000_000
@@ -20,16 +21,20 @@ class Input(NamedTuple):
 
 def gather(args: argparse.Namespace) -> list[Input]:
     """Every input of the command line, in order. All are read before any is evaluated."""
-    inputs = [Input("load", path, read_file(path)) for path in args.load or ()]
-    inputs += [Input("eval", "<eval>", form) for form in args.eval or ()]
+    inputs = [from_file("load", path) for path in args.load or ()]
+    inputs += [Input("eval", "<eval>", _text(form, "-e")) for form in args.eval or ()]
     if args.script == "-":
         inputs.append(Input("stdin", "<stdin>", _read(_stdin(), "<stdin>")))
     elif args.script is not None:
-        inputs.append(Input("script", args.script, read_file(args.script)))
+        inputs.append(from_file("script", args.script))
     return inputs
 
 
-def read_file(path: str) -> str:
+def from_file(kind: str, path: str) -> Input:
+    return Input(kind, safe(path), _read_file(path))
+
+
+def _read_file(path: str) -> str:
     try:
         with open(path, "rb") as file:
             return _read(file, path)
@@ -64,11 +69,11 @@ def parameters(args: argparse.Namespace) -> dict[str, Any]:
     values: dict[str, Any] = {}
     if args.params is not None:
         inline = args.params.lstrip().startswith(("{", "["))
-        values = _json(args.params, "--params") if inline else _json(read_file(args.params), args.params)
+        values = _json(args.params, "--params") if inline else _json(_read_file(args.params), args.params)
         if type(values) is not dict:
             raise bad_arguments('--params takes a JSON object, such as {"run": "latest"}.')
     for pair in args.param or ():
-        name, equals, text = pair.partition("=")
+        name, equals, text = _text(pair, "--param").partition("=")
         if not (name and equals):
             raise bad_arguments(f"--param takes NAME=JSON, such as limit=5, but got {pair}.")
         try:
@@ -78,6 +83,14 @@ def parameters(args: argparse.Namespace) -> dict[str, Any]:
                 raise
             values[name] = text
     return values
+
+
+def _text(argument: str, flag: str) -> str:
+    try:
+        argument.encode()
+    except UnicodeError:
+        raise bad_arguments(f"{flag} was given bytes that are not UTF-8 text.") from None
+    return argument
 
 
 def _json(text: str, origin: str) -> Any:

@@ -14,7 +14,7 @@ from ...analysis.session import ProfileSession, Session
 from ..refusal import Refusal
 from ..terminal import complain, note
 from .command import evaluate, report, reported
-from .inputs import Input, piped_entries, read_file
+from .inputs import Input, from_file, piped_entries
 from .modes import is_private
 from .output import Failure, Text
 from .progress import reading
@@ -145,9 +145,9 @@ class Loop:
         if path is None:
             raise Failure("cli", "command_failed", "name the file to evaluate, as in :load query.clj")
         with reported("setup"):
-            source = read_file(path)
+            item = from_file("load", path)
         self.last_file = path
-        self._evaluate(Input("load", path, source), self.timing)
+        self._evaluate(item, self.timing)
 
     def reload(self, _: str) -> None:
         session = self.session

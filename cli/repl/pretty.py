@@ -22,6 +22,7 @@ _LEADING = ["run_id", "sequence", "turn", "started", "model", "resolved_model", 
 # So few rows read better as maps than as a table with parts left out.
 _FEW_ROWS = 3
 _TOKEN = r'("(?:[^"\\]|\\.)*"?)|(:[^\s\]}]+)|(?<![^\s\[{])(-?\d[\d.E-]*|nil|true|false)(?![^\s\]}])'
+_HASH = r"(?:sha256:)?[0-9a-f]{64}"
 _COLORS = {1: "32", 2: "33", 3: "36"}
 
 
@@ -113,11 +114,11 @@ class _Layout:
         if len(items) < 2 or not _are_rows(items, count):
             return []
         rows = [{_label(key): value for key, value in entries_of(FREE, item)} for item in items[:count]]
-        nested = {name for row in rows for name, value in row.items() if type(value) in COLLECTIONS}
+        bulky = {name for row in rows for name, value in row.items() if _is_bulky(value)}
 
-        def place(entry: tuple[str, Any]) -> tuple[int, bool]:
+        def place(entry: tuple[str, Any]) -> tuple[bool, int]:
             name = entry[0].replace("-", "_")
-            return _LEADING.index(name) if name in _LEADING else len(_LEADING), entry[0] in nested
+            return entry[0] in bulky, _LEADING.index(name) if name in _LEADING else len(_LEADING)
 
         rows = [dict(sorted(row.items(), key=place)) for row in rows]
         lines = table(rows, width, color=self.color, whole=self.whole or len(items) <= _FEW_ROWS)
@@ -149,6 +150,11 @@ def _are_rows(items: list[Value], count: int) -> bool:
     names = {_label(key) for keys in sample for key in keys}
     distinct = all(len({*map(_label, keys)}) == len(keys) for keys in sample)
     return distinct and len(names) <= min(_MOST_COLUMNS, 2 * max(map(len, sample), default=0))
+
+
+def _is_bulky(value: Value) -> bool:
+    """A collection or a hash, of which a cell shows little that is of use."""
+    return type(value) in COLLECTIONS or (type(value) is str and bool(re.fullmatch(_HASH, value)))
 
 
 def _label(key: Any) -> str:

@@ -227,3 +227,10 @@ def test_a_profile_is_a_value_that_anyone_can_make(tmp_path):
         assert session.evaluate("(tool/undeclared {})").error.reason == "unknown_tool"
     assert closed == [[], ["a"]]
     assert [run["complete"] for run in open_traces(tmp_path / "own").runs()["items"]] == [True, True]
+
+
+def test_a_spent_quota_gives_the_number_and_the_way_on(repl, evidence):
+    form = '(count (repeatedly 257 #(analysis/runs {"limit" 1})))'
+    refused = repl(*evidence.public, "-e", form).err
+    assert "(256)" in refused and "ptc repl --traces" in refused and "manifest" not in refused
+    assert repl("--traces", evidence.traces, "-e", form).out == "257\n"

@@ -170,3 +170,19 @@ def test_a_private_application_needs_the_flag_and_the_prompt(terminal, write_pro
     assert screen.finish() == 0
     assert not (tmp_path / "state").exists()
     assert stat.S_IMODE((tmp_path / "own.private.jsonl").stat().st_mode) == 0o600
+
+
+def test_the_matching_bracket_is_marked(terminal):
+    screen = terminal()
+    screen.type("(inc [1 2]")
+    screen.see("(inc [1 2]")
+    row = screen.screen.buffer[screen.screen.cursor.y]
+    screen.until(lambda: row[len("ptc> (inc ")].underscore)
+    assert not row[len("ptc> ")].underscore
+
+
+def test_entries_typed_ahead_are_all_evaluated(terminal):
+    screen = terminal(wait=False)
+    screen.type("(def a 20)\r(+ a\r22)\r:time (* a 5)\r")
+    screen.see("took ")
+    assert "\n42\n" in screen.text and "\n100\n" in screen.text
