@@ -21,11 +21,13 @@ def _grapheme() -> Any:
 
 def characters(rt: Runtime, text: str) -> str | list[str]:
     """The characters of `text` as a reader sees them (graphemes): the text itself, when that serves."""
-    rt.charge(len(text) >> 10)
-    if text.isascii() and "\r\n" not in text:
-        return text
     if rt.split and rt.split[0] is text:
         return rt.split[1]
+    if text.isascii() and "\r\n" not in text:
+        if len(text) > 256:
+            rt.charge(len(text) >> 8)
+            rt.split = text, text
+        return text
     rt.reserve(64 * len(text))
     try:
         found = _grapheme().findall(text, timeout=rt.seconds_left())

@@ -21,7 +21,13 @@ _SCALARS: dict[Any, str] = {
     bool: "boolean",
     type(None): "null",
 }
-_LISP_NAMES = {"integer": ":int", "number": ":float", "boolean": ":bool", "object": ":map", "null": "nil"}
+_LISP_NAMES: dict[Any, str] = {
+    "integer": ":int",
+    "number": ":float",
+    "boolean": ":bool",
+    "object": ":map",
+    "null": "nil",
+}
 _NAMED = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 
 
@@ -103,7 +109,8 @@ def _shape(annotation: Any, depth: int = 0) -> Shape:
         kinds = (int, float) if origin in (int, float) else (origin,)
         return _checked({"type": _SCALARS[origin]}, kinds, _integer if origin is int else _ANY.build)
     if origin in (list, Sequence, set, frozenset) or (origin is tuple and parts[1:] in ((), (...,))):
-        item, make = _shape(parts[0], depth + 1) if parts else _ANY, list if origin is Sequence else origin
+        item = _shape(parts[0], depth + 1) if parts else _ANY
+        make: Any = list if origin is Sequence else origin
         schema = {"type": "array", "items": item.schema}
         return _checked(
             schema, (list,), lambda xs, path: make(item.build(x, f"{path}[{i}]") for i, x in enumerate(xs))
@@ -160,7 +167,7 @@ def _hints(owner: Any) -> dict[str, Any]:
         return {}
 
 
-def _parameters(function: Any, make: Callable[..., Any], depth: int) -> Shape:
+def _parameters(function: Any, make: Any, depth: int) -> Shape:
     parameters = inspect.signature(function).parameters.values()
     hints = _hints(function)
     named = [parameter for parameter in parameters if parameter.kind in _NAMED]

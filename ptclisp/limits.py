@@ -24,8 +24,8 @@ class Limits:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            unset = value is None and name == "parallel_timeout_ms"
-            if not (unset or (type(value) in (int, float) and 0 < value < 2**63)):
+            positive = (type(value) is int or type(value) is float) and 0 < value < 2**63
+            if not positive and (name, value) != ("parallel_timeout_ms", None):
                 raise ValueError(f"Limits.{name} must be a positive number, not {value!r}")
 
 

@@ -55,7 +55,7 @@ def put(rt: Budget, mapping: Any, key: Any, old: Value, value: Value) -> Value:
     small = type(mapping) is dict and len(mapping) < SMALL
     if not small:
         rt.reserve(40 * size(mapping))
-    data = (mapping if small else as_dict(rt, mapping)).copy()
+    data = as_dict(rt, mapping).copy()
     if value is ABSENT:
         del data[key]
     else:

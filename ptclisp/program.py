@@ -52,11 +52,9 @@ class Program:
             self.code = compile_node(analyzer.body(forms))
         except RecursionError:
             raise too_deep() from None
-        only = forms[0] if len(forms) == 1 and type(forms[0]) is ListForm and forms[0] else [None]
+        head = forms[0][0] if len(forms) == 1 and type(forms[0]) is ListForm and forms[0] else None
         # Whether the program is one `return` or `fail` and nothing else.
-        self.terminal = (
-            type(only[0]) is Name and only[0].text in ("return", "fail") and not names.hides(only[0].text)
-        )
+        self.terminal = type(head) is Name and head.text in ("return", "fail") and not names.hides(head.text)
         self.padding = (None,) * (analyzer.scope.size - 1)
 
     @property

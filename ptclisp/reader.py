@@ -167,7 +167,7 @@ def _tables() -> tuple[re.Pattern[str], dict[str, Any]]:
                 step = _REDUCE, _OTHERS.get(target.alias), (len(target.expansion), str(target.origin.name))
             else:
                 following = {getattr(action, "alias", None) for action in rows[target].values()}
-                only = following.pop() if len(following) == 1 else None
+                only: Any = following.pop() if len(following) == 1 else None
                 if symbol in opened:
                     step = _OPEN, opened[symbol], states[rows[target]["items"]]
                 elif only in _LEAVES or only in _BRACKETED:

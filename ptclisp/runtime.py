@@ -57,7 +57,7 @@ class Shared:
         "allocated",
         "ended",
         "host",
-        "live",
+        "headroom",
         "peak",
         "memos",
         "next_measure",
@@ -68,21 +68,24 @@ class Shared:
     )
 
     def __init__(self, limits: Limits) -> None:
-        # `live` and `peak` are as of the last measure, and `allocated` counts on from `live`.
-        self.allocated = self.live = self.peak = 0
-        self.next_measure = limits.memory_bytes
-        self.ended = self.truncated = False
+        # `allocated` counts on from what was live at the last measure, and `peak` is as it was then.
+        self.allocated = self.peak = 0
+        self.next_measure = self.headroom = limits.memory_bytes
+        # Set to stop the evaluation: to the error that ends it, if there is one.
+        self.ended: BaseException | bool = False
+        self.truncated = False
         self.host: set[int] | None = None
         self.memos: dict[object, dict[Any, Value]] = {}
         # The innermost frame of each thread that waits, whose values are live too.
         self.parked: set[FrameType] = set()
-        self.print_room = MAX_PRINTED_LINES, MAX_PRINTED_CHARS
+        self.print_room: tuple[int, int] = MAX_PRINTED_LINES, MAX_PRINTED_CHARS
         self.workers = 0
 
 
 class Runtime(Budget):
-    __slots__ = ("bundle", "calls", "clock", "data", "deadline", "definitions", "fuel", "history", "home", "limits",
-                 "lock", "owner", "prints", "shared", "split", "stacks", "strict_data", "stride", "tools")  # fmt: skip
+    __slots__ = ("bundle", "calls", "clock", "data", "deadline", "definitions", "fuel", "history", "home",
+                 "limits", "lock", "owner", "prints", "shared", "split", "stacks", "strict_data", "stride",
+                 "tools")  # fmt: skip
 
     def __init__(self, limits: Limits) -> None:
         self.limits, self.shared = limits, Shared(limits)
@@ -104,7 +107,7 @@ class Runtime(Budget):
         # Where a deep recursion sends the calls that belong on the thread it started from.
         self.home: queue.SimpleQueue[Any] | None = None
         # The last text that was split into characters, and those characters.
-        self.split: tuple[str, list[str]] | None = None
+        self.split: tuple[str, str | list[str]] | None = None
 
     def charge(self, units: int) -> None:
         self.fuel -= units
@@ -121,14 +124,14 @@ class Runtime(Budget):
         if shared.allocated >> 19 != before >> 19:
             grown = (peak := peak_memory()) - (shared.peak or peak)
             shared.peak = shared.peak or peak
-        if max(shared.allocated, shared.live + grown) > shared.next_measure:
+        if shared.allocated > shared.next_measure or grown > shared.headroom:
             self._require_room(0)
 
     def reserve(self, size: int) -> None:
         """Call before allocating `size` bytes in one step."""
         if size > self.limits.memory_bytes:
             raise self._out_of_memory()
-        if self.shared.allocated + size > self.shared.next_measure:
+        if self.shared.allocated + size > self.shared.next_measure or size > self.shared.headroom:
             self._require_room(size)
         self.charge(size // UNIT_BYTES + 1)
 
@@ -182,8 +185,9 @@ class Runtime(Budget):
         if live + size > limit:
             raise self._out_of_memory()
         # A program close to its limit would otherwise spend all its time being measured.
-        shared.next_measure = max(limit, live + size + limit // 4)
-        shared.allocated, shared.live, shared.peak = live, live, peak_memory()
+        shared.headroom = max(limit - live, size + limit // 4)
+        shared.next_measure = live + max(shared.headroom, live)
+        shared.allocated, shared.peak = live, peak_memory()
 
     def _live(self, excluded: set[int]) -> int:
         frames = [sys._getframe(2), *self.shared.parked]

@@ -7,14 +7,14 @@ nor allocate more than a few hundred bytes. Whatever they do not cover goes to t
 
 import operator
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .values import ABSENT, INTERNED, Keyword, Regex, Set, Table, View
 from .versions import write
 
 # Either fixed shortcuts for each number of arguments, or a function of that number.
-Shortcuts = dict[int, str | Sequence[str]] | Callable[[int], Sequence[str]]
+Shortcuts = Mapping[int, str | Sequence[str]] | Callable[[int], Sequence[str]]
 
 # Integers past 64 bits are charged for, so they take the long way. CPython compares 30-bit ones fastest.
 FITS = "(-1073741823 < (r := {}) < 1073741823 or -4611686018427387904 < r < 4611686018427387904)"
@@ -46,7 +46,8 @@ _TESTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     ),
     # A key that has no other spelling. A constant's might yet come to exist, so none is known to be one.
     "lone": (
-        "(type({0}) is int and {0}.bit_length() < 60 or type({0}) is str and {0} not in INTERNED and '-' not in {0})",
+        "(type({0}) is int and {0}.bit_length() < 60"
+        " or type({0}) is str and {0} not in INTERNED and '-' not in {0})",
         lambda x: type(x) is int and x.bit_length() < 60,
     ),
     # Held by this variable alone. The other reference is that of `references` itself.

@@ -41,7 +41,7 @@ def append(rt: Budget, vector: Any, value: Value) -> Value:
     if type(vector) is list and len(vector) < SMALL:
         return [*vector, value]
     view = _writable(rt, vector)
-    if view.stop & (view.stop - 1) == 0:
+    if view.stop == len(view.base.data) and view.stop & (view.stop - 1) == 0:
         # At each doubling, part with the older views, so that hot code may find the list unshared.
         view = _copied(rt, view, 0)
     base, stop = view.base, view.stop
@@ -53,24 +53,28 @@ def append(rt: Budget, vector: Any, value: Value) -> Value:
     return View(base, view.start, stop + 1)
 
 
-def extend(rt: Budget, vector: Any, values: list[Value]) -> Value:
-    rt.reserve(8 * len(values))
-    if length(vector) < SMALL + 2 * len(values):
-        return as_list(rt, vector) + values
-    view = _writable(rt, vector)
-    if view.stop < len(view.base.data):
-        view = _copied(rt, view, 0)
-    view.base.data += values
-    return View(view.base, view.start, view.stop + len(values))
+def extend(rt: Budget, vector: Any, values: Any) -> Value:
+    """Two vectors as one, in time proportional to the shorter if the other is much longer."""
+    front, back = length(vector), length(values)
+    if front > SMALL + 16 * back:
+        for value in rt.pace(as_list(rt, values), 4):
+            vector = append(rt, vector, value)
+        return vector
+    if back > SMALL + 16 * front:
+        for value in rt.pace(as_list(rt, vector)[::-1], 4):
+            values = prepend(rt, values, value)
+        return values
+    rt.reserve(8 * (front + back))
+    return as_list(rt, vector) + as_list(rt, values)
 
 
 def prepend(rt: Budget, vector: Any, value: Value) -> Value:
     if type(vector) is list and len(vector) < SMALL:
         return [value, *vector]
-    if type(vector) is list or vector.base.owner is not rt.owner or not vector.start:
-        vector = _copied(rt, vector, length(vector) + 1)
-    start = vector.start - 1
-    return View(write(vector.base, start, vector.base.data[start], value), start, vector.stop)
+    has_room = type(vector) is View and vector.base.owner is rt.owner and vector.start
+    view: Any = vector if has_room else _copied(rt, vector, length(vector) + 1)
+    start = view.start - 1
+    return View(write(view.base, start, view.base.data[start], value), start, view.stop)
 
 
 def replace(rt: Budget, vector: Any, index: int, value: Value) -> Value:

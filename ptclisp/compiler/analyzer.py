@@ -105,11 +105,11 @@ class Analyzer:
         return node
 
     def descend(self, at: int) -> tuple[int, int]:
-        """Go one level in, to the form at this offset, and give the `depth` and `at` to restore afterwards."""
+        """Go one level in, to the form at this offset. Gives the `depth` and `at` to restore afterwards."""
         outer = self.depth, self.at
         self.depth, self.at = self.depth + 1, at
         if self.depth > MAX_SOURCE_NESTING:
-            message = f"Forms nest at most {MAX_SOURCE_NESTING} deep. Name the inner parts with let or defn."
+            message = f"Forms nest at most {MAX_SOURCE_NESTING} deep. Name inner parts with let or defn."
             raise self.error("depth_exceeded", message)
         if monotonic() > self.deadline:
             raise self.error("timeout", "The program took too long to compile. Make it shorter.")

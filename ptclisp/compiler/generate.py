@@ -183,6 +183,9 @@ class _Writer:
         else:
             self.enter(f"if {_truth(self.operand(test).name, True)}:")
 
+    def may_take_over(self, node: Op) -> bool:
+        return IN_PLACE and (node in self.last_readers or not isinstance(node.arguments[0], Const | Local))
+
     def call(self, node: Op | Call) -> tuple[str, str | None]:
         """Write the statements that evaluate the parts.
 
@@ -198,9 +201,8 @@ class _Writer:
         shortcuts = operation.shortcuts(count)
         if isinstance(operation, Primitive):
             operands += map(self.constant, operation.constants)
-        elif IN_PLACE and count in operation.in_place:
-            if node in self.last_readers or not isinstance(node.arguments[0], Const | Local):
-                shortcuts, spent = [*operation.in_place[count], *shortcuts], operands[0].name
+        elif count in operation.in_place and self.may_take_over(node):
+            shortcuts, spent = [*operation.in_place[count], *shortcuts], operands[0].name
         text = f"{self.constant(operation.entry(None, count))}(rt{passed})"
         for condition, result in reversed(expand(shortcuts, operands)):
             text = f"({result}) if {condition} else {text}" if condition else result
@@ -208,7 +210,7 @@ class _Writer:
 
 
 def _is_scratch(node: Node, top: int) -> bool:
-    """Whether the variable for `node` is a temporary, or a local from within the loop whose last slot is `top`."""
+    """Whether `node` is held in a temporary, or in a local of the loop whose own slots end at `top`."""
     return node.slot > top if isinstance(node, Local) else not isinstance(node, Const)
 
 

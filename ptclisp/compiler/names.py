@@ -26,8 +26,8 @@ _CLOJURE = {
     **dict.fromkeys(("clojure.data.json", "cheshire.core", "json"), "json"),
     **dict.fromkeys(("clojure.math", "math"), "Math"),
 }
-_JAVA = {"Boolean", "Character", "Double", "Duration", "Float", "Instant", "Integer", "LocalDate", "Long", "Math",
-         "String", "System"}  # fmt: skip
+_JAVA = {"Boolean", "Character", "Double", "Duration", "Float", "Instant", "Integer", "LocalDate", "Long"}
+_JAVA |= {"Math", "String", "System"}
 RESERVED_NAMESPACES = {"data", "tool", *_CLOJURE.keys() - {"math"}, *_JAVA}
 DEFINING = {"def", "defn", "defn-", "defonce"}
 
@@ -38,6 +38,15 @@ def defined_name(form: Any) -> str | None:
     return form[1].text if defines and type(form[1]) is Name else None
 
 
+def _top_level_names(forms: list[Any]) -> set[str | None]:
+    names, pending = set(), list(forms)
+    while pending:
+        names.add(defined_name(form := pending.pop()))
+        if type(form) is ListForm and form and type(form[0]) is Name and form[0].text == "do":
+            pending += form
+    return names
+
+
 class Names:
     """The names of a program: its definitions, the exports of a bundle, data, tools and builtins."""
 
@@ -45,7 +54,7 @@ class Names:
         self.exports, self.earlier = exports, defined
         self.defined: set[str] = set()
         # A function may use a name that the program defines further down.
-        self.announced = set(map(defined_name, forms))
+        self.announced = _top_level_names(forms)
         self.aliases: dict[str, str] = {}
         self.referred: dict[str, str] = {}
         self.used: set[str] = set()

@@ -35,7 +35,7 @@ def take_apart(an: Analyzer, pattern: Any, whole: Local, steps: list[Step], rest
     outer = an.descend(pattern.at)
     if type(pattern) is VectorForm:
         _vector(an, pattern, whole, steps)
-    else:
+    elif type(pattern) is MapForm:
         _map(an, pattern, hold(an, an.op(primitives.NAMED_ARGUMENTS, whole), steps) if rest else whole, steps)
     an.depth, an.at = outer
 

@@ -1,5 +1,7 @@
 """The builtins. Importing a module declares its functions; its docstring titles them in the reference."""
 
+from importlib import import_module
+
 from . import (
     arithmetic,
     bits,
@@ -25,10 +27,13 @@ from . import (
 )
 from .declare import BUILTINS, SPECIAL_FORMS, Documented
 
-MODULES = (arithmetic, bits, predicates, sequences, generating, transforming, folding, sorting, maps, sets, trees,
-           text, formatting, patterns, json, combinators, parallel, describe, introspection, java, java_time)  # fmt: skip
+# In the order of the reference.
+MODULES = [arithmetic, bits, predicates, sequences, generating, transforming, folding, sorting, maps, sets]
+MODULES += [trees, text, formatting, patterns, json, combinators, parallel, describe, introspection]
+MODULES += [java, java_time]
 
 
 def catalog() -> dict[str, Documented]:
     """Every special form and builtin, under each of its spellings."""
+    import_module("..compiler.forms", __name__)  # declares the special forms, which are built on builtins
     return {**BUILTINS, **SPECIAL_FORMS}

@@ -258,7 +258,7 @@ def round_(rt: Runtime, x: Num) -> Number:
 def _integer(x: Value, bits: int) -> int:
     if type(x) is str and len(x) == 1:
         return ord(x)
-    if type(x) not in NUMBERS:
+    if type(x) is not int and type(x) is not float:
         raise wrong("a number or one character (parse-long reads text)", x)
     if x == x and not -(1 << bits - 1) - 1 < x < 1 << bits - 1:
         raise fault(f"cannot fit {{}} in {bits} bits. Use trunc.", x, reason="arithmetic_error")

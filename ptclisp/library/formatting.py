@@ -95,9 +95,9 @@ def _converted(rt: Runtime, value: Value, conversion: str, flags: str, width: in
 def _decimal(number: int | float, conversion: str, grouping: str, precision: int) -> str:
     """Java rounds the shortest digits of a float, halves upwards, where Python rounds its exact value."""
     # The two agree unless those digits end just after the last place, or the places outrun them.
-    if conversion == "f" and type(number) is float and precision < 7 and 1e-4 <= number < 1e8:
-        if len(repr(number).partition(".")[2]) != precision + 1:
-            return format(number, f"{grouping}.{precision}f")
+    modest = conversion == "f" and type(number) is float and precision < 7 and 1e-4 <= number < 1e8
+    if modest and len(repr(number).partition(".")[2]) != precision + 1:
+        return format(number, f"{grouping}.{precision}f")
     import decimal
 
     if precision > _MAX_PRECISION:

@@ -54,7 +54,7 @@ def source(rt: Runtime, name: Value) -> None:
     (source cap/unwrap!) ; => nil
     """
     text = _reference(name)
-    found = _exports(rt) and rt.bundle.definitions.get(text)
+    found = rt.bundle.definitions.get(text) if _exports(rt) else None
     rt.print(found.source if found and found.reachable else f'No source available for "{text}".')
 
 

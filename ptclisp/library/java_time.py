@@ -75,7 +75,8 @@ def _timestamp(nanos: int) -> str:
     day, nanos = divmod(nanos, _DAY)
     seconds, nanos = divmod(nanos, _SECOND)
     fraction = f".{nanos:09}".removesuffix("000").removesuffix("000").removesuffix(".000")
-    return f"{_calendar(day).isoformat()}T{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}{fraction}Z"
+    clock = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    return f"{_calendar(day).isoformat()}T{clock}{fraction}Z"
 
 
 def _content(value: Value, kind: type[Moment]) -> int:

@@ -11,9 +11,9 @@ from ..limits import MAX_DATA_NESTING
 from ..maps import entries_of, find, like, put, size, stored
 from ..runtime import Runtime
 from ..values import ABSENT, MAPS, VECTORS, Code, Ordered, Set, Value
+from ..versions import SMALL
 from .declare import BUILTINS, Each, Entries, Fn1, Fn2, Items, builtin
 from .generating import aligned
-from ..versions import SMALL
 
 
 def _lookups(default: str) -> list[str]:
@@ -25,14 +25,16 @@ def _lookups(default: str) -> list[str]:
     ]
 
 
+# The key is stored as it stands: it is there already, or no other spelling of it is.
+_ITS_OWN_KEY = "{1:key} and {1} in DATA or {1:lone} or {1:keyword} and DATA.keys().isdisjoint({1}.others)"
 _WRITES = [
     "{0:table} && {0}.owner is rt.owner && {1:lone} or {1:key} and {1} in {0}.data"
     " -> write({0}, {1}, {0}.data.get({1}, ABSENT), {2})",
-    "{0:dict} && len({0}) < 16 && {1:key} and {1} in {0} or {1:lone} or {1:keyword} and {0}.keys().isdisjoint({1}.others)"
-    " -> {{**{0}, {1}: {2}}}",
+    "{0:dict} && len({0}) < 16 && " + _ITS_OWN_KEY.replace("DATA", "{0}") + " -> {{**{0}, {1}: {2}}}",
 ]
 _MEMBERSHIP = [
-    "type({0}) is Set && {1:word} or {1:small} && type(r := {0}.members) is dict or (type(r) is Table and (r := r.data)) -> {1} in r",
+    "type({0}) is Set && {1:word} or {1:small}"
+    " && type(r := {0}.members) is dict or (type(r) is Table and (r := r.data)) -> {1} in r",
     "{0:dict} && {1:lone} -> {1} in {0}",
 ]
 
@@ -165,7 +167,6 @@ def assoc(rt: Runtime, coll: Value, key: Value, value: Value) -> Value:
     )
 
 
-_ITS_OWN_KEY = "{1:key} and {1} in DATA or {1:lone} or {1:keyword} and DATA.keys().isdisjoint({1}.others)"
 BUILTINS["assoc"].in_place[3] = [
     "{0:table} && {0:unshared} && {0}.owner is rt.owner && "
     + _ITS_OWN_KEY.replace("DATA", "{0}.data")

@@ -98,10 +98,11 @@ class _Workers:
                 if error := self.finished.get(timeout=min(max(deadline - monotonic(), 0), 1e6)):
                     raise error
         except BaseException as error:
-            # Nothing catches an error, so the evaluation is over. Workers that wait for a tool are left to it.
-            rt.shared.ended = True
-            if not isinstance(error, queue.Empty) and getattr(error, "reason", None) != "timeout":
-                raise
+            # Nothing catches an error, so the evaluation is over. Workers in a tool are left to finish it.
+            cause = rt.shared.ended = rt.shared.ended or error
+            cause = cause if isinstance(cause, BaseException) else error
+            if not isinstance(cause, queue.Empty) and getattr(cause, "reason", None) != "timeout":
+                raise cause from cause.__cause__
             if deadline == rt.deadline:
                 raise rt.timed_out() from None
             message = f"{name} ran past its time limit of {rt.limits.parallel_timeout_ms:,.0f} ms."
@@ -126,7 +127,7 @@ class _Workers:
                     if not rt.prints:
                         del self.prints[index]
             except BaseException as error:
+                rt.shared.ended = rt.shared.ended or error
                 self.finished.put(error)
-                rt.shared.ended = True
             else:
                 self.finished.put(None)

@@ -189,7 +189,7 @@ def _replaced(rt: Runtime, s: str, match: Value, replacement: Value, limit: int)
     is_template = (
         type(match) is Regex and type(replacement) is str and ("$" in replacement or "\\" in replacement)
     )
-    literal = match if type(match) is str else match.literal
+    literal = match.literal if isinstance(match, Regex) else match
     if literal is not None and type(replacement) is str and not is_template:
         if len(s) * len(replacement) > 256:
             length = len(s) + min(s.count(literal), limit) * len(replacement)

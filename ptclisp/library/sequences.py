@@ -364,7 +364,9 @@ def concat(rt: Runtime, *colls: Value) -> Value:
     """The items of each collection in turn.
     (concat [1] nil [2 3]) ; => [1 2 3]
     """
-    return vectors.extend(rt, as_vector(rt, colls[0]), joined_items(rt, colls[1:])) if colls else []
+    if len(colls) == 2:
+        return vectors.extend(rt, as_vector(rt, colls[0]), as_vector(rt, colls[1]))
+    return joined_items(rt, colls)
 
 
 def joined_items(rt: Runtime, colls: list[Value] | tuple[Value, ...]) -> list[Value]:

@@ -67,7 +67,7 @@ def _positions(rt: Runtime, comparator: Value, keys: list[Value]) -> list[int]:
 
 @builtin("sort")
 def sort_(rt: Runtime, comparator: Value, coll: Items) -> Value:
-    """The items in order. A comparator is `:asc`, `:desc`, or a function of two that gives a boolean or number.
+    """The items in order. A comparator is `:asc`, `:desc`, or a function that gives a boolean or number.
     (sort > [1 3 2]) ; => [3 2 1]
     """
     return list(map(coll.__getitem__, _positions(rt, comparator, coll)))

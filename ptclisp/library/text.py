@@ -145,7 +145,8 @@ def char(rt: Runtime, code: Value) -> str:
     """
     if type(code) is str and len(code) == 1:
         return code
-    if type(code) not in (int, float) or not (0 <= code < 0xD800 or 0xE000 <= code < 0x110000):
+    is_number = type(code) is int or type(code) is float
+    if not is_number or not (0 <= code < 0xD800 or 0xE000 <= code < 0x110000):
         raise wrong("a character code", code)
     return chr(int(code))
 

@@ -3,9 +3,8 @@
 import itertools
 import random
 
-from ptclisp.library.declare import BUILTINS
-
 import ptclisp
+from ptclisp.library.declare import BUILTINS
 
 DEFINITIONS = """
 (def long-vector (vec (range SIZE)))

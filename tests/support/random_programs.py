@@ -1,5 +1,4 @@
 """Seeded programs: wild ones that follow the grammar alone, and typed ones that Clojure can run too."""
-# ruff: noqa: E501
 
 import re
 

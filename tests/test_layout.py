@@ -1,0 +1,37 @@
+"""Each folder imports only from those below it."""
+
+import ast
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+LAYERS = ["ptclisp", "preludes", "kernel", "analysis", "telemetry", "cli"]
+
+
+def imports(path):
+    package = ".".join(path.parent.relative_to(ROOT).parts)
+    package = package if package.startswith("ptclisp") else f"ptclisp.{package}"
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+@pytest.mark.parametrize("folder", LAYERS)
+def test_imports_run_one_way(folder):
+    above = tuple(f"ptclisp.{other}." for other in LAYERS[LAYERS.index(folder) + 1 :])
+    paths = list((ROOT / folder).rglob("*.py"))
+    assert paths
+    assert [
+        (path.name, name) for path in paths for name in imports(path) if f"{name}.".startswith(above)
+    ] == []
+
+
+def test_the_language_touches_no_files_or_network():
+    banned = {"io", "os", "pathlib", "shutil", "socket", "subprocess", "tempfile", "urllib"}
+    found = {name.split(".")[0] for path in (ROOT / "ptclisp").rglob("*.py") for name in imports(path)}
+    assert found & banned == set()
