@@ -49,16 +49,19 @@ class Fault(NamedTuple):
 
 
 class Schema:
-    """A compiled schema. Raises ValueError if `document` is not one."""
+    """A compiled schema. Raises ValueError if `document` is not one.
 
-    def __init__(self, document: Mapping[str, Any]) -> None:
+    Without `formats`, a `format` is a note and not a rule.
+    """
+
+    def __init__(self, document: Mapping[str, Any], formats: bool = True) -> None:
         import jsonschema_rs
 
         self.document = dict(document)
         self._validator = jsonschema_rs.validator_for(
             self.document,
             formats={"sha256": lambda text: re.fullmatch(DIGEST, text) is not None},
-            validate_formats=True,
+            validate_formats=formats,
             retriever=_no_remote_schemas,
         )
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ..capability import Capability
 from ..credentials import Credentials
+from ..redaction import Redactor
 
 
 class Installation(NamedTuple):
@@ -45,7 +46,8 @@ class Provider(NamedTuple):
 class Request(NamedTuple):
     """All that a factory is told. `selection.config` is what its `check` returned.
 
-    `credentials` holds the secrets that its `credential_names` asked for.
+    `credentials` holds the secrets that its `credential_names` asked for. The Kernel strikes them from
+    results and errors; a factory that shortens a text calls `redact` on it first.
     """
 
     installation: Installation
@@ -54,6 +56,10 @@ class Request(NamedTuple):
     deadline: float
     dependencies: Mapping[str, Provider]
     credentials: Mapping[str, str] = {}
+    redact: Redactor = Redactor()
+
+    def __repr__(self) -> str:
+        return f"<Request {self.selection.name}>"
 
 
 class ProviderFactory:
