@@ -18,15 +18,32 @@ from .values import ABSENT, Returned, Value
 _HISTORY = 3
 
 
-class State(NamedTuple):
+class State:
     """What a session carries from one evaluation to the next. It never changes; keep a new one to commit."""
 
-    definitions: Mapping[str, Value] = {}
-    history: tuple[Value, ...] = ()
+    __slots__ = ("_measured", "definitions", "history")
+
+    def __init__(
+        self,
+        definitions: Mapping[str, Value] | None = None,
+        history: tuple[Value, ...] = (),
+        earlier: "State | None" = None,
+    ) -> None:
+        self.definitions, self.history = definitions or {}, history
+        # Each value with its size, by its id, so that a program pays only for measuring what it made.
+        self._measured: dict[int, tuple[Value, int]] = earlier._measured if earlier else {}
 
     def sizes(self) -> tuple[int, int]:
-        """The bytes that the definitions hold, and those that the history holds."""
-        return measure(self.definitions.values(), set()), measure(self.history, set())
+        """The bytes of the definitions, and of the history. A part of two different values counts twice."""
+        groups = [
+            {id(value): value for value in values} for values in (self.definitions.values(), self.history)
+        ]
+        known = self._measured
+        known = self._measured = {
+            key: known.get(key) or (value, measure([value], set()))
+            for key, value in (groups[0] | groups[1]).items()
+        }
+        return sum(known[key][1] for key in groups[0]), sum(known[key][1] for key in groups[1])
 
 
 class Outcome(NamedTuple):
@@ -63,7 +80,7 @@ def evaluate(
         error = _finished(rt, program, as_lisp_error(cause))
         # The interpreter's frames mean nothing to a reader, and would keep the program's values alive.
         raise error.with_traceback(None) from error.__cause__
-    return Outcome(value, signal, rt.prints, rt.shared.truncated, State(rt.definitions, history), tool)
+    return Outcome(value, signal, rt.prints, rt.shared.truncated, State(rt.definitions, history, state), tool)
 
 
 def _finished(rt: Runtime, program: Program, error: LispError) -> LispError:

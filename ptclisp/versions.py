@@ -13,7 +13,7 @@ _LOOKED_BACK = 8
 def first_version(kind: type[Version], data: Any, owner: object) -> Any:
     version = kind()
     version.data, version.owner, version.undo = data, owner, None
-    version.writes_left = SMALL + len(data) // 16
+    version.writes_left = SMALL + len(data) // 64
     return version
 
 
