@@ -10,6 +10,7 @@ from ptclisp.errors import LispError
 
 from .capability import Capability
 from .errors import KernelError
+from .execution import agent_routes  # noqa: F401  (importing it registers its routes)
 from .execution.routes import ROUTES
 from .inventory import inventory, model_context
 from .recording.inspection import source_identity

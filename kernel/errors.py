@@ -24,7 +24,9 @@ _STATUS_BY_PHASE = {
 }
 _STATUS_BY_CODE = {
     "capability_quota_exceeded": 6,
+    "model_output_truncated": 6,
     "run_timeout": 6,
+    "turn_limit_exceeded": 6,
     "runtime_limit_exceeded": 6,
     "event_capture_limit_exceeded": 7,
     "event_sink_unavailable": 7,

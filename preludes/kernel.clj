@@ -4,7 +4,8 @@
 
 (defn eval
   "Evaluate a (program ...) form in the mission. Gives a map of :outcome, :continuation_effect and
-  :prints, with :value or else :kind, :message and :retryable?. Only a success keeps its definitions."
+  :prints, with :value or else :kind, :message, :report and :retryable?. Only a success keeps its
+  definitions."
   [mission form]
   (tool/kernel-eval {:mission mission :program form}))
 
@@ -43,6 +44,11 @@
   "JSON text of what a model needs in order to write programs for the mission."
   [mission]
   (tool/kernel-mission-model-context {:mission mission}))
+
+(defn language-card
+  "What a model needs to know of PTC-Lisp: where it differs from Clojure, and every form and function."
+  []
+  (tool/kernel-mission-model-context {:language true}))
 
 (defn validate-result
   "Try a value against the application's result contract. Gives :valid?, :enforced? and :errors."

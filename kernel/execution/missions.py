@@ -48,7 +48,7 @@ def evaluate_in_mission(
         lease.give_back()
 
 
-def observation(evaluation: Evaluation) -> dict[Any, Any]:
+def observation(evaluation: Evaluation, mission: "Environment") -> dict[Any, Any]:
     """The map that `kernel/eval` gives. It has no ID or time, so that equal runs give equal results."""
     prints, truncated = bounded_prints(evaluation.prints, evaluation.prints_truncated)
     fields: dict[str, Any] = {
@@ -65,7 +65,7 @@ def observation(evaluation: Evaluation) -> dict[Any, Any]:
         return keywords(
             {**fields, "value": evaluation.value, "capability_failure?": evaluation.capability_failure}
         )
-    return keywords({**fields, **_diagnostic(evaluation.error), "kind": evaluation.kind})
+    return keywords({**fields, **_diagnostic(evaluation.error, mission), "kind": evaluation.kind})
 
 
 def check_source(run: Run, mission: "Environment", source: str, terminal: bool) -> dict[Any, Any]:
@@ -92,14 +92,25 @@ def check_source(run: Run, mission: "Environment", source: str, terminal: bool) 
                 "terminal_source_required", "The program must be one (return ...) or (fail ...) form."
             )
     except LispError as error:
-        diagnostic = {**_diagnostic(error), "kind": error.reason}
+        diagnostic = {**_diagnostic(error, mission), "kind": error.reason}
         return keywords({**fields, "outcome": "invalid", "diagnostic": keywords(diagnostic)})
     return keywords(fields)
 
 
-def _diagnostic(error: LispError) -> dict[str, Any]:
-    """The message, and the place in the submitted source. A component's path is not the model's to see."""
-    fields: dict[str, Any] = {"reason": error.reason, "message": clip(error.message, _MAX_MESSAGE_BYTES)[0]}
+def _diagnostic(error: LispError, mission: "Environment") -> dict[str, Any]:
+    """The message, the full report, and the place in the submitted source.
+
+    A component goes by its ID: its path is not the model's to see, and would change when a project moves.
+    """
+    files, report = {position.file for _, position in error.stack}, error.report()
+    for component in sorted(mission.bundle.components, key=lambda each: -len(each.file or "")):
+        if component.file in files:
+            report = report.replace(f"{component.file}:", f"<{component.id}>:")
+    fields: dict[str, Any] = {
+        "reason": error.reason,
+        "message": clip(error.message, _MAX_MESSAGE_BYTES)[0],
+        "report": clip(report, 2 * _MAX_MESSAGE_BYTES)[0],
+    }
     for _, position in error.stack:
         if position.file == _SOURCE_NAME:
             return {**fields, "line": position.line, "column": position.column}

@@ -14,8 +14,10 @@ from ptclisp.values import Keyword, Quoted
 from ..capability import CapabilityError
 from ..crossing import keywords, lisp_to_json
 from ..recording.vocabulary import is_annotation
+from ..schemas import Fault
 from .dispatch import over_limit
 from .missions import check_source, evaluate_in_mission, observation
+from .run import Run
 from .scope import Scope
 
 if TYPE_CHECKING:
@@ -56,7 +58,7 @@ def _eval(scope: Scope, rt: Any, arguments: Any) -> Any:
     elif type(program) is Quoted:
         source = program.source
     else:
-        raise _malformed(invalid, "Expected a (program ...) form. For source text, use kernel/eval-source.")
+        raise malformed(invalid, "Expected a (program ...) form. For source text, use kernel/eval-source.")
     if (params := lookup(arguments, "params", _ABSENT)) is not _ABSENT:
         try:
             data["params"], _ = lisp_to_json(params, scope.run.limits["capability_argument_bytes"])
@@ -65,9 +67,9 @@ def _eval(scope: Scope, rt: Any, arguments: Any) -> Any:
                 raise over_limit(
                     scope, "argument_exceeded", "capability_argument_bytes", "kernel-eval"
                 ) from None
-            raise _malformed(invalid, f"The parameters must be JSON data. {error.public_message}") from None
+            raise malformed(invalid, f"The parameters must be JSON data. {error.public_message}") from None
     evaluation = rt.outside(evaluate_in_mission, scope.run, mission, source, rt.deadline, scope, data)
-    result = observation(evaluation)
+    result = observation(evaluation, mission)
     rt.charge(measure([evaluation.value, evaluation.prints], set()) // UNIT_BYTES)
     scope.last_product = result, evaluation.evaluation_id if evaluation.ok else None
     if evaluation.capability_activity:
@@ -91,7 +93,11 @@ def _inventory(scope: Scope, rt: Any, arguments: Any) -> Any:
 
 @route("kernel-mission-model-context")
 def _model_context(scope: Scope, rt: Any, arguments: Any) -> Any:
-    """What a model is told of :mission, as JSON text."""
+    """What a model is told of :mission, as JSON text; or with :language, what it is told of PTC-Lisp."""
+    if lookup(arguments, "language") is True:
+        from ptclisp.prompting import language_card
+
+        return language_card()
     return _mission(scope, arguments, "invalid_mission_model_context_request").model_context
 
 
@@ -99,16 +105,14 @@ def _model_context(scope: Scope, rt: Any, arguments: Any) -> Any:
 def _result_contract(scope: Scope, rt: Any, arguments: Any) -> Any:
     """Whether :value would pass the application's result contract."""
     if (value := lookup(arguments, "value", _ABSENT)) is _ABSENT:
-        raise _malformed("invalid_result_contract_request", "Give the candidate as :value.")
-    errors = []
-    if contract := scope.run.result_contract:
-        try:
-            faults = contract.faults(lisp_to_json(value, scope.run.limits["terminal_result_bytes"])[0])
-            errors = [(fault.argument, fault.constraint, str(fault)) for fault in faults]
-        except LispError as error:
-            errors = [("$", error.reason, error.public_message)]
-    described = [keywords(dict(zip(("path", "constraint", "message"), error))) for error in errors]
-    return keywords({"enforced?": contract is not None, "valid?": not errors, "errors": described})
+        raise malformed("invalid_result_contract_request", "Give the candidate as :value.")
+    errors = [
+        keywords({"path": fault.argument, "constraint": fault.constraint, "message": str(fault)})
+        for fault in result_faults(scope.run, value)
+    ]
+    return keywords(
+        {"enforced?": scope.run.result_contract is not None, "valid?": not errors, "errors": errors}
+    )
 
 
 @route("workflow-annotate")
@@ -118,7 +122,7 @@ def _annotate(scope: Scope, rt: Any, arguments: Any) -> Any:
     if type(kind) is Keyword:
         kind = kind.name
     elif type(kind) is not str:
-        raise _malformed(invalid, "An annotation's type is a string or a keyword.")
+        raise malformed(invalid, "An annotation's type is a string or a keyword.")
     try:
         data, _ = lisp_to_json(lookup(arguments, "data"), _MAX_ANNOTATION_BYTES, snake_keys=True)
     except LispError:
@@ -158,9 +162,19 @@ def _list(scope: Scope, rt: Any, arguments: Any) -> Any:
 def _describe(scope: Scope, rt: Any, arguments: Any) -> Any:
     """Describe the capability called :name, or give nil if none is granted here."""
     if type(name := lookup(arguments, "name")) is not str:
-        raise _malformed("invalid_capability_description_request", "A capability's name is a string.")
+        raise malformed("invalid_capability_description_request", "A capability's name is a string.")
     capability = scope.environment.capabilities.get(name)
     return capability and keywords(capability.describe())
+
+
+def result_faults(run: Run, value: Any) -> list[Fault]:
+    """What the result contract, if there is one, has against a Lisp value."""
+    if run.result_contract is None:
+        return []
+    try:
+        return run.result_contract.faults(lisp_to_json(value, run.limits["terminal_result_bytes"])[0])
+    except LispError as error:
+        return [Fault((), error.reason, f"cannot be a result. {error.public_message}")]
 
 
 def _invocation(rt: Any, scope: Scope, action: Any) -> str:
@@ -173,7 +187,7 @@ def _invocation(rt: Any, scope: Scope, action: Any) -> str:
 def _mission(scope: Scope, arguments: Any, invalid: str) -> "Environment":
     name, missions = lookup(arguments, "mission"), scope.run.missions
     if type(name) is not str:
-        raise _malformed(invalid, 'The first argument is a mission\'s name, such as "default".')
+        raise malformed(invalid, 'The first argument is a mission\'s name, such as "default".')
     if name not in missions:
         message = f"The manifest declares no such mission.{one_of(name, missions, 'Declared')}"
         raise CapabilityError(
@@ -184,13 +198,13 @@ def _mission(scope: Scope, arguments: Any, invalid: str) -> "Environment":
 
 def _source(arguments: Any, invalid: str) -> str:
     if type(source := lookup(arguments, "source")) is not str:
-        raise _malformed(invalid, "Expected source text. For a (program ...) form, use kernel/eval.")
+        raise malformed(invalid, "Expected source text. For a (program ...) form, use kernel/eval.")
     try:
         source.encode()
     except UnicodeError:
-        raise _malformed(invalid, "The source is not valid Unicode text.") from None
+        raise malformed(invalid, "The source is not valid Unicode text.") from None
     return source
 
 
-def _malformed(reason: str, message: str) -> CapabilityError:
+def malformed(reason: str, message: str) -> CapabilityError:
     return CapabilityError(reason, kind="protocol_error", message=message)

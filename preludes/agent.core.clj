@@ -1,0 +1,313 @@
+(ns agent.core
+  "The agent loop: ask a model for a program, run it in a mission, and tell the model what happened."
+  {:visibility :prompt})
+
+;; This file calls only the documented exports of agent.prompt, agent.feedback, agent.native and
+;; agent.retry, and reads as little as it can of what they give, so that any of them can be replaced.
+
+;;; Options
+
+(def ^:private bounds
+  {"max_turns" {:default 4 :most 128}
+   "max_program_chars" {:default 64000 :most 1000000}
+   "max_observation_chars" {:default 2048 :most 65536}
+   "max_transcript_chars" {:default 262144 :most 1000000}})
+
+(def ^:private common-options
+  ["model" "max_program_chars" "max_observation_chars" "max_transcript_chars"
+   "consolidate_at_turns_remaining"])
+
+(defn- refuse [option rule]
+  (tool/kernel-agent-config-failure {:option option :rule rule}))
+
+(defn- text? [value]
+  (and (string? value) (not (str/blank? value))))
+
+(defn- check-count [option value most]
+  (when-not (and (integer? value) (<= 1 value most))
+    (refuse option (str "must be an integer from 1 to " most ", not "
+                        (if (integer? value) value (str "of type " (name (or (type value) :nil))))))))
+
+(defn- known-keys
+  "The map with its keys spelt as in JSON, so that :max-turns is \"max_turns\"."
+  [given known]
+  (update-keys given
+               (fn [key]
+                 (let [option (if (keyword? key) (str/replace (name key) "-" "_") (str key))]
+                   (when-not (some #{option} known)
+                     (tool/kernel-agent-config-failure {:unknown option :known known}))
+                   option))))
+
+(defn- checked-phase [last? phase]
+  (when-not (map? phase)
+    (refuse "phases" "must hold only maps"))
+  (let [{:strs [mission max_turns instruction terminal_only] :as phase}
+        (known-keys phase ["mission" "max_turns" "instruction" "terminal_only"])]
+    (check-count "max_turns" max_turns 128)
+    (cond
+      (not (text? mission)) (refuse "mission" "must be the name of a mission")
+      (not (or (nil? instruction) (text? instruction))) (refuse "instruction" "must be text")
+      (not (contains? #{nil true false} terminal_only)) (refuse "terminal_only" "must be true or false")
+      (and terminal_only (not last?)) (refuse "terminal_only" "is for the last phase alone")
+      :else phase)))
+
+(defn- checked-phases [phases]
+  (when-not (and (sequential? phases) (<= 1 (count phases) 8))
+    (refuse "phases" "must be a vector of 1 to 8 phases"))
+  (map-indexed #(checked-phase (= (inc %1) (count phases)) %2) phases))
+
+(defn- plan
+  "What stays fixed through one loop. A loop without phases has just one."
+  [cfg own-options]
+  (let [given (known-keys cfg (concat own-options common-options))
+        cfg (reduce-kv (fn [cfg option {:keys [default most]}]
+                         (let [value (if (nil? (get cfg option)) default (get cfg option))]
+                           (check-count option value most)
+                           (assoc cfg option value)))
+                       given
+                       bounds)
+        phased? (= ["phases"] own-options)
+        phases (checked-phases (if phased?
+                                 (get cfg "phases")
+                                 [{"mission" (if-some [mission (get cfg "mission")] mission "default")
+                                   "max_turns" (get cfg "max_turns")}]))
+        turns (reduce + (map #(get % "max_turns") phases))]
+    (when (> turns 128)
+      (refuse "phases" (str "may have 128 turns between them, not " turns)))
+    (when-some [threshold (get cfg "consolidate_at_turns_remaining")]
+      (check-count "consolidate_at_turns_remaining" threshold turns))
+    (when-not (contains? #{nil true false} (get cfg "result_envelope"))
+      (refuse "result_envelope" "must be true or false"))
+    {:cfg cfg :phases phases :phased? phased? :turns turns}))
+
+;;; The conversation
+
+(defn- host-failure [kind reason]
+  (fail (result/error kind reason)))
+
+(defn- prompt-state [value]
+  (if (map? value) value (host-failure :invalid-prompt "The prompt's state must be a map.")))
+
+(defn- phase-of [{:keys [phases phase]}]
+  (nth phases phase))
+
+(defn- mission-of [state]
+  (get (phase-of state) "mission"))
+
+(defn- last-phase? [{:keys [phases phase]}]
+  (= (inc phase) (count phases)))
+
+(defn- turns-left [state]
+  (- (get (phase-of state) "max_turns") (:phase-turn state)))
+
+(defn- paced [state text]
+  (str text "\n\n"
+       (agent.feedback/turn-budget (turns-left state) (get (:cfg state) "consolidate_at_turns_remaining"))))
+
+(defn- user [text]
+  {"role" "user" "content" text})
+
+(defn- begin-phase [state index opening]
+  (let [state (assoc state :phase index :phase-turn 0)
+        {:strs [instruction terminal_only] :as phase} (phase-of state)
+        cfg (merge (dissoc (:cfg state) "phases") (select-keys phase ["mission" "max_turns"]))
+        parts [opening
+               instruction
+               (when terminal_only "Each program must now be a single (return ...) or (fail ...) form.")]]
+    (-> state
+        (assoc :prompt (prompt-state (agent.prompt/initial-state cfg)))
+        (update :messages conj (user (paced state (str/join "\n\n" (remove nil? parts))))))))
+
+(defn- exchange
+  "The model's message and our answer. A provider insists that each tool call has a result, so only a
+  well-formed call is repeated to it; of any other reply, just the text is kept."
+  [{:keys [reply action]} answer]
+  (let [{content "content" calls "tool_calls"} reply
+        call (when (and (sequential? calls) (= 1 (count calls))) (first calls))]
+    (cond
+      (and (text? (get call "id"))
+           (or (= :tool-call (:kind action)) (= :program-too-large (:reason action))))
+      [{"role" "assistant" "content" content "tool_calls" calls}
+       {"role" "tool" "tool_call_id" (get call "id") "content" answer}]
+
+      (text? content)
+      [{"role" "assistant"
+        "content" (if (= :tool-call (:kind action)) content (subs content 0 (min 2000 (count content))))}
+       (user answer)]
+
+      :else [(user answer)])))
+
+(defn- ask [{:keys [cfg prompt messages]}]
+  (let [system (agent.prompt/render prompt)
+        _ (cond
+            (and (map? system) (= :error (:status system))) (host-failure :mission-unavailable system)
+            (not (text? system)) (host-failure :invalid-prompt "The prompt must render as text."))
+        request (merge {"system" system "messages" messages}
+                       (when-let [tool (agent.native/tool-schema)] {"tools" [tool]})
+                       (select-keys cfg ["model"]))
+        limit (get cfg "max_transcript_chars")]
+    (when (> (count (json/generate-string request)) limit)
+      (tool/kernel-runtime-limit-failure {:limit "max_transcript_chars" :limit-value limit}))
+    (llm/request request)))
+
+;;; One turn. Each step gives the next state, which holds an :outcome once the loop is over.
+
+(defn- subject-failure [state kind reason]
+  (assoc state :outcome {:status :subject-failure :kind kind :error (result/error kind reason)}))
+
+(defn- may-go-on? [state]
+  (and (> (turns-left state) 1)
+       (agent.retry/retry? (:phase-turn state) (get (phase-of state) "max_turns"))))
+
+(defn- next-phase [state answer]
+  (-> state
+      (update :messages into (exchange state answer))
+      (update :turn inc)
+      (begin-phase (inc (:phase state))
+                   "That phase is over, and the next begins. The system prompt lists what you can use now.")))
+
+(defn- go-on
+  "Give the model `answer` and another turn, in this phase or the next. `event` is what the turn came to."
+  [state event answer]
+  (cond
+    (may-go-on? state)
+    (let [following (-> state (update :turn inc) (update :phase-turn inc))
+          news {:type event :turn (:turn state) :turns-remaining (turns-left following)}]
+      (-> following
+          (update :prompt #(prompt-state (agent.prompt/transition % news)))
+          (update :messages into (exchange state (paced following answer)))))
+
+    (last-phase? state)
+    (subject-failure state :turn-limit (case event
+                                         :evaluation-success :intermediate-result
+                                         :capability-error :evaluation-error
+                                         event))
+
+    :else (next-phase state answer)))
+
+(defn- observation [state evaluation]
+  (agent.feedback/success evaluation (get (:cfg state) "max_observation_chars")))
+
+(defn- returned [state {:keys [value] :as evaluation}]
+  (if-not (last-phase? state)
+    (next-phase state (observation state evaluation))
+    (let [validation (when (:validate? state) (kernel/validate-result value))]
+      (cond
+        (or (nil? validation) (:valid? validation)) (assoc state :outcome {:status :returned :value value})
+        (may-go-on? state) (go-on state :result-contract-error (agent.feedback/result-contract validation))
+        :else (tool/kernel-result-contract-failure {:value value :turns (:turns state)})))))
+
+(defn- unsafe
+  "After a failure that may have changed something, the model gets one chance to close."
+  [state evaluation]
+  (if (or (:unsafe-program state) (and (last-phase? state) (not (may-go-on? state))))
+    (subject-failure state :non-retryable-evaluation (:kind evaluation))
+    (go-on (assoc state :unsafe-program (:program (:action state)))
+           :evaluation-error
+           (agent.feedback/non-retryable evaluation))))
+
+(defn- admitted
+  "What the Kernel gave, unless it refused to look at the program. No correction could change that."
+  [{:keys [status outcome reason] :as answer}]
+  (cond
+    (= :error status) (host-failure :mission-unavailable answer)
+    (= :subordinate_evaluations reason) (tool/kernel-runtime-limit-failure {:limit reason})
+    (#{:busy :limit_exceeded} outcome) (host-failure :evaluation-unavailable (:message answer))
+    :else answer))
+
+(defn- evaluate [state program]
+  (let [{:keys [outcome retryable?] :as evaluation} (admitted (kernel/eval-source (mission-of state) program))]
+    (case outcome
+      :returned (returned state evaluation)
+      :continued (go-on state :evaluation-success (observation state evaluation))
+      :failed (if retryable?
+                (go-on state :capability-error (agent.feedback/capability-error evaluation))
+                (subject-failure state :model-program-failed (:value evaluation)))
+      (if retryable?
+        (go-on state :evaluation-error (agent.feedback/evaluation-error evaluation))
+        (unsafe state evaluation)))))
+
+(defn- act [state program]
+  (let [check (when (get (phase-of state) "terminal_only")
+                (admitted (kernel/check-terminal-source (mission-of state) program)))]
+    (cond
+      (= :invalid (:outcome check))
+      (go-on state :terminal-source-required (agent.feedback/terminal-source-required check))
+
+      (and program (= program (:unsafe-program state)))
+      (subject-failure state :non-retryable-evaluation :repeated-program)
+
+      :else (evaluate state program))))
+
+(defn- annotate [{:keys [turn turns phased? phase phase-turn] :as state} kind]
+  (workflow.event/annotate "agent-action"
+                           (merge {:turn turn :max-turns turns :kind kind}
+                                  (when phased?
+                                    {:phase phase :phase-turn phase-turn :mission (mission-of state)}))))
+
+(defn- take-turn [{:keys [cfg] :as state}]
+  (let [reply (ask state)
+        {:keys [kind] :as action} (agent.native/normalize reply (get cfg "max_program_chars"))
+        state (assoc state :reply reply :action action)
+        model (or (get reply "model") (get cfg "model"))]
+    (annotate state kind)
+    (case kind
+      :tool-call (act state (:program action))
+      :protocol-error (do (tool/kernel-agent-protocol-error {})
+                          (go-on state :protocol-error (agent.feedback/protocol-error action)))
+      :model-output-truncated (tool/kernel-runtime-limit-failure {:limit "max_tokens" :model model})
+      (:provider-error :max-calls)
+      (assoc state :outcome (merge {:status :provider-failure :error reply} (when model {:model model})))
+      (host-failure :unknown-action kind))))
+
+;;; Entries
+
+(def ^:private single ["mission" "max_turns"])
+
+(defn- finished [plan task]
+  (loop [state (begin-phase (assoc plan :turn 0 :messages []) 0 task)]
+    (if (:outcome state) state (recur (take-turn state)))))
+
+(defn- value-of [plan task]
+  (let [{:keys [status kind value error]} (:outcome (finished plan task))]
+    (cond
+      (= :returned status) value
+      (= :provider-failure status) (tool/kernel-llm-provider-failure {:error error})
+      (= :turn-limit kind) (tool/kernel-runtime-limit-failure
+                            {:limit "agent_turns" :limit-value (:turns plan) :reason (:reason error)})
+      :else (fail error))))
+
+(defn run-outcome
+  "Run the loop, and give how it ended as data. :status is :returned, with the :value; :subject-failure,
+  with a :kind and an :error; or :provider-failure, with the envelope as :error and the alias as :model."
+  {:signature "(task :string, cfg :map) -> :any"}
+  [task cfg]
+  (:outcome (finished (plan cfg single) task)))
+
+(defn run-value
+  "Run the loop, and give the value that the model returned. Any other ending fails the workflow."
+  {:signature "(task :string, cfg :map) -> :any"}
+  [task cfg]
+  (value-of (plan cfg single) task))
+
+(defn run-result-value
+  "Like run-value, and the model is asked to correct a value that the result contract refuses."
+  {:signature "(task :string, cfg :map) -> :any"}
+  [task cfg]
+  (value-of (assoc (plan cfg single) :validate? true) task))
+
+(defn run-phased-result-value
+  "Like run-result-value, with one conversation across \"phases\". Each has a \"mission\" and \"max_turns\",
+  and may have an \"instruction\". A return ends its phase; the last phase's value is the result."
+  {:signature "(task :string, cfg :map) -> :any"}
+  [task cfg]
+  (value-of (assoc (plan cfg ["phases"]) :validate? true) task))
+
+(defn run
+  "Run the loop, and end the workflow with {:ok true :value value}, or with the bare value when
+  \"result_envelope\" is false."
+  {:signature "(task :string, cfg :map) -> :any"}
+  [task cfg]
+  (let [plan (plan cfg (conj single "result_envelope"))
+        value (value-of plan task)]
+    (return (if (false? (get (:cfg plan) "result_envelope")) value (result/ok value)))))
