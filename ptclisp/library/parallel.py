@@ -20,6 +20,9 @@ _KEPT_REASONS = {"timeout", "memory_exceeded", "depth_exceeded"}
 
 Job = Callable[[Runtime, int], Value]
 
+# The index of the item in hand, for each enclosing `pmap`. It names work whose order is left to chance.
+STRAND: contextvars.ContextVar[tuple[int, ...]] = contextvars.ContextVar("strand", default=())
+
 
 @builtin("pmap")
 def pmap(rt: Runtime, f: Value, coll: Value, *colls: Value) -> Value:
@@ -42,7 +45,10 @@ def pcalls(rt: Runtime, *functions: Value) -> Value:
 
 
 def _run(rt: Runtime, name: str, count: int, job: Job) -> list[Value]:
+    outer = STRAND.get()
+
     def guarded(rt: Runtime, index: int) -> Value:
+        token = STRAND.set((*outer, index))
         try:
             rt.charge(8)
             return job(rt, index)
@@ -56,6 +62,8 @@ def _run(rt: Runtime, name: str, count: int, job: Job) -> list[Value]:
                 error.reason = f"{name}_error"
                 error.reword(after=f" (This was item {index + 1} of {name}.)")
             raise error from error.__cause__
+        finally:
+            STRAND.reset(token)
 
     workers = min(count, int(rt.limits.parallel_workers) - rt.shared.workers)
     if rt.tools and workers > (count > 1):
