@@ -29,6 +29,8 @@ from .schemas import pointer
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
+    from .recording.tape import Tape
+
 Grants = Iterable[Capability | Callable[..., Any]] | Mapping[str, Callable[..., Any]]
 
 _BUNDLE_CODES = {
@@ -64,7 +66,7 @@ class Kernel:
         models: Mapping[str, Any] = {},
     ) -> None:
         self.application, self._events, self._inspection = application, events, inspection
-        self.limits = resolve_limits(application.limits, ceilings)
+        self.limits, self.ceilings = resolve_limits(application.limits, ceilings), dict(ceilings or {})
         self._labels = safe_labels(application.labels)
         if application.policy not in ("normal", "private"):
             raise KernelError("application", "schema_violation", 'The event policy is "normal" or "private".')
@@ -108,6 +110,7 @@ class Kernel:
         run_id: str | None = None,
         trace_id: str | None = None,
         loop: "AbstractEventLoop | None" = None,
+        tape: "Tape | None" = None,
     ) -> RunResult:
         """Run the entry. A failure is in the result; KernelError means that the run never started.
 
@@ -117,8 +120,9 @@ class Kernel:
             raise KernelError("bundle", "entry_invalid", "The application has no entry, so it cannot be run.")
         data = {"input": self.check_input(input)}
         run = self._new_run(events, inspection, run_id, trace_id)
-        run.loop = loop
-        run.start(self._assemble(run, self.providers))
+        run.loop, run.tape = loop, tape
+        facts = self._assemble(run, self.providers)
+        run.start({**facts, **tape.start(run, data["input"])} if tape else facts)
         return run_workflow(run, self._entry, data)
 
     def session(

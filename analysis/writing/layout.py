@@ -10,22 +10,24 @@ DIRECTORIES = {"trace": "traces", "inspection": "inspection", "result": "results
 
 
 def prepare_root(root: Path) -> None:
-    """Create whatever is missing. Refuse, rather than repair, a directory that others could have used."""
     for directory in (root, *(root / name for name in DIRECTORIES.values())):
-        try:
-            if not os.path.lexists(directory):
-                directory.mkdir(0o700, parents=True, exist_ok=True)
-            info = directory.lstat()
-        except OSError as error:
-            raise _unusable(directory, f"cannot be created: {error.strerror}.") from None
-        if not stat.S_ISDIR(info.st_mode):
-            raise _unusable(directory, "must be a directory, not a link or a file. Move it away.")
-        if info.st_uid != os.geteuid():
-            raise _unusable(directory, 'belongs to another user. Set "artifacts.root" to one of your own.')
-        if info.st_mode & 0o077:
-            raise _unusable(
-                directory, f"is open to other users. Close it with: {shell('chmod 700', directory)}"
-            )
+        private_directory(directory)
+
+
+def private_directory(directory: Path) -> None:
+    """Create it if it is missing. Refuse, rather than repair, one that others could have used."""
+    try:
+        if not os.path.lexists(directory):
+            directory.mkdir(0o700, parents=True, exist_ok=True)
+        info = directory.lstat()
+    except OSError as error:
+        raise _unusable(directory, f"cannot be created: {error.strerror}.") from None
+    if not stat.S_ISDIR(info.st_mode):
+        raise _unusable(directory, "must be a directory, not a link or a file. Move it away.")
+    if info.st_uid != os.geteuid():
+        raise _unusable(directory, 'belongs to another user. Set "artifacts.root" to one of your own.')
+    if info.st_mode & 0o077:
+        raise _unusable(directory, f"is open to other users. Close it with: {shell('chmod 700', directory)}")
 
 
 def _unusable(directory: Path, problem: str) -> DestinationError:

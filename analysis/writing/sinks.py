@@ -107,3 +107,8 @@ class SealedFile(_FileSink):
         """Seal, synchronize, publish and close. An artifact that missed a record is never published."""
         with self:
             self._finish(self._unwritten + self._seal.footer(run_id, trace_id))
+
+    def digest(self, run_id: str, trace_id: str) -> str:
+        """The `artifact_digest` in the footer that `publish` wrote."""
+        claims = self._seal.claims(container.id_digest(run_id), container.id_digest(trace_id))
+        return f"sha256:{claims.artifact_digest.hex()}"

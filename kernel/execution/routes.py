@@ -138,7 +138,8 @@ def _annotate(scope: Scope, rt: Any, arguments: Any) -> Any:
 @route("runtime-usage", in_missions=True)
 def _usage(scope: Scope, rt: Any, arguments: Any) -> Any:
     """What the run has used so far."""
-    return keywords(scope.run.usage() | {"evaluation_busy?": scope.environment.mission is not None})
+    usage = scope.gauges(scope.run.usage(), "remaining_ms", "llm_spend", "llm_budget")
+    return keywords(usage | {"evaluation_busy?": scope.environment.mission is not None})
 
 
 @route("runtime-remaining", in_missions=True)
@@ -147,7 +148,7 @@ def _remaining(scope: Scope, rt: Any, arguments: Any) -> Any:
     run = scope.run
     names = ("workflow_capability_calls", "mission_capability_calls", "subordinate_evaluations")
     left = {name: run.limits[name] - run.spent[name, None] for name in (*names, "subordinate_source_checks")}
-    return keywords({**left, "remaining_ms": run.remaining_ms()})
+    return keywords(scope.gauges({**left, "remaining_ms": run.remaining_ms()}, "remaining_ms"))
 
 
 @route("cap-list", in_missions=True)

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
     from ..documents.contracts import Contract
     from ..environment import Environment
+    from ..recording.tape import Tape
 
 EMPTY = State()
 
@@ -41,6 +42,7 @@ class Run:
     missions: Mapping[str, "Environment"]
     result_contract: "Contract | None"
     loop: "AbstractEventLoop | None" = None
+    tape: "Tape | None" = None
     redact = Redactor()
     _waits: "Waits | None" = None
 

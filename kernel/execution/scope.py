@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from time import monotonic, sleep
+from time import monotonic, sleep, time_ns
 from typing import TYPE_CHECKING, Any
 
 from ptclisp.errors import LispError
@@ -43,6 +43,8 @@ class Scope:
         )
         self.runtime = Runtime(self.limits)
         self.runtime.deadline = self.deadline
+        if tape := run.tape:
+            self.runtime.clock = lambda: tape.read(environment.mission, "clock", time_ns() // 1_000_000)
         self.open = True
         self.pending: dict[str, Callable[[], object] | None] = {}
         # The effects of the capabilities that it has called, and the last error envelope from one.
@@ -62,6 +64,11 @@ class Scope:
 
     def elapsed_ms(self) -> int:
         return int((monotonic() - self.began) * 1000)
+
+    def gauges(self, values: dict[str, Any], *varying: str) -> dict[str, Any]:
+        """`values`, with those that differ from one run to the next passed through the run's tape."""
+        tape, mission = self.run.tape, self.environment.mission
+        return values | {name: tape.read(mission, name, values[name]) for name in varying} if tape else values
 
     def _tools(self) -> dict[str, Tool]:
         tools = {
