@@ -7,14 +7,23 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ..kernel import RunResult
 
-RUN_VARIABLE, ROOT_VARIABLE = "TELEMETRY_RUN_ID", "TELEMETRY_ROOT"
+RUN_VARIABLE, ROOT_VARIABLE, REPO_VARIABLE = "TELEMETRY_RUN_ID", "TELEMETRY_ROOT", "TELEMETRY_REPO"
 
 Observer = Callable[[str, "RunResult | None"], None]
+
+# Our name for each count, and the Kernel's.
+_TOKENS = {"input": "input", "output": "output", "cache_read": "cache_read", "cache_write": "cache_creation"}
+
+
+def enclosing() -> tuple[str | None, str | None, str | None]:
+    """The id, the registry and the repository of the run that this process is part of."""
+    return os.environ.get(RUN_VARIABLE), os.environ.get(ROOT_VARIABLE), os.environ.get(REPO_VARIABLE)
 
 
 def observer(warn: Callable[[str], object] | None = None) -> Observer | None:
     """The `observe` of `run_project`, or None outside `wrap`. What cannot be recorded is only a warning."""
-    if not (run_id := os.environ.get(RUN_VARIABLE)):
+    run_id, root, repo = enclosing()
+    if not run_id:
         return None
     import warnings
 
@@ -23,7 +32,7 @@ def observer(warn: Callable[[str], object] | None = None) -> Observer | None:
 
     def observe(kernel_run_id: str, result: "RunResult | None") -> None:
         try:
-            Registry().link(run_id, result or kernel_run_id)
+            Registry(root, repo).link(run_id, result or kernel_run_id)
         except (TelemetryError, OSError) as error:
             if result is not None:  # the start's failure is the same one
                 (warn or warnings.warn)(f"this run is not linked to the telemetry record: {error}")
@@ -35,51 +44,26 @@ def describe(run: "RunResult | str") -> dict[str, Any]:
     """The `kernel_run` of a note. A bare id is a run that has started, with usage still unknown."""
     if isinstance(run, str):
         return {"run_id": run}
-    from ..kernel.usage import read_usage, spend
-
-    # A call's stop replaces its start, and a start with no stop counts as usage that went unreported.
-    latest = {each["data"]["capability_id"]: each["data"] for each in run.model_events if _is_call(each)}
-    calls = [call for call in latest.values() if spend([call])["state"] != "empty"]
-    link = {"run_id": run.run_id, "trace_id": run.trace_id, "status": "ok" if run.ok else "error"}
-    state = run.usage["llm_spend"]["state"]
-    facts: dict[str, Any] = link | {"model_calls": len(calls)}
-    if state in ("available", "unpriced"):
-        reports = [read_usage(call["usage"]) or {} for call in calls]
-        facts["tokens"] = {
-            name: sum(report[key] for report in reports)
-            for name, key in _TOKEN_KEYS.items()
-            if all(key in report for report in reports)
-        }
-    if state == "available":
-        facts["cost"] = _cost(calls, run.private)
-    return facts
-
-
-_TOKEN_KEYS = {
-    "input": "input",
-    "output": "output",
-    "cache_read": "cache_read",
-    "cache_write": "cache_creation",
-}
-
-
-def _is_call(event: Any) -> bool:
-    return event["type"] in ("capability-started", "capability-stopped")
-
-
-def _cost(calls: list[Any], private: bool) -> dict[str, Any]:
-    """An installed model's calls are priced from a catalog. A host's capability reports its own charge."""
     from ..kernel.usage import spend
 
-    priced = [call for call in calls if "alias" in call]
-    shares = {"provider_usd": [call for call in calls if "alias" not in call], "estimated_usd": priced}
-    cost: dict[str, Any] = {
-        key: spend(share)["total_cost"]["microunits"] / 1_000_000 for key, share in shares.items() if share
-    }
-    if priced:
-        routes = {
-            f"installation {call['alias']}, revision {call['installation_revision']}" for call in priced
+    calls = [call for call in run.model_calls if spend([call])["state"] != "empty"]
+    facts: dict[str, Any] = {"run_id": run.run_id, "trace_id": run.trace_id, "model_calls": len(calls)}
+    facts["status"] = "ok" if run.ok else "error"
+    state = spend(calls)["state"]
+    if state in ("available", "unpriced"):
+        facts["tokens"] = {
+            name: sum(call["usage"][key] for call in calls)
+            for name, key in _TOKENS.items()
+            if all(key in call["usage"] for call in calls)
         }
-        names = ["a private run's installation"] if private else sorted(routes)
-        cost["estimate_basis"] = "; ".join(f"catalog prices of {name}" for name in names)
-    return cost
+    if state == "available":
+        estimated = [call for call in calls if "cost_basis" in call]
+        charged = [call for call in calls if "cost_basis" not in call]
+        facts["cost"] = {
+            key: spend(share)["total_cost"]["microunits"] / 1_000_000
+            for key, share in (("provider_usd", charged), ("estimated_usd", estimated))
+            if share
+        }
+        if estimated:
+            facts["cost"]["estimate_basis"] = "; ".join(sorted({call["cost_basis"] for call in estimated}))
+    return facts

@@ -25,7 +25,7 @@ from .events import (
     known,
 )
 from .git import Git
-from .link import ROOT_VARIABLE, describe
+from .link import describe
 from .privacy import harness, without_paths
 from .records import Record, distinct, read_directory, read_record
 from .spending import checked_cost, checked_tokens, totals
@@ -39,8 +39,7 @@ StrPath = str | os.PathLike[str]
 class Registry:
     """The runs under `root`, joined to the git worktree around `repo`. Nothing is created until a run starts.
 
-    `repo` is the current directory unless given. `root` is `telemetry/` at the top of that worktree, or,
-    if neither is given, the registry of an enclosing `wrap`.
+    `repo` is the current directory unless given, and `root` is `telemetry/` at the top of that worktree.
     """
 
     def __init__(self, root: StrPath | None = None, repo: StrPath | None = None) -> None:
@@ -49,8 +48,6 @@ class Registry:
             raise TelemetryError(
                 "invalid_path", f"{repo} is not a directory. Name the repository's worktree."
             )
-        if root is None and repo is None:
-            root = os.environ.get(ROOT_VARIABLE) or None
         self.root = (self.base / "telemetry" if root is None else Path(root)).resolve()
 
     def __repr__(self) -> str:
@@ -104,7 +101,7 @@ class Registry:
         _check_texts(declared | {"prompt_source": prompt_source, "prompt_external": prompt_external})
         # This moment's environment and branch say nothing of work that was done earlier.
         present = capture == "contemporaneous"
-        fields = (harness(os.environ) if present else {}) | known(declared) | {"capture": capture}
+        fields: Json = (harness(os.environ) if present else {}) | known(declared) | {"capture": capture}
         fields["provider_meta"] = {**fields.get("provider_meta", {}), **provider_meta}
         fields["prompt"] = prompts.describe(text, prompt_external, prompt_source)
         fields = without_paths(fields, self.base) | (self.git.position() if present and self.git else {})

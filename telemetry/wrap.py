@@ -12,12 +12,11 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from signal import SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2
-from typing import Any
 
 from . import files
 from .errors import TelemetryError
 from .events import Json
-from .link import ROOT_VARIABLE, RUN_VARIABLE
+from .link import REPO_VARIABLE, ROOT_VARIABLE, RUN_VARIABLE
 from .registry import Registry
 
 NOT_LAUNCHED = 127
@@ -36,12 +35,17 @@ def wrap(
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*watched, SIGCHLD})
     try:
         run_id = registry.start(**start)
+        exported = {
+            RUN_VARIABLE: run_id,
+            ROOT_VARIABLE: str(registry.root),
+            REPO_VARIABLE: str(registry.base),
+        }
         opening, began = files.read(registry.path(run_id)), time.monotonic()
         try:
             child = subprocess.Popen(
                 command,
                 cwd=registry.directory,
-                env=os.environ | {RUN_VARIABLE: run_id, ROOT_VARIABLE: str(registry.root)},
+                env=os.environ | exported,
                 close_fds=False,
                 preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_SETMASK, mask),
             )
@@ -51,7 +55,8 @@ def wrap(
                 "kind": type(error).__name__,
                 "message": f"{os.path.basename(command[0])}: {error.strerror}",
             }
-            code, ending = NOT_LAUNCHED, _ending(NOT_LAUNCHED, False, outcome) | {"error": cause}
+            code, ending = NOT_LAUNCHED, _ending(NOT_LAUNCHED, False, outcome)
+            ending["error"] = cause
         else:
             stopped = _wait(child, watched)
             code, ending = child.returncode, _ending(child.returncode, stopped, outcome)
@@ -91,7 +96,7 @@ def _next_signal(numbers: set[signal.Signals], child: int) -> tuple[int, bool]:
     return info.si_signo, from_terminal or info.si_pid == child
 
 
-def _ending(code: int, stopped: bool, outcome: str | None) -> dict[str, Any]:
+def _ending(code: int, stopped: bool, outcome: str | None) -> Json:
     if code == 0:
         return {"status": "completed", "outcome": outcome, "exit_code": 0}
     aborted = stopped or -code in _STOPS

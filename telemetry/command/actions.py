@@ -8,6 +8,7 @@ from pathlib import Path
 from ..errors import TelemetryError, invalid
 from ..events import Json, checked_run_id, known
 from ..git import trailer
+from ..link import enclosing
 from ..records import distinct
 from ..registry import Registry
 from . import display
@@ -23,7 +24,7 @@ def run(args: Namespace) -> int:
     """The exit status. A refusal is a TelemetryError."""
     try:
         try:
-            return _ACTIONS[args.action](Registry(args.root, args.repo), args) or 0
+            return _ACTIONS[args.action](_registry(args), args) or 0
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -36,6 +37,14 @@ def run(args: Namespace) -> int:
             raise
         warn(error.message)  # recording must never stand in the way of a session or a commit
         return 0
+
+
+def _registry(args: Namespace) -> Registry:
+    """A wrapped command reaches its own run from any directory."""
+    run_id, root, repo = enclosing()
+    if run_id and run_id == getattr(args, "run_id", None):
+        return Registry(args.root or root, args.repo or repo)
+    return Registry(args.root, args.repo)
 
 
 def _wrap(registry: Registry, args: Namespace) -> int:
@@ -56,7 +65,8 @@ def _start(registry: Registry, args: Namespace) -> None:
 def _reconstruct(registry: Registry, args: Namespace) -> None:
     if args.capture == "contemporaneous":
         raise invalid("reconstruct cannot write a contemporaneous run. Use start for that.")
-    say(registry.start(**_start_fields(args) | {"capture": "reconstructed"}))
+    args.capture = "reconstructed"
+    _start(registry, args)
 
 
 def _note(registry: Registry, args: Namespace) -> None:

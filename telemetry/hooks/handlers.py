@@ -49,13 +49,12 @@ def prepare_commit_message(registry: Registry, file: str, source: str | None) ->
     path, run_id = Path(file).resolve(), os.environ.get(RUN_VARIABLE) or _live_run(registry)
     if not (run_id and registry.git) or source in ("merge", "squash"):
         return
-    message = path.read_bytes()
-    if named_runs(message.decode(errors="replace")):
+    if named_runs(path.read_text(errors="replace")):
         return
-    if message.startswith(b"\n"):  # an editor is about to open: keep a blank line below the subject
-        path.write_bytes(b"\n" + message)
     line = trailer(checked_run_id(run_id))
     registry.git.run("interpret-trailers", "--in-place", "--no-divider", f"--trailer={line}", str(path))
+    if (message := path.read_bytes()).startswith(f"\n{line}".encode()):
+        path.write_bytes(b"\n" + message)  # the subject is still to be typed, and needs a blank line below
 
 
 def _live_run(registry: Registry) -> str | None:
