@@ -14,6 +14,7 @@ from .queries.options import (
     PAGING,
     PRIVATE_TEXT_BYTES,
     PUBLIC_TEXT_BYTES,
+    RUN_FILTERS,
     RUNS_OPTIONS,
     checked,
     invalid,
@@ -23,6 +24,7 @@ from .queries.pages import Json, fit
 from .scalars import is_text
 from .traces import capture
 from .traces.capture import Privacy, Progress, Snapshot, Trace
+from .traces.events import Run
 from .traces.isolation import Component
 from .traces.queries import TraceQueries, run_item
 
@@ -121,6 +123,10 @@ class Evidence:
     def all_runs(self, **options: Any) -> Iterator[Json]:
         """The items of every page of `runs`."""
         return _every_item(self.runs, options)
+
+    def summaries(self, **filters: Any) -> list[Run]:
+        """What the capture keeps in memory of each selected run, newest first. No event is decoded."""
+        return self._traces.summaries(checked(merged(None, filters), RUN_FILTERS, PUBLIC_TEXT_BYTES))
 
     def items(self, run_id: str, collection: str, **filters: Any) -> Iterator[Json]:
         """The items of every page of `read`."""

@@ -1,6 +1,7 @@
 """What differs between two runs: their steps side by side, their code and providers, time and cost."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from ptclisp.codec import encode
@@ -19,21 +20,24 @@ _FACTS = {
     "end": ("reason", "failure_kind", "failure_kind_fingerprint", "limit", "result_hash"),
 }
 _RECORDED = {"turn": ("request_hash", "assistant"), "call": ("arguments", "result", "result_identity")}
+_KNOWN_AT_START = {"source_hash", "alias", "installation_revision", "request_hash", "arguments"}
 
 
-def compare(a: Json, b: Json) -> Json:
+def compare(a: Json, b: Json, *, routine: bool = True) -> Json:
     """Compare two results of `read_story`. Private records count only where both runs have them.
 
+    Without `routine`, routine steps are left out.
+
     rows              {a, b, state, differences}: a step of each run or None; `same`, `changed`, `only_a`
-                      or `only_b`; and the names of what differs
-    first_divergence  the index of the first row that is not the same, or None
+                      or `only_b`; and {name: [a's value, b's value]} for what differs
+    first_divergence  the index of the row whose difference happened first, or None
     components        {mission_name, component_id, change, a, b}: `added`, `removed`, `changed` or
                       `overridden`, with both sources if known. The ID is None where the trace shows that
                       a bundle changed, but not where
     settings          {name, a, b} for each provider, tag, label and mission inventory that differs
     totals            {a, b, change} for each of `run_totals`; None where unknown
     """
-    left, right = a["steps"], b["steps"]
+    left, right = ([step for step in each["steps"] if routine or not step["routine"]] for each in (a, b))
     rows = [
         _row(None if x is None else left[x], None if y is None else right[y])
         for x, y in align(*([_identity(step) for step in steps] for steps in (left, right)))
@@ -45,7 +49,7 @@ def compare(a: Json, b: Json) -> Json:
         "b": b["run"],
         "private": a["private"] and b["private"],
         "rows": rows,
-        "first_divergence": next((at for at, row in enumerate(rows) if row["state"] != "same"), None),
+        "first_divergence": _first_divergence(rows),
         "components": list(_components(a, b)),
         "settings": [
             {"name": name, "a": ours.get(name), "b": theirs.get(name)}
@@ -62,12 +66,28 @@ def _identity(step: Json) -> tuple[Any, ...]:
 
 def _row(a: Json | None, b: Json | None) -> Json:
     if a is None or b is None:
-        return {"a": a, "b": b, "state": "only_a" if a else "only_b", "differences": []}
+        return {"a": a, "b": b, "state": "only_a" if a else "only_b", "differences": {}}
     records = [record for record in _RECORDED if record in a and record in b]
     ours, theirs = _facts(a, records), _facts(b, records)
     # As JSON, since Python takes true for 1.
-    differences = [name for name in ours if encode(ours[name]) != encode(theirs[name])]
+    differences = {key: [ours[key], theirs[key]] for key in ours if encode(ours[key]) != encode(theirs[key])}
     return {"a": a, "b": b, "state": "changed" if differences else "same", "differences": differences}
+
+
+def _first_divergence(rows: list[Json]) -> int | None:
+    """An evaluation's outcome comes after all that happens inside it, though its row comes before."""
+    differing = [at for at, row in enumerate(rows) if row["state"] != "same"]
+    for at, following in pairwise(differing):
+        row, later = rows[at], rows[following]
+        if row["state"] != "changed" or row["differences"].keys() & _KNOWN_AT_START:
+            return at
+        if not any(later[side] and _is_during(later[side], row[side]) for side in "ab"):
+            return at
+    return differing[-1] if differing else None
+
+
+def _is_during(step: Json, span: Json) -> bool:
+    return span["status"] == "open" or step["sequence"] < (span["stop_sequence"] or 0)
 
 
 def _facts(step: Json, records: list[str]) -> Json:
@@ -125,10 +145,9 @@ def _settings(run: Json) -> dict[str, str | None]:
     for name in run["missions"]:
         settings[f"mission {name} inventory"] = _text(run, "missions", name, "inventory_hash")
     for item in run["connector_snapshots"]:
-        name = f"provider {_text(item, 'provider')}"
-        settings[f"{name} model"] = _text(item, "acquisition", "resolved_model")
-        settings[f"{name} revision"] = _text(item, "declaration", "installation_revision")
-        settings[f"{name} snapshot"] = _text(item, "snapshot_hash")
+        model = _text(item, "acquisition", "resolved_model") or _text(item, "declaration", "source")
+        parts = model, _text(item, "declaration", "installation_revision"), _text(item, "snapshot_hash")
+        settings[f"provider {_text(item, 'provider')}"] = " ".join(filter(None, parts))
     return settings
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ...kernel.execution.routes import ROUTES
+from ...kernel.environment import ROUTES
 from ...kernel.usage import MODEL_CAPABILITY
 from ..queries.pages import Json
 from ..scalars import duration_ms

@@ -88,6 +88,13 @@ def load_project(path: str | os.PathLike[str]) -> Project:
     )
 
 
+def nearest_project(directory: Path) -> Path | None:
+    """The `ptc-project.json` of this directory or the closest one above it, by a relative path."""
+    start = Path(os.path.abspath(directory))
+    found = (folder / "ptc-project.json" for folder in (start, *start.parents))
+    return next((Path(os.path.relpath(file)) for file in found if os.path.isfile(file)), None)
+
+
 @cache
 def _schema() -> Schema:
     return Schema(SCHEMA)

@@ -1,0 +1,1 @@
+"""For authors of preludes: find their files, compile them, and run their examples."""

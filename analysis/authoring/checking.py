@@ -1,0 +1,76 @@
+"""Compiling a file, and its examples, without running either."""
+
+import re
+from pathlib import Path
+
+from ptclisp.compiler.names import defined_name
+from ptclisp.components import Bundle, Component, compile_bundle
+from ptclisp.errors import LispError
+from ptclisp.program import Program
+from ptclisp.reader import read
+
+from ...kernel.errors import KernelError
+from .expectations import expects_error
+from .files import Workspace
+from .statements import fake_program, read_statements
+from .suite import Problem, Suite, problem
+
+MAX_PROBLEMS = 20
+
+
+def check(workspace: Workspace, path: Path) -> list[Problem]:
+    """The first error of each function and each example, up to `MAX_PROBLEMS`."""
+    errors: list[LispError | KernelError] = []
+    try:
+        suite = Suite(workspace, path)
+        if bundle := _compile(suite.components(), errors):
+            _compile_examples(suite, bundle, errors)
+    except (LispError, KernelError) as error:
+        errors.append(error)
+    return list(dict.fromkeys(problem(error, path) for error in errors))[:MAX_PROBLEMS]
+
+
+def _compile(components: list[Component], errors: list[LispError | KernelError]) -> Bundle | None:
+    """The compiler stops at an error, so the function that holds it is emptied, and it starts again."""
+    while len(errors) < MAX_PROBLEMS:
+        try:
+            return compile_bundle(components)
+        except LispError as error:
+            errors.append(error)
+            mended = [_without_fault(component, error) for component in components]
+            if mended == components:
+                break
+            components = mended
+    return None
+
+
+def _without_fault(component: Component, error: LispError) -> Component:
+    place, text = error.position, component.source
+    if place and place.file == component.file and error.reason != "parse_error":
+        for form in read(text):
+            if (name := defined_name(form)) and "defn" in form[0].text and form.at <= place.offset < form.end:
+                empty = f"({form[0].text} {name} [& _] nil)" + "\n" * text.count("\n", form.at, form.end)
+                return component._replace(source=text[: form.at] + empty + text[form.end :])
+    return component
+
+
+def _compile_examples(suite: Suite, bundle: Bundle, errors: list[LispError | KernelError]) -> None:
+    own = {each.name for each in bundle.definitions.values() if each.namespace == suite.namespace}
+    for group in suite.groups:
+        read_statements(group.steps, suite.path)
+        if not any(step.expected is not None or step.is_statement for step in group.steps):
+            Program(suite.text, str(suite.path), bundle)  # a script: one program, as the REPL loads it
+            continue
+        defined = set(own)
+        for step, source in suite.code(group):
+            try:
+                if step.is_statement:
+                    if step.head == "fake":
+                        fake_program(step, suite.path, bundle, defined)
+                elif not expects_error(step.expected or ""):
+                    Program(source, str(suite.path), bundle, defined)
+            except LispError as error:
+                errors.append(error)
+            defined.update(re.findall(r"\(def(?:n-?|once)?\s+([^\s()\[\]]+)", step.text))
+            if len(errors) >= MAX_PROBLEMS:
+                return

@@ -1,0 +1,181 @@
+"""Running a file's examples in a real Kernel, whose capabilities are recorded traces or stated fakes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from ptclisp.components import Bundle, Component, compile_bundle
+from ptclisp.errors import LispError
+from ptclisp.evaluation import State
+
+from ...kernel import Application, Capability, Kernel, KernelError, Mission
+from ...kernel.documents.project import load_project, nearest_project
+from ...kernel.environment import ROUTES
+from ...kernel.limits import CATALOG
+from ...kernel.recording.vocabulary import NAME
+from ...preludes import namespace_of
+from ..errors import EvidenceError
+from ..writing.layout import DIRECTORIES
+from .examples import Group, Step
+from .expectations import Mismatch, judge
+from .files import Workspace
+from .statements import Fake, Stated, fake_program, read_statements
+from .suite import Problem, Suite, problem
+
+if TYPE_CHECKING:
+    from ..evidence import Evidence
+
+Traces = tuple[Path, Path | None]
+
+# Each holds for one example. The quotas are wide enough to page through a large directory.
+_LIMITS = {name: limit.ceiling for name, limit in CATALOG.items() if limit.default and not limit.host_only}
+_LIMITS |= {name: 1_000_000 for name in CATALOG if "capability_calls" in name}
+_LIMITS |= {"evaluation_memory_bytes": 256_000_000, "evaluation_history_bytes": 768_000_000}
+# `open` and `read` alone are no sign of a snapshot provider: other tools have those names too.
+_QUERY = re.compile(r"(analysis-)(?:runs|open|read|counters)|(.+\.)(?:runs|counters)")
+
+
+class Result(NamedTuple):
+    """One example, or a step before one that failed. `fault` is None if it passed."""
+
+    name: str | None
+    step: Step
+    fault: Mismatch | LispError | None
+    prints: Sequence[str] = ()
+
+
+class FileResult(NamedTuple):
+    path: Path
+    results: list[Result]
+    problem: Problem | None = None
+
+
+class Tester:
+    """`traces` serve files that state none, in place of the project's. Each directory is captured once."""
+
+    def __init__(self, workspace: Workspace, traces: Traces | None = None, timeout_ms: int = 10_000) -> None:
+        self.workspace, self._traces = workspace, traces
+        self._limits = _LIMITS | {"evaluation_timeout_ms": timeout_ms, "run_duration_ms": timeout_ms + 1_000}
+        self._captures: dict[Traces, Evidence] = {}
+        self._stack = ExitStack()
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def run(self, path: Path) -> FileResult:
+        results: list[Result] = []
+        try:
+            suite = Suite(self.workspace, path)
+            has_examples = any(step.expected is not None for group in suite.groups for step in group.steps)
+            # A component must compile even if it has no examples. A script without any is not run.
+            if has_examples or suite.namespace:
+                components = suite.components()
+                bundle = compile_bundle(components)
+                for group in suite.groups:
+                    results += self._run_group(suite, group, components, bundle)
+        except (LispError, KernelError) as error:
+            return FileResult(path, results, problem(error, path))
+        except EvidenceError as error:
+            return FileResult(
+                path, results, problem(KernelError("application", error.code, error.message), path)
+            )
+        return FileResult(path, results)
+
+    def _run_group(
+        self, suite: Suite, group: Group, components: list[Component], bundle: Bundle
+    ) -> Iterator[Result]:
+        stated, faults = read_statements(group.steps, suite.path), list[LispError]()
+        kernel, fakes = self._kernel(suite, group, components, bundle, stated, faults)
+        bundle = kernel.workflow.bundle
+        own = {
+            each.name: each.value for each in bundle.definitions.values() if each.namespace == suite.namespace
+        }
+        with kernel.session(state=State(own)) as session:
+            for step, source in suite.code(group):
+                if step.is_statement:
+                    if step.head == "fake":
+                        name, program = fake_program(step, suite.path, bundle, session.state.definitions)
+                        fakes[name].state(program, session.state)
+                    continue
+                faults.clear()
+                outcome = session.evaluate(source, str(suite.path))
+                if step.expected is not None:
+                    fault = faults[0] if faults else judge(step.expected, outcome.value, outcome.error)
+                    yield Result(group.name, step, fault, outcome.prints)
+                elif fault := faults[0] if faults else outcome.error:
+                    yield Result(group.name, step, fault, outcome.prints)
+                    return  # the examples after it would fail for its sake
+
+    def _kernel(
+        self,
+        suite: Suite,
+        group: Group,
+        components: list[Component],
+        bundle: Bundle,
+        stated: Stated,
+        faults: list[LispError],
+    ) -> tuple[Kernel, dict[str, Fake]]:
+        tools = _tools(bundle) | set(
+            re.findall(rf"\btool/({NAME})", " ".join(step.text for step in group.steps))
+        )
+        project = self.workspace.manifest(suite.path)
+        wanted = dict(stated.missions)
+        if any(name.startswith("kernel-") for name in tools):
+            for name, mission in project.missions.items():
+                spaces = [namespace_of(item.source) or "" for item in project.resolved(name).values()]
+                wanted.setdefault(name, (spaces, dict(mission.data)))
+        missions = {}
+        for name, (spaces, data) in wanted.items():
+            missions[name] = Mission(found := self.workspace.components(suite.path, spaces), data)
+            if absent := set(spaces) - {item.id for item in found}:
+                message = (
+                    f"the mission {name} names {min(absent)}, which no file here or shipped prelude provides."
+                )
+                raise KernelError("bundle", "bundle_invalid", message)
+            tools |= _tools(compile_bundle(found))
+        tools -= ROUTES.keys()
+        real = self._evidence(stated.traces or self._traces, suite.path, tools - set(stated.faked))
+        fakes = {name: Fake(name, faults) for name in sorted(tools - real.keys())}
+        granted = [*real.values(), *fakes.values()]
+        application = Application(
+            components=components, missions=missions, input=project.input, limits=self._limits
+        )
+        kernel = Kernel(
+            application,
+            capabilities=granted,
+            mission_capabilities=dict.fromkeys(missions, granted),
+            ceilings=self._limits,
+        )
+        return kernel, fakes
+
+    def _evidence(self, traces: Traces | None, path: Path, tools: set[str]) -> dict[str, Capability]:
+        """Those of `tools` that traces answer: `analysis-runs` and its kin, or `ALIAS.runs` and its."""
+        prefixes = {found[1] or found[2] for found in map(_QUERY.fullmatch, tools) if found}
+        if not (prefixes or "analysis-catalog" in tools) or not (traces := traces or _project_traces(path)):
+            return {}
+        from ..capabilities import analysis_capabilities, catalog_capability
+        from ..catalog import open_catalog
+        from ..evidence import open_traces
+
+        self.workspace.watched.update(filter(None, traces))
+        if prefixes and traces not in self._captures:
+            self._captures[traces] = self._stack.enter_context(open_traces(traces[0], inspection=traces[1]))
+        granted = [
+            each for prefix in prefixes for each in analysis_capabilities(self._captures[traces], prefix)
+        ]
+        if "analysis-catalog" in tools and traces[1]:
+            granted.append(catalog_capability(open_catalog(traces[0], traces[1])))
+        return {each.name: each for each in granted if each.name in tools}
+
+
+def _project_traces(path: Path) -> Traces | None:
+    file = nearest_project(path.parent) or nearest_project(Path())
+    artifacts = file and load_project(file).artifacts
+    folder = artifacts and artifacts.root / DIRECTORIES["trace"]
+    return (folder, None) if folder and folder.is_dir() else None
+
+
+def _tools(bundle: Bundle) -> set[str]:
+    return {name for export in bundle.definitions.values() for name in export.tools}

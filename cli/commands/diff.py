@@ -1,0 +1,31 @@
+"""`ptc diff`: two runs side by side."""
+
+import argparse
+
+from ...analysis.reports.comparison import compare
+from ..reports.comparison import show_comparison
+from ..reports.privacy import require_private_sink
+from ..reports.source import RUN_HELP, add_source, opened, wants_private
+from ..screen import Screen
+from ..terminal import say_json
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "a", metavar="A", nargs="?", default="latest~1", help=f"{RUN_HELP} (default: latest~1)"
+    )
+    parser.add_argument("b", metavar="B", nargs="?", default="latest", help="the other (default: latest)")
+    parser.add_argument("--all", action="store_true", help="compare every step, and show every text whole")
+    add_source(parser, records=True)
+
+
+def run(args: argparse.Namespace) -> int:
+    if wants_private(args):
+        require_private_sink(args.private_unattended)
+    with opened("diff", args, args.a) as source:
+        comparison = compare(source.story(args.a), source.story(args.b), routine=args.all)
+        if args.json:
+            say_json(comparison | source.left_out())
+        else:
+            show_comparison(Screen(args.all), comparison, source.way_to_records())
+    return 0

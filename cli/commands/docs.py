@@ -1,0 +1,135 @@
+"""`ptc docs`: the manual's pages, a prelude's reference, or one function's."""
+
+import argparse
+import os
+import re
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+from ptclisp.components import Bundle, compile_bundle
+from ptclisp.errors import LispError
+from ptclisp.hints import did_you_mean
+from ptclisp.library import catalog
+from ptclisp.library.introspection import documentation
+from ptclisp.reader import read
+
+from ... import docs, preludes
+from ...analysis.authoring.files import Workspace
+from ...analysis.authoring.reference import reference
+from ..refusal import Refusal, bad_arguments
+from ..screen import BOLD, DIM, Screen
+from ..terminal import safe, say, use_color
+
+_PAGES = {page.stem: page for page in sorted(Path(docs.__file__).parent.glob("*.md"))}
+_WIDEST = 110
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument(
+        "topic", metavar="TOPIC", nargs="?", help="a page, a shipped prelude, a .clj file, or a function"
+    )
+    choice.add_argument("--search", metavar="TEXT", help="list the lines of the manual that hold this")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.search is not None:
+        return _search(args.search)
+    if args.topic is None:
+        _index(Screen())
+        return 0
+    try:
+        _show_topic(args.topic)
+    except LispError as error:
+        raise Refusal("docs/compile_failed", str(error)) from None
+    return 0
+
+
+def _show_topic(topic: str) -> None:
+    name = topic.removesuffix(".clj")
+    if page := _PAGES.get(topic.removesuffix(".md")):
+        also = f"\nFor the prelude of this name: `ptc docs {topic}.clj`\n" * (topic in preludes.names())
+        _markdown(page.read_text(encoding="utf-8") + also)
+    elif os.path.isfile(topic):
+        path, workspace = Path(topic), Workspace()
+        if (namespace := preludes.namespace_of(workspace.text(path))) is None:
+            raise Refusal("docs/compile_failed", f"{topic} declares no namespace. Begin it with (ns NAME).")
+        _markdown(reference(compile_bundle(workspace.components(path, (), path)), namespace))
+    elif name in preludes.names():
+        _markdown(reference(_shipped(name), _namespace(name)))
+    else:
+        owners = [each for each in preludes.names() if topic.startswith(f"{_namespace(each)}/")]
+        bundles = [*map(_shipped, owners), None]
+        texts = (
+            documentation(SimpleNamespace(bundle=each, tools={}, definitions={}), topic) for each in bundles
+        )
+        if (text := next(filter(None, texts), None)) is None:
+            exports = [ref for bundle in bundles if bundle for ref in bundle.exports]
+            hint = did_you_mean(topic, exports or [*_PAGES, *preludes.names(), *catalog()])
+            message = (
+                f"there is no page, prelude, file or function {topic}.{hint} `ptc docs` lists the topics."
+            )
+            raise Refusal("docs/not_found", message)
+        say(text)
+
+
+def _shipped(name: str) -> Bundle:
+    return compile_bundle(preludes.closure([name]))
+
+
+def _namespace(name: str) -> str:
+    return preludes.namespace_of(preludes.load(name).source) or name
+
+
+def _index(screen: Screen) -> None:
+    titles = {
+        name: page.read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
+        for name, page in _PAGES.items()
+    }
+    docstrings = {
+        name: next((part for part in read(preludes.load(name).source)[0] if type(part) is str), "")
+        for name in preludes.names()
+    }
+    summaries = {name: re.split(r"(?<=\.)\s", " ".join(text.split()))[0] for name, text in docstrings.items()}
+    size = max(map(len, [*titles, *summaries]))
+    for heading, entries in (("Pages", titles), ("Preludes", summaries)):
+        screen.line(heading, BOLD)
+        for name, text in entries.items():
+            line = f"{name:<{size}}  {text}"
+            screen.line(screen.clipped(line, screen.width - 2) if screen.bounded else line, indent=2)
+        print()
+    screen.text("`ptc docs TOPIC` shows one of these, your own FILE.clj, or a function such as map.", DIM)
+
+
+def _search(text: str) -> int:
+    if not text.strip():
+        raise bad_arguments("--search was given no text.")
+    screen, wanted = Screen(), text.casefold()
+    sources = {name: page.read_text(encoding="utf-8") for name, page in _PAGES.items()}
+    sources |= {f"{name}.clj": reference(_shipped(name), _namespace(name)) for name in preludes.names()}
+    found = [
+        f"{name}: {line.strip()}"
+        for name, source in sources.items()
+        for line in source.split("\n")
+        if wanted in line.casefold()
+    ]
+    if not found:
+        raise Refusal("docs/not_found", f"the manual does not hold {text!r}. Try one word, or a part of one.")
+    for line in found:
+        screen.text(line)
+    return 0
+
+
+def _markdown(text: str) -> None:
+    """Laid out for a terminal, and as it is written for a pipe."""
+    if not sys.stdout.isatty():
+        say(text.rstrip("\n"))
+        return
+    from rich.console import Console
+    from rich.markdown import Markdown
+
+    console = Console(
+        width=min(Screen().width, _WIDEST), color_system="auto" if use_color(sys.stdout) else None
+    )
+    console.print(Markdown(safe(text), hyperlinks=False, code_theme="ansi_dark"))

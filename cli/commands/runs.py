@@ -1,0 +1,151 @@
+"""`ptc runs`: the runs that the filters select, or what each model cost over them."""
+
+import argparse
+from collections.abc import Callable
+
+from ...analysis.queries.pages import Json
+from ...analysis.reports.costs import model_costs, run_totals
+from ...analysis.reports.lookup import find_run, moment, short_ids
+from ..refusal import bad_arguments
+from ..reports import words
+from ..reports.source import add_source, opened
+from ..screen import BOLD, DIM, RED, YELLOW, Screen
+from ..terminal import counted, note, say_json
+
+_EXACT = {
+    "trace_id": "has this trace ID",
+    "name": "has this name label",
+    "model": "has this model label",
+    "provider": "has this provider label",
+    "bundle": "has this workflow bundle hash",
+}
+_WIDE = 120
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", metavar="PROJECT", nargs="?", help="the same as --project")
+    parser.add_argument("--cost", action="store_true", help="sum the selected runs' model calls, by model")
+    count = parser.add_mutually_exclusive_group()
+    count.add_argument("-n", "--limit", metavar="N", type=_count, help="list the newest N (default: 20)")
+    count.add_argument("--all", action="store_true", help="list them all")
+    add_source(parser, records=False)
+    add = parser.add_argument_group("filters: keep each run that").add_argument
+    add("--status", choices=("ok", "error", "open"), help="ended so, or has not ended")
+    add("--since", "--from", metavar="TIME", type=_time(False), help="started then or later: 7d, 12h, a date")
+    add("--until", "--to", metavar="TIME", type=_time(True), help="started then or earlier")
+    add("--tag", metavar="KEY=VALUE", type=_tag, action="append", help="has this tag; repeatable")
+    add("--run-id", metavar="RUN", help="is this run")
+    for key, text in _EXACT.items():
+        add("--" + key.replace("_", "-"), metavar="TEXT", help=text)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.path is not None:
+        if args.project or args.traces:
+            raise bad_arguments(
+                "name the evidence once: PROJECT, --project or --traces.", "conflicting_arguments"
+            )
+        args.project = args.path
+    if len(dict(args.tag or ())) < len(set(args.tag or ())):
+        raise bad_arguments("a run has one value for each tag, so give each --tag key once.")
+    with opened("runs", args) as source:
+        evidence = source.evidence
+        selected = evidence.summaries(
+            **{key: getattr(args, key) for key in _EXACT},
+            run_id=args.run_id and find_run(evidence, args.run_id),
+            status=None if args.status == "open" else args.status,
+            tags=args.tag and dict(args.tag),
+            from_=args.since,
+            to=args.until,
+        )
+        if args.status == "open":
+            selected = [each for each in selected if each.status is None]
+        listed = selected[: args.limit or (None if args.all or args.cost else 20)]
+        if args.cost:
+            answer = model_costs(listed)
+        else:
+            items = [evidence.runs(run_id=each.run_id, view="full")["items"][0] for each in listed]
+            answer = {"runs": items, "omitted_count": len(selected) - len(listed)}
+        if args.json:
+            say_json(answer | source.left_out())
+        elif not selected:
+            held = evidence.capture["traces"]["run_count"]
+            note(f"No run matches, of {held:,}." if held else f"There are no runs in {source.traces}.")
+        elif args.cost:
+            _show_costs(Screen(), answer)
+        else:
+            _show_runs(Screen(), answer, short_ids(evidence))
+    return 0
+
+
+def _show_runs(screen: Screen, answer: Json, short: dict[str, str]) -> None:
+    wide = not screen.bounded or screen.width >= _WIDE
+    rows = []
+    for item in answer["runs"]:
+        totals = run_totals(item)
+        row = {
+            "run": item["run_id"] if wide else short[item["run_id"]],
+            "started (UTC)": words.started(item)[: None if wide else -3],
+            "status": words.status(item)
+            if wide
+            else words.plain(item["terminal_reason"] or words.status(item)),
+            "time": words.duration(item["duration_ms"]),
+            "calls": words.number(totals["capability_calls"]),
+            "llm": words.number(item["llm_calls"]),
+            "cost": words.dollars(totals["cost_microusd"]),
+        }
+        tagged = wide and any(each["tags"] for each in answer["runs"][:100])
+        rows.append(row | {"tags": words.pairs(item["tags"])} if tagged else row)
+    styles = [
+        "" if item["status"] == "ok" else RED if item["complete"] else YELLOW for item in answer["runs"]
+    ]
+    screen.table(rows, styles, right="time calls llm cost")
+    if answer["omitted_count"]:
+        screen.text(f"… {counted(answer['omitted_count'], 'older run')} (--all lists them)", DIM)
+
+
+def _show_costs(screen: Screen, answer: Json) -> None:
+    if not (answer["models"] or answer["partial_runs"]):
+        screen.text(f"No model was called in {counted(answer['runs'], 'run')}.")
+        return
+    named = [(row["model"] or f"(alias {row['alias']})", row) for row in answer["models"]]
+    rows = []
+    for name, row in [*named, (f"all, in {counted(answer['runs'], 'run')}", answer["total"])]:
+        floor = "≥ " if row["unmetered_calls"] else ""
+        cost = words.dollars(row["cost_microusd"])
+        if row["cost_microusd"] is None and row["known_cost_microusd"]:
+            cost = "≥ " + words.dollars(row["known_cost_microusd"])
+        tokens = {key: f"{floor}{row[f'known_{key}_tokens']:,}" for key in ("input", "output")}
+        calls = {"calls": words.number(row["calls"]), "failed": words.number(row["failed_calls"])}
+        rows.append({"model": name, **calls, **tokens, "cost": cost})
+    screen.table(rows, [*[""] * len(named), BOLD], right="calls failed input output cost")
+    if unpriced := answer["total"]["unpriced_calls"]:
+        screen.text(f"{counted(unpriced, 'call')} reported no cost, so the whole cost is unknown.", DIM)
+    if answer["partial_runs"]:
+        runs = counted(answer["partial_runs"], "run")
+        screen.text(
+            f"Calls may be missing from {runs}: unfinished, unrouted, or dropped from the trace.", DIM
+        )
+
+
+def _time(end: bool) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        try:
+            return moment(text, end=end)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return parse
+
+
+def _tag(text: str) -> tuple[str, str]:
+    key, _, value = text.partition("=")
+    if not (key and value):
+        raise argparse.ArgumentTypeError("write it as KEY=VALUE, such as cohort=candidate")
+    return key, value
+
+
+def _count(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text)):
+        raise argparse.ArgumentTypeError("must be a whole number from 1")
+    return int(text)

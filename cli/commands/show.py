@@ -1,0 +1,29 @@
+"""`ptc show`: one run, from its timeline to the cause of its failure."""
+
+import argparse
+
+from ..reports.privacy import require_private_sink
+from ..reports.source import RUN_HELP, add_source, opened, wants_private
+from ..reports.story import show_story
+from ..screen import Screen
+from ..terminal import say_json
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "run", metavar="RUN", nargs="?", default="latest", help=f"{RUN_HELP} (default: latest)"
+    )
+    parser.add_argument("--all", action="store_true", help="show every step, and every text whole")
+    add_source(parser, records=True)
+
+
+def run(args: argparse.Namespace) -> int:
+    if wants_private(args):
+        require_private_sink(args.private_unattended)
+    with opened("show", args, args.run) as source:
+        story = source.story(args.run)
+        if args.json:
+            say_json(story | source.left_out())
+        else:
+            show_story(Screen(args.all), story, source.way_to_records())
+    return 0

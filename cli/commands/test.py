@@ -1,0 +1,122 @@
+"""`ptc test`: run the examples of preludes and test files, once or after every change."""
+
+import argparse
+import os
+import sys
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+from ...analysis.authoring.files import Workspace, find_files
+from ...analysis.authoring.testing import Tester
+from ...kernel.errors import KernelError
+from ..refusal import Refusal, bad_arguments
+from ..repl.progress import Progress
+from ..reports.examples import as_json, show_file, show_summary
+from ..reports.privacy import require_private_sink
+from ..screen import DIM, Screen
+from ..terminal import complain, say_json
+
+_POLL_SECONDS = 0.15
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "paths",
+        metavar="PATH",
+        nargs="*",
+        help="a prelude, a NAME_test.clj, a directory, or a shipped prelude's name (default: this directory)",
+    )
+    add(
+        "--prelude", metavar="FILE", type=Path, action="append", help="use this for its namespace; repeatable"
+    )
+    add("--traces", metavar="DIR", type=Path, help="for files that state none (default: the project's)")
+    add("--inspection", metavar="DIR", type=Path, help="with --traces: read the private records too")
+    add("--private-unattended", action="store_true", help="allow that when the output is no terminal")
+    add("--timeout-ms", metavar="N", type=_timeout, default=10_000, help="for one example (default: 10000)")
+    add("--watch", action="store_true", help="run again whenever a file changes, until Ctrl-C")
+    add("--all", action="store_true", help="show every value and diff whole")
+    add("--json", action="store_true", help="report as one JSON object for each pass")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.inspection:
+        if not args.traces:
+            raise bad_arguments("--inspection needs --traces.")
+        require_private_sink(args.private_unattended)
+    if args.traces and not os.path.exists(args.traces):
+        raise Refusal("test/source_unavailable", f"there are no traces at {args.traces}. Check the path.")
+    args.paths = args.paths or ["."]
+    watched = set[Path](args.prelude or ())
+    if not args.watch:
+        return _run_once(args, watched)
+    find_files(args.paths)  # a mistyped path is refused now, and not waited for
+    status = 1
+    try:
+        while True:
+            began = time.time_ns()
+            try:
+                status = _run_once(args, watched)
+            except (KernelError, Refusal) as error:  # an editor may be halfway through saving
+                complain(str(error))
+                status = 1
+            if not args.json:
+                Screen().line("Watching for changes. Ctrl-C stops.", DIM)
+            sys.stdout.flush()
+            _wait(args.paths, watched, began)
+            if not args.json:
+                print(
+                    "\x1b[H\x1b[2J" if sys.stdout.isatty() and os.environ.get("TERM") != "dumb" else "\n",
+                    end="",
+                )
+    except KeyboardInterrupt:
+        return status
+
+
+def _run_once(args: argparse.Namespace, watched: set[Path]) -> int:
+    files = find_files(args.paths, tests=True)
+    workspace, screen, outcomes = Workspace(files, args.prelude or ()), Screen(args.all), []
+    traces = args.traces and (args.traces, args.inspection)
+    with closing(Tester(workspace, traces, args.timeout_ms)) as tester:
+        for file in files:
+            with Progress(f"testing {screen.clipped(file.name, 40)}"):
+                outcomes.append(tester.run(file))
+            if not args.json:
+                show_file(screen, outcomes[-1])
+    watched |= workspace.watched
+    report = as_json(outcomes)
+    if not (report["passed"] or report["failed"] or report["problems"]):
+        where = ", ".join(args.paths)
+        advice = "Write `(f 1) ; => 2` in a docstring, or in a NAME_test.clj file."
+        raise Refusal("test/no_examples", f"there are no examples in {where}. {advice}")
+    if args.json:
+        say_json(report)
+    else:
+        show_summary(screen, report)
+    return 1 if report["failed"] or report["problems"] else 0
+
+
+def _wait(paths: list[str], watched: set[Path], began: int) -> None:
+    """Until something changes. A file that was saved during the pass counts."""
+    before = _stamps(paths, watched)
+    if any(began < stamp[0] <= time.time_ns() for stamp in before.values()):
+        return
+    while _stamps(paths, watched) == before:
+        time.sleep(_POLL_SECONDS)
+    time.sleep(_POLL_SECONDS / 3)  # for the rest of a save that takes several steps
+
+
+def _stamps(paths: list[str], watched: set[Path]) -> dict[Path, tuple[int, int, int]]:
+    stamps = {}
+    for path in {*watched, *find_files(filter(os.path.exists, paths), tests=True)}:
+        with suppress(OSError):
+            status = path.stat()
+            stamps[path] = status.st_mtime_ns, status.st_size, status.st_ino
+    return stamps
+
+
+def _timeout(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and 0 < len(text) < 8 and int(text)):
+        raise argparse.ArgumentTypeError("must be a whole number from 1 to 9999999")
+    return int(text)

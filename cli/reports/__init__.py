@@ -1,0 +1,1 @@
+"""The screens of `ptc runs`, `show`, `diff` and `test`."""

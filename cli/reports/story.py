@@ -1,0 +1,207 @@
+"""The screen of one run. The cause of a failure comes last, where a terminal leaves it in view."""
+
+from typing import Any
+
+from ptclisp.errors import Source
+from ptclisp.printer import show
+
+from ...analysis.queries.pages import Json
+from ...analysis.reports.costs import run_totals
+from ...kernel.usage import resolved_models
+from ..screen import BOLD, DIM, RED, YELLOW, Screen
+from ..terminal import counted
+from . import words
+
+_ENDS, _TURNS, _LISTED = 25, 8, 5
+_BAR, _BAR_NEEDS = 24, 120
+
+
+def show_story(screen: Screen, story: Json, way_to_records: str) -> None:
+    _summary(screen, story["run"])
+    _timeline(screen, story)
+    if story["private"]:
+        _conversation(screen, story["steps"])
+        _programs(screen, story)
+        if story["prints"]:
+            screen.heading("Printed")
+            screen.block("\n".join(story["prints"]))
+        if story["result"]:
+            screen.heading("Result")
+            screen.value(story["result"]["value"])
+    if story["failure"]:
+        _failure(screen, story)
+    if not story["private"]:
+        screen.heading(f"Messages, programs and values are private records: {way_to_records}.", DIM)
+
+
+def step_style(step: Json) -> str:
+    quiet = step["routine"] or step["kind"] == "annotation"
+    return RED if step["failed"] else YELLOW if step["status"] == "open" else DIM if quiet else ""
+
+
+def _summary(screen: Screen, run: Json) -> None:
+    totals = run_totals(run)
+    screen.text(f"{run['run_id']}  {words.status(run)}", BOLD)
+    took = f", took {words.duration(run['duration_ms'])}" if run["complete"] else ""
+    screen.text(f"Started {words.started(run)} UTC{took}" + ", private" * (run["source"] == "private"))
+    if run["llm_calls"]:
+        read, written = totals["input_tokens"], totals["output_tokens"]
+        tokens = "tokens unknown" if read is None else f"{read:,} tokens in and {written:,} out"
+        calls = counted(run["llm_calls"], "model call")
+        screen.text(f"{calls}, {tokens}, cost {words.dollars(totals['cost_microusd'])}")
+    facts = {
+        "Models": {alias: model for (alias, _), model in resolved_models(run["connector_snapshots"]).items()},
+        "Tags": run["tags"],
+    }
+    for label, data in facts.items():
+        if data:
+            screen.text(f"{label}: {words.pairs(data)}")
+    if overrides := [item.get("component_id") for item in run["component_overrides"] if type(item) is dict]:
+        screen.text(f"Overridden: {', '.join(map(words.plain, overrides))}")
+    if run["truncated"]:
+        screen.text("Events were dropped from this trace, so what follows is partial.", YELLOW)
+
+
+def _timeline(screen: Screen, story: Json) -> None:
+    steps = [step for step in story["steps"] if screen.whole or not step["routine"]]
+    if not steps:
+        return
+    kept = set(range(len(steps)))
+    if not screen.whole and len(steps) > 3 * _ENDS:
+        troubled = [at for at, step in enumerate(steps) if step["failed"] or step["status"] == "open"]
+        kept = {*range(_ENDS), *troubled[-_ENDS:], *range(len(steps) - _ENDS, len(steps))}
+    span = max(1, *(step["start_ms"] + (step["duration_ms"] or 0) for step in steps))
+    rows, styles, last = [], [], -1
+    for at in sorted(kept):
+        step = steps[at]
+        row = {
+            "at": words.duration(step["start_ms"]),
+            "took": "" if step["duration_ms"] is None else words.duration(step["duration_ms"]),
+            **({"when": _bar(step, span)} if screen.bounded and screen.width >= _BAR_NEEDS else {}),
+            "step": "  " * min(step["depth"], 8) + words.step_name(step),
+            "outcome": "  ".join(filter(None, [step["status"], words.step_cause(step), _detail(step)])),
+        }
+        if at > last + 1:
+            rows.append(
+                dict.fromkeys(row, "") | {"step": f"… {at - last - 1:,} steps", "outcome": "see --all"}
+            )
+            styles.append(DIM)
+        rows.append(row)
+        styles.append(step_style(step))
+        last = at
+    print()
+    screen.table(rows, styles, right="at took")
+
+
+def _bar(step: Json, span: int) -> str:
+    start = min(step["start_ms"] * _BAR // span, _BAR - 1)
+    if step["duration_ms"] is None:
+        return (" " * start + ("░" * (_BAR - start) if step["status"] == "open" else "·")).ljust(_BAR)
+    return (" " * start + "█" * max(1, step["duration_ms"] * _BAR // span))[:_BAR].ljust(_BAR)
+
+
+def _detail(step: Json) -> str:
+    if "program" in step:
+        return " ".join(step["program"]["source"][:300].split())
+    if step["kind"] == "call" and "call" in step:
+        call = step["call"]
+        result = call.get("result") or {}
+        answer = f" → {show(result['value'], 150)}" if "value" in result else ""
+        return show(call["arguments"], 150) + answer
+    return words.step_usage(step)
+
+
+def _conversation(screen: Screen, steps: list[Json]) -> None:
+    asked = [step for step in steps if step["kind"] == "model" and step.keys() & {"turn", "call"}]
+    if not screen.whole and len(asked) > _TURNS:
+        _turn(screen, asked[0])
+        screen.heading(f"… {counted(len(asked) - _TURNS, 'more turn')} (--all shows them)", DIM)
+        asked = asked[1 - _TURNS :]
+    for step in asked:
+        _turn(screen, step)
+
+
+def _turn(screen: Screen, step: Json) -> None:
+    if (turn := step.get("turn")) is None:
+        screen.heading(f"A request to {words.step_name(step)} ({step['status']})")
+        screen.value({key: step["call"][key] for key in ("arguments", "result") if key in step["call"]})
+        return
+    screen.heading(f"Turn {turn['turn']} of {turn['stream_id']}, {words.step_name(step)}")
+    if turn.get("system") is not None:
+        _message(screen, {"role": "system", "content": turn["system"]})
+    for message in turn["messages_added"]:
+        _message(screen, message)
+    failed = {"role": "error", "content": turn["response"]}
+    _message(screen, turn["assistant"] if turn["outcome"] == "ok" else failed)
+
+
+def _message(screen: Screen, message: Any) -> None:
+    message = message if type(message) is dict else {"content": message}
+    screen.line(f"{words.plain(message.get('role', 'message'))}:", DIM, 2)
+    calls = message.get("tool_calls") or []
+    for part in [message.get("content"), *(map(_program_of, calls) if type(calls) is list else [calls])]:
+        if type(part) is not str and part is not None:
+            screen.value(part, 4)
+        elif part:
+            screen.block(part, indent=4)
+
+
+def _program_of(call: Any) -> Any:
+    arguments = call.get("args") if type(call) is dict else None
+    return arguments["program"] if type(arguments) is dict and arguments.keys() == {"program"} else call
+
+
+def _programs(screen: Screen, story: Json) -> None:
+    """Those that no turn has shown, and that the failure will not."""
+    steps, blamed = story["steps"], (story["failure"] or {}).get("program")
+    shown = {item["evaluation_id"] for step in steps if "turn" in step for item in step["turn"]["generated"]}
+    rest = [s for s in steps if "program" in s and s["id"] not in (blamed and blamed["evaluation_id"],)]
+    rest = [step for step in rest if step["id"] not in shown]
+    if not screen.whole and len(rest) > _TURNS:
+        screen.heading(f"… {counted(len(rest) - _TURNS, 'earlier program')} (--all shows them)", DIM)
+        rest = rest[-_TURNS:]
+    for step in rest:
+        screen.heading(f"Program in {step['name']} ({step['status']})")
+        screen.block(step["program"]["source"])
+
+
+def _failure(screen: Screen, story: Json) -> None:
+    failure, steps = story["failure"], {step["sequence"]: step for step in story["steps"]}
+    if failure["ending"] is None:
+        screen.heading("No end is recorded: the run is still going, or was killed.", f"{BOLD};{YELLOW}")
+    else:
+        reason = words.plain(failure["ending"].get("reason") or "no reason is recorded")
+        facts = words.pairs(failure["ending"], ("reason", "failure_kind_fingerprint"))
+        screen.heading(f"Why it failed: {reason}" + f" ({facts})" * bool(facts), f"{BOLD};{RED}")
+    for key in ("failed_steps", "open_steps"):
+        for step in map(steps.__getitem__, failure[key][-_LISTED:]):
+            outcome = (
+                "never finished" if step["status"] == "open" else words.step_cause(step) or step["status"]
+            )
+            screen.text(
+                f"at {words.duration(step['start_ms'])}, {words.step_name(step)}: {outcome}", indent=2
+            )
+            result = step.get("call", {}).get("result") or {}
+            if (said := result.get("message", result.get("details"))) is not None:
+                screen.block(said if type(said) is str else show(said, 500), indent=4)
+    if error := failure.get("error"):
+        message = error["details"].get("message")
+        hidden = ("boundary_producer", "failure_kind", "failure_kind_fingerprint")
+        screen.block(message if type(message) is str else words.pairs(error["details"], hidden))
+    if place := failure.get("place"):
+        lines = place["source"].split("\n")
+        if 0 < place["line"] <= len(lines) and 0 < place["column"] <= len(lines[place["line"] - 1]):
+            offset = sum(len(line) + 1 for line in lines[: place["line"] - 1]) + place["column"] - 1
+            screen.text(
+                f"in {place['function']}, at {place['component_id']}:{place['line']}:{place['column']}",
+                indent=2,
+            )
+            for line in Source("", place["source"]).excerpt(offset).split("\n"):
+                screen.line(screen.clipped(line, screen.width - 2), indent=2)
+    if failure.get("failed_with"):
+        screen.heading("The value given to fail")
+        screen.value(failure["failed_with"]["value"])
+    if program := failure.get("program"):
+        title = "The program that caused it" if program["proven"] else "The last program to fail"
+        screen.heading(f"{title}, in {program['mission_name']} ({program['status']})")
+        screen.block(program["source"])

@@ -1,0 +1,146 @@
+"""A page of results on stdout: headings, wrapped text, tables, values and diffs, all safe for a terminal."""
+
+import os
+import shutil
+import sys
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ptclisp.maps import entries_of
+from ptclisp.printer import show
+from ptclisp.runtime import FREE
+from ptclisp.values import MAPS, VECTORS, Value
+from ptclisp.vectors import as_list
+
+from .repl.tables import clip, paint, table
+from .terminal import safe, use_color
+
+BOLD, DIM, RED, GREEN, YELLOW = "1", "2", "31", "32", "33"
+_UNLIMITED, _PROSE = 10_000, 100
+_BLOCK_LINES, _BLOCK_CHARS = 30, 3_000
+
+
+class Screen:
+    """Tables in a pipe are never cut to a width. With `whole`, no text or value is shortened either."""
+
+    def __init__(self, whole: bool = False) -> None:
+        self.whole, self.color = whole, use_color(sys.stdout)
+        self.bounded = sys.stdout.isatty() or "COLUMNS" in os.environ
+        self.width = max(shutil.get_terminal_size().columns, 40) if self.bounded else _PROSE
+
+    def line(self, text: str = "", style: str = "", indent: int = 0) -> None:
+        print(" " * indent + paint(safe(text, one_line=True), style, self.color and bool(style)))
+
+    def heading(self, text: str, style: str = BOLD) -> None:
+        print()
+        self.text(text, style)
+
+    def text(self, text: str, style: str = "", indent: int = 0) -> None:
+        """A sentence, wrapped at its spaces on a terminal."""
+        text, room = safe(text, one_line=True), (self.width if self.bounded else _UNLIMITED) - indent
+        options: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
+        for line in textwrap.wrap(text, room, subsequent_indent="  ", **options):
+            self.line(line, style, indent)
+
+    def block(self, text: str, style: str = "", indent: int = 2) -> None:
+        """Text that has its own lines, such as a program or a prompt."""
+        kept = text if self.whole else "\n".join(text[:_BLOCK_CHARS].split("\n")[:_BLOCK_LINES])
+        room = (self.width if self.bounded else _UNLIMITED) - indent
+        for line in safe(kept.replace("\r\n", "\n")).expandtabs(4).split("\n"):
+            folded = [line] if len(line) <= room else textwrap.wrap(line, room, break_on_hyphens=False)
+            for part in folded:
+                self.line(part, style, indent if part else 0)
+        if len(kept) < len(text):
+            self.line(f"… {len(text) - len(kept):,} more characters (--all shows them)", DIM, indent)
+
+    def report(self, text: str, indent: int = 2) -> None:
+        """An error's report. The lines under its first hold an excerpt, whose caret must stay in place."""
+        first, *rest = text.split("\n")
+        self.text(first, indent=indent)
+        for line in rest:
+            self.line(self.clipped(line, self.width - indent) if self.bounded else line, indent=indent)
+
+    def value(self, value: Any, indent: int = 2) -> None:
+        from .repl.pretty import pretty
+
+        chars = sys.maxsize if self.whole else _BLOCK_CHARS
+        for line in pretty(value, self.width - indent, chars=chars, color=self.color, whole=True).split("\n"):
+            print(" " * indent + line)
+
+    def table(self, rows: Sequence[Mapping[str, Any]], styles: Sequence[str] = (), right: str = "") -> None:
+        """`styles` has one for each row. `right` names the columns of figures, with spaces between."""
+        sizes = {
+            name: max(len(name), *(len(row[name]) for row in rows))
+            for name in right.split()
+            if name in rows[0]
+        }
+        rows = [
+            {
+                name.rjust(sizes.get(name, 0)): cell.rjust(sizes[name]) if name in sizes else cell
+                for name, cell in row.items()
+            }
+            for row in rows
+        ]
+        lines = table(rows, self.width if self.bounded else _UNLIMITED, color=self.color)
+        for line, style in zip(lines, ["", "", *styles, *[""] * len(lines)]):
+            print(paint(line, style, self.color and bool(style)))
+
+    def clipped(self, text: str, width: int) -> str:
+        return clip(safe(text[: width + 1], one_line=True), max(width, 2))
+
+    def diff_values(self, old: Any, new: Any, indent: int = 2) -> None:
+        """Each value is laid out with one item a line, so that a change in one leaves the rest alike."""
+        self.diff(
+            *("\n".join(_outline(value, self.width - indent - 2)) for value in (old, new)), indent=indent
+        )
+
+    def diff(self, old: str, new: str, indent: int = 2) -> None:
+        """The lines that differ, with three around them: `-` for those of `old`, `+` for those of `new`."""
+        from ..analysis.reports.alignment import align
+
+        if old.endswith("\n") and new.endswith("\n"):
+            old, new = old[:-1], new[:-1]
+        before, after = old.split("\n"), new.split("\n")
+        lines = [
+            ("+ " + after[y or 0], GREEN)
+            if x is None
+            else ("- " + before[x], RED)
+            if y is None
+            else ("  " + before[x], "")
+            for x, y in align(before, after)
+        ]
+        near = sorted(
+            {
+                other
+                for at, (_, style) in enumerate(lines)
+                if style
+                for other in range(max(at - 3, 0), min(at + 4, len(lines)))
+            }
+        )
+        shown = near if self.whole else near[: 2 * _BLOCK_LINES]
+        for last, at in zip([-1, *shown], shown):
+            if at > last + 1:
+                self.line("…", DIM, indent + 2)
+            text, style = lines[at]
+            self.line(
+                text.expandtabs(4) if self.whole else self.clipped(text.expandtabs(4), _BLOCK_CHARS),
+                style,
+                indent,
+            )
+        if len(shown) < len(near):
+            self.line(f"… {len(near) - len(shown):,} more lines (--all shows them)", DIM, indent)
+
+
+def _outline(value: Value, width: int, key: str = "") -> list[str]:
+    text = key + show(value, max(width, 1))
+    if len(text) <= width:
+        return [text]
+    if type(value) in MAPS:
+        brackets, items = "{}", [(item, show(name) + " ") for name, item in entries_of(FREE, value)]
+    elif type(value) in VECTORS:
+        brackets, items = "[]", [(item, "") for item in as_list(FREE, value)]
+    else:
+        return (key + show(value)).replace("\\n", "\\n\n").split("\n")
+    lines = ["  " + line for item, name in items for line in _outline(item, width - 2, name)]
+    return [key + brackets[0], *lines, brackets[1]]
