@@ -4,9 +4,18 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..kernel import Kernel, KernelError, Project, load_input, load_manifest, load_override, load_prelude
+from ..kernel import (
+    Application,
+    Kernel,
+    KernelError,
+    Project,
+    load_input,
+    load_manifest,
+    load_override,
+    load_prelude,
+)
 from ..kernel.documents.host import Host, load_host
-from ..kernel.providers import ProviderFactory
+from ..kernel.providers import Installation, ProviderFactory
 from .providers import FACTORIES
 from .writing.destinations import StrPath
 
@@ -30,18 +39,17 @@ def load_kernel(
 
     `host` goes to `Kernel`, and its installations and ceilings win over those of the host file.
     """
-    if input is not None and private_input is not None:
-        raise KernelError("arguments", "conflicting_arguments", "give --input or --private-input, not both.")
     factories = {**FACTORIES, **host.get("factories", {})}
     installed = load_installed(project, host_config, env_file, factories)
-    application = load_manifest(project.application).with_tags(tags or {})
-    private = private_input is not None
-    if (given := private_input if private else input) is not None:
-        application = application._replace(input=_read_input(given, project, private))
-    if override is not None:
-        application = load_override(override, application)
-    for path in preludes:
-        application = load_prelude(path, application, mission)
+    application = load_application(
+        project,
+        input=input,
+        private_input=private_input,
+        tags=tags,
+        preludes=preludes,
+        override=override,
+        mission=mission,
+    )
     host["factories"] = factories
     for key, values in installed._asdict().items():
         host[key] = {**values, **(host.get(key) or {})}
@@ -51,20 +59,60 @@ def load_kernel(
             'installs it. Give --host-config FILE, or name one under "host" in the project file.'
         )
         raise KernelError("provider_declaration", "provider_unknown", message)
-    return Kernel(application, private_input=private, **host)
+    return Kernel(application, private_input=private_input is not None, **host)
+
+
+def load_application(
+    project: Project,
+    *,
+    input: Input | None = None,
+    private_input: Input | None = None,
+    tags: Mapping[str, str] | None = None,
+    preludes: Sequence[StrPath] = (),
+    override: StrPath | None = None,
+    mission: str | None = None,
+) -> Application:
+    """The manifest with a caller's changes. No host file is read."""
+    if input is not None and private_input is not None:
+        raise KernelError("arguments", "conflicting_arguments", "give --input or --private-input, not both.")
+    application = load_manifest(project.application).with_tags(tags or {})
+    private = private_input is not None
+    if (given := private_input if private else input) is not None:
+        application = application._replace(input=_read_input(given, project, private))
+    if override is not None:
+        application = load_override(override, application)
+    for path in preludes:
+        application = load_prelude(path, application, mission)
+    return application
 
 
 def load_installed(
-    project: Project,
+    project: Project | None,
     host_config: StrPath | None = None,
     env_file: StrPath | None = None,
     factories: Mapping[str, ProviderFactory] = FACTORIES,
 ) -> Host:
     """The project's host file and environment file, or those given in their place."""
-    path = project.host if host_config is None else host_config
-    if path is None:
-        return Host()
-    return load_host(path, factories, project.env_file if env_file is None else env_file)
+    if project:
+        host_config = project.host if host_config is None else host_config
+        env_file = project.env_file if env_file is None else env_file
+    return Host() if host_config is None else load_host(host_config, factories, env_file)
+
+
+def installed_models(installations: Mapping[str, Installation]) -> list[dict[str, Any]]:
+    """What may be said in public of each model. Models are the only providers that serve a workflow."""
+    return [
+        {
+            "alias": alias,
+            "source": installation.source,
+            "installation_revision": installation.revision,
+            "data_class": installation.data_class,
+            "accepts_data": sorted(installation.accepts_data),
+            **factory.describe(installation),
+        }
+        for alias, installation in sorted(installations.items())
+        if (factory := FACTORIES[installation.source]).environment == "workflow"
+    ]
 
 
 def _read_input(input: Input, project: Project, private: bool) -> Mapping[str, Any]:

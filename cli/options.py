@@ -4,14 +4,18 @@ import argparse
 from typing import Any
 
 
-def add_application(parser: argparse.ArgumentParser) -> None:
+def add_path(parser: argparse.ArgumentParser, default: str | None = ".") -> None:
     parser.add_argument(
         "path",
         metavar="PATH",
         nargs="?",
-        default=".",
+        default=default,
         help="a project file, a manifest, or a directory that holds one (default: this directory)",
     )
+
+
+def add_application(parser: argparse.ArgumentParser) -> None:
+    add_path(parser)
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
         "--input", metavar="FILE", help="a JSON object to use in place of the manifest's input"

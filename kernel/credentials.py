@@ -9,6 +9,8 @@ from .errors import KernelError
 
 MAX_BYTES = 65_536
 
+_ENV_FILE_CAUSES = {"document_limit_exceeded": "too_large", "application_unavailable": "invalid_utf8"}
+
 
 class Credentials:
     """`declared` is the host file's `credentials`; its relative files lie under `directory`.
@@ -33,7 +35,9 @@ class Credentials:
             raise _unavailable(name, "the host declares no credential of that name.")
         ((source, where),) = self.declared[name].items()
         if source == "env":
-            value = os.environ.get(where, "").strip() or self._from_env_file(where)
+            value = os.environ.get(where, "").strip()
+            if not value and self._env_file:
+                value = _from_env_file(self._env_file, where)
             place = f"in {self._env_file}" if self._env_file else "in a file that --env-file names"
             problem = f"the variable {where} is not set. Export it, or put {where}=... {place}."
         elif source == "file":
@@ -46,26 +50,6 @@ class Credentials:
             raise _unavailable(name, "it is not text. Encode it, for example in base64.")
         return value
 
-    def _from_env_file(self, variable: str) -> str:
-        if self._env_file is None:
-            return ""
-        from dotenv.parser import parse_stream
-
-        try:
-            text = _read(self._env_file)
-        except KernelError as error:
-            raise KernelError("local_preflight", "environment_file_unavailable", error.message) from None
-        value = ""
-        for binding in parse_stream(io.StringIO(text)):  # unlike dotenv_values, it expands no `${...}`
-            if binding.error:
-                source = binding.original.string
-                line = binding.original.line + source[: len(source) - len(source.lstrip())].count("\n")
-                message = f"{self._env_file}:{line}: this is not NAME=VALUE. Is a quote left open?"
-                raise KernelError("local_preflight", "environment_file_invalid", message)
-            if binding.key == variable:
-                value = binding.value or ""
-        return value
-
     def _from_file(self, name: str, where: str) -> str:
         try:
             text = _read(self._directory / where)
@@ -74,6 +58,26 @@ class Credentials:
         if len(text.encode()) > MAX_BYTES:
             raise _unavailable(name, f"{where} is larger than {MAX_BYTES} bytes.")
         return text
+
+
+def _from_env_file(path: Path, variable: str) -> str:
+    from dotenv.parser import parse_stream
+
+    try:
+        text = _read(path)
+    except KernelError as error:
+        cause = _ENV_FILE_CAUSES.get(error.code) or (
+            "unreadable" if os.path.isfile(path) else "not_regular" if os.path.exists(path) else "not_found"
+        )
+        message = f"{variable} is not set, and the environment file {error.message}"
+        raise KernelError("local_preflight", f"environment_file_{cause}", message) from None
+    bindings = list(parse_stream(io.StringIO(text)))  # unlike dotenv_values, it logs and expands nothing
+    values = [binding.value or "" for binding in bindings if binding.key == variable]
+    for source, line in () if values else (binding.original for binding in bindings if binding.error):
+        line += source[: len(source) - len(source.lstrip())].count("\n")
+        message = f"{path}:{line}: this is not NAME=VALUE, and no other line sets {variable}."
+        raise KernelError("local_preflight", "environment_file_unreadable", message)
+    return values[-1] if values else ""
 
 
 def _read(path: Path) -> str:

@@ -39,9 +39,11 @@ class Redactor:
         """A diagnostic whose end is lost, and which may therefore stop in the middle of a secret."""
         text = self(text)
         for spelling in self._distinct:
-            for start in range(max(0, len(text) - len(spelling)), len(text) - 2):
+            start = max(0, len(text) - len(spelling))
+            while (start := text.find(spelling[:3], start)) >= 0:
                 if spelling.startswith(text[start:]):
                     return text[:start] + MARK
+                start += 1
         return text
 
     def _strike(self, value: Any, short: bool) -> Any:

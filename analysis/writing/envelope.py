@@ -27,6 +27,49 @@ _RETRYABLE = {
     "provider_acquisition_timeout",
     "provider_endpoint_connection_refused",
 }
+_TEXT = {"type": "string"}
+_DIAGNOSTIC = {
+    "type": "object",
+    "properties": {
+        "phase": _TEXT,
+        "code": _TEXT,
+        "message": _TEXT,
+        "retryable": {"type": "boolean"},
+        "reason": _TEXT,
+        "source": {"type": "object", "required": ["name", "line", "column"]},
+    },
+    "required": ["phase", "code", "message", "retryable"],
+}
+SCHEMA = {
+    "type": "object",
+    "properties": {
+        "schema_version": {"const": SCHEMA_VERSION},
+        "command": _TEXT,
+        "run_ref": {"type": "string", "pattern": f"^cmd-[{_CROCKFORD}]{{26}}$"},
+        "status": {"enum": ["ok", "error"]},
+        "result": {
+            "description": "What the command printed; for a run, `result_class` and a public `value`."
+        },
+        "error": _DIAGNOSTIC,
+        "secondary_errors": {"type": "array", "items": _DIAGNOSTIC},
+        "artifact_class": {"enum": ["normal", "private"]},
+        "artifact_state": {"type": "object", "additionalProperties": _TEXT},
+        "execution": {
+            "type": "object",
+            "properties": {
+                "state": {"enum": ["not_started", "finished"]},
+                "outcome": {"enum": ["ok", "error"]},
+                "diagnostic": {**_DIAGNOSTIC, "type": ["object", "null"]},
+                "usage": {"type": "object", "required": ["llm_usage_state", "llm_spend", "llm_budget"]},
+            },
+            "required": ["state"],
+        },
+    },
+    "required": ["schema_version", "command", "run_ref", "status", "secondary_errors"],
+    "if": {"properties": {"status": {"const": "ok"}}},
+    "then": {"required": ["result"]},
+    "else": {"required": ["error"]},
+}
 
 
 class EnvelopeError(DestinationError):

@@ -55,13 +55,7 @@ def load_host(
     env_file: str | os.PathLike[str] | None = None,
 ) -> Host:
     """Read and check a host file. No credential is read, and nothing is started. Raises KernelError."""
-    document = Document(path, "host", "host_unavailable")
-    document.code = "host_schema_invalid"
-    document.check(Schema(_schema(list(factories), {})))
-    # Only the sources in use give their schemas, so that an unused one costs no import.
-    used = {entry["source"]: factories[entry["source"]] for entry in document.value["install"].values()}
-    document.check(Schema(_schema(list(factories), used)))
-    document.code = None
+    document = _read(path, factories)
     declared = document.value.get("credentials", {})
     for name, source in declared.items():
         if "file" in source and not os.path.isabs(source["file"]):
@@ -85,6 +79,22 @@ def load_host(
     return Host(installations, {name: int(n) for name, n in document.value.get("limits", {}).items()})
 
 
+def _read(path: str | os.PathLike[str], factories: Mapping[str, ProviderFactory]) -> Document:
+    document = Document(path, "host", "host_unavailable", "host_invalid")
+    try:
+        document.check(Schema(_schema(list(factories), {})))
+        # Only the sources in use give their schemas, so that an unused one costs no import.
+        used = {entry["source"]: factories[entry["source"]] for entry in document.value["install"].values()}
+        document.check(Schema(_schema(list(factories), used)))
+    except KernelError as error:
+        place = error.pointer or ""
+        error.code = "installed_limit_invalid" if place.startswith("/limits/") else "host_schema_invalid"
+        if error.message.endswith('needs the key "installation_revision".'):
+            error.code = "installation_revision_missing"
+        raise
+    return document
+
+
 def _check(document: Document, alias: str, installation: Installation, factory: ProviderFactory) -> None:
     place = ("install", alias)
     declared = installation.credentials.declared
@@ -96,8 +106,11 @@ def _check(document: Document, alias: str, installation: Installation, factory: 
     try:
         factory.check_installation(installation)
     except KernelError as error:
-        place += tuple((error.pointer or "").split("/")[1:])
-        raise document.fault(place, error.code, f"{pointer(place)}: {error.message}") from None
+        place += tuple(
+            int(step) if step.isdecimal() else step for step in (error.pointer or "").split("/")[1:]
+        )
+        located = document.fault(place, error.code, f"{pointer(place)}: {error.message}")
+        raise KernelError("host", error.code, located.message, located.pointer) from None
 
 
 def _schema(sources: list[str], factories: Mapping[str, ProviderFactory]) -> dict[str, Any]:

@@ -238,7 +238,9 @@ def _invoke(call: Call) -> tuple[Envelope, BaseException | None]:
             if isinstance(value, Awaitable):
                 value = call.wait(value)
         except CapabilityError as error:
-            return copy_result(call, error.envelope()), None
+            envelope = copy_result(call, error.envelope())
+            words = {key: call.run.redact(envelope[key]) for key in ("details", "message") if key in envelope}
+            return envelope | words, None
         value = copy_result(call, value)
         if (schema := call.capability.output_schema) and (faults := schema.faults(value)):
             details = [{"result": fault.argument, "constraint": fault.constraint} for fault in faults]
@@ -259,14 +261,14 @@ def copy_result(call: Call, value: Any) -> Any:
     except LispError as error:
         if error.reason != "size_exceeded":
             raise CapabilityError(
-                "invalid_provider_return", error.public_message, kind="invalid_result"
+                "invalid_provider_return", call.run.redact(error.public_message), kind="invalid_result"
             ) from None
         message = exceeded("capability_result_bytes", limits)
         raise CapabilityError("provider_result_limit", message, kind="result_exceeded") from None
     if is_too_deep(value):
         message = f"The result is nested more than {MAX_DEPTH} deep."
         raise CapabilityError("invalid_provider_return", message, kind="invalid_result")
-    return value
+    return call.run.redact.result(value, encoded)
 
 
 def _cancelled() -> Envelope:
@@ -280,7 +282,8 @@ def _keep_output(
     if exception is not None and len(run.exceptions) < _KEPT_EXCEPTIONS:
         run.exceptions.append((call.capability.name, exception))
     if run.inspection:
-        raised = [("capability-exception", {}, where | exception_fields(exception))] if exception else []
+        fields = exception_fields(exception, run.redact) if exception else None
+        raised = [("capability-exception", {}, where | fields)] if fields else []
         digested = call.capability.digest_results and envelope["status"] == "ok"
         output = {"result_identity": value_identity(envelope)} if digested else {"result": envelope}
         call.record(*raised, ("capability-output", {}, where | output))

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 from ..capability import Capability
 from ..credentials import Credentials
+from ..errors import KernelError
 from ..redaction import Redactor
+from ..schemas import Schema, pointer
 
 
 class Installation(NamedTuple):
@@ -103,6 +105,27 @@ class ProviderFactory:
         """The selection's effective config, which enters the trace. Reads no credential, starts nothing."""
         return selection.config
 
+    def require_shapes(
+        self, installation: Installation, selection: Selection, config: dict[str, Any]
+    ) -> None:
+        """For `check`. An installation that Python built has passed through no loader."""
+        for schema, value, phase, code, part in (
+            (self.settings_schema(), installation.settings, "host", "host_schema_invalid", "installation"),
+            (config, selection.config, "provider_declaration", "selection_invalid", "config"),
+        ):
+            for fault in Schema(schema).faults(dict(value)):
+                message = f"provider {selection.name}: {part}{pointer(fault.path)} {fault.problem}"
+                raise KernelError(phase, code, message)
+
     def open(self, request: Request) -> AbstractContextManager[Provider]:
         """Acquire by `request.deadline` (monotonic seconds); release on exit."""
         raise NotImplementedError
+
+
+def require_extra(extra: str, module: str) -> None:
+    """For `preflight`: refuse with the command that installs a source's libraries. Imports nothing."""
+    from importlib.util import find_spec
+
+    if find_spec(module) is None:
+        message = f"This provider needs the {extra} extra. Install it with: pip install 'ptclisp[{extra}]'"
+        raise KernelError("local_preflight", "adapter_unavailable", message)

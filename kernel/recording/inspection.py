@@ -1,5 +1,6 @@
 """The private records of one run: exact sources, arguments, results and failures."""
 
+from collections.abc import Callable
 from hashlib import sha256
 from typing import Any
 
@@ -46,14 +47,14 @@ def value_identity(value: Any) -> dict[str, Any]:
     return {"encoding": "ptc-deterministic-json-v1", "sha256": digest(framed), "encoded_bytes": len(encoded)}
 
 
-def exception_fields(error: BaseException) -> dict[str, Any]:
+def exception_fields(error: BaseException, redact: Callable[[str], str]) -> dict[str, Any]:
     """The class, the message and the innermost frames. No argument or local is looked at."""
     import traceback
 
     kind = type(error)
     name = kind.__qualname__ if kind.__module__ == "builtins" else f"{kind.__module__}.{kind.__qualname__}"
     try:
-        message, message_cut = clip(str(error), _MAX_MESSAGE_BYTES)
+        message, message_cut = clip(redact(str(error)), _MAX_MESSAGE_BYTES)
     except Exception:  # its own __str__ failed
         message, message_cut = "", True
     frames = traceback.extract_tb(error.__traceback__, limit=-_MAX_FRAMES - 1)

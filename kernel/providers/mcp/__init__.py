@@ -1,0 +1,1 @@
+"""The `mcp` source: a server's tools as capabilities of a mission."""

@@ -1,0 +1,129 @@
+"""A stdio server's process, from its launch to the end of everything that it started.
+
+The SDK's own launcher always passes on part of the environment, and leaves a server's children running
+when the server exits or when this process is killed.
+"""
+
+import os
+import shutil
+import signal
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from time import monotonic, sleep
+from typing import Any
+
+from ...errors import KernelError
+from ...redaction import Redactor
+from .. import Installation
+from .settings import STDIO
+
+# All that `inherit_environment` passes on. Other variables may be secrets meant for someone else.
+INHERITED = ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER")
+
+# It leads the server's process group, and kills the group when its stdin closes: even `kill -9` does that.
+_WATCHDOG = ("/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -KILL 0")
+
+
+def locate(installation: Installation, alias: str) -> tuple[str, Path]:
+    """The executable and its working directory."""
+    transport = {**STDIO, **installation.settings["transport"]}
+    command, cwd = transport["command"], (installation.directory / transport["cwd"]).absolute()
+    if not os.path.isdir(cwd):
+        message = f"provider {alias}: its cwd {cwd} is not a directory. It is relative to the host file."
+        raise KernelError("local_preflight", "environment_unavailable", message)
+    path = str(cwd / command) if "/" in command else command
+    if found := shutil.which(path):
+        return os.path.abspath(found), cwd
+    if "/" in command and os.path.exists(path):
+        message = f"provider {alias}: {path} is not executable. Run chmod +x, or name its interpreter."
+        raise KernelError("local_preflight", "executable_unavailable", message)
+    way_on = 'Put its arguments in "args".' if " " in command else "Install it, or give its full path."
+    message = f"provider {alias}: the command {path} was not found. {way_on}"
+    raise KernelError("local_preflight", "command_not_found", message)
+
+
+class ServerProcess:
+    """Only the connection's own thread reads the pipes."""
+
+    def __init__(self, installation: Installation, alias: str, credentials: Mapping[str, str]) -> None:
+        transport: dict[str, Any] = {**STDIO, **installation.settings["transport"]}
+        executable, cwd = locate(installation, alias)
+        inherited = INHERITED if transport["inherit_environment"] else ()
+        environment = {name: os.environ[name] for name in inherited if name in os.environ}
+        for name, source in transport["env"].items():
+            environment[name] = credentials[source["binding"]] if "binding" in source else source["value"]
+        self._grace, self._room = transport["grace_ms"] / 1000, int(transport["stderr_bytes"])
+        self._kept, self._overflowed = bytearray(), False
+        pipe, null = subprocess.PIPE, subprocess.DEVNULL
+        self._watchdog = subprocess.Popen(
+            _WATCHDOG, stdin=pipe, stdout=null, stderr=null, env={}, process_group=0
+        )
+        try:
+            self._process = process = subprocess.Popen(
+                [executable, *transport["args"]],
+                bufsize=0,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                cwd=cwd,
+                env=environment,
+                process_group=self._watchdog.pid,
+            )
+        except OSError as error:
+            self._watchdog.communicate()
+            message = f"provider {alias}: {executable} cannot be started: {error.strerror}."
+            raise KernelError("local_preflight", "executable_unavailable", message) from None
+        assert process.stdin and process.stdout and process.stderr
+        self.stdin, self.stdout, self.stderr = process.stdin, process.stdout, process.stderr
+        os.set_blocking(self.stderr.fileno(), False)
+
+    def ending(self) -> str | None:
+        """How the server ended, if it has."""
+        if (status := self._process.poll()) is None:
+            return None
+        return f"exited with status {status}" if status >= 0 else f"was killed by signal {-status}"
+
+    def read_stderr(self) -> bool:
+        """Keep what is waiting, up to `stderr_bytes`. False once the pipe has closed."""
+        data = self.stderr.read(1 << 20)
+        room = self._room - len(self._kept)
+        if data:
+            self._kept += data[:room]
+            self._overflowed |= len(data) > room
+        return data != b""
+
+    def take_stderr(self, redact: Redactor) -> tuple[str, bool]:
+        """What the server wrote since this was last asked, and whether it wrote more than that."""
+        self.read_stderr()
+        text, overflowed = self._kept.decode(errors="replace"), self._overflowed
+        self._kept, self._overflowed = bytearray(), False
+        return redact.cut(text) if overflowed else redact(text), overflowed
+
+    def stop(self, seconds: float) -> None:
+        """Close its stdin, then ask it to end, then kill its whole group. Each wait is `grace_ms` at most."""
+        grace = min(self._grace, seconds / 2)
+        try:
+            self.stdin.close()
+            if not self._ends_within(grace):
+                self._signal(signal.SIGTERM)
+                self._ends_within(grace)
+        finally:
+            self._signal(signal.SIGKILL)
+            self._process.kill()  # it may have left the group
+            self._watchdog.communicate()
+            self._process.wait()
+            self.stdout.close()
+            self.stderr.close()
+
+    def _ends_within(self, seconds: float) -> bool:
+        end = monotonic() + seconds
+        while self._process.poll() is None and monotonic() < end:
+            sleep(0.001)  # Popen.wait backs off to 50 ms, which every run would pay
+        return self._process.returncode is not None
+
+    def _signal(self, number: int) -> None:
+        # The watchdog is not reaped yet, so no other group can have its number.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._watchdog.pid, number)
