@@ -163,20 +163,25 @@ def _truncation(stop: dict[str, Any]) -> RunError:
 
 def _provider_failure(run: Run, envelope: dict[str, Any]) -> RunError:
     snapshots = run.model_events[0]["data"]["connector_snapshots"]
-    sources = {snapshot["provider"]: snapshot["declaration"]["source"] for snapshot in snapshots}
+    declarations = {snapshot["provider"]: snapshot["declaration"] for snapshot in snapshots}
     alias, reason, details = envelope.get("model"), envelope["reason"], envelope.get("details")
-    source = sources.get(alias) if type(alias) is str else None
+    declared = declarations.get(alias) if type(alias) is str else None
     code, advice = _PROVIDER_FAILURES.get(reason, ("llm_provider_failed", ""))
-    if reason == "not_found" and source in ("llm_replay", "llm_script"):
+    if reason == "not_found" and declared and _has_written_replies(declared):
         code, advice = "replay_fixture_missing", "No reply was recorded or scripted for this request."
     limit = details.get("limit") if envelope["kind"] == "limit_exceeded" and type(details) is dict else None
     if type(limit) is str and (limit in CATALOG or limit == "max_calls"):
         code = "capability_quota_exceeded" if reason == "capability_quota" else "runtime_limit_exceeded"
         advice = f"It was refused at the limit {limit}."
-    message = f"The agent's call to {alias if source else 'its model'} failed. {advice}".rstrip()
+    message = f"The agent's call to {alias if declared else 'its model'} failed. {advice}".rstrip()
     said = envelope.get("message") or (details if type(details) is str else "")
     explained = f"{message}\n{envelope['kind']}/{reason}: {said}".removesuffix(": ")
     return _ending(code, "llm_provider_failed", message, failure_class("llm-provider-error"), explained)
+
+
+def _has_written_replies(declaration: dict[str, Any]) -> bool:
+    source, revision = declaration["source"], declaration["installation_revision"]
+    return source in ("llm_replay", "llm_script") or (source, revision) == ("llm_host", "scripted")
 
 
 def _over_limit(

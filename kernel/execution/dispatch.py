@@ -167,7 +167,12 @@ def _dispatch(scope: "Scope", call: Call) -> Envelope:
     where, began = {**scope.environment.where, "name": name}, monotonic()
     is_model = name == MODEL_CAPABILITY and kind == "workflow"
     envelope = _cancelled()
-    capability.admit(call)
+    try:
+        capability.admit(call)
+    except CapabilityError as error:
+        if run.tape:
+            run.tape.note(call, error.envelope(), {})
+        raise
     try:
         if limit := run.charge(
             (f"{kind}_capability_calls_per_name", name), (f"{kind}_capability_calls", None)
@@ -191,6 +196,8 @@ def _dispatch(scope: "Scope", call: Call) -> Envelope:
     finally:
         call.ended = True
         stop = (model_usage(call, envelope) if is_model else {}) | capability.settle(call, envelope)
+        if run.tape:
+            run.tape.note(call, envelope, stop)
         if run.fault and run.evidence_lost:
             envelope = CapabilityError(run.fault.reason, kind=run.fault.kind).envelope()
         if envelope["status"] == "error":

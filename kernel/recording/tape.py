@@ -20,5 +20,5 @@ class Tape(Protocol):
         ...
 
     def note(self, call: "Call", envelope: dict[str, Any], ending: Mapping[str, Any]) -> None:
-        """A call is over, or was refused and has no ID. `ending` is what its capability's `settle` gave."""
+        """A call is over, or was refused and has no ID. `ending` has facts for its stop event."""
         ...

@@ -270,6 +270,10 @@ def test_a_provider_failure_has_its_own_code(agent, reason, code):
     assert "what the server said" not in done.error.report(values=False)
 
 
+def test_a_script_that_runs_out_is_not_taken_for_a_missing_model(agent):
+    assert agent(value_of(), models={"model": [{"program": "1"}]}).error.code == "replay_fixture_missing"
+
+
 def test_a_workflow_can_turn_to_another_model(agent):
     body = """(let [first (agent.core/run-outcome "t" {"model" "main"})]
                 [(:model first) (:reason (:error first)) (agent.core/run-value "t" {"model" "spare"})])"""
