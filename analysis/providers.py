@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 from ..kernel.errors import KernelError
 from ..kernel.providers import Installation, Provider, ProviderFactory, Request, Selection
-from ..kernel.providers.llm.sources import SOURCES as MODEL_SOURCES
-from ..kernel.schemas import Schema, closed, pointer
+from ..kernel.providers.llm.live.source import LiveSource
+from ..kernel.providers.llm.sources import ReplaySource, ScriptSource
+from ..kernel.providers.mcp.source import McpSource
+from ..kernel.schemas import closed
 from .errors import EvidenceError
 
 if TYPE_CHECKING:
@@ -44,13 +46,7 @@ class _Snapshot(ProviderFactory):
         )
 
     def check(self, installation: Installation, selection: Selection) -> Mapping[str, Any]:
-        for schema, value, phase, code, part in (
-            (self.settings_schema(), installation.settings, "host", "host_schema_invalid", "installation"),
-            (_CONFIG, selection.config, "provider_declaration", "selection_invalid", "config"),
-        ):
-            for fault in Schema(schema).faults(dict(value)):
-                message = f"provider {selection.name}: {part}{pointer(fault.path)} {fault.problem}"
-                raise KernelError(phase, code, message)
+        self.require_shapes(installation, selection, _CONFIG)
         return {"expose": True, **selection.config}
 
     @contextmanager
@@ -111,7 +107,10 @@ class InspectionSnapshot(_Snapshot):
 
 
 FACTORIES: dict[str, ProviderFactory] = {
-    **MODEL_SOURCES,
+    "llm": LiveSource(),
+    "llm_replay": ReplaySource(),
+    "llm_script": ScriptSource(),
+    "mcp": McpSource(),
     "ptc_trace_snapshot": TraceSnapshot(),
     "ptc_private_trace_snapshot": PrivateTraceSnapshot(),
     "ptc_inspection_snapshot": InspectionSnapshot(),

@@ -1,15 +1,19 @@
 """One whole run: load, reserve every destination, execute, publish. `ptc run` is a thin layer over this."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..kernel import KernelError, RunResult, load_project
+from ..kernel import KernelError, RunResult, Sink, load_project
 from .assembly import Input, load_kernel
 from .writing.artifacts import Destinations, RunFiles
 from .writing.destinations import StrPath
 from .writing.envelope import Envelope, diagnostic
 from .writing.layout import DIRECTORIES, prepare_root
+
+if TYPE_CHECKING:
+    from .writing.fixtures import FixtureRecorder
 
 
 class ProjectRun(NamedTuple):
@@ -62,16 +66,17 @@ def run_project(
     output: StrPath | None = None,
     private_output: StrPath | None = None,
     envelope: StrPath | None = None,
+    record_fixtures: StrPath | None = None,
     **host: Any,
 ) -> ProjectRun:
     """Run a project, a manifest, or a directory that holds one. The options are those of `ptc run`.
 
     `host_config` and `env_file` replace the project's. Other keywords (`capabilities`,
-    `mission_capabilities`, `installations`, `ceilings`) go to `Kernel`.
+    `mission_capabilities`, `installations`, `ceilings`, `models`) go to `Kernel`.
     A refusal raises KernelError, and then no workflow code has run. A run that fails is returned.
     """
     destinations = Destinations(trace_dir, inspect, output, private_output)
-    destinations.check(envelope)
+    destinations.check(envelope, record_fixtures)
     with Envelope("run", envelope) as report:
         run_id = report.run_ref
         report.document["execution"] = {"state": "not_started"}
@@ -95,10 +100,14 @@ def run_project(
         destinations = destinations.with_defaults(project.artifacts, run_id, kernel.private)
         with RunFiles(destinations, run_id, kernel.private) as files:
             report.document["artifact_state"] = files.states
-            result = kernel.run(events=files.trace, inspection=files.inspection, run_id=run_id)
+            with _recorder(record_fixtures, files.inspection) as recorder:
+                result = kernel.run(
+                    events=files.trace, inspection=recorder or files.inspection, run_id=run_id
+                )
             report.document["execution"] = _execution(result)
             whole = not (result.error and result.error.reason == "inspection_sink_error")
             errors = [*_failure(result), *files.publish(result.encoded, records_whole=whole)]
+            errors += recorder.failures if recorder else []
 
         private = destinations.private_output is not None
         shown: dict[str, Any] = {"result_class": "private" if private else "normal"}
@@ -107,6 +116,16 @@ def run_project(
         errors = [*report.publish(shown, errors), *errors]
     paths = files.paths | ({"envelope": report.paths[0]} if report.paths else {})
     return ProjectRun(result, errors, private, paths, report.document)
+
+
+def _recorder(
+    path: StrPath | None, inspection: Sink | None
+) -> "AbstractContextManager[FixtureRecorder | None]":
+    if path is None:
+        return nullcontext()
+    from .writing.fixtures import FixtureRecorder
+
+    return FixtureRecorder(path, inspection)
 
 
 def _failure(result: RunResult) -> list[KernelError]:

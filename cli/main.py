@@ -5,6 +5,7 @@ import importlib
 import io
 import os
 import sys
+import warnings
 from types import ModuleType
 from typing import NoReturn
 
@@ -20,6 +21,9 @@ COMMANDS = {
     "runs": "list recorded runs, or what each model cost",
     "show": "show one run: its timeline, and why it failed",
     "diff": "compare two runs step by step",
+    "doctor": "check that an application's providers are ready",
+    "models": "list the model aliases that a host file installs",
+    "viewer": "browse recorded runs in a web browser",
     "repl": "evaluate PTC-Lisp, alone or over recorded evidence",
     "test": "run the examples in preludes and test files",
     "check": "compile Lisp files without running them",
@@ -85,7 +89,9 @@ def _dispatch(argv: list[str]) -> int:
         flag = extra[0].partition("=")[0]
         hint = _suggest(flag, list(parser._option_string_actions)) if flag.startswith("-") else ""
         raise bad_arguments(f"ptc {name} does not take {extra[0]}.{hint} See `ptc help {name}`.")
-    return command.run(args)
+    with warnings.catch_warnings():  # such as an SDK's, that a model is retiring: without its source line
+        warnings.showwarning = lambda message, *_, **__: complain(str(message), "warning")
+        return command.run(args)
 
 
 def _load(name: str) -> ModuleType:

@@ -25,15 +25,15 @@ class Destinations(NamedTuple):
     output: StrPath | None = None
     private_output: StrPath | None = None
 
-    def check(self, envelope: StrPath | None) -> None:
-        if "" in (*self, envelope):  # an unset shell variable, which would mean the current directory
+    def check(self, *others: StrPath | None) -> None:
+        if "" in (*self, *others):  # an unset shell variable, which would mean the current directory
             raise KernelError("arguments", "invalid_arguments", "a destination is empty. Name a path.")
         if self.output is not None and self.private_output is not None:
             raise _conflict("give --output or --private-output, not both.")
-        files = [os.path.realpath(file) for file in (*self[1:], envelope) if file is not None]
+        files = [os.path.realpath(file) for file in (*self[1:], *others) if file is not None]
         if len(set(files)) < len(files):
             raise _conflict(
-                "the result, the inspection artifact and the envelope each need a file of their own."
+                "the result, inspection artifact, envelope and fixtures each need a file of their own."
             )
 
     def with_defaults(self, project: Artifacts | None, run_id: str, private: bool) -> "Destinations":

@@ -28,6 +28,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     output.add_argument(
         "--private-output", metavar="FILE", help="write the value only to this new private file"
     )
+    parser.add_argument(
+        "--record-fixtures", metavar="FILE", help="keep the models' replies in this new file, for llm_replay"
+    )
     add_envelope(parser)
 
 
@@ -42,6 +45,7 @@ def run(args: argparse.Namespace) -> int:
             output=args.output,
             private_output=args.private_output,
             envelope=args.envelope,
+            record_fixtures=args.record_fixtures,
         )
     _explain(done)
     if args.inspect is None and "inspection" in done.paths:
@@ -70,6 +74,8 @@ def _explain(done: ProjectRun) -> None:
             note(line)
         if done.result.prints_truncated:
             complain("the workflow printed more than a run keeps.", "warning")
+        for warning in done.result.warnings:
+            complain(warning, "warning")
     for error in done.errors:
         text = error.report(values=not done.private) if isinstance(error, RunError) else error.message
         complain(f"{error.phase}/{error.code}: {text}")

@@ -9,7 +9,7 @@ from ...documents.files import MAX_BYTES, PATH
 from ...errors import KernelError
 from ...limits import CATALOG
 from ...recording.vocabulary import NAME
-from ...schemas import Schema, closed, pointer
+from ...schemas import closed
 from .. import Installation, Provider, ProviderFactory, Request, Selection
 from .model import FunctionModel, Model
 
@@ -23,17 +23,17 @@ _MAX_CALLS = CATALOG["workflow_capability_calls_per_name"].ceiling
 _DEFAULTS = {"max_calls": _MAX_CALLS, "max_request_bytes": 1_000_000, "max_response_bytes": 1_000_000}
 
 
-def _up_to(maximum: int) -> dict[str, Any]:
+def up_to(maximum: int) -> dict[str, Any]:
     return {"type": "integer", "minimum": 1, "maximum": maximum}
 
 
 _NARROWABLE = {
-    "max_calls": _up_to(_MAX_CALLS),
-    "max_request_bytes": _up_to(1_048_576),
-    "max_response_bytes": _up_to(1_048_576),
+    "max_calls": up_to(_MAX_CALLS),
+    "max_request_bytes": up_to(1_048_576),
+    "max_response_bytes": up_to(1_048_576),
 }
 _CONFIG = closed({"default": {"type": "boolean"}, **_NARROWABLE})
-_CEILINGS = {**_NARROWABLE, "request_timeout_ms": _up_to(CATALOG["llm_request_timeout_ms"].maximum)}
+CEILINGS = {**_NARROWABLE, "request_timeout_ms": up_to(CATALOG["llm_request_timeout_ms"].maximum)}
 
 
 class ModelSource(ProviderFactory):
@@ -47,14 +47,7 @@ class ModelSource(ProviderFactory):
 
     def check(self, installation: Installation, selection: Selection) -> Mapping[str, Any]:
         name = selection.name
-        for schema, value, phase, code, part in (
-            (self.settings_schema(), installation.settings, "host", "host_schema_invalid", "installation"),
-            (_CONFIG, selection.config, "provider_declaration", "selection_invalid", "config"),
-        ):
-            for fault in Schema(schema).faults(dict(value)):
-                raise KernelError(
-                    phase, code, f"provider {name}: {part}{pointer(fault.path)} {fault.problem}"
-                )
+        self.require_shapes(installation, selection, _CONFIG)
         config: dict[str, Any] = {"default": selection.config.get("default", False)}
         for key, default in _DEFAULTS.items():
             ceiling = int(installation.settings.get("ceilings", {}).get(key, default))
@@ -82,8 +75,8 @@ class ReplaySource(ModelSource):
     """`llm_replay`: replies looked up by the hash of the request."""
 
     def settings_schema(self) -> dict[str, Any]:
-        sizes = {"max_entries": _up_to(1_000_000), "max_result_bytes": _up_to(MAX_BYTES)}
-        return closed({"fixtures": PATH, "ceilings": closed(_CEILINGS | sizes)}, "fixtures")
+        sizes = {"max_entries": up_to(1_000_000), "max_result_bytes": up_to(MAX_BYTES)}
+        return closed({"fixtures": PATH, "ceilings": closed(CEILINGS | sizes)}, "fixtures")
 
     def check(self, installation: Installation, selection: Selection) -> Mapping[str, Any]:
         config = super().check(installation, selection)
@@ -105,7 +98,7 @@ class ScriptSource(ModelSource):
     """`llm_script`: written replies, served in order whatever the prompt says."""
 
     def settings_schema(self) -> dict[str, Any]:
-        return closed({"script": PATH, "ceilings": closed(_CEILINGS)}, "script")
+        return closed({"script": PATH, "ceilings": closed(CEILINGS)}, "script")
 
     def describe(self, installation: Installation) -> dict[str, Any]:
         return {"scripted": True}
@@ -160,6 +153,3 @@ def _host_model(alias: str, given: Any) -> Model | list[dict[str, Any]]:
 
 def _refused(message: str) -> KernelError:
     return KernelError("provider_declaration", "selection_invalid", message)
-
-
-SOURCES: dict[str, ProviderFactory] = {"llm_replay": ReplaySource(), "llm_script": ScriptSource()}

@@ -1,0 +1,1 @@
+"""`source: "llm"`: models over the network, through the `llm` extra."""

@@ -1,0 +1,139 @@
+"""One live model. A call is one request: the SDKs retry nothing, and the deadline cancels it."""
+
+import math
+from collections.abc import Awaitable, Callable, Mapping
+from decimal import Decimal
+from time import monotonic
+from typing import Any, cast
+
+from genai_prices import Usage, calc_price
+from genai_prices import __version__ as PRICE_LIST
+from pydantic_ai.direct import model_request
+from pydantic_ai.messages import ModelResponse
+
+from ptclisp.toolbox import Raised
+from ptclisp.waiting import Waits
+
+from ....capability import CapabilityError
+from ....usage import usd
+from ..model import Model, OutputLimit, Prices
+from . import messages
+from .failures import classify, was_sent
+from .selectors import Selector
+
+
+class Errand:
+    """The part of a `Call` that a request needs, for one made outside a run."""
+
+    def __init__(self, deadline: float) -> None:
+        self.deadline, self.dispatched = deadline, True
+
+    def seconds_left(self) -> float:
+        return max(0, self.deadline - monotonic())
+
+    def timed_out(self) -> CapabilityError:
+        return CapabilityError("timeout", "The provider did not answer in time.", retryable=True)
+
+
+class LiveModel(Model):
+    def __init__(
+        self, selector: Selector, settings: Mapping[str, Any], key: str | None, redact: Callable[[str], str]
+    ) -> None:
+        self._selector, self._redact = selector, redact
+        params = dict(settings.get("params", {}))
+        self.max_tokens = int(params["max_tokens"]) if "max_tokens" in params else None
+        if effort := params.pop("reasoning_effort", None):
+            params["thinking"] = effort != "none" and effort
+        self._settings = {**params, "cache": settings.get("cache", False), "max_retries": 0}
+        if selector.provider == "openai":
+            self._settings["openai_store"] = False  # or OpenAI keeps each exchange for later retrieval
+        self._prices = Prices(**settings["prices"]) if "prices" in settings else None
+        self._model = selector.connect(key, settings.get("base_url"))
+        # A loop of its own, since the connections must be closed on it after the run's loop has gone.
+        self._waits = Waits(None)
+
+    def open(self, deadline: float) -> None:
+        self._wait(self._model.__aenter__(), Errand(deadline))
+
+    def close(self, deadline: float) -> None:
+        try:
+            self._wait(self._model.__aexit__(None, None, None), Errand(deadline))
+        finally:
+            self._waits.close()
+
+    def complete(self, request: dict[str, Any], limit: OutputLimit, call: Any) -> dict[str, Any]:
+        # The SDK's own timeout is only a backstop, so that one deadline decides.
+        settings = {**self._settings, "max_tokens": limit.value, "timeout": call.seconds_left() + 5}
+        try:
+            history, parameters = messages.conversation(request), messages.parameters(request)
+        except CapabilityError:
+            call.dispatched = False
+            raise
+        try:
+            asking = model_request(
+                self._model,
+                history,
+                model_settings=cast(Any, settings),
+                model_request_parameters=parameters,
+                instrument=False,
+            )
+            response: ModelResponse = self._wait(asking, call)
+        except CapabilityError:
+            raise
+        except Exception as error:
+            call.dispatched = was_sent(error)
+            raise classify(error, self._redact) from None
+        reply = messages.reply(response)
+        if tokens := self._tokens(response, call):
+            reply["tokens"] = tokens
+        if response.finish_reason == "length":
+            sent, _ = self._model.prepare_request(settings, parameters)
+            if sent.get("max_tokens") == limit.value:  # the SDK lowers a cap that the model cannot reach
+                reply["output_limit"] = limit.describe()
+        return reply
+
+    def most_cost(self, input: int, output: int) -> int | None:
+        if self._prices:
+            return self._prices.most_cost(input, output)
+        tokens = {"input": input, "output": output}
+        plain, cached = self._listed_cost(tokens), self._listed_cost({**tokens, "cache_creation": input})
+        return None if plain is None or cached is None else max(plain, cached)
+
+    def _tokens(self, response: ModelResponse, call: Any) -> dict[str, Any]:
+        """The provider's own figure for the cost comes first, then the host's prices, then the list's."""
+        tokens = messages.token_counts(response.usage, bool(response.parts))
+        cost = None
+        if response.usage.cost is not None:
+            cost = _microunits(response.usage.cost)
+        elif "input" in tokens and "output" in tokens:
+            cost = self._prices.cost(tokens) if self._prices else self._listed_cost(tokens)
+            listed = f"genai-prices {PRICE_LIST}, {self._selector.public}"
+            call.cost_basis = "the installation's prices" if self._prices else listed
+        return tokens if cost is None else {**tokens, "total_cost": usd(cost)}
+
+    def _listed_cost(self, tokens: Mapping[str, int]) -> int | None:
+        if self._selector.public is None:
+            return None
+        usage = Usage(
+            input_tokens=tokens["input"],
+            output_tokens=tokens["output"],
+            cache_write_tokens=tokens.get("cache_creation", 0),
+            cache_read_tokens=tokens.get("cache_read", 0),
+        )
+        try:
+            price = calc_price(usage, self._selector.model, provider_id=self._selector.provider)
+        except (LookupError, ValueError):  # an unlisted model, or counts that contradict each other
+            return None
+        # The list also holds models with no rates, and they need not be free.
+        listed = price.model_price.output_mtok is not None or self._selector.model.endswith(":free")
+        return _microunits(price.total_price) if listed else None
+
+    def _wait(self, awaitable: Awaitable[Any], call: Any) -> Any:
+        result = self._waits.result(awaitable, call)
+        if type(result) is Raised:
+            raise result.error
+        return result
+
+
+def _microunits(dollars: Decimal) -> int:
+    return math.ceil(dollars.scaleb(6))

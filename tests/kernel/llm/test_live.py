@@ -1,0 +1,332 @@
+"""The real SDKs against a loopback server. No installation here leaves an SDK on its default host."""
+
+import json
+import socket
+import sys
+
+import pytest
+from model_server import ModelServer
+
+from ptclisp.analysis import open_traces, run_project
+from ptclisp.kernel import KernelError
+
+pytest.importorskip("pydantic_ai", reason="needs the llm extra")
+
+KEY = "sk-loopback-0123456789"
+MODELS = {
+    "openai": "gpt-4o-mini",
+    "anthropic": "claude-sonnet-4-6",
+    "google": "gemini-3.5-flash",
+    "groq": "openai/gpt-oss-20b",
+    "openrouter": "openai/gpt-4o-mini",
+    "openai-compat": "local",
+}
+every_provider = pytest.mark.parametrize("provider", MODELS)
+TOOLS = """{:system "Be brief." :tools [{:type "function" :function {:name "add" :description "Adds."
+            :parameters {:type "object" :properties {:n {:type "integer"}}}}}]}"""
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture
+def live(server):
+    def installation(provider, model=None, url=server.url, **settings):
+        model = model or MODELS[provider]
+        if provider == "openai-compat":
+            place = {"model": f"{provider}:{url}/v1|{model}"}
+        else:
+            place = {"model": f"{provider}:{model}", "base_url": url}
+        return {"source": "llm", "credential": "key", **place, **settings}
+
+    return installation
+
+
+def stops(done):
+    events = map(json.loads, done.paths["trace"].read_text().splitlines())
+    return [event["data"] for event in events if event["type"] == "capability-stopped"]
+
+
+def written(done):
+    return b"".join(path.read_bytes() for path in done.paths.values())
+
+
+def usd(microunits):
+    return {"currency": "USD", "microunits": microunits}
+
+
+@every_provider
+def test_a_tool_call_and_its_answer_make_the_round_trip(provider, server, live, run_with):
+    server.replies += [{"call": ("add", '{"n": 2}')}, {"text": "Trois, voilà."}]
+    done = run_with(
+        f"""(let [one (ask "Add one." {TOOLS})
+                  calls (get one "tool_calls")]
+              [one (llm/request (assoc {TOOLS} :messages
+                     [{{:role "user" :content "Add one."}}
+                      {{:role "assistant" :content nil :tool_calls calls}}
+                      {{:role "tool" :tool_call_id (get (first calls) "id") :content "it is 3"}}]))])""",
+        live(provider),
+    )
+    one, two = done.value
+    assert one["tool_calls"] == [{"id": "call_1", "name": "add", "args": {"n": 2}}]
+    assert (one["content"], one["finish_reason"], one["model"]) == (None, "tool_calls", "m")
+    assert (two["content"], two["finish_reason"]) == ("Trois, voilà.", "stop")
+    sent = json.dumps(server.seen[1].body)
+    assert all(text in sent for text in ("Be brief.", "Add one.", "Adds.", "call_1", "it is 3", "4096"))
+    assert KEY in str(server.seen[0].headers)
+    assert KEY.encode() not in written(done) and server.url.encode() not in written(done)
+    usage = done.envelope["execution"]["usage"]
+    models = [] if provider == "openai-compat" else [f"{provider}:{MODELS[provider]}"]
+    assert [row["resolved_model"] for row in usage["llm_usage_by_model"]] == models
+    assert (usage["llm_spend"]["input"], usage["llm_spend"]["output"]) == (200, 14)
+    assert usage["llm_spend"]["state"] == ("unpriced" if provider == "openai-compat" else "available")
+
+
+@every_provider
+def test_cached_tokens_are_counted_and_priced_once(provider, server, live, run_with):
+    server.replies.append({"text": "hi", "usage": (100, 7, 90)})
+    prices = {"input": 3, "output": 15, "cache_read": 0.3}
+    done = run_with('(ask "x")', live(provider, prices=prices), limits={"llm_total_tokens": 10_000})
+    cost = usd(10 * 3 + 27 + 7 * 15)
+    assert done.value["tokens"] == {"input": 100, "output": 7, "cache_read": 90, "total_cost": cost}
+    assert done.result.usage["llm_budget"]["total_tokens"]["charged"] == 107
+
+
+@pytest.mark.parametrize(("provider", "cost"), [("anthropic", 162), ("openai", 13)])
+def test_listed_prices_round_up_and_the_counters_agree(provider, cost, server, live, run_with):
+    server.replies.append({"text": "hi", "usage": (100, 7, 90)})
+    done = run_with('(ask "x")', live(provider))
+    assert done.value["tokens"]["total_cost"] == usd(cost)  # OpenAI's is 12.45
+    with open_traces(done.paths["trace"].parent) as evidence:
+        counters = evidence.counters()
+    assert {key: counters[key] for key in ("llm_usage", "llm_usage_by_model")}.items() <= (
+        done.envelope["execution"]["usage"].items()
+    )
+
+
+@pytest.mark.parametrize(("dollars", "cost"), [(0.0003001, 301), (0.000123, 123), (0, 0)])
+def test_the_cost_that_openrouter_reports_wins(dollars, cost, server, live, run_with):
+    server.replies.append({"text": "hi", "cost": dollars})
+    assert run_with('(ask "x")', live("openrouter")).value["tokens"]["total_cost"] == usd(cost)
+
+
+def test_an_unlisted_model_is_unpriced_and_cannot_run_under_a_cost_budget(server, live, run_with):
+    installation = live("groq", "no-such-model")
+    assert run_with('(ask "x")', installation).result.usage["llm_spend"]["state"] == "unpriced"
+    with pytest.raises(KernelError, match='no price is known for the model m. Add "prices"'):
+        run_with('(ask "x")', installation, limits={"llm_cost_microusd": 1000})
+    assert len(server.seen) == 1
+
+
+@every_provider
+def test_no_usage_is_unknown_and_never_zero(provider, server, live, run_with):
+    server.replies.append({"text": "hi", "usage": None})
+    done = run_with('(ask "x")', live(provider))
+    assert "tokens" not in done.value
+    # Usage is a required part of Anthropic's format, so its SDK cannot read a reply without it.
+    assert done.value.get("content", done.value.get("reason")) == (
+        "invalid_result" if provider == "anthropic" else "hi"
+    )
+    assert done.result.usage["llm_spend"] == {"state": "incomplete"}
+    assert stops(done)[0]["usage_observation"] == "missing"
+
+
+@every_provider
+def test_failures_are_classified_and_never_retried(provider, server, live, run_with):
+    cases = [
+        ({"status": 401, "message": f"bad key {KEY[:12]}***"}, "authentication_failed", False),
+        ({"status": 402}, "payment_required", False),
+        ({"status": 403}, "denied", False),
+        ({"status": 404}, "not_found", False),
+        ({"status": 400, "message": f"{'x' * 280} {KEY} {'y' * 999}"}, "invalid_request", False),
+        ({"status": 400, "message": "This model does not support tools"}, "tool_calling_unsupported", False),
+        ({"status": 429}, "rate_limited", True),
+        ({"status": 500}, "unavailable", True),
+        ({"status": 503, "raw": "<html>gateway</html>"}, "unavailable", True),
+        ({"drop": True}, "transport_error", True),
+        ({"raw": "<html>welcome</html>"}, "invalid_result", False),
+    ]
+    server.replies += [reply for reply, *_ in cases]
+    done = run_with(f'(mapv (fn [_] (ask "x" {TOOLS})) (range {len(cases)}))', live(provider))
+    assert [(e["reason"], e["retryable?"]) for e in done.value] == [case[1:] for case in cases]
+    assert all(error["model"] == "m" and len(error["details"]) < 320 for error in done.value)
+    assert len(server.seen) == len(cases) == done.result.llm_usage["llm_usage"][0]["missing_usage_calls"]
+    assert KEY[:12].encode() not in written(done) and b"<html>" not in written(done)
+
+
+def test_an_empty_account_is_not_a_rate_limit(server, live, run_with):
+    server.replies.append({"status": 429, "code": "insufficient_quota"})
+    assert run_with('(ask "x")', live("openai")).value["reason"] == "payment_required"
+
+
+@every_provider
+def test_a_refused_connection_spends_nothing(provider, live, run_with):
+    with socket.socket() as unheard:  # bound, so that the port is ours, and not listening
+        unheard.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{unheard.getsockname()[1]}"
+        done = run_with('(ask "x")', live(provider, url=url), limits={"llm_total_tokens": 10_000})
+    assert done.value["reason"] == "transport_error"
+    assert done.result.usage["llm_spend"] == {"state": "empty"}
+    assert done.result.usage["llm_budget"]["total_tokens"]["charged"] == 0
+
+
+@every_provider
+def test_a_stall_is_cancelled_at_the_deadline(provider, server, live, run_with):
+    run_with('(ask "load the SDK")', live(provider))
+    server.replies.append({"stall": True})
+    done = run_with('(ask "x")', live(provider), limits={"llm_request_timeout_ms": 500})
+    assert (done.value["kind"], done.value["reason"], done.value["model"]) == (
+        "timeout",
+        "llm_request_timeout",
+        "m",
+    )
+    assert server.hung_up.wait(5) and len(server.seen) == 2
+    assert done.result.usage["llm_spend"] == {"state": "incomplete"}
+
+
+@pytest.mark.parametrize(
+    ("provider", "params", "value", "bindings"),
+    [
+        *((provider, {"max_tokens": 77}, 77, ["installation_param"]) for provider in MODELS),
+        ("openai", {"max_tokens": 9000}, 300, ["application_limit"]),
+        ("openai", {"max_tokens": 300}, 300, ["application_limit", "installation_param"]),
+    ],
+)
+def test_truncation_names_the_cap_that_was_sent(provider, params, value, bindings, server, live, run_with):
+    server.replies.append({"text": "Once upon", "cut": True})
+    done = run_with('(ask "x")', live(provider, params=params), limits={"llm_request_output_tokens": 300})
+    limit = {"name": "max_tokens", "value": value, "bindings": bindings}
+    for holder in (done.value, stops(done)[0]):
+        assert (holder["finish_reason"], holder["output_limit"]) == ("length", limit)
+    assert f'okens": {value}' in json.dumps(server.seen[0].body)
+
+
+def test_a_cap_that_the_sdk_rewrote_is_not_claimed(server, live, run_with):
+    server.replies.append({"text": "Once upon", "cut": True})
+    done = run_with(
+        '(ask "x")', live("anthropic", "claude-haiku-4-5"), limits={"llm_request_output_tokens": 65_536}
+    )
+    assert server.seen[0].body["max_tokens"] < 65_536
+    assert done.value["finish_reason"] == "length" and "output_limit" not in done.value
+
+
+def test_broken_tool_arguments_are_marked(server, live, run_with):
+    server.replies += [{"call": ("add", '{"n": '), "cut": True}, {"call": ("add", "[1]")}]
+    calls = run_with(f'(mapcat #(get (ask % {TOOLS}) "tool_calls") ["a" "b"])', live("openai-compat")).value
+    assert [(call["args"], call["args_error"]) for call in calls] == [
+        ({}, "invalid_json"),
+        ({}, "not_an_object"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("more", "problem"),
+    [
+        ("{:messages []}", "at least one message"),
+        ('{:messages [{:role "user" :content 5}]}', "messages[0] needs a string"),
+        ('{:messages [{:role "tool" :tool_call_id "x" :content ""}]}', "earlier assistant message"),
+        ('{:messages [{:role "assistant" :tool_calls 3}]}', '"tool_calls"'),
+        ('{:tools [{:type "function"}]}', 'tools[0] needs a "name"'),
+    ],
+)
+def test_a_malformed_request_is_not_sent(more, problem, server, live, run_with):
+    done = run_with(f'(ask "x" {more})', live("openai"))
+    assert done.value["reason"] == "invalid_request" and problem in done.value["details"]
+    assert not server.seen and done.result.usage["llm_spend"] == {"state": "empty"}
+
+
+def test_the_host_decides_caching_and_nothing_is_stored(server, live, run_with):
+    run_with('(ask "x" {:cache false})', live("anthropic", cache=True))
+    run_with('(ask "x" {:cache true})', live("anthropic"))
+    run_with('(ask "x")', live("openai", params={"temperature": 0.25}))
+    assert ["cache_control" in json.dumps(seen.body) for seen in server.seen[:2]] == [True, False]
+    assert server.seen[2].body["store"] is False and server.seen[2].body["temperature"] == 0.25
+
+
+@every_provider
+def test_keys_in_the_environment_are_never_sent(provider, server, live, run_with, monkeypatch):
+    for name in ("OPENAI", "ANTHROPIC", "GOOGLE", "GROQ", "OPENROUTER"):
+        monkeypatch.setenv(f"{name}_API_KEY", "ambient")
+    for name in ("ANTHROPIC_AUTH_TOKEN", "OPENAI_ADMIN_KEY"):
+        monkeypatch.setenv(name, "ambient")
+    installation = live(provider)
+    if provider == "openai-compat":
+        del installation["credential"]
+    assert run_with('(ask "x")', installation).value["content"] == "ok"
+    assert "ambient" not in str(server.seen[0])
+
+
+def test_a_cost_budget_smaller_than_one_reservation_says_how_to_fit(server, live, run_with):
+    installation, limits = live("openai"), {"llm_cost_microusd": 1600}
+    refused = run_with('(ask "x")', installation, limits=limits).value
+    assert refused["reason"] == "llm_cost_microusd" and not server.seen
+    assert f"reserve {refused['details']['requested']} µUSD" in refused["message"]
+    assert 'Lower "limits.llm_request_output_tokens"' in refused["message"]
+    server.replies.append({"text": "hi", "usage": (100, 141, 0)})
+    done = run_with('(ask "x")', installation, limits={**limits, "llm_request_output_tokens": 2000})
+    assert done.result.usage["llm_budget"]["cost"]["charged_microusd"] == 100
+
+
+def test_recorded_fixtures_replay_the_run_and_bill_nothing(server, live, project, ptc, tmp_path):
+    server.replies += [{"status": 429}, {"text": "one"}, {"text": "Once", "cut": True}]
+    body = '(into [(ask "a") (ask "a") (ask "b")] (pmap #(ask (str %)) (range 8)))'
+    fixtures = tmp_path / "replies.jsonl"
+    first = ptc("run", project(body, live("anthropic")), "--record-fixtures", fixtures)
+    assert first.status == 0 and fixtures.stat().st_mode & 0o077 == 0
+    again = run_project(project(body, {"source": "llm_replay", "fixtures": "../replies.jsonl"}))
+    assert again.value == first.json and len(server.seen) == 11
+    assert again.result.usage["llm_spend"] == {
+        "state": "available",
+        "input": 1000,
+        "output": 70,
+        "total_cost": usd(0),
+    }
+    refused = ptc("run", project(body, live("anthropic")), "--record-fixtures", fixtures)
+    assert "exists already" in refused.err and len(server.seen) == 11
+
+
+@pytest.mark.parametrize(
+    ("settings", "problem"),
+    [
+        ({"model": "gpt-4o"}, 'write the model as "provider:name"'),
+        ({"model": "antropic:claude", "credential": "key"}, "Did you mean anthropic?"),
+        ({"model": "openai:gpt-4o"}, 'needs a "credential"'),
+        ({"model": "openai-compat:http://127.0.0.1:1/v1"}, "openai-compat:URL|name"),
+        ({"model": "openai-compat:http://me:hunter2@127.0.0.1/v1|m"}, "holds a user or password"),
+        ({"model": "openai:x", "credential": "key", "base_url": "127.0.0.1"}, "must start with http"),
+        (
+            {"model": "openai:x", "credential": "key", "params": {"temprature": 1}},
+            "Did you mean temperature?",
+        ),
+    ],
+)
+def test_a_bad_installation_is_refused_at_its_line(settings, problem, project, ptc):
+    done = ptc("validate", project("nil", {"source": "llm", **settings}))
+    assert done.status == 3 and problem in done.err and "ptc-host.json:" in done.err
+    assert "hunter2" not in done.err
+
+
+def test_a_key_that_no_header_can_hold_is_refused(live, run_with):
+    with pytest.raises(KernelError, match="one line of ASCII"):
+        run_with("nil", live("openai"), key="first line\nsecond line")
+
+
+def test_a_missing_extra_gives_the_command_that_installs_it(live, run_with, monkeypatch):
+    monkeypatch.setitem(sys.modules, "groq", None)
+    with pytest.raises(KernelError, match=r"pip install 'ptclisp\[llm\]'"):
+        run_with("nil", live("groq"))
+
+
+def test_doctor_makes_one_small_call_and_accounts_for_it(server, live, project, ptc):
+    directory = project("nil", live("openai"))
+    assert ptc("doctor", directory).status == 0 and not server.seen
+    (row,) = ptc("doctor", directory, "--connect").json["usage"]["llm_usage"]
+    assert (row["alias"], row["calls"], row["usage"]["input"]) == ("m", 1, 100)
+    assert server.seen[0].body["max_output_tokens"] == 16
+    server.replies.append({"status": 401})
+    refused = ptc("doctor", directory, "--connect")
+    assert refused.status == 4 and "authentication_rejected" in refused.out + refused.err
