@@ -24,7 +24,7 @@ class ModelServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.replies, self.seen = [], []
-        self.hung_up = threading.Event()
+        self.hung_up, self.closed = threading.Event(), threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def __exit__(self, *details):
@@ -67,6 +67,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("retry-after", "0")
         self.end_headers()
         self.wfile.write(data)
+
+    def finish(self):
+        super().finish()
+        self.server.closed.set()
 
     def log_message(self, *_):
         pass

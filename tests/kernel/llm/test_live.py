@@ -330,3 +330,17 @@ def test_doctor_makes_one_small_call_and_accounts_for_it(server, live, project, 
     server.replies.append({"status": 401})
     refused = ptc("doctor", directory, "--connect")
     assert refused.status == 4 and "authentication_rejected" in refused.out + refused.err
+
+
+@every_provider
+def test_the_agent_loop_recovers_over_the_wire_and_leaves_no_connection(provider, server, live, project):
+    programs = ("(no-such 1)", "(return (+ 40 2))")
+    server.replies += [{"call": ("run_ptc_lisp", json.dumps({"program": each}))} for each in programs]
+    workflow = {"components": [{"library": "agent.main"}], "entry": "agent.main/run"}
+    manifest = {"missions": {"default": {}}, "input": {"value": {"task": "Add 40 and 2."}}}
+    directory = project("nil", live(provider), **manifest)
+    document = json.loads((directory / "ptc.json").read_text())
+    (directory / "ptc.json").write_text(json.dumps({**document, "workflow": workflow}))
+    assert run_project(directory).value == 42
+    assert "no-such" in json.dumps(server.seen[1].body)
+    assert server.closed.wait(5)
