@@ -4,6 +4,15 @@ from typing import NamedTuple
 import pytest
 
 
+@pytest.fixture(autouse=True, scope="session")
+def cache_home(tmp_path_factory):
+    """Keep the indexes of large directories out of the user's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("PTC_NO_INDEX", raising=False)
+        yield
+
+
 @pytest.fixture
 def write_project(tmp_path):
     """Write a project whose `main/run` has this body, and which keeps every artifact. Gives its directory."""

@@ -3,13 +3,15 @@
 import hashlib
 import os
 import re
+import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Literal, NamedTuple
+from stat import S_IFREG
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ptclisp.codec import decode
 
-from ..ceilings import Ceilings, Deadline
+from ..ceilings import PROFILE, Ceilings, Deadline
 from ..errors import EvidenceError
 from ..files import (
     PRIVATE_SUFFIX,
@@ -25,6 +27,9 @@ from ..files import (
 from .events import Fault, Run
 from .isolation import Component, Source, classify
 from .reading import Reading, event_lines, read_trace
+
+if TYPE_CHECKING:
+    from .index import Stored
 
 MAX_SELECTED_RUNS = 16
 is_run_reference = re.compile("cmd-[0-7][0-9a-hjkmnp-tv-z]{25}").fullmatch
@@ -43,8 +48,13 @@ class Trace(NamedTuple):
     """An admitted run: its summary, and the bytes of its events."""
 
     run: Run
-    content: bytes
+    held: "bytes | Stored"
     private: bool
+
+    @property
+    def content(self) -> bytes:
+        """If the summary came from an index, this reads the file, and refuses one that has changed."""
+        return self.held if isinstance(self.held, bytes) else self.held.read()
 
 
 class Snapshot(NamedTuple):
@@ -58,7 +68,7 @@ class Snapshot(NamedTuple):
 
 
 def capture_directory(
-    path: StrPath, private: Privacy, ceilings: Ceilings, progress: Progress | None = None
+    path: StrPath, private: Privacy, ceilings: Ceilings, progress: Progress | None = None, index: bool = False
 ) -> Snapshot:
     """Every trace of the granted kind. Damaged files are isolated, and the rest answer."""
     with Directory(path, "traces") as directory:
@@ -67,12 +77,19 @@ def capture_directory(
         kinds = [(name, found[1]) for name in names if (found := trace_name(name))]
         granted = [name for name, secret in kinds if private is True or secret == bool(private)]
         ceilings.check("files", len(granted))
-        sources = _read(directory, directory.inventory(granted), ceilings, progress)
+        began = time.time_ns()
+        members = directory.inventory(granted)
+        size = _check_size(members, ceilings)
+        # What a profile could admit is quick to read, and is always held whole.
+        if index and private != "only" and (len(members) > PROFILE.files or size > PROFILE.trace_bytes):
+            sources = _read_indexed(directory, members, began, ceilings, progress)
+        else:
+            sources = _read(directory, members, ceilings, progress)
     admitted, isolated = classify(sources)
     key = "excluded_sanitized_trace_files" if private else "excluded_private_trace_files"
     return Snapshot(
         _identity(f"directory_admission_v1 {private}", sources),
-        [Trace(source.reading.runs[0], source.content, source.private) for source in admitted],
+        [Trace._make((each.reading.runs[0], each.held, each.private)) for each in admitted],
         isolated,
         {key: len(kinds) - len(granted)} if len(kinds) > len(granted) else {},
         len(sources),
@@ -116,12 +133,12 @@ def capture_selected(path: StrPath, runs: list[str], private: Privacy, ceilings:
         for source in sources:
             _require_sound(source.name, source.reading, "unsupported_schema")
             # File times are coarse. For so few files, a second read is cheap proof.
-            if directory.read(source.name, len(source.content)) != source.content:
+            if directory.read(source.name, source.size) != source.held:
                 raise changed(source.name)
     for source in sources:
         if source.run_ids() != {source.stem}:
             raise EvidenceError("selected_run_mismatch", f"{source.name} holds the events of another run.")
-    traces = [Trace(run, each.content, each.private) for each in sources for run in each.reading.runs]
+    traces = [Trace(run, each.held, each.private) for each in sources for run in each.reading.runs]
     _require_paired(traces)
     return Snapshot(_identity("selected_runs_v1", sources), traces, [], {}, len(sources))
 
@@ -148,8 +165,8 @@ def capture_lines(lines: Iterable[bytes], private: bool, ceilings: Ceilings) -> 
     content = b"\n".join(lines)
     ceilings.check("trace_bytes", len(content))
     reading = read_trace(content) if content else Reading((), (), None)
-    ceilings.check("trace_retained_bytes", _retained(content, reading))
-    source = Source("the sink", None, private, content, _digest(content), reading)
+    ceilings.check("trace_retained_bytes", _retained(len(content), reading))
+    source = Source("the sink", None, private, content, len(content), _digest(content), reading)
     return _single(source)._replace(file_count=0)
 
 
@@ -157,22 +174,45 @@ def _single(source: Source) -> Snapshot:
     _require_sound(source.name, source.reading, "unsupported_version")
     runs = source.reading.runs
     lines: dict[str, list[bytes]] = {run.run_id: [] for run in runs}
+    assert isinstance(source.held, bytes)
     if len(runs) == 1:
-        lines[runs[0].run_id].append(source.content)
+        lines[runs[0].run_id].append(source.held)
     else:
-        for line in event_lines(source.content):
+        for line in event_lines(source.held):
             lines[decode(line)["run_id"]].append(line)
     traces = [Trace(run, b"\n".join(lines[run.run_id]), source.private) for run in runs]
     _require_paired(traces)
     return Snapshot(_identity("single_source_v1", [source._replace(name="")]), traces, [], {}, 1)
 
 
+def _check_size(members: list[Member], ceilings: Ceilings) -> int:
+    size = sum([member.size for member in members if member.kind == S_IFREG])
+    ceilings.check("trace_bytes", size)
+    return size
+
+
+def _read_indexed(
+    directory: Directory, members: list[Member], began: int, ceilings: Ceilings, progress: Progress | None
+) -> list[Source]:
+    """Read only the files that the index does not know as they are now."""
+    from .index import DirectoryIndex
+
+    index = DirectoryIndex(directory, began)
+    recalled = index.recall(members)
+    unknown = [member for member, source in zip(members, recalled) if source is None]
+    fresh = iter(_read(directory, unknown, ceilings, progress))
+    sources = [source or next(fresh) for source in recalled]
+    if len(unknown) < len(members):  # charged as if read, so that no refusal depends on the index
+        ceilings.check("trace_retained_bytes", sum([_retained(each.size, each.reading) for each in sources]))
+    index.update(members, sources, len(members) - len(unknown))
+    return sources
+
+
 def _read(
     directory: Directory, members: list[Member], ceilings: Ceilings, progress: Progress | None = None
 ) -> list[Source]:
     """Read inventoried files, then prove that none of them changed other than by growing."""
-    size = sum(member.size for member in members if member.regular)
-    ceilings.check("trace_bytes", size)
+    size = _check_size(members, ceilings)
     deadline = Deadline(ceilings.seconds)
     contents: list[bytes | None] = []
     sources, retained = [], 0
@@ -190,8 +230,9 @@ def _read(
             reading = known.get(digest) or (_unread(member) if content is None else read_trace(content))
             stem, private = trace_name(member.name) or ("", False)
             stem = stem if valid_stem(stem) else None
-            sources.append(Source._make((member.name, stem, private, content or b"", digest, reading)))
-            retained += _retained(content or b"", reading)
+            held = content or b""
+            sources.append(Source._make((member.name, stem, private, held, len(held), digest, reading)))
+            retained += _retained(len(held), reading)
             if retained > ceilings.trace_retained_bytes:
                 ceilings.check("trace_retained_bytes", retained)
             if progress:
@@ -221,8 +262,8 @@ def _unread(member: Member) -> Reading:
     return Reading((), (), Fault("not_regular", "a trace must be a regular file; links are not followed"))
 
 
-def _retained(content: bytes, reading: Reading) -> int:
-    size = len(content) + _FILE_OVERHEAD * (len(reading.claims) or 1)
+def _retained(size: int, reading: Reading) -> int:
+    size += _FILE_OVERHEAD * (len(reading.claims) or 1)
     for run in reading.runs:
         size += _CALL_OVERHEAD * (len(run.total.model_calls) + len(run.missions) + len(run.tags))
     return size
@@ -231,9 +272,9 @@ def _retained(content: bytes, reading: Reading) -> int:
 def _identity(kind: str, sources: list[Source]) -> str:
     """Claims, reasons and components are functions of the names and bytes, so these commit to them too."""
     digest = hashlib.sha256(kind.encode())
-    for name, _, private, content, own, reading in sources:
+    for name, _, private, _, size, own, reading in sources:
         raw = name.encode(errors="surrogateescape")
-        digest.update(b"\0%b\0%d\0%d\0%b" % (raw, private, len(content), own or str(reading.fault).encode()))
+        digest.update(b"\0%b\0%d\0%d\0%b" % (raw, private, size, own or str(reading.fault).encode()))
     return "sha256:" + digest.hexdigest()
 
 

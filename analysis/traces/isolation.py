@@ -6,10 +6,13 @@ so no file wins by its name and no part of a run is admitted.
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .events import Fault
 from .reading import Reading
+
+if TYPE_CHECKING:
+    from .index import Stored
 
 REASONS = (
     "invalid_filename",
@@ -34,7 +37,8 @@ class Source(NamedTuple):
     name: str
     stem: str | None
     private: bool
-    content: bytes
+    held: "bytes | Stored"
+    size: int
     digest: bytes
     reading: Reading
 
