@@ -50,6 +50,7 @@ class Call:
         # Set by a provider whose error is the far side's whole answer, so that a write's outcome is known.
         self.answered = False
         self.prepaid = False  # a model's reply that an earlier run paid for
+        self.cost_basis: str | None = None  # what a model's cost rests on, unless its provider reported it
         self.result_bytes = 0
         self.reply: SimpleQueue[tuple[Envelope, BaseException | None]] = SimpleQueue()
 

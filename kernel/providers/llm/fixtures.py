@@ -73,6 +73,7 @@ class Fixtures(Model):
             named = "" if call.run.private else f" (request_hash: {asked})"
             raise CapabilityError("not_found", f"{problem} this request{named}")
         call.prepaid = key in self._recorded
+        call.cost_basis = None if call.prepaid else "a written fixture"
         if response.get("status") == "error":
             billed = {"tokens": response["tokens"]} if "tokens" in response else {}
             kind, retryable = response.get("kind", "provider_error"), response.get("retryable?") is True

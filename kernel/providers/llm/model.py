@@ -105,8 +105,9 @@ class FunctionModel(Model):
         if type(reply) is str:
             return {"content": reply}
         tokens = read_usage(reply.get("tokens")) if type(reply) is dict else None
-        if self._prices and tokens and "input" in tokens and "output" in tokens:
-            return {**reply, "tokens": {"total_cost": usd(self._prices.cost(tokens)), **reply["tokens"]}}
+        if self._prices and tokens and tokens.keys() >= {"input", "output"} and "total_cost" not in tokens:
+            call.cost_basis = "the host's prices"
+            return {**reply, "tokens": {**reply["tokens"], "total_cost": usd(self._prices.cost(tokens))}}
         return reply
 
     def most_cost(self, input: int, output: int) -> int | None:

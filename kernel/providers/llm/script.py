@@ -55,6 +55,7 @@ class Script(Model):
                 message = f"The script has no reply for this request: {used} of {self._count} are used."
                 raise CapabilityError("not_found", message)
         reply = {key: value for key, value in reply.items() if key != "when"}
+        call.cost_basis = "a scripted reply"
         if reason := reply.get("error"):
             billed = {"tokens": reply["tokens"]} if "tokens" in reply else {}
             raise CapabilityError(reason, "A scripted error.", retryable=reason in RETRYABLE, **billed)
