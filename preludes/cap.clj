@@ -3,7 +3,9 @@
   {:visibility :discoverable})
 
 (defn unwrap!
-  "The :value of a successful envelope. Anything else fails the program with the envelope itself."
+  "The :value of a successful envelope. Anything else fails the program with the envelope itself.
+  (cap/unwrap! {:status :ok :value 3}) ; => 3
+  (cap/unwrap! {:status :error :reason :denied}) ; => (fail {:status :error :reason :denied})"
   [response]
   (if (and (map? response) (= :ok (:status response)))
     (:value response)

@@ -3,16 +3,20 @@
   {:visibility :prompt})
 
 (defn ok
-  "A success: {:ok true :value value}."
+  "A success.
+  (result/ok 3) ; => {:ok true :value 3}"
   [value]
   {:ok true :value value})
 
 (defn error
-  "A failure: {:ok false :kind kind :reason reason}."
+  "A failure.
+  (result/error :invalid-input :empty) ; => {:ok false :kind :invalid-input :reason :empty}"
   [kind reason]
   {:ok false :kind kind :reason reason})
 
 (defn ok?
-  "Whether the argument is a success, as ok makes them."
+  "Whether the argument is a success, as ok makes them.
+  (result/ok? (result/ok nil)) ; => true
+  (result/ok? {:ok \"yes\"}) ; => false"
   [outcome]
   (and (map? outcome) (true? (:ok outcome))))

@@ -6,6 +6,7 @@ from ptclisp.equality import equal
 from ptclisp.errors import LispError
 from ptclisp.evaluation import evaluate
 from ptclisp.keys import as_dict
+from ptclisp.printer import show
 from ptclisp.program import Program
 from ptclisp.reader import Form, MapForm, Name, read
 from ptclisp.runtime import FREE
@@ -33,7 +34,12 @@ def judge(expected: str, value: Value, error: LispError | None) -> Mismatch | Li
             return Mismatch(Symbol(expected), value)
         words = expected.partition(" ")[2].strip()
         return None if words in f"{error.reason}: {error.message}" else error
-    pattern = _read_pattern(expected)
+    if error is None and show(value, len(expected) + 1) == expected:
+        return None  # this covers the values that are not equal to themselves, such as NaN
+    try:
+        pattern = _read_pattern(expected)
+    except LispError as unreadable:
+        return LispError("invalid_example", f"What follows `; =>` is not data. {unreadable.message}")
     items = as_list(FREE, pattern) if expected.startswith("(") else []
     if len(items) == 2 and items[0] == Symbol("fail"):
         if error is None:

@@ -160,6 +160,11 @@ class Tester:
         from ..evidence import open_traces
 
         self.workspace.watched.update(filter(None, traces))
+        for folder in filter(None, traces):
+            if not folder.exists():
+                raise EvidenceError(
+                    "source_unavailable", f"there is no evidence at {folder}. Check the path."
+                )
         if prefixes and traces not in self._captures:
             self._captures[traces] = self._stack.enter_context(open_traces(traces[0], inspection=traces[1]))
         granted = [

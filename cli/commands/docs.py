@@ -1,6 +1,7 @@
 """`ptc docs`: the manual's pages, a prelude's reference, or one function's."""
 
 import argparse
+import json
 import os
 import re
 import sys
@@ -17,11 +18,13 @@ from ptclisp.reader import read
 from ... import docs, preludes
 from ...analysis.authoring.files import Workspace
 from ...analysis.authoring.reference import reference
+from ...analysis.published import TITLES, published_schema
 from ..refusal import Refusal, bad_arguments
 from ..screen import BOLD, DIM, Screen
 from ..terminal import safe, say, use_color
 
 _PAGES = {page.stem: page for page in sorted(Path(docs.__file__).parent.glob("*.md"))}
+_SCHEMAS = {f"schema-{name}": title for name, title in TITLES.items()}
 _WIDEST = 110
 
 
@@ -51,6 +54,8 @@ def _show_topic(topic: str) -> None:
     if page := _PAGES.get(topic.removesuffix(".md")):
         also = f"\nFor the prelude of this name: `ptc docs {topic}.clj`\n" * (topic in preludes.names())
         _markdown(page.read_text(encoding="utf-8") + also)
+    elif topic in _SCHEMAS:
+        say(json.dumps(published_schema(topic.removeprefix("schema-")), indent=2))
     elif os.path.isfile(topic):
         path, workspace = Path(topic), Workspace()
         if (namespace := preludes.namespace_of(workspace.text(path))) is None:
@@ -66,7 +71,7 @@ def _show_topic(topic: str) -> None:
         )
         if (text := next(filter(None, texts), None)) is None:
             exports = [ref for bundle in bundles if bundle for ref in bundle.exports]
-            hint = did_you_mean(topic, exports or [*_PAGES, *preludes.names(), *catalog()])
+            hint = did_you_mean(topic, exports or [*_PAGES, *_SCHEMAS, *preludes.names(), *catalog()])
             message = (
                 f"there is no page, prelude, file or function {topic}.{hint} `ptc docs` lists the topics."
             )
@@ -92,8 +97,8 @@ def _index(screen: Screen) -> None:
         for name in preludes.names()
     }
     summaries = {name: re.split(r"(?<=\.)\s", " ".join(text.split()))[0] for name, text in docstrings.items()}
-    size = max(map(len, [*titles, *summaries]))
-    for heading, entries in (("Pages", titles), ("Preludes", summaries)):
+    size = max(map(len, [*titles, *summaries, *_SCHEMAS]))
+    for heading, entries in (("Pages", titles), ("Preludes", summaries), ("JSON Schemas", _SCHEMAS)):
         screen.line(heading, BOLD)
         for name, text in entries.items():
             line = f"{name:<{size}}  {text}"

@@ -38,7 +38,10 @@ and `ptc-project.json` says what each run records under `.ptc/`.
 | check a change | `ptc validate` |
 | run it | `ptc run` |
 | try a form against its code | `ptc repl --project ptc-project.json -e FORM` |
-| list its runs | `ptc repl --project ptc-project.json --profile run-analysis-v1 -e '(analysis/runs {})'` |
+| test the `expression ; => value` examples in its code | `ptc test` |
+| list its runs | `ptc runs` |
+| see why the latest failed | `ptc show failed` |
+| read the manual | `ptc docs` |
 | see every command | `ptc help` |
 """
 

@@ -1,0 +1,96 @@
+import os
+import sys
+
+import pexpect
+import pytest
+
+from ptclisp import preludes
+
+
+def test_check_reports_each_function_and_example_without_running_any(ptc, write):
+    write(
+        "shop.clj",
+        """
+        (ns shop)
+        (defn a [rows]
+          (cout rows))
+        (defn b "(b 1) ; => 1\n          (bb 1) ; => 1" [x] (a x))
+        (defn- c [] (cap/unwrap 1))
+        """,
+    )
+    write("query.clj", "(loop [] (recur))\n(explore/runs {} 1 nope)")
+    write("shop_test.clj", "(def x (loop [] (recur)))\n(shop/b x) ; => 1\n(nope) ; => error unbound_var")
+    finished = ptc("check")
+    assert finished.status == 1 and finished.out.endswith("Checked 3 files: 4 errors.\n")
+    assert "shop.clj:3:4: unbound_var: cout is not defined. Did you mean count?" in finished.out
+    found = [(each["file"], each["line"], each["column"]) for each in ptc("check", "--json").json["problems"]]
+    assert sorted(found) == [
+        ("query.clj", 2, 20),
+        ("shop.clj", 3, 4),
+        ("shop.clj", 5, 4),
+        ("shop.clj", 6, 14),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"a.clj": "(ns a) (defn f [] (inc 1)))"}, "a.clj:1:27: parse_error"),
+        ({"a.clj": "(ns a) (def x (inc nil))"}, "a.clj:1:15: type_error"),
+        ({"a.clj": "(ns a) (defn f [] (b/g))", "b.clj": "(ns b) (defn g [] (a/f))"}, "dependency_cycle"),
+        ({"a.clj": "(ns a) (defn f [] (nowhere/g))"}, "There is no namespace nowhere"),
+    ],
+)
+def test_check_errors(ptc, write, files, words):
+    for name, text in files.items():
+        write(name, text)
+    finished = ptc("check", "a.clj")
+    assert finished.status == 1 and words in finished.out
+
+
+def test_check_of_bytes_that_are_no_text_and_of_nothing(ptc, tmp_path):
+    assert "no .clj file" in ptc("check").err
+    (tmp_path / "a.clj").write_bytes(b"(ns a)\n\xe9")
+    assert "a.clj:2: this is not UTF-8" in ptc("check").out
+
+
+def test_every_listed_topic_can_be_read(ptc):
+    topics = [line.split()[0] for line in ptc("docs").out.splitlines() if line.startswith("  ")]
+    assert {"commands", "preludes", *preludes.names()} <= set(topics)
+    assert [topic for topic in topics if not ptc("docs", topic).out.startswith("# ")] == []
+
+
+def test_the_reference_of_a_prelude(ptc, write):
+    write(
+        "shop.clj",
+        """
+        (ns shop "Prices.")
+        (defn- hidden [] 1)
+        (defn price "What it costs \x1b[2J.
+          (price 1) ; => 2" {:signature "(id :int) -> :any"} [id] (cap/unwrap! (tool/price {:id id})))
+        """,
+    )
+    out = ptc("docs", "shop.clj").out
+    for words in (
+        "# shop\n\nPrices.",
+        "(shop/price id)",
+        "```clojure\n(price 1) ; => 2\n```",
+        "`tool/price`",
+    ):
+        assert words in out
+    assert "(id :int) -> :any" in out and "hidden" not in out and "\x1b" not in out
+
+
+def test_functions_search_and_suggestions(ptc):
+    assert "(map f coll)" in ptc("docs", "map").out
+    assert "(analysis/catalog options)" in ptc("docs", "analysis/catalog").out
+    assert "## kernel/eval" in ptc("docs", "kernel.clj").out and "kernel.clj" in ptc("docs", "kernel").out
+    assert "preludes: " in ptc("docs", "--search", "WATCH").out
+    finished = ptc("docs", "explore/wy")
+    assert finished.status == 1 and "explore/why" in finished.err
+
+
+def test_a_terminal_gets_the_page_laid_out():
+    command = f"{sys.executable} -m ptclisp.cli docs result"
+    out = pexpect.run(command, env=os.environ | {"NO_COLOR": "1"}, encoding="utf-8")
+    assert "(result/ok 3)" in out and "```" not in out and "\x1b" not in out

@@ -1,0 +1,9 @@
+(def call {"id" "1" "name" "run_ptc_lisp" "args" {"program" "(+ 1 2)"}})
+
+(get-in (agent.native/tool-schema) ["function" "name"]) ; => "run_ptc_lisp"
+(agent.native/normalize {"tool_calls" [call]} 100) ; => {:kind :tool-call :program "(+ 1 2)"}
+(:reason (agent.native/normalize {"tool_calls" [call]} 3)) ; => :program-too-large
+(:reason (agent.native/normalize {"tool_calls" [call call]} 100)) ; => :multiple-tool-calls
+(:reason (agent.native/normalize {"content" "Three."} 100)) ; => :missing-tool-call
+(:kind (agent.native/normalize {"finish_reason" "length"} 100)) ; => :model-output-truncated
+(:kind (agent.native/normalize {:status :error :reason :timeout} 100)) ; => :provider-error
