@@ -128,6 +128,22 @@ class Evidence:
         """What the capture keeps in memory of each selected run, newest first. No event is decoded."""
         return self._traces.summaries(checked(merged(None, filters), RUN_FILTERS, PUBLIC_TEXT_BYTES))
 
+    def history(self, options: Options = None, /, **keywords: Any) -> Json:
+        """The outcomes, durations and spend of the selected runs: in `total`, and in up to 48 `periods`."""
+        from .traces.history import history
+
+        filters = checked(merged(options, keywords), RUN_FILTERS, PUBLIC_TEXT_BYTES)
+        return history(self._traces.summaries(filters)[::-1])
+
+    def recorded_calls(self, run_id: str) -> dict[str, bool] | None:
+        """Whether each call that has a private input has an output too. None with no private evidence."""
+        private = self._inspection and self._inspection.runs.get(self._find(run_id).run.run_id)
+        return private.recorded_calls() if private else None
+
+    def trace(self, run_id: str) -> Trace:
+        """A run's summary with the bytes of its events, for work over whole runs."""
+        return self._find(run_id)
+
     def items(self, run_id: str, collection: str, **filters: Any) -> Iterator[Json]:
         """The items of every page of `read`."""
         return _every_item(lambda **page: self.read(run_id, collection=collection, **page), filters)
@@ -156,12 +172,14 @@ def open_traces(
     runs: Sequence[str] | None = None,
     ceilings: Ceilings = OPERATOR,
     progress: Progress | None = None,
+    index: bool = True,
 ) -> Evidence:
     """Capture a directory of traces, one trace file, or an in-memory sink.
 
     `inspection` is a directory of `.ptcins` artifacts, and makes the private collections readable.
     `private=True` reads `.private.jsonl` traces too, which is the default with `inspection`;
     `"only"` reads just those. `runs` admits exactly 1 to 16 runs of a directory, or none.
+    `index=False` reads every file of a large directory, and leaves nothing in the cache directory.
     """
     grant: Privacy = inspection is not None if private is None else private
     if grant not in (True, False, "only"):
@@ -175,7 +193,8 @@ def open_traces(
             return capture.capture_selected(source, selected, grant, ceilings)
         if os.path.isfile(source):
             return capture.capture_file(source, grant, ceilings)
-        return capture.capture_directory(source, grant, ceilings, progress)
+        indexed = index and not os.environ.get("PTC_NO_INDEX")
+        return capture.capture_directory(source, grant, ceilings, progress, indexed)
 
     if inspection is None:
         return Evidence(take(), None, ceilings)

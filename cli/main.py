@@ -29,6 +29,7 @@ COMMANDS = {
     "check": "compile Lisp files without running them",
     "docs": "read the manual, or a prelude's reference",
     "transcript": "write one run's model conversation to a private file",
+    "export": "write runs as Parquet tables or OpenTelemetry spans",
     "verify": "check traces and inspection artifacts offline",
     "import": "convert PtcRunner 0.13 evidence into a new directory",
     "telemetry": "record and query the run-telemetry registry",
@@ -63,7 +64,7 @@ def main(argv: list[str] | None = None) -> int:
     except Exception as error:
         if os.environ.get("PTC_DEBUG"):
             raise
-        complain(_describe(error))
+        complain(describe_fault(error))
         if isinstance(error, OSError):
             _drop_unwritten_output()
         return INTERNAL_ERROR
@@ -124,7 +125,7 @@ def _suggest(word: str, choices: list[str]) -> str:
     return did_you_mean(word, choices)
 
 
-def _describe(error: Exception) -> str:
+def describe_fault(error: Exception) -> str:
     """Say what broke without the exception's own text, which may quote private data."""
     if isinstance(error, OSError) and error.strerror:
         return f"internal/io_failed: {error.filename or 'input or output'}: {error.strerror}."

@@ -91,6 +91,10 @@ class PrivateRun:
         }
         return {"inspection": inspection, "result": result}
 
+    def recorded_calls(self) -> dict[str, bool]:
+        indexes = self._indexes["model_exchanges"], self._indexes["capability_calls"]
+        return {call.capability_id: call.output > 0 for index in indexes for call in index.rows}
+
     def page(self, collection: str, options: Json, identity: str, trace_identity: str) -> Json:
         query = Query(identity, [collection, self._ids["run_id"]], options, MAX_LIMIT)
         extra: Json = {"snapshot_hash": identity}

@@ -25,9 +25,8 @@ def columns(table: Sequence[Sequence[Any]], width: int) -> list[list[Any]]:
 
 
 def pack_runs(runs: Sequence[Run]) -> list[Any]:
-    started, ids, trace_ids, *words, tags, totals, missions, calls, llm_calls, truncated = columns(
-        runs, len(Run._fields)
-    )
+    table, cut = columns(runs, len(Run._fields)), Run._fields.index("workflow_calls")
+    started, ids, trace_ids, *words, tags, totals, missions = table[:cut]
     names, tallies = columns(list(chain.from_iterable(missions)), 2)
     return [
         started,
@@ -37,7 +36,7 @@ def pack_runs(runs: Sequence[Run]) -> list[Any]:
         _coded(tags),
         _pack_tallies(totals),
         [list(map(len, missions)), _coded(names), _pack_tallies(tallies)],
-        [calls, llm_calls, truncated],
+        table[cut:],
     ]
 
 

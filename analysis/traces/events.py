@@ -22,7 +22,7 @@ from ...kernel.usage import (
     valid_budget,
     valid_spend,
 )
-from ..scalars import instant, is_digest, is_text, match_timestamp
+from ..scalars import duration_ms, instant, is_digest, is_text, match_timestamp
 
 SCHEMA_VERSION = 2
 Event = dict[str, Any]
@@ -76,6 +76,9 @@ class Run(NamedTuple):
     workflow_calls: int
     llm_calls: int
     truncated: bool
+    duration_ms: int | None  # None while it is open
+    spend_state: str | None
+    microunits: int  # 0 unless the state is `available`
 
 
 class _Start(NamedTuple):
@@ -180,6 +183,7 @@ def check_run(events: list[Event]) -> Run:
         fault.event = event
         raise
 
+    spend = stop["usage"].get("llm_spend", {}) if stop else {}
     return Run._make(
         (
             instant(first["timestamp"]),
@@ -192,6 +196,9 @@ def check_run(events: list[Event]) -> Run:
             workflow_calls,
             llm_calls,
             truncated,
+            duration_ms(first["timestamp"], event["timestamp"]) if stop else None,
+            _word(spend.get("state")),
+            spend["total_cost"]["microunits"] if "total_cost" in spend else 0,
         )
     )
 

@@ -1,0 +1,112 @@
+"""`ptc viewer`: serve recorded runs to a browser on this machine."""
+
+import argparse
+import os
+import secrets
+import sys
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...analysis.errors import EvidenceError
+from ...kernel.documents.project import Viewer, load_project, nearest_project
+from ..refusal import Refusal, bad_arguments
+from ..terminal import complain, counted, note, say
+
+if TYPE_CHECKING:
+    from ..viewer.source import Grant
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    place = parser.add_mutually_exclusive_group()
+    place.add_argument(
+        "project", metavar="PROJECT", nargs="?", help="a project file or its directory (default: the nearest)"
+    )
+    place.add_argument("--traces", metavar="PATH", help="a directory of traces, or one trace file")
+    parser.add_argument("--private", action="store_true", help="show private runs and a project's records")
+    parser.add_argument("--inspection", metavar="DIR", help="the same, with the records in this directory")
+    parser.add_argument("--port", type=_port, metavar="N", help="the port on 127.0.0.1 (default: a free one)")
+    parser.add_argument("--no-open", action="store_true", help="do not open a browser")
+    for flag in ("--listen", "--env-file"):  # known only so that their refusals can explain
+        parser.add_argument(flag, help=argparse.SUPPRESS)
+
+
+def run(args: argparse.Namespace) -> int:
+    _refuse_live_controls(args)
+    if not all(map(find_spec, ("jinja2", "starlette", "uvicorn"))):
+        message = "ptc viewer needs the viewer extra. Install it with: pip install 'ptclisp[viewer]'"
+        raise Refusal("viewer/extra_missing", message)
+    from ..viewer.app import create_app
+    from ..viewer.server import LOOPBACK, listen, serve
+    from ..viewer.source import Source
+
+    try:
+        grant, settings = _grant(args)
+        # The port is taken first, so that a busy one is not found out after a long read.
+        with listen(settings.port if args.port is None else args.port) as listener:
+            source = Source(grant)
+            token = secrets.token_urlsafe(24) if grant.private else None
+            url = f"http://{LOOPBACK}:{listener.getsockname()[1]}/{f'{token}/' if token else ''}"
+            if source.refusal:
+                complain(f"private records are left out: {source.refusal.message}", "warning")
+            runs = counted(source.evidence.capture["traces"]["run_count"], "run")
+            note(f"Serving {runs} from {grant.traces}. Ctrl-C stops.")
+            if token:
+                note("Whoever has this address can read the private evidence.")
+            with suppress(KeyboardInterrupt):
+                say(url)
+                browse = settings.open and not args.no_open and sys.stdout.isatty()
+                serve(create_app(source, token), listener, url, browse)
+    except EvidenceError as error:
+        raise Refusal(f"viewer/{error.code}", error.message) from None
+    return 0
+
+
+def _grant(args: argparse.Namespace) -> "tuple[Grant, Viewer]":
+    from ..reports.source import project_directories
+    from ..viewer.source import Grant
+
+    if args.traces is None:
+        traces, kept = project_directories(args.project)
+        path = args.project or nearest_project(Path())
+        settings = load_project(path).viewer
+        if settings.repl:
+            message = (
+                f'{path}: the viewer has no REPL. Remove "viewer.repl", and use `ptc repl --traces DIR`.'
+            )
+            raise Refusal("viewer/repl_unsupported", message)
+    else:
+        traces, kept, settings = Path(args.traces), None, Viewer()
+    if not os.path.exists(traces):
+        way_on = "`ptc run` records the first." if args.traces is None else "Check the path."
+        raise EvidenceError("source_unavailable", f"there are no traces at {traces}. {way_on}")
+    if args.inspection is not None and not os.path.isdir(args.inspection):
+        raise EvidenceError(
+            "source_unavailable", f"{args.inspection} is not a directory. Check --inspection."
+        )
+    private = args.private or settings.private or args.inspection is not None
+    inspection = Path(args.inspection) if args.inspection else kept
+    return Grant(traces, inspection if private else None, private), settings
+
+
+def _refuse_live_controls(args: argparse.Namespace) -> None:
+    if args.env_file is not None:
+        message = (
+            "the viewer starts no runs, so it takes no --env-file. Give that to `ptc run`, then press Reload."
+        )
+        raise bad_arguments(message, "live_controls_unsupported")
+    if args.listen not in (None, "127.0.0.1"):
+        message = "the viewer listens on 127.0.0.1 only. From elsewhere, forward its --port with `ssh -L`."
+        raise bad_arguments(message, "listen_unsupported")
+    if os.environ.get("PTC_VIEWER_TOKEN"):
+        message = (
+            "PTC_VIEWER_TOKEN is set, but the viewer takes no live reports and makes its own token. Unset it."
+        )
+        raise Refusal("viewer/live_controls_unsupported", message)
+
+
+def _port(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) <= 5 and int(text) <= 65_535):
+        raise argparse.ArgumentTypeError("it must be a number from 0 to 65535")
+    return int(text)

@@ -1,0 +1,119 @@
+"""The web application: who may ask, which page answers, and the headers that keep evidence inert."""
+
+import os
+import secrets
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from jinja2 import ChainableUndefined, Environment, FileSystemLoader
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from ptclisp.codec import encode
+
+from ...analysis.errors import EvidenceError
+from ..main import describe_fault
+from ..terminal import complain
+from . import formats, pages
+from .source import Source
+
+_HERE = Path(__file__).parent
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; img-src data:; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+_STATUS = {"not_found": 404, "evidence_unavailable": 404, "invalid_query": 400}
+_NO_TOKEN = "This viewer holds private evidence. Open the whole address that `ptc viewer` printed.\n"
+
+
+def create_app(source: Source, token: str | None) -> Starlette:
+    """With a `token`, every page is under `/TOKEN/`.
+
+    Pages link to each other relatively, which carries the token along. A cookie would not do: browsers
+    send it to every port of a host, and so to any other local server.
+    """
+    viewer = _Viewer(source, token)
+    return Starlette(
+        routes=[Route("/{path:path}", viewer.answer, methods=["GET", "POST"])],
+        # Against a site that points its own name at 127.0.0.1. Any port will do, since tunnels change it.
+        middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])],
+    )
+
+
+def link(page: str, /, *queries: dict[str, Any], **query: Any) -> str:
+    """A relative address. Later values replace earlier ones, and None removes one."""
+    merged = {key: value for each in (*queries, query) for key, value in each.items()}
+    text = urlencode({key: value for key, value in merged.items() if value is not None}, doseq=True)
+    return f"./{page}?{text}" if text else f"./{page}"
+
+
+class _Viewer:
+    def __init__(self, source: Source, token: str | None) -> None:
+        self._source, self._token = source, token
+        self._style = (_HERE / "static/style.css").read_bytes()
+        self._templates = Environment(
+            loader=FileSystemLoader(_HERE / "templates"),
+            autoescape=True,
+            auto_reload=False,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            undefined=ChainableUndefined,  # readers admit any shape under most keys of an event
+            finalize=formats.text,
+        )
+        self._templates.filters |= formats.FILTERS
+        self._templates.globals.update(link=link, source=source)
+
+    async def answer(self, request: Request) -> Response:
+        """It never awaits, so requests take turns and none meets a capture that is being replaced."""
+        response = self._admit(request)
+        response.headers.update(_HEADERS)
+        return response
+
+    def _admit(self, request: Request) -> Response:
+        page = request.path_params["path"]
+        if self._token:
+            offered, slash, page = page.partition("/")
+            if not secrets.compare_digest(offered.encode(errors="replace"), self._token.encode()):
+                return PlainTextResponse(_NO_TOKEN, 403)
+            if not slash:
+                return RedirectResponse(f"/{self._token}/")
+        try:
+            return self._reload(request, page) if request.method == "POST" else self._page(request, page)
+        except EvidenceError as error:
+            return self._render("error", {"error": error}, _STATUS.get(error.code, 409))
+        except Exception as error:  # the server's own report would quote it, and it may quote evidence
+            if os.environ.get("PTC_DEBUG"):
+                raise
+            complain(fault := describe_fault(error))
+            return PlainTextResponse(fault + "\n", 500)
+
+    def _page(self, request: Request, page: str) -> Response:
+        query = request.query_params
+        if page == "style.css":
+            return Response(self._style, media_type="text/css")
+        if page in pages.DOCUMENTS:
+            return Response(encode(pages.DOCUMENTS[page](self._source, query)), media_type="application/json")
+        if page not in pages.PAGES:
+            return PlainTextResponse("There is no such page.\n", 404)
+        build = pages.PAGES[page]
+        return self._render(build.__name__, build(self._source, query))
+
+    def _reload(self, request: Request, page: str) -> Response:
+        if page != "reload" or request.headers.get("origin") != f"http://{request.headers['host']}":
+            return PlainTextResponse("Only the viewer's own Reload button can post here.\n", 403)
+        self._source.reload()
+        return RedirectResponse("./", 303)
+
+    def _render(self, template: str, context: dict[str, Any], status: int = 200) -> Response:
+        return HTMLResponse(self._templates.get_template(f"{template}.html").render(context), status)

@@ -1,0 +1,106 @@
+"""Evidence as text for a page. Only `_block` makes markup, and Pygments escapes the text inside it."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from markupsafe import Markup
+from pygments import format as format_tokens
+from pygments.formatters import HtmlFormatter
+from pygments.lexer import Lexer
+from pygments.lexers.data import JsonLexer
+from pygments.lexers.diff import DiffLexer
+from pygments.lexers.special import TextLexer
+
+from ..repl.lexer import PtcLispLexer
+from ..reports.words import dollars, duration, number, pairs, step_cause, step_name, step_usage
+from ..terminal import counted, safe
+
+MAX_LINE_CHARS = 2_000
+MAX_BLOCK_CHARS = 40_000
+
+_FORMATTER = HtmlFormatter(nowrap=True)
+_UNITS = ((86_400, "day"), (3_600, "hour"), (60, "minute"), (1, "second"))
+_GOOD = ("ok", "returned", "continued", "complete", "available")
+
+
+def text(value: Any) -> str:
+    """Whatever a template prints passes through here, so no evidence can hide or reorder its neighbours."""
+    if isinstance(value, Markup):
+        return value
+    if value is None or type(value) in (bool, dict, list):
+        value = "–" if value is None else json.dumps(value, ensure_ascii=False)
+    value = str(value)
+    return safe(value if len(value) <= MAX_LINE_CHARS else value[:MAX_LINE_CHARS] + "…")
+
+
+def lisp(source: str, limit: int = MAX_BLOCK_CHARS) -> Markup:
+    return _block(source, PtcLispLexer(stripnl=False), "lisp", limit)
+
+
+def diff(lines: str) -> Markup:
+    return _block(lines, DiffLexer(), "diff", MAX_BLOCK_CHARS)
+
+
+def payload(value: Any, limit: int = MAX_BLOCK_CHARS) -> Markup:
+    """A string as the prose that it is, and any other value as JSON."""
+    if type(value) is str:
+        return _block(value, TextLexer(stripnl=False), "prose", limit)
+    parts, size = [], 0
+    for part in json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(value):
+        parts.append(part)
+        if (size := size + len(part)) > limit:
+            break
+    laid_out = json.dumps(value, ensure_ascii=False) if size <= 80 else "".join(parts)
+    return _block(laid_out, JsonLexer(), "json", limit)
+
+
+def _block(whole: str, lexer: Lexer, kind: str, limit: int) -> Markup:
+    shown = safe(whole[:limit].replace("\r\n", "\n"))
+    # A browser drops the first newline of a <pre>, so there is one for it to drop.
+    block = Markup('<pre class="{}">\n{}</pre>').format(
+        kind, Markup(format_tokens(lexer.get_tokens(shown), _FORMATTER).removesuffix("\n"))
+    )
+    if len(whole) > limit:
+        cut = Markup('<p class="cut">Cut at {:,} characters; the JSON link has all.</p>')
+        return block + cut.format(limit)
+    return block
+
+
+def _whole(form: Callable[[int], str]) -> Callable[[Any], Any]:
+    """Any value may stand where a count belongs, and is then shown as it is."""
+    return lambda value: form(value) if type(value) is int else value
+
+
+def period(seconds: int) -> str:
+    size, unit = next(each for each in _UNITS if seconds % each[0] == 0)
+    return counted(seconds // size, unit).removeprefix("1 ")
+
+
+def moment(timestamp: str) -> str:
+    return timestamp[:19].replace("T", " ")
+
+
+def short(value: Any) -> Any:
+    """A digest, down to what tells it from its neighbours."""
+    found = type(value) is str and re.fullmatch("(?:sha256:)?([0-9a-f]{8})[0-9a-f]{56}", value)
+    return found[1] if found else value
+
+
+def words(name: str) -> str:
+    return name.replace("_", " ").removesuffix("?")
+
+
+def tone(status: Any) -> str:
+    """The class for a status. Evidence picks one of ours, and never names its own."""
+    if status in _GOOD:
+        return "good"
+    return "unsure" if status in (None, "open", "incomplete", "ambiguous") else "bad"
+
+
+FILTERS = {
+    **{each.__name__: each for each in (lisp, diff, payload, period, moment, short, words, tone)},
+    **{each.__name__: each for each in (pairs, step_name, step_cause, step_usage)},
+    **{each.__name__: _whole(each) for each in (number, duration, dollars)},
+}

@@ -1,0 +1,173 @@
+"""What each page asks of the read model. A function's name is its template's."""
+
+import re
+from difflib import unified_diff
+from typing import Any, NamedTuple
+
+from starlette.datastructures import QueryParams
+
+from ptclisp.codec import encode
+
+from ...analysis.queries.collections import COLLECTIONS
+from ...analysis.queries.options import invalid
+from ...analysis.reports import comparison
+from ...analysis.reports.lookup import moment
+from ...analysis.reports.story import read_story
+from ...analysis.scalars import is_timestamp
+from .plots import plots, unknown_costs
+from .source import Source
+from .waterfall import waterfall
+
+Json = dict[str, Any]
+
+_RUNS, _ITEMS, _EVENTS, _ROWS = 50, 20, 100, 250
+_SHOWN = {
+    "work": lambda step: not step["routine"],
+    "all": lambda step: True,
+    "failed": lambda step: step["failed"] or step["status"] == "open",
+}
+
+
+class Part(NamedTuple):
+    """One page of a list that is held whole."""
+
+    rows: list[Any]
+    number: int
+    last: int
+    total: int
+
+
+def runs(source: Source, query: QueryParams) -> Json:
+    evidence, given = source.evidence, _given(query)
+    cursor = given.pop("cursor", None)
+    filters = _run_filters(given)
+    page = evidence.runs(filters, view="full", limit=_RUNS, cursor=cursor)
+    history, counters = source.kept(
+        encode(filters), lambda: (evidence.history(filters), evidence.counters(filters))
+    )
+    return {
+        "given": given,
+        "cursor": cursor,
+        "page": page,
+        "history": history,
+        "counters": counters,
+        "plots": plots(history["periods"]) if history["periods"] else [],
+        "unknown_costs": unknown_costs(history["total"]),
+    }
+
+
+def isolation(source: Source, query: QueryParams) -> Json:
+    return {"part": _part(source.evidence.isolated, query)}
+
+
+def run(source: Source, query: QueryParams) -> Json:
+    view, show = source.run(query.get("id", "")), query.get("show", "work")
+    if show not in _SHOWN:
+        raise invalid(f"show must be one of: {', '.join(_SHOWN)}.")
+    steps = list(filter(_SHOWN[show], view.steps))
+    part, evidence, run_id = _part(steps, query), source.evidence, view.run["run_id"]
+    context = {
+        "view": view,
+        "run": view.run,
+        "show": show,
+        "part": part,
+        "waterfall": waterfall(part.rows, view.steps, zoom=part.last > 1),
+        "annotations": [step for step in view.steps if step["kind"] == "annotation"],
+        "ending": view.steps[-1]["data"] if view.steps and view.steps[-1]["kind"] == "end" else None,
+    }
+    if view.recorded is not None:
+        context["result"] = evidence.open(run_id)["result"]
+        for name in ("execution_errors", "explicit_failure_values"):
+            context[name] = evidence.read(run_id, collection=name, limit=_ITEMS)["items"]
+    return context
+
+
+def read(source: Source, query: QueryParams) -> Json:
+    view, given = source.run(query.get("id", "")), _given(query)
+    page = _read(source, query)
+    return {
+        "view": view,
+        "run": view.run,
+        "collection": given["collection"],
+        "cursor": given.pop("cursor", None),
+        "given": given | {"id": view.run["run_id"]},
+        "filters": COLLECTIONS[given["collection"]].filters,
+        "page": page,
+    }
+
+
+def compare(source: Source, query: QueryParams) -> Json:
+    ids = [each.strip() for each in query.getlist("id")]
+    if len(ids) != 2 or not all(ids):
+        raise invalid("choose exactly two runs to compare.")
+    views = [source.run(each) for each in ids]
+    ids = [view.run["run_id"] for view in views]
+    compared = source.kept(("compare", *ids), lambda: _compared(source, ids))
+    only_differences = query.get("show") == "differences"
+    rows = [row for row in compared["rows"] if not (only_differences and row["state"] == "same")]
+    return {
+        "ids": ids,
+        "views": views,
+        "compared": compared,
+        "only_differences": only_differences,
+        "part": _part(rows, query),
+    }
+
+
+def _compared(source: Source, ids: list[str]) -> Json:
+    compared = comparison.compare(*(read_story(source.evidence, each) for each in ids), routine=False)
+    for component in compared["components"]:
+        if component["a"] is not None and component["b"] is not None:
+            lines = unified_diff(
+                component["a"].splitlines(), component["b"].splitlines(), "A", "B", lineterm=""
+            )
+            component["diff"] = "\n".join(lines)
+    return compared
+
+
+def _open(source: Source, query: QueryParams) -> Json:
+    return source.evidence.open(source.run(query.get("id", "")).run["run_id"])
+
+
+def _read(source: Source, query: QueryParams) -> Json:
+    options: Json = _given(query)
+    for key in options.keys() & {"input_sequence", "request_id", "limit"}:
+        options[key] = _integer(options[key])
+    options.setdefault("limit", _EVENTS if options.get("collection") == "activity" else _ITEMS)
+    options.pop("id", None)
+    return source.evidence.read(source.run(query.get("id", "")).run["run_id"], options)
+
+
+def _given(query: QueryParams) -> dict[str, str]:
+    """A form sends its blank fields too."""
+    return {key: value.strip() for key, value in query.items() if value.strip()}
+
+
+def _run_filters(given: dict[str, str]) -> Json:
+    filters: Json = dict(given)
+    if "tags" in given:
+        pairs = [each.partition("=") for each in given["tags"].replace(",", " ").split()]
+        if not all(key and value for key, _, value in pairs):
+            raise invalid("write tags as KEY=VALUE, such as mode=agent cohort=baseline.")
+        filters["tags"] = {key: value for key, _, value in pairs}
+    for key in given.keys() & {"from", "to"}:
+        try:
+            filters[key] = given[key] if is_timestamp(given[key]) else moment(given[key], end=key == "to")
+        except ValueError as error:
+            raise invalid(f"{key}: {error}.") from None
+    return filters
+
+
+def _part(rows: list[Any], query: QueryParams) -> Part:
+    number, last = _integer(query.get("page", "1")), max(1, -(-len(rows) // _ROWS))
+    if type(number) is not int or not 1 <= number <= last:
+        raise invalid(f"page must be a number from 1 to {last:,}.")
+    return Part(rows[(number - 1) * _ROWS : number * _ROWS], number, last, len(rows))
+
+
+def _integer(text: str) -> int | str:
+    return int(text) if re.fullmatch("[0-9]{1,18}", text) else text
+
+
+PAGES = {"": runs, "isolation": isolation, "run": run, "read": read, "compare": compare}
+DOCUMENTS = {"run.json": _open, "read.json": _read}

@@ -1,0 +1,91 @@
+"""The evidence that one viewer was granted, and the few whole answers that it keeps between requests."""
+
+from collections.abc import Callable, Hashable
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from ...analysis.errors import EvidenceError
+from ...analysis.evidence import Evidence, open_traces
+from ...analysis.reports.lookup import find_run
+from ...analysis.reports.overlay import overlay
+from ...analysis.reports.timeline import timeline
+from ..repl.progress import reading
+
+Json = dict[str, Any]
+Answer = TypeVar("Answer")
+
+MAX_EVENTS = 100_000
+_KEPT_ANSWERS = 8
+
+
+class Grant(NamedTuple):
+    """Chosen on the command line, and never by the browser. `inspection` is None unless `private`."""
+
+    traces: Path
+    inspection: Path | None
+    private: bool
+
+
+class RunView(NamedTuple):
+    """`recorded` maps a call's ID to whether its output was kept, and is None with no private evidence."""
+
+    run: Json
+    collections: list[Json]
+    steps: list[Json]
+    read_whole: bool
+    recorded: dict[str, bool] | None
+    overlay: Json | None
+
+
+class Source:
+    """`refusal` says why the granted artifacts were not admitted. The traces are served without them."""
+
+    def __init__(self, grant: Grant) -> None:
+        self.grant = grant
+        self._answers: dict[Hashable, Any] = {}
+        self._capture()
+
+    def reload(self) -> None:
+        self.evidence.close()  # first, because a capture may pin half of the process's descriptors
+        self._answers.clear()
+        try:
+            self._capture()
+        except EvidenceError as error:
+            if self.grant.inspection:
+                self.refusal = error
+            raise
+
+    def _capture(self) -> None:
+        traces, inspection, private = self.grant
+        evidence, refusal = None, None
+        with reading() as progress:
+            if inspection:
+                try:
+                    evidence = open_traces(traces, inspection=inspection, progress=progress)
+                except EvidenceError as error:
+                    refusal = EvidenceError(error.code, error.message)  # without the frames that it holds
+            evidence = evidence or open_traces(traces, private=private, progress=progress)
+        self.evidence: Evidence = evidence
+        self.refusal, self.captured = refusal, datetime.now(UTC).isoformat()
+
+    def kept(self, key: Hashable, compute: Callable[[], Answer]) -> Answer:
+        """A capture never changes, so the later pages of one answer repeat no work."""
+        self._answers[key] = answer = self._answers.pop(key) if key in self._answers else compute()
+        if len(self._answers) > _KEPT_ANSWERS:
+            del self._answers[next(iter(self._answers))]
+        return answer
+
+    def run(self, name: str) -> RunView:
+        """`name` is whatever `ptc show` takes: an ID, its start, or `latest`."""
+        return self.kept(("run", name), lambda: self._run(name))
+
+    def _run(self, name: str) -> RunView:
+        evidence = self.evidence
+        run_id = name if name and evidence.summaries(run_id=name) else find_run(evidence, name)
+        opened, events = evidence.open(run_id), evidence.items(run_id, "activity")
+        steps = timeline(islice(events, MAX_EVENTS))
+        whole, recorded = next(events, None) is None, evidence.recorded_calls(run_id)
+        covered = None if recorded is None else overlay(opened["run"], steps, recorded, read_whole=whole)
+        return RunView(opened["run"], opened["collections"], steps, whole, recorded, covered)

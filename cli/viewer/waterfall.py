@@ -1,0 +1,36 @@
+"""The geometry of a run's waterfall, in percentages of the time that the page shows."""
+
+from typing import Any, NamedTuple
+
+Json = dict[str, Any]
+
+
+class Span(NamedTuple):
+    step: Json
+    left: float
+    width: float
+
+
+class Waterfall(NamedTuple):
+    start_ms: int
+    end_ms: int
+    spans: list[Span]
+
+
+def waterfall(shown: list[Json], steps: list[Json], zoom: bool) -> Waterfall:
+    """With `zoom`, the axis covers only these rows: on the whole run's, a page of many would be one line."""
+    start, end = 0, max(map(_end, steps), default=0)
+    if zoom:
+        start = min(step["start_ms"] for step in shown)
+        end = max(step["start_ms"] if step["kind"] == "evaluation" else _end(step) for step in shown)
+    end = start + max(1, -(-(end - start) // 4)) * 4  # so that the quarters are whole milliseconds
+    scale, spans = 100 / (end - start), []
+    for step in shown:
+        stop = end if step["status"] == "open" else min(end, _end(step))
+        left, width = (step["start_ms"] - start) * scale, (stop - step["start_ms"]) * scale
+        spans.append(Span(step, round(left, 2), max(round(width, 2), 0.2)))
+    return Waterfall(start, end, spans)
+
+
+def _end(step: Json) -> int:
+    return step["start_ms"] + min(step["duration_ms"] or 0, 2**53)  # a float must be able to hold it
