@@ -5,6 +5,8 @@
 ;; This file calls only the documented exports of agent.prompt, agent.feedback, agent.native and
 ;; agent.retry, and reads as little as it can of what they give, so that any of them can be replaced.
 
+;; Each kernel-*-failure route ends the run. The `fail` around it is for a report that the Kernel refuses.
+
 ;;; Options
 
 (def ^:private bounds
@@ -18,7 +20,7 @@
    "consolidate_at_turns_remaining"])
 
 (defn- refuse [option rule]
-  (tool/kernel-agent-config-failure {:option option :rule rule}))
+  (fail (tool/kernel-agent-config-failure {:option option :rule rule})))
 
 (defn- text? [value]
   (and (string? value) (not (str/blank? value))))
@@ -35,7 +37,7 @@
                (fn [key]
                  (let [option (if (keyword? key) (str/replace (name key) "-" "_") (str key))]
                    (when-not (some #{option} known)
-                     (tool/kernel-agent-config-failure {:unknown option :known known}))
+                     (fail (tool/kernel-agent-config-failure {:unknown option :known known})))
                    option))))
 
 (defn- checked-phase [last? phase]
@@ -84,6 +86,9 @@
 
 (defn- host-failure [kind reason]
   (fail (result/error kind reason)))
+
+(defn- at-limit [report]
+  (fail (tool/kernel-runtime-limit-failure report)))
 
 (defn- prompt-state [value]
   (if (map? value) value (host-failure :invalid-prompt "The prompt's state must be a map.")))
@@ -147,7 +152,7 @@
                        (select-keys cfg ["model"]))
         limit (get cfg "max_transcript_chars")]
     (when (> (count (json/generate-string request)) limit)
-      (tool/kernel-runtime-limit-failure {:limit "max_transcript_chars" :limit-value limit}))
+      (at-limit {:limit "max_transcript_chars" :limit-value limit}))
     (llm/request request)))
 
 ;;; One turn. Each step gives the next state, which holds an :outcome once the loop is over.
@@ -195,7 +200,7 @@
       (cond
         (or (nil? validation) (:valid? validation)) (assoc state :outcome {:status :returned :value value})
         (may-go-on? state) (go-on state :result-contract-error (agent.feedback/result-contract validation))
-        :else (tool/kernel-result-contract-failure {:value value :turns (:turns state)})))))
+        :else (fail (tool/kernel-result-contract-failure {:value value :turns (:turns state)}))))))
 
 (defn- unsafe
   "After a failure that may have changed something, the model gets one chance to close."
@@ -211,7 +216,7 @@
   [{:keys [status outcome reason] :as answer}]
   (cond
     (= :error status) (host-failure :mission-unavailable answer)
-    (= :subordinate_evaluations reason) (tool/kernel-runtime-limit-failure {:limit reason})
+    (= :subordinate_evaluations reason) (at-limit {:limit reason})
     (#{:busy :limit_exceeded} outcome) (host-failure :evaluation-unavailable (:message answer))
     :else answer))
 
@@ -255,7 +260,7 @@
       :tool-call (act state (:program action))
       :protocol-error (do (tool/kernel-agent-protocol-error {})
                           (go-on state :protocol-error (agent.feedback/protocol-error action)))
-      :model-output-truncated (tool/kernel-runtime-limit-failure {:limit "max_tokens" :model model})
+      :model-output-truncated (at-limit {:limit "max_tokens" :model model})
       (:provider-error :max-calls)
       (assoc state :outcome (merge {:status :provider-failure :error reply} (when model {:model model})))
       (host-failure :unknown-action kind))))
@@ -272,9 +277,8 @@
   (let [{:keys [status kind value error]} (:outcome (finished plan task))]
     (cond
       (= :returned status) value
-      (= :provider-failure status) (tool/kernel-llm-provider-failure {:error error})
-      (= :turn-limit kind) (tool/kernel-runtime-limit-failure
-                            {:limit "agent_turns" :limit-value (:turns plan) :reason (:reason error)})
+      (= :provider-failure status) (fail (tool/kernel-llm-provider-failure {:error error}))
+      (= :turn-limit kind) (at-limit {:limit "agent_turns" :limit-value (:turns plan) :reason (:reason error)})
       :else (fail error))))
 
 (defn run-outcome

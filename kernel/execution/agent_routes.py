@@ -5,7 +5,7 @@ the Kernel's own books whatever it can know for itself.
 """
 
 import re
-from typing import Any
+from typing import Any, TypeGuard
 
 from ptclisp.errors import LispError
 from ptclisp.hints import one_of
@@ -154,7 +154,7 @@ def _truncation(stop: dict[str, Any]) -> RunError:
     message = f"The reply of {stop['alias']} was cut short before it held a whole program."
     if cap := stop.get("output_limit"):
         facts |= {"limit": "max_tokens", "limit_value": cap["value"], "limit_bindings": cap["bindings"]}
-        settings = " and ".join(_OUTPUT_SETTINGS.get(binding, binding) for binding in cap["bindings"])
+        settings = " and ".join(_OUTPUT_SETTINGS.get(binding, "the limit") for binding in cap["bindings"])
         message += f" The request allowed {cap['value']} tokens. Raise {settings}."
     else:
         message += " Allow the model more output, or ask for less."
@@ -212,7 +212,7 @@ def _request(arguments: Any, invalid: str) -> dict[str, Any]:
     return request if type(request) is dict else {}
 
 
-def _counts_to(value: Any, most: int) -> bool:
+def _counts_to(value: Any, most: int) -> TypeGuard[int]:
     return type(value) is int and 1 <= value <= most
 
 

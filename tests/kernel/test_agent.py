@@ -494,6 +494,12 @@ def test_the_protocol_can_be_replaced_by_one_without_tool_calls(agent):
     ]
 
 
+def test_a_replaced_protocol_cannot_pass_off_a_false_report_as_an_answer(agent):
+    protocol = "(defn tool-schema [] nil) (defn normalize [reply limit] {:kind :model-output-truncated})"
+    done = agent(value_of(), {"content": "Whole."}, replace={"agent.native": protocol})
+    assert facts(done) == {"reason": "explicit_failure", "failure_kind": "protocol-error"}
+
+
 def test_backoff_doubles_up_to_its_ceiling():
     main = Component(
         "main", "(ns main) (defn run [_] (map #(agent.retry/backoff-ms % {}) [0 1 99]))", ["agent.retry"]
