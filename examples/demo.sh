@@ -1,28 +1,48 @@
 #!/bin/sh
-# Run the example workflows, one of which fails, then question their traces. Needs ptc on PATH.
+# Run the example workflows and agents, some of which fail, then question their evidence. Needs ptc on PATH.
 set -eu
 cd "$(dirname "$0")"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-mkdir "$work/traces" "$work/sessions"
+mkdir "$work/traces" "$work/sessions" "$work/agent-traces" "$work/inspection" "$work/replay"
+# A copy, because a project keeps its evidence beside it.
+cp -R hello rainfall quiz ledger bookshop timetable summary.clj turns.clj "$work"
+cd "$work"
 
-# run NAME STATUS: run one example and insist on its exit status.
-run() {
-  printf '\n$ ptc run %s/ptc.json --trace-dir traces\n' "$1"
+# show STATUS ARGUMENT...: run ptc, and insist on its exit status.
+show() {
+  expected=$1
+  shift
+  printf '\n$ ptc %s\n' "$*"
   status=0
-  ptc run "$1/ptc.json" --trace-dir "$work/traces" || status=$?
-  if [ "$status" -ne "$2" ]; then
-    echo "demo: $1 exited with $status, not $2" >&2
+  ptc "$@" </dev/null 2>&1 || status=$?
+  if [ "$status" -ne "$expected" ]; then
+    echo "demo: ptc $* exited with $status, not $expected" >&2
     exit 1
   fi
 }
 
-run hello 0
-run rainfall 0
-run quiz 0
-printf '\nThe next workflow fails on purpose.\n'
-run ledger 5
+# agent NAME STATUS
+agent() {
+  show "$2" run "$1" --trace-dir agent-traces --inspect "inspection/$1.ptcins" --replay-dir replay
+}
 
-printf '\n$ ptc repl --profile run-analysis-v1 --resource traces=traces --load summary.clj\n'
-ptc repl --profile run-analysis-v1 --resource "traces=$work/traces" \
-  --session-trace-dir "$work/sessions" --load summary.clj </dev/null
+echo '== Workflows'
+show 0 run hello/ptc.json --trace-dir traces
+show 0 run rainfall/ptc.json --trace-dir traces
+show 0 run quiz/ptc.json --trace-dir traces
+printf '\nThe next workflow fails on purpose.\n'
+show 5 run ledger/ptc.json --trace-dir traces
+show 0 repl --profile run-analysis-v1 --resource traces=traces --session-trace-dir sessions --load summary.clj
+
+printf '\n== Agents\n\nTheir replies are scripted: no model is called, and the tokens and costs are made up.\n'
+printf '\nThis agent makes a mistake, reads the error, and corrects it.\n'
+agent bookshop 0
+printf '\nThis one runs out of turns, on purpose.\n'
+agent timetable 6
+show 0 repl --traces agent-traces --inspection inspection --private-unattended \
+  --session-trace-dir sessions --load turns.clj
+show 0 runs --traces agent-traces --cost
+
+printf '\n== Replay\n\nThe first agent again, with every reply taken from its evidence.\n'
+show 0 run bookshop --replay inspection/bookshop.ptcins --replay-dir replay

@@ -73,4 +73,13 @@ def test_the_demo_finds_the_failure_and_leaves_nothing_behind(tmp_path):
     answer = done.stdout.partition("summary.clj")[2]
     for words in (":runs 4", '"ledger"', '"assertion-failed"', '"validating"', '"books"'):
         assert words in answer
+    agents = done.stdout.partition("replies are scripted")[2]
+    for words in (
+        "bookshop: ok after 4 turns",
+        "sale must be",
+        "timetable: error after 2 turns",
+        "$0.011615",
+    ):
+        assert words in agents
+    assert "the same result" in agents
     assert (set(EXAMPLES.rglob("*")), os.listdir(tmp_path)) == (before, [])
