@@ -1,14 +1,16 @@
 """One whole run: load, reserve every destination, execute, publish. `ptc run` is a thin layer over this."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..kernel import KernelError, RunResult, Sink, load_project
-from .assembly import Input, load_kernel
+from .assembly import Input, load_application, load_kernel
+from .replay import companion
+from .replay.recorder import Recorder
 from .writing.artifacts import Destinations, RunFiles
-from .writing.destinations import StrPath
+from .writing.destinations import StrPath, check_directory
 from .writing.envelope import Envelope, diagnostic
 from .writing.layout import DIRECTORIES, prepare_root
 
@@ -21,7 +23,7 @@ class ProjectRun(NamedTuple):
 
     `errors` holds the run's own failure and those of publication, the one that decides the exit status
     first. `result` is the Kernel's, so a value outlives a file that could not be written. `private` is
-    true when the value is to be kept off screens and logs.
+    true when the value is to be kept off screens and logs. `replayed` sums up a replay that did not diverge.
     """
 
     result: RunResult
@@ -29,6 +31,8 @@ class ProjectRun(NamedTuple):
     private: bool
     paths: dict[str, Path]
     envelope: dict[str, Any]
+    warnings: Sequence[str] = ()
+    replayed: str | None = None
 
     @property
     def run_id(self) -> str:
@@ -67,17 +71,22 @@ def run_project(
     private_output: StrPath | None = None,
     envelope: StrPath | None = None,
     record_fixtures: StrPath | None = None,
+    replay: StrPath | None = None,
+    replay_dir: StrPath | None = None,
     **host: Any,
 ) -> ProjectRun:
     """Run a project, a manifest, or a directory that holds one. The options are those of `ptc run`.
 
     `host_config` and `env_file` replace the project's. Other keywords (`capabilities`,
-    `mission_capabilities`, `installations`, `ceilings`, `models`) go to `Kernel`.
+    `mission_capabilities`, `installations`, `ceilings`, `models`) go to `Kernel`. A replay ignores them.
     A refusal raises KernelError, and then no workflow code has run. A run that fails is returned.
     """
     destinations = Destinations(trace_dir, inspect, output, private_output)
     destinations.check(envelope, record_fixtures)
-    with Envelope("run", envelope) as report:
+    if replay is not None and (input, private_input, record_fixtures) != (None, None, None):
+        message = "--replay has its run's input and calls no model. Drop the input or --record-fixtures."
+        raise KernelError("arguments", "conflicting_arguments", message)
+    with Envelope("run", envelope) as report, ExitStack() as stack:
         run_id = report.run_ref
         report.document["execution"] = {"state": "not_started"}
         project = load_project(path)
@@ -85,37 +94,57 @@ def run_project(
             prepare_root(project.artifacts.root)
             if project.artifacts.envelope:
                 report.keep_in(project.artifacts.root / DIRECTORIES["envelope"])
-        kernel = load_kernel(
-            project,
-            input=input,
-            private_input=private_input,
-            tags=tags,
-            preludes=preludes,
-            override=override,
-            **host,
-        )
+        if replay_dir is not None:
+            check_directory(Path(replay_dir), companion.ROLE, private=True)
+        changes: dict[str, Any] = {"tags": tags, "preludes": preludes, "override": override}
+        if replay is None:
+            playback = None
+            kernel = load_kernel(project, input=input, private_input=private_input, **changes, **host)
+        else:
+            from .replay.playback import Playback
+            from .replay.recording import open_recording
+
+            recording = stack.enter_context(open_recording(Path(replay), project, replay_dir))
+            playback = Playback(recording, load_application(project, **changes))
+            kernel = playback.kernel
         kernel.check_input()
         report.document["artifact_class"] = "private" if kernel.private else "normal"
 
         destinations = destinations.with_defaults(project.artifacts, run_id, kernel.private)
         with RunFiles(destinations, run_id, kernel.private) as files:
             report.document["artifact_state"] = files.states
+            tape = playback or (Recorder(kernel) if files.inspection else None)
             with _recorder(record_fixtures, files.inspection) as recorder:
                 result = kernel.run(
-                    events=files.trace, inspection=recorder or files.inspection, run_id=run_id
+                    events=files.trace, inspection=recorder or files.inspection, run_id=run_id, tape=tape
                 )
             report.document["execution"] = _execution(result)
             whole = not (result.error and result.error.reason == "inspection_sink_error")
             errors = [*_failure(result), *files.publish(result.encoded, records_whole=whole)]
             errors += recorder.failures if recorder else []
 
+        paths, warnings, replayed = files.paths, [], None
+        if tape and files.inspection and "inspection" in paths:
+            try:
+                contents, digest = tape.contents(result), files.inspection.digest(run_id, run_id)
+                paths[companion.ROLE] = companion.write(project, replay_dir, contents, digest)
+            except KernelError as error:
+                # Nobody asked for a file beside a bare manifest, whose directory may well be read-only.
+                if error.code == "input_invalid" or (replay_dir is None and not project.artifacts):
+                    warnings.append(f"this run cannot be replayed: {error.message}")
+                else:
+                    errors.append(error)
+        if playback:
+            divergence, replayed = playback.verdict(result)
+            errors = [divergence, *errors] if divergence else errors
+
         private = destinations.private_output is not None
         shown: dict[str, Any] = {"result_class": "private" if private else "normal"}
         if not errors and not private:
             shown["value"] = result.value
         errors = [*report.publish(shown, errors), *errors]
-    paths = files.paths | ({"envelope": report.paths[0]} if report.paths else {})
-    return ProjectRun(result, errors, private, paths, report.document)
+    paths |= {"envelope": report.paths[0]} if report.paths else {}
+    return ProjectRun(result, errors, private, paths, report.document, warnings, replayed)
 
 
 def _recorder(

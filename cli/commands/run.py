@@ -31,6 +31,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--record-fixtures", metavar="FILE", help="keep the models' replies in this new file, for llm_replay"
     )
+    parser.add_argument(
+        "--replay", metavar="RUN.ptcins", help="take every model's and tool's answer from this earlier run"
+    )
+    parser.add_argument(
+        "--replay-dir", metavar="DIR", help="keep and find the companion files that replay needs here"
+    )
     add_envelope(parser)
 
 
@@ -46,6 +52,8 @@ def run(args: argparse.Namespace) -> int:
             private_output=args.private_output,
             envelope=args.envelope,
             record_fixtures=args.record_fixtures,
+            replay=args.replay,
+            replay_dir=args.replay_dir,
         )
     _explain(done)
     if args.inspect is None and "inspection" in done.paths:
@@ -76,6 +84,10 @@ def _explain(done: ProjectRun) -> None:
             complain("the workflow printed more than a run keeps.", "warning")
         for warning in done.result.warnings:
             complain(warning, "warning")
+    for warning in done.warnings:
+        complain(warning, "warning")
+    if done.replayed:
+        note(done.replayed)
     for error in done.errors:
         text = error.report(values=not done.private) if isinstance(error, RunError) else error.message
         complain(f"{error.phase}/{error.code}: {text}")

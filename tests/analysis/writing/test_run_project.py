@@ -24,7 +24,7 @@ def refusal(*arguments, **options):
     return caught.value
 
 
-def test_a_project_run_leaves_four_files_that_agree(write_project):
+def test_a_project_run_leaves_files_that_agree(write_project):
     project = write_project('(return {:city "Malmö" :rain 1200.0})')
     run = run_project(project)
 
@@ -34,6 +34,7 @@ def test_a_project_run_leaves_four_files_that_agree(write_project):
     assert files(root) == [
         f"envelopes/{ref}.json",
         f"inspection/{ref}.ptcins",
+        f"replay/{ref}.json",
         f"results/{ref}.json",
         f"traces/{ref}.jsonl",
     ]
@@ -61,7 +62,7 @@ def test_given_destinations_replace_the_projects_but_the_ledger_is_kept(write_pr
     out.mkdir()
     run = run_project(project, trace_dir=out, inspect=out / "i.ptcins", output=out / "r", envelope=out / "e")
     assert files(out) == [f"{run.run_id}.jsonl", "e", "i.ptcins", "r"]
-    assert files(project / ".ptc") == [f"envelopes/{run.run_id}.json"]
+    assert files(project / ".ptc") == [f"envelopes/{run.run_id}.json", f"replay/{run.run_id}.json"]
     assert (out / "e").read_bytes() == (project / ".ptc/envelopes" / f"{run.run_id}.json").read_bytes()
 
 
