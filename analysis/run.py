@@ -1,6 +1,6 @@
 """One whole run: load, reserve every destination, execute, publish. `ptc run` is a thin layer over this."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -73,12 +73,14 @@ def run_project(
     record_fixtures: StrPath | None = None,
     replay: StrPath | None = None,
     replay_dir: StrPath | None = None,
+    observe: Callable[[str, RunResult | None], object] | None = None,
     **host: Any,
 ) -> ProjectRun:
     """Run a project, a manifest, or a directory that holds one. The options are those of `ptc run`.
 
     `host_config` and `env_file` replace the project's. Other keywords (`capabilities`,
     `mission_capabilities`, `installations`, `ceilings`, `models`) go to `Kernel`. A replay ignores them.
+    `observe` is given the run's id as it starts, and again with its result.
     A refusal raises KernelError, and then no workflow code has run. A run that fails is returned.
     """
     destinations = Destinations(trace_dir, inspect, output, private_output)
@@ -115,9 +117,13 @@ def run_project(
             report.document["artifact_state"] = files.states
             tape = playback or (Recorder(kernel) if files.inspection else None)
             with _recorder(record_fixtures, files.inspection) as recorder:
+                if observe:
+                    observe(run_id, None)
                 result = kernel.run(
                     events=files.trace, inspection=recorder or files.inspection, run_id=run_id, tape=tape
                 )
+                if observe:
+                    observe(run_id, result)
             report.document["execution"] = _execution(result)
             whole = not (result.error and result.error.reason == "inspection_sink_error")
             errors = [*_failure(result), *files.publish(result.encoded, records_whole=whole)]

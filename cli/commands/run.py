@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from ...analysis.run import ProjectRun, run_project
 from ...analysis.writing.layout import DIRECTORIES
 from ...kernel import RunError
+from ...telemetry.link import observer
 from ..options import add_application, add_envelope, application_options
 from ..refusal import bad_arguments
 from ..terminal import complain, note, say_json
@@ -54,6 +55,7 @@ def run(args: argparse.Namespace) -> int:
             record_fixtures=args.record_fixtures,
             replay=args.replay,
             replay_dir=args.replay_dir,
+            observe=observer(lambda text: complain(text, "warning")),
         )
     _explain(done)
     if args.inspect is None and "inspection" in done.paths:
