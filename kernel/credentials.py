@@ -35,7 +35,7 @@ class Credentials:
             raise _unavailable(name, "the host declares no credential of that name.")
         ((source, where),) = self.declared[name].items()
         if source == "env":
-            value = os.environ.get(where, "").strip()
+            value = os.environb.get(where.encode(), b"").decode(errors="surrogateescape").strip()
             if not value and self._env_file:
                 value = _from_env_file(self._env_file, where)
             place = f"in {self._env_file}" if self._env_file else "in a file that --env-file names"
@@ -87,7 +87,7 @@ def _read(path: Path) -> str:
 
 
 def _is_text(value: str) -> bool:
-    """The environment gives bytes that are not UTF-8 as lone surrogates."""
+    """Bytes of the environment that are not UTF-8 were read as lone surrogates."""
     return not any("\ud800" <= character <= "\udfff" for character in value)
 
 

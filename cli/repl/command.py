@@ -105,11 +105,15 @@ def _batch(args: argparse.Namespace, session: Any, inputs: list[Input], output: 
 
 def evaluate(session: Any, source: str, name: str) -> Any:
     if not sys.stderr.isatty():
-        return session.evaluate(source, name)
-    from .progress import Progress
+        result = session.evaluate(source, name)
+    else:
+        from .progress import Progress
 
-    with Progress("evaluating"):
-        return session.evaluate(source, name)
+        with Progress("evaluating"):
+            result = session.evaluate(source, name)
+    for warning in session.current.warnings if hasattr(session, "current") else ():
+        complain(warning, "warning")
+    return result
 
 
 def report(session: Any, result: Any) -> str:

@@ -114,6 +114,7 @@ class Run:
             self.fault, self.deadline = None, monotonic() + self.limits["run_duration_ms"] / 1000
             self.spent.clear()
             self.exceptions.clear()
+            self.warnings.clear()
             self.events.renew()
             # Calls that earlier forms abandoned must not starve this one.
             self.lease, self.tasks = Turns(1), Turns(self.limits["live_provider_tasks"])

@@ -38,6 +38,11 @@ class KernelSession:
         """What capabilities raised during the last form, by name."""
         return self._run.exceptions
 
+    @property
+    def warnings(self) -> list[str]:
+        """What providers had to tell the operator during the last form."""
+        return self._run.warnings
+
     def evaluate(self, source: str, name: str = "<repl>") -> Evaluation:
         """An interrupt ends this form alone. Raises RunError once the evidence can no longer be written."""
         run, environment = self._run, self.environment

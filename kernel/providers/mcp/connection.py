@@ -27,8 +27,6 @@ for _name in ("mcp", "client"):
     logging.getLogger(_name).addHandler(logging.NullHandler())
 
 _CLIENT = types.Implementation(name="ptclisp", version=version("ptclisp"))
-# Over HTTP the SDK makes up errors with these codes for replies that it could not read.
-_LOCAL_CODES = (types.PARSE_ERROR, types.INVALID_REQUEST, types.CONNECTION_CLOSED)
 _MARGIN_SECONDS = 1
 
 
@@ -128,7 +126,8 @@ class Connection:
             exchange.request, self._waiting[str(message.id)] = _body(message), exchange
         elif not sent and isinstance(message, types.JSONRPCResponse | types.JSONRPCError):
             # As the SDK does, take "7" for 7.
-            if (exchange := self._waiting.pop(str(message.id), None)) and exchange.request:
+            exchange = self._waiting.pop(str(message.id), None)
+            if exchange and exchange.request:
                 exchange.response = {**_body(message), "id": exchange.request["id"]}
 
     def _ask(
@@ -175,16 +174,7 @@ class Connection:
             return exchange.failure
         if isinstance(error, ConnectionClosedError) or exchange.response is None:
             return self._transport.failure or network_failure(error) or Unanswered("closed", "hung up")
-        if isinstance(error, MCPError) and self._process:
-            return _unreadable() if error.code == types.PARSE_ERROR else None
-        if isinstance(error, MCPError):
-            # The newest protocol gives its own errors the status 400 or 404.
-            if exchange.status in (400, 404) and error.code in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND):
-                return None
-            if error.code in _LOCAL_CODES and exchange.status == 200:
-                return _unreadable()
-            return status_failure(exchange.status)
-        return None
+        return self._transport.why(error, exchange) if isinstance(error, MCPError) else None
 
     def _why_not_opened(self, error: BaseException, exchange: Exchange) -> Unanswered:
         while isinstance(error, BaseExceptionGroup):
@@ -237,7 +227,3 @@ def _body(message: types.JSONRPCMessage) -> dict[str, Any]:
 
 def _timed_out(seconds: float) -> Unanswered:
     return Unanswered("timeout", f"did not answer within {round(seconds * 1000):,} ms")
-
-
-def _unreadable() -> Unanswered:
-    return Unanswered("malformed", "sent a reply that is not MCP")

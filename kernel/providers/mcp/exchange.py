@@ -30,3 +30,7 @@ CURRENT: ContextVar[Exchange | None] = ContextVar("exchange", default=None)
 
 def too_large(limit: int) -> Unanswered:
     return Unanswered("too_large", f"sent a message of more than {limit:,} bytes")
+
+
+def unreadable() -> Unanswered:
+    return Unanswered("malformed", "sent a reply that is not MCP")

@@ -8,13 +8,17 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 import httpx2
+from mcp import types
 from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import MCPError
 
 from ...errors import KernelError
-from .exchange import CURRENT, Exchange, Unanswered, too_large
+from .exchange import CURRENT, Exchange, Unanswered, too_large, unreadable
 from .settings import header_name
 
 _BY_STATUS = {401: "unauthenticated", 403: "denied", 429: "rate_limited"}
+# The SDK makes up errors with these codes for replies that it could not read.
+_LOCAL_CODES = (types.PARSE_ERROR, types.INVALID_REQUEST, types.CONNECTION_CLOSED)
 
 
 class HttpTransport:
@@ -26,6 +30,13 @@ class HttpTransport:
         self._endpoint, self._max_bytes = settings["endpoint"], max_bytes
         self._plain = settings.get("allow_insecure_loopback", False)
         self._headers = {header_name(auth): _header(auth, credentials) for auth in settings.get("auth", ())}
+
+    def why(self, error: MCPError, exchange: Exchange) -> Unanswered | None:
+        """None if the error is the server's own answer."""
+        # The newest protocol gives its own errors the status 400 or 404.
+        if exchange.status in (400, 404) and error.code in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND):
+            return None
+        return status_failure(exchange.status) or (unreadable() if error.code in _LOCAL_CODES else None)
 
     @asynccontextmanager
     async def streams(self) -> AsyncIterator[tuple[Any, Any]]:

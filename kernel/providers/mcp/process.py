@@ -51,9 +51,10 @@ class ServerProcess:
         transport: dict[str, Any] = {**STDIO, **installation.settings["transport"]}
         executable, cwd = locate(installation, alias)
         inherited = INHERITED if transport["inherit_environment"] else ()
-        environment = {name: os.environ[name] for name in inherited if name in os.environ}
+        environment = {name: os.fsencode(os.environ[name]) for name in inherited if name in os.environ}
         for name, source in transport["env"].items():
-            environment[name] = credentials[source["binding"]] if "binding" in source else source["value"]
+            value = credentials[source["binding"]] if "binding" in source else source["value"]
+            environment[name] = value.encode()  # UTF-8 whatever the locale, like the arguments
         self._grace, self._room = transport["grace_ms"] / 1000, int(transport["stderr_bytes"])
         self._kept, self._overflowed = bytearray(), False
         pipe, null = subprocess.PIPE, subprocess.DEVNULL
@@ -62,7 +63,7 @@ class ServerProcess:
         )
         try:
             self._process = process = subprocess.Popen(
-                [executable, *transport["args"]],
+                [executable, *map(str.encode, transport["args"])],
                 bufsize=0,
                 stdin=pipe,
                 stdout=pipe,

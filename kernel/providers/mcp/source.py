@@ -32,7 +32,7 @@ _CODES = {
     "too_large": "provider_protocol_error",
 }
 # A reply may hold its result twice, escaped. Past this, the transport stops reading.
-_WIRE_FACTOR, _WIRE_FLOOR = 8, 32_000_000
+_WIRE_FACTOR, _WIRE_FLOOR = 8, 8_000_000
 
 
 class McpSource(ProviderFactory):
@@ -96,7 +96,7 @@ class McpSource(ProviderFactory):
             except Unanswered as failure:
                 connection.close(closing)
                 stderr = process.take_stderr(request.redact)[0] if process else ""
-                raise _refusal(alias, failure, stderr) from None
+                raise _refusal(request, failure, stderr) from None
             yield provider
 
 
@@ -192,10 +192,10 @@ def _hash(value: Any) -> str | None:
     return None if value is None else sha256(encode(value)).hexdigest()
 
 
-def _refusal(alias: str, failure: "Unanswered", stderr: str) -> KernelError:
+def _refusal(request: Request, failure: "Unanswered", stderr: str) -> KernelError:
     from .tools import explain
 
-    message = explain(alias, failure, stderr)
+    message = explain(request.selection.name, failure, stderr, request.deadline)
     if failure.cause in ("unauthenticated", "denied"):
         message += ' Check the credential that its transport binds under "auth".'
         return KernelError("active_preflight", "authentication_rejected", message)

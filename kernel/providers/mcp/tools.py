@@ -1,6 +1,7 @@
 """One of a server's tools as a capability: its call, its private records, and its reply as a value."""
 
 from collections.abc import Mapping
+from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from ptclisp.codec import JsonError, encode
@@ -18,13 +19,17 @@ if TYPE_CHECKING:
     from ...execution.dispatch import Call
     from .connection import Connection
 
-_FEEDBACK_BYTES, _SHOWN_BYTES, _MAX_STDERR_BYTES, _MAX_WARNINGS = 1_024, 2_000, 1_048_576, 8
+_FEEDBACK_BYTES, _SHOWN_CHARACTERS, _MAX_WARNINGS = 1_024, 2_000, 8
+# A record past 2,000,000 bytes would cost the run its whole artifact, which no server may bring about.
+_RECORDABLE_BYTES = 1_900_000
+_MAX_STDERR_BYTES = _RECORDABLE_BYTES // 6  # JSON spells a control character in six bytes
 # The envelope's reason for each cause, and whether another try could do better.
 _UNANSWERED = {
     "unauthenticated": ("authentication_failed", False),
     "denied": ("denied", False),
     "rate_limited": ("rate_limited", True),
     "unavailable": ("unavailable", True),
+    "http": ("transport_error", False),
     "malformed": ("invalid_result", False),
     "too_large": ("invalid_result", False),
 }
@@ -73,7 +78,8 @@ class McpTool(Capability):
         part = "error" if "error" in body else "result"
         said = call.run.redact(body[part]) if failed else call.run.redact.result(body[part], encoded)
         if capture:
-            self._record(call, exchange, {**body, part: said}, self.digest_results and not failed)
+            digested = (self.digest_results and not failed) or len(encoded) > _RECORDABLE_BYTES
+            self._record(call, exchange, {**body, part: said}, digested)
         if failed:
             call.answered = True
             raise self._refusal(said, part)
@@ -107,7 +113,7 @@ class McpTool(Capability):
     def _unanswered(self, call: "Call", exchange: Exchange) -> CapabilityError:
         """Records come in pairs, so the server's last words go to the operator instead."""
         failure = exchange.failure or Unanswered("closed", "hung up")
-        warning = explain(self._alias, failure, exchange.stderr)
+        warning = explain(self._alias, failure, exchange.stderr, call.deadline)
         with call.run.lock:
             warnings = call.run.warnings
             if len(warnings) < _MAX_WARNINGS and not any(earlier.startswith(warning) for earlier in warnings):
@@ -140,12 +146,14 @@ def read_result(result: Mapping[str, Any], structured: bool) -> Any:
     return value
 
 
-def explain(alias: str, failure: Unanswered, stderr: str) -> str:
+def explain(alias: str, failure: Unanswered, stderr: str, deadline: float) -> str:
     """For the operator. `stderr` is already free of secrets."""
     message = f"The MCP server of {alias} {failure.problem}" + ("" if failure.problem.endswith("?") else ".")
-    if failure.cause == "timeout":
+    if failure.cause == "timeout" and monotonic() >= deadline:
+        message += " That was all the time that its run, evaluation or check had left."
+    elif failure.cause == "timeout":
         message += " If it needs longer, raise ceilings.timeout_ms in the host file."
-    if lines := stderr.strip()[-_SHOWN_BYTES:].splitlines():
+    if lines := stderr.strip()[-_SHOWN_CHARACTERS:].splitlines():
         message += " Its stderr:\n" + "\n".join(f"  {line}" for line in lines)
     return message
 
