@@ -3,9 +3,11 @@ import json
 import random
 import shutil
 import stat
+import sys
 import time
 from pathlib import Path
 
+import mcp_plain_server
 import pytest
 
 from ptclisp.analysis import open_traces, run_project
@@ -95,6 +97,56 @@ def test_a_project_replays_after_it_has_moved(ptc, bookshop, tmp_path):
     shutil.move(artifact, tmp_path / "kept.ptcins")
     shutil.move(project, tmp_path / "elsewhere")
     assert ptc("run", "elsewhere", "--replay", "kept.ptcins").status == 0
+
+
+def test_an_agent_with_mcp_tools_replays_without_its_server(write_project):
+    pytest.importorskip("mcp")
+    project = write_project(
+        '(agent.core/run-value "Restock." {})',
+        libraries=["agent.core"],
+        providers={"mission": [{"name": "shop", "config": {"allow": ["stock", "order"]}}]},
+        missions={"default": {"providers": ["shop"]}},
+    )
+    server = shutil.copy(mcp_plain_server.__file__, project / "server.py")
+    shop = {
+        "source": "mcp",
+        "installation_revision": "v1",
+        "transport": {"type": "stdio", "command": sys.executable, "args": ["server.py", "2025-06-18"]},
+        "tools": {
+            "stock": {"as": "stock", "effect": "read", "model_visible": True},
+            "write": {"as": "order", "effect": "write", "model_visible": True},
+        },
+        "ceilings": {"timeout_ms": 20_000},
+    }
+    (project / "host.json").write_text(json.dumps({"install": {"shop": shop}}))
+    programs = '(:value (tool/stock {:sku "A-1"}))', "(return [*1 (:mutation_state (tool/order {:exit 1}))])"
+    options = {"host_config": project / "host.json", "models": {"m": [{"program": p} for p in programs]}}
+    first = run_project(project, **options)
+    server.unlink()
+    assert replayed(project, first, **options).value == first.value == [{"units": 7}, "indeterminate"]
+
+
+def random_json(chance, depth=3):
+    leaves = [None, True, 0, 1, 1.0, -0.0, 1e-7, 2**64, "", "1", "a\nb", "é\x1b\u2028", [], {}]
+    if depth == 0 or chance.random() < 0.3:
+        return chance.choice(leaves)
+    items = [random_json(chance, depth - 1) for _ in range(chance.randint(1, 4))]
+    return (
+        items if chance.random() < 0.5 else dict(zip(chance.sample(["a", "b-c", "", "d.e", "ü"], 4), items))
+    )
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_input_and_answer_replay_exactly_and_any_change_is_shown(write_project, seed):
+    chance = random.Random(seed)
+    given, answer = {"x": random_json(chance)}, random_json(chance)
+    project = write_project("[input (:value (tool/get input))]")
+    first = run_project(project, input=given, capabilities=[Capability("get", lambda _: answer)])
+    assert replayed(project, first).result.encoded == first.result.encoded
+    rewrite(project, "[input [(:value (tool/get input))]]")
+    lines = str(replayed(project, first).errors[0]).split("\n")[3:]
+    assert {"-", "+"} <= {line[0] for line in lines}
+    assert "\x1b" not in "".join(lines)
 
 
 def test_the_input_the_clock_and_the_gauges_are_those_of_the_recording(write_project):
