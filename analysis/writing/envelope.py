@@ -27,6 +27,8 @@ _RETRYABLE = {
     "provider_acquisition_timeout",
     "provider_endpoint_connection_refused",
 }
+# Their pointers go only through keys that a schema or descriptor declares, never those of the data.
+_WITH_PATH = {"contract_invalid", "input_contract_failed", "override_invalid", "result_contract_failed"}
 _TEXT = {"type": "string"}
 _DIAGNOSTIC = {
     "type": "object",
@@ -36,6 +38,7 @@ _DIAGNOSTIC = {
         "message": _TEXT,
         "retryable": {"type": "boolean"},
         "reason": _TEXT,
+        "path": {"type": "string", "description": "A JSON Pointer to the fault."},
         "source": {"type": "object", "required": ["name", "line", "column"]},
     },
     "required": ["phase", "code", "message", "retryable"],
@@ -153,6 +156,8 @@ def diagnostic(error: KernelError) -> dict[str, Any]:
         "message": error.code.replace("_", " "),
         "retryable": error.code in _RETRYABLE,
     }
+    if error.pointer and error.code in _WITH_PATH:
+        described["path"] = error.pointer
     if isinstance(error, RunError):
         described.update(error.facts, reason=error.reason)
         if error.cause and (position := error.cause.position):

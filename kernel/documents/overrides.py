@@ -61,7 +61,7 @@ def load_override(path: str | os.PathLike[str], application: Application) -> App
     if name not in components:
         hint = did_you_mean(name, components)
         raise document.fault(("component_id",), _CODE, f"the target has no component {name}.{hint}")
-    if descriptor["base_source_hash"] != source_hash(components[name]):
+    if descriptor["base_source_hash"] not in _hashes(components[name]):
         message = f"base_source_hash is stale: {name} has changed. Derive the candidate from it again."
         raise document.fault(("base_source_hash",), _CODE, message)
     file = document.existing("path")
@@ -71,6 +71,16 @@ def load_override(path: str | os.PathLike[str], application: Application) -> App
         message = f"source_hash is not the hash of {file.name}. If you changed the file, hash it again."
         raise document.fault(("source_hash",), _CODE, message)
     return application.with_component(candidate, mission, descriptor.get("provenance"))
+
+
+def _hashes(component: Component) -> set[str]:
+    """Of its text, and of its file as `sha256sum` sees it: with any byte order mark and its own line ends."""
+    hashes = {source_hash(component)}
+    if component.file and os.path.isfile(component.file):
+        data = read_bytes(file := Path(component.file), "application", _CODE)
+        if as_text(data, file, "application") == component.source:
+            hashes.add(digest(data))
+    return hashes
 
 
 def load_prelude(

@@ -31,6 +31,7 @@ class RunResult:
     def __init__(self, run: Run) -> None:
         self.run_id, self.trace_id, self.private = run.id, run.trace_id, run.private
         self.exceptions, self._model_events = run.exceptions, run.model_events
+        self.warnings = run.warnings
         self.error: RunError | None = None
         self.encoded: bytes | None = None
         self.result_hash: str | None = None
@@ -153,14 +154,15 @@ def _accept(run: Run, value: Any, result: RunResult) -> RunError | None:
         return None
     summary = "The workflow's result does not satisfy the result contract."
     problems = " ".join(map(str, faults)) or "It is not JSON data."
+    place = pointer(faults[0].declared_path) if faults else None
     return RunError(
         "result_cleanup",
         "result_contract_failed",
-        summary,
+        f"{summary} See {place or 'its root'}.",
         kind="workflow_failed",
         reason="result_contract_failed",
         details={"message": f"{summary} {problems}"},
-        pointer=pointer(faults[0].declared_path) if faults else None,
+        pointer=place,
     )
 
 
