@@ -197,6 +197,8 @@ def _dispatch(scope: "Scope", call: Call) -> Envelope:
     finally:
         call.ended = True
         stop = (model_usage(call, envelope) if is_model else {}) | capability.settle(call, envelope)
+        if call.cost_basis:
+            run.cost_bases[call.id] = call.cost_basis
         if run.tape:
             run.tape.note(call, envelope, stop)
         if run.fault and run.evidence_lost:

@@ -76,6 +76,7 @@ class Run:
         self.warnings: list[str] = []
         # The events that model usage is folded from.
         self.model_events: list[dict[str, Any]] = []
+        self.cost_bases: dict[str, str] = {}  # by capability ID
         self.budget = Budget(limits)
         self.cleanup: Callable[[], object] | None = None
         self._ids = itertools.count(1)

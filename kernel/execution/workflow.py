@@ -31,7 +31,7 @@ class RunResult:
     def __init__(self, run: Run) -> None:
         self.run_id, self.trace_id, self.private = run.id, run.trace_id, run.private
         self.exceptions, self._model_events = run.exceptions, run.model_events
-        self.warnings = run.warnings
+        self.warnings, self._cost_bases = run.warnings, run.cost_bases
         self.error: RunError | None = None
         self.encoded: bytes | None = None
         self.result_hash: str | None = None
@@ -54,6 +54,14 @@ class RunResult:
     @property
     def llm_usage(self) -> dict[str, Any]:
         return terminal_usage(self._model_events)
+
+    @property
+    def model_calls(self) -> list[dict[str, Any]]:
+        """The data of each model call's last event, with a `cost_basis` if its cost is an estimate."""
+        events = (event["data"] for event in self._model_events)
+        latest = {data["capability_id"]: data for data in events if "capability_id" in data}
+        bases = self._cost_bases
+        return [data | ({"cost_basis": bases[key]} if key in bases else {}) for key, data in latest.items()]
 
     def __repr__(self) -> str:
         return f"<RunResult {self.run_id} {self.error.reason if self.error else 'ok'}>"
