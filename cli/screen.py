@@ -4,7 +4,8 @@ import os
 import shutil
 import sys
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from ptclisp.maps import entries_of
@@ -18,7 +19,8 @@ from .terminal import safe, use_color
 
 BOLD, DIM, RED, GREEN, YELLOW = "1", "2", "31", "32", "33"
 _UNLIMITED, _PROSE = 10_000, 100
-_BLOCK_LINES, _BLOCK_CHARS = 30, 3_000
+_BLOCK_LINES, BLOCK_CHARS = 30, 3_000
+_OUTLINE_LINES, _NARROWEST = 20_000, 20
 
 
 class Screen:
@@ -43,9 +45,9 @@ class Screen:
         for line in textwrap.wrap(text, room, subsequent_indent="  ", **options):
             self.line(line, style, indent)
 
-    def block(self, text: str, style: str = "", indent: int = 2) -> None:
+    def block(self, text: str, style: str = "", indent: int = 2, chars: int = BLOCK_CHARS) -> None:
         """Text that has its own lines, such as a program or a prompt."""
-        kept = text if self.whole else "\n".join(text[:_BLOCK_CHARS].split("\n")[:_BLOCK_LINES])
+        kept = text if self.whole else "\n".join(text[:chars].split("\n")[:_BLOCK_LINES])
         room = (self.width if self.bounded else _UNLIMITED) - indent
         for line in safe(kept.replace("\r\n", "\n")).expandtabs(4).split("\n"):
             folded = [line] if len(line) <= room else textwrap.wrap(line, room, break_on_hyphens=False)
@@ -64,7 +66,7 @@ class Screen:
     def value(self, value: Any, indent: int = 2) -> None:
         from .repl.pretty import pretty
 
-        chars = sys.maxsize if self.whole else _BLOCK_CHARS
+        chars = sys.maxsize if self.whole else BLOCK_CHARS
         for line in pretty(value, self.width - indent, chars=chars, color=self.color, whole=True).split("\n"):
             print(" " * indent + line)
 
@@ -82,7 +84,7 @@ class Screen:
             }
             for row in rows
         ]
-        lines = table(rows, self.width if self.bounded else _UNLIMITED, color=self.color)
+        lines = table(rows, self.width if self.bounded else _UNLIMITED, color=self.color, fold=False)
         for line, style in zip(lines, ["", "", *styles, *[""] * len(lines)]):
             print(paint(line, style, self.color and bool(style)))
 
@@ -91,9 +93,11 @@ class Screen:
 
     def diff_values(self, old: Any, new: Any, indent: int = 2) -> None:
         """Each value is laid out with one item a line, so that a change in one leaves the rest alike."""
-        self.diff(
-            *("\n".join(_outline(value, self.width - indent - 2)) for value in (old, new)), indent=indent
-        )
+        outlines = (islice(_outline(value, self.width - indent - 2), _OUTLINE_LINES) for value in (old, new))
+        before, after = map("\n".join, outlines)
+        if before == after:
+            self.line("They print alike, as far as they can be shown.", DIM, indent)
+        self.diff(before, after, indent)
 
     def diff(self, old: str, new: str, indent: int = 2) -> None:
         """The lines that differ, with three around them: `-` for those of `old`, `+` for those of `new`."""
@@ -124,7 +128,7 @@ class Screen:
                 self.line("…", DIM, indent + 2)
             text, style = lines[at]
             self.line(
-                text.expandtabs(4) if self.whole else self.clipped(text.expandtabs(4), _BLOCK_CHARS),
+                text.expandtabs(4) if self.whole else self.clipped(text.expandtabs(4), BLOCK_CHARS),
                 style,
                 indent,
             )
@@ -132,15 +136,20 @@ class Screen:
             self.line(f"… {len(near) - len(shown):,} more lines (--all shows them)", DIM, indent)
 
 
-def _outline(value: Value, width: int, key: str = "") -> list[str]:
-    text = key + show(value, max(width, 1))
-    if len(text) <= width:
-        return [text]
-    if type(value) in MAPS:
-        brackets, items = "{}", [(item, show(name) + " ") for name, item in entries_of(FREE, value)]
+def _outline(value: Value, width: int, key: str = "", margin: str = "") -> Iterator[str]:
+    room = width - len(margin)
+    text = key + show(value, max(room, _NARROWEST))
+    if len(text) <= room or room < _NARROWEST:
+        yield margin + text
+    elif type(value) in MAPS:
+        yield margin + key + "{"
+        for name, item in entries_of(FREE, value):
+            yield from _outline(item, width, show(name, width) + " ", margin + "  ")
+        yield margin + "}"
     elif type(value) in VECTORS:
-        brackets, items = "[]", [(item, "") for item in as_list(FREE, value)]
+        yield margin + key + "["
+        for item in as_list(FREE, value):
+            yield from _outline(item, width, "", margin + "  ")
+        yield margin + "]"
     else:
-        return (key + show(value)).replace("\\n", "\\n\n").split("\n")
-    lines = ["  " + line for item, name in items for line in _outline(item, width - 2, name)]
-    return [key + brackets[0], *lines, brackets[1]]
+        yield from (margin + line for line in (key + show(value)).replace("\\n", "\\n\n").split("\n"))

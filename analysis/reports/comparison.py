@@ -19,7 +19,10 @@ _FACTS = {
     "dropped": ("counts",),
     "end": ("reason", "failure_kind", "failure_kind_fingerprint", "limit", "result_hash"),
 }
-_RECORDED = {"turn": ("request_hash", "assistant"), "call": ("arguments", "result", "result_identity")}
+_RECORDED = {
+    "turn": ("messages_added", "request_hash", "assistant"),
+    "call": ("arguments", "result", "result_identity"),
+}
 _KNOWN_AT_START = {"source_hash", "alias", "installation_revision", "request_hash", "arguments"}
 
 
@@ -69,8 +72,13 @@ def _row(a: Json | None, b: Json | None) -> Json:
         return {"a": a, "b": b, "state": "only_a" if a else "only_b", "differences": {}}
     records = [record for record in _RECORDED if record in a and record in b]
     ours, theirs = _facts(a, records), _facts(b, records)
+    if "turn" in records and "system" in a["turn"] and "system" in b["turn"]:  # a repeat is left out
+        ours, theirs = (
+            {"system": step["turn"]["system"]} | facts for step, facts in ((a, ours), (b, theirs))
+        )
+    both = {key: [ours.get(key), theirs.get(key)] for key in ours | theirs}
     # As JSON, since Python takes true for 1.
-    differences = {key: [ours[key], theirs[key]] for key in ours if encode(ours[key]) != encode(theirs[key])}
+    differences = {key: pair for key, pair in both.items() if encode(pair[0]) != encode(pair[1])}
     return {"a": a, "b": b, "state": "changed" if differences else "same", "differences": differences}
 
 
@@ -94,8 +102,9 @@ def _facts(step: Json, records: list[str]) -> Json:
     data = step["data"]
     facts = {"status": step["status"]} | {key: data.get(key) for key in _FACTS.get(step["kind"], ())}
     if step["kind"] == "annotation":
-        said = data.get("data")  # an agent's invocation is random
-        facts["data"] = said | {"invocation": None} if type(said) is dict else said
+        said = data.get("data")
+        facts |= said if type(said) is dict else {"data": said}
+        facts.pop("invocation", None)  # an agent's is random
     return facts | {key: step[record].get(key) for record in records for key in _RECORDED[record]}
 
 

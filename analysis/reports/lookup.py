@@ -55,8 +55,12 @@ def short_ids(evidence: "Evidence") -> dict[str, str]:
     ids = [run.run_id for run in evidence.summaries()]
     damaged = [run_id for component in evidence.isolated for run_id in component.run_ids]
     bare = sorted(each.removeprefix(_PREFIX) for each in ids + damaged)
-    size = max([_SHORTEST, *(len(commonprefix(pair)) + 1 for pair in pairwise(bare))])
-    return {each: each.removeprefix(_PREFIX)[:size] if is_run_reference(each) else each for each in ids}
+    sizes = dict.fromkeys(bare, _SHORTEST)
+    for pair in pairwise(bare):
+        if pair[0][:_SHORTEST] == pair[1][:_SHORTEST]:
+            sizes |= {each: max(sizes[each], len(commonprefix(pair)) + 1) for each in pair}
+    names = ((each, each.removeprefix(_PREFIX)) for each in ids)
+    return {each: name[: sizes[name]] if is_run_reference(each) else each for each, name in names}
 
 
 def moment(text: str, *, end: bool = False, now: datetime | None = None) -> str:

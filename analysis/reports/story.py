@@ -11,15 +11,17 @@ if TYPE_CHECKING:
 
 
 def read_story(evidence: "Evidence", run_id: str) -> Json:
-    """The `run` item, its `steps` and its `failure`, which is None if it ended well.
+    """The `run` item, its `steps`, its `failure` (None if it ended well), and the run it is a `replay_of`.
 
     `private` says whether the run has private evidence here. If so there are also `components`, `prints`
     and `result` (a map with `value`, or None), and each step that left a record has it under `program`
     (a generated source), `turn`, or `call` (a capability call, or a model exchange that is no turn).
     """
     opened = evidence.open(run_id)
-    steps = timeline(evidence.items(run_id, "activity"))
+    events = list(evidence.items(run_id, "activity"))
+    steps, original = timeline(events), events[0]["data"].get("replay_of")
     story = {"run": opened["run"], "private": opened["inspection"]["available?"], "steps": steps}
+    story["replay_of"] = original.get("run_id") if type(original) is dict else None
     if story["private"]:
         _attach_records(evidence, run_id, steps)
         story |= {

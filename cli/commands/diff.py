@@ -4,8 +4,7 @@ import argparse
 
 from ...analysis.reports.comparison import compare
 from ..reports.comparison import show_comparison
-from ..reports.privacy import require_private_sink
-from ..reports.source import RUN_HELP, add_source, opened, wants_private
+from ..reports.source import RUN_HELP, add_source, opened
 from ..screen import Screen
 from ..terminal import say_json
 
@@ -20,8 +19,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if wants_private(args):
-        require_private_sink(args.private_unattended)
     with opened("diff", args, args.a) as source:
         comparison = compare(source.story(args.a), source.story(args.b), routine=args.all)
         if args.json:

@@ -80,6 +80,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _show_runs(screen: Screen, answer: Json, short: dict[str, str]) -> None:
     wide = not screen.bounded or screen.width >= _WIDE
+    tagged = wide and any(item["tags"] for item in answer["runs"])
     rows = []
     for item in answer["runs"]:
         totals = run_totals(item)
@@ -94,7 +95,6 @@ def _show_runs(screen: Screen, answer: Json, short: dict[str, str]) -> None:
             "llm": words.number(item["llm_calls"]),
             "cost": words.dollars(totals["cost_microusd"]),
         }
-        tagged = wide and any(each["tags"] for each in answer["runs"][:100])
         rows.append(row | {"tags": words.pairs(item["tags"])} if tagged else row)
     styles = [
         "" if item["status"] == "ok" else RED if item["complete"] else YELLOW for item in answer["runs"]

@@ -2,8 +2,7 @@
 
 import argparse
 
-from ..reports.privacy import require_private_sink
-from ..reports.source import RUN_HELP, add_source, opened, wants_private
+from ..reports.source import RUN_HELP, add_source, opened
 from ..reports.story import show_story
 from ..screen import Screen
 from ..terminal import say_json
@@ -18,8 +17,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if wants_private(args):
-        require_private_sink(args.private_unattended)
     with opened("show", args, args.run) as source:
         story = source.story(args.run)
         if args.json:

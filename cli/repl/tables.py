@@ -23,17 +23,23 @@ class _Column(NamedTuple):
 
 
 def table(
-    rows: Sequence[Mapping[str, Any]], width: int, *, color: bool = False, whole: bool = False
+    rows: Sequence[Mapping[str, Any]],
+    width: int,
+    *,
+    color: bool = False,
+    whole: bool = False,
+    fold: bool = True,
 ) -> list[str]:
     """The lines of a table, safe for a terminal. Columns come in the order in which the rows name them.
 
     To fit, columns that never vary move to a note, then the widest are cut, then the last are dropped.
+    Without `fold`, the first step is skipped.
     With `whole`, a table that would have to cut or drop anything has no lines.
     """
     names = dict.fromkeys(name for row in rows for name in row)
     columns = [_column(name, rows, width) for name in names]
     notes = []
-    if _span([column.natural for column in columns]) > width and len(rows) > 1:
+    if fold and _span([column.natural for column in columns]) > width and len(rows) > 1:
         same = [c for c in columns if len(set(c.cells)) == 1 and c.natural <= _LONGEST_ID]
         if same and len(same) < len(columns):
             columns = [column for column in columns if column not in same]

@@ -18,6 +18,7 @@ _MARKS = {"same": (" ", ""), "changed": ("~", YELLOW), "only_a": ("-", RED), "on
 _NAMES = {
     "source_hash": "program",
     "request_hash": "request",
+    "messages_added": "messages",
     "assistant": "reply",
     "result_hash": "result",
     "installation_revision": "revision",
@@ -28,10 +29,10 @@ _CONTEXT, _MOST_ROWS, _WIDE = 2, 60, 120
 def show_comparison(screen: Screen, comparison: Json, way_to_records: str) -> None:
     for side in "ab":
         run = comparison[side]
-        screen.text(f"{side.upper()}  {run['run_id']}  {words.started(run)}  {words.status(run)}", BOLD)
+        screen.text(f"{side.upper()}  {run['run_id']}  {words.status(run)}", BOLD)
         if run["truncated"]:
             screen.text("Events were dropped from this trace, so its steps are partial.", YELLOW, 3)
-    _totals(screen, comparison["totals"])
+    _totals(screen, comparison)
     _components(screen, comparison["components"])
     if comparison["settings"]:
         screen.heading("Settings")
@@ -48,13 +49,14 @@ def show_comparison(screen: Screen, comparison: Json, way_to_records: str) -> No
         screen.heading(f"Sources, messages and values were not compared: {way_to_records}.", DIM)
 
 
-def _totals(screen: Screen, totals: Json) -> None:
-    rows = []
+def _totals(screen: Screen, comparison: Json) -> None:
+    totals, starts = comparison["totals"], {side.upper(): words.started(comparison[side]) for side in "ab"}
+    rows = [{"run": "started (UTC)", **starts, "change": ""}]
     for key, (label, spell) in _TOTALS.items():
         a, b, change = (totals[key][part] for part in ("a", "b", "change"))
         if (a, b) != (0, 0) or key in ("duration_ms", "cost_microusd"):
             signed = "unknown" if change is None else "+-"[change < 0] + spell(abs(change)) if change else ""
-            rows.append({"total": label, "A": spell(a), "B": spell(b), "change": signed})
+            rows.append({"run": label, "A": spell(a), "B": spell(b), "change": signed})
     print()
     screen.table(rows, right="A B change")
 
@@ -117,6 +119,9 @@ def _divergence(screen: Screen, row: Json, index: int) -> None:
         if name == "source_hash" and "program" in a and "program" in b:
             screen.line(f"{label}:", indent=2)
             screen.diff(a["program"]["source"], b["program"]["source"], 4)
+        elif type(old) is type(new) is str and "\n" in old + new:
+            screen.line(f"{label}:", indent=2)
+            screen.diff(old, new, 4)
         elif type(old) in (dict, list) or type(new) in (dict, list):
             screen.line(f"{label}:", indent=2)
             screen.diff_values(old, new, 4)

@@ -17,6 +17,7 @@ from ...kernel.documents.project import load_project, nearest_project
 from ..refusal import Refusal
 from ..repl.progress import Progress, reading
 from ..terminal import complain, counted, safe
+from .privacy import require_private_sink
 
 RUN_HELP = "a run ID or its start, latest, failed, or latest~N for N runs before that"
 _NAMED = 5
@@ -37,18 +38,17 @@ def add_source(parser: argparse.ArgumentParser, *, records: bool) -> None:
     else:
         group.add_argument("--private", action="store_true", help="list private runs too")
         parser.set_defaults(inspection=None, private_unattended=False)
+    parser.set_defaults(shows_records=records)
     parser.add_argument("--json", action="store_true", help="answer with one JSON object")
-
-
-def wants_private(args: argparse.Namespace) -> bool:
-    return bool(args.private or args.inspection or args.private_unattended)
 
 
 class Source:
     """One capture of the chosen traces. Artifacts are admitted run by run, so their number costs nothing."""
 
     def __init__(self, args: argparse.Namespace) -> None:
-        self.private = wants_private(args)
+        self.private = bool(args.private or args.inspection or args.private_unattended)
+        if self.private and args.shows_records:
+            require_private_sink(args.private_unattended)
         self._args, self.inspection = args, args.inspection and Path(args.inspection)
         if args.traces is None:
             self.traces, kept = project_directories(args.project)

@@ -8,16 +8,19 @@ from ptclisp.printer import show
 from ...analysis.queries.pages import Json
 from ...analysis.reports.costs import run_totals
 from ...kernel.usage import resolved_models
-from ..screen import BOLD, DIM, RED, YELLOW, Screen
+from ..screen import BLOCK_CHARS, BOLD, DIM, RED, YELLOW, Screen
 from ..terminal import counted
 from . import words
 
 _ENDS, _TURNS, _LISTED = 25, 8, 5
+_SYSTEM_CHARS = 300
 _BAR, _BAR_NEEDS = 24, 120
 
 
 def show_story(screen: Screen, story: Json, way_to_records: str) -> None:
     _summary(screen, story["run"])
+    if story["replay_of"]:
+        screen.text(f"A replay of {words.plain(story['replay_of'])}")
     _timeline(screen, story)
     if story["private"]:
         _conversation(screen, story["steps"])
@@ -128,14 +131,14 @@ def _turn(screen: Screen, step: Json) -> None:
         return
     screen.heading(f"Turn {turn['turn']} of {turn['stream_id']}, {words.step_name(step)}")
     if turn.get("system") is not None:
-        _message(screen, {"role": "system", "content": turn["system"]})
+        _message(screen, {"role": "system", "content": turn["system"]}, _SYSTEM_CHARS)
     for message in turn["messages_added"]:
         _message(screen, message)
     failed = {"role": "error", "content": turn["response"]}
     _message(screen, turn["assistant"] if turn["outcome"] == "ok" else failed)
 
 
-def _message(screen: Screen, message: Any) -> None:
+def _message(screen: Screen, message: Any, chars: int = BLOCK_CHARS) -> None:
     message = message if type(message) is dict else {"content": message}
     screen.line(f"{words.plain(message.get('role', 'message'))}:", DIM, 2)
     calls = message.get("tool_calls") or []
@@ -143,7 +146,7 @@ def _message(screen: Screen, message: Any) -> None:
         if type(part) is not str and part is not None:
             screen.value(part, 4)
         elif part:
-            screen.block(part, indent=4)
+            screen.block(part, indent=4, chars=chars)
 
 
 def _program_of(call: Any) -> Any:
@@ -186,8 +189,9 @@ def _failure(screen: Screen, story: Json) -> None:
                 screen.block(said if type(said) is str else show(said, 500), indent=4)
     if error := failure.get("error"):
         message = error["details"].get("message")
-        hidden = ("boundary_producer", "failure_kind", "failure_kind_fingerprint")
-        screen.block(message if type(message) is str else words.pairs(error["details"], hidden))
+        said_above = ("boundary_producer", *(failure["ending"] or ()))
+        if text := message if type(message) is str else words.pairs(error["details"], said_above):
+            screen.block(text)
     if place := failure.get("place"):
         lines = place["source"].split("\n")
         if 0 < place["line"] <= len(lines) and 0 < place["column"] <= len(lines[place["line"] - 1]):

@@ -14,8 +14,9 @@ def test_each_prelude_has_examples_and_passes_them(ptc, name):
     assert finished.status == 0, finished.out + finished.err
 
 
-def test_the_examples_compile(ptc):
-    finished = ptc("check", EXAMPLES)
+@pytest.mark.parametrize("command", ["check", "test"])
+def test_the_example_projects(ptc, command):
+    finished = ptc(command, EXAMPLES)
     assert finished.status == 0, finished.out
 
 

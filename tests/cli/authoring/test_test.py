@@ -133,6 +133,13 @@ def test_a_long_value_is_shown_as_a_diff_with_its_prints(ptc, write):
     assert "printed:\n    \\u001B[2J" in out and "\x1b" not in out
 
 
+@pytest.mark.parametrize("step", ["[%]", "[% %]"])
+def test_a_deep_or_vast_wrong_value_is_reported_briefly(ptc, write, step):
+    write("a_test.clj", f"(nth (iterate #(do {step}) 1) 60) ; => [1]")
+    finished = ptc("test")
+    assert finished.out.endswith("0 passed, 1 failed.\n") and len(finished.out) < 20_000
+
+
 def test_fakes_are_real_capabilities(ptc, write):
     write(
         "a_test.clj",
@@ -161,7 +168,7 @@ def test_an_unstated_or_broken_fake_fails_even_if_the_code_swallows_it(ptc, writ
 def test_traces_come_from_the_flag_or_the_project(ptc, write):
     ptc("init", "app"), ptc("run", "app")
     write("app/mine.clj", '(ns mine) (defn n "(n) ; => 1" [] (count (explore/runs)))')
-    assert ptc("test", "app").status == 0
+    assert ptc("test", "app/mine.clj").status == 0
     assert ptc("test", "app", "--traces", TRACES, "--json").json["failures"][0]["actual"] == "3"
     private = "--traces", TRACES, "--inspection", TRACES.with_name("inspection")
     assert "--private-unattended" in ptc("test", "app", *private).err

@@ -26,10 +26,13 @@ def test_the_table_is_newest_first_from_anywhere_in_the_project(ptc, record, ask
 
 def test_a_narrow_table_fits_and_its_short_ids_work(ptc, record, monkeypatch):
     run_id = record("(range 99999)", manifest={"limits": {"terminal_result_bytes": 1000}})
+    twin = run_id[:14] + "0" * 16
+    trace(twin).write_text(trace(run_id).read_text().replace(run_id, twin))
     monkeypatch.setenv("COLUMNS", "80")
     lines = ptc("runs").out.splitlines()
-    assert max(map(len, lines)) <= 80
-    assert ptc("show", lines[2].split()[0], "--json").json["run"]["run_id"] == run_id
+    assert max(map(len, lines)) <= 80 and len(lines) == 4 and lines[0].endswith("cost")
+    shown = [ptc("show", line.split()[0], "--json").json["run"]["run_id"] for line in lines[2:]]
+    assert shown == [run_id, twin]
 
 
 def test_filters(ptc, record):

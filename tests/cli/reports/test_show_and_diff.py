@@ -147,3 +147,26 @@ def test_an_override_is_named_from_the_trace_alone(ptc, record, tmp_path):
     out = ptc("diff").out
     assert "workflow: main overridden" in out and "tag cohort: none → candidate" in out
     assert "Overridden: main" in ptc("show").out
+
+
+def test_a_changed_prompt_is_shown_line_by_line(ptc, record):
+    for rule in ("brief", "thorough"):
+        request = f'{{:system "Answer.\\nBe {rule}." :messages [{{:role "user" :content "Why?"}}]}}'
+        record(f"(:status (tool/llm-request {request}))", models={"m": [{"content": "Because."}]})
+    assert "No divergence" in ptc("diff").out
+    assert (
+        "system:\n      Answer.\n    - Be brief.\n    + Be thorough."
+        in ptc("diff", "--private-unattended").out
+    )
+
+
+def test_a_replay_names_its_original_and_adds_no_cost(ptc, monkeypatch):
+    ptc("init", "shop", "--example", "bookshop")
+    monkeypatch.chdir("shop")
+    ptc("run")
+    (artifact,) = Path(".ptc/inspection").glob("*.ptcins")
+    spent = ptc("runs", "--cost", "--json").json["total"]["cost_microusd"]
+    assert spent > 0 and ptc("run", "--replay", artifact).status == 0
+    assert f"A replay of {artifact.stem}" in ptc("show").out
+    assert ptc("runs", "--cost", "--json").json["total"]["cost_microusd"] == spent
+    assert ptc("diff", "--json", "--private-unattended").json["first_divergence"] is None
