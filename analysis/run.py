@@ -113,15 +113,14 @@ def run_project(
         report.document["artifact_class"] = "private" if kernel.private else "normal"
 
         destinations = destinations.with_defaults(project.artifacts, run_id, kernel.private)
-        with RunFiles(destinations, run_id, kernel.private) as files:
+        with RunFiles(destinations, run_id, kernel.private, project.artifacts) as files:
             report.document["artifact_state"] = files.states
             tape = playback or (Recorder(kernel) if files.inspection else None)
             with _recorder(record_fixtures, files.inspection) as recorder:
                 if observe:
                     observe(run_id, None)
-                result = kernel.run(
-                    events=files.trace, inspection=recorder or files.inspection, run_id=run_id, tape=tape
-                )
+                events, records = files if files.trace else None, recorder or files.inspection
+                result = kernel.run(events=events, inspection=records, run_id=run_id, tape=tape)
                 if observe:
                     observe(run_id, result)
             report.document["execution"] = _execution(result)

@@ -50,11 +50,28 @@ class Destinations(NamedTuple):
             return chosen._replace(output=place["result"] / f"{run_id}.json")
         return chosen
 
+    def second_trace_dir(self, project: Artifacts | None) -> Path | None:
+        """The project's trace directory, if the trace goes elsewhere and the project keeps a file of the run.
+
+        An artifact or a result can be proved only against its trace, so the project must have that too.
+        """
+        if project is None or not project.trace or self.trace_dir is None:
+            return None
+        place = {role: (project.root / DIRECTORIES[role]).resolve() for role in ROLES}
+        folders = {os.path.realpath(Path(file).parent) for file in self[1:] if file is not None}
+        kept = not folders.isdisjoint([str(place["inspection"]), str(place["result"])])
+        return place["trace"] if kept and os.path.realpath(self.trace_dir) != str(place["trace"]) else None
+
 
 class RunFiles:
-    """Holds the reservations. `states` tells what became of each role, and `paths` where it is."""
+    """Holds the reservations, and is the run's event sink.
 
-    def __init__(self, destinations: Destinations, run_id: str, private: bool) -> None:
+    `states` tells what became of each role, and `paths` where it is.
+    """
+
+    def __init__(
+        self, destinations: Destinations, run_id: str, private: bool, project: Artifacts | None
+    ) -> None:
         trace_dir, inspect, output, private_output = destinations
         if private and private_output is None:
             raise DestinationError(
@@ -66,11 +83,14 @@ class RunFiles:
             message = "an inspection artifact is read against its run's trace. Add --trace-dir DIRECTORY."
             raise KernelError("arguments", "invalid_arguments", message)
         self._run_id = run_id
-        self.trace = self.inspection = self.result = None
+        self.inspection = self.result = None
         with ExitStack() as stack:
-            if trace_dir is not None:
-                path = trace_path(trace_dir, run_id, private)
-                self.trace = stack.enter_context(TraceFile(path, private=private))
+            self._traces = [
+                stack.enter_context(TraceFile(trace_path(directory, run_id, private), private=private))
+                for directory in (destinations.second_trace_dir(project), trace_dir)
+                if directory is not None
+            ]
+            self.trace = self._traces[-1] if self._traces else None
             if inspect is not None:
                 self.inspection = stack.enter_context(SealedFile(inspect))
             if (path := output if private_output is None else private_output) is not None:
@@ -83,6 +103,10 @@ class RunFiles:
     @property
     def paths(self) -> dict[str, Path]:
         return {role: path for role, path in self._wanted.items() if self.states[role] == "written"}
+
+    def write(self, record: bytes, /) -> None:
+        for trace in self._traces:
+            trace.write(record)
 
     def publish(self, result: bytes | None, *, records_whole: bool) -> list[DestinationError]:
         """Publish all that can be, and return the failures: one of them never costs another file."""
@@ -97,9 +121,11 @@ class RunFiles:
                 failures.append(error)
 
         # An artifact that its trace cannot vouch for would make readers refuse the whole directory.
-        vouched = self.trace is not None and self.trace.failure is None
-        if self.trace:
-            attempt("trace", self.trace.publish)
+        vouched = not any(trace.failure for trace in self._traces)
+        for trace in self._traces:
+            attempt("trace", trace.publish)
+        if failures:
+            self.states["trace"] = "failed"
         if self.inspection and (self.inspection.failure or (vouched and records_whole)):
             attempt("inspection", self.inspection.publish, self._run_id, self._run_id)
         if self.result and result is not None:

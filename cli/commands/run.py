@@ -1,13 +1,11 @@
 """`ptc run`: the value on stdout; prints and failures on stderr."""
 
 import argparse
-import os
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ...analysis.run import ProjectRun, run_project
-from ...analysis.writing.layout import DIRECTORIES
 from ...kernel import RunError
 from ...telemetry.link import observer
 from ..options import add_application, add_envelope, application_options
@@ -58,8 +56,6 @@ def run(args: argparse.Namespace) -> int:
             observe=observer(lambda text: complain(text, "warning")),
         )
     _explain(done)
-    if args.inspect is None and "inspection" in done.paths:
-        _warn_if_parted(done)
     # A value whose file could not be written is printed all the same: the work is done and paid for.
     if done.result.encoded is not None and not done.private:
         say_json(done.result.value)
@@ -95,18 +91,6 @@ def _explain(done: ProjectRun) -> None:
         complain(f"{error.phase}/{error.code}: {text}")
     if done.errors and "trace" in done.paths:
         note(f"trace: {done.paths['trace']}")
-
-
-def _warn_if_parted(done: ProjectRun) -> None:
-    """--trace-dir alone leaves an artifact in the project that the project's traces cannot vouch for."""
-    artifact, trace = done.paths["inspection"], done.paths.get("trace")
-    usual = artifact.parent.with_name(DIRECTORIES["trace"])
-    if trace and not os.path.exists(usual / trace.name):
-        complain(
-            f"{artifact} is read against {trace}, so its directory will not open against {usual}. "
-            "Move the artifact, and give --inspect with --trace-dir to keep the two together.",
-            "warning",
-        )
 
 
 def _tags(pairs: list[str]) -> dict[str, str]:
