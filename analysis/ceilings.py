@@ -9,13 +9,17 @@ from .inspection.container import DEFAULT_MAX_RECORDS, MAX_ARTIFACT_BYTES, MAX_R
 
 
 class Ceilings(NamedTuple):
-    """Lower one with `_replace`. All but `records`, which is per artifact, cover the whole capture."""
+    """Lower one with `_replace`. All but `records`, which is per artifact, cover the whole capture.
+
+    `unpaired` is how many artifacts may be set aside because no trace here has their run ID.
+    """
 
     directory_entries: int
     files: int
     trace_bytes: int
     trace_retained_bytes: int
     inspection_bytes: int
+    unpaired: int
     records: int
     index_entries: int
     index_bytes: int
@@ -43,6 +47,7 @@ PROFILE = Ceilings(
     trace_bytes=8_000_000,
     trace_retained_bytes=32_000_000,
     inspection_bytes=MAX_ARTIFACT_BYTES,
+    unpaired=0,
     records=DEFAULT_MAX_RECORDS,
     index_entries=1_000_000,
     index_bytes=128_000_000,
@@ -58,6 +63,7 @@ OPERATOR = Ceilings(
     trace_bytes=8_000_000_000,
     trace_retained_bytes=9_000_000_000,
     inspection_bytes=1_000_000_000_000,
+    unpaired=200_000,
     records=MAX_RECORDS,
     index_entries=20_000_000,
     index_bytes=4_000_000_000,

@@ -84,6 +84,11 @@ class Evidence:
         """Every damaged component, with the line and the rule that each of its files breaks."""
         return self._snapshot.isolated
 
+    @property
+    def unpaired(self) -> list[str]:
+        """The artifacts that were checked and set aside, because no trace here has their run ID."""
+        return list(self._inspection.unpaired) if self._inspection else []
+
     def runs(self, options: Options = None, /, **keywords: Any) -> Json:
         """One page of runs, newest first."""
         return self._traces.runs(checked(merged(options, keywords), RUNS_OPTIONS, PUBLIC_TEXT_BYTES))

@@ -168,6 +168,10 @@ def _capture_evidence(table: ceilings.Ceilings, request: Request, *, allow_empty
         named = [file.name for file in damaged if file.displayable][:3]
         others = [f"{len(damaged) - len(named):,} unnamed here"] * (len(damaged) > len(named))
         notes.append(f"damaged traces are left out: {', '.join(named + others)}. `ptc verify` says why.")
+    if evidence.unpaired:
+        from .inspection.capture import unpaired_note
+
+        notes.append(unpaired_note(evidence.unpaired))
     return Capture(analysis_capabilities(evidence), evidence.capture, evidence.close, notes)
 
 

@@ -145,10 +145,8 @@ def _check_artifacts(paths: list[Path], pairing: Pairing, report: Report) -> Non
                     "not_regular", "an artifact must be a regular file; links are not followed"
                 )
             with closing(Artifact(directory, member)) as artifact:
-                if report.traces:
-                    admit(artifact, pairing, Budget(OPERATOR))
-                else:
-                    artifact.scan(Budget(OPERATOR))
+                admit(artifact, pairing if report.traces else None, Budget(OPERATOR))
+                if not report.traces:
                     report.unpaired.append(str(path))
                 if artifact.footer.run_id_sha256 in seen:
                     raise EvidenceError(

@@ -76,6 +76,14 @@ class Artifact:
                 self.close()
                 raise
 
+    @property
+    def crowds(self) -> bool:
+        """Whether half of the process's descriptors are in use, by this capture or by anything else.
+
+        The system gives out the lowest free number, so every one below ours was taken.
+        """
+        return self._descriptor is not None and self._descriptor >= os.sysconf("SC_OPEN_MAX") // 2
+
     def unpin(self) -> None:
         """Give up the descriptor. Reads then open the path, and refuse any other file found there."""
         descriptor, self._descriptor = self._descriptor, None

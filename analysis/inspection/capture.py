@@ -1,7 +1,6 @@
 """Admit a set of artifacts against a trace snapshot: all of them, or none with nothing left open."""
 
 import hashlib
-import os
 import weakref
 
 from ..ceilings import Ceilings
@@ -14,6 +13,13 @@ from .artifact import Artifact, Budget
 from .container import SUFFIX, Footer, id_digest
 from .correlation import Facts, correlate
 from .queries import PrivateRun
+
+_ONE_FILE = (
+    "malformed_source",
+    "unsupported_schema",
+    "inspection_correlation_missing",
+    "incomplete_inspection_correlation",
+)
 
 
 def inventory(directory: Directory, runs: list[str] | None, ceilings: Ceilings) -> list[Member]:
@@ -44,12 +50,20 @@ def inventory(directory: Directory, runs: list[str] | None, ceilings: Ceilings) 
     return members
 
 
+def unpaired_note(names: list[str]) -> str:
+    others = [f"{len(names) - 3:,} more"] * (len(names) > 3)
+    return f"artifacts with no trace here are left out: {', '.join([*map(shown, names[:3]), *others])}."
+
+
 class Pairing:
     """Finds the trace that a footer's two digests name."""
 
     def __init__(self, traces: list[Trace], isolated: list[Component]) -> None:
         self._traces = {id_digest(trace.run.run_id): trace for trace in traces}
         self._isolated = {id_digest(run_id): each for each in isolated for run_id in each.run_ids}
+
+    def knows(self, footer: Footer) -> bool:
+        return footer.run_id_sha256 in self._traces or footer.run_id_sha256 in self._isolated
 
     def find(self, footer: Footer) -> Trace | None:
         """The admitted trace, or None if it is isolated."""
@@ -60,18 +74,15 @@ class Pairing:
             component.trace_ids is None or footer.trace_id_sha256 in map(id_digest, component.trace_ids)
         ):
             return None
-        raise EvidenceError(
-            "inspection_correlation_missing",
-            "no trace here has its run ID and trace ID; restore the trace, or move the artifact away",
-        )
+        raise EvidenceError("inspection_correlation_missing", "no trace here has its run ID and trace ID")
 
 
-def admit(artifact: Artifact, pairing: Pairing, budget: Budget) -> tuple[str, PrivateRun] | None:
-    """Check one artifact whole. That of an isolated trace is checked too, and its rows are dropped."""
+def admit(artifact: Artifact, pairing: Pairing | None, budget: Budget) -> tuple[str, PrivateRun] | None:
+    """Check one artifact whole. With an isolated trace or no `pairing`, its rows are then dropped."""
     before = budget.used
     ledger = artifact.scan(budget)
     with artifact.blamed():
-        if (trace := pairing.find(artifact.footer)) is None:
+        if pairing is None or (trace := pairing.find(artifact.footer)) is None:
             budget.used = before
             return None
         facts = Facts(decode_lines(trace.content))
@@ -80,7 +91,7 @@ def admit(artifact: Artifact, pairing: Pairing, budget: Budget) -> tuple[str, Pr
 
 
 class Inspection:
-    """The admitted artifacts of a capture, by run ID."""
+    """The admitted artifacts of a capture, by run ID, and the names of those that have no trace."""
 
     def __init__(
         self,
@@ -91,12 +102,12 @@ class Inspection:
         ceilings: Ceilings,
     ) -> None:
         self.runs: dict[str, PrivateRun] = {}
+        self.unpaired: list[str] = []
         self.file_count = len(members)
         artifacts: list[Artifact] = []
         self.close = weakref.finalize(self, _close, artifacts)
         pairing, budget = Pairing(traces.traces, traces.isolated), Budget(ceilings)
         digests: dict[bytes, bytes] = {}
-        pins = os.sysconf("SC_OPEN_MAX") // 2  # the rest of the process needs descriptors too
         try:
             for member in members:
                 artifacts.append(artifact := Artifact(directory, member))
@@ -105,18 +116,23 @@ class Inspection:
                     raise EvidenceError(
                         "selected_run_mismatch", f"{member.name} holds another run's records."
                     )
-                admitted = admit(artifact, pairing, budget)
+                if aside := not pairing.knows(artifact.footer) and len(self.unpaired) < ceilings.unpaired:
+                    self.unpaired.append(member.name)
+                admitted = admit(artifact, None if aside else pairing, budget)
                 if run_digest in digests:
                     message = f"{shown(member.name)} is a second artifact of one run; move one away."
                     raise EvidenceError("duplicate_inspection_run", message)
                 digests[run_digest] = artifact.footer.artifact_digest
                 if admitted:
                     self.runs[admitted[0]] = admitted[1]
-                if not admitted or len(self.runs) > pins:
+                if not admitted or artifact.crowds:
                     artifact.unpin()
             directory.confirm_root()
-        except BaseException:
+        except BaseException as error:
             self.close()
+            if isinstance(error, EvidenceError) and error.code in _ONE_FILE and not selected:
+                way_on = "Move that file away, or select other runs with --run."
+                raise EvidenceError(error.code, f"{error.message.removesuffix('.')}. {way_on}") from None
             raise
         parts = [b"inspection_snapshot_v1", traces.identity.encode(), *sorted(digests.values())]
         self.identity = "sha256:" + hashlib.sha256(b"\0".join(parts)).hexdigest()

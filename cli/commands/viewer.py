@@ -37,6 +37,7 @@ def run(args: argparse.Namespace) -> int:
     if not all(map(find_spec, ("jinja2", "starlette", "uvicorn"))):
         message = "ptc viewer needs the viewer extra. Install it with: pip install 'ptclisp[viewer]'"
         raise Refusal("viewer/extra_missing", message)
+    from ...analysis.inspection.capture import unpaired_note
     from ..viewer.app import create_app
     from ..viewer.server import LOOPBACK, listen, serve
     from ..viewer.source import Source
@@ -50,6 +51,8 @@ def run(args: argparse.Namespace) -> int:
             url = f"http://{LOOPBACK}:{listener.getsockname()[1]}/{f'{token}/' if token else ''}"
             if source.refusal:
                 complain(f"private records are left out: {source.refusal.message}", "warning")
+            if source.evidence.unpaired:
+                complain(unpaired_note(source.evidence.unpaired), "warning")
             runs = counted(source.evidence.capture["traces"]["run_count"], "run")
             note(f"Serving {runs} from {grant.traces}. Ctrl-C stops.")
             if token:

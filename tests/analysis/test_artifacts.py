@@ -3,6 +3,7 @@
 import gc
 import os
 import random
+import resource
 import tracemalloc
 
 import pytest
@@ -335,6 +336,21 @@ def test_isolation_carries_over_to_the_artifact(store, refused, damage):
         store.private()
 
 
+def test_an_artifact_with_no_trace_is_set_aside_only_for_the_operator(store, refused):
+    healthy, orphan = store.rich(1), store.rich(2)
+    store.save(healthy, orphan).trace_path(orphan).unlink()
+    with store.private() as evidence:
+        assert (evidence.unpaired, store.open_files()) == ([f"{orphan.run_id}.ptcins"], 1)
+        assert len(evidence.read(healthy.run_id, collection="turns")["items"]) == 2
+        with refused("not_found"):
+            evidence.read(orphan.run_id, collection="turns")
+    with refused("inspection_correlation_missing", "select other runs"):
+        store.private(ceilings=PROFILE)
+    store.artifact_path(orphan).write_bytes(orphan.artifact().replace(b"warming", b"cooling"))
+    with refused("malformed_source", "seal is broken. Move that file away"):
+        store.private()
+
+
 def test_a_changed_range_fails_only_the_pages_that_need_it(store, refused):
     story = store.rich()
     evidence, path = store.save(story).private(), store.artifact_path(story)
@@ -362,8 +378,12 @@ def test_a_changed_size_or_footer_fails_the_next_query(store, refused, change):
 
 def test_a_new_file_at_the_path_never_redirects_a_reader(store, refused, monkeypatch):
     stories = [store.rich(1), store.rich(2)]
-    monkeypatch.setattr(os, "sysconf", lambda name: 2)  # room to pin one artifact
-    evidence = store.save(*stories).private()
+    gc.collect()  # so that no lower descriptor comes free midway
+    traces, free = store.save(*stories).public(), [os.dup(0), os.dup(0)]
+    for descriptor in free:
+        os.close(descriptor)
+    monkeypatch.setattr(os, "sysconf", lambda name: 2 * free[1] + 2)  # the directory and one artifact
+    evidence = traces.with_inspection(store.inspection)
     before = [everything(evidence, story.run_id) for story in stories]
     assert store.open_files() == 1
     for story in stories:
@@ -372,6 +392,18 @@ def test_a_new_file_at_the_path_never_redirects_a_reader(store, refused, monkeyp
     assert everything(evidence, store.ref(1)) == before[0]
     with refused("source_changed"):
         evidence.open(store.ref(2))
+
+
+def test_captures_share_the_descriptors_that_they_may_pin(store):
+    store.save(*map(store.rich, range(40)))
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (2 * len(os.listdir("/dev/fd")) + 20, limits[1]))
+    try:
+        captures = [store.private() for _ in range(4)]
+        pages = [each.read(store.ref(n), collection="turns") for each in captures for n in (0, 39)]
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    assert [len(page["items"]) for page in pages] == [2] * 8
 
 
 def test_a_change_between_the_two_passes_is_caught(store, refused, monkeypatch):

@@ -62,10 +62,36 @@ def test_an_empty_destination_is_not_the_current_directory(ptc, write_project):
     assert ptc("run", "app", "--trace-dir", "").status == 2
 
 
-def test_parting_a_projects_artifact_from_its_trace_gets_a_warning(ptc, write_project):
-    write_project("(return 1)")
-    assert ptc("run", "app", "--trace-dir", "app/.ptc/traces") == (0, "1\n", "")
-    assert "give --inspect with --trace-dir" in ptc("run", "app", "--trace-dir", ".").err
+@pytest.mark.parametrize("policy", ["normal", "private"])
+@pytest.mark.parametrize("kept", ["inspection", "result"])
+def test_a_project_that_keeps_a_file_of_a_run_keeps_its_trace(ptc, write_project, tmp_path, kept, policy):
+    artifacts = {"inspection": False, "result": False, kept: True}
+    root = write_project("(return 1)", artifacts=artifacts, events={"policy": policy}) / ".ptc"
+    (tmp_path / "elsewhere").mkdir()
+    for number, directory in enumerate(["elsewhere", "app/.ptc/traces"]):
+        output = ("--private-output", f"{number}.json") if kept == "inspection" else ()
+        assert ptc("run", "app", "--trace-dir", directory, *output)[::2] == (0, "")
+    (given,) = (tmp_path / "elsewhere").iterdir()
+    copy = root / "traces" / given.name
+    assert (copy.read_bytes(), copy.stat().st_mode) == (given.read_bytes(), given.stat().st_mode)
+    report = ptc("verify", root, "--json").json
+    assert (report["traces"], report["artifacts"] + report["results"], report["problems"]) == (2, 2, [])
+
+
+def test_a_lost_trace_costs_the_operator_only_its_own_run(ptc, write_project):
+    root = write_project('(println "kept") (return 1)') / ".ptc"
+    assert ptc("run", "app").status == ptc("run", "app").status == 0
+    lost, kept = (root / "traces").iterdir()
+    lost.unlink()
+    form = f'(:prints (first (:items (analysis/read "{kept.stem}" {{"collection" "execution_prints"}}))))'
+    ask = ("repl", "--private-unattended", "-e", form)
+
+    done = ptc(*ask, "--traces", root / "traces", "--inspection", root / "inspection")
+    assert (done.status, done.out) == (0, '["kept"]\n') and f"left out: {lost.stem}.ptcins" in done.err
+    profile = ("--profile", "private-run-analysis-v2", "--project", "app")
+    done = ptc(*ask, *profile)
+    assert done.status == 1 and f"{lost.stem}.ptcins" in done.err and "--run" in done.err
+    assert ptc(*ask, *profile, "--run", kept.stem).out == '["kept"]\n'
 
 
 def test_inspection_needs_a_trace(ptc, write_project):
