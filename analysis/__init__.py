@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from .ceilings import OPERATOR, PROFILE, Ceilings
     from .errors import EvidenceError
     from .evidence import Evidence, open_traces
+    from .export.otlp import send_otlp, write_otlp
+    from .export.parquet import export_parquet
     from .importing import import_evidence
     from .run import run_project
     from .transcript import read_transcript
@@ -23,12 +25,15 @@ __all__ = [
     "EvidenceError",
     "analysis_capabilities",
     "catalog_capability",
+    "export_parquet",
     "import_evidence",
     "open_catalog",
     "open_traces",
     "read_transcript",
     "run_project",
+    "send_otlp",
     "verify",
+    "write_otlp",
 ]
 
 # Imported on first use, so that a command pays only for what it calls.
@@ -38,6 +43,8 @@ _MODULES = {
     "ceilings": ("OPERATOR", "PROFILE", "Ceilings"),
     "errors": ("EvidenceError",),
     "evidence": ("Evidence", "open_traces"),
+    "export.otlp": ("send_otlp", "write_otlp"),
+    "export.parquet": ("export_parquet",),
     "importing": ("import_evidence",),
     "run": ("run_project",),
     "transcript": ("read_transcript",),

@@ -1,0 +1,177 @@
+"""Add runs to a Parquet dataset, each of them once.
+
+All the rows of a run lie in one part, under the UTC date on which it started. The `runs` table is the only
+record of what the dataset holds, so datasets can be copied, merged and trimmed as plain files.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..errors import EvidenceError
+from ..evidence import Evidence
+from ..files import StrPath
+from ..traces.capture import Progress, Trace
+from . import dataset, needing_extra, unwritable
+from .runs import selected
+from .tables import SCHEMAS, Rows, events_hash
+
+with needing_extra():
+    import pyarrow as pa
+    import pyarrow.compute as pc
+    import pyarrow.dataset as ds
+    import pyarrow.parquet as pq
+
+# In events. A row group is all that is ever decoded at once.
+_GROUP, _PART = 30_000, 1_000_000
+
+
+class Exported(NamedTuple):
+    """Counts of runs. `conflicts` are IDs under which the dataset holds, and keeps, other events."""
+
+    added: int
+    updated: int
+    unchanged: int
+    conflicts: list[str]
+
+
+class _Held(NamedTuple):
+    """What the dataset has of a run. `part` is its path below each table."""
+
+    trace_id: str
+    events: int
+    events_hash: str
+    part: str
+
+
+def check_destination(path: StrPath) -> Path:
+    try:
+        return dataset.check_destination(path, SCHEMAS)
+    except OSError as error:
+        raise unwritable(path, error) from None
+
+
+def export_parquet(
+    evidence: Evidence, path: StrPath, *, progress: Progress | None = None, **filters: Any
+) -> Exported:
+    """Add the runs that the filters select. One that was exported open, and has grown since, is replaced."""
+    root, traces = check_destination(path), selected(evidence, filters)
+    try:
+        with dataset.locked(root):
+            held = _held(root, traces)
+            sorted_runs: dict[str, list[Trace]] = {
+                "added": [],
+                "updated": [],
+                "unchanged": [],
+                "conflict": [],
+            }
+            for trace in traces:
+                sorted_runs[_compare(trace, held.get(trace.run.run_id))].append(trace)
+            added, updated, unchanged, conflicts = sorted_runs.values()
+            done, total = iter(range(1, len(traces) + 1)), len(added) + len(updated)
+            for part in _parts(added + updated):
+                with dataset.change(root) as draft:
+                    _write(draft, part, lambda: progress and progress(next(done), total))
+                    _remove(root, draft, [trace.run.run_id for trace in part], held)
+    except OSError as error:
+        raise unwritable(path, error) from None
+    return Exported(len(added), len(updated), len(unchanged), [trace.run.run_id for trace in conflicts])
+
+
+def _held(root: Path, traces: list[Trace]) -> dict[str, _Held]:
+    files = [str(file) for file in (root / "runs").glob("date=*/[!._]*.parquet")]
+    if not files:
+        return {}
+    wanted = pc.field("run_id").isin(pa.array([trace.run.run_id for trace in traces], pa.string()))
+    try:
+        found = ds.dataset(files, SCHEMAS["runs"]).to_table(
+            columns=["run_id", *_Held._fields[:-1], "__filename"], filter=wanted
+        )
+    except (pa.ArrowException, OSError) as error:
+        raise _damaged(error) from None
+    return {
+        run_id: _Held._make((*facts, "/".join(file.split("/")[-2:])))
+        for run_id, *facts, file in zip(*found.to_pydict().values())
+    }
+
+
+def _compare(trace: Trace, held: _Held | None) -> str:
+    if held is None:
+        return "added"
+    run = trace.run
+    if run.total.events < held.events:  # a copy that was taken while the run went on
+        stale = run.status is None and (run.trace_id, _date(trace)) == (held.trace_id, held.part[:15])
+        return "unchanged" if stale else "conflict"
+    if events_hash(trace.content, held.events) != held.events_hash:
+        return "conflict"
+    return "unchanged" if run.total.events == held.events else "updated"
+
+
+def _date(trace: Trace) -> str:
+    return "date=" + trace.run.started[:10]
+
+
+def _parts(traces: list[Trace]) -> Iterator[list[Trace]]:
+    """Open runs get parts of their own, which keeps the files that may be rewritten small."""
+    groups: dict[tuple[str, bool], list[Trace]] = {}
+    for trace in traces:
+        groups.setdefault((_date(trace), trace.run.status is None), []).append(trace)
+    for group in groups.values():
+        yield from _batches(group, _PART)
+
+
+def _batches(traces: list[Trace], events: int) -> Iterator[list[Trace]]:
+    batch, count = [], 0
+    for trace in traces:
+        batch.append(trace)
+        if (count := count + trace.run.total.events) >= events:
+            yield batch
+            batch, count = [], 0
+    if batch:
+        yield batch
+
+
+def _write(draft: Path, traces: list[Trace], tick: Callable[[], object]) -> None:
+    """Every table gets its file, even with no rows, so that an engine always finds the columns."""
+    # Named after its runs, so that machines that write apart choose the same name only for the same rows.
+    name = hashlib.sha256(repr([(*trace.run[:3], trace.run.total.events) for trace in traces]).encode())
+    part, rows = f"{_date(traces[0])}/part-{name.hexdigest()[:32]}.parquet", Rows()
+    with ExitStack() as stack:
+        writers = {table: stack.enter_context(_writer(draft, table, part)) for table in SCHEMAS}
+        for batch in _batches(traces, _GROUP):
+            for trace in batch:
+                rows.add(trace)
+                tick()
+            for table, writer in writers.items():
+                writer.write_table(rows.take(table))
+
+
+def _remove(root: Path, draft: Path, run_ids: list[str], held: dict[str, _Held]) -> None:
+    """Rewrite the parts that hold earlier rows of these runs, under the same names."""
+    earlier = [run_id for run_id in run_ids if run_id in held]
+    for part in {held[run_id].part for run_id in earlier}:
+        for table, schema in SCHEMAS.items():
+            try:
+                kept = ds.dataset(root / table / part, schema).to_table(
+                    filter=~pc.field("run_id").isin(earlier)
+                )
+            except (pa.ArrowException, OSError) as error:
+                raise _damaged(error) from None
+            with _writer(draft, table, part) as writer:
+                writer.write_table(kept)
+
+
+def _writer(draft: Path, table: str, part: str) -> pq.ParquetWriter:
+    path = draft / table / part
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return pq.ParquetWriter(path, SCHEMAS[table], compression="zstd")
+
+
+def _damaged(error: Exception) -> EvidenceError:
+    return EvidenceError(
+        "dataset_damaged",
+        f"a file of the dataset cannot be read: {error}\n"
+        "Delete the file of that name from each of the four tables, and export its runs again.",
+    )

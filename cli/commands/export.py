@@ -1,0 +1,110 @@
+"""`ptc export`: sanitized runs as Parquet tables or OpenTelemetry spans."""
+
+import argparse
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from ...analysis.errors import EvidenceError
+from ...analysis.queries.pages import Json
+from ...analysis.reports.lookup import find_run, moment
+from ..refusal import Refusal, bad_arguments
+from ..repl.progress import Progress
+from ..reports.source import RUN_HELP, Source
+from ..terminal import complain, counted, say, say_json
+
+_NAMED = 5
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    place = parser.add_mutually_exclusive_group()
+    place.add_argument("path", metavar="PROJECT", nargs="?", help="a project (default: the one around here)")
+    place.add_argument("--project", metavar="PATH", help="the same as PROJECT")
+    place.add_argument("--traces", metavar="PATH", help="a directory of traces, or one trace file")
+    parser.add_argument("--format", choices=("parquet", "otlp"), required=True)
+    target = parser.add_mutually_exclusive_group(required=True)
+    target.add_argument(
+        "--output", metavar="PATH", help="parquet: the dataset's directory. otlp: a new .jsonl or .pb file"
+    )
+    target.add_argument("--endpoint", metavar="URL", help="otlp: send to this OTLP/HTTP collector")
+    parser.add_argument("--json", action="store_true", help="answer with one JSON object")
+    add = parser.add_argument_group("filters: keep each run that").add_argument
+    add("--status", choices=("ok", "error"), help="ended so")
+    add("--since", "--from", metavar="TIME", help="started then or later: 7d, 12h, a date")
+    add("--until", "--to", metavar="TIME", help="started then or earlier")
+    add("--run-id", metavar="RUN", help=f"is this run: {RUN_HELP}")
+    parser.set_defaults(private=False, inspection=None, private_unattended=False)
+
+
+def run(args: argparse.Namespace) -> int:
+    args.project = args.project or args.path
+    if args.format == "parquet" and args.output is None:
+        raise bad_arguments("--endpoint is for --format otlp. Give --output DIR.", "conflicting_arguments")
+    if args.output == "":
+        raise bad_arguments("--output is empty. Give it a path.")
+    try:
+        filters = {
+            "from_": args.since and moment(args.since),
+            "to": args.until and moment(args.until, end=True),
+        }
+    except ValueError as error:
+        raise bad_arguments(f"--since and --until: {error}") from None
+    try:
+        export = _exporter(args)
+        source = _Sanitized(args)
+        try:
+            run_id = args.run_id and find_run(source.evidence, args.run_id)
+            with Progress("exporting") as progress:
+                counts = export(
+                    source.evidence, progress=progress, status=args.status, run_id=run_id, **filters
+                )
+        finally:
+            source.warn()
+    except EvidenceError as error:
+        raise Refusal(f"export/{error.code}", error.message) from None
+    answer = counts._asdict() | Source.left_out(source)
+    (say_json if args.json else partial(_say, args))(answer)
+    if answer["withheld"]:
+        complain(
+            f"{counted(answer['withheld'], 'private trace')} left out: they are never exported.", "warning"
+        )
+    if conflicts := answer.get("conflicts"):
+        names = ", ".join(conflicts[:_NAMED]) + ", ..." * (len(conflicts) > _NAMED)
+        raise Refusal(
+            "export/run_conflict",
+            f"the dataset already holds other events for {counted(len(conflicts), 'run')} ({names}), "
+            "and keeps them. Export these traces to another dataset.",
+        )
+    return 0
+
+
+class _Sanitized(Source):
+    """Its warnings do not offer `--private`, which this command lacks."""
+
+    def left_out(self) -> Json:
+        return super().left_out() | {"withheld": 0}
+
+
+def _exporter(args: argparse.Namespace) -> Callable[..., Any]:
+    """A missing extra or a bad destination is refused here, before the traces are read."""
+    if args.format == "parquet":
+        from ...analysis.export import parquet
+
+        parquet.check_destination(args.output)
+        return partial(parquet.export_parquet, path=args.output)
+    from ...analysis.export import collector, otlp
+
+    if args.output is None:
+        with collector.Collector(args.endpoint):
+            return partial(otlp.send_otlp, endpoint=args.endpoint)
+    otlp.check_file(args.output)
+    return partial(otlp.write_otlp, path=args.output)
+
+
+def _say(args: argparse.Namespace, answer: Json) -> None:
+    if args.format == "parquet":
+        rest = f"{answer['updated']:,} updated, {answer['unchanged']:,} already there"
+        say(f"Added {counted(answer['added'], 'run')} to {args.output}; {rest}.")
+    else:
+        spans = f"{counted(answer['spans'], 'span')} of {counted(answer['runs'], 'run')}"
+        say(f"Wrote {spans} to {args.output}." if args.output else f"Sent {spans}.")
