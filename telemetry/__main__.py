@@ -11,6 +11,7 @@ from .errors import TelemetryError
 
 
 def main() -> int:
+    sys.stdout = sys.stdout or io.StringIO()  # None if the caller closed it
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     parser = argparse.ArgumentParser(prog="python -m ptclisp.telemetry", allow_abbrev=False)

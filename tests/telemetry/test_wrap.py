@@ -59,6 +59,11 @@ def test_it_works_outside_a_repository(bare_place):
     assert {"branch", "worktree", "start_commit"} <= set(bare_place.only_run()["unknown_fields"])
 
 
+def test_it_works_with_stdout_closed(bare_place):
+    done = bare_place.telemetry("wrap", "--", "true", preexec_fn=lambda: os.close(1))
+    assert (done.returncode, done.stderr, ending(bare_place)) == (0, "", ("completed", None, 0))
+
+
 def test_it_works_without_git(bare_place):
     done = bare_place.telemetry("wrap", "--", "/bin/sh", "-c", ":", env=os.environ | {"PATH": "/nonexistent"})
     assert (done.returncode, done.stderr, ending(bare_place)) == (0, "", ("completed", None, 0))
