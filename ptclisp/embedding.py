@@ -10,6 +10,7 @@ from .convert import from_python, share, to_python
 from .errors import LispError
 from .evaluation import State, evaluate
 from .limits import DEFAULT_LIMITS, Limits
+from .memory import measure
 from .printer import show
 from .program import Program
 from .runtime import Runtime
@@ -57,12 +58,15 @@ def _checked_data(data: Data | None, convert: Any) -> dict[str, Value]:
 def _execute(
     program: Program, data: dict[str, Value], tools: Toolbox, state: State, rt: Runtime
 ) -> tuple[Result, State]:
+    for name in program.tools:
+        tools.get(name)  # a function that cannot be a tool is the host's mistake, and raises its own error
     try:
         outcome = evaluate(program, data, tools, state=state, runtime=rt)
         result = Result()
         result.value = to_python(outcome.value, rt.limits.memory_bytes, rt)
     except LispError as error:
-        error.tool_calls, error.prints = tools.calls, rt.prints
+        error.tool_calls, error.prints, error.prints_truncated = tools.calls, rt.prints, rt.shared.truncated
+        program.locate(error)
         raise
     finally:
         tools.close()
@@ -168,6 +172,8 @@ class Session:
     ) -> None:
         self._data, self._tools, self.limits = _checked_data(data, from_python), named(tools), limits
         self._state = _FRESH
+        # The bytes that the state held when it was last measured, and those that may have been added.
+        self._held = self._added = 0
         self._turn = threading.Lock()
 
     @property
@@ -202,4 +208,26 @@ class Session:
     ) -> tuple[Result, State]:
         state = self._state
         program = Program(source, name, defined=state.definitions, limits=self.limits)
-        return _execute(program, self._data | _checked_data(data, from_python), tools, state, rt)
+        result, state = _execute(program, self._data | _checked_data(data, from_python), tools, state, rt)
+        if not self._fits(state, rt):
+            error = LispError(
+                "memory_exceeded",
+                f"The session would hold more than its {rt.limits.memory_bytes:,} bytes of memory. "
+                "Drop a definition with (def name nil), or keep less.",
+            )
+            error.tool_calls, error.prints = result.tool_calls, result.prints
+            raise program.locate(error)
+        return result, state
+
+    def _fits(self, state: State, rt: Runtime) -> bool:
+        """Each program may keep to the memory limit, while what they leave behind adds up."""
+        limit, roots = rt.limits.memory_bytes, [state.definitions, state.history]
+        self._added += rt.allocated()
+        if self._added <= max(limit - self._held, limit // 4):
+            return True
+        if (held := measure(roots, set(map(id, rt.data.values())))) > limit:
+            measure([rt.data], host := set())  # parts of the host's data were counted too
+            held = measure(roots, host)
+        if held <= limit:
+            self._held, self._added = held, 0
+        return held <= limit

@@ -11,6 +11,8 @@ from .vectors import as_list, length
 def equal(rt: Budget, a: Value, b: Value) -> bool:
     """Python's `==` takes true for 1, and cannot be stopped on deep or shared structures."""
     if type(a) not in COLLECTIONS:
+        if type(a) is str and len(a) > 10_000:
+            rt.charge(len(a) >> 12)
         return a == b and (type(a) is bool) == (type(b) is bool)
     pending = [(a, b)]
     while pending:
@@ -49,10 +51,13 @@ def compare(rt: Budget, a: Value, b: Value, depth: int = 0) -> int:
     kind, other = type(a), type(b)
     if a is None or b is None:
         return (b is None) - (a is None)
-    if (kind in NUMBERS and other in NUMBERS) or (kind is other and kind in (str, bool)):
+    if (kind in NUMBERS and other in NUMBERS) or (kind is other and kind is bool):
         return (a > b) - (a < b)
-    if kind is other and kind is Keyword:
-        return (a.name > b.name) - (a.name < b.name)
+    if kind is other and (kind is str or kind is Keyword):
+        a, b = (a, b) if kind is str else (a.name, b.name)
+        if len(a) > 10_000:
+            rt.charge(len(a) >> 12)
+        return (a > b) - (a < b)
     if kind is other and isinstance(a, Moment | Symbol):
         return (a.content > b.content) - (a.content < b.content)
     if kind not in VECTORS or other not in VECTORS:

@@ -77,7 +77,7 @@ def evaluate(
     except Returned as returned:
         value, signal, tool, history = returned.value, "return", returned.tool, state.history
     except Exception as cause:
-        error = _finished(rt, program, as_lisp_error(cause))
+        error = _finished(rt, program, program.locate(as_lisp_error(cause)))
         # The interpreter's frames mean nothing to a reader, and would keep the program's values alive.
         raise error.with_traceback(None) from error.__cause__
     return Outcome(value, signal, rt.prints, rt.shared.truncated, State(rt.definitions, history, state), tool)

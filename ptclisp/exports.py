@@ -158,7 +158,7 @@ def compile_component(
     source = Source(component.file or component.id, component.source)
     forms = read_source(source, _LIMITS)
     names = _ComponentNames(component, compiled, forms)
-    an = Analyzer(source, names, monotonic() + _LIMITS.timeout_ms / 1000)
+    an = Analyzer(source, names, _LIMITS, monotonic())
     if not forms or _head(forms[0]) != "ns":
         raise an.error("invalid_form", f"A component starts with its namespace, as in (ns {component.id}).")
     header = forms[0]

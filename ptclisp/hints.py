@@ -28,6 +28,14 @@ _LEFT_OUT = {
         "future promise deliver Thread/sleep": _NO_THREADS,
         "instance? class": "Use string?, number?, map?, vector? and their kin, or (type x).",
         "meta with-meta vary-meta": "Values carry no metadata: keep it in the map itself.",
+        "with-out-str": "Build the text with str, format or str/join.",
+        "time doto": "Write the expression itself; let keeps a value for later forms.",
+        "subseq rsubseq": "Maps and sets iterate in key order: use filter, take-while or drop-while.",
+        ".between java.time.temporal.ChronoUnit/DAYS ChronoUnit/DAYS .until": (
+            "Subtract one (.toEpochDay date) from the other, or use Duration/between on instants."
+        ),
+        ".charAt": "Write (nth s i).",
+        ".equals": "Write (= a b).",
         "len length size": "Write (count x).",
         "lambda": "Write (fn [x] ...).",
         "None null": "Write nil.",

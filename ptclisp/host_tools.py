@@ -3,12 +3,14 @@
 import dataclasses
 import datetime
 import enum
+import functools
 import inspect
 import json
+import sys
 import types
 import typing
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .errors import LispError
@@ -80,7 +82,7 @@ def _checked(schema: dict[str, Any], kinds: tuple[type, ...], make: Callable[[An
         try:
             if type(value) in kinds:
                 return make(value, path)
-        except (ValueError, ArithmeticError):
+        except (ValueError, TypeError, ArithmeticError):
             pass
         raise _refusal(path, schema, value)
 
@@ -99,6 +101,8 @@ def _shape(annotation: Any, depth: int = 0) -> Shape:
         return _ANY
     if origin is typing.Annotated:
         return _shape(parts[0], depth)
+    if (meant := getattr(origin, "__supertype__", None) or getattr(origin, "__value__", None)) is not None:
+        return _shape(meant, depth + 1)  # a NewType, or a `type` statement's alias
     if origin in (typing.Union, types.UnionType):
         return _union([_shape(part, depth + 1) for part in parts])
     if origin is typing.Literal:
@@ -108,16 +112,35 @@ def _shape(annotation: Any, depth: int = 0) -> Shape:
     if origin in _SCALARS:
         kinds = (int, float) if origin in (int, float) else (origin,)
         return _checked({"type": _SCALARS[origin]}, kinds, _integer if origin is int else _ANY.build)
-    if origin in (list, Sequence, set, frozenset) or (origin is tuple and parts[1:] in ((), (...,))):
+    if origin is tuple and parts and parts[-1] is not ...:
+        return _fixed_tuple([_shape(part, depth + 1) for part in parts])
+    if origin in (list, Sequence, Collection, Iterable, set, frozenset, tuple):
         item = _shape(parts[0], depth + 1) if parts else _ANY
-        make: Any = list if origin is Sequence else origin
+        make: Any = origin if origin in (set, frozenset, tuple) else list
         schema = {"type": "array", "items": item.schema}
         return _checked(
             schema, (list,), lambda xs, path: make(item.build(x, f"{path}[{i}]") for i, x in enumerate(xs))
         )
     if origin in (dict, Mapping):
-        return _checked({"type": "object"}, (dict,), _ANY.build)
+        value = _shape(parts[-1], depth + 1) if parts else _ANY
+        return _checked(
+            {"type": "object"},
+            (dict,),
+            lambda given, path: {key: value.build(x, f"A value in {path}") for key, x in given.items()},
+        )
     return _class_shape(origin, depth)
+
+
+def _fixed_tuple(shapes: list[Shape]) -> Shape:
+    def make(items: list[Any], path: str) -> Any:
+        if len(items) != len(shapes):
+            raise LispError("type_error", ", but is {}.", items).reword(
+                f"{path} must have {len(shapes)} items"
+            )
+        return tuple(shape.build(x, f"{path}[{i}]") for i, (shape, x) in enumerate(zip(shapes, items)))
+
+    alike = all(shape.schema == shapes[0].schema for shape in shapes)
+    return _checked({"type": "array", "items": shapes[0].schema if alike else {}}, (list,), make)
 
 
 def _class_shape(kind: Any, depth: int) -> Shape:
@@ -132,7 +155,7 @@ def _class_shape(kind: Any, depth: int) -> Shape:
     if typing.is_typeddict(kind):
         fields = {name: _shape(hint, depth + 1) for name, hint in _hints(kind).items()}
         return _record(fields, [name for name in fields if name in kind.__required_keys__], False, dict)
-    if dataclasses.is_dataclass(kind) or hasattr(kind, "model_validate"):
+    if dataclasses.is_dataclass(kind) or hasattr(kind, "model_validate") or hasattr(kind, "_asdict"):
         return _parameters(kind, kind, depth + 1)
     return _ANY
 
@@ -161,25 +184,57 @@ def _union(shapes: list[Shape]) -> Shape:
 
 
 def _hints(owner: Any) -> dict[str, Any]:
+    """The annotations of a function or class, less those whose names exist only for a type checker."""
     try:
         return typing.get_type_hints(owner)
-    except (NameError, TypeError):  # names that exist only for a type checker
-        return {}
+    except (NameError, TypeError, AttributeError):
+        pass
+    module = sys.modules.get(getattr(owner, "__module__", ""))
+    names = getattr(inspect.unwrap(owner), "__globals__", None) or getattr(module, "__dict__", {})
+    hints = {}
+    for name, annotation in getattr(owner, "__annotations__", {}).items():
+        try:
+            hints |= typing.get_type_hints(types.SimpleNamespace(__annotations__={name: annotation}), names)
+        except (NameError, TypeError, AttributeError):
+            hints[name] = Any
+    return hints
+
+
+def _definition(function: Any) -> Any:
+    """The function or class whose annotations and docstring describe a callable."""
+    while isinstance(function, functools.partial):
+        function = function.func
+    if inspect.isroutine(function) or inspect.isclass(function) or hasattr(function, "__wrapped__"):
+        return function
+    return type(function).__call__
+
+
+def _fixed_keywords(function: Any) -> set[str]:
+    """What the host settled with `partial`. Python lets a caller override those, which a program must not."""
+    function = inspect.unwrap(function, stop=lambda each: isinstance(each, functools.partial))
+    is_partial = isinstance(function, functools.partial)
+    return {*function.keywords, *_fixed_keywords(function.func)} if is_partial else set()
 
 
 def _parameters(function: Any, make: Any, depth: int) -> Shape:
     parameters = inspect.signature(function).parameters.values()
-    hints = _hints(function)
-    named = [parameter for parameter in parameters if parameter.kind in _NAMED]
+    hints, fixed = _hints(_definition(function)), _fixed_keywords(function)
+    if stranded := [p.name for p in parameters if p.kind is p.POSITIONAL_ONLY and p.default is p.empty]:
+        raise ValueError(f"{stranded[0]} can only be given by position")
+    named = [p for p in parameters if p.kind in _NAMED and p.name not in fixed]
     fields = {p.name: _shape(hints.get(p.name, p.annotation), depth) for p in named}
     required = [p.name for p in named if p.default is p.empty]
     for name in (p.name for p in named if p.default is None and fields[p.name].schema.keys() - {"anyOf"}):
         fields[name] = _union([fields[name], _shape(type(None))])
-    return _record(fields, required, any(p.kind is p.VAR_KEYWORD for p in parameters), make)
+    return _record(fields, required, any(p.kind is p.VAR_KEYWORD for p in parameters), make, fixed)
 
 
 def _record(
-    fields: dict[str, Shape], required: list[str], takes_more: bool, make: Callable[..., Any]
+    fields: dict[str, Shape],
+    required: list[str],
+    takes_more: bool,
+    make: Callable[..., Any],
+    refused: Collection[str] = (),
 ) -> Shape:
     properties = {name: shape.schema for name, shape in fields.items()}
     schema = {
@@ -192,12 +247,12 @@ def _record(
     def build(given: dict[Any, Any], path: str) -> Any:
         values = {}
         for key, value in given.items():
-            name = key if key in fields or takes_more else str(key).replace("-", "_")
+            name = key if key in fields else str(key).replace("-", "_")
             if name in fields:
                 shape = fields[name]
                 values[name] = value if shape is _ANY else shape.build(value, f"{path} :{name}")
-            elif takes_more and type(name) is str:
-                values[name] = value
+            elif takes_more and type(key) is str and key not in refused:
+                values[key] = value
             else:
                 advice = one_of(f":{name}"[:80], (f":{field}" for field in fields), "It takes")
                 raise LispError("type_error", " has no argument {}.", key).reword(before=path, after=advice)
@@ -205,9 +260,19 @@ def _record(
             missing := [f":{name}" for name in required if name not in values]
         ):
             raise LispError("type_error", f"{path} needs {' and '.join(missing)}.")
-        return values if make is dict else make(**values)
+        try:
+            return values if make is dict else make(**values)
+        except Exception as error:  # the record's own validation
+            raise LispError("type_error", f"{path} is not valid").reword(private=_reasons(error)) from error
 
     return _checked(schema, (dict,), build)
+
+
+def _reasons(error: Any) -> str:
+    """What a record's class objected to. Pydantic's own text spells out Python's types and values."""
+    if type(error).__module__.startswith("pydantic") and hasattr(error, "errors"):
+        error = "; ".join(" ".join([*map(str, each["loc"]), each["msg"]]) for each in error.errors())
+    return f": {str(error)[:500]}."
 
 
 class Description(NamedTuple):
@@ -221,21 +286,30 @@ class Description(NamedTuple):
     arguments: Callable[[Any, str], dict[str, Any]]
 
 
-_described: "weakref.WeakKeyDictionary[Any, Description]" = weakref.WeakKeyDictionary()
+_functions: "weakref.WeakKeyDictionary[Any, Description]" = weakref.WeakKeyDictionary()
+_methods: "weakref.WeakKeyDictionary[Any, Description]" = weakref.WeakKeyDictionary()
 
 
 def describe_function(function: Callable[..., Any]) -> Description:
-    """Reading a signature takes longer than a short program, so plain functions' are remembered."""
-    cached = type(function) is types.FunctionType
-    if cached and (known := _described.get(function)):
+    """Reading a signature takes longer than a short program, so functions' and methods' are remembered."""
+    described, key = (_methods, function.__func__) if inspect.ismethod(function) else (_functions, function)
+    cached = type(key) is types.FunctionType
+    if cached and (known := described.get(key)):
         return known
     if not callable(function):
         raise TypeError(f"A tool is a function, not {type(function).__name__}.")
-    schema, build = _parameters(function, dict, 0)
-    doc = inspect.getdoc(getattr(function, "func", function)) or ""
-    result = _shape(_hints(function).get("return")).schema
+    try:
+        schema, build = _parameters(function, dict, 0)
+    except ValueError as problem:
+        advice = "Wrap it in a function with named parameters."
+        raise TypeError(f"{function!r} cannot be a tool: {problem}. {advice}") from None
+    definition = _definition(function)
+    # An object's `__call__` may leave the explaining to its class.
+    own = getattr(definition, "__name__", "") != "__call__" or definition.__doc__
+    doc = inspect.getdoc(definition if own else getattr(function, "func", function)) or ""
+    result = _shape(_hints(definition).get("return", Any)).schema
     usage = f"{argument_usage(schema)})" + (f" -> {lisp_type(result)}" if result else "")
     description = Description(doc, schema, result, usage, build)
     if cached:
-        _described[function] = description
+        described[key] = description
     return description

@@ -40,7 +40,8 @@ def as_dict(rt: Budget, mapping: Any) -> dict[Any, Value]:
     return contents(rt, mapping)
 
 
-def box(rt: Budget, value: Value, depth: int = 0) -> Any:
+def box(rt: Budget, value: Value, depth: int = 0, tally: Any = None) -> Any:
+    """The key that `value` is stored under. `tally[0]` counts the items of the whole key so far."""
     kind = type(value)
     if kind is str or kind is Keyword:
         return value
@@ -50,17 +51,22 @@ def box(rt: Budget, value: Value, depth: int = 0) -> Any:
         return _BOOL if kind is bool else _FLOAT, value
     if depth > MAX_DATA_NESTING:
         raise too_nested()
-    parts = []
+    parts, tally, depth = [], tally or [0], depth + 1
     if kind is list or kind is View:
         for item in rt.pace(as_list(rt, value), 2):
-            parts.append(box(rt, item, depth + 1))
-        return tuple(parts)
-    if kind is not Set and kind not in MAPS:
+            parts.append(box(rt, item, depth, tally))
+        boxed: Any = tuple(parts)
+    elif kind is Set or kind in MAPS:
+        # Stored keys are boxed again, so that their depth and size count towards this one's.
+        for key, item in rt.pace(list(as_dict(rt, value.members if kind is Set else value).items()), 4):
+            parts.append((box(rt, unbox(rt, key), depth, tally), box(rt, item, depth, tally)))
+        boxed = _SET if kind is Set else _MAP, frozenset(parts)
+    else:
         return value
-    # Stored keys are boxed again, so that their depth and size count towards this one's.
-    for key, item in rt.pace(list(as_dict(rt, value.members if kind is Set else value).items()), 4):
-        parts.append((box(rt, unbox(rt, key), depth + 1), box(rt, item, depth + 1)))
-    return _SET if kind is Set else _MAP, frozenset(parts)
+    tally[0] += len(parts)
+    if tally[0] > 10_000:
+        rt.met_text(10 * tally[0])  # a tuple is hashed anew at each use, as slowly as a long text is compared
+    return boxed
 
 
 def unbox(rt: Budget, key: Any) -> Value:
@@ -135,7 +141,7 @@ def _rank(rt: Budget, key: Any) -> tuple[Any, ...]:
 
 def sort(rt: Budget, items: list[Any], key: Callable[[Any], Any] | None = None) -> list[Any]:
     """Python's own sort, in steps between which the clock is read."""
-    step = _RUN if rt.stride == Budget.stride else rt.stride * 8
+    step = _RUN * rt.stride // Budget.stride
     if len(items) <= step:
         return sorted(items, key=key)
     runs = [items[start : start + step] for start in range(0, len(items), step)]

@@ -43,18 +43,19 @@ class Program:
         defined: Collection[str] = (),
         limits: Limits = DEFAULT_LIMITS,
     ) -> None:
-        deadline = monotonic() + limits.timeout_ms / 1000
+        started = monotonic()
         self.source, self.bundle = Source(name, source), bundle
         forms = read_source(self.source, limits)
         self._names = names = Names(bundle.exports if bundle else {}, defined, forms)
-        analyzer = Analyzer(self.source, names, deadline)
+        analyzer = Analyzer(self.source, names, limits, started)
         try:
             self.code = compile_node(analyzer.body(forms))
         except RecursionError:
-            raise too_deep() from None
+            raise too_deep().passed(analyzer.site()) from None
         head = forms[0][0] if len(forms) == 1 and type(forms[0]) is ListForm and forms[0] else None
         # Whether the program is one `return` or `fail` and nothing else.
         self.terminal = type(head) is Name and head.text in ("return", "fail") and not names.hides(head.text)
+        self._result_at = getattr(forms[-1], "at", 0) if forms else 0
         self.padding = (None,) * (analyzer.scope.size - 1)
 
     @property
@@ -71,6 +72,10 @@ class Program:
         """The exported functions that the program names, each with its component."""
         exports = map(self._names.exports.__getitem__, sorted(self._names.used))
         return [(export.ref, export.component_id) for export in exports if export.kind == "function"]
+
+    def locate(self, error: LispError) -> LispError:
+        """An error that has no place of its own, such as one in the result, points at the last form."""
+        return error if error.position else error.passed((self.source, self._result_at, None))
 
     def require_tools(self, granted: Collection[str]) -> None:
         for name, form in self._names.tools.items():

@@ -81,7 +81,8 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 def _meta(at: int, meta: Any, form: Any) -> Any:
     if type(form) is Name:
-        form.meta = [meta, *(form.meta or ())]
+        form.meta = form.meta or []
+        form.meta.append(meta)
     return form
 
 

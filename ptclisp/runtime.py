@@ -40,6 +40,9 @@ class Budget:
     def reserve(self, size: int) -> None:
         pass
 
+    def met_text(self, length: int) -> None:
+        pass
+
     def check_time(self) -> None:
         pass
 
@@ -116,7 +119,7 @@ class Runtime(Budget):
 
     def refuel(self) -> None:
         shared, before = self.shared, self.shared.allocated
-        shared.allocated += (self.stride - self.fuel) * UNIT_BYTES
+        shared.allocated = self.allocated()
         self.fuel = self.stride
         self.check_time()
         # Fuel is a guess at allocation, which a program can beat. The process's growth is not.
@@ -126,6 +129,10 @@ class Runtime(Budget):
             shared.peak = shared.peak or peak
         if shared.allocated > shared.next_measure or grown > shared.headroom:
             self._require_room(0)
+
+    def allocated(self) -> int:
+        """What was live at the last measure, and what may have been allocated since."""
+        return self.shared.allocated + (self.stride - self.fuel) * UNIT_BYTES
 
     def reserve(self, size: int) -> None:
         """Call before allocating `size` bytes in one step."""
@@ -143,7 +150,9 @@ class Runtime(Budget):
         # Comparing two long strings, as any map lookup may, is slow and costs no fuel. Once one exists,
         # the clock is read more often.
         if length > 100_000:
+            spent = self.stride - self.fuel
             self.stride = min(self.stride, 100_000_000 // length + 1)
+            self.fuel = self.stride - spent
 
     def check_time(self) -> None:
         if monotonic() > self.deadline or self.shared.ended:

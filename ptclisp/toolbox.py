@@ -29,7 +29,13 @@ def named(tools: Tools | None) -> Mapping[str, Callable[..., Any]]:
     """A list of functions is named after them, with `-` for `_`."""
     if tools is None or type(tools) is dict or isinstance(tools, Mapping):
         return tools or {}  # type: ignore[return-value]
-    return {function.__name__.replace("_", "-"): function for function in tools}
+    functions = {}
+    for function in tools:
+        name = getattr(getattr(function, "func", function), "__name__", "").replace("_", "-")
+        if not name or name == "<lambda>" or name in functions:
+            raise TypeError(f"{function!r} has no name of its own. Give the tools as a dict of names.")
+        functions[name] = function
+    return functions
 
 
 class Toolbox(Mapping[str, Tool]):
@@ -82,6 +88,8 @@ class Toolbox(Mapping[str, Tool]):
                 return from_python(result, rt)
             except LispError as error:
                 raise error.reword(before=f"{label}: ") from None
+            except Exception as error:  # a record's own code, such as `model_dump`
+                raise _tool_error(label, error) from error
         except LispError as error:
             problem = error.message
             raise

@@ -165,6 +165,9 @@ class Regex(Opaque):
     # The one text that the pattern matches, when it is that simple.
     literal: str | None
 
+    def __sizeof__(self) -> int:
+        return super().__sizeof__() + self.compiled.__sizeof__()
+
     def __repr__(self) -> str:
         return f'#"{self.content}"'
 

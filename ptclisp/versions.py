@@ -29,6 +29,8 @@ def write(version: Version, key: Any, old: Any, value: Any) -> Any:
     else:
         # An old version that is still held keeps all the later ones alive. A copy now and then ends that.
         newer = first_version(type(version), data := data.copy(), version.owner)
+        # The writes so far paid for this one copy. Any other has to be charged for.
+        version.owner = None
     if value is ABSENT:
         del data[key]
     else:

@@ -1,5 +1,7 @@
 """Forms to nodes: names are resolved, shapes checked and constants folded, once."""
 
+import re
+import sys
 from collections.abc import Callable
 from time import monotonic
 from typing import Any
@@ -9,10 +11,10 @@ from ..keys import box
 from ..library import BUILTINS
 from ..library.declare import SPECIAL_FORMS, Builtin, Documented
 from ..library.patterns import compile_pattern
-from ..limits import MAX_SOURCE_NESTING
+from ..limits import MAX_SOURCE_NESTING, Limits
 from ..reader import Form, ListForm, MapForm, Name, RegexForm, SetForm, VectorForm
 from ..runtime import FREE
-from ..values import Keyword, Set
+from ..values import Keyword, Set, Value
 from . import primitives
 from .names import Names
 from .nodes import NIL, Block, Call, Const, Node, Op
@@ -60,8 +62,11 @@ def special_form(text: str) -> Any:
 
 
 class Analyzer:
-    def __init__(self, source: Source, names: Names, deadline: float) -> None:
-        self.source, self.names, self.deadline = source, names, deadline
+    def __init__(self, source: Source, names: Names, limits: Limits, started: float) -> None:
+        self.source, self.names, self.deadline = source, names, started + limits.timeout_ms / 1000
+        # A pattern's defaults are analysed at each use, so nesting them multiplies the nodes.
+        self.most_nodes = 10_000 + 2 * len(source.text)
+        self.regex_room = limits.memory_bytes
         self.scope = Scope(None, None)
         self.depth = self.count = self.at = 0
 
@@ -71,7 +76,7 @@ class Analyzer:
 
     def error(self, reason: str, message: str, form: Any = None) -> LispError:
         source, at, _ = self.site(form)
-        return LispError(reason, message).passed((source, at, None))
+        return LispError(reason, re.sub(r"(\S{200})\S+", r"\1...", message)).passed((source, at, None))
 
     def misuse(self, form: ListForm, problem: str, reason: str = "invalid_form", at: Any = None) -> LispError:
         usage = " or ".join(special_form(form[0].text).usage)
@@ -111,9 +116,19 @@ class Analyzer:
         if self.depth > MAX_SOURCE_NESTING:
             message = f"Forms nest at most {MAX_SOURCE_NESTING} deep. Name inner parts with let or defn."
             raise self.error("depth_exceeded", message)
-        if monotonic() > self.deadline:
-            raise self.error("timeout", "The program took too long to compile. Make it shorter.")
+        if monotonic() > self.deadline or self.count > self.most_nodes:
+            raise self.too_slow()
         return outer
+
+    def too_slow(self) -> LispError:
+        return self.error("timeout", "The program takes too long to compile. Make it shorter.")
+
+    def key(self, constant: Value) -> Any:
+        """A constant as a stored key. Keys within keys are boxed again at each level, which takes time."""
+        key = box(FREE, constant)
+        if type(key) is tuple and monotonic() > self.deadline:
+            raise self.too_slow()
+        return key
 
     def forms(self, forms: list[Any]) -> list[Node]:
         return list(map(self.form, forms))
@@ -191,7 +206,7 @@ class Analyzer:
         keys: dict[Any, None] = {}
         for node in nodes:
             if isinstance(node, Const):
-                if (key := box(FREE, node.value)) in keys:
+                if (key := self.key(node.value)) in keys:
                     raise LispError(
                         "duplicate_key", "{} is written twice here. Keep one.", node.value
                     ).passed(self.site(form))
@@ -200,9 +215,13 @@ class Analyzer:
 
     def regex(self, form: RegexForm, tail: Tail) -> Node:
         try:
-            return Const(compile_pattern(form.text))
+            pattern = compile_pattern(form.text)
         except LispError as error:
             raise self.error(error.reason, error.message, form) from None
+        self.regex_room -= sys.getsizeof(pattern)
+        if self.regex_room < 0:
+            raise self.error("memory_exceeded", "The patterns take too much memory. Use smaller repeats.")
+        return Const(pattern)
 
 
 def _constants(nodes: list[Node]) -> list[Any] | None:

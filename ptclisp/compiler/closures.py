@@ -1,6 +1,7 @@
 """Nodes to closures over a frame: quick to build, which suits code that runs a few times.
 
 Arguments are held in named locals while later ones run, because that is where live memory is looked for.
+Calls spend fuel, so that a long program with no loop in it reads the clock too.
 """
 
 from collections.abc import Callable
@@ -162,8 +163,12 @@ def _binary(code: Code, first: Run, second: Run, site: Site) -> Run:
     def run(frame: Frame) -> Value:
         a = first(frame)
         b = second(frame)
+        rt = frame[0]
+        rt.fuel = room = rt.fuel - 1
         try:
-            return code(frame[0], a, b)
+            if room < 0:
+                rt.refuel()
+            return code(rt, a, b)
         except LispError as error:
             error.passed(site)
             raise
@@ -177,6 +182,7 @@ def _general(code: Code, arguments: list[Run], site: Site) -> Run:
         for argument in arguments:
             values.append(argument(frame))
         try:
+            frame[0].charge(1)
             return code(*values)
         except LispError as error:
             error.passed(site)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _HISTORY = {"*1": 0, "*2": 1, "*3": 2}
 # Namespaces whose functions may also be written bare, by each of their spellings.
 _CLOJURE = {
-    **dict.fromkeys(("clojure.core", "core", "regex", "clojure.repl"), "core"),
+    **dict.fromkeys(("clojure.core", "core", "regex", "clojure.repl", "clojure.pprint"), "core"),
     **dict.fromkeys(("clojure.string", "str", "string"), "str"),
     **dict.fromkeys(("clojure.set", "set"), "set"),
     **dict.fromkeys(("clojure.walk", "walk"), "walk"),
@@ -120,6 +120,8 @@ class Names:
     def unknown(self, an: "Analyzer", name: Name, text: str, space: str) -> LispError:
         if text[0] == "%":
             return an.error("invalid_placeholder", f"{text} has a meaning only inside #(...).", name)
+        if text == "_":
+            return an.error("unbound_var", "_ stands for a value that is not used. Give it a name.", name)
         if text in SPECIAL_FORMS:
             message = f"{text} is a special form, not a value. Wrap it in a function, as in #({text} %1 %2)."
             return an.error("invalid_form", message, name)

@@ -127,7 +127,7 @@ def rem(rt: Runtime, x: Num, y: Num) -> Number:
     return sized(rt, x - quot(rt, x, y) * y)
 
 
-@builtin("mod Math/floorMod", {2: "{0:int} && {1:small} && {1} -> {0} % {1}"})
+@builtin("mod Math/floorMod Math/floor-mod", {2: "{0:int} && {1:small} && {1} -> {0} % {1}"})
 def mod(rt: Runtime, x: Num, y: Num) -> Number:
     """The modulus, with the sign of y.
     (mod -7 2) ; => 1
@@ -239,7 +239,7 @@ def ceil(rt: Runtime, x: Num) -> Number:
     return _rounded(x, math.ceil)
 
 
-@builtin("trunc")
+@builtin("trunc bigint")
 def trunc(rt: Runtime, x: Num) -> Number:
     """The nearest integer towards zero.
     (trunc -1.5) ; => -1
@@ -281,7 +281,7 @@ def long(rt: Runtime, x: Value) -> int:
     return _integer(x, 64)
 
 
-@builtin("double float", {1: "{0:real} -> float({0})"})
+@builtin("double float bigdec", {1: "{0:real} -> float({0})"})
 def double(rt: Runtime, x: Num) -> float:
     """The number as a float.
     (double 2) ; => 2.0
@@ -327,7 +327,34 @@ _real("Math/tan", math.tan, "The tangent of an angle in radians.\n(Math/tan 0) ;
 _real("Math/asin", math.asin, "The arc sine.\n(Math/asin 0) ; => 0.0")
 _real("Math/acos", math.acos, "The arc cosine.\n(Math/acos 1) ; => 0.0")
 _real("Math/atan", math.atan, "The arc tangent.\n(Math/atan 0) ; => 0.0")
+_real("Math/toDegrees", math.degrees, "Radians as degrees.\n(Math/toDegrees Math/PI) ; => 180.0")
+_real(
+    "Math/signum",
+    lambda x: math.copysign(x != 0, x) if x == x else x,
+    "The sign, as -1.0, 0.0 or 1.0.\n(Math/signum -3) ; => -1.0",
+)
+_real(
+    "Math/rint",
+    lambda x: round(float(x), 0),
+    "The nearest whole float, with halves going to the even one.\n(Math/rint 2.5) ; => 2.0",
+)
 _real("Math/toRadians", math.radians, "Degrees as radians.\n(Math/toRadians 0) ; => 0.0")
+
+
+@builtin("Math/hypot")
+def hypot(rt: Runtime, x: Num, y: Num) -> float:
+    """The distance to the point x, y.
+    (Math/hypot 3 4) ; => 5.0
+    """
+    return math.hypot(x, y)
+
+
+@builtin("Math/floorDiv Math/floor-div")
+def floor_div(rt: Runtime, x: Num, y: Num) -> Number:
+    """Divide, rounding downwards.
+    (Math/floorDiv -7 2) ; => -4
+    """
+    return quot(rt, x - mod(rt, x, y), y)
 
 
 @builtin("Math/atan2")

@@ -120,6 +120,8 @@ def partial(rt: Runtime, f: Value, *given: Value) -> Value:
 
     def plan(rt: Runtime, count: int, calls: int) -> Code:
         code = caller(rt, f, len(given) + count, calls)
+        if len(given) > 8:
+            return lambda rt, *more: rt.charge(len(given)) or code(rt, *given, *more)
         return lambda rt, *more: code(rt, *given, *more)
 
     return Combined("partial", plan)

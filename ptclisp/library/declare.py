@@ -14,9 +14,10 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 from ..access import caller, field_reader, items_of, refusing
 from ..errors import LispError, as_lisp_error, wrong
 from ..keys import as_dict
+from ..printer import as_text
 from ..runtime import Runtime
 from ..shortcuts import NAMES, Operand, Shortcuts, expand, shortcuts_for
-from ..values import MAPS, Code, Function, Set, Value
+from ..values import MAPS, Code, Function, Keyword, Set, Value
 
 # The default for a position that may be left out: past the end of anything.
 END = 1 << 62
@@ -42,6 +43,12 @@ def _whole(value: Value, upwards: bool = False) -> int:
     return math.ceil(value) if upwards else int(value)
 
 
+def _spelled(rt: Runtime, value: Value) -> str:
+    if type(value) not in (int, float, Keyword):
+        raise wrong("a string", value)
+    return as_text(rt, value)
+
+
 def _entries(rt: Runtime, value: Value) -> dict[Any, Value]:
     if value is not None and type(value) not in MAPS:
         raise wrong("a map", value)
@@ -65,6 +72,8 @@ Int = Annotated[int, Param(_only("type({0}) is int", "an integer"))]
 Count = Annotated[int, Param("if type({0}) is not int: {0} = whole({0}, True)")]
 Index = Annotated[int, Param("if type({0}) is not int: {0} = whole({0})")]
 Text = Annotated[str, Param(_only("type({0}) is str", "a string"), charge=_CHARGE_TEXT)]
+# What `clojure.string` works on: a number or keyword stands for its text.
+Subject = Annotated[str, Param("if type({0}) is not str: {0} = spelled(rt, {0})", charge=_CHARGE_TEXT)]
 # Any collection, string or nil. `Items` is paid for at once, and `Each` as a Python loop reads it.
 Items = Annotated[list[Value], Param(_AS_ITEMS, charge=_CHARGE_ITEMS)]
 Each = Annotated[Iterable[Value], Param(_AS_ITEMS, charge="{0} = rt.pace({0}, 2)")]
@@ -84,7 +93,7 @@ KeyFn = Annotated[
 _HELPERS = {
     **NAMES,
     **{"caller": caller, "entries": _entries, "field_reader": field_reader, "items_of": items_of},
-    **{"members": _members, "whole": _whole, "wrong": wrong},
+    **{"members": _members, "spelled": _spelled, "whole": _whole, "wrong": wrong},
 }
 _SPELLED_OUT = 6
 

@@ -10,7 +10,7 @@ from ..printer import as_text
 from ..runtime import Runtime
 from ..values import NUMBERS, Value
 from .declare import Text, builtin, truthy
-from .text import char, joined
+from .text import char, joined, println
 
 _SPECIFIER = re.compile(r"%(?:([1-9]\d{0,3})\$)?([-#+ 0,(]*+)(\d{0,12})(?:\.(\d{1,12}))?(.?)", re.DOTALL)
 _MAX_PRECISION, _MAX_SPECIFIERS = 1000, 10_000
@@ -37,6 +37,14 @@ def format_(rt: Runtime, template: Text, *values: Value) -> str:
         pieces += before, text.ljust(width) if "-" in flags else text.rjust(width)
     pieces.append(tail)
     return joined(rt, pieces)
+
+
+@builtin("printf")
+def printf(rt: Runtime, template: Text, *values: Value) -> None:
+    """Record what `format` gives as one line, less a last line break.
+    (printf "%d rows%n" 3) ; => nil
+    """
+    println(rt, format_(rt, template, *values).removesuffix("\n"))
 
 
 @lru_cache(maxsize=128)

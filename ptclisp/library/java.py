@@ -9,6 +9,7 @@ from collections.abc import Callable
 from ..access import items_of
 from ..equality import equal
 from ..errors import LispError, fault, wrong
+from ..printer import as_text
 from ..runtime import Runtime
 from ..values import VECTORS, Value
 from .declare import CONSTANTS, END, Index, Num, Text, builtin, documented
@@ -47,11 +48,11 @@ def _parser(names: str, bits: int, example: str) -> None:
     builtin(names)(documented(parse, f"The {bits}-bit integer that s spells, or an error.\n{example}"))
 
 
-_parser("Integer/parseInt Integer/valueOf", 32, '(Integer/parseInt "42") ; => 42')
-_parser("Long/parseLong Long/valueOf", 64, '(Long/parseLong "ff" 16) ; => 255')
+_parser("Integer/parseInt Integer/valueOf Integer.", 32, '(Integer/parseInt "42") ; => 42')
+_parser("Long/parseLong Long/valueOf Long.", 64, '(Long/parseLong "ff" 16) ; => 255')
 
 
-@builtin("Double/parseDouble")
+@builtin("Double/parseDouble Double/valueOf Double.")
 def double_parse(rt: Runtime, s: Text) -> float:
     """The float that s spells, or an error.
     (Double/parseDouble "1.5") ; => 1.5
@@ -123,6 +124,31 @@ _character_test("isLetterOrDigit", lambda c: c.isalpha() or c.isdecimal(), "a le
 _character_test("isUpperCase", str.isupper, "a capital", "\\A")
 _character_test("isLowerCase", str.islower, "a small letter", "\\a")
 _character_test("isWhitespace", str.isspace, "whitespace", "\\space")
+
+
+@builtin("Character/digit Character/getNumericValue")
+def digit(rt: Runtime, c: Text, radix: Index = 36) -> int:
+    """The value of a digit or letter, or -1 if it is none in this radix.
+    (Character/digit \\7 10) ; => 7
+    """
+    value = int(c, 36) if len(c) == 1 and (c.isdecimal() or (c.isascii() and c.isalpha())) else -1
+    return value if value < radix else -1
+
+
+@builtin(".toString String/valueOf")
+def to_string(rt: Runtime, x: Value) -> str:
+    """What `str` gives for one value.
+    (.toString 5) ; => "5"
+    """
+    return as_text(rt, x)
+
+
+@builtin(".equalsIgnoreCase")
+def equals_ignoring_case(rt: Runtime, s: Text, other: Text) -> bool:
+    """Whether the strings differ in nothing but case.
+    (.equalsIgnoreCase "Ab" "aB") ; => true
+    """
+    return len(s) == len(other) and s.upper().lower() == other.upper().lower()
 
 
 def _units(rt: Runtime, s: str) -> str:

@@ -4,10 +4,10 @@ import json
 import math
 
 from ..convert import to_json
-from ..errors import LispError
+from ..errors import LispError, wrong
 from ..runtime import Runtime
-from ..values import Value
-from .declare import Text, builtin, truthy
+from ..values import Value, keyword
+from .declare import BUILTINS, Text, builtin, truthy
 from .text import split_on
 from .trees import keywordize_keys
 
@@ -20,7 +20,8 @@ def _finite(text: str) -> float:
 
 @builtin("json/parse-string json/read-str")
 def parse_string(rt: Runtime, s: Value, keywords: Value = False) -> Value:
-    """The value that JSON text holds, or nil if it is not JSON. Keys are strings unless keywords is true.
+    """The value that JSON text holds, or nil if it is not JSON. Keys are strings, unless keywords is true or
+    `:key-fn keyword` follows.
     (json/parse-string "{\\"a\\": [1, null]}") ; => {"a" [1 nil]}
     """
     if type(s) is not str:
@@ -34,6 +35,13 @@ def parse_string(rt: Runtime, s: Value, keywords: Value = False) -> Value:
     except (ValueError, RecursionError):
         return None
     return keywordize_keys(rt, value) if truthy(keywords) else value
+
+
+@builtin("json/parse-string")
+def parse_with_option(rt: Runtime, s: Value, option: Value, key_fn: Value) -> Value:
+    if option is not keyword("key-fn") or key_fn is not BUILTINS["keyword"]:
+        raise wrong(":key-fn keyword, its only option", [option, key_fn])
+    return parse_string(rt, s, True)
 
 
 _DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)

@@ -120,10 +120,10 @@ def select_keys(rt: Runtime, coll: Value, keys: Each) -> Value:
 
 @builtin("keys")
 def keys(rt: Runtime, m: Value) -> Value:
-    """The keys, in order.
+    """The keys of a map, in order; or those of a sequence of entries.
     (keys {:b 1 :a 2}) ; => [:a :b]
     """
-    return None if m is None else unbox_all(rt, in_order(rt, _entries(rt, m)))
+    return unbox_all(rt, in_order(rt, as_dict(rt, m))) if type(m) in MAPS else _side(rt, m, 0)
 
 
 @builtin("vals")
@@ -131,13 +131,22 @@ def vals(rt: Runtime, m: Value) -> Value:
     """The values, in the order of their keys.
     (vals {:b 1 :a 2}) ; => [2 1]
     """
-    return None if m is None else list(map((data := _entries(rt, m)).__getitem__, in_order(rt, data)))
-
-
-def _entries(rt: Runtime, m: Value) -> dict[Any, Value]:
     if type(m) not in MAPS:
-        raise wrong("a map", m)
-    return as_dict(rt, m)
+        return _side(rt, m, 1)
+    data = as_dict(rt, m)
+    return list(map(data.__getitem__, in_order(rt, data)))
+
+
+def _side(rt: Runtime, entries: Value, index: int) -> Value:
+    """The keys or values of the entries that `filter` or `sort-by` left of a map."""
+    if entries is not None and type(entries) not in VECTORS:
+        raise wrong("a map", entries)
+    found = []
+    for entry in rt.pace(items_of(rt, entries)):
+        if type(entry) is not list or len(entry) != 2:
+            raise wrong("a map", entries)
+        found.append(entry[index])
+    return found or None
 
 
 @builtin("entries")
@@ -159,9 +168,7 @@ def assoc(rt: Runtime, coll: Value, key: Value, value: Value) -> Value:
     if _keyed(coll) is None:
         return {box(rt, key): value}
     if type(key) is not int or not 0 <= key <= vectors.length(coll):
-        raise fault(
-            f"expects a position from 0 to {vectors.length(coll)} for this vector, but got {{}}.", key
-        )
+        raise fault("expects a position from 0 to {} for this vector, but got {}.", vectors.length(coll), key)
     return (
         vectors.append(rt, coll, value)
         if key == vectors.length(coll)

@@ -66,7 +66,9 @@ def _run(rt: Runtime, name: str, count: int, job: Job) -> list[Value]:
             STRAND.reset(token)
 
     workers = min(count, int(rt.limits.parallel_workers) - rt.shared.workers)
-    if rt.tools and workers > (count > 1):
+    # A time limit of its own takes a worker even where nothing can overlap, unless it runs within one.
+    timed = rt.limits.parallel_timeout_ms is not None and rt.lock is None
+    if workers > 0 and (timed or (rt.tools and workers > (count > 1))):
         return _Workers(rt, count, guarded).run(name, workers)
     results = []
     for index in range(count):
@@ -134,6 +136,7 @@ class _Workers:
                     self.results[index] = self.job(rt, index)
                     if not rt.prints:
                         del self.prints[index]
+                rt.refuel()  # or what this worker spent would end with it
             except BaseException as error:
                 rt.shared.ended = rt.shared.ended or error
                 self.finished.put(error)

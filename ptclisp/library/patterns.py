@@ -1,10 +1,9 @@
 """Regular expressions"""
 
 import re
+import sys
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 from itertools import islice
-from time import monotonic
 from typing import Any
 
 from ..access import caller, get, items_of
@@ -12,11 +11,16 @@ from ..errors import LispError, fault, wrong
 from ..printer import as_text
 from ..runtime import Runtime
 from ..values import Regex, Value
-from .declare import END, Each, Index, Text, builtin
+from .declare import END, Each, Index, Subject, Text, builtin
 from .regex_syntax import literal_text, translate
 from .text import joined, parse_long, split_on, without_empty_tail
 
-_REFERENCE = re.compile(r"(?s)\\(.)|\$(\d)|\$\{(\w+)\}|(\$)")
+_REFERENCE = re.compile(r"(?s)\\(.)|\$([0-9]{1,3})|\$\{(\w+)\}|(\$)")
+# Small compiled patterns, by their source.
+_recent: dict[str, Any] = {}
+# A search holds the interpreter's lock for this many seconds, since letting go of it is slow on a busy
+# host. One that needs longer starts again without it, so that the host's other threads go on.
+_BRIEF = 0.02
 
 
 def compile_pattern(source: str) -> Regex:
@@ -27,15 +31,22 @@ def compile_pattern(source: str) -> Regex:
     return pattern
 
 
-@lru_cache(maxsize=64)
 def _compiled(source: str) -> Any:
+    if compiled := _recent.get(source):
+        return compiled
     import regex
 
     try:
-        return regex.compile("(?V1-f)" + translate(source), cache_pattern=False)
+        compiled = regex.compile("(?V1-f)" + translate(source), cache_pattern=False)
     except (regex.error, ValueError, OverflowError) as error:
         problem = getattr(error, "msg", error)
-        raise LispError("invalid_regex", f"The pattern {{}} is not valid: {problem}.", source) from None
+        refusal = LispError("invalid_regex", "The pattern {} is not valid", source)
+        raise refusal.reword(private=f": {str(problem)[:200]}.") from None
+    if sys.getsizeof(compiled) < 50_000:
+        if len(_recent) >= 256:
+            _recent.clear()
+        _recent[source] = compiled
+    return compiled
 
 
 @builtin("re-pattern")
@@ -47,9 +58,26 @@ def re_pattern(rt: Runtime, s: Value) -> Value:
         return s
     if type(s) is not str:
         raise wrong("a string", s)
-    # The compiled form is out of sight of the memory measure, so it is limited by size and time alone.
     rt.charge(1000 + len(s))
-    return compile_pattern(s)
+    pattern = compile_pattern(s)
+    rt.reserve(sys.getsizeof(pattern))
+    return pattern
+
+
+@builtin("Pattern/quote java.util.regex.Pattern/quote")
+def quote(rt: Runtime, s: Text) -> str:
+    """A pattern that matches s itself, for `re-pattern`.
+    (re-find (re-pattern (Pattern/quote "a.b")) "axb a.b") ; => "a.b"
+    """
+    return joined(rt, ["\\Q", _replaced(rt, s, "\\E", "\\E\\\\E\\Q", END), "\\E"])
+
+
+@builtin("str/re-quote-replacement")
+def quote_replacement(rt: Runtime, s: Text) -> str:
+    """A replacement that puts in s itself, even if it holds `$`.
+    (str/replace "1 USD" #"USD" (str/re-quote-replacement "$")) ; => "1 $"
+    """
+    return _replaced(rt, _replaced(rt, s, "\\", "\\\\", END), "$", "\\$", END)
 
 
 def _engine(pattern: Value) -> Any:
@@ -60,24 +88,39 @@ def _engine(pattern: Value) -> Any:
 
 def _search(rt: Runtime, method: Callable[..., Any], text: str) -> Any:
     rt.charge(16)
-    left = rt.deadline - monotonic()
     try:
-        return method(text, concurrent=False, timeout=left if 0 < left < 1e6 else rt.seconds_left())
+        return method(text, concurrent=False, timeout=_BRIEF)
+    except TimeoutError:
+        pass
+    try:
+        return method(text, concurrent=True, timeout=rt.seconds_left())
     except TimeoutError:
         raise rt.timed_out() from None
 
 
 def _matches(rt: Runtime, pattern: Value, text: str) -> Iterator[Any]:
-    end = -1
-    try:
-        for match in _search(rt, _engine(pattern).finditer, text):
-            rt.charge(4)
-            # After an empty match Java moves on; the engine would try for a longer one in the same place.
-            if match.start() != end:
-                yield match
-                end = match.end() if match.start() == match.end() else -1
-    except TimeoutError:
-        raise rt.timed_out() from None
+    rt.charge(16)
+    find, at, empty_at, patient = _engine(pattern).finditer, 0, -1, False
+    # The engine's timeout covers a whole iteration, so a long one goes on in several.
+    while True:
+        began, timeout = at, rt.seconds_left() if patient else _BRIEF
+        try:
+            for match in find(text, at, concurrent=patient, timeout=timeout):
+                rt.charge(4)
+                start, at = match.span()
+                # After an empty match Java moves on; the engine would try for a longer one in the same place.
+                if start != empty_at:
+                    yield match
+                    empty_at = at if start == at else -1
+                if patient and at > began:
+                    patient = False
+                    break
+            else:
+                return
+        except TimeoutError:
+            if patient:
+                raise rt.timed_out() from None
+            patient = at == began
 
 
 def _groups(rt: Runtime, match: Any) -> Value:
@@ -169,6 +212,9 @@ def _expanded(rt: Runtime, match: Any, template: str) -> str:
     pieces, start = [], 0
     for reference in _REFERENCE.finditer(template):
         escaped, number, name, stray = reference.groups()
+        # A group's number takes as many of the digits as it can.
+        while number and len(number) > 1 and int(number) > match.re.groups:
+            number = number[:-1]
         group = int(number) if number else name
         if stray or (
             not escaped and group not in range(match.re.groups + 1) and group not in match.re.groupindex
@@ -179,7 +225,7 @@ def _expanded(rt: Runtime, match: Any, template: str) -> str:
         piece = escaped or match[group] or ""
         rt.charge(4 + (len(piece) >> 4))
         pieces += template[start : reference.start()], piece
-        start = reference.end()
+        start = reference.start(2) + len(number) if number else reference.end()
     return joined(rt, [*pieces, template[start:]])
 
 
@@ -208,8 +254,8 @@ def _replaced(rt: Runtime, s: str, match: Value, replacement: Value, limit: int)
     return joined(rt, [*pieces, s[start:]])
 
 
-@builtin("str/replace replace")
-def replace(rt: Runtime, s: Text, match: Value, replacement: Value) -> Value:
+@builtin("str/replace replace .replace")
+def replace(rt: Runtime, s: Subject, match: Value, replacement: Value) -> Value:
     """Replace each occurrence of a string or pattern. For a pattern, the replacement may use `$1`, or be a
     function of the match. Given a map and a collection, replace the items that are its keys.
     (str/replace "a-b" #"(\\w)-(\\w)" "$2-$1") ; => "b-a"
@@ -225,7 +271,7 @@ def replace_items(rt: Runtime, replacements: Value, coll: Each) -> Value:
 
 
 @builtin("str/replace-first replace-first")
-def replace_first(rt: Runtime, s: Text, match: Value, replacement: Value) -> Value:
+def replace_first(rt: Runtime, s: Subject, match: Value, replacement: Value) -> Value:
     """`str/replace`, for the first occurrence alone.
     (str/replace-first "a-b-c" "-" "+") ; => "a+b-c"
     """

@@ -52,14 +52,16 @@ def translate(pattern: str) -> str:
     if len(pattern) > MAX_PATTERN_CHARS:
         raise ValueError(f"it is longer than {MAX_PATTERN_CHARS:,} characters")
     out = []
-    in_class = 0
+    in_class = before_class = 0
     # For each open group: its flags, and the size of what it holds once repeats are written out.
     flags, sizes, last = [""], [0], 1
     for match in _TOKEN.finditer(pattern):
         token = text = match[0]
+        closed = token == "]" and in_class == 1
         if token[0] == "\\":
             text = _escape(match, "U" in flags[-1])
         elif token[0] == "[":
+            before_class = before_class if in_class else sizes[-1]
             in_class += 1
         elif in_class:
             in_class -= token == "]"
@@ -85,6 +87,8 @@ def translate(pattern: str) -> str:
             text = r"\{"
         elif token == "." and "s" not in flags[-1]:
             text = f"[^{_BREAKS}]"
+        elif token == "^" and "m" in flags[-1]:
+            text = r"(?<![^\n\r\x85\u2028\u2029])(?!\Z|(?<=\r)\n)"
         elif token == "$":
             text = r"(?=(?<!\r)\n|[\r\x85\u2028\u2029]|\Z)" if "m" in flags[-1] else _END
         if token == ")" and not in_class and len(sizes) > 1:
@@ -93,9 +97,9 @@ def translate(pattern: str) -> str:
             sizes[-1] += last
         elif not match["least"]:
             # A + is written out too: once, and then as a loop.
-            grown = last if token == "+" and not in_class else 1
+            grown = last if token == "+" and not in_class else 1 + len(text) // 8
             sizes[-1] += grown
-            last = last + grown if token in "+*?" else 1
+            last = last + grown if token in "+*?" else sizes[-1] - before_class if closed else grown
         if sizes[-1] > MAX_EXPANSION or len(sizes) > 40 or in_class > 20:
             raise ValueError("its groups nest too deeply or its counted repeats are too large")
         out.append(text)

@@ -7,7 +7,7 @@ from ..access import caller
 from ..equality import compare
 from ..errors import wrong
 from ..keys import box_all, sort, unbox_all
-from ..runtime import STRIDE, Runtime
+from ..runtime import Runtime
 from ..values import NUMBERS, Keyword, Ordered, Set, Value, keyword
 from .declare import BUILTINS, Items, KeyFn, builtin
 from .maps import hash_map
@@ -27,10 +27,12 @@ def compare_(rt: Runtime, x: Value, y: Value) -> int:
 def _native(keys: list[Value]) -> list[Any] | None:
     """The keys in a form that Python's own comparison orders rightly, if there is one."""
     kinds = set(map(type, keys))
-    if kinds <= NUMBERS or kinds in ({str}, {bool}):
+    if kinds <= NUMBERS or kinds == {bool}:
         return keys
-    if kinds == {Keyword}:
-        return [key.name for key in keys]
+    if kinds in ({str}, {Keyword}):
+        texts = keys if str in kinds else [key.name for key in keys]
+        # Long texts are compared one pair at a time, between readings of the clock.
+        return texts if max(map(len, texts)) < 10_000 else None
     if kinds == {list} and len(sizes := set(map(len, keys))) == 1 and 0 < (size := sizes.pop()) <= 8:
         columns = [[key[index] for key in keys] for index in range(size)]
         if not any(type(column[0]) is list for column in columns):
@@ -46,7 +48,7 @@ def _positions(rt: Runtime, comparator: Value, keys: list[Value]) -> list[int]:
     natural = comparator is _ASCENDING or comparator is _DESCENDING or comparator is BUILTINS["compare"]
     descending = comparator is _DESCENDING or comparator is BUILTINS[">"]
     if natural or ((descending or comparator is BUILTINS["<"]) and set(map(type, keys)) <= NUMBERS):
-        if rt.stride < STRIDE or (native := _native(keys)) is None:
+        if (native := _native(keys)) is None:
             native = list(map(cmp_to_key(lambda a, b: rt.charge(4) or compare(rt, a, b)), keys))
         if descending:
             return sort(rt, positions[::-1], native.__getitem__)[::-1]
@@ -75,7 +77,7 @@ def sort_(rt: Runtime, comparator: Value, coll: Items) -> Value:
 
 @builtin("sort")
 def sort_naturally(rt: Runtime, coll: Items) -> Value:
-    if rt.stride == STRIDE and _native(coll) is coll:
+    if _native(coll) is coll:
         return sort(rt, coll)
     return sort_(rt, _ASCENDING, coll)
 

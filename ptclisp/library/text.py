@@ -8,7 +8,7 @@ from ..errors import wrong
 from ..printer import as_text, exact, show
 from ..runtime import Runtime
 from ..values import Keyword, Symbol, Value, keyword
-from .declare import END, Fn1, Index, Items, Text, builtin, documented
+from .declare import END, Fn1, Index, Items, Subject, Text, builtin, documented
 
 # What Java calls whitespace. Python would add the no-break spaces.
 WHITESPACE = " \t\n\r\f\v\x1c\x1d\x1e\x1f\u1680\u2028\u2029\u205f\u3000\u2008\u2009\u200a" + "".join(
@@ -80,7 +80,7 @@ def _record(rt: Runtime, values: tuple[Value, ...], quoted: bool) -> None:
     rt.print(" ".join(pieces))
 
 
-@builtin("println print")
+@builtin("println print newline")
 def println(rt: Runtime, *values: Value) -> None:
     """Record one line for whoever runs the program. Nothing is written to a terminal.
     (println "rows:" 3) ; => nil
@@ -88,7 +88,7 @@ def println(rt: Runtime, *values: Value) -> None:
     _record(rt, values, False)
 
 
-@builtin("prn pprint")
+@builtin("prn pr pprint")
 def prn(rt: Runtime, *values: Value) -> None:
     """`println`, with strings in quotes.
     (prn "a") ; => nil
@@ -122,6 +122,16 @@ def namespace(rt: Runtime, x: Value) -> Value:
     return space if rest else None
 
 
+@builtin("symbol")
+def symbol(rt: Runtime, x: Value) -> Value:
+    """The inert symbol with this name.
+    (symbol "total") ; => total
+    """
+    if type(x) not in (str, Keyword, Symbol):
+        raise wrong("a string or a keyword", x)
+    return Symbol(x.name if type(x) is Keyword else str(x))
+
+
 @builtin("keyword")
 def keyword_(rt: Runtime, x: Value) -> Value:
     """The keyword with this name, or nil if x is not text.
@@ -145,10 +155,9 @@ def char(rt: Runtime, code: Value) -> str:
     """
     if type(code) is str and len(code) == 1:
         return code
-    is_number = type(code) is int or type(code) is float
-    if not is_number or not (0 <= code < 0xD800 or 0xE000 <= code < 0x110000):
-        raise wrong("a character code", code)
-    return chr(int(code))
+    if (type(code) is int or type(code) is float) and (0 <= code < 0xD800 or 0xE000 <= code < 0x110000):
+        return chr(int(code))
+    raise wrong("a character code", code)
 
 
 @builtin("subs")
@@ -163,7 +172,7 @@ def subs(rt: Runtime, s: Value, start: Index, end: Index = END) -> str:
     return part if isinstance(part, str) else "".join(part)
 
 
-@builtin("str/join join")
+@builtin("str/join join String/join")
 def join(rt: Runtime, separator: Value, coll: Items) -> str:
     """The items as one string, with the separator between them.
     (str/join ", " [1 2]) ; => "1, 2"
@@ -199,20 +208,20 @@ def without_empty_tail(parts: list[str]) -> list[str]:
 
 
 def _changing(names: str, change: Callable[[str], str], doc: str, fast: str = "") -> None:
-    def apply(rt: Runtime, s: Text) -> str:
+    def apply(rt: Runtime, s: Subject) -> str:
         return change(s)
 
     builtin(names, {1: f"{{0:short}} -> {{0}}.{fast}"} if fast else None)(documented(apply, doc))
 
 
 _changing(
-    "str/upper-case upper-case upcase .toUpperCase",
+    "str/upper-case upper-case upcase .toUpperCase Character/toUpperCase",
     str.upper,
     'In capitals.\n(str/upper-case "a") ; => "A"',
     "upper()",
 )
 _changing(
-    "str/lower-case lower-case downcase .toLowerCase",
+    "str/lower-case lower-case downcase .toLowerCase Character/toLowerCase",
     str.lower,
     'In small letters.\n(str/lower-case "A") ; => "a"',
     "lower()",
@@ -268,40 +277,36 @@ def is_blank(rt: Runtime, s: Value) -> bool:
     """Whether s is nil, or only whitespace.
     (str/blank? " ") ; => true
     """
-    return s is None or not _subject(rt, s).strip(WHITESPACE)
-
-
-def _subject(rt: Runtime, s: Value) -> str:
-    """As in Clojure, numbers and keywords are searched by their text."""
-    if type(s) not in (str, int, float, Keyword):
-        raise wrong("a string", s)
-    text = as_text(rt, s)
-    rt.charge(len(text) >> 4)
-    return text
+    if type(s) is not str:
+        if s is not None and type(s) not in (int, float, Keyword):
+            raise wrong("a string", s)
+        return s is None
+    rt.charge(len(s) >> 4)
+    return not s.strip(WHITESPACE)
 
 
 @builtin("str/includes? includes?", {2: "{0:short} && {1:str} -> {1} in {0}"})
-def includes(rt: Runtime, s: Value, part: Text) -> bool:
+def includes(rt: Runtime, s: Subject, part: Text) -> bool:
     """Whether part occurs in s.
     (str/includes? "abc" "b") ; => true
     """
-    return part in _subject(rt, s)
+    return part in s
 
 
 @builtin("str/starts-with? starts-with?", {2: "{0:str} && {1:short} -> {0}.startswith({1})"})
-def starts_with(rt: Runtime, s: Value, part: Text) -> bool:
+def starts_with(rt: Runtime, s: Subject, part: Text) -> bool:
     """Whether s begins with part.
     (str/starts-with? "abc" "a") ; => true
     """
-    return _subject(rt, s).startswith(part)
+    return s.startswith(part)
 
 
 @builtin("str/ends-with? ends-with?", {2: "{0:str} && {1:short} -> {0}.endswith({1})"})
-def ends_with(rt: Runtime, s: Value, part: Text) -> bool:
+def ends_with(rt: Runtime, s: Subject, part: Text) -> bool:
     """Whether s ends with part.
     (str/ends-with? "abc" "a") ; => false
     """
-    return _subject(rt, s).endswith(part)
+    return s.endswith(part)
 
 
 def find_last(text: str, part: str, start: int) -> int:

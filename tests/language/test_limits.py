@@ -1,5 +1,6 @@
 import sqlite3
 import sys
+import threading
 import tracemalloc
 
 import pytest
@@ -25,6 +26,12 @@ def reason(program, **limits):
         "(trampoline (fn again [] again))",
         '(re-find #"(a|aa)+$" (str (apply str (repeat 80 "a")) "!"))',
         "(pmap (fn [_] (tool/echo {}) (loop [] (recur))) (range 20))",
+        pytest.param(
+            '(def a (format "%9000000s" "")) (def m {(str a "") 1 2 2}) (def b (format "%9000000s" ""))'
+            + "(get m b)" * 900,
+            id="no loop",
+        ),
+        pytest.param("#{" * 98 + "[" + "1 " * 10_000 + "]" + "}" * 98, id="keys within keys"),
     ],
 )
 def test_time_runs_out(program):
@@ -39,6 +46,11 @@ def test_time_runs_out(program):
         "(for [_ (range 5000)] (range 5000))",
         "(defn f [] [(range 5000) (f)]) (f)",
         "(loop [v nil] (recur [v]))",
+        '(mapv #(re-pattern (str "a{2000}" %)) (range 900))',
+        pytest.param(" ".join(f'#"a{{2000}}{n}"' for n in range(900)), id="pattern literals"),
+        # The last write before a large map is due for a copy.
+        """(let [m (reduce #(first [(assoc %1 0 %2) %1]) (assoc (zipmap (range 6400) (range)) 0 0) (range 132))]
+             (mapv #(assoc m % 1) (range 1000)))""",
         "(loop [f nil] (recur (fn [] f)))",
         "(loop [m {} i 0] (recur (assoc m i i) (inc i)))",
         "(let [f (memoize range)] (dotimes [i 9000] (f i)))",
@@ -88,6 +100,56 @@ def test_source_size_and_nesting_are_limited():
     ]:
         assert reason(program) == "depth_exceeded"
     assert reason("(let [" + "[" * 500 + "a" + "]" * 500 + " 1] a)") == "depth_exceeded"
+
+
+def test_nested_defaults_do_not_multiply_without_end():
+    program = "1"
+    for _ in range(12):
+        program = f"(let [{{:keys [a a a a] :or {{a {program}}}}} {{}}] a)"
+    assert reason(program, timeout_ms=600_000) == "timeout"
+
+
+def test_a_session_cannot_pass_the_memory_limit_in_small_steps():
+    small = ptclisp.Session(limits=Limits(memory_bytes=2_000_000))
+    with pytest.raises(LispError, match="memory_exceeded"):
+        for turn in range(20):
+            small.run(f"(def part-{turn} (range 10000))")
+    small.run("(def part-0 nil) (def part-1 nil) (def part-2 nil)")
+    assert small.run("(count (range 10000))").value == 10_000
+
+
+def test_a_long_match_lets_other_threads_run():
+    turns, stop = [], threading.Event()
+
+    def tick():
+        while not stop.wait(0.001):
+            turns.append(None)
+
+    ptclisp.run('(re-find #"a+" "")')
+    (other := threading.Thread(target=tick)).start()
+    try:
+        for find in ("re-find", "re-seq"):
+            turns.clear()
+            assert reason(f'({find} #"(a|aa)+$" "{"a" * 80}!")', timeout_ms=400) == "timeout"
+            assert len(turns) > 20
+    finally:
+        stop.set()
+        other.join()
+
+
+def test_the_time_limit_of_pmap_holds_with_one_worker():
+    with pytest.raises(LispError, match="pmap ran past"):
+        ptclisp.run(
+            "(pmap #(loop [] % (recur)) [1 2])", limits=Limits(parallel_timeout_ms=20, parallel_workers=1)
+        )
+
+
+@pytest.mark.parametrize("program", ['(re-pattern (str "(?" "zq" ")"))', "(assoc (range (* 7 11)) -1 0)"])
+def test_a_report_without_values_has_none(program):
+    with pytest.raises(LispError) as caught:
+        ptclisp.run(program)
+    secret = "zq" if "zq" in program else "77"
+    assert (secret in caught.value.message, secret in caught.value.public_message) == (True, False)
 
 
 def test_prints_and_text_are_bounded():

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from ...keys import box
 from ...reader import Form, ListForm, MapForm, Name, SetForm, ShortFn
-from ...runtime import FREE
 from ...values import Quoted, Set, Symbol, Value
 from ..analyzer import Analyzer, Tail, special
 from ..nodes import Const, Node
@@ -21,8 +19,8 @@ def quoted(an: Analyzer, form: Any) -> Value:
     items = [quoted(an, item) for item in form]
     an.depth, an.at = outer
     if type(form) is MapForm:
-        return {box(FREE, key): value for key, value in zip(items[::2], items[1::2])}
-    return Set({box(FREE, item): None for item in items}) if type(form) is SetForm else items
+        return {an.key(key): value for key, value in zip(items[::2], items[1::2])}
+    return Set({an.key(item): None for item in items}) if type(form) is SetForm else items
 
 
 @special("(quote form)", 1, 1)

@@ -32,3 +32,5 @@
 (json/parse-string "[123456789012345678901234567890, \"\\ud83d\"]") ; => nil
 (json/parse-string "123456789012345678901234567890") ; => 123456789012345678901234567890
 (:paths (describe {"a" {"b" 1}} {:paths true :depth 2})) ; => {"a" {:distinct_count 1 :examples ["{\"b\" 1}"] :non_empty 1 :types {"map" 1}} "a.b" {:distinct_count 1 :examples [1] :range {:max 1 :min 1} :types {"integer" 1}}}
+; The entries that are left of a map still have keys and values.
+[(keys (filter (comp odd? val) {:a 1 :b 2})) (vals (sort-by val > {:a 1 :b 2})) (keys (remove val {:a 1}))] ; => [[:a] [2 1] nil]
