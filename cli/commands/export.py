@@ -7,10 +7,10 @@ from typing import Any
 
 from ...analysis.errors import EvidenceError
 from ...analysis.queries.pages import Json
-from ...analysis.reports.lookup import find_run, moment
 from ..refusal import Refusal, bad_arguments
 from ..repl.progress import Progress
-from ..reports.source import RUN_HELP, Source
+from ..reports.filters import add_filters, chosen_filters
+from ..reports.source import Source
 from ..terminal import complain, counted, say, say_json
 
 _NAMED = 5
@@ -28,11 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     target.add_argument("--endpoint", metavar="URL", help="otlp: send to this OTLP/HTTP collector")
     parser.add_argument("--json", action="store_true", help="answer with one JSON object")
-    add = parser.add_argument_group("filters: keep each run that").add_argument
-    add("--status", choices=("ok", "error"), help="ended so")
-    add("--since", "--from", metavar="TIME", help="started then or later: 7d, 12h, a date")
-    add("--until", "--to", metavar="TIME", help="started then or earlier")
-    add("--run-id", metavar="RUN", help=f"is this run: {RUN_HELP}")
+    add_filters(parser, ("ok", "error"))
     parser.set_defaults(private=False, inspection=None, private_unattended=False)
 
 
@@ -43,21 +39,12 @@ def run(args: argparse.Namespace) -> int:
     if args.output == "":
         raise bad_arguments("--output is empty. Give it a path.")
     try:
-        filters = {
-            "from_": args.since and moment(args.since),
-            "to": args.until and moment(args.until, end=True),
-        }
-    except ValueError as error:
-        raise bad_arguments(f"--since and --until: {error}") from None
-    try:
         export = _exporter(args)
         source = _Sanitized(args)
         try:
-            run_id = args.run_id and find_run(source.evidence, args.run_id)
+            filters = chosen_filters(args, source.evidence)
             with Progress("exporting") as progress:
-                counts = export(
-                    source.evidence, progress=progress, status=args.status, run_id=run_id, **filters
-                )
+                counts = export(source.evidence, progress=progress, **filters)
         finally:
             source.warn()
     except EvidenceError as error:

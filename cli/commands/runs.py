@@ -1,24 +1,17 @@
 """`ptc runs`: the runs that the filters select, or what each model cost over them."""
 
 import argparse
-from collections.abc import Callable
 
 from ...analysis.queries.pages import Json
 from ...analysis.reports.costs import model_costs, run_totals
-from ...analysis.reports.lookup import find_run, moment, short_ids
+from ...analysis.reports.lookup import short_ids
 from ..refusal import bad_arguments
 from ..reports import words
+from ..reports.filters import add_filters, chosen_filters
 from ..reports.source import add_source, opened
 from ..screen import BOLD, DIM, RED, YELLOW, Screen
 from ..terminal import counted, note, say_json
 
-_EXACT = {
-    "trace_id": "has this trace ID",
-    "name": "has this name label",
-    "model": "has this model label",
-    "provider": "has this provider label",
-    "bundle": "has this workflow bundle hash",
-}
 _WIDE = 120
 
 
@@ -29,14 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     count.add_argument("-n", "--limit", metavar="N", type=_count, help="list the newest N (default: 20)")
     count.add_argument("--all", action="store_true", help="list them all")
     add_source(parser, records=False)
-    add = parser.add_argument_group("filters: keep each run that").add_argument
-    add("--status", choices=("ok", "error", "open"), help="ended so, or has not ended")
-    add("--since", "--from", metavar="TIME", type=_time(False), help="started then or later: 7d, 12h, a date")
-    add("--until", "--to", metavar="TIME", type=_time(True), help="started then or earlier")
-    add("--tag", metavar="KEY=VALUE", type=_tag, action="append", help="has this tag; repeatable")
-    add("--run-id", metavar="RUN", help="is this run")
-    for key, text in _EXACT.items():
-        add("--" + key.replace("_", "-"), metavar="TEXT", help=text)
+    add_filters(parser, ("ok", "error", "open"))
 
 
 def run(args: argparse.Namespace) -> int:
@@ -46,18 +32,9 @@ def run(args: argparse.Namespace) -> int:
                 "name the evidence once: PROJECT, --project or --traces.", "conflicting_arguments"
             )
         args.project = args.path
-    if len(dict(args.tag or ())) < len(set(args.tag or ())):
-        raise bad_arguments("a run has one value for each tag, so give each --tag key once.")
     with opened("runs", args) as source:
         evidence = source.evidence
-        selected = evidence.summaries(
-            **{key: getattr(args, key) for key in _EXACT},
-            run_id=args.run_id and find_run(evidence, args.run_id),
-            status=None if args.status == "open" else args.status,
-            tags=args.tag and dict(args.tag),
-            from_=args.since,
-            to=args.until,
-        )
+        selected = evidence.summaries(**chosen_filters(args, evidence))
         if args.status == "open":
             selected = [each for each in selected if each.status is None]
         listed = selected[: args.limit or (None if args.all or args.cost else 20)]
@@ -126,23 +103,6 @@ def _show_costs(screen: Screen, answer: Json) -> None:
         screen.text(
             f"Calls may be missing from {runs}: unfinished, unrouted, or dropped from the trace.", DIM
         )
-
-
-def _time(end: bool) -> Callable[[str], str]:
-    def parse(text: str) -> str:
-        try:
-            return moment(text, end=end)
-        except ValueError as error:
-            raise argparse.ArgumentTypeError(str(error)) from None
-
-    return parse
-
-
-def _tag(text: str) -> tuple[str, str]:
-    key, _, value = text.partition("=")
-    if not (key and value):
-        raise argparse.ArgumentTypeError("write it as KEY=VALUE, such as cohort=candidate")
-    return key, value
 
 
 def _count(text: str) -> int:

@@ -1,6 +1,7 @@
 """Time opening evidence and reading from it. Usage: python tests/bench/evidence.py [RUNS [ARTIFACT_MB]]
 
-Each figure comes from a new process. The floor reads, hashes and decodes every line, and checks nothing.
+Each figure comes from a new process with no index. The floor reads, hashes and decodes every line, and checks
+nothing.
 """
 
 import hashlib
@@ -46,7 +47,9 @@ with open_traces(sys.argv[1], inspection=sys.argv[2], ceilings=PROFILE) as evide
 def measure(script, *arguments):
     """Seconds from start to exit, and peak resident megabytes."""
     start = time.perf_counter()
-    child = subprocess.Popen([sys.executable, "-c", script, *map(str, arguments)])
+    child = subprocess.Popen(
+        [sys.executable, "-c", script, *map(str, arguments)], env=os.environ | {"PTC_NO_INDEX": "1"}
+    )
     _, status, usage = os.wait4(child.pid, 0)
     assert status == 0
     return time.perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
