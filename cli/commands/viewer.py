@@ -72,7 +72,7 @@ def _grant(args: argparse.Namespace) -> "tuple[Grant, Viewer]":
 
     if args.traces is None:
         traces, kept = project_directories(args.project)
-        path = args.project or nearest_project(Path())
+        path = args.project or nearest_project(Path()) or "."
         settings = load_project(path).viewer
         if settings.repl:
             message = (

@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 
 from jinja2 import ChainableUndefined, Environment, FileSystemLoader
 from starlette.applications import Starlette
+from starlette.datastructures import URL
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
@@ -110,10 +111,13 @@ class _Viewer:
         return self._render(build.__name__, build(self._source, query))
 
     def _reload(self, request: Request, page: str) -> Response:
-        if page != "reload" or request.headers.get("origin") != f"http://{request.headers['host']}":
+        origin, before = f"http://{request.headers['host']}", request.headers.get("referer", "")
+        if page != "reload" or request.headers.get("origin") != origin:
             return PlainTextResponse("Only the viewer's own Reload button can post here.\n", 403)
         self._source.reload()
-        return RedirectResponse("./", 303)
+        if not before.startswith(origin + "/") or before.endswith("/reload"):
+            return RedirectResponse("./", 303)
+        return RedirectResponse(URL(before).remove_query_params("cursor"), 303)  # it was the old capture's
 
     def _render(self, template: str, context: dict[str, Any], status: int = 200) -> Response:
         return HTMLResponse(self._templates.get_template(f"{template}.html").render(context), status)

@@ -1,4 +1,4 @@
-"""Evidence as text for a page. Only `_block` makes markup, and Pygments escapes the text inside it."""
+"""Evidence as text for a page. Its only markup is highlighting, and Pygments escapes what that wraps."""
 
 import json
 import re
@@ -20,7 +20,10 @@ from ..terminal import counted, safe
 MAX_LINE_CHARS = 2_000
 MAX_BLOCK_CHARS = 40_000
 
+# Highlighting makes an element of each token, and a page can hold forty large payloads.
+_COLOURED_JSON_CHARS = 4_000
 _FORMATTER = HtmlFormatter(nowrap=True)
+_DIGEST = re.compile(r"\b(?:sha256:)?([0-9a-f]{8})[0-9a-f]{56}\b")
 _UNITS = ((86_400, "day"), (3_600, "hour"), (60, "minute"), (1, "second"))
 _GOOD = ("ok", "returned", "continued", "complete", "available")
 
@@ -39,6 +42,12 @@ def lisp(source: str, limit: int = MAX_BLOCK_CHARS) -> Markup:
     return _block(source, PtcLispLexer(stripnl=False), "lisp", limit)
 
 
+def lisp_line(source: str) -> Markup:
+    """The start of a program, on one line."""
+    line = " ".join(source[:400].split())[:120]
+    return Markup("<code>{}</code>").format(_highlighted(line, PtcLispLexer()))
+
+
 def diff(lines: str) -> Markup:
     return _block(lines, DiffLexer(), "diff", MAX_BLOCK_CHARS)
 
@@ -53,19 +62,24 @@ def payload(value: Any, limit: int = MAX_BLOCK_CHARS) -> Markup:
         if (size := size + len(part)) > limit:
             break
     laid_out = json.dumps(value, ensure_ascii=False) if size <= 80 else "".join(parts)
-    return _block(laid_out, JsonLexer(), "json", limit)
+    return _block(laid_out, JsonLexer(stripnl=False), "json", limit)
 
 
 def _block(whole: str, lexer: Lexer, kind: str, limit: int) -> Markup:
-    shown = safe(whole[:limit].replace("\r\n", "\n"))
+    shown = whole[:limit].replace("\r\n", "\n")
+    coloured = _COLOURED_JSON_CHARS if kind == "json" else limit
+    head, tail = shown[:coloured], shown[coloured:]
     # A browser drops the first newline of a <pre>, so there is one for it to drop.
-    block = Markup('<pre class="{}">\n{}</pre>').format(
-        kind, Markup(format_tokens(lexer.get_tokens(shown), _FORMATTER).removesuffix("\n"))
-    )
+    block = Markup('<pre class="{}">\n{}{}</pre>').format(kind, _highlighted(head, lexer), safe(tail))
     if len(whole) > limit:
         cut = Markup('<p class="cut">Cut at {:,} characters; the JSON link has all.</p>')
         return block + cut.format(limit)
     return block
+
+
+def _highlighted(code: str, lexer: Lexer) -> Markup:
+    tokens = lexer.get_tokens(safe(code))
+    return Markup(format_tokens(tokens, _FORMATTER).removesuffix("" if code.endswith("\n") else "\n"))
 
 
 def _whole(form: Callable[[int], str]) -> Callable[[Any], Any]:
@@ -83,9 +97,8 @@ def moment(timestamp: str) -> str:
 
 
 def short(value: Any) -> Any:
-    """A digest, down to what tells it from its neighbours."""
-    found = type(value) is str and re.fullmatch("(?:sha256:)?([0-9a-f]{8})[0-9a-f]{56}", value)
-    return found[1] if found else value
+    """With each digest cut to its start."""
+    return _DIGEST.sub(r"\1", value) if type(value) is str else value
 
 
 def words(name: str) -> str:
@@ -100,7 +113,7 @@ def tone(status: Any) -> str:
 
 
 FILTERS = {
-    **{each.__name__: each for each in (lisp, diff, payload, period, moment, short, words, tone)},
+    **{each.__name__: each for each in (lisp, lisp_line, diff, payload, period, moment, short, words, tone)},
     **{each.__name__: each for each in (pairs, step_name, step_cause, step_usage)},
     **{each.__name__: _whole(each) for each in (number, duration, dollars)},
 }

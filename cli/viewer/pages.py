@@ -43,7 +43,7 @@ def runs(source: Source, query: QueryParams) -> Json:
     filters = _run_filters(given)
     page = evidence.runs(filters, view="full", limit=_RUNS, cursor=cursor)
     history, counters = source.kept(
-        encode(filters), lambda: (evidence.history(filters), evidence.counters(filters))
+        "totals", encode(filters), lambda: (evidence.history(filters), evidence.counters(filters))
     )
     return {
         "given": given,
@@ -72,10 +72,16 @@ def run(source: Source, query: QueryParams) -> Json:
         "show": show,
         "part": part,
         "waterfall": waterfall(part.rows, view.steps, zoom=part.last > 1),
+        "failed_programs": sum(step["failed"] for step in view.steps if _is_program(step)),
         "annotations": [step for step in view.steps if step["kind"] == "annotation"],
         "ending": view.steps[-1]["data"] if view.steps and view.steps[-1]["kind"] == "end" else None,
     }
     if view.recorded is not None:
+        context["programs"] = {
+            step["sequence"]: item["source"]
+            for step in filter(_is_program, part.rows)
+            for item in evidence.items(run_id, "generated_sources", evaluation_id=step["id"])
+        }
         context["result"] = evidence.open(run_id)["result"]
         for name in ("execution_errors", "explicit_failure_values"):
             context[name] = evidence.read(run_id, collection=name, limit=_ITEMS)["items"]
@@ -102,7 +108,7 @@ def compare(source: Source, query: QueryParams) -> Json:
         raise invalid("choose exactly two runs to compare.")
     views = [source.run(each) for each in ids]
     ids = [view.run["run_id"] for view in views]
-    compared = source.kept(("compare", *ids), lambda: _compared(source, ids))
+    compared = source.kept("comparison", tuple(ids), lambda: _compared(source, ids))
     only_differences = query.get("show") == "differences"
     rows = [row for row in compared["rows"] if not (only_differences and row["state"] == "same")]
     return {
@@ -136,6 +142,10 @@ def _read(source: Source, query: QueryParams) -> Json:
     options.setdefault("limit", _EVENTS if options.get("collection") == "activity" else _ITEMS)
     options.pop("id", None)
     return source.evidence.read(source.run(query.get("id", "")).run["run_id"], options)
+
+
+def _is_program(step: Json) -> bool:
+    return step["kind"] == "evaluation" and step["mission_name"] is not None
 
 
 def _given(query: QueryParams) -> dict[str, str]:

@@ -5,7 +5,9 @@ import sys
 import tempfile
 import threading
 import webbrowser
+from contextlib import ExitStack
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -30,14 +32,13 @@ def listen(port: int) -> socket.socket:
 def serve(app: ASGIApp, listener: socket.socket, url: str, browse: bool) -> None:
     """Until Ctrl-C. There is no access log, because every path holds the token."""
     config = uvicorn.Config(app, log_level="warning", access_log=False, lifespan="off", ws="none")
-    with tempfile.TemporaryDirectory(prefix="ptc-viewer-") as directory:
-        if browse:
-            # Other users can read a browser's command line, so a secret address goes there through a file.
-            door = Path(directory, "open.html")
-            door.write_text(f'<!doctype html><meta http-equiv="refresh" content="0;url={url}">')
-            secret = url.count("/") > 3
-            threading.Thread(
-                target=webbrowser.open, args=[door.as_uri() if secret else url], daemon=True
-            ).start()
+    with ExitStack() as stack:
+        if browse and urlsplit(url).path != "/":
+            # Other users can read a browser's command line, so a token goes there through a file.
+            door = stack.enter_context(tempfile.NamedTemporaryFile("w", prefix="ptc-viewer-", suffix=".html"))
+            print(f'<!doctype html><meta http-equiv="refresh" content="0;url={url}">', file=door, flush=True)
+            url = Path(door.name).as_uri()
+        if browse:  # some browsers keep the caller waiting until they quit
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
         sys.stdout.flush()
         uvicorn.Server(config).run([listener])

@@ -17,7 +17,7 @@ Json = dict[str, Any]
 Answer = TypeVar("Answer")
 
 MAX_EVENTS = 100_000
-_KEPT_ANSWERS = 8
+_KEPT = {"totals": 32, "run": 4, "comparison": 1}  # the larger an answer, the fewer
 
 
 class Grant(NamedTuple):
@@ -44,7 +44,7 @@ class Source:
 
     def __init__(self, grant: Grant) -> None:
         self.grant = grant
-        self._answers: dict[Hashable, Any] = {}
+        self._answers: dict[str, dict[Hashable, Any]] = {}
         self._capture()
 
     def reload(self) -> None:
@@ -70,21 +70,26 @@ class Source:
         self.evidence: Evidence = evidence
         self.refusal, self.captured = refusal, datetime.now(UTC).isoformat()
 
-    def kept(self, key: Hashable, compute: Callable[[], Answer]) -> Answer:
+    def kept(self, kind: str, key: Hashable, compute: Callable[[], Answer]) -> Answer:
         """A capture never changes, so the later pages of one answer repeat no work."""
-        self._answers[key] = answer = self._answers.pop(key) if key in self._answers else compute()
-        if len(self._answers) > _KEPT_ANSWERS:
-            del self._answers[next(iter(self._answers))]
+        answers = self._answers.setdefault(kind, {})
+        answers[key] = answer = answers.pop(key) if key in answers else compute()
+        if len(answers) > _KEPT[kind]:
+            del answers[next(iter(answers))]
         return answer
 
     def run(self, name: str) -> RunView:
         """`name` is whatever `ptc show` takes: an ID, its start, or `latest`."""
-        return self.kept(("run", name), lambda: self._run(name))
+        return self.kept("run", name, lambda: self._run(name))
 
     def _run(self, name: str) -> RunView:
         evidence = self.evidence
-        run_id = name if name and evidence.summaries(run_id=name) else find_run(evidence, name)
-        opened, events = evidence.open(run_id), evidence.items(run_id, "activity")
+        try:
+            opened = evidence.open(name)
+        except EvidenceError:  # only now is it worth a search of every ID
+            opened = evidence.open(find_run(evidence, name))
+        run_id = opened["run"]["run_id"]
+        events = evidence.items(run_id, "activity")
         steps = timeline(islice(events, MAX_EVENTS))
         whole, recorded = next(events, None) is None, evidence.recorded_calls(run_id)
         covered = None if recorded is None else overlay(opened["run"], steps, recorded, read_whole=whole)

@@ -4,6 +4,7 @@
 """
 
 import http.client
+import os
 import random
 import re
 import signal
@@ -50,7 +51,10 @@ def write_many(store, count):
 
 
 def write_long(store, events):
-    """Two runs of programs that each make nine calls. They differ in one program out of fifty."""
+    """Two runs of programs that each make nine calls. They differ in one program out of fifty.
+
+    A third run has twenty calls with 100 kB each way.
+    """
     for number in (1, 2):
         story = store.story(number).begin()
         while len(story.events) < events:
@@ -58,6 +62,10 @@ def write_long(store, events):
                 story.call("shop.stock", {"sku": "A-1"}, {"status": "ok", "value": [1, 2, 3]}, duration_ms=1)
             story.evaluate(f"(return {number if story.count % 500 == 9 else 0})")
         store.save(story.finish(0))
+    story, rows = store.story(3).begin(), [{"id": n, "sku": f"A-{n}"} for n in range(4_000)]
+    for _ in range(20):
+        story.call("shop.rows", {"rows": rows}, {"status": "ok", "value": rows})
+    store.save(story.finish(0))
 
 
 @contextmanager
@@ -90,6 +98,7 @@ def viewer(title, *arguments):
 
 def main(runs=100_000, events=16_000):
     with tempfile.TemporaryDirectory() as root:
+        os.environ["XDG_CACHE_HOME"] = root
         many, long = Store(Path(root, "many")), Store(Path(root, "long"))
         write_many(many, runs)
         write_long(long, events)
@@ -106,6 +115,7 @@ def main(runs=100_000, events=16_000):
             measure("its second page", f"run?id={long.ref(1)}&page=2")
             measure("events", f"read?id={long.ref(1)}&collection=activity")
             measure("calls", f"read?id={long.ref(1)}&collection=capability_calls")
+            measure("large calls", f"read?id={long.ref(3)}&collection=capability_calls")
             measure("two runs", f"compare?id={long.ref(1)}&id={long.ref(2)}")
 
 

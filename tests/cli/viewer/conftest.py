@@ -1,6 +1,7 @@
 """A real `ptc viewer` process on a free port, and a real Chromium to look at it."""
 
 import http.client
+import os
 import re
 import shutil
 import signal
@@ -31,10 +32,15 @@ class Reply(NamedTuple):
 
 
 class Viewer:
-    def __init__(self, *arguments, cwd=None):
+    def __init__(self, *arguments, cache, cwd=None):
         command = [sys.executable, "-m", "ptclisp.cli", "viewer", *map(str, arguments)]
         self.process = subprocess.Popen(
-            command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8"
+            command,
+            cwd=cwd,
+            env=os.environ | {"XDG_CACHE_HOME": str(cache)},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
         )
         self.url = self.process.stdout.readline().strip()
         assert self.url, self.process.communicate()[1]
@@ -65,13 +71,13 @@ class Viewer:
 
 
 @pytest.fixture(scope="module")
-def start_viewer():
+def start_viewer(tmp_path_factory):
     for module in ("jinja2", "starlette", "uvicorn"):
         pytest.importorskip(module, reason="the viewer extra is not installed")
     started = []
 
     def start(*arguments, **options):
-        started.append(Viewer(*arguments, **options))
+        started.append(Viewer(*arguments, cache=tmp_path_factory.mktemp("cache"), **options))
         return started[-1]
 
     yield start

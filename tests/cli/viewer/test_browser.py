@@ -95,6 +95,9 @@ def test_reload_finds_new_runs_and_names_damaged_files(page, served):
     click(page, "See why")
     name, reason, rule = texts(page, "td")
     assert (name, reason, rule[:7]) == ("torn.jsonl", "malformed_jsonl", "line 2:")
+    (store.traces / "torn.jsonl").unlink()
+    click(page, "Reload", "button")
+    assert "No file is isolated" in page.inner_text("main")
 
 
 def test_a_run_shows_its_waterfall_budgets_preludes_and_annotations(page, served):
@@ -159,12 +162,13 @@ def test_every_collection_has_a_page_under_one_notice(page, served):
             page.get_by_role("navigation", name="This run").get_by_role("link", name=tab).click()
         assert words in texts(page, "main")[0], tab
         (notice,) = texts(page, "[role=note]")
-        assert notice.startswith("Complete private overlay. 2 of 2 model calls and 2 of 2 other calls")
+        assert notice.startswith("Complete private overlay. 2 of 2 model calls and 2 of 2 tool calls")
 
 
 def test_relationships_lead_from_an_error_to_the_turn_and_the_prelude(page, served):
     story = served[0].rich()
     show(page, served, story, path=f"run?id={story.run_id}")
+    assert texts(page, ".waterfall code") == ["(shop/stock)", "(return 1)"]
     click(page, "generated source")
     assert texts(page, "pre.lisp") == ["(return 1)"]
     assert texts(page, "pre.lisp .mi") == ["1"]

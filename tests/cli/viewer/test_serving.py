@@ -100,6 +100,17 @@ def test_json_is_the_read_models_own_answer(served):
         assert json.loads(viewer.ask("read.json" + query).body) == expected
 
 
+def test_a_long_payload_is_whole_where_its_colours_end(served):
+    store, viewer = served
+    story, rows = store.story().begin(), [{"n": n, "tag": "<b>&"} for n in range(500)]
+    story.call("rows", {"rows": rows}, OK)
+    store.save(story.stop())
+    viewer.reload()
+    page = viewer.ask("read?id=latest&collection=capability_calls")
+    block = re.search("<pre.*?</pre>", page.body, re.S)[0]
+    assert json.loads(page._replace(body=block).text) == {"rows": rows}
+
+
 def test_invisible_characters_are_spelled_out(served):
     store, viewer = served
     story = store.story().begin()
@@ -119,7 +130,7 @@ def test_routes_need_no_record_but_every_other_call_does(served):
     del story.records[2:]
     story.call("lookup", {}, OK)
     store.save(story.stop())
-    assert notice(served, story).startswith("Complete private overlay. 1 of 1 model calls and 1 of 1 other")
+    assert notice(served, story).startswith("Complete private overlay. 1 of 1 model calls and 1 of 1 tool")
     for _ in ("its output", "its input"):
         story.records.pop()
         store.save(story)
@@ -132,7 +143,7 @@ def test_an_open_or_lossy_run_is_never_complete(served):
     running.call("lookup", {}, None)
     lossy.event("workflow-annotation")
     store.save(running, lossy.stop().drop(*lossy.of("workflow-annotation")), sound.stop())
-    assert re.match("Incomplete .* 1 of 1 other .* no terminal event", notice(served, running))
+    assert re.match("Incomplete .* 1 of 1 tool .* no terminal event", notice(served, running))
     assert re.match("Incomplete .* dropped events", notice(served, lossy))
     assert re.match("Incomplete .* A: .* B: .* dropped events", notice(served, sound, lossy))
 
