@@ -193,6 +193,8 @@ def open_traces(
 
     def take() -> Snapshot:
         if not isinstance(source, (str, os.PathLike)):
+            if selected:
+                raise ValueError("runs selects from a directory. For a sink, filter by run_id")
             return capture.capture_lines(source.lines, grant == "only", ceilings)
         if selected:
             return capture.capture_selected(source, selected, grant, ceilings)

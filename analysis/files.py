@@ -73,6 +73,9 @@ class Directory:
         self.path, self.role = os.path.abspath(path), role
         try:
             self._descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+        except NotADirectoryError:
+            message = f"the {role} directory is given as a file. Name the directory that holds it."
+            raise EvidenceError("source_unavailable", message) from None
         except OSError as error:
             raise self._unavailable(error) from None
 

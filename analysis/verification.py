@@ -161,6 +161,8 @@ def _check_results(paths: list[Path], traces: list[Trace], report: Report) -> No
     for path in paths:
         report.results += 1
         with report._checking(path):
+            if not path.is_file():  # reading a pipe would never end
+                raise EvidenceError("not_regular", "a result must be a regular file")
             own = by_id.get(path.name.removesuffix(".json").removesuffix(".private"))
             digest = "sha256:" + hashlib.sha256(path.read_bytes().removesuffix(b"\n")).hexdigest()
             if not any(run_item(trace)["result_hash"] == digest for trace in ([own] if own else traces)):

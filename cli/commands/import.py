@@ -7,7 +7,7 @@ from ...analysis.errors import EvidenceError
 from ...analysis.importing import import_evidence
 from ...analysis.writing.destinations import DestinationError
 from ..refusal import Refusal
-from ..terminal import counted, say
+from ..terminal import complain, counted, say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,4 +27,6 @@ def run(args: argparse.Namespace) -> int:
         raise Refusal(f"import/{error.code}", error.message) from None
     say(f"Wrote {counted(imported.traces, 'trace')} to {args.destination / 'traces'}")
     say(f"Wrote {counted(imported.artifacts, 'inspection artifact')} to {args.destination / 'inspection'}")
+    if not imported.traces:
+        complain("no trace was given, and an artifact opens only with its own. Import those too.", "warning")
     return 0

@@ -292,7 +292,7 @@ def _keep_output(
     if exception is not None and len(run.exceptions) < _KEPT_EXCEPTIONS:
         run.exceptions.append((call.capability.name, exception))
     if run.inspection:
-        fields = exception_fields(exception, run.redact) if exception else None
+        fields = exception_fields(exception, run.redact) if exception is not None else None
         raised = [("capability-exception", {}, where | fields)] if fields else []
         digested = call.capability.digest_results and envelope["status"] == "ok"
         output = {"result_identity": value_identity(envelope)} if digested else {"result": envelope}

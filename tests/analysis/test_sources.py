@@ -246,6 +246,8 @@ def test_a_missing_directory_is_refused_and_an_empty_one_has_no_runs(store, refu
     with refused("source_unavailable", "inspection directory"):
         open_traces(store.traces, inspection=store.root / "absent")
     assert store.private().runs()["items"] == []
+    with refused("source_unavailable", "the directory that holds it"):
+        open_traces(store.traces, inspection=store.save(store.rich()).artifact_path(store.rich()))
 
 
 def test_one_file_may_have_any_name_and_several_runs(store, refused):
@@ -271,6 +273,8 @@ def test_a_sink_is_captured_as_it_stands(store):
     evidence = open_traces(sink)
     sink.write(encode(story.events[1]))
     assert [each.counters()["events"] for each in (evidence, open_traces(sink))] == [1, 2]
+    with pytest.raises(ValueError, match="filter by run_id"):
+        open_traces(sink, runs=[store.ref(2)])
 
 
 def test_selection_sees_only_the_named_runs(store, monkeypatch):

@@ -1,5 +1,6 @@
 import copy
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -52,6 +53,13 @@ def test_verify_takes_single_files_and_says_what_it_could_not_pair(store):
     for path, words in ((store.root / "absent", "does not exist"), (store.traces, "holds no trace")):
         with pytest.raises(EvidenceError, match=words):
             verify(path)
+
+
+def test_verify_waits_on_no_pipe(store):
+    pipes = [store.root / f"pipe.{suffix}" for suffix in ("json", "jsonl", "ptcins")]
+    for pipe in pipes:
+        os.mkfifo(pipe)
+    assert ["regular file" in problem.message for problem in verify(pipes).problems] == [True] * 3
 
 
 @pytest.fixture

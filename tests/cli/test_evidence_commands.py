@@ -83,6 +83,12 @@ def test_verify_names_the_damaged_file_and_the_place(ptc, run, role, old, new, w
     assert any(path.name in problem["path"] for problem in ptc("verify", "--json", "app").json["problems"])
 
 
+def test_import_warns_of_artifacts_without_their_traces(ptc, run):
+    done = ptc("import", run.paths["inspection"], "new")
+    assert done.status == 0 and "no trace was given" in done.err
+    assert ptc("import", "app/.ptc", "newer").err == ""
+
+
 def test_import_converts_an_old_trace_into_a_new_directory(ptc, run, tmp_path):
     events = [json.loads(line) for line in run.paths["trace"].read_bytes().splitlines()]
     del events[-1]["data"]["usage"]["llm_budget"]

@@ -121,6 +121,15 @@ def test_an_exception_is_kept_for_the_host_and_the_private_record_alone(run):
     assert len(payload["message"].encode()) <= 4096 and "raise error" in payload["stacktrace"]
 
 
+def test_an_exception_that_is_falsy_is_recorded_too(run):
+    class Problems(Exception):
+        def __len__(self):
+            return 0
+
+    done = run("(tool/f {})", capabilities=[Capability("f", raising(Problems("none")))])
+    assert [payload["message"] for payload in done.payloads("capability-exception")] == ["none"]
+
+
 def test_a_failed_write_is_never_retryable(run):
     function = raising(CapabilityError("unavailable", retryable=True))
     tools = [Capability(effect, function, effect=effect) for effect in ("read", "write")]
