@@ -1,5 +1,6 @@
 """What differs between two runs: their steps side by side, their code and providers, time and cost."""
 
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
@@ -9,6 +10,7 @@ from ptclisp.codec import encode
 from ..queries.pages import Json
 from .alignment import align
 from .costs import run_totals
+from .timeline import amid_parallel_calls
 
 # What a step did, as opposed to when, how fast, or under which ID.
 _FACTS = {
@@ -31,8 +33,9 @@ def compare(a: Json, b: Json, *, routine: bool = True) -> Json:
 
     Without `routine`, routine steps are left out.
 
-    rows              {a, b, state, differences}: a step of each run or None; `same`, `changed`, `only_a`
-                      or `only_b`; and {name: [a's value, b's value]} for what differs
+    rows              {a, b, state, differences, moved}: a step of each run or None; `same`, `changed`,
+                      `only_a` or `only_b`; {name: [a's value, b's value]} for what differs; and whether b's
+                      step came at another point amid parallel calls, which is no divergence
     first_divergence  the index of the row whose difference happened first, or None
     components        {mission_name, component_id, change, a, b}: `added`, `removed`, `changed` or
                       `overridden`, with both sources if known. The ID is None where the trace shows that
@@ -41,10 +44,9 @@ def compare(a: Json, b: Json, *, routine: bool = True) -> Json:
     totals            {a, b, change} for each of `run_totals`; None where unknown
     """
     left, right = ([step for step in each["steps"] if routine or not step["routine"]] for each in (a, b))
-    rows = [
-        _row(None if x is None else left[x], None if y is None else right[y])
-        for x, y in align(*([_identity(step) for step in steps] for steps in (left, right)))
-    ]
+    rows = _rows(left, right, {})
+    if moves := _moves(rows, a, b):
+        rows = _rows(left, right, moves)
     ours, theirs = _settings(a["run"]), _settings(b["run"])
     before, after = run_totals(a["run"]), run_totals(b["run"])
     return {
@@ -63,13 +65,63 @@ def compare(a: Json, b: Json, *, routine: bool = True) -> Json:
     }
 
 
+def _rows(left: list[Json], right: list[Json], moves: dict[int, Json]) -> list[Json]:
+    """`moves` gives b's step for some sequences of a. The other steps are paired in order."""
+    taken = {step["sequence"] for step in moves.values()}
+    waiting = deque(step for step in left if step["sequence"] in moves)
+    left = [step for step in left if step["sequence"] not in moves]
+    right = [step for step in right if step["sequence"] not in taken]
+    rows = []
+    for x, y in align(*([_identity(step) for step in steps] for steps in (left, right))):
+        while x is not None and waiting and waiting[0]["sequence"] < left[x]["sequence"]:
+            rows.append(_moved(waiting.popleft(), moves))
+        rows.append(_row(None if x is None else left[x], None if y is None else right[y]))
+    return rows + [_moved(step, moves) for step in waiting]
+
+
+def _moved(step: Json, moves: dict[int, Json]) -> Json:
+    return _row(step, moves[step["sequence"]]) | {"moved": True}
+
+
+def _moves(rows: list[Json], a: Json, b: Json) -> dict[int, Json]:
+    """Partners for the steps that differ only as parallel workers race: first equal steps, and then those
+    that were asked the same. A trace names no worker, so the order of a whole evaluation is left open.
+    """
+    parallel = [amid_parallel_calls(story["steps"]) for story in (a, b)]
+    if not any(parallel):
+        return {}
+    records = list(_RECORDED) if a["private"] and b["private"] else []
+    sources = [{step["id"]: step["data"].get("source_hash") for step in story["steps"]} for story in (a, b)]
+
+    def key(step: Json, side: int, whole: bool) -> bytes:
+        facts = _facts(step, [record for record in records if record in step])
+        if not (whole or step["kind"] == "annotation"):
+            facts = {name: facts[name] for name in facts.keys() & _KNOWN_AT_START}
+        return encode([*_identity(step), step["parent"] and sources[side][step["parent"]], facts])
+
+    odd = [row for row in rows if row["state"] != "same"]
+    ours, theirs = ({row[side]["sequence"]: row[side] for row in odd if row[side]} for side in "ab")
+    moves = {}
+    for whole in (True, False):
+        alike: defaultdict[bytes, deque[int]] = defaultdict(deque)
+        for at, step in theirs.items():
+            alike[key(step, 1, whole)].append(at)
+        for at, step in list(ours.items()):
+            others = alike[key(step, 0, whole)]
+            if others and (at in parallel[0] or others[0] in parallel[1]):
+                moves[at] = theirs.pop(others.popleft())
+                del ours[at]
+    stayed = {row["a"]["sequence"]: row["b"] for row in odd if row["a"]}
+    return {at: step for at, step in moves.items() if stayed[at] is not step}
+
+
 def _identity(step: Json) -> tuple[Any, ...]:
     return step["kind"], step["name"], step["mission_name"]
 
 
 def _row(a: Json | None, b: Json | None) -> Json:
     if a is None or b is None:
-        return {"a": a, "b": b, "state": "only_a" if a else "only_b", "differences": {}}
+        return {"a": a, "b": b, "state": "only_a" if a else "only_b", "differences": {}, "moved": False}
     records = [record for record in _RECORDED if record in a and record in b]
     ours, theirs = _facts(a, records), _facts(b, records)
     if "turn" in records and "system" in a["turn"] and "system" in b["turn"]:  # a repeat is left out
@@ -79,7 +131,8 @@ def _row(a: Json | None, b: Json | None) -> Json:
     both = {key: [ours.get(key), theirs.get(key)] for key in ours | theirs}
     # As JSON, since Python takes true for 1.
     differences = {key: pair for key, pair in both.items() if encode(pair[0]) != encode(pair[1])}
-    return {"a": a, "b": b, "state": "changed" if differences else "same", "differences": differences}
+    state = "changed" if differences else "same"
+    return {"a": a, "b": b, "state": state, "differences": differences, "moved": False}
 
 
 def _first_divergence(rows: list[Json]) -> int | None:

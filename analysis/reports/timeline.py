@@ -65,6 +65,20 @@ def timeline(events: Iterable[Json]) -> list[Json]:
     return steps
 
 
+def amid_parallel_calls(steps: list[Json]) -> set[int]:
+    """The sequences of the steps inside an evaluation of which two calls were under way at once."""
+    busy_until: dict[str, int] = {}
+    racing = set()
+    for step in steps:
+        if step["kind"] in ("call", "model") and (parent := step["parent"]):
+            if step["sequence"] < busy_until.get(parent, 0):
+                racing.add(parent)
+            busy_until[parent] = max(busy_until.get(parent, 0), step["stop_sequence"] or 0)
+    inside = [step for step in steps if step["parent"] in racing]
+    racing |= {step["id"] for step in inside if step["kind"] == "evaluation" and step["id"]}
+    return {step["sequence"] for step in steps if step["parent"] in racing}
+
+
 def _step(event: Json, span: str | None, identifier: str | None, began: str) -> Json:
     data = event["data"]
     mission = _text(data.get("mission_name"))

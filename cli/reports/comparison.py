@@ -45,6 +45,8 @@ def show_comparison(screen: Screen, comparison: Json, way_to_records: str) -> No
     else:
         _steps(screen, rows)
         _divergence(screen, rows[first], first)
+    if moved := sum(row["moved"] for row in rows):
+        screen.text(f"Amid parallel calls, {counted(moved, 'step')} of B came in another order.", DIM)
     if not comparison["private"]:
         screen.heading(f"Sources, messages and values were not compared: {way_to_records}.", DIM)
 

@@ -1,5 +1,6 @@
 import os
 import sys
+import threading
 from pathlib import Path
 
 import pexpect
@@ -170,3 +171,42 @@ def test_a_replay_names_its_original_and_adds_no_cost(ptc, monkeypatch):
     assert f"A replay of {artifact.stem}" in ptc("show").out
     assert ptc("runs", "--cost", "--json").json["total"]["cost_microusd"] == spent
     assert ptc("diff", "--json", "--private-unattended").json["first_divergence"] is None
+
+
+def overlapping(*names):
+    """Tools that each wait until all have been called."""
+    meeting = threading.Barrier(len(names))
+
+    def answer(arguments):
+        meeting.wait(5)
+        if arguments.get("broken"):
+            raise CapabilityError("not_found")
+        return arguments.get("n")
+
+    return [Capability(name, answer) for name in names]
+
+
+@pytest.mark.parametrize("flags", [[], ["--private-unattended"]])
+def test_parallel_calls_in_another_order_are_no_divergence(ptc, record, flags):
+    calls = ["#(tool/a {:n 1})", "#(tool/b {:n 2})", "#(tool/c {:n 3})"]
+    for order in (calls, calls[::-1]):
+        record(f"(count (pcalls {' '.join(order)}))", capabilities=overlapping(*"abc"))
+    comparison = ptc("diff", "--json", *flags).json
+    assert [row["state"] for row in comparison["rows"]] == ["same"] * 5
+    assert comparison["first_divergence"] is None and "came in another order" in ptc("diff", *flags).out
+
+
+def test_a_parallel_call_that_moved_and_failed_is_one_changed_step(ptc, record):
+    record("(count (pcalls #(tool/a {}) #(tool/b {}) #(tool/c {})))", capabilities=overlapping(*"abc"))
+    body = "(count (pcalls #(tool/b {}) #(tool/c {}) #(tool/a {:broken true})))"
+    record(body, capabilities=overlapping(*"abc"))
+    comparison = ptc("diff", "--json").json
+    (row,) = [row for row in comparison["rows"] if row["state"] != "same"]
+    assert (row["a"]["name"], row["differences"]["status"]) == ("a", ["ok", "error"])
+
+
+def test_calls_made_in_turn_diverge_in_another_order(ptc, record):
+    tools = [Capability(name, lambda _: 1) for name in "ab"]
+    record("(do (tool/a {}) (tool/b {}) 1)", capabilities=tools)
+    record("(do (tool/b {}) (tool/a {}) 1)", capabilities=tools)
+    assert ptc("diff", "--json").json["first_divergence"] == 1
