@@ -1,6 +1,7 @@
 """What each page asks of the read model. A function's name is its template's."""
 
 import re
+from datetime import datetime
 from difflib import unified_diff
 from typing import Any, NamedTuple
 
@@ -40,7 +41,7 @@ class Part(NamedTuple):
 def runs(source: Source, query: QueryParams) -> Json:
     evidence, given = source.evidence, _given(query)
     cursor = given.pop("cursor", None)
-    filters = _run_filters(given)
+    filters = _run_filters(given, source.captured)
     page = evidence.runs(filters, view="full", limit=_RUNS, cursor=cursor)
     history, counters = source.kept(
         "totals", encode(filters), lambda: (evidence.history(filters), evidence.counters(filters))
@@ -153,7 +154,8 @@ def _given(query: QueryParams) -> dict[str, str]:
     return {key: value.strip() for key, value in query.items() if value.strip()}
 
 
-def _run_filters(given: dict[str, str]) -> Json:
+def _run_filters(given: dict[str, str], now: datetime) -> Json:
+    """`now` must not move between pages, or `7d` would be another query than its cursor's."""
     filters: Json = dict(given)
     if "tags" in given:
         pairs = [each.partition("=") for each in given["tags"].replace(",", " ").split()]
@@ -162,7 +164,9 @@ def _run_filters(given: dict[str, str]) -> Json:
         filters["tags"] = {key: value for key, _, value in pairs}
     for key in given.keys() & {"from", "to"}:
         try:
-            filters[key] = given[key] if is_timestamp(given[key]) else moment(given[key], end=key == "to")
+            filters[key] = (
+                given[key] if is_timestamp(given[key]) else moment(given[key], end=key == "to", now=now)
+            )
         except ValueError as error:
             raise invalid(f"{key}: {error}.") from None
     return filters

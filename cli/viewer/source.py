@@ -68,7 +68,7 @@ class Source:
                     refusal = EvidenceError(error.code, error.message)  # without the frames that it holds
             evidence = evidence or open_traces(traces, private=private, progress=progress)
         self.evidence: Evidence = evidence
-        self.refusal, self.captured = refusal, datetime.now(UTC).isoformat()
+        self.refusal, self.captured = refusal, datetime.now(UTC)
 
     def kept(self, kind: str, key: Hashable, compute: Callable[[], Answer]) -> Answer:
         """A capture never changes, so the later pages of one answer repeat no work."""

@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from html import unescape
 
 import pytest
 
@@ -83,6 +84,14 @@ def test_a_bad_address_says_what_is_wrong(served, path, status, words):
     viewer.reload()
     reply = viewer.ask(path)
     assert (reply.status, words in reply.text) == (status, True), reply.text
+
+
+def test_a_relative_time_can_be_paged(served):
+    store, viewer = served
+    store.save(*(store.story(number).stop() for number in range(1, 52)))
+    viewer.reload()
+    older = re.search('rel="next" href="./([^"]+)', viewer.ask("?from=5000w").body)[1]
+    assert viewer.ask(unescape(older)).body.count('type="checkbox"') == 1
 
 
 def test_json_is_the_read_models_own_answer(served):
