@@ -8,8 +8,11 @@ from ptclisp.codec import encode
 
 MARK = "[redacted]"
 
-# A shorter credential is usually a placeholder such as "none", which results may hold for their own reasons.
+# A shorter secret is struck only where it is a whole word.
 _DISTINCT = 8
+# What people give a server that wants no key, or bind as a setting. Results hold these for their own reasons.
+_SHORTEST = 4
+_PLACEHOLDERS = {"none", "null", "empty", "dummy", "unused", "local", "ollama", "test", "true", "false"}
 # Each line of a PEM block or the like is struck alone too, since logs indent and prefix lines.
 _DISTINCT_LINE = 24
 
@@ -19,26 +22,29 @@ class Redactor:
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         secrets = set(secrets)
-        spellings = {spelling for secret in secrets for spelling in _spellings(secret)}
-        self._distinct = sorted((s for s in spellings if len(s) >= _DISTINCT), key=len, reverse=True)
-        self._encoded = [encode(spelling)[1:-1] for spelling in self._distinct]
-        self._short = "|".join(re.escape(s) for s in sorted(secrets, reverse=True) if len(s) < _DISTINCT)
+        spellings = {spelling for secret in secrets if _hides(secret) for spelling in _spellings(secret)}
+        self._all = sorted(spellings, key=len, reverse=True)
+        self._distinct = [spelling for spelling in self._all if len(spelling) >= _DISTINCT]
+        self._encoded = [encode(spelling)[1:-1] for spelling in self._all]
+        short = self._all[len(self._distinct) :]
+        self._in_results, self._in_errors = _words(short), _words([*short, *(secrets - spellings)])
 
     def __call__(self, value: Any) -> Any:
-        """A diagnostic, as text or JSON data. Here a short secret is struck too, where it is a whole word."""
-        return self._strike(value, bool(self._short)) if self._distinct or self._short else value
+        """A diagnostic, as text or JSON data. Here a placeholder is struck too."""
+        return self._strike(value, self._in_errors) if self._all or self._in_errors else value
 
     def result(self, value: Any, encoded: bytes | None = None) -> Any:
         """JSON data, which is given back uncopied if it is clean. `encoded` spares encoding it again."""
         if not self._encoded:
             return value
         encoded = encode(value) if encoded is None else encoded
-        return self._strike(value, False) if any(each in encoded for each in self._encoded) else value
+        clean = not any(each in encoded for each in self._encoded)
+        return value if clean else self._strike(value, self._in_results)
 
     def cut(self, text: str) -> str:
         """A diagnostic whose end is lost, and which may therefore stop in the middle of a secret."""
         text = self(text)
-        for spelling in self._distinct:
+        for spelling in self._all:
             start = max(0, len(text) - len(spelling))
             while (start := text.find(spelling[:3], start)) >= 0:
                 if spelling.startswith(text[start:]):
@@ -46,28 +52,44 @@ class Redactor:
                 start += 1
         return text
 
-    def _strike(self, value: Any, short: bool) -> Any:
+    def _strike(self, value: Any, words: re.Pattern[str] | None) -> Any:
         if type(value) is dict:
-            return {self._strike(key, False): self._strike(item, short) for key, item in value.items()}
+            return {self._strike(k, self._in_results): self._strike(v, words) for k, v in value.items()}
         if type(value) is list:
-            return [self._strike(item, short) for item in value]
+            return [self._strike(item, words) for item in value]
         if type(value) is str:
             for spelling in self._distinct:
                 value = value.replace(spelling, MARK)
-            return re.sub(rf"(?<!\w)(?:{self._short})(?!\w)", MARK, value) if short else value
-        return MARK if type(value) is int and str(value) in self._distinct else value
+            return words.sub(MARK, value) if words else value
+        return MARK if type(value) is int and str(value) in self._all else value
+
+
+def _hides(secret: str) -> bool:
+    return len(secret) >= _SHORTEST and secret.lower() not in _PLACEHOLDERS
+
+
+def _words(texts: list[str]) -> re.Pattern[str] | None:
+    choices = "|".join(map(re.escape, sorted(texts, key=len, reverse=True)))
+    return re.compile(rf"(?<![^\W_])(?:{choices})(?![^\W_])") if texts else None
 
 
 def _spellings(secret: str) -> set[str]:
     import json
     from base64 import b64encode
-    from urllib.parse import quote, quote_plus
+    from urllib.parse import quote, quote_plus, unquote
 
     plain = {secret, *(line.strip() for line in secret.splitlines() if len(line.strip()) >= _DISTINCT_LINE)}
-    if ":" in secret and "\n" not in secret:  # USER:PASSWORD, whose password a server may echo alone
-        password = secret.partition(":")[2]
-        plain.add(password if len(password) >= _DISTINCT else secret)
-    spellings = {b64encode(secret.encode()).decode()}
+    # A server may echo alone the password of a URL or of USER:PASSWORD, or the token after a scheme.
+    if part := re.fullmatch(
+        r"\w[\w+]*://[^:/@]*:([^/]+)@.*|[^:\n]*:(?!//)(.+)|(?i:bearer|basic) +(.+)", secret
+    ):
+        password = part[1] or part[2] or part[3]
+        plain.update(filter(_hides, (password, unquote(password))))
+    data = secret.encode()
+    spellings = {b64encode(data).decode()}
+    for skip in range(3):  # inside longer base64, whole groups of three bytes keep their spelling
+        groups = data[skip : skip + (len(data) - skip) // 3 * 3]
+        spellings.update([b64encode(groups).decode()] if len(groups) >= 6 else [])
     for text in plain:
         escaped = json.dumps(text)[1:-1]
         spellings |= {text, escaped, escaped.replace("/", "\\/"), json.dumps(text, ensure_ascii=False)[1:-1]}

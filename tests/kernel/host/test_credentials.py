@@ -1,6 +1,7 @@
 """Where secrets come from, where they go, and that they reach nothing that a run writes or prints."""
 
 import json
+import re
 from base64 import b64encode
 from contextlib import contextmanager
 from urllib.parse import quote
@@ -181,6 +182,28 @@ def test_a_placeholder_key_is_struck_from_errors_and_leaves_results_alone():
     redact = Redactor(["none"])
     assert redact.result({"text": "none left"}) == {"text": "none left"}
     assert redact("bad key none; nonetheless") == "bad key [redacted]; nonetheless"
+
+
+@pytest.mark.parametrize("secret", ["hunter2", "48213", "p@s/"])
+def test_a_short_secret_reaches_no_result_or_artifact(shop, secret):
+    shop.install(shop.stdio(env=BOUND), tools=LEAKY, host={"credentials": {"key": {"literal": secret}}})
+    said, structured = shop.call(("leak", {"say": "key_SECRET."}), ("leak", ECHOES[1]))
+    assert said["value"] == {"text": ['{"say": "key_[redacted]."}']}
+    assert structured["value"]["structured"] == {"[redacted]": ["[redacted]"]}
+    assert not re.search(rf"\b{secret}(?!\w)", everything_written(shop.path, shop.finished))
+    assert Redactor([secret]).result([f"1{secret}1"]) == [f"1{secret}1"]
+
+
+@pytest.mark.parametrize("secret", ["ann:h@nter2", "postgresql://ann:h%40nter2@db/shop", "Bearer h@nter2"])
+def test_the_secret_part_of_a_credential_is_struck_alone(secret):
+    assert Redactor([secret]).result("ann gave h@nter2") == "ann gave [redacted]"
+
+
+@pytest.mark.parametrize("offset", range(3))
+def test_a_secret_is_found_inside_longer_base64(offset):
+    blob = b64encode(("x" * offset + f"KEY={SECRET}\nMORE=1").encode()).decode()
+    before, after = Redactor([SECRET]).result(blob).split("[redacted]")
+    assert (len(blob) - len(before + after)) * 3 // 4 >= len(SECRET) - 4
 
 
 def test_the_lines_of_a_long_secret_are_struck_one_by_one():
