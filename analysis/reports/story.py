@@ -84,7 +84,10 @@ def _place(details: Json, components: list[Json]) -> Json | None:
 
 
 def _program(error: Json | None, steps: list[Json]) -> Json | None:
-    """The program that is proven to have produced the failure, or else the last one that failed."""
+    """The program that is proven to have produced the failure, or else the last one that failed.
+
+    Its `error` is the report of its own failure, where that was recorded.
+    """
     links = error["relationships"] if error else []
     proven = [
         link["filters"]["evaluation_id"]
@@ -97,4 +100,7 @@ def _program(error: Json | None, steps: list[Json]) -> Json | None:
         return None
     step = found[-1]
     facts = {"evaluation_id": step["id"], "mission_name": step["mission_name"], "status": step["status"]}
+    last = error and error["details"].get("last_mission_error")
+    report = last.get("report") if type(last) is dict and last.get("evaluation_id") == step["id"] else None
+    facts["error"] = report if type(report) is str else None
     return facts | {"proven": step["id"] in proven, "source": step["program"]["source"]}

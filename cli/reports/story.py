@@ -189,7 +189,7 @@ def _failure(screen: Screen, story: Json) -> None:
                 screen.block(said if type(said) is str else show(said, 500), indent=4)
     if error := failure.get("error"):
         message = error["details"].get("message")
-        said_above = ("boundary_producer", *(failure["ending"] or ()))
+        said_above = ("boundary_producer", "last_mission_error", *(failure["ending"] or ()))
         if text := message if type(message) is str else words.pairs(error["details"], said_above):
             screen.block(text)
     if place := failure.get("place"):
@@ -209,3 +209,6 @@ def _failure(screen: Screen, story: Json) -> None:
         title = "The program that caused it" if program["proven"] else "The last program to fail"
         screen.heading(f"{title}, in {program['mission_name']} ({program['status']})")
         screen.block(program["source"])
+        if program["error"]:
+            screen.heading("Its error")
+            screen.report(program["error"])

@@ -43,7 +43,11 @@ def evaluate_in_mission(
             return refusal(run, mission.where, "subordinate_evaluations")
         scope = Scope(run, mission, "mission", "evaluation_timeout_ms", deadline)
         export = partial(_export, limits) if parent else None
-        return advance(scope, source, name, {**mission.data, **(data or {})}, parent, export)
+        result = advance(scope, source, name, {**mission.data, **(data or {})}, parent, export)
+        if result.error and run.inspection:
+            report = _diagnostic(result.error, mission)["report"]
+            run.last_mission_error = {"evaluation_id": scope.id, "report": report}
+        return result
     finally:
         lease.give_back()
 

@@ -77,6 +77,8 @@ class Run:
         # The events that model usage is folded from.
         self.model_events: list[dict[str, Any]] = []
         self.cost_bases: dict[str, str] = {}  # by capability ID
+        # For the private record of a failure: how the last mission program to fail did so.
+        self.last_mission_error: dict[str, Any] | None = None
         self.budget = Budget(limits)
         self.cleanup: Callable[[], object] | None = None
         self._ids = itertools.count(1)

@@ -209,7 +209,11 @@ def _record_failure(scope: Scope, error: RunError) -> None:
         return
     where, correlation = run.workflow.where, {"evaluation_id": scope.id}
     if error.details:
-        payload = {**where, "kind": error.kind, "reason": error.reason, "details": error.details}
+        details = error.details
+        # Schema 10 has no record for a mission's error. The details of a truncated reply are a closed set.
+        if run.last_mission_error and error.reason != "model_output_truncated":
+            details = details | {"last_mission_error": run.last_mission_error}
+        payload = {**where, "kind": error.kind, "reason": error.reason, "details": details}
         run.record("execution-error", correlation, payload)
     # Inside `pmap`, a `fail` has another reason but keeps its value.
     if error.cause and (error.reason == "explicit_failure" or error.cause.raw is not None):

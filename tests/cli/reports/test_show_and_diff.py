@@ -28,6 +28,15 @@ def test_private_authority_shows_the_error_its_place_and_the_program(ptc, record
     assert '(inc "SECRET program")' in why and "SECRET print" in out and "\x1b" not in out
 
 
+def test_the_error_of_an_agents_last_program_is_shown(ptc):
+    ptc("init", "ferries", "--example", "timetable")
+    assert ptc("run", "ferries").status == 6
+    out = ptc("show", "--project", "ferries", "--private-unattended").out
+    program, _, error = out.partition("The last program to fail")[2].partition("Its error")
+    assert "parse-long" in program and "type_error: - expects a number, but got nil" in error
+    assert "type_error" not in ptc("show", "--project", "ferries", "--json").out
+
+
 def test_the_program_that_is_proven_to_have_caused_it(ptc, record):
     body = '(return (kernel/eval-source "default" "(return (range 2000))"))'
     record(body, manifest={"limits": {"terminal_result_bytes": 1000}})
