@@ -2,16 +2,25 @@
   "Everyday questions about recorded runs, each in one form and with no
   paging by hand.
 
-  A run is its id, a unique prefix of it, \"latest\", or any map that has a
-  run_id. Filters are those of analysis/runs, and also days: {\"days\" 7}
-  keeps the runs that started in the last week."
+  A run is its id, a unique prefix of it, \"latest\", \"failed\" for the latest
+  that failed, \"latest~2\" for two before that, or any map that has a run_id.
+  Filters are those of analysis/runs, the status \"open\", and days:
+  {\"days\" 7} keeps the runs that started in the last week."
   {:visibility :prompt})
 
 (defn- options [given]
-  (into {} (map (fn [[key value]] [(str/replace (name key) "-" "_") value]) given)))
+  (when-not (or (map? given) (nil? given))
+    (fail (str "Filters are a map, such as {\"days\" 7}, but got " (pr-str given) ".")))
+  (into {}
+        (for [[key value] given]
+          [(str/replace (name key) "-" "_") (if (keyword? value) (name value) value)])))
 
 (defn- run-filters [given]
-  (let [{days "days" :as filters} (options given)]
+  (let [{days "days" status "status" :as filters} (options given)]
+    (when-not (contains? #{nil "ok" "error" "open"} status)
+      (fail (str "A run's status is \"ok\", \"error\" or \"open\", but got " (pr-str status) ".")))
+    (when-not (or (nil? days) (and (number? days) (<= 0 days 10000)))
+      (fail (str "days is a number from 0 to 10000, but got " (pr-str days) ".")))
     (if days
       (let [since (- (System/currentTimeMillis) (long (* days 86400000)))]
         (assoc (dissoc filters "days") "from" (str (Instant/ofEpochMilli since))))
@@ -47,11 +56,13 @@
   ([] (runs {}))
   ([filters]
    (let [{view "view" limit "limit" :as given} (run-filters filters)
-         query (merge {"view" "full"} given)
-         shape (if view identity row)]
-     (if (and limit (<= limit 100))
+         open? (= "open" (get given "status"))
+         query (cond-> (merge {"view" "full"} given) open? (dissoc "status"))
+         shape (if view identity row)
+         step #(if (and open? (get %2 "status")) %1 (conj %1 (shape %2)))]
+     (if (and limit (not open?) (<= limit 100))
        (map shape (get (analysis/runs query) "items"))
-       (cond->> (fold analysis/runs (dissoc query "limit") #(conj %1 (shape %2)) [])
+       (cond->> (fold analysis/runs (dissoc query "limit") step [])
          limit (take limit))))))
 
 (defn latest
@@ -59,23 +70,42 @@
   ([] (latest {}))
   ([filters] (first (runs (assoc (options filters) "limit" 1)))))
 
+(defn- summaries-of [filters]
+  (runs (assoc (options filters) "view" "summary")))
+
 (defn- ids [filters]
-  (map #(get % "run_id") (runs (assoc (options filters) "view" "summary"))))
+  (map #(get % "run_id") (summaries-of filters)))
+
+(defn- ranked
+  "The id that a name such as latest or failed~2 stands for, or nil for any other text."
+  [text]
+  (when-let [[_ kind back] (re-matches #"(latest|failed)(?:~([0-9]{1,9}))?" text)]
+    (let [back (parse-long (or back "0"))
+          found (ids (cond-> {"limit" (inc back)} (= "failed" kind) (assoc "status" "error")))]
+      (or (nth found back nil)
+          (fail (str text " names nothing: the evidence holds " (count found)
+                     (when (= "failed" kind) " failed") (if (= 1 (count found)) " run." " runs.")))))))
+
+(defn- begun-by [text]
+  (let [found (filter #(or (str/starts-with? % text) (str/starts-with? % (str "cmd-" text))) (ids {}))]
+    (case (count found)
+      ;; The capability's own refusal says whether the run is unknown or isolated.
+      0 (get-in (analysis/open text) ["run" "run_id"])
+      1 (first found)
+      (fail (str (count found) " runs begin with " text ". Give more of the id.")))))
+
+(defn- summary [id]
+  (latest {"run_id" id "view" "summary"}))
 
 (defn run-id
   "The whole id of a run."
   [run]
   (cond
-    (map? run) (get run "run_id")
-    (contains? #{"latest" :latest} run) (run-id (or (latest) (fail "There are no runs.")))
+    (and (map? run) (get run "run_id")) (get run "run_id")
+    (keyword? run) (run-id (name run))
     (not (string? run)) (fail "A run is an id, a prefix of one, \"latest\", or a map with a run_id.")
-    (latest {"run_id" run "view" "summary"}) run
-    :else (let [found (filter #(or (str/starts-with? % run) (str/starts-with? % (str "cmd-" run))) (ids {}))]
-            (case (count found)
-              ;; The capability's own refusal says whether the run is unknown or isolated.
-              0 (get-in (analysis/open run) ["run" "run_id"])
-              1 (first found)
-              (fail (str (count found) " runs begin with " run ". Give more of the id."))))))
+    (summary run) run
+    :else (or (ranked run) (begun-by run))))
 
 (defn- selected
   "The ids of one run, a list of runs, or the runs that filters select. None comes twice."
@@ -94,17 +124,28 @@
   ([run collection filters]
    (fold-items (run-id run) (assoc (options filters) "collection" (name collection)) conj [])))
 
+(defn- span-id [{data "data" type "type"}]
+  (cond
+    (str/starts-with? type "capability-") (get data "capability_id")
+    (str/starts-with? type "evaluation-") (get data "evaluation_id")))
+
 (defn timeline
-  "A run's events as short rows."
+  "A run's steps as short rows: each evaluation or call with how it ended,
+  and each other event."
   ([] (timeline "latest"))
   ([run]
-   (for [{data "data" :as event} (items run "activity")]
-     {"sequence" (get event "sequence")
-      "type" (get event "type")
-      "name" (some data ["name" "evaluation_id" "annotation_type" "limit"])
-      "status" (some data ["status" "outcome"])
-      "reason" (get data "reason")
-      "ms" (get data "duration_ms")})))
+   (let [events (items run "activity")
+         spans (group-by span-id events)]
+     (for [event events
+           :let [span (if-let [id (span-id event)] (get spans id) [event])]
+           :when (= event (first span))
+           :let [data (apply merge (map #(get % "data") span))]]
+       {"sequence" (get event "sequence")
+        "type" (if (span-id event) (first (str/split (get event "type") #"-")) (get event "type"))
+        "name" (some data ["name" "annotation_type" "limit" "mission_name" "environment"])
+        "status" (or (some data ["status" "outcome"]) (when (span-id event) "open"))
+        "reason" (get data "reason")
+        "ms" (get data "duration_ms")}))))
 
 (defn- cause
   "How a run ended, from the data of its run-stopped event."
@@ -171,22 +212,44 @@
      "cost" (dollars microunits)
      "microusd" microunits}))
 
+(defn- mixed? [counters]
+  (and (pos? (get counters "unattributed_model_calls")) (seq (get counters "llm_usage_by_model"))))
+
+(defn- usage-rows
+  "Usage is counted by alias too, which tells of calls with no attested model unless others have one."
+  [{by-model "llm_usage_by_model" by-alias "llm_usage" others "unattributed_model_calls" :as counters}]
+  (cond
+    (zero? others) by-model
+    (mixed? counters) (conj by-model {"resolved_model" "(unattributed)" "calls" others
+                                      "usage_calls" 0 "missing_usage_calls" others})
+    :else (map #(assoc % "resolved_model" (str "(alias " (get % "alias") ")")) by-alias)))
+
+(defn- unrecorded
+  "A row for the calls that usage leaves out: those never finished, never routed, or dropped from a trace."
+  [summaries rows]
+  (let [calls (- (reduce + (map #(get % "llm_calls") summaries)) (reduce + (map #(get % "calls") rows)))
+        dropped? (some #(get % "truncated") summaries)]
+    (when (or dropped? (pos? calls))
+      [{"model" "(unrecorded)" "calls" (when-not dropped? calls) "input" nil "output" nil
+        "cost" (dollars nil) "microusd" nil}])))
+
 (defn cost
   "Calls, tokens and cost for each model, over a run, a list of runs, or
   those that filters select. A sum that any call left unreported is nil, and
   such a cost is \"unknown\": never a part, never zero. Calls whose model
-  the trace does not attest get a row of their own."
+  the trace does not attest go by their alias, and those that it does not
+  account for get a row of their own."
   ([] (cost {}))
   ([runs]
-   (let [answers (if (and (map? runs) (not-any? #(contains? runs %) ["run_id" "limit"]))
-                   [(analysis/counters (run-filters runs))]
-                   (map #(analysis/counters {"run_id" %}) (selected runs)))
-         rows (mapcat #(get % "llm_usage_by_model") answers)
-         unattributed (reduce + (map #(get % "unattributed_model_calls") answers))]
-     (cond-> (mapv model-row (group-by #(get % "resolved_model") rows))
-       (pos? unattributed)
-       (conj {"model" "(unattributed)" "calls" unattributed "input" nil "output" nil
-              "cost" (dollars nil) "microusd" nil})))))
+   (let [filters (when (and (map? runs) (not (get runs "run_id"))) (run-filters runs))
+         summaries (if filters (summaries-of filters) (map summary (selected runs)))
+         together (when (and filters (not (get filters "limit")) (not= "open" (get filters "status")))
+                    (analysis/counters (dissoc filters "view")))
+         answers (if (and together (not (mixed? together)))
+                   [together]
+                   (map #(analysis/counters (select-keys % ["run_id"])) summaries))
+         rows (mapv model-row (group-by #(get % "resolved_model") (mapcat usage-rows answers)))]
+     (into rows (unrecorded summaries rows)))))
 
 (defn follow
   "Follow an item's relationships of one kind, as in (explore/follow error
@@ -232,12 +295,15 @@
                  (some #(when (= "complete" (get % "state")) (first (get % "items")))
                        (follow error "generated_source")))
         failed (when-let [id (get (last (get facts "failed_programs")) "evaluation_id")]
-                 (first (items run "generated_sources" {"evaluation_id" id})))]
-    {"error" (dissoc (get error "details") "boundary_producer")
+                 (first (items run "generated_sources" {"evaluation_id" id})))
+        own (get-in error ["details" "last_mission_error"])]
+    {"error" (dissoc (get error "details") "boundary_producer" "last_mission_error")
      "failed_with" (get (last (items run "explicit_failure_values")) "value")
      "prints" (mapcat #(get % "prints") (items run "execution_prints"))
      "program" (get proven "source")
-     "last_failed_program" (when-not proven (get failed "source"))}))
+     "last_failed_program" (when-not proven (get failed "source"))
+     "last_failed_program_error" (when (= (get own "evaluation_id") (get failed "evaluation_id"))
+                                   (get own "report"))}))
 
 (defn why
   "Why a run failed, or the newest failed run: its cause, the limits that it

@@ -27,6 +27,11 @@ def test_a_run_is_named_by_id_prefix_row_or_latest(ask, repl, evidence):
         == [run] * 5
     )
     assert ask('(:run-id (explore/latest {"status" "ok"}))') == evidence.slow
+    assert ask('(map explore/run-id ["latest~7" :failed "failed~1"])') == [
+        evidence.priced,
+        evidence.refused,
+        evidence.oversized,
+    ]
     assert "8 runs begin with cmd-" in repl("--traces", evidence.traces, "-e", '(explore/why "cmd-")').err
     assert "not_found" in repl("--traces", evidence.traces, "-e", '(explore/why "zz")').err
 
@@ -83,8 +88,39 @@ def test_calls_with_no_attested_model_are_counted_apart(answer, evidence, tmp_pa
     (tmp_path / "traces" / name).write_text(
         (evidence.traces / name).read_text().replace("acme:small", "other")
     )
-    [row] = answer("(explore/cost)", "--traces", "traces")
-    assert (row["model"], row["calls"], row["cost"]) == ("(unattributed)", 1, "unknown")
+    form = "(map (juxt :model :calls :cost) (explore/cost))"
+    assert answer(form, "--traces", "traces") == [["(alias model)", 1, "$2.000000"]]
+    shutil.copy(evidence.traces / f"{evidence.priced}.jsonl", tmp_path / "traces")
+    assert answer(form, "--traces", "traces") == [
+        ["(alias model)", 1, "$2.000000"],
+        ["acme:large", 2, "$0.001750"],
+    ]
+
+
+def test_the_cost_of_a_killed_run_is_not_passed_off_as_whole(answer, evidence, tmp_path):
+    (tmp_path / "traces").mkdir()
+    shutil.copy(evidence.traces / f"{evidence.typo}.jsonl", tmp_path / "traces")
+    lines = (evidence.traces / f"{evidence.priced}.jsonl").read_text().splitlines(keepends=True)
+    (tmp_path / f"traces/{evidence.priced}.jsonl").write_text("".join(lines[:5]))
+    for runs in ("{}", '{"status" "open"}', f'"{evidence.priced}"'):
+        rows = answer(f"(map (juxt :model :calls :cost) (explore/cost {runs}))", "--traces", "traces")
+        assert rows == [["acme:large", 1, "$0.001500"], ["(unrecorded)", 1, "unknown"]]
+    assert answer("(map :run-id (explore/runs {:status :open}))", "--traces", "traces") == [evidence.priced]
+
+
+@pytest.mark.parametrize(
+    ("form", "words"),
+    [
+        ('(explore/runs {"status" "failed"})', 'status is "ok", "error" or "open"'),
+        ('(explore/cost {"days" "7d"})', "days is a number"),
+        ("(explore/runs 5)", "Filters are a map"),
+        ('(explore/why "failed~4")', "holds 4 failed runs"),
+        ("(explore/why {})", "A run is an id"),
+    ],
+)
+def test_a_wrong_argument_is_named(repl, evidence, form, words):
+    done = repl("--traces", evidence.traces, "-e", form)
+    assert done.status == 1 and words in done.err and "<library" not in done.err
 
 
 def test_why_explains_the_newest_failure(ask, evidence):
@@ -95,6 +131,7 @@ def test_why_explains_the_newest_failure(ask, evidence):
         {"name": "stock", "kind": "provider_error", "reason": "not_found", "times": 1}
     ]
     assert (why["prints"], why["last_failed_program"]) == (["checking"], "(oops)")
+    assert "oops is not defined" in why["last_failed_program_error"]
     assert "inc expects a number" in ask(f'(explore/why "{evidence.typo}")')["error"]["message"]
 
 
@@ -122,11 +159,12 @@ def test_following_a_relationship(ask, repl, evidence):
     assert "It has: boundary_failure" in unknown.err
 
 
-def test_timeline(ask, evidence):
-    rows = ask(f'(explore/timeline "{evidence.typo}")')
-    assert [row["sequence"] for row in rows] == [1, 2, 3, 4]
-    assert (rows[-1]["type"], rows[-1]["status"], rows[-1]["reason"]) == (
-        "run-stopped",
-        "error",
-        "type_error",
-    )
+def test_a_timeline_joins_each_start_to_its_stop(ask, evidence):
+    assert ask(f'(map (juxt :type :name :status :reason) (explore/timeline "{evidence.refused}"))') == [
+        ["run-started", None, None, None],
+        ["evaluation", "workflow", "error", None],
+        ["capability", "stock", "error", "not_found"],
+        ["capability", "kernel-eval", "ok", None],
+        ["evaluation", "default", "evaluation_error", None],
+        ["run-stopped", None, "error", "explicit_failure"],
+    ]
