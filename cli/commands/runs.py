@@ -1,6 +1,7 @@
 """`ptc runs`: the runs that the filters select, or what each model cost over them."""
 
 import argparse
+from collections.abc import Callable
 
 from ...analysis.queries.pages import Json
 from ...analysis.reports.costs import model_costs, run_totals
@@ -88,11 +89,9 @@ def _show_costs(screen: Screen, answer: Json) -> None:
     named = [(row["model"] or f"(alias {row['alias']})", row) for row in answer["models"]]
     rows = []
     for name, row in [*named, (f"all, in {counted(answer['runs'], 'run')}", answer["total"])]:
-        floor = "≥ " if row["unmetered_calls"] else ""
-        cost = words.dollars(row["cost_microusd"])
-        if row["cost_microusd"] is None and row["known_cost_microusd"]:
-            cost = "≥ " + words.dollars(row["known_cost_microusd"])
-        tokens = {key: f"{floor}{row[f'known_{key}_tokens']:,}" for key in ("input", "output")}
+        cost = _sum(row["known_cost_microusd"], row["cost_microusd"] is not None, words.dollars)
+        metered = not (row["unmetered_calls"] or (row is answer["total"] and answer["partial_runs"]))
+        tokens = {key: _sum(row[f"known_{key}_tokens"], metered, words.number) for key in ("input", "output")}
         calls = {"calls": words.number(row["calls"]), "failed": words.number(row["failed_calls"])}
         rows.append({"model": name, **calls, **tokens, "cost": cost})
     screen.table(rows, [*[""] * len(named), BOLD], right="calls failed input output cost")
@@ -103,6 +102,10 @@ def _show_costs(screen: Screen, answer: Json) -> None:
         screen.text(
             f"Calls may be missing from {runs}: unfinished, unrouted, or dropped from the trace.", DIM
         )
+
+
+def _sum(known: int, whole: bool, spell: Callable[[int], str]) -> str:
+    return spell(known) if whole else f"≥ {spell(known)}" if known else "unknown"
 
 
 def _count(text: str) -> int:

@@ -120,3 +120,8 @@ def test_any_admitted_value_in_an_event_is_shown_as_text(ptc, record, odd):
     for command in (["runs"], ["runs", "--cost"], ["show", run_id, "--all"], ["diff", "--all"]):
         finished = ptc(*command)
         assert (finished.status, finished.err) == (0, "") and "\x1b" not in finished.out
+
+
+def test_tokens_that_no_call_reported_are_unknown(ptc, record):
+    record("(:status (tool/llm-request {:messages []}))", models={"m": [{"content": "hello"}]})
+    assert ptc("runs", "--cost").out.splitlines()[2].split()[-3:] == ["unknown"] * 3
