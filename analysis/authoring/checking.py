@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ptclisp.compiler.names import defined_name
 from ptclisp.components import Bundle, Component, compile_bundle
-from ptclisp.errors import LispError
+from ptclisp.errors import LispError, Source
 from ptclisp.program import Program
 from ptclisp.reader import read
 
@@ -16,6 +16,7 @@ from .statements import fake_program, read_statements
 from .suite import Problem, Suite, problem
 
 MAX_PROBLEMS = 20
+_EMPTY = "[& _]0)"
 
 
 def check(workspace: Workspace, path: Path) -> list[Problem]:
@@ -27,7 +28,19 @@ def check(workspace: Workspace, path: Path) -> list[Problem]:
             _compile_examples(suite, bundle, errors)
     except (LispError, KernelError) as error:
         errors.append(error)
-    return list(dict.fromkeys(problem(error, path) for error in errors))[:MAX_PROBLEMS]
+    found = (_as_written(workspace, problem(error, path), error) for error in errors)
+    return list(dict.fromkeys(found))[:MAX_PROBLEMS]
+
+
+def _as_written(workspace: Workspace, found: Problem, error: LispError | KernelError) -> Problem:
+    """An excerpt quotes the file, and not a function that `_compile` emptied on the same line."""
+    if not (isinstance(error, LispError) and (place := error.position) and _EMPTY in found.report):
+        return found
+    text = workspace.text(Path(place.file))
+    offset = sum(len(line) + 1 for line in text.split("\n")[: place.line - 1]) + place.column - 1
+    lines = found.report.split("\n")
+    lines[1:3] = [Source(place.file, text).excerpt(offset)]
+    return found._replace(report="\n".join(lines))
 
 
 def _compile(components: list[Component], errors: list[LispError | KernelError]) -> Bundle | None:
@@ -49,7 +62,10 @@ def _without_fault(component: Component, error: LispError) -> Component:
     if place and place.file == component.file and error.reason != "parse_error":
         for form in read(text):
             if (name := defined_name(form)) and "defn" in form[0].text and form.at <= place.offset < form.end:
-                empty = f"({form[0].text} {name} [& _] nil)" + "\n" * text.count("\n", form.at, form.end)
+                # What follows keeps its line and column.
+                first, *rest = text[form.at : form.end].split("\n")
+                blanks = [" " * len(line) for line in rest]
+                empty = "\n".join([f"({form[0].text} {name}{_EMPTY}".ljust(len(first)), *blanks])
                 return component._replace(source=text[: form.at] + empty + text[form.end :])
     return component
 

@@ -32,6 +32,13 @@ def test_check_reports_each_function_and_example_without_running_any(ptc, write)
     ]
 
 
+def test_a_second_error_on_a_line_has_its_own_column_and_excerpt(ptc, write):
+    line = "(ns a) (defn size [rows] (cout rows)) (defn b [] (nope 1))"
+    write("a.clj", line)
+    out = ptc("check", "a.clj").out
+    assert f"a.clj:1:{line.index('nope') + 1}: unbound_var" in out and out.count(f"1 | {line}\n") == 2
+
+
 @pytest.mark.parametrize(
     ("files", "words"),
     [
