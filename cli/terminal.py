@@ -46,7 +46,21 @@ def note(text: str) -> None:
 
 def complain(text: str, label: str = "error") -> None:
     """`error: text` or `warning: text`, on stderr."""
-    label += ":"
+    text = f"{label}: {safe(text)}"
+    if sys.stderr.isatty():
+        # The indented lines of a report hold an excerpt, whose caret must stay in place.
+        lines = text.split("\n")
+        text = "\n".join(line if line.startswith(" ") else wrapped(line, "  ") for line in lines)
     if use_color(sys.stderr):
-        label = f"\x1b[1;{31 if label == 'error:' else 33}m{label}\x1b[0m"
-    print(label, safe(text), file=sys.stderr)
+        text = f"\x1b[1;{31 if label == 'error' else 33}m{label}:\x1b[0m{text[len(label) + 1 :]}"
+    print(text, file=sys.stderr)
+
+
+def wrapped(text: str, indent: str = "") -> str:
+    """Broken at spaces, to the width of stderr. A long path or ID stays whole, so that it can be copied."""
+    import textwrap
+
+    width = (os.get_terminal_size(2).columns if os.isatty(2) else 0) or 80
+    return textwrap.fill(
+        text, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )

@@ -17,6 +17,7 @@ from .cursor import Form, Place, locate
 _MOST_RUN_PAGES = 20
 _MOST_SHOWN = 200
 _STATUSES = ("ok", "error")
+_NAMED_RUNS = {"latest": "the newest run", "failed": "the newest that failed"}
 
 
 class Entry(NamedTuple):
@@ -86,6 +87,7 @@ class Completions(Completer):
         call, *inside = place.forms[calls[-1] :]
         export = self._session.environment.bundle.exports.get(call.head or "")
         reached = export.tools if export else [(call.head or "").removeprefix("tool/")]
+        explores = export is not None and export.namespace == "explore"
         granted = self._session.environment.capabilities
         schemas = {name: granted[name].describe()["input_schema"] for name in reached if name in granted}
         keys = {
@@ -97,7 +99,7 @@ class Completions(Completer):
             position = len(call.items) - len(inside)
             params = [words[position] for words in usages if position < len(words)]
             if any(param.startswith("run") for param in params):
-                return self._run_ids()
+                return (_NAMED_RUNS if explores else {}) | self._run_ids()
             return (
                 dict.fromkeys(keys.get("collection", {}).get("enum", ()), "")
                 if "collection" in params
@@ -114,6 +116,9 @@ class Completions(Completer):
             return dict.fromkeys(filter(_is_plain, keys.get(key, {}).get("enum", statuses)), "")
         allowed = self._filters(call, dict(zip(written[::2], written[1::2])), export is not None) or keys
         taken = {*written[::2], *(["run_id"] if export and "collection" in keys else [])}
+        if explores:
+            allowed = [*["days"] * ("from" in allowed), *allowed]
+            taken |= {"cursor", *["mission_name"] * ("from" in allowed)}
         return {key: "" for key in allowed if key not in taken and _is_plain(key)}
 
     def _filters(self, call: Form, options: Mapping[str, str], wrapped: bool) -> list[str]:

@@ -21,6 +21,7 @@ from ..terminal import complain, safe, use_color
 from .completion import Completions
 from .cursor import indentation
 from .lexer import PtcLispLexer
+from .tables import clip
 
 # The terminal's own sixteen colours, which suit light and dark backgrounds alike.
 _STYLE = Style.from_dict(
@@ -81,10 +82,10 @@ class Editor:
         entry = self._completions.current_call(self._session.default_buffer.document.text_before_cursor)
         if entry is None:
             return [("", " Tab completes   Ctrl-R searches   :help lists commands   Ctrl-D leaves")]
-        return [
-            ("class:usage", " " + safe("  ".join(entry.usage), one_line=True)),
-            ("", "  " + safe(entry.summary, one_line=True)),
-        ]
+        usage = " " + safe("  ".join(entry.usage), one_line=True)
+        whole = f"{usage}  {safe(entry.summary, one_line=True)}".rstrip()
+        text = clip(whole, self._session.output.get_size().columns)
+        return [("class:usage", text[: len(usage)]), ("", text[len(usage) :])]
 
 
 def _bindings() -> KeyBindings:

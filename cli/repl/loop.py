@@ -2,7 +2,6 @@
 
 import os
 import sys
-import textwrap
 import time
 from collections.abc import Callable
 
@@ -12,7 +11,7 @@ from ptclisp.reader import read
 
 from ...analysis.session import ProfileSession, Session
 from ..refusal import Refusal
-from ..terminal import complain, note
+from ..terminal import complain, counted, note, wrapped
 from .command import evaluate, report, reported
 from .inputs import Input, from_file, piped_entries
 from .modes import is_private
@@ -30,6 +29,10 @@ COMMANDS = {
     ":full": ("", "show all of the last value"),
     ":quit": ("", "leave, as Ctrl-D does"),
 }
+# What people try at any prompt. None of these is a form of any use, unless the name is defined.
+_HABITS = {"help": ":help", "(help)": ":help", ":h": ":help"} | dict.fromkeys(
+    ("exit", "quit", "(exit)", "(quit)", ":exit", ":q"), ":quit"
+)
 _KEYS = {
     "Enter": "evaluate a complete form; otherwise go on to a new line",
     "Ctrl-O": "start a new line in any case",
@@ -62,6 +65,8 @@ class Loop:
         name = "private" if private else "runs" if session.identity else session.environment.mission or "ptc"
         editor = Editor(name, Completions(session, list(COMMANDS)), keep_history=not private)
         while not self.finished and (entry := editor.read()) is not None:
+            if entry.strip("() \n") not in session.state.definitions:
+                entry = _HABITS.get(entry.strip(), entry)
             self._attempt(lambda entry=entry: self._enter(entry, "<repl>"))
         return []
 
@@ -129,7 +134,7 @@ class Loop:
         runs = [counts["run_count"] for counts in self.session.counts.values() if _counts_runs(counts)]
         if not runs:
             return "evidence captured"
-        text = f"{runs[0]:,} run{'s' * (runs[0] != 1)}"
+        text = counted(runs[0], "run")
         return f"{text}, {runs[1]:,} with private records" if runs[1:] else text
 
     def help(self, _: str) -> None:
@@ -157,9 +162,8 @@ class Loop:
         changed = [
             item.id for item in session.environment.bundle.components if before.get(item.id) != item.source
         ]
-        kept = len(session.state.definitions)
         what = f"Reloaded {', '.join(changed)}" if changed else "No component has changed"
-        note(f"{what}. Kept {kept:,} definition{'s' * (kept != 1)}.")
+        note(f"{what}. Kept {counted(len(session.state.definitions), 'definition')}.")
 
     def refresh(self, _: str) -> None:
         if not isinstance(self.session, ProfileSession):
@@ -222,6 +226,4 @@ def _is_blank(entry: str) -> bool:
 
 
 def _paragraph(text: str, label: str = "") -> None:
-    width = (os.get_terminal_size(2).columns if sys.stderr.isatty() else 0) or 80
-    indent = " " * len(label)
-    note(textwrap.fill(text, width, initial_indent=label, subsequent_indent=indent, break_on_hyphens=False))
+    note(wrapped(label + text, " " * len(label)))

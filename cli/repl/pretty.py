@@ -111,7 +111,7 @@ class _Layout:
     def rows(self, items: list[Value], width: int) -> list[str]:
         """The lines of a table, or none if these items are better shown another way."""
         count = max(2, min(self.left // min(width, 120), len(items) if self.whole else _MOST_ROWS))
-        if len(items) < 2 or not _are_rows(items, count):
+        if not items or not _are_rows(items, count):
             return []
         rows = [{_label(key): value for key, value in entries_of(FREE, item)} for item in items[:count]]
         bulky = {name for row in rows for name, value in row.items() if _is_bulky(value)}

@@ -42,6 +42,11 @@ def table(
     if fold and _span([column.natural for column in columns]) > width and len(rows) > 1:
         same = [c for c in columns if len(set(c.cells)) == 1 and c.natural <= _LONGEST_ID]
         if same and len(same) < len(columns):
+            room = width - _span([column.natural for column in columns if column not in same])
+            for column in sorted(same, key=lambda c: c.natural):
+                if column.cells[0] != "nil" and column.natural + _GAP <= room:
+                    room -= column.natural + _GAP
+                    same.remove(column)
             columns = [column for column in columns if column not in same]
             notes.append("in every row: " + ", ".join(f"{c.name}={c.cells[0]}" for c in same))
     if whole and _span([column.natural for column in columns]) > width:

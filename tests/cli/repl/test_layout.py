@@ -149,3 +149,17 @@ def test_the_editor_and_the_reader_agree_on_what_is_open(data, draw):
 )
 def test_indentation(text, column):
     assert indentation(text) == column
+
+
+def test_one_row_is_a_table_too():
+    assert pretty([{"model": "small", "calls": 2}], 80).splitlines() == [
+        "model  calls",
+        "─────  ─────",
+        "small      2",
+    ]
+
+
+def test_a_column_that_never_varies_stays_while_there_is_room():
+    rows = [{"id": n, "status": "ok", "cause": None, "note": "x" * 30} for n in range(4)]
+    lines = pretty(rows, 30).splitlines()
+    assert lines[0].split() == ["id", "status"] and "in every row: cause=nil" in lines[6]

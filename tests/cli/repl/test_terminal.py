@@ -145,7 +145,7 @@ def test_a_private_session_shows_errors_saves_no_history_and_escapes_evidence(te
     for form in ("text", "(println text)", "[{:a text} {:a text}]", "(fail text)", "{text [text]}"):
         mark = len(screen.raw)
         screen.enter(form)
-        assert "SECRET \\u001B[31m\\u0007" in screen.raw[mark:]
+        assert re.search(r"SECRET\s+\\u001B\[31m\\u0007", screen.raw[mark:])
     assert "SECRET \x1b[31m" not in screen.raw and "\x07" not in screen.raw
     assert screen.finish() == 0
     assert not (tmp_path / "state").exists()
@@ -186,3 +186,26 @@ def test_entries_typed_ahead_are_all_evaluated(terminal):
     screen.type("(def a 20)\r(+ a\r22)\r:time (* a 5)\r")
     screen.see("took ")
     assert "\n42\n" in screen.text and "\n100\n" in screen.text
+
+
+def test_a_long_error_is_broken_between_words_and_keeps_its_excerpt(terminal, evidence):
+    screen = terminal("--traces", evidence.traces)
+    assert "were\n  refused. $ has the unknown key" in screen.enter('(analysis/runs {"limt" 5})')
+    assert "\n  1 | (inc   nil)\n    | ^" in screen.enter("(inc   nil)")
+
+
+def test_explore_completes_its_own_words_and_a_long_toolbar_is_marked(terminal, evidence):
+    screen = terminal("--traces", evidence.traces)
+    screen.type('(explore/cost {"da\t')
+    screen.see('{"days"')
+    screen.until(lambda: re.search(r"\(explore/cost\) .*…$", screen.text, re.MULTILINE))
+    screen.type(' 7}) (explore/why "fai\t')
+    screen.see('"failed"')
+
+
+def test_help_and_exit_work_as_at_other_prompts_unless_defined(terminal):
+    screen = terminal()
+    assert ":refresh" in screen.enter("help")
+    screen.enter("(def quit 7)")
+    assert "\n7\n" in screen.enter("quit")
+    assert screen.finish("exit\r") == 0
