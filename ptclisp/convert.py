@@ -2,6 +2,7 @@
 
 import gc
 import math
+import sys
 from collections.abc import Mapping
 from itertools import chain
 from typing import Any
@@ -16,6 +17,8 @@ from .vectors import as_list
 
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 _JSON = _SCALARS | {list, dict}
+# There, the values in an object's own `__dict__` are not among that dict's referents.
+_HIDES_VALUES = sys.version_info >= (3, 13)
 
 
 def share(data: Any) -> Value:
@@ -37,12 +40,17 @@ def _is_plain(data: Any) -> bool:
         if count > 2_000_000:  # perhaps the same few objects, many times over
             holders = list(dict(zip(map(id, holders), holders)).values())
             count = sum(map(len, holders))
-        level = gc.get_referents(*holders)
+        level = [] if _HIDES_VALUES else gc.get_referents(*holders)
         # CPython leaves a dict's keys out of its referents only when it knows them all to be strings.
         if len(level) != count:
-            keys = chain.from_iterable(holder for holder in holders if type(holder) is dict)
-            if not all(type(key) is str or (type(key) is int and box(FREE, key) is key) for key in keys):
+            maps = [holder for holder in holders if type(holder) is dict]
+            if not {str}.issuperset(map(type, chain.from_iterable(maps))) and not all(
+                type(key) is str or (type(key) is int and box(FREE, key) is key)
+                for key in chain.from_iterable(maps)
+            ):
                 return False
+            lists = (holder for holder in holders if type(holder) is list)
+            level = [*chain.from_iterable(map(dict.values, maps)), *chain.from_iterable(lists)]
     return False
 
 

@@ -111,7 +111,8 @@ class LispError(Exception):
             if len(frames) > 12:
                 frames[8:-3] = [f"  ... {len(frames) - 11 + self._omitted:,} more calls"]
             lines += frames
-        return "\n".join(lines)
+        # A host's text may hold half a surrogate pair, which no stream could write.
+        return "\n".join(lines).encode(errors="backslashreplace").decode()
 
     def __str__(self) -> str:
         return self.report()

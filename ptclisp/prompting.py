@@ -29,7 +29,7 @@ def _shape(value: Value, depth: int = 0) -> str:
     if type(value) is list:
         return f"[{_shape(value[0], depth + 1) if value and depth < 4 else ':any'}]"
     # A map with many keys is keyed by data, which is no more to be shown than its values.
-    if type(value) in MAPS and depth < 4 and len(value) <= 30:
+    if type(value) in MAPS and depth < 4 and len(value) <= 30 and all(type(key) is str for key in value):
         return "{" + ", ".join(f"{key} {_shape(item, depth + 1)}" for key, item in value.items()) + "}"
     return {str: ":string", int: ":int", float: ":float", bool: ":bool", dict: ":map"}.get(
         type(value), ":any"

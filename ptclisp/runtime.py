@@ -5,6 +5,7 @@ Each time the fuel runs out we read the clock, and once enough may have been all
 memory limit we measure what is still live, since garbage is not use.
 """
 
+import contextvars
 import queue
 import sys
 import threading
@@ -239,7 +240,8 @@ class Runtime(Budget):
 
     def _on_new_stack(self, weight: int, code: Code, arguments: tuple[Value, ...]) -> Value:
         inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        thread = threading.Thread(target=_send, args=(inbox, code, self, *arguments), daemon=True)
+        run = contextvars.copy_context().run
+        thread = threading.Thread(target=run, args=(_send, inbox, code, self, *arguments), daemon=True)
         home, here = self.home, sys._getframe()
         self.home, self.calls = home or inbox, weight
         self.stacks += 1

@@ -3,6 +3,7 @@
 A shortcut reads `condition -> result`. `{0}` is the first argument, and `{0:int}` tests it. Shortcuts open
 each builtin's entry, and are written inline in the code generated for hot functions. They must not raise,
 nor allocate more than a few hundred bytes. Whatever they do not cover goes to the builtin's own code.
+A builtin that takes a function has none.
 """
 
 import operator

@@ -2,6 +2,7 @@
 
 import asyncio
 import concurrent.futures
+import contextlib
 import contextvars
 import threading
 from collections.abc import Awaitable, Callable
@@ -18,16 +19,13 @@ class Waits:
         self._pending: set[concurrent.futures.Future[Any]] = set()
         self._closed = False
         self._loop = loop or asyncio.new_event_loop()
-        self._finished = None if loop else self._loop.create_future()
+        self._finished = None if loop else asyncio.Event()
         if not loop:
-            threading.Thread(target=self._serve, daemon=True).start()
+            threading.Thread(target=self._serve, args=(self._finished,), daemon=True).start()
 
-    def _serve(self) -> None:
-        async def until_closed() -> None:
-            await self._finished  # type: ignore[misc]
-
+    def _serve(self, finished: asyncio.Event) -> None:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(until_closed())
+            runner.run(finished.wait())
 
     def result(self, awaitable: Awaitable[Any], rt: Runtime) -> Any:
         """Wait until the deadline, and then cancel the call."""
@@ -55,7 +53,8 @@ class Waits:
         for future in self._pending.copy():
             future.cancel()
         if finished := self._finished:
-            self._loop.call_soon_threadsafe(finished.set_result, None)
+            with contextlib.suppress(RuntimeError):  # a tool that exits takes the loop with it
+                self._loop.call_soon_threadsafe(finished.set)
 
 
 async def on_a_thread(work: Callable[[], Any], rt: Runtime, waits: Waits) -> Any:

@@ -17,6 +17,7 @@ from .nodes import Block, Call, Cond, Const, Each, Local, Logic, Loop, Node, Op,
 
 # Python's compiler cannot be interrupted, so a larger function keeps its closures.
 _MAX_LINES, _MAX_WEIGHT = 1500, 250
+_LEAF_WEIGHT = 5
 
 _RETURN, _DISCARD = "return ", ""
 
@@ -30,13 +31,16 @@ def generate_function(template: Lambda) -> Any:
     writer = _Writer(template.site)
     captured = ", ".join(writer.local(-index) for index in range(template.captures, 0, -1))
     parameters = "".join(f", {writer.local(slot)}" for slot in range(1, template.count + 1))
-    head = [
-        f"def make({captured}):",
-        f" def code(rt{parameters}):",
-        f"  rt.calls = room = rt.calls - {template.weight}",
-        f"  if room < 0: return rt.descend({template.weight}, code{parameters})",
-    ]
-    return writer.write(template.body, template.weight) and writer.build(head, " return code")
+    if not writer.write(template.body, template.weight):
+        return False
+    head = [f"def make({captured}):", f" def code(rt{parameters}):"]
+    # A short function that calls no other adds no depth, and whatever calls it pays for the turn.
+    if writer.may_call or template.weight > _LEAF_WEIGHT:
+        head += [
+            f"  rt.calls = room = rt.calls - {template.weight}",
+            f"  if room < 0: return rt.descend({template.weight}, code{parameters})",
+        ]
+    return writer.build(head, " return code")
 
 
 def generate_loop(node: Loop | Each) -> Any:
@@ -59,6 +63,7 @@ class _Writer:
         self.indent = 3
         self.temporaries = 0
         self.last_readers: set[Op] = set()
+        self.may_call = False
 
     def write(self, body: Node, weight: int) -> bool:
         if weight > _MAX_WEIGHT:
@@ -195,10 +200,13 @@ class _Writer:
         operands = [self.operand(argument) for argument in node.arguments]
         count, passed = len(operands), "".join(f", {operand}" for operand in operands)
         if isinstance(node, Call):
+            self.may_call = True
             ready = f"type({function}) is Closure and {function}.ready == {count}"
             return f"({function}.code if {ready} else caller(rt, {function}, {count}))(rt{passed})", None
         operation, spent = node.operation, None
         shortcuts = operation.shortcuts(count)
+        # What has a shortcut takes no function, though a write to a sorted map calls its comparator.
+        self.may_call |= not shortcuts or bool(getattr(operation, "in_place", None))
         if isinstance(operation, Primitive):
             operands += map(self.constant, operation.constants)
         elif count in operation.in_place and self.may_take_over(node):

@@ -42,9 +42,10 @@ class _Fixed(Function):
         return self.combined.label
 
     def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
-        if count > 8:
-            return self.combined.entry(rt, count)
-        return self.codes.get(count) or self.codes.setdefault(count, self.combined.entry(rt, count))
+        if count in self.codes:
+            return self.codes[count]
+        code = self.combined.entry(rt, count)
+        return code if count > 8 else self.codes.setdefault(count, code)
 
 
 def _folded(name: str, arguments: list[Value]) -> Value:

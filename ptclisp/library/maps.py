@@ -217,11 +217,15 @@ def update(rt: Runtime, coll: Value, key: Value, f: Value, *arguments: Value) ->
     """Replace the value at a key by `(f value ...)`.
     (update {:n 1} :n + 10) ; => {:n 11}
     """
-    code = caller(rt, f, 1 + len(arguments))
+    count = 1 + len(arguments)
+    code = caller(rt, f, count)
     if type(coll) not in MAPS:
         return assoc(rt, coll, key, code(rt, access.get(rt, _keyed(coll), key), *arguments))
     key, old = find(rt, coll, key)
-    return put(rt, coll, key, old, code(rt, None if old is ABSENT else old, *arguments))
+    value = None if old is ABSENT else old
+    if count < 3:  # a call without * takes half the time
+        return put(rt, coll, key, old, code(rt, value) if count == 1 else code(rt, value, arguments[0]))
+    return put(rt, coll, key, old, code(rt, value, *arguments))
 
 
 @builtin("assoc-in")

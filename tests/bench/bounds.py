@@ -1,4 +1,7 @@
-"""How far past its limits any builtin gets on hostile arguments. Usage: python bounds.py [CALLS_PER_ARITY]"""
+"""How far past its limits any builtin gets, called in a loop on hostile arguments.
+
+Usage: python bounds.py [CALLS_PER_ARITY]
+"""
 
 import resource
 import sys
@@ -23,7 +26,7 @@ def main():
     for _, program in calls(int(sys.argv[1]) if sys.argv[1:] else 30):
         start, before = time.process_time(), peak_megabytes()
         try:
-            hostile.run(f"{program} nil")
+            hostile.run(f"(loop [] {program} (recur))")
         except ptclisp.LispError as error:
             assert error.reason != "internal_error", (program, error.__cause__)
         slowest.append((time.process_time() - start, program))

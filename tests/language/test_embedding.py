@@ -307,3 +307,14 @@ def test_a_cancelled_form_leaves_the_session_working(rest):
 def test_importing_loads_no_library():
     probe = "import sys, ptclisp; print(sorted({'lark', 'orjson', 'regex', 'asyncio'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_a_report_can_be_written_whatever_text_the_host_gave():
+    assert b'got "\\ud800"' in str(failure("(inc data/x)", data={"x": "\ud800"})).encode()
+
+
+def test_context_variables_reach_a_pmap_deep_in_a_recursion():
+    tenant = contextvars.ContextVar("tenant", default=None)
+    tenant.set("a")
+    program = "(defn down [n] (if (zero? n) (pmap (fn [_] (tool/who)) [1 2]) (down (dec n)))) (down 2000)"
+    assert ptclisp.run(program, tools={"who": lambda: tenant.get()}).value == ["a", "a"]

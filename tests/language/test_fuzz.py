@@ -8,7 +8,7 @@ import random
 import re
 import time
 
-from random_programs import NAMES, call, mangled, typed, wild
+from random_programs import NAMES, call, edits, mangled, typed, wild
 
 import ptclisp
 from ptclisp.library.declare import BUILTINS
@@ -64,9 +64,14 @@ def test_programs_agree_when_hot():
         assert_same_when_hot("", typed(rng))
 
 
+def test_changes_in_place_are_never_seen():
+    for rng in rounds(200):
+        assert_same_when_hot(*edits(rng))
+
+
 def test_a_value_never_changes_once_it_is_held():
     """Random edits to collections, some of which are kept, against the same edits to copies."""
-    edits = {
+    changes = {
         "v": ["(conj v i)", "(assoc v (mod i (count v)) i)", "(cons i v)", "(conj (pop v) i)", "(conj (rest v) i)",
               "(into v [i i])", "(update v 0 inc)", "(-> v (conj i) (assoc 0 i))", "(conj v (count v))"],
         "m": ["(assoc m i i)", "(assoc m (mod i 50) i)", "(dissoc m (- i 3))", "(merge m {(- i) 1})",
@@ -76,8 +81,8 @@ def test_a_value_never_changes_once_it_is_held():
     copies = {"v": "(mapv identity v)", "m": "(into {} (seq m))", "s": "(set (vec s))"}
     for rng in rounds(20):
         name = rng.choice("vms")
-        cases = " ".join(f"{index} {rng.choice(edits[name])}" for index in range(3))
-        step = f"(case (mod i {rng.choice([1, 3, 40])}) {cases} {rng.choice(edits[name])})"
+        cases = " ".join(f"{index} {rng.choice(changes[name])}" for index in range(3))
+        step = f"(case (mod i {rng.choice([1, 3, 40])}) {cases} {rng.choice(changes[name])})"
         start, every = {"v": "[0]", "m": "{}", "s": "#{}"}[name], rng.choice([7, 90, 410])
 
         def program(value, keep, step=step, name=name, start=start, every=every):

@@ -119,3 +119,16 @@ def test_a_record_that_refuses_its_values_says_why():
 def test_what_cannot_be_a_tool_is_the_hosts_error(tools):
     with pytest.raises(TypeError, match="tool"):
         ptclisp.run("(tool/t {})", tools=tools)
+
+
+def test_an_objects_own_dict_is_checked_like_any_other():
+    span = Span(1)
+    span.connection = object()
+    # Beside one whose keys make up for values that went unseen.
+    for data in (vars(span), [vars(span), {1: 1, 2: 2}]):
+        with pytest.raises(ptclisp.LispError, match="invalid_data"):
+            ptclisp.run("data/x", data={"x": data})
+
+
+def test_the_prompt_names_only_keys_that_are_text():
+    assert ptclisp.prompt(data={"grid": {(1, 2): 3, True: 4}}).endswith("data/grid :map")

@@ -109,3 +109,52 @@ def typed(rng, kind="X", depth=4):
     return re.sub(
         "<([A-Z])>", lambda hole: typed(rng, hole[1], depth - rng.randint(1, 2)), rng.choice(choices)
     )
+
+
+_EDITS = {
+    "(mapv inc (range {}))": ["(conj {} {})", "(assoc {} 0 {})", "(conj (rest {}) {})", "(conj (pop {}) {})"],
+    "(zipmap (range {}) (range))": [
+        "(assoc {} {} 1)",
+        "(assoc {} :k {})",
+        "(dissoc {} {})",
+        "(merge {} {{{} 1}})",
+    ],
+    "(set (range {}))": ["(conj {} {})", "(conj {} (+ 50 {}))", "(disj {} {})"],
+}
+
+
+def edits(rng):
+    """Bindings of two collections, and a body that edits them through every way of holding a value."""
+    start = rng.choice(list(_EDITS))
+
+    def number(names):
+        return rng.choice([str(rng.randrange(45)), "i", f"(count {rng.choice(names)})"])
+
+    def form(names, depth):
+        if depth <= 0:
+            return rng.choice(names)
+        x, y, turn = rng.choice(["a", "b", f"x{depth}"]), f"y{depth}", f"turn{depth}"
+
+        def part(*bound):
+            return form([*names, *bound], depth - rng.randint(1, 2))
+
+        if rng.random() < 0.35:
+            return rng.choice(_EDITS[start]).format(part(), number(names))
+        return rng.choice(
+            [
+                lambda: f"(let [{x} {part()}] {part(x)})",
+                lambda: f"(if (odd? {number(names)}) {part()} {part()})",
+                lambda: f"({rng.choice(['and', 'or'])} {part()} {part()})",
+                lambda: (
+                    f"(loop [{x} {part()} {y} {part()} {turn} 0] (if (< {turn} 3)"
+                    f" (recur {part(x, y)} {part(x, y)} (inc {turn})) {part(x, y)}))"
+                ),
+                lambda: f"(nth (for [i [1 2 3]] {part()}) {rng.randrange(3)})",
+                lambda: f"(let [f (fn [] {part()}) {x} {part()}] (if (= {x} (f)) {x} (f)))",
+                lambda: f"(nth [{part()} {part()} {part()}] {rng.randrange(3)})",
+                lambda: f"(cond-> {part()} (odd? {number(names)}) (as-> {x} {part(x)}))",
+            ]
+        )()
+
+    made = start.format(rng.choice([1, 15, 31, 33, 62]))
+    return f"i 1 a {made} b {made}", f"[{form(['a', 'b'], 5)} {rng.choice(['1', 'a', 'b'])}]"
