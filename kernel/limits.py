@@ -46,8 +46,9 @@ CATALOG: dict[str, Limit] = {
     "capability_argument_bytes": Limit(262_144, 4_000_000, "The arguments of one call, as JSON"),
     "capability_result_bytes": Limit(1_000_000, 16_000_000, "The result of a call or a mission, as JSON"),
     "terminal_result_bytes": Limit(1_000_000, 16_000_000, "The workflow's result, as JSON"),
-    "evaluation_memory_bytes": Limit(2_000_000, 32_000_000, "Definitions that a mission keeps"),
-    "evaluation_history_bytes": Limit(1_000_000, 16_000_000, "`*1`, `*2` and `*3` of a mission together"),
+    # These two count Python's objects, in which a map of one key takes about 250 bytes.
+    "evaluation_memory_bytes": Limit(32_000_000, 512_000_000, "Definitions that a mission keeps"),
+    "evaluation_history_bytes": Limit(16_000_000, 256_000_000, "`*1`, `*2` and `*3` of a mission together"),
     "normal_event_count": Limit(16_384, 262_144, "Events in the trace"),
     "normal_event_bytes": Limit(8_000_000, 128_000_000, "Bytes in the trace"),
     "event_payload_bytes": Limit(262_144, 4_000_000, "The data of one event"),

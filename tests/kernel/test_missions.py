@@ -234,3 +234,10 @@ def test_the_inventory_gives_types_and_never_values(run):
     mission = done.events[0]["data"]["missions"]["default"]
     hashes = [hashlib.sha256(text.encode()).hexdigest() for text in done.value]
     assert [mission["inventory_hash"], mission["model_context_hash"]] == hashes
+
+
+def test_the_defaults_keep_a_megabyte_of_small_rows(turns):
+    rows = '(mapv (fn [n] {"n" n}) (range 40000))'
+    done = turns(f"(def rows {rows}) (def more {rows}) nil", rows, "(+ (count *1) (count rows))")
+    assert [each["outcome"] for each in done.value] == ["continued"] * 3
+    assert done.value[2]["value"] == 80_000
