@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from ..kernel import (
@@ -86,6 +87,15 @@ def load_application(
     return application
 
 
+def input_warnings(input: Input | None, project: Project) -> list[str]:
+    """Says which file was read, where the input's name fits two."""
+    if input is None or isinstance(input, Mapping) or not (beside := _beside(input, project)):
+        return []
+    if not os.path.exists(input) or os.path.samefile(input, beside):
+        return []
+    return [f"the input was read from {beside}. For the file in this directory, write ./{input}"]
+
+
 def load_installed(
     project: Project | None,
     host_config: StrPath | None = None,
@@ -118,5 +128,18 @@ def installed_models(installations: Mapping[str, Installation]) -> list[dict[str
 def _read_input(input: Input, project: Project, private: bool) -> Mapping[str, Any]:
     if isinstance(input, Mapping):
         return input
-    beside = project.application.parent / input
-    return load_input(beside if os.path.exists(beside) else input, private)
+    if beside := _beside(input, project):
+        return load_input(beside, private)
+    if os.fspath(input).lstrip().startswith("{") and not os.path.exists(input):
+        message = (
+            "the input is the name of a file, not JSON text. Save it, or pipe it in and give - as its name."
+        )
+        raise KernelError("application", "reference_missing", message)
+    return load_input(input, private, stream=True)
+
+
+def _beside(name: StrPath, project: Project) -> Path | None:
+    """A bare name is first looked for beside the manifest. One that says where it starts is not."""
+    file = project.application.parent / name
+    bare = name != "-" and not os.path.isabs(name) and not os.fspath(name).startswith(("./", "../"))
+    return file if bare and os.path.exists(file) else None

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..kernel import KernelError, RunResult, Sink, load_project
-from .assembly import Input, load_application, load_kernel
+from .assembly import Input, input_warnings, load_application, load_kernel
 from .replay import companion
 from .replay.recorder import Recorder
 from .writing.artifacts import Destinations, RunFiles
@@ -128,7 +128,8 @@ def run_project(
             errors = [*_failure(result), *files.publish(result.encoded, records_whole=whole)]
             errors += recorder.failures if recorder else []
 
-        paths, warnings, replayed = files.paths, [], None
+        paths, replayed = files.paths, None
+        warnings = input_warnings(private_input if input is None else input, project)
         if tape and files.inspection and "inspection" in paths:
             try:
                 contents, digest = tape.contents(result), files.inspection.digest(run_id, run_id)

@@ -18,7 +18,7 @@ def add_application(parser: argparse.ArgumentParser) -> None:
     add_path(parser)
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
-        "--input", metavar="FILE", help="a JSON object to use in place of the manifest's input"
+        "--input", metavar="FILE", help="a JSON object to use in place of the manifest's input; - is stdin"
     )
     source.add_argument("--private-input", metavar="FILE", help="the same, and the run becomes private")
     parser.add_argument(

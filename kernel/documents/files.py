@@ -27,6 +27,7 @@ class Document:
     """One JSON file.
 
     `code`, if given, replaces the code of every fault in its content. A `private` file is never quoted.
+    A `stream` may be a pipe, or `-` for standard input.
     """
 
     def __init__(
@@ -36,9 +37,12 @@ class Document:
         missing: str,
         code: str | None = None,
         private: bool = False,
+        stream: bool = False,
     ) -> None:
         self.path, self.phase, self.code = Path(path), phase, code
-        self.text = read_text(self.path, phase, missing)
+        self.text = as_text(
+            (_read_stream if stream else read_bytes)(self.path, phase, missing), self.path, phase
+        )
         try:
             self.value: Any = decode(self.text)
         except JsonError as error:
@@ -128,6 +132,17 @@ def read_bytes(path: Path, phase: str, missing: str) -> bytes:
             return file.read(status.st_size)
     except OSError as error:
         raise KernelError(phase, missing, f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _read_stream(path: Path, phase: str, missing: str) -> bytes:
+    try:
+        with open(0, "rb", closefd=False) if str(path) == "-" else open(path, "rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise KernelError(phase, missing, f"{path} cannot be read: {error.strerror}.") from None
+    if len(data) > MAX_BYTES:
+        raise KernelError(phase, "document_limit_exceeded", f"{path} has more than {MAX_BYTES} bytes.")
+    return data
 
 
 def read_text(path: Path, phase: str, missing: str) -> str:

@@ -99,9 +99,9 @@ def load_manifest(path: str | os.PathLike[str]) -> Application:
     return application
 
 
-def load_input(path: str | os.PathLike[str], private: bool = False) -> dict[str, Any]:
+def load_input(path: str | os.PathLike[str], private: bool = False, stream: bool = False) -> dict[str, Any]:
     """Read a file that holds a run's input. A fault in a `private` one is placed, but not quoted."""
-    document = Document(path, "application", "reference_missing", private=private)
+    document = Document(path, "application", "reference_missing", private=private, stream=stream)
     if type(document.value) is not dict:
         raise document.fault(
             (), "input_invalid", 'the input must be a JSON object, such as {"items": [...]}.'

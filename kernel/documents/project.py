@@ -64,6 +64,9 @@ class Project(NamedTuple):
 def load_project(path: str | os.PathLike[str]) -> Project:
     """Read a project document, a manifest, or a directory that holds `ptc-project.json` or `ptc.json`."""
     path = _choose(Path(path)) if os.path.isdir(path) else Path(path)
+    if path.suffix == ".clj":
+        message = f"{path} is source, not a project or a manifest. To run it as a script: ptc repl {path}"
+        raise KernelError("application", "invalid_json", message)
     document = Document(path, "application", "application_not_found")
     if not (type(document.value) is dict and document.value.keys() & {"kind", "application"}):
         return Project(path)

@@ -1,5 +1,7 @@
 import json
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -183,3 +185,26 @@ def test_validate_refuses_as_run_does(ptc, write_project, body):
     write_project(body)
     done = ptc("validate", "app")
     assert done.status in (3, 4) and done == ptc("run", "app")
+
+
+def test_an_input_name_that_fits_two_files_says_which_was_read(ptc, write_project, tmp_path):
+    (write_project("(:from input)") / "in.json").write_text('{"from": "beside"}')
+    (tmp_path / "in.json").write_text('{"from": "here"}')
+    done = ptc("run", "app", "--input", "in.json")
+    assert done.json == "beside" and "read from app/in.json" in done.err and "./in.json" in done.err
+    assert ptc("run", "app", "--input", "./in.json") == (0, '"here"\n', "")
+
+
+@pytest.mark.parametrize("name", ["-", "/dev/stdin"])
+def test_the_input_can_come_from_a_pipe(write_project, name):
+    command = [sys.executable, "-m", "ptclisp.cli", "run", write_project("(:n input)"), "--input", name]
+    done = subprocess.run(command, input=b'\xef\xbb\xbf{"n": 7}\r\n', capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"7\n", b"")
+
+
+def test_text_or_source_in_place_of_a_file_is_explained(ptc, write_project):
+    write_project("input")
+    done = ptc("run", "app", "--private-input", '{"pin": 1234}')
+    assert done.status == 3 and "not JSON text" in done.err and "1234" not in done.err
+    done = ptc("run", "app/main.clj")
+    assert done.status == 3 and "ptc repl app/main.clj" in done.err
