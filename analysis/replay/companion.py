@@ -103,6 +103,7 @@ def _schema() -> Schema:
         start=closed({"alias": name, "installation_revision": text}),
         stop=closed({"model": name, "finish_reason": name, "output_limit": cap}),
     )
+    answered["properties"]["outlasted"] = flag
     refusal = {**table, "properties": {"kind": text, "reason": text}, "required": ["kind", "reason"]}
     unanswered = record(strand=strand, mission=mission, name=text, arguments_hash=hashed, refusal=refusal)
     capability = record(

@@ -177,6 +177,7 @@ class _Replayed(Capability):
         if "refusal" not in note:
             call.admission = number
             call.facts |= note["start"]
+            call.outlasted = note.get("outlasted", False)
             return
         refusal = note["refusal"]
         match refusal.get("details"):

@@ -1,7 +1,7 @@
 """A run's token and cost budgets. A model call reserves its worst case, and is charged what it used."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from time import monotonic
 from typing import Any
 
@@ -36,15 +36,19 @@ class Budget:
         self._changed = threading.Condition()
         self._closed = False
 
-    def reserve(self, wanted: Reservation, deadline: float) -> tuple[str, int] | None:
+    def reserve(
+        self, wanted: Reservation, deadline: float, require_open: Callable[[], None]
+    ) -> tuple[str, int] | None:
         """Hold these amounts; or hold nothing, and return the limit that refuses and what it has left.
 
         Calls in flight give back most of what they hold, so a call that only they crowd out waits.
+        `require_open` raises once the call's program has ended, which is no refusal of the budget's.
         """
         with self._changed:
             while short := self._short(wanted, with_held=True):
+                require_open()
                 hopeless = self._short(wanted, with_held=False)
-                if hopeless or self._closed or not self._changed.wait(max(0, deadline - monotonic())):
+                if hopeless or not self._changed.wait(max(0, deadline - monotonic())):
                     ledger = self.ledgers[name := hopeless or short]
                     ledger.refused += 1
                     return name, max(0, ledger.limit - ledger.charged - (0 if hopeless else ledger.reserved))

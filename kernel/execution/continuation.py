@@ -69,7 +69,7 @@ def advance(
 ) -> Evaluation:
     """Run one admitted program, with its events and records. `export` may refuse its value as too large."""
     run, environment = scope.run, scope.environment
-    in_mission = environment.mission is not None
+    in_mission, scope.parent = environment.mission is not None, parent
     lineage = {"parent_evaluation_id": parent.id} if parent else {}
     identity = {"program_kind": "ptc-lisp", **source_identity(source)} if in_mission else {}
     facts = {**environment.where, **lineage, **identity, "evaluation_id": scope.id}

@@ -5,6 +5,7 @@ exception and output records, the stop event. A call that is refused before it s
 """
 
 from collections.abc import Awaitable
+from contextlib import suppress
 from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import TYPE_CHECKING, Any, cast
@@ -22,6 +23,8 @@ from ..recording.vocabulary import digest, error_class
 from ..usage import MODEL_CAPABILITY, read_usage, usd
 
 if TYPE_CHECKING:
+    from asyncio import Task
+
     from .routes import Route
     from .scope import Scope
 
@@ -36,7 +39,7 @@ class Call:
     """One capability call, as its provider sees it. `facts` go on both of its canonical events."""
 
     def __init__(self, scope: "Scope", capability: Capability, arguments: Any, deadline: float) -> None:
-        self.run, self.environment = scope.run, scope.environment
+        self.run, self.environment, self.require_open = scope.run, scope.environment, scope.require_open
         self.capability, self.arguments = capability, arguments
         timeout_ms = capability.timeout_ms
         self.deadline = deadline if timeout_ms is None else min(deadline, monotonic() + timeout_ms / 1000)
@@ -49,10 +52,13 @@ class Call:
         self.dispatched = self.ended = False
         # Set by a provider whose error is the far side's whole answer, so that a write's outcome is known.
         self.answered = False
+        self.outlasted = False  # the time of the evaluation that made it ran out first
         self.prepaid = False  # a model's reply that an earlier run paid for
         self.cost_basis: str | None = None  # what a model's cost rests on, unless its provider reported it
         self.result_bytes = 0
         self.reply: SimpleQueue[tuple[Envelope, BaseException | None]] = SimpleQueue()
+        self._cancelled = False
+        self._task: Task[Any] | None = None
 
     def seconds_left(self) -> float:
         return max(0, self.deadline - monotonic())
@@ -62,10 +68,30 @@ class Call:
 
     def wait(self, value: Awaitable[Any]) -> Any:
         """Unlike a thread, a coroutine can be cancelled at the deadline."""
-        result = self.run.waits().result(value, cast(Any, self))
+        result = self.run.waits().result(self.cancellable(value), cast(Any, self))
         if type(result) is Raised:
             raise result.error
         return result
+
+    async def cancellable(self, value: Awaitable[Any]) -> Any:
+        """Await `value`, for as long as the evaluation that made this call goes on."""
+        from asyncio import current_task
+
+        self._task = task = current_task()
+        if task and self._cancelled:
+            task.cancel()
+        try:
+            return await value
+        finally:
+            self._task = None
+
+    def cancel(self) -> None:
+        """The evaluation has ended. Answer its waiting thread, and stop the work if it is a coroutine."""
+        self._cancelled = True
+        self.reply.put((_cancelled(), None))
+        if task := self._task:
+            with suppress(RuntimeError):  # its loop has closed meanwhile
+                task.get_loop().call_soon_threadsafe(task.cancel)
 
     def record(self, *records: tuple[str, dict[str, Any], dict[str, Any]]) -> None:
         """Write (type, correlation, payload) records of this call side by side, unless it was abandoned."""
@@ -78,6 +104,9 @@ def call_capability(scope: "Scope", capability: Capability, rt: Any, raw: Any) -
     try:
         call = Call(scope, capability, _arguments(scope, capability, raw), rt.deadline)
         envelope = rt.outside(_dispatch, scope, call)
+        if call.outlasted:  # only a replay gets here, since its answer came with no wait
+            scope.run_out()
+            raise rt.timed_out()
         rt.charge(call.result_bytes // _JSON_BYTES_PER_UNIT)
     except CapabilityError as error:
         envelope = error.envelope()
@@ -181,7 +210,7 @@ def _dispatch(scope: "Scope", call: Call) -> Envelope:
             return (envelope := over_limit(scope, "capability_quota", limit, name).envelope())
         call.id = run.next_id("capability")
         call.facts |= {**where, "capability_id": call.id}
-        scope.begin("capability-started", call.facts, call.id, lambda: call.reply.put((_cancelled(), None)))
+        scope.begin("capability-started", call.facts, call.id, call.cancel)
         if run.inspection and not run.fault:
             request = {"request_hash": digest(encode(call.arguments))} if is_model else {}
             call.record(("capability-input", {}, {**where, "arguments": call.arguments, **request}))
@@ -196,6 +225,7 @@ def _dispatch(scope: "Scope", call: Call) -> Envelope:
             _keep_output(call, where, envelope, exception)
     finally:
         call.ended = True
+        call.outlasted |= monotonic() >= scope.deadline and envelope.get("kind") == "timeout"
         stop = (model_usage(call, envelope) if is_model else {}) | capability.settle(call, envelope)
         if call.cost_basis:
             run.cost_bases[call.id] = call.cost_basis

@@ -46,6 +46,7 @@ class Scope:
         if tape := run.tape:
             self.runtime.clock = lambda: tape.read(environment.mission, "clock", time_ns() // 1_000_000)
         self.open = True
+        self.parent: Scope | None = None
         self.pending: dict[str, Callable[[], object] | None] = {}
         # The effects of the capabilities that it has called, and the last error envelope from one.
         self.effects: set[str] = set()
@@ -94,6 +95,16 @@ class Scope:
     def require_open(self) -> None:
         if not self.open:
             raise LispError("run_closed", "The evaluation that began this work has ended.")
+
+    def run_out(self) -> None:
+        """Bring the deadline forward to now, here and wherever it came from."""
+        with self.run.lock:
+            deadline, now = self.deadline, monotonic()
+            if self.run.deadline == deadline:
+                self.run.deadline = now
+            for scope in (self, self.parent):
+                if scope and scope.deadline == deadline:
+                    scope.deadline = scope.runtime.deadline = now
 
     def cancel(self) -> None:
         """Stop the program and all that it waits for. It can start nothing afterwards."""

@@ -307,3 +307,26 @@ def test_grants_are_checked_when_the_kernel_is_built(kernel_for):
     ):
         with pytest.raises(KernelError):
             kernel_for(**options)
+
+
+def test_a_program_that_fails_cancels_its_coroutines_and_frees_their_workers(run):
+    started, cancelled = threading.Semaphore(0), threading.Semaphore(0)
+
+    async def stall():
+        started.release()
+        try:
+            await asyncio.sleep(60)
+        finally:
+            cancelled.release()
+
+    def count(semaphore):
+        return lambda: sum(semaphore.acquire(timeout=3) for _ in range(2))
+
+    program = "(pmap #(if (= 2 %) (fail (tool/started {})) (tool/stall {})) (range 3))"
+    done = run(
+        f'(do (kernel/eval-source "default" "{program}") (:value (tool/cancelled {{}})))',
+        capabilities={"cancelled": count(cancelled)},
+        mission_capabilities={"default": {"stall": stall, "started": count(started)}},
+    )
+    assert done.value == 2
+    assert done.result.exceptions == []

@@ -4,7 +4,7 @@ import math
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ...schemas import closed
+from ...schemas import Schema, closed, pointer
 from ...usage import MAX_COUNT, read_usage, usd
 
 if TYPE_CHECKING:
@@ -96,6 +96,8 @@ class FunctionModel(Model):
     def __init__(
         self, function: Callable[[dict[str, Any]], Any], prices: Mapping[str, float] | None = None
     ) -> None:
+        if prices is not None and (faults := Schema(PRICES).faults(dict(prices))):
+            raise ValueError(f"prices{pointer(faults[0].path)} {faults[0].problem}")
         self._function, self._prices = function, None if prices is None else Prices(**prices)
 
     def complete(self, request: dict[str, Any], limit: OutputLimit, call: "Call") -> Any:

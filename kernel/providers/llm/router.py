@@ -12,7 +12,7 @@ from ...capability import Capability, CapabilityError
 from ...execution.budget import COST, TOKENS, Reservation
 from ...execution.dispatch import copy_result, model_usage
 from ...schemas import Schema, closed
-from ...usage import MODEL_CAPABILITY, read_usage, usd
+from ...usage import MODEL_CAPABILITY, TOKEN_KEYS, read_usage, usd
 from .model import FINISH_REASONS, Model, OutputLimit
 
 if TYPE_CHECKING:
@@ -107,7 +107,10 @@ class Router(Capability):
             message = f"The model {route.alias} must reply with a map, such as {{'content': 'text'}}."
             raise CapabilityError("invalid_provider_return", message, kind="invalid_result")
         reply = {**reply, "model": route.alias}
-        tokens: dict[str, Any] = read_usage(reply.pop("tokens", None)) or {}
+        reported = reply.pop("tokens", None)
+        tokens: dict[str, Any] = read_usage(reported) or {}
+        if reported and not tokens:
+            _warn_of_tokens(call, route.alias)
         if "total_cost" in tokens:
             tokens["total_cost"] = usd(tokens["total_cost"])
         billed = {"tokens": tokens} if tokens else {}
@@ -186,7 +189,7 @@ class Router(Capability):
                 reason = "reservation_attestation_unavailable"
                 raise CapabilityError(reason, message, kind="capability_unavailable", model=alias)
             wanted[COST] = cost
-        if (refusal := budget.reserve(wanted, call.deadline)) is None:
+        if (refusal := budget.reserve(wanted, call.deadline, call.require_open)) is None:
             return wanted
         name, remaining = refusal
         unit, ceiling = "tokens" if name == TOKENS else "µUSD", call.run.limits[name]
@@ -197,6 +200,16 @@ class Router(Capability):
         )
         details = {"limit": name, "limit_value": ceiling, "alias": alias}
         raise _over_limit(call, name, details, message, requested=wanted[name], remaining=remaining)
+
+
+def _warn_of_tokens(call: "Call", alias: str) -> None:
+    warning = (
+        f'The "tokens" of a reply from {alias} cannot be read, so its usage counts as unknown. '
+        f"Give only whole numbers under {', '.join(TOKEN_KEYS)}, and dollars under total_cost."
+    )
+    with call.run.lock:
+        if warning not in call.run.warnings:
+            call.run.warnings.append(warning)
 
 
 def _over_limit(

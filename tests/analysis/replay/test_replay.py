@@ -1,3 +1,4 @@
+import asyncio
 import itertools
 import json
 import random
@@ -424,3 +425,27 @@ def test_the_stored_sample_replays_and_is_what_we_still_write(tmp_path):
     for document in (stored, written):
         del document["run_id"], document["artifact_digest"]
     assert written == stored
+
+
+@pytest.mark.parametrize(
+    ("limit", "program", "status"),
+    [
+        ("evaluation_timeout_ms", '(kernel/eval-source "default" "(tool/stall {}) 1")', 0),
+        ("run_duration_ms", '(kernel/eval-source "default" "(tool/stall {}) 1")', 6),
+        ("workflow_timeout_ms", "(tool/stall {})", 6),
+        ("workflow_timeout_ms", "(pmap (fn [n] (tool/stall {})) (range 3))", 6),
+    ],
+)
+def test_time_that_ran_out_during_a_call_runs_out_there_again(write_project, limit, program, status):
+    async def stall():
+        await asyncio.sleep(60)
+
+    project = write_project(
+        f"[{program} (tool/next {{}})]", libraries=["kernel"], missions={"default": {}}, limits={limit: 300}
+    )
+    first = run_project(project, capabilities=[stall, counter()], mission_capabilities={"default": [stall]})
+    again = replayed(project, first)
+    assert again.replayed and replayed(project, again).replayed
+    assert (first.exit_status, again.exit_status) == (status, status)
+    for done in (first, again):
+        assert {e["data"]["limit"] for e in events(done) if e["type"] == "limit-exceeded"} == {limit}

@@ -136,3 +136,27 @@ def test_no_split_of_a_prompt_costs_more_than_its_reservation(prices, plain, cre
         "output": output,
     }
     assert prices.cost(tokens) <= prices.most_cost(tokens["input"], output)
+
+
+@pytest.mark.parametrize("prices", [{"input": 1}, {"input": -1, "output": 1}, {"input": "3", "output": 1}])
+def test_prices_that_would_give_a_wrong_cost_are_refused(prices):
+    with pytest.raises(ValueError, match="prices"):
+        FunctionModel(using(input=1, output=1), prices)
+
+
+def test_calls_still_waiting_when_a_run_fails_are_not_refusals(kernel_for):
+    asked, over = threading.Event(), threading.Event()
+
+    def model(request):
+        asked.set()
+        return str(over.wait(5))
+
+    kernel = kernel_for(
+        '(pmap #(if (= 3 %) (fail (tool/until-asked {})) (ask "x")) (range 4))',
+        models={"m": model},
+        capabilities={"until-asked": lambda: asked.wait(5) and time.sleep(0.05)},
+        limits={**SMALL, "llm_total_tokens": 400},
+    )
+    ledgers = [kernel.run().usage["llm_budget"]["total_tokens"] for _ in range(5)]
+    over.set()
+    assert [(ledger["state"], ledger["refused"]) for ledger in ledgers] == [("incomplete", 0)] * 5

@@ -3,12 +3,14 @@
 import json
 import socket
 import sys
+import time
 
 import pytest
 from model_server import ModelServer
 
 from ptclisp.analysis import open_traces, run_project
-from ptclisp.kernel import KernelError
+from ptclisp.analysis.assembly import load_kernel
+from ptclisp.kernel import KernelError, load_project
 
 pytest.importorskip("pydantic_ai", reason="needs the llm extra")
 
@@ -344,3 +346,16 @@ def test_the_agent_loop_recovers_over_the_wire_and_leaves_no_connection(provider
     assert run_project(directory).value == 42
     assert "no-such" in json.dumps(server.seen[1].body)
     assert server.closed.wait(5)
+
+
+def test_a_request_is_dropped_when_the_form_that_made_it_fails(server, live, project):
+    def until_asked():
+        while not server.seen:
+            time.sleep(0.005)
+
+    server.replies.append({"stall": True})
+    directory = project("nil", live("openai-compat"))
+    with load_kernel(load_project(directory), capabilities=[until_asked]).session() as session:
+        assert not session.evaluate('(pcalls #(main/ask "x") #(fail (tool/until-asked {})))').ok
+        assert server.hung_up.wait(5)
+        assert session.evaluate('(get (main/ask "y") "content")').value == "ok"

@@ -34,6 +34,9 @@ class Errand:
     def timed_out(self) -> CapabilityError:
         return CapabilityError("timeout", "The provider did not answer in time.", retryable=True)
 
+    def cancellable(self, value: Awaitable[Any]) -> Awaitable[Any]:
+        return value
+
 
 class LiveModel(Model):
     def __init__(
@@ -129,7 +132,7 @@ class LiveModel(Model):
         return _microunits(price.total_price) if listed else None
 
     def _wait(self, awaitable: Awaitable[Any], call: Any) -> Any:
-        result = self._waits.result(awaitable, call)
+        result = self._waits.result(call.cancellable(awaitable), call)
         if type(result) is Raised:
             raise result.error
         return result
