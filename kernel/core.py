@@ -160,7 +160,7 @@ class Kernel:
         """The environment with its open providers' capabilities. Refuses one whose code needs more."""
         mine = [provider for item, provider in opened if self._serves(item, environment.mission)]
         widened = environment.widened(c for provider in mine for c in provider.capabilities)
-        widened.require_tools()
+        widened.require_tools(self._withheld(environment.mission))
         return widened
 
     def _new_run(
@@ -204,6 +204,10 @@ class Kernel:
             return environment == "workflow"
         return environment == "mission" and name in self.application.missions[mission].providers
 
+    def _withheld(self, mission: str | None) -> list[str]:
+        others = (item.selection for item in self.providers if mission and not self._serves(item, mission))
+        return [selection.name for selection in others if selection.environment == "mission"]
+
     def _environment(self, mission: str | None, grants: Grants) -> Environment:
         data = {}
         if mission is not None:
@@ -223,7 +227,7 @@ class Kernel:
             capabilities = [item if isinstance(item, Capability) else Capability.of(item) for item in grants]
         environment = Environment(mission, bundle, data, capabilities, self.limits)
         if not any(self._serves(provider, mission) for provider in self.providers):
-            environment.require_tools()
+            environment.require_tools(self._withheld(mission))
         return environment
 
     def _compile_entry(self, entry: str) -> Program:

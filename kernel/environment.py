@@ -1,6 +1,6 @@
 """An environment: the frozen code, data and granted capabilities of the workflow or of one mission."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ from .execution import agent_routes  # noqa: F401  (importing it registers its r
 from .execution.routes import ROUTES
 from .inventory import inventory, model_context
 from .recording.inspection import source_identity
+from .usage import MODEL_CAPABILITY
 
 
 class Environment:
@@ -42,12 +43,27 @@ class Environment:
         granted = [*self.capabilities.values(), *capabilities]
         return Environment(self.mission, self.bundle, {**self.data, **data}, granted, self._limits)
 
-    def require_tools(self) -> None:
-        """Refuse code that calls a tool which is not granted here, before any of it runs."""
+    def require_tools(self, withheld: Sequence[str] = ()) -> None:
+        """Refuse code that calls a tool which is not granted here, before any of it runs.
+
+        `withheld` are the providers that are selected for missions, and that this one does not name.
+        """
+        granted = {*self.capabilities, *self.routes}
         try:
-            self.bundle.require_tools({*self.capabilities, *self.routes})
+            self.bundle.require_tools(granted)
         except LispError as error:
+            needed = {name for export in self.bundle.exports.values() for name in export.tools} - granted
             message = f"Code in {self.title} needs a provider or a capability.\n{error}"
+            if self.mission is None and needed == {MODEL_CAPABILITY}:
+                message = (
+                    "The workflow asks a model, and none is selected. Install one in the host file, and add "
+                    '"providers": {"workflow": [{"name": ALIAS}]} to the manifest. In Python, give models=.'
+                )
+            elif withheld:
+                message += (
+                    f'\nA mission gets only the providers that it names under "missions.{self.mission}.'
+                    f'providers". It does not name {", ".join(withheld)}.'
+                )
             raise KernelError("provider_acquisition", "capability_requirement_missing", message) from error
 
     @cached_property

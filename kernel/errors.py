@@ -70,13 +70,15 @@ class RunError(KernelError):
         super().__init__(phase, code, message, pointer)
         self.kind, self.reason, self.cause = kind, reason, cause
         self.facts, self.details = facts or {}, details or {}
+        self.explanation: str | None = None  # a sentence within the value that was given to `fail`
 
     def report(self, values: bool = True) -> str:
         """The message with the place in the source. Without `values`, nothing that the run computed."""
         if self.cause is not None:
             # The outermost frame is the Kernel's own call of the entry, which the author never wrote.
             report = self.cause.report(values=values).removesuffix(f"\n  in the program, at {ENTRY_NAME}:1:1")
-            return f"{self.message}\n{report}"
+            said = f" {self.explanation}" if values and self.explanation else ""
+            return f"{self.message}{said}\n{report}"
         return self.details.get("message", self.message) if values else self.message
 
     def __str__(self) -> str:

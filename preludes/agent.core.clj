@@ -90,6 +90,9 @@
 (defn- at-limit [report]
   (fail (tool/kernel-runtime-limit-failure report)))
 
+(defn- provider-failed [envelope]
+  (fail (tool/kernel-llm-provider-failure {:error envelope})))
+
 (defn- prompt-state [value]
   (if (map? value) value (host-failure :invalid-prompt "The prompt's state must be a map.")))
 
@@ -262,7 +265,9 @@
                           (go-on state :protocol-error (agent.feedback/protocol-error action)))
       :model-output-truncated (at-limit {:limit "max_tokens" :model model})
       (:provider-error :max-calls)
-      (assoc state :outcome (merge {:status :provider-failure :error reply} (when model {:model model})))
+      (if (#{:exception :exit} (:reason reply))
+        (provider-failed reply) ; the host's own code crashed, which another model would only hide
+        (assoc state :outcome (merge {:status :provider-failure :error reply} (when model {:model model}))))
       (host-failure :unknown-action kind))))
 
 ;;; Entries
@@ -277,7 +282,7 @@
   (let [{:keys [status kind value error]} (:outcome (finished plan task))]
     (cond
       (= :returned status) value
-      (= :provider-failure status) (fail (tool/kernel-llm-provider-failure {:error error}))
+      (= :provider-failure status) (provider-failed error)
       (= :turn-limit kind) (at-limit {:limit "agent_turns" :limit-value (:turns plan) :reason (:reason error)})
       :else (fail error))))
 

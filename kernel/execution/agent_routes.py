@@ -14,8 +14,10 @@ from ptclisp.maps import lookup
 from ..crossing import clip, keywords, lisp_to_json
 from ..errors import RunError
 from ..limits import CATALOG, exceeded
+from ..recording.inspection import exception_fields
 from ..recording.vocabulary import failure_class
 from ..schemas import pointer
+from ..usage import MODEL_CAPABILITY
 from .routes import malformed, result_faults, route
 from .run import Run
 from .scope import Scope
@@ -175,6 +177,10 @@ def _provider_failure(run: Run, envelope: dict[str, Any]) -> RunError:
         advice = f"It was refused at the limit {limit}."
     message = f"The agent's call to {alias if declared else 'its model'} failed. {advice}".rstrip()
     said = envelope.get("message") or (details if type(details) is str else "")
+    raised = [error for name, error in run.exceptions if name == MODEL_CAPABILITY]
+    if reason == "exception" and raised:
+        fields = exception_fields(raised[-1], run.redact)
+        said = f"{type(raised[-1]).__name__}: {fields['message']}"
     explained = f"{message}\n{envelope['kind']}/{reason}: {said}".removesuffix(": ")
     return _ending(code, "llm_provider_failed", message, failure_class("llm-provider-error"), explained)
 

@@ -200,7 +200,16 @@ def _diagnose(scope: Scope, cause: LispError) -> RunError:
     if type(kind) in (Keyword, str, int):
         error.facts = failure_class(kind.name if type(kind) is Keyword else str(kind))
         error.details |= error.facts
+    said = _explanation(cause.raw) or _explanation(lookup(cause.raw, "reason"))
+    if said and said not in cause.message:
+        error.explanation = clip(said, _MAX_MESSAGE_BYTES)[0]
     return error
+
+
+def _explanation(failure: Any) -> str | None:
+    """What an envelope or a `result/error` has to say. A report shows only the start of the whole value."""
+    texts = (lookup(failure, key) for key in ("message", "details", "reason"))
+    return next((text for text in texts if type(text) is str), None)
 
 
 def _record_failure(scope: Scope, error: RunError) -> None:

@@ -520,3 +520,15 @@ def test_backoff_doubles_up_to_its_ceiling():
 )
 def test_a_workflow_cannot_report_an_ending_that_did_not_happen(run, call):
     assert run(f"(:kind {call})").value == "protocol_error"
+
+
+def test_a_model_function_that_crashes_ends_the_run_and_says_why(agent):
+    error = agent(outcome_of(), KeyError("choices")).error
+    assert (error.code, error.exit_status) == ("llm_provider_failed", 5)
+    assert "KeyError: 'choices'" in error.report()
+    assert "choices" not in error.report(values=False)
+
+
+def test_an_agent_without_its_mission_is_told_which_there_are(agent):
+    error = agent(value_of(), missions={"desk": Mission()}).error
+    assert "The manifest declares no such mission. Declared: desk." in error.report()

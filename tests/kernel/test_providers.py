@@ -2,7 +2,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from ptclisp.kernel import Capability, CapabilityError, KernelError, Mission
+from ptclisp.kernel import Capability, CapabilityError, Component, KernelError, Mission
 from ptclisp.kernel.providers import Installation, Provider, ProviderFactory, Selection
 
 
@@ -144,3 +144,10 @@ def test_routed_calls_are_attributed_through_the_connector_snapshots(run):
     (row,) = done.result.llm_usage["llm_usage_by_model"]
     assert (row["resolved_model"], row["usage"]) == ("scripted:one", {"input": 10, "output": 2})
     assert list(done.events[0]["data"]["installation_config_digests"]) == ["a", "b"]
+
+
+def test_a_missing_tool_names_the_providers_that_its_mission_left_out(kernel_for, options):
+    shelf = Component("shelf", "(ns shelf) (defn all [] (tool/files.get {}))")
+    for named, left_out in (([], "files, index"), (["index"], "files")):
+        with pytest.raises(KernelError, match=f'"missions.a.providers". It does not name {left_out}.'):
+            kernel_for(**options() | {"missions": {"a": Mission([shelf], providers=named)}}).run()

@@ -320,3 +320,10 @@ def test_a_failed_pmap_stops_the_work_of_its_other_workers(run):
     assert len(done.data("capability-started")) == len(done.data("capability-stopped")) == 4
     assert "limit-exceeded" not in done.types
     assert done.payloads("explicit-failure-value")[0]["value"] == {"kind": "assertion-failed"}
+
+
+def test_a_failure_shows_the_whole_message_of_a_long_envelope(run):
+    said = "Ask again " + "and again " * 30 + "tomorrow."
+    error = run(f'(cap/unwrap! {{:status :error :kind :provider_error :message "{said}"}})').result.error
+    assert said in error.report()
+    assert "again" not in error.message + error.report(values=False).split("\n")[0]

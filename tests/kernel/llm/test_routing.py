@@ -114,3 +114,17 @@ def test_no_text_of_a_reply_reaches_the_trace(kernel_for):
     result = kernel_for('(ask "secret")', models={"a": lambda _: reply}).run(events=trace)
     assert result.value["model"] == "a" and result.usage["llm_spend"] == {"state": "incomplete"}
     assert "secret" not in json.dumps(trace.records)
+
+
+def test_a_workflow_with_no_model_is_told_how_to_get_one(kernel_for):
+    with pytest.raises(KernelError, match="none is selected. Install one in the host file") as refusal:
+        kernel_for('(ask "x")')
+    assert refusal.value.exit_status == 4
+
+
+def test_tokens_that_cannot_be_read_are_unknown_with_one_warning(kernel_for):
+    reply = {"content": "ok", "tokens": {"prompt_tokens": 3, "completion_tokens": 1}}
+    result = kernel_for('[(ask "x") (ask "y")]', models={"m": lambda request: reply}).run()
+    assert result.usage["llm_spend"] == {"state": "incomplete"}
+    (warning,) = result.warnings
+    assert "from m cannot be read" in warning and "input, output" in warning
