@@ -41,6 +41,7 @@ class _Snapshot(ProviderFactory):
             name: {"type": "integer", "minimum": 1, "maximum": getattr(PROFILE, field)}
             for name, field in self._ceiling_fields().items()
         }
+        ceilings["max_result_bytes"]["maximum"] = 1_048_576  # the format's range; `open` keeps to the lower
         return closed(
             {"directory": {"type": "string", "minLength": 1}, "ceilings": closed(ceilings)}, "directory"
         )
@@ -59,7 +60,10 @@ class _Snapshot(ProviderFactory):
         fields = self._ceiling_fields()
         ceilings = PROFILE._replace(
             seconds=min(PROFILE.seconds, request.deadline - time.monotonic()),
-            **{fields[name]: int(value) for name, value in installation.settings.get("ceilings", {}).items()},
+            **{
+                fields[name]: min(int(value), getattr(PROFILE, fields[name]))
+                for name, value in installation.settings.get("ceilings", {}).items()
+            },
         )
         try:
             evidence = self.capture(directory, ceilings, request)

@@ -36,6 +36,8 @@ class Application(NamedTuple):
     input_contract: "Contract | None" = None
     result_contract: "Contract | None" = None
     overrides: Sequence[dict[str, Any]] = ()
+    run_id: str | None = None
+    trace_id: str | None = None
 
     def with_tags(self, tags: Mapping[str, str]) -> "Application":
         if not tags:

@@ -119,6 +119,8 @@ class Kernel:
         if self._entry is None:
             raise KernelError("bundle", "entry_invalid", "The application has no entry, so it cannot be run.")
         data = {"input": self.check_input(input)}
+        if run_id is None and trace_id is None:  # readers need the two paired one to one, so they never mix
+            run_id, trace_id = self.application.run_id, self.application.trace_id
         run = self._new_run(events, inspection, run_id, trace_id)
         run.loop, run.tape = loop, tape
         facts = self._assemble(run, self.providers)

@@ -57,8 +57,8 @@ CATALOG: dict[str, Limit] = {
     "llm_total_tokens": Limit(0, MAX_COUNT, "Tokens of all model calls, in and out", maximum=MAX_COUNT),
     "llm_cost_microusd": Limit(0, MAX_COUNT, "Cost of all model calls, in µUSD", maximum=MAX_COUNT),
     "provider_cleanup_timeout_ms": Limit(5_000, 5_000, "Closing the providers", True, 100, 30_000),
-    "local_preflight_timeout_ms": Limit(5_000, 5_000, "Accepted, not enforced", True, 100, 30_000),
-    "selection_validation_timeout_ms": Limit(5_000, 5_000, "Accepted, not enforced", True, 100, 30_000),
+    "local_preflight_timeout_ms": Limit(5_000, 5_000, "Finding commands and libraries", True, 100, 30_000),
+    "selection_validation_timeout_ms": Limit(5_000, 5_000, "Has no effect", True, 100, 30_000),
     "doctor_connectivity_timeout_ms": Limit(10_000, 10_000, "One connection test", True, 100, 30_000),
 }
 

@@ -30,8 +30,8 @@ def write(
         private_directory(directory.parent)
         private_directory(directory)
         if not project.artifacts:  # its owner has had no reason to keep this place out of version control
-            with suppress(OSError):
-                (directory / ".gitignore").write_text("*\n")
+            with suppress(OSError), open(directory / ".gitignore", "x") as ignored:
+                ignored.write("*\n")
     document = {"kind": KIND, "version": VERSION, "artifact_digest": artifact_digest, **contents}
     data, path = encode(document) + b"\n", Path(directory, f"{contents['run_id']}.json")
     NewFile(path, ROLE, private=True).publish(data)

@@ -31,6 +31,9 @@ def _summary(kernel: Kernel) -> dict[str, Any]:
         "artifact_class": "private" if kernel.private else "normal",
         "workflow_bundle_hash": kernel.workflow.prelude["hash"],
         "mission_bundle_hashes": {name: mission.prelude["hash"] for name, mission in kernel.missions.items()},
+        "installation_config_digests": {
+            item.selection.name: item.installation.config_digest for item in kernel.providers
+        },
         "mission_grants": {
             name: {
                 "data": sorted(f"data/{key}" for key in mission.data),

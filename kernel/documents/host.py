@@ -27,8 +27,8 @@ _COMMON = {
 _CREDENTIAL = {
     **closed(
         {
-            "env": {"type": "string", "pattern": "^[A-Za-z_][A-Za-z0-9_]{0,127}$"},
-            "file": PATH,
+            "env": {"type": "string", "pattern": "^[A-Za-z_][A-Za-z0-9_]*$"},
+            "file": {**PATH, "maxLength": 4_096},
             "literal": {"type": "string", "minLength": 1, "maxLength": MAX_BYTES},
         }
     ),
@@ -65,6 +65,7 @@ def load_host(
     credentials = Credentials(declared, directory, None if env_file is None else Path(env_file))
     installations = {}
     for alias, entry in document.value["install"].items():
+        entry.get("accepts_data", []).sort()  # a set, whose order must not change the digest
         installations[alias] = Installation(
             entry["source"],
             entry["installation_revision"],
@@ -138,7 +139,7 @@ def _schema(sources: list[str], factories: Mapping[str, ProviderFactory]) -> dic
                     for name, limit in CATALOG.items()
                 }
             ),
-            "runtime": {"type": "object", "description": "Accepted and unused: there is nothing to set."},
+            "runtime": closed({"stdio_launcher": {"type": "string", "description": "Has no effect."}}),
         },
         "install",
     )

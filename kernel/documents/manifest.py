@@ -18,6 +18,7 @@ from .files import PATH, REFERENCE, Document, read_text
 
 _NAME = {"type": "string", "pattern": f"^{NAME}$"}
 _NAMES = {"type": "array", "items": _NAME, "uniqueItems": True}
+_ID = {"type": "string", "pattern": "^[ -~]{1,256}$"}
 _COMPONENTS = {
     "type": "array",
     "maxItems": 256,
@@ -56,7 +57,7 @@ SCHEMA = closed(
                 if not limit.host_only
             }
         ),
-        "events": closed({"policy": {"enum": ["normal", "private"]}}),
+        "events": closed({"policy": {"enum": ["normal", "private"]}, "run_id": _ID, "trace_id": _ID}),
         "labels": closed(
             {
                 **{label: {"type": "string", "pattern": f"^{LABEL}$"} for label in LABELS},
@@ -85,6 +86,8 @@ def load_manifest(path: str | os.PathLike[str]) -> Application:
         limits={name: int(value) for name, value in manifest.get("limits", {}).items()},
         labels=manifest.get("labels", {}),
         policy=policy,
+        run_id=manifest.get("events", {}).get("run_id"),
+        trace_id=manifest.get("events", {}).get("trace_id"),
         providers=_selections(document),
         input_contract=_contract(document, "input_schema"),
         result_contract=_contract(document, "result_schema"),

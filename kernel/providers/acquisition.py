@@ -1,8 +1,10 @@
 """From selections to open providers: first the inert checks, then acquisition in dependency order."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from hashlib import sha256
+from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Any, NamedTuple
 
@@ -10,6 +12,7 @@ from ptclisp.codec import encode
 from ptclisp.hints import one_of
 
 from ..errors import KernelError
+from ..execution.threads import Workers
 from ..limits import exceeded
 from ..redaction import Redactor
 from . import Installation, Provider, ProviderFactory, Request, Selection
@@ -99,12 +102,39 @@ def needed_for(names: Sequence[str], declared: Sequence[Declared]) -> list[Decla
     return [item for item in declared if item in direct or item.installation.source in sources]
 
 
+def preflight(declared: Sequence[Declared], limits: Mapping[str, int]) -> None:
+    """The local checks, on a thread that is abandoned if one hangs, as a look at a dead mount does."""
+    allowed = limits["local_preflight_timeout_ms"]
+    deadline, reply = monotonic() + allowed / 1000, SimpleQueue()
+
+    def check(item: Declared) -> BaseException | None:
+        try:
+            return item.factory.preflight(item.installation, item.selection)
+        except BaseException as error:
+            return error
+
+    with closing(Workers()) as workers:
+        for item in declared:
+            if type(item.factory).preflight is ProviderFactory.preflight:
+                continue
+            workers.start(partial(check, item), reply)
+            try:
+                error = reply.get(timeout=max(0, deadline - monotonic()))
+            except Empty:
+                message = (
+                    f"The local check of {item.selection.name} did not end within {allowed:,} ms. See that "
+                    "its paths and PATH can be read, or raise the host's limits.local_preflight_timeout_ms."
+                )
+                raise KernelError("local_preflight", "local_check_timeout", message) from None
+            if error:
+                raise error
+
+
 def acquire(
     declared: Sequence[Declared], limits: Mapping[str, int], deadline: float, cleanup: ExitStack
 ) -> tuple[Opened, Redactor]:
     """Nothing opens until every local check has passed and every credential has been read."""
-    for item in declared:
-        item.factory.preflight(item.installation, item.selection)
+    preflight(declared, limits)
     credentials = [item.read_credentials() for item in declared]
     redact = Redactor(secret for secrets in credentials for secret in secrets.values())
     opened: Opened = []

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import KernelError
 from ..redaction import Redactor
 from . import Request
-from .acquisition import Declared, Opened, guarded
+from .acquisition import Declared, Opened, guarded, preflight
 
 if TYPE_CHECKING:
     from ..core import Kernel
@@ -72,7 +72,7 @@ class Readiness:
             return self.connect and not blocked
 
         with self.check(f"{name}/local", "available"):
-            item.factory.preflight(item.installation, item.selection)
+            preflight([item], kernel.limits)
         if item.factory.credential_names(item.installation.settings) and goes_on("credentials"):
             with self.check(f"{name}/credentials", "available"):
                 secrets = item.read_credentials()

@@ -37,7 +37,7 @@ def _integer(minimum: int, maximum: int, default: int | None = None) -> dict[str
 _NAME = {"type": "string", "pattern": f"^{NAME}$"}
 _NAMES = {"type": "array", "items": _NAME, "uniqueItems": True}
 _FLAG = {"type": "boolean"}
-_TEXT = {"type": "string", "maxLength": 32_768, "pattern": "^[^\\x00]*$"}
+_TEXT = {"type": "string", "maxLength": 131_072, "pattern": "^[^\\x00]*$"}
 _WORD = {**_TEXT, "minLength": 1}
 _DAY_MS = 86_400_000
 _ANY_TRANSPORT = {"type": {}, "protocol": {"enum": ["auto", "legacy"], "default": "auto"}}
@@ -76,7 +76,7 @@ _TRANSPORTS = {
                         {
                             "scheme": {"enum": ["bearer", "basic", "api_key"]},
                             "binding": _NAME,
-                            "header": {"type": "string", "pattern": "^[A-Za-z0-9!#$%&'*+.^_`|~-]{1,128}$"},
+                            "header": {"type": "string", "pattern": "^[A-Za-z0-9!#$%&'*+.^_`|~-]{1,256}$"},
                         },
                         "scheme",
                         "binding",

@@ -91,18 +91,20 @@ class McpSource(ProviderFactory):
             connection = Connection(link, process, request.redact, transport.get("protocol", "auto"))
             cleanup.callback(connection.close, closing)
             try:
-                connection.wait_until_open(_seconds(request))
+                connection.wait_until_open(_seconds(request, transport.get("start_timeout_ms")))
                 provider = _provide(connection, request)
             except Unanswered as failure:
                 connection.close(closing)
                 stderr = process.take_stderr(request.redact)[0] if process else ""
-                raise _refusal(request, failure, stderr) from None
+                starting = process is not None and connection.protocol is None
+                raise _refusal(request, failure, stderr, starting) from None
             yield provider
 
 
-def _seconds(request: Request) -> float:
-    """Each step of opening has the whole of `timeout_ms`."""
-    return max(0, min(request.selection.config["timeout_ms"] / 1000, request.deadline - monotonic()))
+def _seconds(request: Request, milliseconds: int | None = None) -> float:
+    """Each step of opening has the whole of `timeout_ms`, unless it has a time of its own."""
+    allowed = (milliseconds or request.selection.config["timeout_ms"]) / 1000
+    return max(0, min(allowed, request.deadline - monotonic()))
 
 
 def _provide(connection: "Connection", request: Request) -> Provider:
@@ -192,10 +194,11 @@ def _hash(value: Any) -> str | None:
     return None if value is None else sha256(encode(value)).hexdigest()
 
 
-def _refusal(request: Request, failure: "Unanswered", stderr: str) -> KernelError:
+def _refusal(request: Request, failure: "Unanswered", stderr: str, starting: bool) -> KernelError:
     from .tools import explain
 
-    message = explain(request.selection.name, failure, stderr, request.deadline)
+    setting = "transport.start_timeout_ms" if starting else "ceilings.timeout_ms"
+    message = explain(request.selection.name, failure, stderr, request.deadline, setting)
     if failure.cause in ("unauthenticated", "denied"):
         message += ' Check the credential that its transport binds under "auth".'
         return KernelError("active_preflight", "authentication_rejected", message)

@@ -77,9 +77,11 @@ class McpTool(Capability):
         # Only what the server said is searched, so that no secret's spelling can break the frame around it.
         part = "error" if "error" in body else "result"
         said = call.run.redact(body[part]) if failed else call.run.redact.result(body[part], encoded)
+        if said is not body[part]:  # a mark can be longer than the secret that it replaced
+            encoded = encode(body := {**body, part: said})
         if capture:
             digested = (self.digest_results and not failed) or len(encoded) > _RECORDABLE_BYTES
-            self._record(call, exchange, {**body, part: said}, digested)
+            self._record(call, exchange, body, digested)
         if failed:
             call.answered = True
             raise self._refusal(said, part)
@@ -113,7 +115,7 @@ class McpTool(Capability):
     def _unanswered(self, call: "Call", exchange: Exchange) -> CapabilityError:
         """Records come in pairs, so the server's last words go to the operator instead."""
         failure = exchange.failure or Unanswered("closed", "hung up")
-        warning = explain(self._alias, failure, exchange.stderr, call.deadline)
+        warning = explain(self._alias, failure, exchange.stderr, call.deadline, "ceilings.timeout_ms")
         with call.run.lock:
             warnings = call.run.warnings
             if len(warnings) < _MAX_WARNINGS and not any(earlier.startswith(warning) for earlier in warnings):
@@ -139,6 +141,8 @@ def read_result(result: Mapping[str, Any], structured: bool) -> Any:
     for block in result["content"]:
         if (text := _text(block)) is not None:
             value["text"].append(text)
+        elif type(block) is dict and block.get("type") in ("image", "audio"):
+            value.setdefault("media", []).append(_media(block))
         else:
             value.setdefault("resources", []).append(_resource(block))
     if result.get("structuredContent") is not None:
@@ -146,13 +150,13 @@ def read_result(result: Mapping[str, Any], structured: bool) -> Any:
     return value
 
 
-def explain(alias: str, failure: Unanswered, stderr: str, deadline: float) -> str:
+def explain(alias: str, failure: Unanswered, stderr: str, deadline: float, setting: str) -> str:
     """For the operator. `stderr` is already free of secrets."""
     message = f"The MCP server of {alias} {failure.problem}" + ("" if failure.problem.endswith("?") else ".")
     if failure.cause == "timeout" and monotonic() >= deadline:
         message += " That was all the time that its run, evaluation or check had left."
     elif failure.cause == "timeout":
-        message += " If it needs longer, raise ceilings.timeout_ms in the host file."
+        message += f" If it needs longer, raise {setting} in the host file."
     if lines := stderr.strip()[-_SHOWN_CHARACTERS:].splitlines():
         message += " Its stderr:\n" + "\n".join(f"  {line}" for line in lines)
     return message
@@ -167,12 +171,19 @@ def _text(block: Any) -> str | None:
     return block["text"] if is_text else None
 
 
+def _media(block: dict[str, Any]) -> dict[str, Any]:
+    media = {key: block.get(key) for key in ("type", "mimeType", "data")}
+    if any(type(item) is not str for item in media.values()):
+        raise _invalid("mcp_invalid_result")
+    return media
+
+
 def _resource(block: Any) -> dict[str, Any]:
     kind = block.get("type") if type(block) is dict else None
     resource = block.get("resource") if kind == "resource" else block if kind == "resource_link" else None
-    if type(resource) is not dict or "blob" in resource or type(resource.get("uri")) is not str:
+    if type(resource) is not dict or type(resource.get("uri")) is not str:
         raise _invalid("mcp_unsupported_content")
-    return {key: resource[key] for key in ("uri", "name", "mimeType", "text") if key in resource}
+    return {key: resource[key] for key in ("uri", "name", "mimeType", "text", "blob") if key in resource}
 
 
 def _invalid(word: str) -> CapabilityError:

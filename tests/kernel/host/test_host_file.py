@@ -7,6 +7,7 @@ import pytest
 
 import ptclisp.examples
 from ptclisp.analysis.published import TITLES, published_schema
+from ptclisp.kernel import Kernel, load_manifest
 from ptclisp.kernel.schemas import Schema
 
 KEY = {"credentials": {"key": {"literal": "not-a-real-key"}}}
@@ -33,6 +34,7 @@ def plain(endpoint, **more):
         ({"host": {"limits": {"run_duration_ms": 0}}}, "installed_limit_invalid", "at least 1"),
         ({"host": {"credentials": {"key": {"env": "not-a-real-key"}}}}, "host_schema_invalid", "pattern"),
         ({"host": {"credentials": {"key": {"file": "../key"}}}}, "host_invalid", "no `..`"),
+        ({"host": {"runtime": {"stdio_lancher": "/x"}}}, "host_schema_invalid", "stdio_launcher?"),
         ({"tools": {"a": READ, "b": READ}}, "host_invalid", "two tools are named shop.read"),
         ({"tools": {"a": {**WRITE, "inspection_capture": "digest_results"}}}, "host_invalid", "only a read"),
         ({"snapshot_identity": {"tool": "write", "field": "x"}}, "host_invalid", "read tool"),
@@ -105,6 +107,31 @@ def test_the_config_digest_follows_the_installation_and_not_its_secret_or_layout
 
     first = digest(ceilings={"timeout_ms": 9000, "max_result_bytes": 99})
     assert first == digest("two", ceilings={"max_result_bytes": 99, "timeout_ms": 9000}) != digest()
+
+
+def test_validate_gives_the_digest_whatever_the_order_of_data_classes(shop, ptc):
+    classes = ["private_inspection", "normal"]
+    assert shop.install(accepts_data=classes).run().status == 0
+    validated = ptc("validate", shop.install(accepts_data=classes[::-1]).path).json
+    assert validated["installation_config_digests"] == shop.started()["installation_config_digests"]
+
+
+def test_a_snapshot_takes_the_top_of_its_range(write_project, ptc, tmp_path):
+    history = {"source": "ptc_trace_snapshot", "installation_revision": "v1", "directory": "."}
+    history["ceilings"] = {"max_result_bytes": 1_048_576, "max_source_bytes": 8_000_000}
+    (tmp_path / "host.json").write_text(json.dumps({"install": {"history": history}}))
+    project = write_project("1", providers={"mission": [{"name": "history"}]})
+    assert ptc("run", project, "--host-config", "host.json").json == 1
+
+
+def test_a_manifests_ids_name_a_run_that_its_caller_does_not(write_project, ptc):
+    project = write_project("1", events={"run_id": "nightly", "trace_id": "night-7"})
+    kernel = Kernel(load_manifest(project / "ptc.json"))
+    named = [(result.run_id, result.trace_id) for result in (kernel.run(), kernel.run(run_id="mine"))]
+    assert named == [("nightly", "night-7"), ("mine", "mine")]
+    assert [
+        ptc(*command).status for command in (("run", project), ("run", project), ("verify", "app/.ptc"))
+    ] == [0] * 3
 
 
 def test_private_input_reaches_only_a_server_that_accepts_it(shop, ptc, tmp_path):

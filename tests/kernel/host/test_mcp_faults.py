@@ -51,9 +51,14 @@ def test_a_server_that_cannot_be_used(shop, arguments, code, words):
 
 def test_a_server_that_never_answers(shop):
     done = shop.install(shop.stdio(MODERN, "mute"), ceilings={"timeout_ms": 100}).run()
-    assert (
-        done.status == 4 and "provider_acquisition_timeout" in done.err and "ceilings.timeout_ms" in done.err
-    )
+    assert done.status == 4 and "provider_acquisition_timeout" in done.err and "within 100 ms" in done.err
+
+
+def test_starting_can_have_a_time_of_its_own(shop):
+    hurried = shop.install(shop.stdio(MODERN, "slow", start_timeout_ms=50, grace_ms=1)).run()
+    assert "within 50 ms" in hurried.err and "raise transport.start_timeout_ms" in hurried.err
+    shop.install(shop.stdio(MODERN, "slow", start_timeout_ms=20_000), ceilings={"timeout_ms": 700})
+    assert shop.run().status == 0
 
 
 def test_legacy_reaches_a_server_that_ignores_unknown_methods(shop):

@@ -101,7 +101,7 @@ def test_content_becomes_a_value_or_is_refused(shop, transport):
         ("do", {"result": {"content": [*blocks, {"type": "resource_link", **link}]}}),
         ("do", {"result": {"content": [], "structuredContent": {"n": 1}}}),
         ("stamped", {"result": {"content": [], "structuredContent": {"at": "2026-01-02T03:04:05"}}}),
-        ("do", {"result": {"content": [{"type": "image", "data": "AA==", "mimeType": "image/png"}]}}),
+        ("do", {"result": {"content": [{"type": "hologram"}]}}),
         ("do", {"result": {"resultType": "input_required", "requestState": "x"}}),
         ("do", {"result": {"content": "text"}}),
         ("typed", {"result": {"content": blocks}}),
@@ -122,6 +122,16 @@ def test_content_becomes_a_value_or_is_refused(shop, transport):
         ("invalid_result", "mcp_malformed"),
     ]
     assert len(shop.read("provider_exchanges")) == 8
+
+
+def test_a_picture_does_not_cost_a_write_its_answer(shop):
+    image, blob = {"type": "image", "data": "AA==", "mimeType": "image/png"}, {"uri": "a:b", "blob": "AQ=="}
+    content = [{"type": "text", "text": "clicked"}, image, {"type": "resource", "resource": blob}]
+    good, bad = shop.install().call(
+        ("write", {"result": {"content": content}}), ("do", {"result": {"content": [{"type": "audio"}]}})
+    )
+    assert good == ok({"text": ["clicked"], "media": [image], "resources": [blob]})
+    assert outcomes([bad]) == [("invalid_result", "mcp_invalid_result")]
 
 
 def test_a_servers_error_text_reaches_the_program_only_if_the_host_allows(shop, transport):
