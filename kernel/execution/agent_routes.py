@@ -45,6 +45,7 @@ _PROVIDER_FAILURES = {
     "not_found": ("llm_model_not_found", "The provider has no such model. Check the installation."),
     "tool_calling_unsupported": ("llm_tool_calling_unsupported", "It cannot call tools. Install another."),
     "invalid_request": ("llm_request_invalid", "The request was refused as invalid."),
+    "usage_unavailable": ("llm_usage_unavailable", "It did not report the usage that its host promised."),
     "denied": ("llm_access_denied", "The account may not use this model."),
     **dict.fromkeys(
         ("timeout", "provider_timeout", "llm_request_timeout"), ("llm_timeout", "It did not answer in time.")

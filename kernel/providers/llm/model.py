@@ -56,6 +56,9 @@ class Model:
     max_tokens: int | None = None
     """The installation's own cap on a reply."""
 
+    structured = True
+    """Whether a request may have a `schema`."""
+
     def complete(self, request: dict[str, Any], limit: OutputLimit, call: "Call") -> Any:
         """The reply, or a CapabilityError. Clear `call.dispatched` if nothing can have been billed."""
         raise NotImplementedError

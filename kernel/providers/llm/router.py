@@ -14,6 +14,7 @@ from ...execution.dispatch import copy_result, model_usage
 from ...schemas import Schema, closed
 from ...usage import MODEL_CAPABILITY, TOKEN_KEYS, read_usage, usd
 from .model import FINISH_REASONS, Model, OutputLimit
+from .structured import requested_schema, structured_reply
 
 if TYPE_CHECKING:
     from ...execution.dispatch import Call
@@ -29,6 +30,7 @@ _REQUEST = closed(
         "system": {"type": ["string", "null"]},
         "messages": {"type": "array", "items": _MESSAGE},
         "tools": _OBJECTS,
+        "schema": {"type": "object"},
         "cache": {"type": "boolean"},
         "model": {"description": "the alias of a selected model"},
     }
@@ -63,6 +65,7 @@ class Admission(NamedTuple):
     route: Route
     limit: OutputLimit
     reservation: Reservation
+    schema: Schema | None
 
 
 class Router(Capability):
@@ -87,21 +90,21 @@ class Router(Capability):
                 f"{route.max_request_bytes}. Send less, or raise it in the installation's ceilings."
             )
             raise CapabilityError("invalid_request", message, model=route.alias)
-        limit = route.output_limit(run.limits)
+        limit, schema = route.output_limit(run.limits), requested_schema(call.arguments, route.model)
         self._take_call(call, route)
         try:
             reservation = self._reserve(call, route, size, limit)
         except BaseException:
             self._return_call(call, route)
             raise
-        call.admission = Admission(route, limit, reservation)
+        call.admission = Admission(route, limit, reservation, schema)
         call.facts |= {"alias": route.alias, "installation_revision": route.revision}
         timeout_ms = min(filter(None, (run.limits["llm_request_timeout_ms"], route.timeout_ms)))
         if (deadline := monotonic() + timeout_ms / 1000) < call.deadline:
             call.deadline, call.timeout_reason = deadline, "llm_request_timeout"
 
     def invoke(self, call: "Call") -> Any:
-        route, limit, _ = call.admission
+        route, limit, _, schema = call.admission
         reply = route.model.complete(call.arguments, limit, call)
         if type(reply) is not dict:
             message = f"The model {route.alias} must reply with a map, such as {{'content': 'text'}}."
@@ -118,7 +121,7 @@ class Router(Capability):
             reply.pop("finish_reason", None)
         # A reply that is refused has been paid for all the same.
         try:
-            reply = copy_result(call, reply | billed)
+            reply = copy_result(call, (structured_reply(reply, schema) if schema else reply) | billed)
             if call.result_bytes > route.max_response_bytes:
                 message = f"The reply is larger than max_response_bytes ({route.max_response_bytes})."
                 raise CapabilityError("provider_result_limit", message, kind="result_exceeded")
@@ -128,7 +131,7 @@ class Router(Capability):
         return reply
 
     def settle(self, call: "Call", envelope: dict[str, Any]) -> dict[str, Any]:
-        route, _, reservation = call.admission
+        route, _, reservation, _ = call.admission
         if not call.id:  # refused before it started
             self._return_call(call, route)
         facts = model_usage(call, envelope)
@@ -181,7 +184,8 @@ class Router(Capability):
 
     def _reserve(self, call: "Call", route: Route, size: int, limit: OutputLimit) -> Reservation:
         budget, alias = call.run.budget, route.alias
-        input = size + (_TOOL_PREAMBLE_TOKENS if call.arguments.get("tools") else _PREAMBLE_TOKENS)
+        explained = call.arguments.get("tools") or "schema" in call.arguments
+        input = size + (_TOOL_PREAMBLE_TOKENS if explained else _PREAMBLE_TOKENS)
         wanted = {TOKENS: input + limit.value}
         if COST in budget.ledgers:
             if (cost := route.model.most_cost(input, limit.value)) is None:

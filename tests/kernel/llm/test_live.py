@@ -348,6 +348,42 @@ def test_the_agent_loop_recovers_over_the_wire_and_leaves_no_connection(provider
     assert server.closed.wait(5)
 
 
+SHAPED = '(ask "x" {:schema {:type "object" :properties {:units {:type "integer"}} :required ["units"]}})'
+
+
+@every_provider
+@pytest.mark.parametrize("mode", ["json_schema", "json_object"])
+def test_a_schema_gives_structured_output_or_a_billed_refusal(provider, mode, server, live, run_with):
+    server.replies += [{"text": '{"units": 7}'}, {"text": '{"units": "7"}'}, {"text": '{"un', "cut": True}]
+    done = run_with(f"[{SHAPED * 3}]", live(provider, structured_output_mode=mode))
+    good, wrong, cut = done.value
+    assert good.get("structured_output") == {"units": 7} and "content" not in good, good
+    assert "units" in json.dumps(server.seen[0].body)
+    assert (wrong["reason"], cut["reason"]) == ("invalid_result", "invalid_result")
+    assert "$.units" in wrong["details"] and "cut off" in cut["details"]
+    assert done.result.usage["llm_spend"]["input"] == 300
+
+
+def test_a_schema_that_cannot_be_served_is_refused_unsent(server, live, run_with):
+    refused = run_with(SHAPED, live("openai", structured_output_mode="unsupported")).value
+    assert refused["reason"] == "structured_output_unsupported"
+    bad = run_with(
+        '[(ask "x" {:schema {:type 1}}) (ask "x" {:schema {} :tools [{:name "a"}]})]', live("openai")
+    )
+    assert [reply["reason"] for reply in bad.value] == ["invalid_request"] * 2 and not server.seen
+
+
+def test_promised_usage_must_be_reported(server, live, run_with):
+    promises = {"usage_guarantees": {"tokens": True, "cost_currency": "USD"}}
+    promises["reservation_tariff"] = {"currency": "USD", "id": "list-1"}
+    server.replies += [{"text": "kept"}, {"text": "silent", "usage": None}]
+    kept, silent = run_with('[(ask "x") (ask "y")]', live("openai", **promises)).value
+    assert (kept["content"], silent["reason"], silent["retryable?"]) == ("kept", "usage_unavailable", False)
+    unpriced = run_with('(ask "x")', live("openai-compat", **promises))
+    assert "lacks total_cost" in unpriced.value["details"]
+    assert unpriced.result.usage["llm_spend"] == {"state": "unpriced", "input": 100, "output": 7}
+
+
 def test_a_request_is_dropped_when_the_form_that_made_it_fails(server, live, project):
     def until_asked():
         while not server.seen:

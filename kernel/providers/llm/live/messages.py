@@ -14,6 +14,7 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
 
@@ -49,7 +50,12 @@ def conversation(request: Mapping[str, Any]) -> list[ModelMessage]:
     return [*history, ModelRequest(asking)] if asking else history
 
 
-def parameters(request: Mapping[str, Any]) -> ModelRequestParameters:
+def parameters(request: Mapping[str, Any], structured_mode: str) -> ModelRequestParameters:
+    if "schema" in request:
+        return ModelRequestParameters(
+            output_mode="native" if structured_mode == "json_schema" else "prompted",
+            output_object=OutputObjectDefinition(request["schema"], name="result"),
+        )
     tools = []
     for index, tool in enumerate(request.get("tools", ())):
         match tool.get("function", tool):

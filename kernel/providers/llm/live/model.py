@@ -43,6 +43,11 @@ class LiveModel(Model):
         self, selector: Selector, settings: Mapping[str, Any], key: str | None, redact: Callable[[str], str]
     ) -> None:
         self._selector, self._redact = selector, redact
+        self._mode = settings.get("structured_output_mode", "json_schema")
+        self.structured = self._mode != "unsupported"
+        promises = settings.get("usage_guarantees", {})
+        self._promised = ["input", "output"] if promises.get("tokens") else []
+        self._promised += ["total_cost"] if promises.get("cost_currency") else []
         params = dict(settings.get("params", {}))
         self.max_tokens = int(params["max_tokens"]) if "max_tokens" in params else None
         if effort := params.pop("reasoning_effort", None):
@@ -68,7 +73,7 @@ class LiveModel(Model):
         # The SDK's own timeout is only a backstop, so that one deadline decides.
         settings = {**self._settings, "max_tokens": limit.value, "timeout": call.seconds_left() + 5}
         try:
-            history, parameters = messages.conversation(request), messages.parameters(request)
+            history, parameters = messages.conversation(request), messages.parameters(request, self._mode)
         except CapabilityError:
             call.dispatched = False
             raise
@@ -89,6 +94,12 @@ class LiveModel(Model):
         reply = messages.reply(response)
         if tokens := self._tokens(response, call):
             reply["tokens"] = tokens
+        if missing := [key for key in self._promised if key not in tokens]:
+            message = (
+                f"The reply's usage lacks {' and '.join(missing)}, which the installation's usage_guarantees "
+                'promises. Drop the promise, or for a cost add "prices".'
+            )
+            raise CapabilityError("usage_unavailable", message, **{"tokens": tokens} if tokens else {})
         if response.finish_reason == "length":
             sent, _ = self._model.prepare_request(settings, parameters)
             if sent.get("max_tokens") == limit.value:  # the SDK lowers a cap that the model cannot reach

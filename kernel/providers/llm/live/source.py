@@ -38,6 +38,11 @@ class LiveSource(ModelSource):
             "cache": {"type": "boolean"},
             "params": closed(_PARAMS),
             "prices": PRICES,
+            "structured_output_mode": {"enum": ["json_schema", "json_object", "unsupported"]},
+            "usage_guarantees": closed(
+                {"tokens": {"type": "boolean"}, "cost_currency": {"enum": ["USD", None]}}
+            ),
+            "reservation_tariff": closed({"currency": {"const": "USD"}, "id": _TEXT}),
             "ceilings": closed(CEILINGS),
         }
         return closed(keys, "model")
