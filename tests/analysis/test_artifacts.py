@@ -4,11 +4,13 @@ import gc
 import os
 import random
 import resource
+import time
 import tracemalloc
 
 import pytest
 
 from ptclisp.analysis import PROFILE, EvidenceError
+from ptclisp.analysis.files import Directory
 from ptclisp.analysis.inspection import artifact as artifact_module
 from ptclisp.analysis.inspection.container import Seal, encode_record
 from ptclisp.analysis.inspection.records import value_hash
@@ -419,6 +421,93 @@ def test_a_change_between_the_two_passes_is_caught(store, refused, monkeypatch):
 
     monkeypatch.setattr(artifact_module.Artifact, "_first_pass", then_change)
     with refused("source_changed"):
+        store.private()
+
+
+@pytest.mark.parametrize("change", ["rewrite", "touch", "grow", "root"])
+def test_a_change_under_the_first_pass_is_not_called_damage(store, refused, monkeypatch, change):
+    story = store.rich()
+    path, first_pass = store.save(story).artifact_path(story), artifact_module.Artifact._first_pass
+    os.utime(path, (0, 0))
+    actions = {
+        "rewrite": lambda: path.write_bytes(story.artifact().replace(b"warming", b"cooling")),
+        "touch": path.touch,
+        "grow": lambda: (path.write_bytes(story.artifact() + b"x"), os.utime(path, (0, 0))),
+        "root": lambda: (store.inspection.rename(store.root / "old"), store.inspection.mkdir()),
+    }
+
+    def change_first(*arguments):
+        actions[change]()
+        return first_pass(*arguments)
+
+    monkeypatch.setattr(artifact_module.Artifact, "_first_pass", change_first)
+    with refused("source_changed"):
+        store.private()
+
+
+@pytest.mark.parametrize("change", ["replace", "link", "remove"])
+def test_only_the_inventoried_file_is_pinned(store, refused, monkeypatch, change):
+    story, spare, pin = store.rich(), store.root / "spare", Directory.pin
+    path = store.save(story).artifact_path(story)
+    spare.write_bytes(story.artifact())
+    actions = {
+        "replace": lambda: spare.replace(path),
+        "link": lambda: (path.unlink(), path.symlink_to(spare)),
+        "remove": path.unlink,
+    }
+    monkeypatch.setattr(Directory, "pin", lambda *arguments: (actions[change](), pin(*arguments))[1])
+    gc.collect()
+    before = len(os.listdir("/dev/fd"))
+    with refused("source_changed"):
+        store.private()
+    assert len(os.listdir("/dev/fd")) <= before
+
+
+@pytest.mark.parametrize("name", ["directory_entries", "files"])
+def test_the_inspection_directory_has_its_own_ceilings(store, refused, name):
+    traces = store.save(*map(store.rich, range(3))).public()
+    traces.with_inspection(store.inspection, PROFILE._replace(**{name: 3})).close()
+    with refused("source_limit_exceeded", "limit of 2 "):
+        traces.with_inspection(store.inspection, PROFILE._replace(**{name: 2}))
+
+
+def test_the_deadline_holds_in_both_passes_and_for_a_page(store, refused, monkeypatch):
+    story, now, read = store.rich(), [0], os.pread
+    traces, frames = store.save(story).public(), len(story.artifact()) - 208
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+
+    def slow(stalls):
+        reads = []
+
+        def pread(file, size, at):
+            reads.append(size)
+            now[0] += 16 * stalls(size)
+            return read(file, size, at)
+
+        monkeypatch.setattr(os, "pread", pread)
+        return reads
+
+    reads = slow(lambda size: size == 8)  # the length of a frame
+    with refused("source_limit_exceeded", "15 seconds"):
+        traces.with_inspection(store.inspection, PROFILE)
+    assert reads.count(8) == 1
+
+    monkeypatch.setattr(artifact_module, "_CHUNK", frames - 1)
+    slow(lambda size: size == frames - 1)
+    with refused("source_limit_exceeded", "15 seconds"):
+        traces.with_inspection(store.inspection, PROFILE)
+
+    slow(lambda size: False)
+    with traces.with_inspection(store.inspection, PROFILE) as evidence:
+        slow(lambda size: True)
+        with refused("result_limit_exceeded", "15 seconds"):
+            evidence.read(story.run_id, collection="turns")
+
+
+def test_old_records_under_the_new_suffix_point_to_import(store, refused):
+    story = store.rich()
+    store.save(story).artifact_path(story).write_bytes(b"\n".join(story.payloads()))
+    with refused("malformed_source", "`ptc import`"):
         store.private()
 
 

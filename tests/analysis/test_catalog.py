@@ -4,6 +4,7 @@ import os
 import re
 
 import pytest
+from stories import sha
 
 from ptclisp.analysis import PROFILE, open_catalog
 from ptclisp.analysis.catalog import CatalogCeilings
@@ -132,6 +133,21 @@ def test_each_defect_becomes_a_row(store):
     assert (rows["open"]["complete"], rows["long"]["name"], rows["long"]["status"]) == (False, None, None)
 
 
+def test_a_footer_must_agree_with_its_file(store):
+    # The offsets of its magic and size, the file's three sizes, the count and the two sequences.
+    for number, offset in enumerate([0, 15, 23, 31, 39, 47, 55, 63]):
+        story = store.rich(number)
+        content = bytearray(story.artifact())
+        content[offset - 192] ^= 2
+        store.save(story).artifact_path(story).write_bytes(content)
+    crowded, short = store.rich(8), store.rich(9)
+    content = bytearray(crowded.artifact())
+    content[42 - 192] = content[58 - 192] = 1  # more records than its bytes could hold
+    store.save(crowded, short).artifact_path(crowded).write_bytes(content)
+    store.artifact_path(short).write_bytes(short.artifact()[:100])
+    assert list(verdicts(store).values()) == [("sanitized", "unavailable", "malformed_metadata")] * 10
+
+
 @pytest.mark.parametrize("before_opening", [True, False])
 def test_a_file_replaced_during_its_probe_is_unstable(store, monkeypatch, before_opening):
     story = store.story().stop()
@@ -146,6 +162,38 @@ def test_a_file_replaced_during_its_probe_is_unstable(store, monkeypatch, before
 
     monkeypatch.setattr(Directory, "pin", replacing)
     assert verdicts(store) == {story.run_id: ("unreadable", "unavailable", "unstable_entry")}
+
+
+@pytest.mark.parametrize("folder", ["traces", "inspection"])
+def test_what_moves_after_the_listing_is_noticed(store, refused, monkeypatch, folder):
+    story, names = store.story().stop(), Directory.names
+    path, actions = getattr(store.save(story), folder), []
+
+    def then_act(directory, limit):
+        listed = names(directory, limit)
+        if directory.role == folder:
+            actions.pop()()
+        return listed
+
+    monkeypatch.setattr(Directory, "names", then_act)
+    actions.append(next(path.iterdir()).unlink)
+    assert verdicts(store)[story.run_id][2] == "unstable_entry"
+    actions.append(lambda: (path.rename(store.root / "old"), path.mkdir()))
+    with refused("source_changed", folder):
+        catalog(store)
+
+
+def test_rows_are_found_by_tags_and_plain_labels(store):
+    for number, tags in enumerate([{"mode": "agent"}, {"mode": "agent", "suite": "unit"}, {"mode": "repl"}]):
+        store.save(store.story(number, labels={"tags": tags, "name": "sha256:" + sha(f"job-{number}")}))
+    for filters, numbers in [
+        ({"tags": {"mode": "agent"}}, [0, 1]),
+        ({"tags": {"mode": "agent", "suite": "unit"}}, [1]),
+        ({"name": "job-2"}, [2]),
+        ({"name": "job-2", "tags": {"mode": "agent"}}, []),
+    ]:
+        rows = catalog(store).page(filters)["items"]
+        assert [row["run_id"] for row in rows] == list(map(store.ref, numbers))
 
 
 def test_a_generation_is_immutable_and_binds_its_cursors(store, refused):
