@@ -141,7 +141,7 @@
            :when (= event (first span))
            :let [data (apply merge (map #(get % "data") span))]]
        {"sequence" (get event "sequence")
-        "type" (if (span-id event) (first (str/split (get event "type") #"-")) (get event "type"))
+        "type" (str/replace (get event "type") #"^workflow-|(?<=capability|evaluation)-(started|stopped)$" "")
         "name" (some data ["name" "annotation_type" "limit" "mission_name" "environment"])
         "status" (or (some data ["status" "outcome"]) (when (span-id event) "open"))
         "reason" (get data "reason")

@@ -123,7 +123,11 @@ def report(session: Any, result: Any) -> str:
         way_on = "" if profile.operator else " `ptc repl --traces` allows more."
         text = re.sub(r" To allow more, raise \S+ in the manifest\.", way_on, text)
     missions = getattr(session, "other_missions", ())
-    if missions and any(words in result.error.message for words in ("no namespace", "not granted", "data/")):
+    if not profile and re.search(r"no namespace (explore|analysis)\.(?!\w)", result.error.message):
+        text += "\nTo question recorded runs, start the session with --traces DIR, such as .ptc/traces."
+    elif missions and any(
+        words in result.error.message for words in ("no namespace", "not granted", "data/")
+    ):
         text += (
             f"\nThis is the workflow. For a mission's code and data, give --mission: {', '.join(missions)}."
         )

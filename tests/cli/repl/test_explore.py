@@ -168,3 +168,9 @@ def test_a_timeline_joins_each_start_to_its_stop(ask, evidence):
         ["evaluation", "default", "evaluation_error", None],
         ["run-stopped", None, "error", "explicit_failure"],
     ]
+
+
+def test_a_session_without_evidence_says_how_to_get_explore(repl, write_project):
+    for flags in ([], ["--project", write_project("1", missions={"default": {}})]):
+        error = repl(*flags, "-e", "(explore/why)").err
+        assert "--traces DIR" in error and "--mission" not in error
