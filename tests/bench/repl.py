@@ -1,5 +1,6 @@
 """Time `ptc repl`, start to exit, over a directory of copies of one run. Usage: repl.py [RUNS]"""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -26,6 +27,7 @@ def seconds(*command):
 def main(count):
     print(f"{seconds(sys.executable, '-c', 'import lark, orjson'):6.2f} s  import lark, orjson")
     print(f"{seconds(PTC, 'repl', '-e', '(+ 1 2)'):6.2f} s  (+ 1 2)")
+    os.environ["PTC_NO_INDEX"] = "1"  # each figure is that of a first opening
     with tempfile.TemporaryDirectory() as traces:
         run = run_project(str(files("ptclisp.examples") / "ledger/ptc.json"), trace_dir=traces)
         text = run.paths["trace"].read_text()

@@ -1,7 +1,7 @@
 """Time reopening a large directory, and exporting it. Usage: python tests/bench/scale.py [RUNS]
 
-Each figure is the best of three new processes, start to exit; exports run once. Runs differ in their times,
-lengths, outcomes and usage, so that the index gains nothing from their being alike.
+Each figure is the best of three new processes, start to exit, or one for the slow jobs. Runs differ in
+their times, lengths and usage, so that the index gains nothing from their being alike.
 """
 
 import os
@@ -89,7 +89,8 @@ def main(count):
         print(f"  {first / second:.1f} times faster, through an index of {size(cache):.0f} MB")
         report("counters, after one file changed", counters, before=next(traces.iterdir()).touch)
         report("ptc runs, second opening", [PTC, "runs", "--traces", traces])
-        report("DuckDB, two counts over the traces", [sys.executable, "-c", ON_TRACES, traces])
+        if count <= 10_000:  # it takes minutes for 100,000 small files
+            report("DuckDB, two counts over the traces", [sys.executable, "-c", ON_TRACES, traces], 1)
         export = [PTC, "export", "--traces", traces, "--format"]
         report("export to Parquet", [*export, "parquet", "--output", dataset], 1)
         report("export to Parquet again", [*export, "parquet", "--output", dataset], 1)
