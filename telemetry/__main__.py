@@ -27,6 +27,9 @@ def main() -> int:
         return 130
     except BrokenPipeError:
         os._exit(141)  # an orderly exit would try the pipe again
+    except OSError as error:
+        warn(f"telemetry/file_error: standard output: {error.strerror}.", "error")
+        os._exit(2)
 
 
 if __name__ == "__main__":

@@ -11,21 +11,28 @@ from .events import Json
 from .git import Git
 
 
-def collect(git: Git, run: Json, root: Path, give_up: Callable[[], bool]) -> Json:
-    """The `commits` and `artifacts` of a finish. Artifacts stay unknown if `give_up` says to stop."""
+def collect(git: Git, run: Json, root: Path, give_up: Callable[[], bool], *, earlier: bool) -> Json:
+    """The `commits` and `artifacts` of a finish. Artifacts are None if `give_up` says to stop.
+
+    If the work ended `earlier`, HEAD and the worktree say nothing of it, and only trailers count.
+    """
     head, recorded = git.head(), run["start_commit"] or ""
     start = git.resolve([recorded]).get(recorded) if re.fullmatch("[0-9a-f]+", recorded) else None
     # A run that began in a repository with no commit made all of its history.
     bounded = start is not None or (run["worktree"] is not None and not recorded)
     after = [f"^{start}"] if start else []
 
-    commits = git.log([head, *after]) if head and bounded else []
+    commits = git.log([head, *after]) if head and bounded and not earlier else []
     mentions = git.log(after, "--all", "--regexp-ignore-case", f"--grep={run['run_id']}")
     commits += [commit for commit in mentions if run["run_id"] in commit.runs]
     commits.sort(key=lambda commit: -commit.time)
-    found: Json = {"commits": list(dict.fromkeys(commit.hash for commit in commits))}
-    if run["capture"] == "reconstructed":  # today's worktree says nothing of it
-        return found
+    hashes = list(dict.fromkeys(commit.hash for commit in commits))
+    if earlier:
+        recorded_already = tuple(run["commits"])
+        return {
+            "commits": [each for each in hashes if not each.startswith(recorded_already)] + run["commits"]
+        }
+    found: Json = {"commits": hashes}
 
     # The registry's files are the record of work, never its product.
     own = [os.path.relpath(root / name, git.top) for name in ("runs", "prompts", ".active")]
@@ -35,7 +42,7 @@ def collect(git: Git, run: Json, root: Path, give_up: Callable[[], bool]) -> Jso
     artifacts = []
     for path in sorted(paths):
         if give_up():
-            return found
+            return found | {"artifacts": None}
         if not path.startswith(inside_own):
             artifacts.append({"path": path, **_identity(os.path.join(git.top, path))})
     return found | {"artifacts": artifacts}

@@ -12,9 +12,12 @@ from pathlib import Path
 def ignored_directory(path: Path) -> Path:
     """Make a directory that keeps itself out of git, whatever the repository's own rules say."""
     path.mkdir(parents=True, exist_ok=True)
-    rule = path / ".gitignore"
-    if not (rule.is_file() and rule.stat().st_size):
-        rule.write_bytes(b"*\n")
+    rules = path / ".gitignore"
+    if not os.path.lexists(rules):
+        rules.write_bytes(b"*\n")
+    elif b"*" not in read(rules).splitlines():
+        with locked(rules, appending=True) as file:
+            append(file, b"*\n")
     return path
 
 

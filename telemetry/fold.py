@@ -24,6 +24,8 @@ def fold(events: list[Json]) -> Json:
     notes = [event for event in events if event.get("kind") == NOTE]
     tokens, cost = _typed(finish, "tokens", dict) or {}, _typed(finish, "cost", dict) or {}
     tokens = {"cache_write": tokens.get("cache_creation"), **tokens}  # the providers' own name for it
+    if not (_typed(cost, "estimate_basis", str) or "").strip():
+        cost = cost | {"estimated_usd": None}  # a guess that another writer let through
     prompt = _typed(start, "prompt", dict)
     # A Kernel run is noted when it starts and again when it stops.
     links = {link["run_id"]: link for link in _objects([note.get("kernel_run") for note in notes], "run_id")}

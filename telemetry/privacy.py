@@ -23,9 +23,8 @@ ENV_ALLOWLIST = (
     "TERM_PROGRAM",
 )
 
-_BEGINS = (
-    r"(?:(?<![\w.~])|(?<=(?<!\w)-\w))"  # not inside a relative path or a URL, but after a flag as in -I/opt
-)
+# Not inside a relative path or at a URL's host, but after a flag as in -I/opt.
+_BEGINS = r"(?:(?<![\w.~])(?<!:/)|(?<=(?<!\w)-\w))"
 _PART = r"""[^\s/"'`:,;()<>\[\]]+"""
 
 
@@ -46,7 +45,9 @@ def harness(environ: Mapping[str, str]) -> Json:
 def without_paths(value: Any, base: Path) -> Any:
     """`value` with each absolute path in its text made relative to `base` or `~`, or cut to its last name."""
     if isinstance(value, dict):
-        return {key: without_paths(each, base) for key, each in value.items()}
+        return {without_paths(key, base): without_paths(each, base) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [without_paths(each, base) for each in value]
     if not isinstance(value, str) or "/" not in value:
         return value
     for directory, short in ((str(base), "."), (os.path.expanduser("~"), "~")):
@@ -56,6 +57,8 @@ def without_paths(value: Any, base: Path) -> Any:
 
 
 def _shortened(path: re.Match[str]) -> str:
+    if re.fullmatch("/(home|Users)/[^/]+", path[0]):
+        return ".../~"  # its last name is a person's
     # Text such as /api/users names no place on a machine, and is the writer's to keep.
     is_place = path[1] in ("home", "Users") or os.path.isdir(f"/{path[1]}")
     return f".../{os.path.basename(path[0])}" if is_place else path[0]

@@ -8,12 +8,13 @@ from pathlib import Path
 from . import files
 from .errors import invalid
 from .events import Json, now
+from .privacy import without_paths
 
 LOCAL, EXTERNAL, ABSENT = "local-private", "external", "absent"
 is_digest = re.compile("[0-9a-f]{64}").fullmatch
 
 
-def describe(text: bytes | None, external: str | None, source: str | None) -> Json:
+def describe(text: bytes | None, external: str | None, source: str | None, base: Path) -> Json:
     """The `prompt` of a start. It always has all six keys, so that no capture differs from a failed one."""
     prompt = {
         "digest": None,
@@ -34,7 +35,8 @@ def describe(text: bytes | None, external: str | None, source: str | None) -> Js
         raise invalid(
             "an external prompt is DIGEST:REF, the 64 hex digits of its SHA-256 and where it is kept."
         )
-    if os.path.isabs(ref) or ref.startswith("file:/"):
+    # Refused and not shortened, since a shortened ref would lead nowhere.
+    if os.path.isabs(ref) or ref.startswith("file:/") or without_paths(ref, base) != ref:
         raise invalid("a record holds no absolute path. Name the prompt within its store, as in briefs:a.md.")
     return prompt | {"digest": digest.lower(), "store": EXTERNAL, "ref": ref, "captured_at": now()}
 

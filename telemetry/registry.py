@@ -28,7 +28,7 @@ from .git import Git
 from .link import describe
 from .privacy import harness, without_paths
 from .records import Record, distinct, read_directory, read_record
-from .spending import checked_cost, checked_tokens, totals
+from .spending import checked_cost, checked_tokens, is_amount, totals
 
 if TYPE_CHECKING:
     from ..kernel import RunResult
@@ -103,21 +103,20 @@ class Registry:
         present = capture == "contemporaneous"
         fields: Json = (harness(os.environ) if present else {}) | known(declared) | {"capture": capture}
         fields["provider_meta"] = {**fields.get("provider_meta", {}), **provider_meta}
-        fields["prompt"] = prompts.describe(text, prompt_external, prompt_source)
+        fields["prompt"] = prompts.describe(text, prompt_external, prompt_source, self.base)
         fields = without_paths(fields, self.base) | (self.git.position() if present and self.git else {})
 
         line = encode_event(STARTED, run_id, fields)
         if text is not None:
             prompts.keep(self.root, fields["prompt"]["digest"], text)
-        if not self.create(run_id, line):
+        if not self._create(run_id, line):
             raise TelemetryError("run_exists", f"run {run_id} has already started. Give a new id, or none.")
         return run_id
 
-    def create(self, run_id: str, content: bytes) -> bool:
-        """Give a run its file, unless it has one."""
-        path = self.path(run_id)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return files.create(path, content, files.ignored_directory(self.active))
+    def restore(self, run_id: str, content: bytes) -> None:
+        """Put back the file of a run that deleted it, saying that events may be missing."""
+        text = "the record was deleted during the run, so any later notes and Kernel runs are missing"
+        self._create(run_id, content + encode_event(NOTE, run_id, {"note": text, "events_lost": True}))
 
     def note(self, run_id: str, text: str) -> None:
         """Add a note to a run that has not finished."""
@@ -148,7 +147,8 @@ class Registry:
         """Close a run with its commits and artifacts. `give_up` is asked before each artifact is hashed.
 
         The status follows `exit_code` unless it is given, and is otherwise `completed`. Only the last finish
-        counts, so a second one repeats whatever the first declared and this one does not.
+        counts, so a second one repeats whatever the first declared and this one does not. Unless it gives
+        `duration_seconds`, it amends a run that has ended, and takes in no later work.
         """
         check_choice("status", status, ENDINGS)
         check_choice("outcome", outcome, OUTCOMES)
@@ -156,6 +156,8 @@ class Registry:
             if type(exit_code) is not int:
                 raise invalid("exit_code must be a whole number.")
             status = status or ("failed" if exit_code else "completed")
+        if not (duration_seconds is None or is_amount(duration_seconds)):
+            raise invalid("duration_seconds must be a number, 0 or more.")
         declared = {
             **{"status": status, "outcome": outcome, "exit_code": exit_code, "error": dict(error or {})},
             **{"tokens": checked_tokens(tokens), "cost": checked_cost(cost)},
@@ -164,14 +166,22 @@ class Registry:
         declared = known(without_paths(declared, self.base))
         git = self.git or Git.around(self.directory)  # the run may have made the repository
         run, found, excuse = self.show(run_id), {}, None
+        amending = run["status"] != "interrupted" and duration_seconds is None
+        earlier = amending or run["capture"] == "reconstructed"
         try:
-            found = changes.collect(git, run, self.root, give_up) if git else {}
+            found = changes.collect(git, run, self.root, give_up, earlier=earlier) if git else {}
+            if found.get("artifacts", ()) is None:
+                excuse = "artifacts are unknown (their hashing was cut short)"
         except TelemetryError as failure:  # a damaged repository must not cost the run its finish
             excuse = without_paths(f"commits and artifacts are unknown ({failure})", self.base)
         with self._open(run_id, appending=True) as (file, run, events):
             if excuse:
                 files.append(file, encode_event(NOTE, run["run_id"], {"note": excuse}))
-            fields = {"status": "completed", **totals(run["kernel_runs"]), **_standing(events, status)}
+            whole = not any(event.get("events_lost") for event in events)
+            fields = {"status": "completed", **totals(run["kernel_runs"] if whole else ())}
+            fields |= _standing(events, status)
+            if type(fields["tokens"]) is dict:
+                declared["tokens"] = fields["tokens"] | declared.get("tokens", {})
             files.append(file, encode_event(FINISHED, run["run_id"], fields | declared | found))
         for marker, marked in self.sessions().items():
             if marked == run["run_id"]:
@@ -219,6 +229,12 @@ class Registry:
             except FileNotFoundError:  # that session has just ended
                 continue
         return marked
+
+    def _create(self, run_id: str, content: bytes) -> bool:
+        """Give a run its file, unless it has one."""
+        path = self.path(run_id)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return files.create(path, content, files.ignored_directory(self.active))
 
     def _note(self, run_id: str, fields: Json) -> None:
         with self._open(run_id, appending=True) as (file, run, _):

@@ -51,11 +51,13 @@ def _wrap(registry: Registry, args: Namespace) -> int:
     from ..wrap import wrap
 
     command = args.command[1:] if args.command[:1] == ["--"] else args.command
-    if not command:
+    if not (command and command[0]):
         raise invalid("wrap needs a command, as in: wrap --task tests -- pytest -q")
     if args.reconstructed_from or args.capture == "reconstructed":
         raise invalid("a wrapped command is recorded as it runs. Use reconstruct for earlier work.")
-    return wrap(registry, command, _start_fields(args), args.outcome, warn)
+    start = _start_fields(args)
+    piped = args.prompt_stdin and args.prompt_file is None and args.prompt_text is None and not os.isatty(0)
+    return wrap(registry, command, start, args.outcome, start["prompt"] if piped else None, warn)
 
 
 def _start(registry: Registry, args: Namespace) -> None:
@@ -134,9 +136,9 @@ def _hook(registry: Registry, args: Namespace) -> None:
     from ..hooks import handlers
 
     if args.name == "session-start":
-        handlers.session_start(registry, sys.stdin.buffer.read())
+        handlers.session_start(registry, _stdin())
     elif args.name == "session-end":
-        handlers.session_end(registry, sys.stdin.buffer.read())
+        handlers.session_end(registry, _stdin())
     elif args.arguments:
         file, source, *_ = *args.arguments, None
         handlers.prepare_commit_message(registry, file, source)
@@ -151,9 +153,15 @@ def _start_fields(args: Namespace) -> Json:
     elif args.prompt_text is not None:
         prompt = args.prompt_text
     elif args.prompt_stdin:
-        prompt, source = sys.stdin.buffer.read(), "stdin"
+        prompt, source = _stdin(), "stdin"
     fields = {key: getattr(args, key) for key in _START_FLAGS}
     return fields | {"prompt": prompt, "prompt_source": args.prompt_source or source}
+
+
+def _stdin() -> bytes:
+    if sys.stdin is None:
+        raise invalid("standard input is closed. Pipe the text in.")
+    return sys.stdin.buffer.read()
 
 
 def _require_registry(registry: Registry, args: Namespace) -> None:

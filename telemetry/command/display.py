@@ -17,7 +17,8 @@ def say(*lines: str) -> None:
 
 
 def warn(text: str, label: str = "warning") -> None:
-    print(f"{label}: {inert(text)}", file=sys.stderr)
+    if sys.stderr:  # None if the caller closed it, and `print` would then use stdout
+        print(f"{label}: {inert(text)}", file=sys.stderr)
 
 
 def inert(line: str) -> str:

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 import uuid
@@ -92,6 +93,7 @@ def test_recorded_text_cannot_drive_the_terminal_or_forge_a_row(repo, telemetry)
         (["finish", str(uuid.UUID(int=1)), "--tokens", "{input: 1}"], "--tokens: not a JSON object"),
         (["reconstruct", "--task", "old"], "--reconstructed-from"),
         (["wrap", "--"], "needs a command"),
+        (["wrap", "--", ""], "needs a command"),
         (["wrap", "--reconstructed-from", "log", "--", "true"], "Use reconstruct"),
         (["reconcile", "--rev-range", "v9..HEAD"], "v9..HEAD"),
         (["reconcile", "--limit", "0"], "limit"),
@@ -100,6 +102,16 @@ def test_recorded_text_cannot_drive_the_terminal_or_forge_a_row(repo, telemetry)
 def test_refusals_exit_2_and_say_why(telemetry, arguments, says):
     done = telemetry(*arguments)
     assert (done.status, done.out) == (2, "") and says in done.err
+
+
+def test_unusable_streams_give_no_traceback(bare_place):
+    closed = bare_place.telemetry("start", "--prompt-stdin", preexec_fn=lambda: os.close(0))
+    unwritable = bare_place.telemetry(
+        "start", preexec_fn=lambda: os.dup2(os.open(os.devnull, os.O_RDONLY), 1)
+    )
+    for done in (closed, unwritable):
+        assert done.returncode == 2 and done.stderr.startswith("error: ") and done.stderr.count("\n") == 1
+    assert bare_place.telemetry("wrap", "no-such-tool", preexec_fn=lambda: os.close(2)).stdout == ""
 
 
 WITHOUT_PACKAGES = """

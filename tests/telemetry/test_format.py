@@ -105,7 +105,9 @@ def test_any_value_in_any_field_folds_or_is_reported(bare_place, sample, tmp_pat
         event[data.draw(st.sampled_from(sorted(event)))] = data.draw(json_values)
     content = "".join(json.dumps(event) + "\n" for event in events).encode()
     registry = Registry(tmp_path / str(uuid.uuid4()))
-    registry.create(sample, content[: data.draw(st.just(len(content)) | st.integers(0, len(content)))])
+    length = data.draw(st.just(len(content)) | st.integers(0, len(content)))
+    registry.path(sample).parent.mkdir(parents=True)
+    registry.path(sample).write_bytes(content[:length])
     report = reconcile(registry)
     assert report.runs + [finding.kind for finding in report.findings].count("unfoldable_run") == 1
     assert (

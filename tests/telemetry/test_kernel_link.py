@@ -5,6 +5,7 @@ import sys
 import time
 
 import pytest
+from model_server import ModelServer
 
 from ptclisp.analysis import open_traces, run_project
 from ptclisp.kernel.providers.llm.model import FunctionModel
@@ -50,6 +51,43 @@ def test_ptc_run_under_wrap_supplies_its_id_tokens_and_cost(repo, write_project)
     assert [run[key] for key in COUNTS] == [90, 12, 60, 0]
     assert [run[key] for key in COSTS] == [None, 0.3, "a scripted reply"]
     assert "SECRET" not in repo.registry.path(run["run_id"]).read_text()
+
+
+def test_a_catalog_price_is_an_estimate_and_a_providers_figure_is_not(repo, write_project, monkeypatch):
+    prices = pytest.importorskip("genai_prices", reason="needs the llm extra")
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    models = {"listed": "openai:gpt-4o-mini", "billed": "openrouter:openai/gpt-4o-mini"}
+    body = f"{ASK % 'listed'} {ASK % 'billed'} (return 1)"
+    project = write_project(body, providers={"workflow": [{"name": alias} for alias in models]})
+    with ModelServer() as server:
+        server.replies += [
+            {"text": "a", "usage": (10_000, 1_000, 0)},
+            {"text": "b", "usage": (5, 1, 0), "cost": 0.5},
+        ]
+        live = {"source": "llm", "installation_revision": "v1", "credential": "key", "base_url": server.url}
+        host = {"credentials": {"key": {"literal": "sk-SECRET-0123456789"}}}
+        host["install"] = {alias: live | {"model": model} for alias, model in models.items()}
+        (project / "host.json").write_text(json.dumps(host))
+        done = repo.telemetry("wrap", "--", "ptc", "run", project, "--host-config", project / "host.json")
+    assert done.returncode == 0, done.stderr
+    usage = prices.Usage(input_tokens=10_000, output_tokens=1_000)
+    listed = float(prices.calc_price(usage, "gpt-4o-mini", provider_id="openai").total_price)
+    run, basis = repo.only_run(), f"genai-prices {prices.__version__}, openai:gpt-4o-mini"
+    assert [run[key] for key in COSTS] == [0.5, pytest.approx(listed, abs=1e-6), basis] and listed > 0
+    assert [run[key] for key in COUNTS] == [10_005, 1_001, None, None]
+    assert "SECRET" not in json.dumps(run) and server.url not in json.dumps(run)
+
+
+def test_a_record_that_was_deleted_midway_has_no_sums(bare_place, write_project):
+    registry = bare_place.registry
+    done = run_project(write_project(f"{ASK % 'a'} (return 1)"), models={"a": replying(input=5, output=1)})
+    with registry.record() as run_id:
+        registry.link(run_id, done.result)
+        content = registry.path(run_id).read_bytes()
+        registry.path(run_id).unlink()
+        registry.restore(run_id, content)
+    run = registry.show(run_id)
+    assert (run["kernel_runs"][0]["tokens"]["input"], run["input_tokens"]) == (5, None)
 
 
 def test_a_reported_cost_and_a_computed_one_stay_apart(record):

@@ -152,6 +152,7 @@ def test_giving_up_on_artifacts_keeps_the_finish_and_its_commits(repo):
     repo.registry.finish(run_id, give_up=lambda: True)
     finish = repo.events(run_id)[-1]
     assert finish["commits"] == [commit] and "artifacts" not in finish
+    assert "artifacts are unknown" in repo.only_run()["notes"][0]
 
 
 def test_a_damaged_repository_still_gets_the_finish(repo):
@@ -230,6 +231,7 @@ def test_a_block_is_recorded_however_it_ends(bare_place, error, status):
         ({"prompt_external": "abc:ref"}, "DIGEST:REF"),
         ({"prompt_external": "0" * 64}, "DIGEST:REF"),
         ({"prompt_external": "0" * 64 + ":/srv/brief.md"}, "absolute path"),
+        ({"prompt_external": "0" * 64 + ":laptop:/home/ada/brief.md"}, "absolute path"),
     ],
 )
 def test_a_bad_start_writes_nothing(bare_place, fields, says):
@@ -251,6 +253,7 @@ def test_a_bad_start_writes_nothing(bare_place, fields, says):
         ({"tokens": {"input": -1}}, "whole number"),
         ({"tokens": {"cache_write": 1, "cache_creation": 2}}, "another name"),
         ({"tokens": [1]}, "must be an object"),
+        ({"duration_seconds": float("nan")}, "0 or more"),
     ],
 )
 def test_a_bad_finish_leaves_the_run_open(bare_place, fields, says):
@@ -274,3 +277,41 @@ def test_a_run_starts_once_and_takes_notes_only_while_open(bare_place):
             act()
         assert caught.value.code == code
     assert len(bare_place.events(run_id)) == 2 and len(os.listdir(registry.root / "runs")) == 1
+
+
+def test_a_second_finish_takes_in_no_later_work(repo):
+    run_id = repo.registry.start()
+    own = repo.commit(run_id, files=["own.txt"])
+    repo.registry.finish(run_id, tokens={"input": 5})
+    artifacts = repo.only_run()["artifacts"]
+    repo.commit(files=["someone else's.txt"])
+    repo.write("own.txt", "edited since")
+    named = repo.commit(run_id)
+    repo.registry.finish(run_id, outcome="landed", tokens={"output": 1})
+    run = repo.only_run()
+    assert (run["commits"], run["artifacts"]) == ([named, own], artifacts)
+    assert (run["input_tokens"], run["output_tokens"]) == (5, 1)
+
+
+def test_an_estimate_with_no_basis_folds_to_unknown(bare_place):
+    bare_place.plant({"cost": {"estimated_usd": 3, "provider_usd": 1}})
+    run = bare_place.only_run()
+    assert (run["provider_usd"], run["estimated_usd"]) == (1, None)
+
+
+def test_a_host_is_no_path_and_a_nested_path_is_still_one(bare_place):
+    registry, ref = bare_place.registry, "s3://usr/briefs/a.md"
+    meta = {"files": ["/home/ada/a.txt"], "/home/ada/b.txt": 1}
+    run = registry.show(
+        registry.start("in /home/ada", prompt_external=f"{digest('a')}:{ref}", provider_meta=meta)
+    )
+    assert (run["prompt"]["ref"], run["task"]) == (ref, "in .../~")
+    assert run["provider_meta"] == {"files": [".../a.txt"], ".../b.txt": 1}
+
+
+def test_prompts_stay_out_of_git_beside_rules_that_were_there(repo):
+    repo.write("telemetry/prompts/.gitignore", "*.bak")
+    for _ in range(2):
+        repo.registry.start(prompt="the secret plan")
+    assert "prompts" not in repo.git("status", "--porcelain", "-uall")
+    assert (repo.path / "telemetry/prompts/.gitignore").read_text() == "*.bak\n*\n"

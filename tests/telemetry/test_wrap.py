@@ -107,8 +107,11 @@ def test_a_launch_failure_is_127_with_no_path(bare_place, tmp_path):
 
 
 def test_a_command_that_deletes_the_record_does_not_lose_the_run(repo):
-    assert repo.telemetry("wrap", "--task", "tidy", "--", "git", "clean", "-fdxq").returncode == 0
-    assert (repo.only_run()["task"], repo.only_run()["status"]) == ("tidy", "completed")
+    script = "ptc telemetry note $TELEMETRY_RUN_ID before; git clean -fdxq"
+    assert repo.telemetry("wrap", "--task", "tidy", "--", "sh", "-c", script).returncode == 0
+    run = repo.only_run()
+    assert (run["task"], run["status"], run["notes"][0]) == ("tidy", "completed", "before")
+    assert "was deleted" in run["notes"][1]
 
 
 def test_a_finish_that_cannot_be_written_keeps_the_exit_code(bare_place):
@@ -172,3 +175,62 @@ def test_kill_9_leaves_an_interrupted_run(repo):
     assert [finding.kind for finding in reconcile(repo.registry).findings] == ["interrupted_run"]
     repo.registry.finish(repo.only_run()["run_id"], "aborted")
     assert (repo.only_run()["task"], repo.only_run()["status"]) == ("doomed", "aborted")
+
+
+def test_the_command_still_gets_a_prompt_that_was_piped_in(bare_place):
+    done = bare_place.telemetry("wrap", "--prompt-stdin", "--", "cat", input="the brief")
+    assert (done.stdout, bare_place.only_run()["prompt"]["bytes"]) == ("the brief", 9)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux keeps a process's first environment")
+@pytest.mark.parametrize("locale", [{}, {"LC_CTYPE": "C"}, {"LC_CTYPE": "C.UTF-8"}])
+def test_the_environment_gains_only_the_run(bare_place, locale):
+    given = {"PATH": os.environ["PATH"], "HOME": os.environ["HOME"], **locale}
+    lines = bare_place.telemetry("wrap", "--", "env", env=given).stdout.splitlines()
+    assert dict(line.split("=", 1) for line in lines if not line.startswith("TELEMETRY_")) == given
+
+
+def test_pwd_follows_the_command_into_the_repository(repo):
+    repo.write("sub/a")
+    assert repo.telemetry("--repo", "sub", "wrap", "printenv", "PWD").stdout == f"{repo.path}/sub\n"
+
+
+def test_an_outcome_that_the_command_declared_stands(bare_place):
+    bare_place.telemetry(
+        "wrap", "sh", "-c", "ptc telemetry finish $TELEMETRY_RUN_ID --outcome blocked; exit 3"
+    )
+    assert ending(bare_place) == ("failed", "blocked", 3)
+
+
+# How programs meet Ctrl-Z: by default; in raw mode, as a key; and with a handler that tidies up first.
+PAUSERS = {
+    "default": ("", "\x1a"),
+    "key": ("sys.stdin.readline(); os.kill(os.getpid(), signal.SIGTSTP)", "\n"),
+    "handler": ("signal.signal(signal.SIGTSTP, lambda *_: os.kill(os.getpid(), signal.SIGSTOP))", "\x1a"),
+}
+
+
+@pytest.mark.parametrize(("setup", "key"), PAUSERS.values(), ids=PAUSERS)
+def test_a_shell_can_suspend_and_resume_the_command(bare_place, setup, key):
+    ready = "print('ready', flush=True)"
+    steps = [ready, setup] if key == "\n" else [setup, ready]
+    resumed = "signal.signal(signal.SIGCONT, lambda *_: os._exit(7))"
+    bare_place.write("job.py", "\n".join(["import os, signal, sys, time", resumed, *steps, "time.sleep(60)"]))
+    with pexpect.spawn("bash --norc -i", encoding="utf-8", timeout=30, echo=False) as shell:
+        shell.sendline("ptc telemetry wrap -- python job.py")
+        shell.expect("ready")
+        shell.send(key)
+        shell.expect("Stopped")
+        shell.sendline("fg; echo code $?")
+        shell.expect("code 7")
+    assert ending(bare_place) == ("failed", "crashed", 7)
+
+
+def test_a_pause_sent_to_wrap_alone_reaches_the_command(bare_place):
+    script = "trap 'exit 7' CONT; echo; while :; do sleep 0.02; done"
+    with bare_place.spawn("wrap", "--", "sh", "-c", script, process_group=0) as wrapper:
+        wrapper.stdout.readline()
+        wrapper.send_signal(signal.SIGTSTP)
+        assert os.WSTOPSIG(os.waitpid(wrapper.pid, os.WUNTRACED)[1]) == signal.SIGTSTP
+        wrapper.send_signal(signal.SIGCONT)
+    assert wrapper.returncode == 7
