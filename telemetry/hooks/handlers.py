@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import time
 from pathlib import Path
 
 from .. import files
@@ -13,6 +14,9 @@ from ..git import named_runs, trailer
 from ..link import RUN_VARIABLE
 from ..privacy import harness
 from ..registry import Registry, new_run_id
+from .message import with_trailer
+
+TIMEOUT_SECONDS = 15
 
 
 def session_start(registry: Registry, message: bytes) -> None:
@@ -38,23 +42,23 @@ def session_start(registry: Registry, message: bytes) -> None:
 def session_end(registry: Registry, message: bytes) -> None:
     marker = _marker(registry, _session(message)[1])
     if run_id := registry.sessions().get(marker):
+        # The harness kills a hook that is late, and the finish matters more than the artifacts.
+        deadline = time.monotonic() + TIMEOUT_SECONDS * 2 / 3
         try:
-            registry.finish(run_id)
+            registry.finish(run_id, give_up=lambda: time.monotonic() >= deadline)
         finally:
             marker.unlink(missing_ok=True)
 
 
 def prepare_commit_message(registry: Registry, file: str, source: str | None) -> None:
     """Add the trailer of the run that is making this commit, if it is certain which one that is."""
-    path, run_id = Path(file).resolve(), os.environ.get(RUN_VARIABLE) or _live_run(registry)
-    if not (run_id and registry.git) or source in ("merge", "squash"):
+    path, run_id = Path(file), os.environ.get(RUN_VARIABLE) or _live_run(registry)
+    if not run_id or source in ("merge", "squash"):
         return
-    if named_runs(path.read_text(errors="replace")):
-        return
-    line = trailer(checked_run_id(run_id))
-    registry.git.run("interpret-trailers", "--in-place", "--no-divider", f"--trailer={line}", str(path))
-    if (message := path.read_bytes()).startswith(f"\n{line}".encode()):
-        path.write_bytes(b"\n" + message)  # the subject is still to be typed, and needs a blank line below
+    message = path.read_bytes()
+    if not named_runs(message.decode(errors="replace")):
+        editing = os.environ.get("GIT_EDITOR") != ":"  # as githooks(5) says
+        path.write_bytes(with_trailer(message, trailer(checked_run_id(run_id)).encode(), editing))
 
 
 def _live_run(registry: Registry) -> str | None:

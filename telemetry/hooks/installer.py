@@ -5,6 +5,7 @@ Each operation returns a line for the person who asked. Nothing that someone els
 
 import json
 import os
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -15,11 +16,14 @@ from ..errors import TelemetryError
 from ..events import Json
 from ..git import Git
 from ..registry import Registry
+from .handlers import TIMEOUT_SECONDS
 
 SETTINGS = ".claude/settings.local.json"
-TIMEOUT_SECONDS = 15
 _EVENTS = {"SessionStart": "session-start", "SessionEnd": "session-end"}
 _MODULE = "-m ptclisp.telemetry"
+_WORD = r"""(?:[\w@%+=:,./-]|'[^']*'|"[^"]*")+"""
+# What `_command` writes, for any Python and root. A line that someone has added to is theirs.
+_is_our_command = re.compile(rf"{_WORD} -P {_MODULE}(?: {_WORD})+ \|\| true\n?").fullmatch
 _SCRIPT_HEAD = (
     "#!/bin/sh\n# Adds a Run-Id trailer. Remove it with: ptc telemetry hooks --uninstall --git-hook\n"
 )
@@ -93,7 +97,7 @@ class SessionHooks:
         return settings
 
     def _write(self, settings: Json) -> None:
-        if not settings:
+        if not settings and not self._path.is_symlink():
             self._path.unlink()
             return
         self._path.parent.mkdir(exist_ok=True)
@@ -121,7 +125,8 @@ class GitHook:
         script = b"" if self._path.is_symlink() else self._path.read_bytes()
         if script == self._script:
             return "installed"
-        ours = script.startswith(_SCRIPT_HEAD.encode()) and script.count(b"\n") == self._script.count(b"\n")
+        text = os.fsdecode(script)
+        ours = text.startswith(_SCRIPT_HEAD) and _is_our_command(text.removeprefix(_SCRIPT_HEAD))
         return "different" if ours else "foreign"
 
     def install(self, replace: bool, force: bool) -> str:
@@ -160,7 +165,9 @@ def _ours(groups: list[Any]) -> list[Json]:
     lists = (group.get("hooks") for group in groups if type(group) is dict)
     hooks = (hook for each in lists if type(each) is list for hook in each if type(hook) is dict)
     return [
-        hook for hook in hooks if _MODULE in (line := str(hook.get("command"))) and " hook session-" in line
+        hook
+        for hook in hooks
+        if _is_our_command(line := str(hook.get("command"))) and " hook session-" in line
     ]
 
 

@@ -4,8 +4,12 @@ import subprocess
 import uuid
 
 import pytest
+from hypothesis import given, strategies
+from hypothesis import settings as tuning
 
 from ptclisp.telemetry import reconcile
+from ptclisp.telemetry.hooks import handlers
+from ptclisp.telemetry.hooks.message import with_trailer
 
 SETTINGS = ".claude/settings.local.json"
 
@@ -185,3 +189,64 @@ def test_the_git_hook_does_not_guess_between_sessions(repo, hooks, monkeypatch):
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "b")
     repo.commit()
     assert repo.registry.show(last_message(repo).split()[-1])["agent_session_id"] == "b"
+
+
+@pytest.mark.parametrize(
+    ("message", "gap"),
+    [
+        ("Fix\n\nhttps://example.com/a", "\n\n"),
+        ("Fix\n\nstd::vec  was slow", "\n\n"),
+        ("fix: it", "\n\n"),
+        ("Fix\n\n#12 is closed", "\n\n"),
+        ("Fix\n\nCo-authored-by: Åsa <a@example.com>", "\n"),
+    ],
+)
+def test_the_git_hook_changes_nothing_that_the_author_wrote(repo, hooks, monkeypatch, message, gap):
+    hooks("--git-hook")
+    monkeypatch.setenv("TELEMETRY_RUN_ID", run_id := str(uuid.uuid4()))
+    repo.git("commit", "--allow-empty", "-m", message)
+    assert last_message(repo) == f"{message}{gap}Run-Id: {run_id}"
+
+
+@tuning(derandomize=True, database=None, deadline=None)
+@given(
+    strategies.lists(strategies.sampled_from([b"\n", b"\r\n", b"#", b" ", b"a: b", b"\xff", b"c"])).map(
+        b"".join
+    ),
+    strategies.booleans(),
+)
+def test_a_trailer_only_adds_a_line(message, editing):
+    lines = with_trailer(b"Subject\n" + message, b"TRAILER", editing).split(b"\n")
+    lines.remove(b"TRAILER")
+    assert [line for line in lines if line] == [line for line in [b"Subject", *message.split(b"\n")] if line]
+
+
+def test_an_empty_message_is_still_refused(repo, hooks):
+    hooks("--git-hook")
+    assert "empty commit message" in repo.telemetry("wrap", "git", "commit", "--allow-empty", "-m", "").stderr
+
+
+def test_a_hook_of_ours_that_someone_added_to_is_theirs(repo, hooks):
+    hooks(), hooks("--git-hook")
+    script = repo.path / ".git/hooks/prepare-commit-msg"
+    for path in (script, repo.path / SETTINGS):
+        path.write_text(path.read_text().replace("|| true", "|| true; ./their-check"))
+    before = script.read_text(), settings(repo)
+    hooks("--uninstall"), hooks("--git-hook", "--replace"), hooks("--git-hook", "--uninstall")
+    assert (script.read_text(), settings(repo)) == before
+
+
+def test_linked_settings_stay_linked(repo, hooks, tmp_path):
+    (tmp_path / "kept.json").write_text("{}")
+    (repo.path / ".claude").mkdir()
+    (repo.path / SETTINGS).symlink_to(tmp_path / "kept.json")
+    assert hooks().status == hooks("--uninstall").status == 0
+    assert (repo.path / SETTINGS).is_symlink() and settings(repo) == {}
+
+
+def test_a_session_that_ends_late_keeps_its_finish(repo, monkeypatch):
+    monkeypatch.setattr(handlers, "TIMEOUT_SECONDS", 0)
+    handlers.session_start(repo.registry, b'{"session_id": "s"}')
+    repo.write("large.bin")
+    handlers.session_end(repo.registry, b'{"session_id": "s"}')
+    assert repo.only_run()["status"] == "completed" and "unknown" in repo.only_run()["notes"][0]
