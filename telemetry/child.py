@@ -9,7 +9,6 @@ import resource
 import signal
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -32,6 +31,8 @@ class Relay:
         with ExitStack() as stack:
             fed = None
             if stdin is not None:
+                import tempfile
+
                 fed = stack.enter_context(tempfile.TemporaryFile())
                 fed.write(stdin)
                 fed.seek(0)
@@ -118,5 +119,7 @@ def _callers_environment() -> dict[str, str]:
     with suppress(OSError):
         given = os.fsdecode(Path("/proc/self/environ").read_bytes()).split("\0")
         environment.pop("LC_CTYPE", None)
-        environment |= {"LC_CTYPE": each.partition("=")[2] for each in given if each.startswith("LC_CTYPE=")}
+        for entry in given:
+            if entry.startswith("LC_CTYPE="):
+                environment["LC_CTYPE"] = entry.removeprefix("LC_CTYPE=")
     return environment
