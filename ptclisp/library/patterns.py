@@ -42,9 +42,11 @@ def _compiled(source: str) -> Any:
         problem = getattr(error, "msg", error)
         refusal = LispError("invalid_regex", "The pattern {} is not valid", source)
         raise refusal.reword(private=f": {str(problem)[:200]}.") from None
-    if sys.getsizeof(compiled) < 50_000:
-        if len(_recent) >= 256:
-            _recent.clear()
+    small = sys.getsizeof(compiled) + len(source) < 50_000
+    if not small or len(_recent) >= 256:
+        _recent.clear()
+        regex.purge()  # even of a pattern that it does not cache, it keeps the text until told not to
+    if small:
         _recent[source] = compiled
     return compiled
 
