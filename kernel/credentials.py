@@ -77,7 +77,11 @@ def _from_env_file(path: Path, variable: str) -> str:
         line += source[: len(source) - len(source.lstrip())].count("\n")
         message = f"{path}:{line}: this is not NAME=VALUE, and no other line sets {variable}."
         raise KernelError("local_preflight", "environment_file_unreadable", message)
-    return values[-1] if values else ""
+    value = values[-1] if values else ""
+    if value.startswith(tuple("\u201c\u201e\u2018")):  # or the quotes would be sent as part of the secret
+        message = f"{path}: the value of {variable} is in curly quotes. Use straight ones, or none."
+        raise KernelError("local_preflight", "environment_file_unreadable", message)
+    return value
 
 
 def _read(path: Path) -> str:

@@ -21,6 +21,13 @@ PATH = {"type": "string", "minLength": 1, "maxLength": 1024}
 REFERENCE = closed({"path": PATH}, "path")
 
 _TOKEN = r'"(?:[^"\\]|\\.)*+"|[{}\[\],]|[^\s{}\[\],:"]+'
+# What an editor, a chat window or a word processor leaves where the decoder stops.
+_HINTS = (
+    (tuple("}]/,#"), "JSON allows no trailing comma and no comment."),
+    (tuple("'\u201c\u201d\u201e\u2018\u2019"), 'JSON takes only straight double quotes: ".'),
+    (("```",), "Remove the Markdown fence around it."),
+    (tuple("\u00a0\u200b\ufeff"), "An invisible character stands there. Type that place again."),
+)
 
 
 class Document:
@@ -94,11 +101,15 @@ class Document:
         )
 
     def _not_json(self, error: JsonError, private: bool) -> KernelError:
+        if not self.text.strip():
+            return self._fault_at(0, (), "invalid_json", "the file is empty. It must hold a JSON object.")
         if error.line:
             column = error.column or 1
             message = f"{self.path}:{error.line}:{column}: this is not valid JSON: {error.message}."
-            if self.text.split("\n")[error.line - 1][column - 1 :].startswith(tuple("}]/,")):
-                message += " JSON allows no trailing comma and no comment."
+            found = self.text.split("\n")[error.line - 1][column - 1 :]
+            message += "".join(f" {hint}" for starts, hint in _HINTS if found.startswith(starts))
+            if error.message.lower().startswith("invalid \\"):
+                message += " Write a path with / or with each backslash doubled."
             return KernelError(self.phase, self.code or "invalid_json", message)
         # The decoder finds the faults below without saying where, and quotes what it found.
         if error.message.endswith("twice"):

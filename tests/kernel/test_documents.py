@@ -100,7 +100,11 @@ def test_the_line_is_that_of_the_key(manifest):
     [
         ('{"version": 1,\n "version": 1}', "duplicate_property", ":2:2:"),
         ('{"version": 1,\n}', "invalid_json", "trailing comma"),
-        ("", "invalid_json", ":1:1:"),
+        ("", "invalid_json", ":1:1: the file is empty"),
+        ("```json\n{}\n```", "invalid_json", "Markdown fence"),
+        ("{“version”: 1}", "invalid_json", "straight double quotes"),
+        ('{"version":\u00a01}', "invalid_json", "invisible character"),
+        ('{"path": "src\\main.clj"}', "invalid_json", "backslash doubled"),
         ('{"a": NaN}', "invalid_json", "finite"),
         ("[" * 60 + "]" * 60, "document_limit_exceeded", "nested"),
         ("[]", "schema_violation", "must be of type object"),

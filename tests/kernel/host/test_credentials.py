@@ -54,12 +54,13 @@ def test_environment_files_as_people_save_them(tmp_path, monkeypatch, data):
         ("env", b"KEY=\xff" + CORE.encode(), "environment_file_invalid_utf8", "file:1"),
         ("env", b'\n\nKEY="' + CORE.encode(), "environment_file_unreadable", "file:3"),
         ("env", b"KEY=\nOTHER=" + CORE.encode(), "credential_unavailable", "put KEY=... in"),
+        ("env", f"KEY=“{CORE}”".encode(), "environment_file_unreadable", "curly quotes"),
         ("file", None, "credential_unavailable", "cannot be read"),
         ("file", b" \r\n", "credential_unavailable", "is empty"),
         ("file", b"a\0" + CORE.encode(), "credential_unavailable", "not text"),
         ("file", CORE.encode() * 6000, "credential_unavailable", "larger than"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_an_unavailable_credential_is_explained_and_not_quoted(
     tmp_path, monkeypatch, source, data, code, words
