@@ -146,11 +146,22 @@ def test_a_frame_has_one_spelling(store, refused, old, new):
         ("capability-output", {"result": {"status": "ok"}}, "after an exception"),
         ("mcp-request", {"mission_name": GONE}, "same mission"),
         ("mcp-response", {"body": {"jsonrpc": "2.0", "id": 4, "result": {}}}, "JSON-RPC"),
+        ("mcp-response", {"body": {"jsonrpc": "1.0", "id": 3, "result": {}}}, "JSON-RPC"),
+        ("mcp-response", {"body": {"jsonrpc": "2.0", "id": 3.0, "result": {}}}, "JSON-RPC"),
         ("mcp-response", {"transport": "streamable_http"}, "same transport"),
         ("mcp-response", {"body": GONE, "body_identity": IDENTITY | {"encoding": "x"}}, "identity"),
         ("mcp-stderr", {"transport": "streamable_http"}, "only stdio"),
         ("execution-prints", {"prints": [1]}, "list of strings"),
         ("execution-error", {"details": {"boundary_producer": {"complete?": True}}}, "boundary_producer"),
+        *[
+            ("execution-error", {"details": {"boundary_producer": producer}}, "boundary_producer")
+            for producer in (
+                [True, []],
+                {"complete?": 1, "evaluation_ids": []},
+                {"complete?": True, "evaluation_ids": [], "value": 1},
+            )
+        ],
+        ("evaluation-analysis", {"prelude_calls": [["shop/stock", "shop"]]}, "objects"),
         ("execution-error", {"environment": "mission", "mission_name": "default"}, "environment"),
     ],
 )
@@ -158,6 +169,16 @@ def test_a_record_keeps_its_shape(store, refused, kind, changes, words):
     story = store.rich()
     edit(story, kind, changes)
     with refused("malformed_source", words):
+        store.save(story).private()
+
+
+@pytest.mark.parametrize(
+    "correlation", [{}, {"capability_id": "w"}, {"evaluation_id": "w", "component_id": "main"}]
+)
+def test_a_record_correlates_by_its_own_key_alone(store, refused, correlation):
+    story = store.rich()
+    story.of("execution-prints")[0]["correlation"] = correlation
+    with refused("malformed_source", "correlates by evaluation_id"):
         store.save(story).private()
 
 

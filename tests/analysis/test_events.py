@@ -36,6 +36,8 @@ BAD_PRELUDES = [
     prelude(["a", "b", "c"], [[], [], [0, 0]]),
     prelude(["a", "b", "c"], [[], [], [True]]),
     prelude(["a"], [None]),
+    prelude("a", [[]]),
+    prelude([], {}),
     prelude([1], [[]]),
     prelude(["a"], [[]], None),
     prelude([], [], "sha256:" + HASH),
@@ -73,6 +75,7 @@ FAULTS = {
         (CHILD, "data.mission_name", GONE),
         (CHILD, "data.mission_name", ""),
         (WORKFLOW, "data.evaluation_id", GONE),
+        (WORKFLOW_STOP, "data.evaluation_id", GONE),
         (STOP, "data.environment", "mission", "data.mission_name", "default"),
         (START, "data.missions", GONE),
         (START, "data.missions.default", None),
@@ -82,7 +85,8 @@ FAULTS = {
         (STOP, "data.usage", GONE),
         (STOP, "data.usage.llm_budget", {}),
         (STOP, "data.usage.llm_spend", {"state": "free"}),
-        (STOP, "data.usage.subordinate_source_checks", -1),
+        (STOP, "data.usage.llm_budget", GONE),
+        *[(STOP, "data.usage.subordinate_source_checks", value) for value in (-1, 1.0)],
         (STOP, "data.result_hash", HASH),
         (STOP, "data.outcome", "error", "data.result_hash", "sha256:" + HASH),
     ],
@@ -117,6 +121,7 @@ def test_nothing_follows_a_stop_and_a_parent_must_be_open(store):
 
 def test_what_the_rules_leave_open_loads(store):
     story = store.story(workflow_prelude=prelude([], []), labels=7, novel=10**30)
+    story.start["missions"]["default"]["prelude"] = prelude([], [], None)
     story.event("a-new-kind", amount=10**30, ratio=1e-7)
     story.event("capability-stopped", capability_id="never-started", status=["odd"])
     story.event("evaluation-stopped", evaluation_id="start-was-dropped", environment="workflow")

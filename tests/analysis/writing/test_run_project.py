@@ -6,7 +6,7 @@ import stat
 
 import pytest
 
-from ptclisp.analysis import open_traces, run_project
+from ptclisp.analysis import open_traces, run_project, verify
 from ptclisp.kernel import Capability, KernelError
 
 
@@ -160,6 +160,13 @@ def test_a_record_too_large_to_keep_fails_the_run_and_publishes_no_artifact(writ
     run = run_project(project, capabilities=[Capability("work", lambda arguments: "x" * 2_000_000)])
     assert (run.exit_status, run.errors[0].code) == (7, "inspection_capture_limit_exceeded")
     assert os.listdir(project / ".ptc/inspection") == os.listdir(project / ".ptc/results") == []
+
+
+@pytest.mark.parametrize("depth, artifacts", [(51, 1), (52, 0)])
+def test_no_artifact_is_published_that_is_too_deep_to_read(write_project, depth, artifacts):
+    project = write_project(f"(return (reduce (fn [inner _] [inner]) 1 (range {depth})))")
+    run, report = run_project(project), verify(project / ".ptc")
+    assert (run.ok, report.artifacts, report.problems) == (bool(artifacts), artifacts, [])
 
 
 def test_runs_leak_no_descriptor(write_project):
