@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from ptclisp.analysis import OPERATOR, PROFILE, open_traces
+from ptclisp.analysis import OPERATOR, PROFILE, EvidenceError, open_traces
 from ptclisp.analysis.files import Directory
 from ptclisp.analysis.traces import capture
 from ptclisp.analysis.traces.reading import read_trace
@@ -275,6 +275,31 @@ def test_a_sink_is_captured_as_it_stands(store):
     assert [each.counters()["events"] for each in (evidence, open_traces(sink))] == [1, 2]
     with pytest.raises(ValueError, match="filter by run_id"):
         open_traces(sink, runs=[store.ref(2)])
+
+
+@pytest.mark.parametrize("ceiling", ["trace_bytes", "trace_retained_bytes"])
+def test_a_sink_is_held_to_the_ceilings(store, ceiling):
+    sink = MemorySink()
+    sink.write(encode(store.story().events[0]))
+    with pytest.raises(EvidenceError, match="limit of 99 "):
+        open_traces(sink, ceilings=PROFILE._replace(**{ceiling: 99}))
+
+
+def test_selected_runs_are_counted_and_share_no_trace_id(store, refused):
+    runs = [store.ref(1), store.ref(2)]
+    store.save(store.story(1, trace_id="t"), store.story(2, trace_id="t"))
+    with refused("source_limit_exceeded", "1 files"):
+        store.public(runs=runs, ceilings=PROFILE._replace(files=1))
+    with refused("malformed_source", "one to one"):
+        store.public(runs=runs)
+
+
+def test_a_selected_trace_is_read_again_at_the_end(store, refused, monkeypatch):
+    story = store.story().begin()
+    path, edited = store.save(story).trace_path(story), story.trace().replace(b'"w"', b'"x"')
+    monkeypatch.setattr(Directory, "confirm_root", lambda _: path.write_bytes(edited))
+    with refused("source_changed"):
+        store.public(runs=[story.run_id])
 
 
 def test_selection_sees_only_the_named_runs(store, monkeypatch):
