@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from itertools import chain, repeat
 from queue import Empty
 from typing import TYPE_CHECKING, Any
@@ -87,6 +86,11 @@ class Playback(Recorder):
     def serve(self, number: int) -> None:
         with self._lock:
             del self._unserved[number]
+
+    def is_past_its_item(self) -> bool:
+        """Whether this is a `pmap` item with no answer left. Another's failure may have stopped it here."""
+        strand = STRAND.get()
+        return bool(strand) and all(answer.strand != strand for answer in self._skipped())
 
     def stray(self, call: "Call") -> RunError:
         """The divergence at a call for which there is no answer, set against the call that was due."""
@@ -193,6 +197,8 @@ class _Replayed(Capability):
 
     def invoke(self, call: "Call") -> Any:
         playback, number = self._playback, call.admission
+        if number is None and playback.is_past_its_item() and _is_cut_off(call):
+            raise _closed()
         try:
             if number is None:
                 raise playback.stray(call)
@@ -207,8 +213,7 @@ class _Replayed(Capability):
         if envelope["status"] == "ok":
             return envelope["value"]
         if envelope["reason"] == "run_closed" and not call.run.fault:
-            with suppress(Empty):
-                call.reply.get(timeout=min(_CANCEL_SECONDS, call.seconds_left()))
+            _is_cut_off(call)
         call.dispatched = False  # so that the envelope stays as it was recorded
         raise _Recorded(envelope)
 
@@ -227,7 +232,20 @@ class _Recorded(CapabilityError):
 
 def _stop(call: "Call", error: RunError) -> dict[str, Any]:
     call.run.abort(error)
-    return CapabilityError("run_closed", kind="capability_unavailable").envelope()
+    return _closed().envelope()
+
+
+def _closed() -> CapabilityError:
+    return CapabilityError("run_closed", kind="capability_unavailable")
+
+
+def _is_cut_off(call: "Call") -> bool:
+    """Wait a little for the call's program to end, and tell whether it did."""
+    try:
+        call.reply.get(timeout=min(_CANCEL_SECONDS, call.seconds_left()))
+    except Empty:
+        return False
+    return True
 
 
 def _place(mission: str | None, name: str) -> str:

@@ -449,3 +449,14 @@ def test_time_that_ran_out_during_a_call_runs_out_there_again(write_project, lim
     assert (first.exit_status, again.exit_status) == (status, status)
     for done in (first, again):
         assert {e["data"]["limit"] for e in events(done) if e["type"] == "limit-exceeded"} == {limit}
+
+
+def test_an_item_that_gets_ahead_of_a_recorded_failure_is_no_divergence(write_project):
+    project = write_project("(pcalls #(tool/next {}) #(fail (:value (tool/other {}))))")
+    first = run_project(project, capabilities=[counter(), counter("other")])
+    # The first item now asks for more, as it would have if the failure had come later.
+    slow = "#(do (tool/other {}) (reduce + (range 200000)) (fail 1))"
+    rewrite(project, f"(pcalls #(do (tool/next {{}}) (tool/next {{}})) {slow})")
+    again = replayed(project, first)
+    assert (first.exit_status, again.errors[0].code) == (5, "workflow_failed")
+    assert "the same failure" in again.replayed

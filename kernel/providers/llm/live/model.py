@@ -99,7 +99,8 @@ class LiveModel(Model):
                 f"The reply's usage lacks {' and '.join(missing)}, which the installation's usage_guarantees "
                 'promises. Drop the promise, or for a cost add "prices".'
             )
-            raise CapabilityError("usage_unavailable", message, **{"tokens": tokens} if tokens else {})
+            billed: dict[str, Any] = {"tokens": tokens} if tokens else {}
+            raise CapabilityError("usage_unavailable", message, **billed)
         if response.finish_reason == "length":
             sent, _ = self._model.prepare_request(settings, parameters)
             if sent.get("max_tokens") == limit.value:  # the SDK lowers a cap that the model cannot reach
