@@ -54,6 +54,8 @@ class Application(NamedTuple):
     def resolved(self, mission: str | None = None) -> dict[str, Component]:
         """The workflow's components or a mission's, by ID, with the libraries and all that they need."""
         selected = self.components if mission is None else self.mission(mission).components
+        if isinstance(selected, str | Component):
+            raise _invalid("The components must be a list. Put [ ] around the one that is given.")
         libraries = _libraries([item for item in selected if isinstance(item, str)])
         components = dict(libraries)
         for item in selected:

@@ -55,6 +55,9 @@ class Run:
         run_id: str | None,
         trace_id: str | None,
     ) -> None:
+        for name, sink in (("events", events), ("inspection", inspection)):
+            if sink is not None and not hasattr(sink, "write"):
+                raise TypeError(f"{name} must have a write(record: bytes) method, as MemorySink() has")
         self.limits, self.private = limits, private
         self.id = _checked_id(run_id) if run_id is not None else f"run-{os.urandom(6).hex()}"
         self.trace_id = _checked_id(trace_id) if trace_id is not None else self.id

@@ -7,7 +7,16 @@ import pytest
 
 from ptclisp.analysis import open_traces
 from ptclisp.codec import encode
-from ptclisp.kernel import Capability, Contract, KernelError, MemorySink, RunError
+from ptclisp.kernel import (
+    Application,
+    Capability,
+    Component,
+    Contract,
+    Kernel,
+    KernelError,
+    MemorySink,
+    RunError,
+)
 
 PROGRESS = '(workflow.event/annotate "progress" {:stage "started"})'
 EVALS = '(count (mapv #(kernel/eval-source "default" (str %)) (range {})))'
@@ -327,3 +336,11 @@ def test_a_failure_shows_the_whole_message_of_a_long_envelope(run):
     error = run(f'(cap/unwrap! {{:status :error :kind :provider_error :message "{said}"}})').result.error
     assert said in error.report()
     assert "again" not in error.message + error.report(values=False).split("\n")[0]
+
+
+def test_slips_in_python_are_named_before_anything_runs(kernel_for):
+    for components in ("agent.main", Component("main", "(ns main)")):
+        with pytest.raises(KernelError, match="must be a list"):
+            Kernel(Application("main/run", components))
+    with pytest.raises(TypeError, match="events must have a write"):
+        kernel_for().run(events=[])
