@@ -12,6 +12,7 @@ match_timestamp = re.compile(
     r"T(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:[.,]\d+)?(?:Z|\+00(?::?00)?)",
     re.ASCII,
 ).fullmatch
+_MILLISECOND = timedelta(milliseconds=1)
 _match_digest = re.compile("(sha256:)?[0-9a-f]{64}").fullmatch
 
 
@@ -38,5 +39,4 @@ def instant(timestamp: str) -> str:
 
 
 def duration_ms(start: str, stop: str) -> int:
-    began, ended = (datetime.fromisoformat(instant(moment) + "0") for moment in (start, stop))
-    return max(0, (ended - began) // timedelta(milliseconds=1))
+    return max(0, (datetime.fromisoformat(stop) - datetime.fromisoformat(start)) // _MILLISECOND)

@@ -20,7 +20,7 @@ from ..files import TRACE_SUFFIX, Directory, Member, changed
 from . import cache
 from .columns import columns, pack_runs, rows, unpack_runs
 from .isolation import Source
-from .reading import Reading
+from .reading import sound_readings
 
 _SECOND = 1_000_000_000
 # Whatever decides a summary. A change to any of them retires every index.
@@ -98,10 +98,9 @@ class DirectoryIndex:
     def _decode(self, body: memoryview) -> dict[Sequence[object], Source]:
         (devices, inodes, sizes, modified, changed_at), hashes, packed = orjson.loads(body)
         runs = unpack_runs(packed)
-        ids, trace_ids = [run.run_id for run in runs], [run.trace_id for run in runs]
+        ids, readings = [run.run_id for run in runs], sound_readings(runs)
         names, digests = [run_id + TRACE_SUFFIX for run_id in ids], list(map(bytes.fromhex, hashes))
         stored = rows(Stored, repeat(self._path), names, sizes, digests)
-        readings = rows(Reading, zip(runs), zip(zip(ids, trace_ids)), repeat(None))
         members = zip(names, repeat(stat.S_IFREG), devices, inodes, sizes, modified, changed_at)
         return dict(zip(members, rows(Source, names, ids, repeat(False), stored, sizes, digests, readings)))
 

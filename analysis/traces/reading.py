@@ -4,6 +4,9 @@
 cached by digest or computed in another process.
 """
 
+from collections.abc import Iterator
+from itertools import repeat
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import orjson
@@ -11,6 +14,7 @@ import orjson
 from ptclisp.codec import JsonError, decode, encode
 
 from ..scalars import is_text
+from .columns import rows
 from .events import Event, Fault, Run, check_run
 
 
@@ -38,6 +42,11 @@ def read_trace(content: bytes) -> Reading:
         position = next(index for index, event in enumerate(events) if event is fault.event)
         # A new one, since the raised one holds the events alive through its traceback.
         return Reading((), tuple(groups), Fault(fault.reason, fault.rule, _line(content, position)))
+
+
+def sound_readings(runs: list[Run]) -> Iterator[Reading]:
+    """For each run, the reading of a file that holds just that run."""
+    return rows(Reading, zip(runs), zip(map(attrgetter("run_id", "trace_id"), runs)), repeat(None))
 
 
 def event_lines(content: bytes) -> list[bytes]:

@@ -14,9 +14,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from subprocess import DEVNULL, PIPE
 
 from ..files import Directory, Member
-from .reading import Reading, read_trace
+from .columns import pack_runs, unpack_runs
+from .reading import Reading, read_trace, sound_readings
 
-_BATCH = 64
+_BATCH = 256
 
 
 @contextmanager
@@ -44,7 +45,8 @@ def _collect(worker: "subprocess.Popen[bytes]", work: object, known: dict[bytes,
         pickle.dump(work, worker.stdin)
         worker.stdin.close()
         while True:
-            known.update(pickle.load(worker.stdout))
+            digests, packed = pickle.load(worker.stdout)
+            known.update(zip(digests, sound_readings(unpack_runs(packed))))
 
 
 def _work() -> None:
@@ -53,7 +55,9 @@ def _work() -> None:
         for start in range(0, len(files), _BATCH):
             contents = filter(None, (directory.read(*file) for file in files[start : start + _BATCH]))
             batch = {hashlib.sha256(content).digest(): read_trace(content) for content in contents}
-            pickle.dump(batch, sys.stdout.buffer)
+            # Columns pickle in a third of the time of objects. The capture reads any other file itself.
+            sound = {digest: each.runs[0] for digest, each in batch.items() if len(each.runs) == 1}
+            pickle.dump((list(sound), pack_runs(list(sound.values()))), sys.stdout.buffer)
             sys.stdout.flush()
 
 
