@@ -10,7 +10,7 @@ from typing import Any
 from .errors import LispError
 from .keys import as_dict, box, in_order, too_nested, unbox
 from .limits import DEFAULT_LIMITS, MAX_DATA_NESTING, MAX_INTEGER_BITS
-from .printer import endless_error, kind_of, show
+from .printer import endless_error, show
 from .runtime import FREE, Budget
 from .values import MAPS, Endless, Keyword, Opaque, Reduced, Set, Value, View
 from .vectors import as_list
@@ -283,7 +283,7 @@ class _Json(_Export):
         ):
             return super().other(value, depth)
         advice = {Keyword: " Use (name k).", Set: " Use (vec s)."}.get(kind, "")
-        raise LispError("not_json", f"JSON cannot hold {{}}, {kind_of(value)}.{advice}", value)
+        raise LispError("not_json", f"JSON cannot hold {{}}.{advice}", value)
 
 
 class _Forgetful(dict[Any, Any]):

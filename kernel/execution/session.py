@@ -89,10 +89,11 @@ class KernelSession:
         reported = run.fault = run.fault if run.evidence_lost else None
         run.release()
         reason = run.fault.reason if run.fault else reason
-        usage = run.usage()
-        if self._is_profile:
-            usage = self.usage() | {key: usage[key] for key in ("events_dropped", "llm_budget", "llm_spend")}
-        run.stop({"outcome": "error" if reason else "ok", "reason": reason, "usage": usage})
+        with run.lock:
+            usage = run.usage()
+            if self._is_profile:
+                usage = self.usage() | {k: usage[k] for k in ("events_dropped", "llm_budget", "llm_spend")}
+            run.stop({"outcome": "error" if reason else "ok", "reason": reason, "usage": usage})
         if run.fault and run.fault is not reported:
             raise run.fault
 

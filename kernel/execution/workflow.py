@@ -86,8 +86,9 @@ def run_workflow(run: Run, program: Program, data: dict[str, Any]) -> RunResult:
             run.record("run-result", {}, {"result_hash": result.result_hash, "value": result._value})
         if run.fault:
             result._fail(run.fault)
-        result.usage = run.usage()
-        run.stop({**_verdict(result), "usage": result.usage})
+        with run.lock:  # or an abandoned worker's event could be dropped between the two counts of drops
+            result.usage = run.usage()
+            run.stop({**_verdict(result), "usage": result.usage})
         if run.fault:
             result._fail(run.fault)
     return result
