@@ -130,6 +130,8 @@ def run_project(
 
         paths, replayed = files.paths, None
         warnings = input_warnings(private_input if input is None else input, project)
+        if recorder and not recorder.failures and not recorder.path.exists():
+            warnings.append(f"no model call was recorded, so {recorder.path} was not written.")
         if tape and files.inspection and "inspection" in paths:
             try:
                 contents, digest = tape.contents(result), files.inspection.digest(run_id, run_id)

@@ -13,7 +13,9 @@ from ..evidence import Evidence
 from ..files import StrPath
 from ..queries.pages import Json
 from ..traces.capture import Progress, Trace
-from . import needing_extra, unwritable
+from ..writing.destinations import DestinationError
+from ..writing.publication import NewFile
+from . import needing_extra
 from .collector import Collector
 from .runs import selected
 from .spans import Span, run_spans
@@ -44,17 +46,14 @@ def write_otlp(
     traces, count = selected(evidence, filters), 0
     encoding = _Protobuf() if os.fspath(path).endswith(".pb") else _Json()
     try:
-        with open(path, "xb") as file:
-            try:
-                for batch in _batches(traces, progress):
-                    file.write(encoding.request(batch))  # protobuf reads several in a row as one
-                    count += len(batch)
-                file.flush()
-            except BaseException:
-                os.unlink(path)
-                raise
-    except OSError as error:
-        raise unwritable(path, error) from None
+        with NewFile(path, "spans") as file:
+            for batch in _batches(traces, progress):
+                file.write(encoding.request(batch))  # protobuf reads several in a row as one
+                count += len(batch)
+            file.publish()
+    except DestinationError as error:
+        code = error.code if error.code == "destination_exists" else "destination_unavailable"
+        raise EvidenceError(code, error.message) from None
     return Sent(len(traces), count)
 
 

@@ -38,14 +38,14 @@ class FixtureRecorder:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, interrupted: object, *_: object) -> None:
+    def __exit__(self, *_: object) -> None:
         """Replies have been paid for, so those of a failed or interrupted run are kept too."""
         with self._file:
             exchanges = [
                 (key, self._results[call]) for call, key in self._hashes.items() if call in self._results
             ]
             try:
-                if exchanges or not interrupted:
+                if exchanges:  # an empty file could not be served, and would stand in the next run's way
                     self._file.publish(fixture_lines(exchanges))
             except DestinationError as error:
                 self.failures.append(error)

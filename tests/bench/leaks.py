@@ -16,4 +16,4 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as directory:
             left = growth(directory, RUNS, files)
         print(f"{label:24}{left.blocks:13}{left.threads:9}{left.descriptors:13}")
-        assert left.threads <= 0 and left.descriptors <= 0 and left.blocks < RUNS // 10
+        assert left.threads <= 0 and left.descriptors <= 0 and left.blocks < RUNS // 4

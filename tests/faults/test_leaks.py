@@ -4,7 +4,8 @@ import pytest
 from repeated_runs import growth
 
 
-@pytest.mark.parametrize(("count", "files"), [(2_000, False), (1_000, True)], ids=["in memory", "with files"])
+# The cache of patterns fills and empties once in 1,024 of these runs, so both readings find it alike.
+@pytest.mark.parametrize(("count", "files"), [(2_048, False), (1_024, True)], ids=["in memory", "with files"])
 def test_runs_leak_no_memory_thread_or_descriptor(tmp_path, count, files):
     left = growth(tmp_path, count, files)
     assert left.threads <= 0 and left.descriptors <= 0
