@@ -69,6 +69,11 @@ class Session:
         return self.kernel.limits
 
     @property
+    def private(self) -> bool:
+        """Whether its values may be private data."""
+        return self.kernel.private
+
+    @property
     def other_missions(self) -> list[str]:
         """The missions that a workflow session reaches only through `kernel/eval`."""
         return list(self.kernel.missions) if self._mission is None else []
@@ -188,6 +193,10 @@ class ProfileSession(Session):
                 identity={"id": profile.id, "digest": profile.digest},
             )
             undo.pop_all()
+
+    @property
+    def private(self) -> bool:
+        return self.profile.private
 
     @property
     def counts(self) -> Mapping[str, Any]:

@@ -1,20 +1,18 @@
 """One `ptc repl`, from its checked arguments to its exit status."""
 
 import argparse
-import re
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from typing import Any
 
 from ..refusal import Refusal, bad_arguments
 from ..terminal import complain
+from .failures import Failure, report, reported, too_large
 from .inputs import Input, gather, parameters
-from .output import Failure, JsonLines, Text, as_json, explain, too_large
+from .output import JsonLines, Text, as_json
 
 _NEEDS_KERNEL = ("profile", "traces", "manifest", "project", "prelude", "trace", "private_unattended",
                  "private_terminal")  # fmt: skip
-_ROLES = {"session_trace": "--session-trace-dir", "session_trace_auto": "the session's temporary trace"}
 
 
 def repl(args: argparse.Namespace) -> int:
@@ -90,7 +88,7 @@ def _batch(args: argparse.Namespace, session: Any, inputs: list[Input], output: 
     """Evaluate the inputs in turn, and give the last value. A file that only sets things up shows none."""
     failed, value = [], None
     for index, (kind, name, source) in enumerate(inputs, 1):
-        result = evaluate(session, source, name)
+        result = output.evaluate(session, source, name)
         output.evaluated(session, kind, result, wanted=kind != "load" or index == len(inputs))
         value = result.value
         if result.error:
@@ -101,61 +99,6 @@ def _batch(args: argparse.Namespace, session: Any, inputs: list[Input], output: 
     if failed:
         raise _failed(args, failed, _tally(failed))
     return value
-
-
-def evaluate(session: Any, source: str, name: str) -> Any:
-    if not sys.stderr.isatty():
-        result = session.evaluate(source, name)
-    else:
-        from .progress import Progress
-
-        with Progress("evaluating"):
-            result = session.evaluate(source, name)
-    for warning in session.current.warnings if hasattr(session, "current") else ():
-        complain(warning, "warning")
-    return result
-
-
-def report(session: Any, result: Any) -> str:
-    """The error, with the way on that fits this kind of session."""
-    text = explain(result)
-    if profile := getattr(session, "profile", None):
-        way_on = "" if profile.operator else " `ptc repl --traces` allows more."
-        text = re.sub(r" To allow more, raise \S+ in the manifest\.", way_on, text)
-    missions = getattr(session, "other_missions", ())
-    if not profile and re.search(r"no namespace (explore|analysis)\.(?!\w)", result.error.message):
-        text += "\nTo question recorded runs, start the session with --traces DIR, such as .ptc/traces."
-    elif missions and any(
-        words in result.error.message for words in ("no namespace", "not granted", "data/")
-    ):
-        text += (
-            f"\nThis is the workflow. For a mission's code and data, give --mission: {', '.join(missions)}."
-        )
-    return text
-
-
-@contextmanager
-def reported(category: str) -> Iterator[None]:
-    """Turn the refusals of the Kernel and of evidence into this command's own."""
-    try:
-        yield
-    except Exception as error:
-        from ...analysis.errors import EvidenceError
-        from ...analysis.writing.separation import DirectoryConflict
-        from ...kernel.errors import KernelError
-
-        if isinstance(error, DirectoryConflict):
-            left, right, relation = error.left_role, error.right_role, error.relation
-            conflict = {"left_role": left, "right_role": right, "relation": relation}
-            message = DirectoryConflict(_role_flag(left), _role_flag(right), relation).message
-            raise Failure("cli", error.code, message, directory_conflict=conflict) from None
-        if isinstance(error, KernelError | EvidenceError):
-            raise Failure(category, error.code, error.message) from None
-        raise
-
-
-def _role_flag(role: str) -> str:
-    return _ROLES.get(role) or "--" + role.replace("_", "-").replace(".", " ")
 
 
 def _failed(args: argparse.Namespace, indexes: list[int], message: str) -> Failure:

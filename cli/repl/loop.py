@@ -12,10 +12,9 @@ from ptclisp.reader import read
 from ...analysis.session import ProfileSession, Session
 from ..refusal import Refusal
 from ..terminal import complain, counted, note, wrapped
-from .command import evaluate, report, reported
+from .failures import Failure, report, reported
 from .inputs import Input, from_file, piped_entries
-from .modes import is_private
-from .output import Failure, Text
+from .output import Text
 from .progress import reading
 
 # Each is a method of `Loop`: its name, its argument, and what it does.
@@ -61,7 +60,7 @@ class Loop:
         for item in setup:
             self.last_file = item.name
             self._attempt(lambda item=item: self._evaluate(item))
-        private = is_private(session)
+        private = session.private
         name = "private" if private else "runs" if session.identity else session.environment.mission or "ptc"
         editor = Editor(name, Completions(session, list(COMMANDS)), keep_history=not private)
         while not self.finished and (entry := editor.read()) is not None:
@@ -102,7 +101,7 @@ class Loop:
     def _evaluate(self, item: Input, timed: bool = False) -> None:
         self.count += 1
         began = time.perf_counter()
-        result = evaluate(self.session, item.source, item.name)
+        result = self.output.evaluate(self.session, item.source, item.name)
         elapsed = time.perf_counter() - began
         # What `doc` and `println` show is the answer, and a nil below it would be noise.
         quiet = result.value is None and result.prints and sys.stdout.isatty()
@@ -127,7 +126,7 @@ class Loop:
             subject, start = f"{environment.title.capitalize()}, with {spaces}", "(dir)"
         else:
             subject = "PTC-Lisp" if environment.mission is None else environment.title.capitalize()
-        private = " Private: no history is saved." if is_private(session) else ""
+        private = " Private: no history is saved." if session.private else ""
         return f"{subject}.{private} Try {start}, or :help."
 
     def _captured(self) -> str:

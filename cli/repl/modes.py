@@ -4,7 +4,6 @@ import argparse
 import os
 import sys
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ptclisp.hints import one_of
@@ -60,10 +59,6 @@ def find_profile(name: str) -> "Profile":
     return PROFILES[name]
 
 
-def is_private(session: Session) -> bool:
-    return session.profile.private if isinstance(session, ProfileSession) else session.kernel.private
-
-
 def _scratch_kernel(args: argparse.Namespace) -> Kernel:
     application = Application(limits=LIMITS, labels={"tags": {"mode": "repl"}})
     for path in args.prelude or ():
@@ -77,10 +72,13 @@ def _application_kernel(args: argparse.Namespace) -> Kernel:
     from ...analysis.assembly import load_kernel
     from ...kernel import load_project
 
-    project = load_project(args.manifest or args.project)
-    given = {"host": args.host_config, "env_file": args.env_file}
-    project = project._replace(**{key: Path(path) for key, path in given.items() if path})
-    return load_kernel(project, preludes=args.prelude or (), mission=args.mission)
+    return load_kernel(
+        load_project(args.manifest or args.project),
+        preludes=args.prelude or (),
+        mission=args.mission,
+        host_config=args.host_config,
+        env_file=args.env_file,
+    )
 
 
 def _open_profile(

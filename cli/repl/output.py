@@ -2,27 +2,18 @@
 
 import os
 import sys
-from collections.abc import Mapping
 from typing import Any
 
-from ptclisp.errors import LispError, Position
-from ptclisp.maps import lookup
+from ptclisp.errors import LispError
 from ptclisp.printer import show
 from ptclisp.values import Value
 
 from ..refusal import Refusal
 from ..terminal import complain, note, say, say_json, use_color
+from .failures import Failure, error_fields, too_large
 
 _PREVIEW_CHARS = 2_048
 _WHOLE_CHARS = 10_000_000
-
-
-class Failure(Refusal):
-    """A refusal, with the `category` and further `facts` of its JSON Lines record."""
-
-    def __init__(self, category: str, code: str, message: str, **facts: Any) -> None:
-        super().__init__(f"repl/{code}", message)
-        self.category, self.facts = category, facts
 
 
 class Text:
@@ -34,6 +25,19 @@ class Text:
     def started(self, session: Any) -> None:
         for text in getattr(session, "notes", ()):
             complain(text, "warning")
+
+    def evaluate(self, session: Any, source: str, name: str) -> Any:
+        """Evaluate, with progress on a terminal and the providers' warnings afterwards."""
+        if not sys.stderr.isatty():
+            result = session.evaluate(source, name)
+        else:
+            from .progress import Progress
+
+            with Progress("evaluating"):
+                result = session.evaluate(source, name)
+        for warning in session.current.warnings if hasattr(session, "current") else ():
+            complain(warning, "warning")
+        return result
 
     def evaluated(self, session: Any, kind: str, result: Any, *, wanted: bool = True) -> None:
         for line in result.prints:
@@ -109,7 +113,7 @@ class JsonLines(Text):
             else [],
             "prints": list(result.prints),
             "prints_truncated": result.prints_truncated,
-            "error": result.error and _error_fields(result),
+            "error": result.error and error_fields(result),
             "usage": session.usage(),
         }
         self._write("evaluation", index=self._count, input_kind=kind, result=fields)
@@ -147,15 +151,6 @@ class JsonLines(Text):
         sys.stdout.flush()
 
 
-def explain(result: Any) -> str:
-    """Why an evaluation failed. A refusal is told in its own words, at the user's own line."""
-    error: LispError = result.error
-    if message := _refusal_message(result):
-        reason = lookup(result.value, "reason", "failed")
-        return f"{_place(error)}: {getattr(reason, 'name', reason)}: {message}"
-    return error.report()
-
-
 def as_json(value: Value, most: int) -> tuple[Any, LispError | None]:
     """The value as JSON data, or why it has no such form within `most` bytes."""
     from ptclisp.codec import encode
@@ -166,36 +161,3 @@ def as_json(value: Value, most: int) -> tuple[Any, LispError | None]:
     except LispError as error:
         return None, error
     return (data, None) if len(encode(data)) <= most else (None, LispError("size_exceeded", ""))
-
-
-def too_large(most: int) -> Failure:
-    message = f"the value is over this session's limit of {most:,} bytes. Ask for less of it, or sum it up."
-    return Failure("evaluation", "result_limit_exceeded", message)
-
-
-def _place(error: LispError) -> Position | None:
-    """The innermost place that is not in a shipped library."""
-    return next((at for _, at in error.stack if not at.file.startswith("<library")), error.position)
-
-
-def _refusal_message(result: Any) -> str | None:
-    """The words with which a capability, or a shipped library, turned a call down."""
-    if result.capability_failure:
-        message = lookup(result.value, "message")
-    else:
-        message = result.value if _place(result.error) != result.error.position else None
-    return message if type(message) is str else None
-
-
-def _error_fields(result: Any) -> Mapping[str, Any]:
-    place = _place(result.error)
-    return {
-        "kind": result.kind,
-        "reason": result.error.reason,
-        "message": _refusal_message(result) or result.error.message,
-        "message_redacted": False,
-        "position": place and place._asdict(),
-        "capability_activity": result.capability_activity,
-        "capability_failure": result.capability_failure,
-        "retryable": result.retryable,
-    }
