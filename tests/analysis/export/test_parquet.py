@@ -212,7 +212,7 @@ def test_a_damaged_part_is_named(store, dataset):
         ("parquet --output new --since soon", "--since"),
         ("parquet --output new --run-id nobody", "export/not_found"),
         ("otlp --output taken", "never replaced"),
-        ("otlp --output missing/spans.pb", "No such file or directory"),
+        ("otlp --output missing/spans.pb", "mkdir -p missing"),
         ("otlp", "--output --endpoint is required"),
         ("csv --output new", "invalid choice"),
     ],
