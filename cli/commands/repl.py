@@ -53,7 +53,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--format", choices=("clojure", "jsonl"), default="clojure", help="values, or JSON records")
     add("--preview-chars", metavar="N", type=_preview_chars, help="show at most N characters of a value")
     add("--output", metavar="FILE", help="write the value to a new JSON file")
-    add("--private-output", metavar="FILE", help="the same, readable by you alone")
+    add("--private-output", metavar="FILE", help="write it only there, readable by you alone")
     add("--private-terminal", action="store_true", help="let private data reach this terminal")
     add("--private-unattended", action="store_true", help="let private data reach stdout and stderr")
     add("--trace", metavar="FILE", help="record a scratch or application session in a new file")

@@ -16,7 +16,7 @@ _NEEDS_KERNEL = ("profile", "traces", "manifest", "project", "prelude", "trace",
 
 
 def repl(args: argparse.Namespace) -> int:
-    output = (JsonLines if args.format == "jsonl" else Text)(args.preview_chars)
+    output = (JsonLines if args.format == "jsonl" else Text)(args.preview_chars, not args.private_output)
     try:
         if args.describe_profile is not None:
             from .modes import find_profile
@@ -94,8 +94,8 @@ def _batch(args: argparse.Namespace, session: Any, inputs: list[Input], output: 
         if result.error:
             failed.append(index)
             if kind == "load" or not args.continue_on_error:
-                raise _failed(args, failed, report(session, result))
-            complain(report(session, result))
+                raise _failed(args, failed, report(session, result, output.values))
+            complain(report(session, result, output.values))
     if failed:
         raise _failed(args, failed, _tally(failed))
     return value
@@ -128,8 +128,7 @@ def _publish(destination: Any, value: Any, most: int) -> None:
     if problem and problem.reason == "size_exceeded":
         raise too_large(most)
     if problem:
-        raise Failure(
-            "evaluation", "result_invalid", f"{destination.path} was not written. {problem.message}"
-        )
+        message = f"{destination.path} was not written. {problem.public_message}"
+        raise Failure("evaluation", "result_invalid", message)
     with reported("persistence"):
         destination.publish(encode(data) + b"\n")

@@ -35,9 +35,9 @@ def _explain(result: Any) -> str:
     return error.report()
 
 
-def report(session: Any, result: Any) -> str:
+def report(session: Any, result: Any, values: bool = True) -> str:
     """The error, with the way on that fits this kind of session."""
-    text = _explain(result)
+    text = _explain(result) if values else result.error.report(values=False)
     if profile := getattr(session, "profile", None):
         way_on = "" if profile.operator else " `ptc repl --traces` allows more."
         text = re.sub(r" To allow more, raise \S+ in the manifest\.", way_on, text)
@@ -73,13 +73,15 @@ def reported(category: str) -> Iterator[None]:
         raise
 
 
-def error_fields(result: Any) -> Mapping[str, Any]:
+def error_fields(result: Any, values: bool) -> Mapping[str, Any]:
     place = _place(result.error)
     return {
         "kind": result.kind,
         "reason": result.error.reason,
-        "message": _refusal_message(result) or result.error.message,
-        "message_redacted": False,
+        "message": (_refusal_message(result) or result.error.message)
+        if values
+        else result.error.public_message,
+        "message_redacted": not values,
         "position": place and place._asdict(),
         "capability_activity": result.capability_activity,
         "capability_failure": result.capability_failure,

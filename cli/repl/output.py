@@ -17,10 +17,13 @@ _WHOLE_CHARS = 10_000_000
 
 
 class Text:
-    """Values go to stdout: laid out on a terminal, and elsewhere whole, one a line. The rest is stderr's."""
+    """Values go to stdout: laid out on a terminal, and elsewhere whole, one a line. The rest is stderr's.
 
-    def __init__(self, preview_chars: int | None) -> None:
-        self._chars = preview_chars
+    Without `values`, nothing that a form computed is told: it goes only to a private file.
+    """
+
+    def __init__(self, preview_chars: int | None, values: bool = True) -> None:
+        self._chars, self.values = preview_chars, values
 
     def started(self, session: Any) -> None:
         for text in getattr(session, "notes", ()):
@@ -35,11 +38,13 @@ class Text:
 
             with Progress("evaluating"):
                 result = session.evaluate(source, name)
-        for warning in session.current.warnings if hasattr(session, "current") else ():
+        for warning in session.current.warnings if self.values and hasattr(session, "current") else ():
             complain(warning, "warning")
         return result
 
     def evaluated(self, session: Any, kind: str, result: Any, *, wanted: bool = True) -> None:
+        if not self.values:
+            return
         for line in result.prints:
             note(line)
         if result.prints_truncated:
@@ -75,9 +80,7 @@ class Text:
 
 
 class JsonLines(Text):
-    def __init__(self, preview_chars: int | None) -> None:
-        super().__init__(preview_chars)
-        self._count = 0
+    _count = 0
 
     def started(self, session: Any) -> None:
         identity = session.identity or {}
@@ -92,7 +95,7 @@ class JsonLines(Text):
 
     def evaluated(self, session: Any, kind: str, result: Any, *, wanted: bool = True) -> None:
         most, chars = session.limits["terminal_result_bytes"], self._chars or _PREVIEW_CHARS
-        has_value = result.error is None or result.outcome == "failed"
+        has_value = self.values and (result.error is None or result.outcome == "failed")
         data, problem = as_json(result.value, most) if has_value else (None, None)
         formatted = show(result.value, chars) if has_value else None
         cut = formatted is not None and len(formatted) > chars
@@ -111,9 +114,9 @@ class JsonLines(Text):
             "formatted_sampled_keys": [key[:64] for key in sorted(data)[:16]]
             if cut and type(data) is dict
             else [],
-            "prints": list(result.prints),
+            "prints": list(result.prints) if self.values else [],
             "prints_truncated": result.prints_truncated,
-            "error": result.error and error_fields(result),
+            "error": result.error and error_fields(result, self.values),
             "usage": session.usage(),
         }
         self._write("evaluation", index=self._count, input_kind=kind, result=fields)

@@ -169,3 +169,13 @@ def test_a_closed_pipe_ends_quietly_and_the_trace_is_whole(tmp_path):
         child.stdout.close()
         assert (child.stderr.read(), child.wait()) == (b"", 141)
     assert open_traces(tmp_path / "own.jsonl").runs()["items"][0]["complete"]
+
+
+@pytest.mark.parametrize("format", ["clojure", "jsonl"])
+@pytest.mark.parametrize(("ending", "status"), [("s", 0), ("(inc s)", 1), ("(fail s)", 1)])
+def test_private_output_shows_no_value_anywhere_else(repl, tmp_path, format, ending, status):
+    form = f'(let [s (str "SEC" "RET")] (println s) {ending})'
+    done = repl("--format", format, "--private-output", "o.json", "-e", form)
+    assert done.status == status and "SECRET" not in done.out + done.err
+    assert ("<eval>:1:" in done.err) == bool(status)
+    assert [file.read_text() for file in tmp_path.glob("o.json")] == ['"SECRET"\n'] * (not status)
