@@ -5,6 +5,7 @@ runs them, several times faster than Lark's own.
 """
 
 import re
+import threading
 from collections.abc import Callable
 from functools import cache
 from pkgutil import get_data
@@ -131,6 +132,7 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     "quote": lambda at, form: list_form(at, Name("clojure.core/quote", at), form),
     "meta": _meta,
 }
+_building = threading.Lock()
 _LEAF, _OPEN, _CLOSE, _SHIFT, _REDUCE, _ACCEPT = range(6)
 
 
@@ -183,7 +185,8 @@ def _tables() -> tuple[re.Pattern[str], dict[str, Any]]:
 
 def read(text: str, name: str = "<program>") -> list[Any]:
     """The forms of a program."""
-    scanner, state = _tables()
+    with _building:  # or each of a server's first requests would build the tables
+        scanner, state = _tables()
     states: list[Any] = []
     values: list[Any] = []
     at = 0
