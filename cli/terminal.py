@@ -1,21 +1,10 @@
 """Writing to a terminal: text from programs, files and evidence stays text."""
 
 import os
-import re
 import sys
 from typing import Any, TextIO
 
-# Controls other than tab and newline, the marks that reorder or break a line, and lone surrogates.
-_UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
-
-
-def safe(text: str, *, one_line: bool = False) -> str:
-    """Spell whatever could drive a terminal as `\\uXXXX`, which leaves JSON and Lisp strings equal."""
-    if text.isprintable():
-        return text
-    if one_line:
-        text = text.replace("\n", "\\n").replace("\t", "\\t")
-    return re.sub(_UNSAFE, lambda match: f"\\u{ord(match[0]):04X}", text)
+from ..analysis.text import safe
 
 
 def counted(count: int, noun: str) -> str:

@@ -6,8 +6,9 @@ from difflib import SequenceMatcher
 from os.path import commonprefix
 from typing import Any
 
+from ..text import safe
+
 _CONTEXT, _COMPARED_LINES, _SHOWN_LINES, _BLOCK_LINES, _WIDTH = 2, 400, 40, 12, 200
-_ESCAPES = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160))}
 
 
 def difference(recorded: Any, replayed: Any) -> str:
@@ -56,4 +57,4 @@ def _fit(line: str, column: int) -> str:
     """A long line keeps its path, and the stretch around the column where it differs."""
     if column > _WIDTH * 3 // 4:
         line = f"{line[: _WIDTH // 4]} ... {line[column - _WIDTH // 4 :]}"
-    return (line if len(line) <= _WIDTH else line[:_WIDTH] + " ...").translate(_ESCAPES)
+    return safe(line if len(line) <= _WIDTH else line[:_WIDTH] + " ...", one_line=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
+from ...analysis.text import safe
 from ..events import Json
 
 if TYPE_CHECKING:
@@ -13,21 +14,12 @@ if TYPE_CHECKING:
 
 
 def say(*lines: str) -> None:
-    sys.stdout.write("".join(f"{inert(line)}\n" for line in lines))
+    sys.stdout.write("".join(f"{safe(line, one_line=True)}\n" for line in lines))
 
 
 def warn(text: str, label: str = "warning") -> None:
     if sys.stderr:  # None if the caller closed it, and `print` would then use stdout
-        print(f"{label}: {inert(text)}", file=sys.stderr)
-
-
-def inert(line: str) -> str:
-    """Spell what does not print as JSON would, which leaves a line of JSON equal."""
-    if line.isprintable():
-        return line
-    return "".join(
-        char if char.isprintable() else json.dumps(char)[1:-1].replace("\x7f", "\\u007f") for char in line
-    )
+        print(f"{label}: {safe(text, one_line=True)}", file=sys.stderr)
 
 
 def as_json(value: Any, indent: int | None = None) -> list[str]:
@@ -38,7 +30,8 @@ def run_table(runs: list[Json]) -> Iterator[str]:
     rows = [["RUN", "STARTED", "STATUS", "OUTCOME", "MODEL", "TASK"]]
     for run in runs:
         row = [
-            inert(run[key] or "-") for key in ("run_id", "started_at", "status", "outcome", "model", "task")
+            safe(run[key] or "-", one_line=True)
+            for key in ("run_id", "started_at", "status", "outcome", "model", "task")
         ]
         if run["capture"] != "contemporaneous":
             row[2] += " (reconstructed)" if run["capture"] == "reconstructed" else " (capture unknown)"

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ptclisp.analysis.text import safe
 from ptclisp.cli.main import COMMANDS
-from ptclisp.cli.terminal import safe
 from ptclisp.codec import encode
 
 PTC = [sys.executable, "-m", "ptclisp.cli"]
