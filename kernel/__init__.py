@@ -1,7 +1,8 @@
 """Runs: applications, environments, capabilities and budgets, recorded to sinks that the host supplies."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from .lazy import exports
 
 if TYPE_CHECKING:
     from ptclisp.components import Component as Component
@@ -28,39 +29,21 @@ if TYPE_CHECKING:
     from .recording.sinks import MemorySink as MemorySink
     from .recording.sinks import Sink as Sink
 
-# Imported on first use, so that reading evidence does not load the interpreter.
-_HOMES = {
-    "Application": ".application",
-    "Capability": ".capability",
-    "CapabilityError": ".capability",
-    "Component": "ptclisp.components",
-    "Contract": ".documents.contracts",
-    "Evaluation": ".execution.continuation",
-    "FunctionModel": ".providers.llm.model",
-    "Kernel": ".core",
-    "KernelError": ".errors",
-    "KernelSession": ".execution.session",
-    "MemorySink": ".recording.sinks",
-    "Mission": ".application",
-    "Project": ".documents.project",
-    "RunError": ".errors",
-    "RunResult": ".execution.workflow",
-    "Sink": ".recording.sinks",
-    "load_host": ".documents.host",
-    "load_input": ".documents.manifest",
-    "load_manifest": ".documents.manifest",
-    "load_override": ".documents.overrides",
-    "load_prelude": ".documents.overrides",
-    "load_project": ".documents.project",
+_MODULES = {
+    "ptclisp.components": "Component",
+    ".application": "Application Mission",
+    ".capability": "Capability CapabilityError",
+    ".core": "Kernel",
+    ".documents.contracts": "Contract",
+    ".documents.host": "load_host",
+    ".documents.manifest": "load_input load_manifest",
+    ".documents.overrides": "load_override load_prelude",
+    ".documents.project": "Project load_project",
+    ".errors": "KernelError RunError",
+    ".execution.continuation": "Evaluation",
+    ".execution.session": "KernelSession",
+    ".execution.workflow": "RunResult",
+    ".providers.llm.model": "FunctionModel",
+    ".recording.sinks": "MemorySink Sink",
 }
-__all__ = list(_HOMES)  # pyright: ignore[reportUnsupportedDunderAll]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name], __name__), name)
-
-
-def __dir__() -> list[str]:
-    return sorted(_HOMES)
+__all__, __getattr__, __dir__ = exports(__name__, _MODULES)

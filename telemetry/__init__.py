@@ -3,22 +3,22 @@
 Only `profile` and `queries` need a third-party package, so recording works in a broken environment.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from ..kernel.lazy import exports
 
 if TYPE_CHECKING:
-    from .errors import TelemetryError
-    from .link import observer
-    from .reconciliation import Finding, Report, reconcile
-    from .registry import Registry
+    from .errors import TelemetryError as TelemetryError
+    from .link import observer as observer
+    from .reconciliation import Finding as Finding
+    from .reconciliation import Report as Report
+    from .reconciliation import reconcile as reconcile
+    from .registry import Registry as Registry
 
-__all__ = ["Finding", "Registry", "Report", "TelemetryError", "observer", "reconcile"]
-
-_HOMES = {"Registry": "registry", "TelemetryError": "errors", "observer": "link"}
-
-
-def __getattr__(name: str) -> Any:
-    # On first use, because every `ptc run` imports `link`.
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_HOMES.get(name, 'reconciliation')}", __name__), name)
+_MODULES = {
+    ".errors": "TelemetryError",
+    ".link": "observer",
+    ".reconciliation": "Finding Report reconcile",
+    ".registry": "Registry",
+}
+__all__, __getattr__, __dir__ = exports(__name__, _MODULES)
