@@ -53,6 +53,9 @@ class Toolbox(Mapping[str, Tool]):
     def __len__(self) -> int:
         return len(self.functions)
 
+    def get(self, name: str, default: Any = None) -> Any:  # type: ignore[override]
+        return self._tools.get(name) or super().get(name, default)
+
     def __getitem__(self, name: str) -> Tool:
         if name not in self._tools:
             from .host_tools import describe_function

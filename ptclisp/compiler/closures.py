@@ -141,22 +141,25 @@ def _each(node: Each) -> Run:
 
 
 def _op(node: Op) -> Run:
-    nodes, site = node.arguments, node.site
+    nodes = node.arguments
     code = node.operation.entry(None, len(nodes))
     if len(nodes) == 1 and type(nodes[0]) is Local:
-        slot = nodes[0].slot
-
-        def run(frame: Frame) -> Value:
-            try:
-                return code(frame[0], frame[slot])
-            except LispError as error:
-                error.passed(site)
-                raise
-
-        return run
+        return _of_local(code, nodes[0].slot, node.site)
     if len(nodes) == 2:
-        return _binary(code, compile_node(nodes[0]), compile_node(nodes[1]), site)
-    return _general(code, list(map(compile_node, nodes)), site)
+        first, second = nodes
+        return _binary(code, _COMPILERS[type(first)](first), _COMPILERS[type(second)](second), node.site)
+    return _general(code, list(map(compile_node, nodes)), node.site)
+
+
+def _of_local(code: Code, slot: int, site: Site) -> Run:
+    def run(frame: Frame) -> Value:
+        try:
+            return code(frame[0], frame[slot])
+        except LispError as error:
+            error.passed(site)
+            raise
+
+    return run
 
 
 def _binary(code: Code, first: Run, second: Run, site: Site) -> Run:
@@ -178,11 +181,13 @@ def _binary(code: Code, first: Run, second: Run, site: Site) -> Run:
 
 def _general(code: Code, arguments: list[Run], site: Site) -> Run:
     def run(frame: Frame) -> Value:
-        values = [frame[0]]
+        values = [rt := frame[0]]
         for argument in arguments:
             values.append(argument(frame))
+        rt.fuel = room = rt.fuel - 1
         try:
-            frame[0].charge(1)
+            if room < 0:
+                rt.refuel()
             return code(*values)
         except LispError as error:
             error.passed(site)

@@ -1,5 +1,6 @@
 """The operations behind syntax: literals, destructuring, definitions, data and tools."""
 
+from functools import lru_cache
 from typing import Any
 
 from ..access import field_reader, items_of
@@ -34,7 +35,7 @@ def record(keys: list[Any]) -> Primitive:
     """A map literal whose keys are constants, already boxed."""
 
     def build(rt: Runtime, *values: Value) -> Value:
-        rt.charge(len(values))
+        rt.fuel -= len(values)
         return dict(zip(keys, values))
 
     return Primitive(build, _record_shortcut, keys)
@@ -47,6 +48,11 @@ def _record_shortcut(count: int, _: int) -> str:
 
 def field(key: str | Keyword) -> Primitive:
     """`get` with a constant key. It takes the map, and may take a default."""
+    return (_field if len(key.name if isinstance(key, Keyword) else key) < 100 else _field.__wrapped__)(key)
+
+
+@lru_cache(maxsize=1024)  # programs name the same few fields again and again
+def _field(key: str | Keyword) -> Primitive:
     return Primitive(field_reader(key), _field_shortcut, spellings(key))
 
 
