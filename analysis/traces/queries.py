@@ -153,7 +153,10 @@ class _Activity:
 
 
 def _run_values(trace: Trace, key: str) -> Iterable[Any]:
-    return trace.run.tags if key == "tags" else (getattr(trace.run, key),)
+    run = trace.run
+    if key == "status" and run.duration_ms is None:
+        return ("open",)
+    return run.tags if key == "tags" else (getattr(run, key),)
 
 
 def _event_values(line: bytes, key: str) -> Iterable[str]:

@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     target.add_argument("--endpoint", metavar="URL", help="otlp: send to this OTLP/HTTP collector")
     parser.add_argument("--json", action="store_true", help="answer with one JSON object")
-    add_filters(parser, ("ok", "error"))
+    add_filters(parser)
     parser.set_defaults(private=False, inspection=None, private_unattended=False)
 
 

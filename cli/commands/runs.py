@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     count.add_argument("-n", "--limit", metavar="N", type=_count, help="list the newest N (default: 20)")
     count.add_argument("--all", action="store_true", help="list them all")
     add_source(parser, records=False)
-    add_filters(parser, ("ok", "error", "open"))
+    add_filters(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -36,8 +36,6 @@ def run(args: argparse.Namespace) -> int:
     with opened("runs", args) as source:
         evidence = source.evidence
         selected = evidence.summaries(**chosen_filters(args, evidence))
-        if args.status == "open":
-            selected = [each for each in selected if each.status is None]
         listed = selected[: args.limit or (None if args.all or args.cost else 20)]
         if args.cost:
             answer = model_costs(listed)

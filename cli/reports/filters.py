@@ -17,9 +17,9 @@ _EXACT = {
 }
 
 
-def add_filters(parser: argparse.ArgumentParser, statuses: tuple[str, ...]) -> None:
+def add_filters(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("filters: keep each run that").add_argument
-    add("--status", choices=statuses, help="has this status")
+    add("--status", choices=("ok", "error", "open"), help="has this status")
     add("--since", "--from", metavar="TIME", type=_time(False), help="started then or later: 7d, 12h, a date")
     add("--until", "--to", metavar="TIME", type=_time(True), help="started then or earlier")
     add("--tag", metavar="KEY=VALUE", type=_tag, action="append", help="has this tag; repeatable")
@@ -29,13 +29,13 @@ def add_filters(parser: argparse.ArgumentParser, statuses: tuple[str, ...]) -> N
 
 
 def chosen_filters(args: argparse.Namespace, evidence: Evidence) -> Json:
-    """As `Evidence.runs` takes them. It has no filter for the status `open`."""
+    """As `Evidence.runs` takes them."""
     if len(dict(args.tag or ())) < len(set(args.tag or ())):
         raise bad_arguments("a run has one value for each tag, so give each --tag key once.")
     return {
         **{key: getattr(args, key) for key in _EXACT},
         "run_id": args.run_id and find_run(evidence, args.run_id),
-        "status": None if args.status == "open" else args.status,
+        "status": args.status,
         "tags": args.tag and dict(args.tag),
         "from": args.since,
         "to": args.until,
