@@ -1,7 +1,6 @@
 """What each page asks of the read model. A function's name is its template's."""
 
 import re
-from datetime import datetime
 from difflib import unified_diff
 from typing import Any, NamedTuple
 
@@ -41,7 +40,7 @@ class Part(NamedTuple):
 def runs(source: Source, query: QueryParams) -> Json:
     evidence, given = source.evidence, _given(query)
     cursor = given.pop("cursor", None)
-    filters = _run_filters(given, source.captured)
+    filters = _run_filters(given, source)
     page = evidence.runs(filters, view="full", limit=_RUNS, cursor=cursor)
     history, counters = source.kept(
         "totals", encode(filters), lambda: (evidence.history(filters), evidence.counters(filters))
@@ -133,7 +132,7 @@ def _compared(source: Source, ids: list[str]) -> Json:
 
 
 def _open(source: Source, query: QueryParams) -> Json:
-    return source.evidence.open(source.run(query.get("id", "")).run["run_id"])
+    return source.evidence.open(source.run_id(query.get("id", "")))
 
 
 def _read(source: Source, query: QueryParams) -> Json:
@@ -142,7 +141,7 @@ def _read(source: Source, query: QueryParams) -> Json:
         options[key] = _integer(options[key])
     options.setdefault("limit", _EVENTS if options.get("collection") == "activity" else _ITEMS)
     options.pop("id", None)
-    return source.evidence.read(source.run(query.get("id", "")).run["run_id"], options)
+    return source.evidence.read(source.run_id(query.get("id", "")), options)
 
 
 def _is_program(step: Json) -> bool:
@@ -154,14 +153,18 @@ def _given(query: QueryParams) -> dict[str, str]:
     return {key: value.strip() for key, value in query.items() if value.strip()}
 
 
-def _run_filters(given: dict[str, str], now: datetime) -> Json:
-    """`now` must not move between pages, or `7d` would be another query than its cursor's."""
+def _run_filters(given: dict[str, str], source: Source) -> Json:
     filters: Json = dict(given)
+    now = source.captured  # if it moved between pages, `7d` would be another query than its cursor's
+    if "run_id" in given:
+        filters["run_id"] = source.run_id(given["run_id"])
     if "tags" in given:
         pairs = [each.partition("=") for each in given["tags"].replace(",", " ").split()]
         if not all(key and value for key, _, value in pairs):
             raise invalid("write tags as KEY=VALUE, such as mode=agent cohort=baseline.")
         filters["tags"] = {key: value for key, _, value in pairs}
+        if len(filters["tags"]) < len(set(pairs)):
+            raise invalid("a run has one value for each tag, so give each key once.")
     for key in given.keys() & {"from", "to"}:
         try:
             filters[key] = (

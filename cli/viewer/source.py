@@ -48,14 +48,11 @@ class Source:
         self._capture()
 
     def reload(self) -> None:
-        self.evidence.close()  # first, because a capture may pin half of the process's descriptors
+        """If the traces cannot be read now, the earlier capture goes on answering."""
+        earlier = self.evidence
+        self._capture()
         self._answers.clear()
-        try:
-            self._capture()
-        except EvidenceError as error:
-            if self.grant.inspection:
-                self.refusal = error
-            raise
+        earlier.close()
 
     def _capture(self) -> None:
         traces, inspection, private = self.grant
@@ -79,17 +76,18 @@ class Source:
         return answer
 
     def run(self, name: str) -> RunView:
-        """`name` is whatever `ptc show` takes: an ID, its start, or `latest`."""
         return self.kept("run", name, lambda: self._run(name))
 
-    def _run(self, name: str) -> RunView:
-        evidence = self.evidence
+    def run_id(self, name: str) -> str:
+        """`name` is whatever `ptc show` takes: an ID, its start, or `latest`."""
         try:
-            opened = evidence.open(name)
+            return self.evidence.trace(name).run.run_id
         except EvidenceError:  # only now is it worth a search of every ID
-            opened = evidence.open(find_run(evidence, name))
-        run_id = opened["run"]["run_id"]
-        events = evidence.items(run_id, "activity")
+            return find_run(self.evidence, name)
+
+    def _run(self, name: str) -> RunView:
+        evidence, run_id = self.evidence, self.run_id(name)
+        opened, events = evidence.open(run_id), evidence.items(run_id, "activity")
         steps = timeline(islice(events, MAX_EVENTS))
         whole, recorded = next(events, None) is None, evidence.recorded_calls(run_id)
         covered = None if recorded is None else overlay(opened["run"], steps, recorded, read_whole=whole)

@@ -65,6 +65,7 @@ def test_the_browser_cannot_name_a_file(served, tmp_path):
     [
         ("?statsu=ok", 400, "Did you mean status?"),
         ("?tags=mode", 400, "KEY=VALUE"),
+        ("?tags=mode=a+mode=b", 400, "each key once"),
         ("?cursor=x", 400, "next_cursor"),
         ("?status=none", 200, "No run matches"),
         ("run", 404, "ptc runs"),
@@ -232,3 +233,44 @@ def test_no_admitted_shape_breaks_a_page(served):
         paths = [f"read?collection={name}&" for name in shown] + ["run?", f"compare?id={other.run_id}&"]
         for path in paths:
             assert viewer.ask(f"{path}id={story.run_id}").status == 200, (path, story.run_id)
+
+
+def test_a_reload_that_fails_leaves_the_earlier_evidence_whole(served):
+    store, viewer = served
+    store.save(store.rich())
+    viewer.reload()
+    moved = store.traces.rename(store.root / "moved")
+    status = viewer.reload().status
+    moved.rename(store.traces)
+    page = viewer.ask("read?id=latest&collection=turns").text
+    assert (status, "Complete private overlay" in page, "be brief" in page) == (409, True, True)
+
+
+@pytest.mark.parametrize(
+    ("query", "found"), [("status=open", "going"), ("run_id=do", "done"), ("run_id=latest", "going")]
+)
+def test_filters_select_what_those_of_the_commands_do(served, query, found):
+    store, viewer = served
+    store.save(store.story("done").stop(), store.story("going", second=1))
+    viewer.reload()
+    page = viewer.ask("?" + query).body
+    assert re.findall('name="id" value="([^"]+)', page) == [found]
+    assert ("<option selected>open" in page) == (query == "status=open")
+
+
+def test_a_notice_claims_no_more_than_the_trace_shows(served):
+    store, _ = served
+    running, lossy = store.story(1).begin(), store.story(2).begin()
+    store.trace_path(running).write_bytes(running.trace())
+    assert "sealed when the run ends" in notice(served, running)
+    lossy.call("lookup", {}, OK)
+    lossy.records.clear()
+    store.save(lossy.stop().drop(*lossy.of("capability-started"), *lossy.of("capability-stopped")))
+    assert "No model or tool call was seen. The trace dropped events." in notice(served, lossy)
+
+
+def test_an_error_says_where_it_happened(served):
+    store, viewer = served
+    store.save(store.story().begin().fail(message="no", line=2, function="main/run"))
+    viewer.reload()
+    assert "line 2 in main/run" in viewer.ask("run?id=failed").text
