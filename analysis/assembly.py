@@ -17,8 +17,8 @@ from ..kernel import (
 )
 from ..kernel.documents.host import Host, load_host
 from ..kernel.providers import Installation, ProviderFactory
+from .files import StrPath
 from .providers import FACTORIES
-from .writing.destinations import StrPath
 
 Input = Mapping[str, Any] | StrPath
 

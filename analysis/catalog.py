@@ -15,7 +15,7 @@ from ptclisp.codec import JsonError, decode, encode
 
 from .ceilings import Deadline
 from .errors import EvidenceError
-from .files import Directory, Member, StrPath, read_range, trace_name, valid_stem
+from .files import PRIVATE_SUFFIX, Directory, Member, StrPath, read_range, trace_name, valid_stem
 from .inspection.container import FOOTER_BYTES, HEADER_BYTES, SUFFIX, Footer, id_digest, read_ends
 from .queries.index import Index
 from .queries.options import CATALOG_OPTIONS, PRIVATE_TEXT_BYTES, checked, merged, with_fingerprints
@@ -179,7 +179,7 @@ def _probe_trace(directory: Directory, names: list[str]) -> Half:
         return probe
     seen, member, head, tail = probe
     fields: Json = {"trace_bytes": member.size}
-    present = {"trace_present": "private" if names[0].endswith(".private.jsonl") else "sanitized"}
+    present = {"trace_present": "private" if names[0].endswith(PRIVATE_SUFFIX) else "sanitized"}
     tail = tail[: tail.rfind(b"\n") + 1]
     if member.size > PROBE_BYTES:  # each window may cut a line
         head, tail = head[: head.rfind(b"\n") + 1], tail.partition(b"\n")[2]

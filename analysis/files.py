@@ -15,6 +15,7 @@ from .errors import EvidenceError
 TRACE_SUFFIX = ".jsonl"
 PRIVATE_SUFFIX = ".private.jsonl"
 OLD_INSPECTION_SUFFIX = ".inspection.jsonl"
+HIDDEN_PREFIX = ".ptc-private-"  # of what is still being written
 
 valid_stem = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,255}").fullmatch
 

@@ -3,7 +3,6 @@
 A profile is a value. Whoever has another kind of evidence makes one, and hands it to `ProfileSession`.
 """
 
-import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ from ptclisp.codec import encode
 
 from .. import preludes
 from ..kernel.capability import Capability
+from ..kernel.recording.vocabulary import digest
 from . import ceilings
 from .capabilities import analysis_capabilities, catalog_capability
 from .errors import EvidenceError
@@ -126,7 +126,7 @@ class Profile(NamedTuple):
     def digest(self) -> str:
         """Commits to the contract and to the source of the shipped preludes."""
         sources = {component.id: component.source_hash for component in preludes.closure(self.components)}
-        return "sha256:" + hashlib.sha256(encode([self.describe(), sources])).hexdigest()
+        return digest(encode([self.describe(), sources]))
 
 
 _FORMATS = ["clojure", "jsonl"]

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..kernel import KernelError, RunResult, Sink, load_project
 from .assembly import Input, input_warnings, load_application, load_kernel
+from .files import StrPath
 from .replay import companion
 from .replay.recorder import Recorder
 from .writing.artifacts import Destinations, RunFiles
-from .writing.destinations import StrPath, check_directory
+from .writing.destinations import check_directory
 from .writing.envelope import Envelope, diagnostic
 from .writing.layout import DIRECTORIES, prepare_root
 

@@ -11,7 +11,8 @@ from ptclisp.evaluation import State
 from ptclisp.hints import one_of
 
 from ..kernel import Application, Evaluation, Kernel, KernelError, KernelSession, Mission
-from .writing.destinations import StrPath, check_directory
+from .files import StrPath
+from .writing.destinations import check_directory
 from .writing.separation import require_separate
 from .writing.sinks import TraceFile, trace_path
 

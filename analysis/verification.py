@@ -1,15 +1,15 @@
 """Check evidence offline, by the rules of admission, and report every damaged file."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from ..kernel.recording.vocabulary import digest
 from .ceilings import OPERATOR
 from .errors import EvidenceError
-from .files import OLD_INSPECTION_SUFFIX, Directory, StrPath, shown, trace_name
+from .files import HIDDEN_PREFIX, OLD_INSPECTION_SUFFIX, Directory, StrPath, shown, trace_name
 from .inspection.artifact import Artifact, Budget
 from .inspection.capture import Pairing, admit
 from .inspection.container import SUFFIX
@@ -107,7 +107,7 @@ def _walk(root: Path) -> Iterator[Path]:
         raise EvidenceError("source_unavailable", f"{error.filename} cannot be read ({error.strerror}).")
 
     for folder, folders, names in os.walk(root, onerror=refuse):
-        folders[:] = [name for name in folders if not name.startswith(".ptc-private-")]
+        folders[:] = [name for name in folders if not name.startswith(HIDDEN_PREFIX)]
         for name in [*names, *folders]:
             result = name.endswith(".json") and os.path.basename(folder) == "results"
             if result or name.endswith((SUFFIX, OLD_INSPECTION_SUFFIX)) or trace_name(name):
@@ -164,7 +164,7 @@ def _check_results(paths: list[Path], traces: list[Trace], report: Report) -> No
             if not path.is_file():  # reading a pipe would never end
                 raise EvidenceError("not_regular", "a result must be a regular file")
             own = by_id.get(path.name.removesuffix(".json").removesuffix(".private"))
-            digest = "sha256:" + hashlib.sha256(path.read_bytes().removesuffix(b"\n")).hexdigest()
-            if not any(run_item(trace)["result_hash"] == digest for trace in ([own] if own else traces)):
+            found = digest(path.read_bytes().removesuffix(b"\n"))
+            if not any(run_item(trace)["result_hash"] == found for trace in ([own] if own else traces)):
                 whose = "its run's trace" if own else "any trace given"
                 raise EvidenceError("result_hash_mismatch", f"its hash is not the result_hash of {whose}")

@@ -43,6 +43,11 @@ class CapabilityError(Exception):
         return envelope
 
 
+def run_closed() -> CapabilityError:
+    """The answer to a call whose evaluation ended first."""
+    return CapabilityError("run_closed", kind="capability_unavailable")
+
+
 class Capability:
     """`function` takes one dict of JSON arguments and returns JSON data. It may be async.
 

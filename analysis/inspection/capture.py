@@ -1,8 +1,8 @@
 """Admit a set of artifacts against a trace snapshot: all of them, or none with nothing left open."""
 
-import hashlib
 import weakref
 
+from ...kernel.recording.vocabulary import digest
 from ..ceilings import Ceilings
 from ..errors import EvidenceError
 from ..files import OLD_INSPECTION_SUFFIX, Directory, Member, shown
@@ -131,11 +131,11 @@ class Inspection:
         except BaseException as error:
             self.close()
             if isinstance(error, EvidenceError) and error.code in _ONE_FILE and not selected:
-                way_on = "Move that file away, or select other runs with --run."
+                way_on = "Move that file away, or select other runs, as `ptc repl --run` does."
                 raise EvidenceError(error.code, f"{error.message.removesuffix('.')}. {way_on}") from None
             raise
         parts = [b"inspection_snapshot_v1", traces.identity.encode(), *sorted(digests.values())]
-        self.identity = "sha256:" + hashlib.sha256(b"\0".join(parts)).hexdigest()
+        self.identity = digest(b"\0".join(parts))
 
 
 def _close(artifacts: list[Artifact]) -> None:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ptclisp.codec import encode
 
+from ...kernel.recording.vocabulary import MAX_NESTING, digest
 from ...kernel.usage import MODEL_CAPABILITY
 from ..errors import EvidenceError
 from ..scalars import is_digest, is_text, is_timestamp
@@ -13,7 +14,6 @@ from .container import ENVELOPE_KEYS, encode_record
 
 Record = dict[str, Any]
 
-MAX_NESTING = 53
 _DECISION_CAPABILITY = "decision-request"
 _BEFORE_ARGUMENTS = b',"payload":{"arguments":'
 
@@ -88,7 +88,7 @@ def check_record(record: Any, spelling: bytes | None = None) -> None:
         text = spelling or encode_record(record)
         start = text.index(_BEFORE_ARGUMENTS) + len(_BEFORE_ARGUMENTS)
         arguments = memoryview(text)[start : text.rindex(b',"environment":"workflow"')]
-        if payload["request_hash"] != "sha256:" + hashlib.sha256(arguments).hexdigest():
+        if payload["request_hash"] != digest(arguments):
             raise malformed("request_hash must be the hash of the arguments")
 
 
@@ -97,7 +97,7 @@ def malformed(rule: str) -> EvidenceError:
 
 
 def value_hash(value: Any) -> str:
-    return "sha256:" + hashlib.sha256(encode(value)).hexdigest()
+    return digest(encode(value))
 
 
 def _payload_keys(kind: str, shape: Shape, payload: Record, version: int) -> set[str]:

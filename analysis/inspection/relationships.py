@@ -1,11 +1,8 @@
 """Typed links between items. Each gives the exact options of the next read, and how far it is proven."""
 
-from typing import Any
-
+from ..queries.pages import Json
 from .correlation import Facts
 from .ledger import Ledger, Note, Prelude, Program
-
-Json = dict[str, Any]
 
 _KINDS = {
     "boundary_failure": ("causation", "activity"),

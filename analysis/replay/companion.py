@@ -12,8 +12,7 @@ from ...kernel import KernelError, Project
 from ...kernel.capability import EFFECTS
 from ...kernel.recording.vocabulary import DIGEST, NAME
 from ...kernel.schemas import Schema, closed, pointer
-from ..files import valid_stem
-from ..writing.destinations import StrPath
+from ..files import StrPath, valid_stem
 from ..writing.layout import private_directory
 from ..writing.publication import NewFile
 

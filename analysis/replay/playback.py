@@ -10,6 +10,7 @@ from ptclisp.codec import encode
 from ptclisp.library.parallel import STRAND
 
 from ...kernel import Application, Capability, CapabilityError, Kernel, RunError, RunResult
+from ...kernel.capability import run_closed
 from ...kernel.recording.vocabulary import digest
 from ...kernel.usage import MODEL_CAPABILITY
 from ..errors import EvidenceError
@@ -198,7 +199,7 @@ class _Replayed(Capability):
     def invoke(self, call: "Call") -> Any:
         playback, number = self._playback, call.admission
         if number is None and playback.is_past_its_item() and _is_cut_off(call):
-            raise _closed()
+            raise run_closed()
         try:
             if number is None:
                 raise playback.stray(call)
@@ -232,11 +233,7 @@ class _Recorded(CapabilityError):
 
 def _stop(call: "Call", error: RunError) -> dict[str, Any]:
     call.run.abort(error)
-    return _closed().envelope()
-
-
-def _closed() -> CapabilityError:
-    return CapabilityError("run_closed", kind="capability_unavailable")
+    return run_closed().envelope()
 
 
 def _is_cut_off(call: "Call") -> bool:

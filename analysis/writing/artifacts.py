@@ -8,8 +8,9 @@ from typing import NamedTuple, Self
 
 from ...kernel.documents.project import Artifacts
 from ...kernel.errors import KernelError
+from ..files import StrPath
 from ..inspection.container import SUFFIX
-from .destinations import DestinationError, StrPath
+from .destinations import DestinationError
 from .layout import DIRECTORIES
 from .publication import NewFile
 from .sinks import SealedFile, TraceFile, trace_path

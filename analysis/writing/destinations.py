@@ -7,8 +7,6 @@ from pathlib import Path
 
 from ...kernel.errors import KernelError
 
-StrPath = str | os.PathLike[str]
-
 
 class DestinationError(KernelError):
     """A file that cannot be written: found before the work (`destination`) or after it (`publication`)."""

@@ -12,7 +12,8 @@ from typing import Any, Self
 from ptclisp.codec import encode
 
 from ...kernel.errors import KernelError, RunError
-from .destinations import DestinationError, StrPath
+from ..files import StrPath
+from .destinations import DestinationError
 from .publication import NewFile
 
 SCHEMA_VERSION = 4

@@ -6,7 +6,8 @@ from ptclisp.codec import decode
 
 from ...kernel.providers.llm.fixtures import fixture_lines
 from ...kernel.recording.sinks import Sink
-from .destinations import DestinationError, StrPath
+from ..files import StrPath
+from .destinations import DestinationError
 from .publication import NewFile
 
 

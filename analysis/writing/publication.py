@@ -14,9 +14,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
-from .destinations import DestinationError, StrPath, check_directory, unavailable
-
-HIDDEN_PREFIX = ".ptc-private-"
+from ..files import HIDDEN_PREFIX, StrPath
+from .destinations import DestinationError, check_directory, unavailable
 
 # The specification of inspection artifacts has its own names for two faults.
 _EXISTS = {"inspection": "inspection_destination_exists"}

@@ -4,7 +4,8 @@ import itertools
 from collections.abc import Mapping
 from pathlib import Path
 
-from .destinations import DestinationError, StrPath
+from ..files import StrPath
+from .destinations import DestinationError
 
 
 class DirectoryConflict(DestinationError):

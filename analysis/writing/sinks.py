@@ -4,15 +4,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
+from ..files import PRIVATE_SUFFIX, TRACE_SUFFIX, StrPath
 from ..inspection import container
-from .destinations import DestinationError, StrPath
+from .destinations import DestinationError
 from .publication import NewFile
-
-TRACE_SUFFIX, PRIVATE_TRACE_SUFFIX = ".jsonl", ".private.jsonl"
 
 
 def trace_path(directory: StrPath, run_id: str, private: bool) -> Path:
-    return Path(directory, run_id + (PRIVATE_TRACE_SUFFIX if private else TRACE_SUFFIX))
+    return Path(directory, run_id + (PRIVATE_SUFFIX if private else TRACE_SUFFIX))
 
 
 class _FileSink:
@@ -55,8 +54,8 @@ class TraceFile(_FileSink):
 
     def __init__(self, path: StrPath, *, private: bool = False) -> None:
         name = Path(path).name
-        if not name.endswith(TRACE_SUFFIX) or name.endswith(PRIVATE_TRACE_SUFFIX) != private:
-            wanted = PRIVATE_TRACE_SUFFIX if private else f"{TRACE_SUFFIX} but not {PRIVATE_TRACE_SUFFIX}"
+        if not name.endswith(TRACE_SUFFIX) or name.endswith(PRIVATE_SUFFIX) != private:
+            wanted = PRIVATE_SUFFIX if private else f"{TRACE_SUFFIX} but not {PRIVATE_SUFFIX}"
             message = (
                 f"{path}: the name of a {'private' if private else 'normal'} trace must end in {wanted}."
             )

@@ -8,9 +8,10 @@ from pathlib import Path
 from ptclisp.hints import did_you_mean
 
 from ... import examples
+from ...analysis.files import HIDDEN_PREFIX
 from ...analysis.writing.destinations import DestinationError
 from ...analysis.writing.envelope import Envelope
-from ...analysis.writing.publication import HIDDEN_PREFIX, new_directory
+from ...analysis.writing.publication import new_directory
 from ..options import add_envelope
 from ..refusal import bad_arguments
 from ..terminal import say

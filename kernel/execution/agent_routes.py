@@ -11,7 +11,7 @@ from ptclisp.errors import LispError
 from ptclisp.hints import one_of
 from ptclisp.maps import lookup
 
-from ..crossing import clip, keywords, lisp_to_json
+from ..crossing import MAX_MESSAGE_BYTES, clip, keywords, lisp_to_json
 from ..errors import RunError
 from ..limits import CATALOG, exceeded
 from ..recording.inspection import exception_fields
@@ -22,7 +22,7 @@ from .routes import malformed, result_faults, route
 from .run import Run
 from .scope import Scope
 
-_MAX_REQUEST_BYTES, _MAX_MESSAGE_BYTES = 262_144, 4_096
+_MAX_REQUEST_BYTES = 262_144
 _MAX_TURNS, _MAX_TRANSCRIPT_CHARS = 128, 1_000_000
 
 _LAST_TURNS = {
@@ -207,7 +207,7 @@ def _ending(
     kind: str = "workflow_failed",
 ) -> RunError:
     """`explained` is the message with run-time values in it, for whoever may see those."""
-    details = facts | ({"message": clip(explained, _MAX_MESSAGE_BYTES)[0]} if explained else {})
+    details = facts | ({"message": clip(explained, MAX_MESSAGE_BYTES)[0]} if explained else {})
     return RunError("execution", code, message, kind=kind, reason=reason, facts=facts, details=details)
 
 

@@ -14,7 +14,7 @@ from ptclisp.codec import encode
 from ptclisp.errors import LispError
 from ptclisp.toolbox import Raised
 
-from ..capability import Capability, CapabilityError
+from ..capability import Capability, CapabilityError, run_closed
 from ..crossing import MAX_DEPTH, host_to_json, is_too_deep, keywords, lisp_to_json
 from ..errors import RunError
 from ..limits import exceeded
@@ -88,7 +88,7 @@ class Call:
     def cancel(self) -> None:
         """The evaluation has ended. Answer its waiting thread, and stop the work if it is a coroutine."""
         self._cancelled = True
-        self.reply.put((_cancelled(), None))
+        self.reply.put((run_closed().envelope(), None))
         if task := self._task:
             with suppress(RuntimeError):  # its loop has closed meanwhile
                 task.get_loop().call_soon_threadsafe(task.cancel)
@@ -196,7 +196,7 @@ def _dispatch(scope: "Scope", call: Call) -> Envelope:
     name = capability.name
     where, began = {**scope.environment.where, "name": name}, monotonic()
     is_model = name == MODEL_CAPABILITY and kind == "workflow"
-    envelope = _cancelled()
+    envelope = run_closed().envelope()
     try:
         capability.admit(call)
     except CapabilityError as error:
@@ -252,7 +252,7 @@ def _perform(scope: "Scope", call: Call) -> tuple[Envelope, BaseException | None
         return CapabilityError("live_provider_tasks", kind="limit_exceeded", message=message).envelope(), None
     if not scope.open:
         tasks.give_back()
-        return _cancelled(), None
+        return run_closed().envelope(), None
 
     def work() -> tuple[Envelope, BaseException | None]:
         try:
@@ -309,10 +309,6 @@ def copy_result(call: Call, value: Any) -> Any:
         message = f"The result is nested more than {MAX_DEPTH} deep."
         raise CapabilityError("invalid_provider_return", message, kind="invalid_result")
     return call.run.redact.result(value, encoded)
-
-
-def _cancelled() -> Envelope:
-    return CapabilityError("run_closed", kind="capability_unavailable").envelope()
 
 
 def _keep_output(

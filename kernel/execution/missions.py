@@ -9,7 +9,7 @@ from ptclisp.errors import LispError
 from ptclisp.limits import Limits
 from ptclisp.program import Program
 
-from ..crossing import bounded_prints, clip, keywords, lisp_to_lisp
+from ..crossing import MAX_MESSAGE_BYTES, bounded_prints, clip, keywords, lisp_to_lisp
 from ..limits import exceeded
 from ..recording.vocabulary import digest
 from .continuation import Evaluation, advance, is_oversized, refusal
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from ..environment import Environment
 
 _SOURCE_NAME = "<mission>"
-_MAX_MESSAGE_BYTES = 4_096
 
 
 def evaluate_in_mission(
@@ -112,8 +111,8 @@ def _diagnostic(error: LispError, mission: "Environment") -> dict[str, Any]:
             report = report.replace(f"{component.file}:", f"<{component.id}>:")
     fields: dict[str, Any] = {
         "reason": error.reason,
-        "message": clip(error.message, _MAX_MESSAGE_BYTES)[0],
-        "report": clip(report, 2 * _MAX_MESSAGE_BYTES)[0],
+        "message": clip(error.message, MAX_MESSAGE_BYTES)[0],
+        "report": clip(report, 2 * MAX_MESSAGE_BYTES)[0],
     }
     for _, position in error.stack:
         if position.file == _SOURCE_NAME:

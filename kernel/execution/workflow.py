@@ -9,7 +9,7 @@ from ptclisp.maps import lookup
 from ptclisp.program import Program
 from ptclisp.values import Keyword
 
-from ..crossing import bounded_prints, clip, is_too_deep, lisp_to_json
+from ..crossing import MAX_MESSAGE_BYTES, bounded_prints, clip, is_too_deep, lisp_to_json
 from ..errors import RunError
 from ..limits import exceeded
 from ..recording.vocabulary import digest, failure_class
@@ -17,8 +17,6 @@ from ..schemas import pointer
 from ..usage import terminal_usage
 from .run import EMPTY, Run
 from .scope import Scope
-
-_MAX_MESSAGE_BYTES = 4_096
 
 
 class RunResult:
@@ -177,7 +175,7 @@ def _accept(run: Run, value: Any, result: RunResult) -> RunError | None:
 
 def _diagnose(scope: Scope, cause: LispError) -> RunError:
     run = scope.run
-    details = {"message": clip(cause.message, _MAX_MESSAGE_BYTES)[0]}
+    details = {"message": clip(cause.message, MAX_MESSAGE_BYTES)[0]}
     if position := cause.position:
         details |= {"line": position.line, "column": position.column, "function": cause.stack[0].function}
     if breach := scope.breach(cause, "execution"):
@@ -203,7 +201,7 @@ def _diagnose(scope: Scope, cause: LispError) -> RunError:
         error.details |= error.facts
     said = _explanation(cause.raw) or _explanation(lookup(cause.raw, "reason"))
     if said and said not in cause.message:
-        error.explanation = clip(said, _MAX_MESSAGE_BYTES)[0]
+        error.explanation = clip(said, MAX_MESSAGE_BYTES)[0]
     return error
 
 

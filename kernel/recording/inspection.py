@@ -6,10 +6,10 @@ from typing import Any
 
 from ptclisp.codec import encode
 
-from ..crossing import clip, is_too_deep
+from ..crossing import MAX_MESSAGE_BYTES, clip, is_too_deep
 from .clock import timestamp
 from .sinks import Sink
-from .vocabulary import digest
+from .vocabulary import MAX_NESTING, digest
 
 # Unlike every object inside it, the envelope has its keys in this order.
 _ENVELOPE = (
@@ -17,8 +17,7 @@ _ENVELOPE = (
     b'"record_type":"%b","correlation":%b,"payload":%b}'
 )
 
-_MAX_NESTING = 53
-_MAX_FRAMES, _MAX_STACK_BYTES, _MAX_MESSAGE_BYTES, _MAX_CLASS_BYTES = 64, 65_536, 4_096, 1_024
+_MAX_FRAMES, _MAX_STACK_BYTES, _MAX_CLASS_BYTES = 64, 65_536, 1_024
 
 
 class InspectionLog:
@@ -28,8 +27,8 @@ class InspectionLog:
         self._sink, self._ids, self._count = sink, (encode(run_id), encode(trace_id)), 0
 
     def record(self, kind: str, correlation: dict[str, Any], payload: dict[str, Any]) -> None:
-        if is_too_deep(payload, _MAX_NESTING - 1):
-            raise OverflowError(f"a record may nest at most {_MAX_NESTING} containers")
+        if is_too_deep(payload, MAX_NESTING - 1):
+            raise OverflowError(f"a record may nest at most {MAX_NESTING} containers")
         self._count += 1
         body = kind.encode(), encode(correlation), encode(payload)
         self._sink.write(_ENVELOPE % (*self._ids, self._count, timestamp(), *body))
@@ -54,7 +53,7 @@ def exception_fields(error: BaseException, redact: Callable[[str], str]) -> dict
     kind = type(error)
     name = kind.__qualname__ if kind.__module__ == "builtins" else f"{kind.__module__}.{kind.__qualname__}"
     try:
-        message, message_cut = clip(redact(str(error)), _MAX_MESSAGE_BYTES)
+        message, message_cut = clip(redact(str(error)), MAX_MESSAGE_BYTES)
     except Exception:  # its own __str__ failed
         message, message_cut = "", True
     frames = traceback.extract_tb(error.__traceback__, limit=-_MAX_FRAMES - 1)

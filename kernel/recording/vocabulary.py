@@ -20,6 +20,8 @@ TAGS = {
     "stage": ("started", "planning", "executing", "validating", "completed", "failed"),
     "suite": ("unit", "integration", "e2e", "conformance", "privacy"),
 }
+MAX_NESTING = 53  # the containers of an inspection record
+
 _KINDS = """
     capability_denied capability_unavailable event_sink_error inspection_sink_error invalid_annotation
     invalid_result limit_exceeded protocol_error provider_error result_exceeded timeout
@@ -56,7 +58,7 @@ _ACTION_KEYS = {"turn", "max_turns", "kind"}
 _PHASE_KEYS = {"phase", "phase_turn", "mission"}
 
 
-def digest(data: bytes) -> str:
+def digest(data: bytes | memoryview) -> str:
     return "sha256:" + sha256(data).hexdigest()
 
 

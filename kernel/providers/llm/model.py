@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...schemas import Schema, closed, pointer
-from ...usage import MAX_COUNT, read_usage, usd
+from ...usage import MAX_COUNT, TOKEN_KEYS, read_usage, usd
 
 if TYPE_CHECKING:
     from ...execution.dispatch import Call
@@ -26,7 +26,7 @@ _COUNT = {"type": "integer", "minimum": 0, "maximum": MAX_COUNT}
 _DOLLARS = {"type": "number", "minimum": 0, "maximum": 1_000_000}
 TOKENS = closed(
     {
-        **dict.fromkeys(("input", "output", "cache_creation", "cache_read"), _COUNT),
+        **dict.fromkeys(TOKEN_KEYS, _COUNT),
         "total_cost": {
             **closed({"currency": {"const": "USD"}, "microunits": _COUNT}, "currency", "microunits"),
             "type": ["number", "object"],
@@ -35,9 +35,7 @@ TOKENS = closed(
         },
     }
 )
-PRICES = closed(
-    dict.fromkeys(("input", "output", "cache_creation", "cache_read"), _DOLLARS), "input", "output"
-)
+PRICES = closed(dict.fromkeys(TOKEN_KEYS, _DOLLARS), "input", "output")
 
 
 class OutputLimit(NamedTuple):
