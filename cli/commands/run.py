@@ -1,6 +1,7 @@
 """`ptc run`: the value on stdout; prints and failures on stderr."""
 
 import argparse
+import shlex
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -56,6 +57,8 @@ def run(args: argparse.Namespace) -> int:
             observe=observer(lambda text: complain(text, "warning")),
         )
     _explain(done)
+    if done.result.error and "trace" in done.paths and args.trace_dir is None:
+        note(f"To see what led to it: {_show_command(done, args.path)}")
     # A value whose file could not be written is printed all the same: the work is done and paid for.
     if done.result.encoded is not None and not done.private:
         say_json(done.result.value)
@@ -91,6 +94,11 @@ def _explain(done: ProjectRun) -> None:
         complain(f"{error.phase}/{error.code}: {text}")
     if done.errors and "trace" in done.paths:
         note(f"trace: {done.paths['trace']}")
+
+
+def _show_command(done: ProjectRun, project: str) -> str:
+    words = ["ptc", "show", done.run_id, *["--project", project] * (project != ".")]
+    return shlex.join(words + ["--private"] * (done.result.private or "inspection" in done.paths))
 
 
 def _tags(pairs: list[str]) -> dict[str, str]:

@@ -108,6 +108,9 @@ def _choose(directory: Path) -> Path:
         if os.path.exists(directory / name):
             return directory / name
     others = sorted(file.name for file in directory.glob("*.ptc-project.json"))
-    way_on = f"Name one of: {', '.join(others)}." if others else "`ptc init DIRECTORY` makes a project."
+    if not others and (above := nearest_project(directory)):
+        way_on = f"Name the project around it: {above}"
+    else:
+        way_on = f"Name one of: {', '.join(others)}." if others else "`ptc init DIRECTORY` makes a project."
     message = f"{directory} holds no ptc-project.json or ptc.json. {way_on}"
     raise KernelError("application", "application_not_found", message)

@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import subprocess
 import sys
 
@@ -208,3 +209,15 @@ def test_text_or_source_in_place_of_a_file_is_explained(ptc, write_project):
     assert done.status == 3 and "not JSON text" in done.err and "1234" not in done.err
     done = ptc("run", "app/main.clj")
     assert done.status == 3 and "ptc repl app/main.clj" in done.err
+
+
+def test_a_failure_gives_a_command_that_shows_it(ptc, write_project):
+    write_project('(fail "no stock")', name="my app")
+    _, *command = shlex.split(ptc("run", "my app").err.partition("To see what led to it: ")[2])
+    assert command[-1] == "--private"
+    assert '"no stock"' in ptc(*command, "--private-unattended").out
+
+
+def test_a_directory_inside_a_project_names_that_project(ptc, write_project):
+    (write_project("1") / "lib").mkdir()
+    assert "Name the project around it: app/ptc-project.json" in ptc("run", "app/lib").err
