@@ -6,14 +6,14 @@ from functools import cached_property
 from pathlib import Path
 
 from ptclisp.compiler.names import RESERVED_NAMESPACES
-from ptclisp.components import Component, referenced_namespaces
-from ptclisp.errors import LispError
+from ptclisp.components import Component
 from ptclisp.hints import did_you_mean
 
 from ... import preludes
 from ...kernel.application import Application
 from ...kernel.documents.files import read_text
 from ...kernel.documents.manifest import load_manifest
+from ...kernel.documents.overrides import called, declared_namespace
 from ...kernel.documents.project import load_project, nearest_project
 from ...kernel.errors import KernelError
 
@@ -64,12 +64,7 @@ class Workspace:
         self._named, self._texts = named, dict[Path, str]()
         self._folders: dict[Path, dict[str, Path]] = {}
         self._manifests: dict[Path | None, Application] = {None: Application()}
-        self._swapped: dict[str, Path] = {}
-        for path in swapped:
-            if (namespace := preludes.namespace_of(self.text(path))) is None:
-                message = f"{path} declares no namespace. Begin it with (ns NAME)."
-                raise KernelError("application", "override_invalid", message)
-            self._swapped[namespace] = path
+        self._swapped = {declared_namespace(self.text(path), path): path for path in swapped}
         self.watched: set[Path] = set(swapped)
 
     def text(self, path: Path) -> str:
@@ -163,14 +158,6 @@ class Workspace:
             if namespace and (namespace not in index or file.stem == namespace):
                 index[namespace] = file
         return index
-
-
-def called(source: str) -> set[str]:
-    """The namespaces that a source names. One that cannot be read names none: compiling it says why."""
-    try:
-        return referenced_namespaces(source)
-    except LispError:
-        return set()
 
 
 def _is_source(name: str) -> bool:

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 from ptclisp.components import Component
 from ptclisp.errors import LispError, Position
 
+from ...kernel.documents.overrides import called
 from ...kernel.errors import KernelError
 from ...preludes import namespace_of
 from .examples import Group, Step, read_docstrings, read_test_file
-from .files import Workspace, called, is_test
+from .files import Workspace, is_test
 
 
 class Problem(NamedTuple):

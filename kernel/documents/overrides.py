@@ -92,12 +92,8 @@ def load_prelude(
     to depend on whichever others it calls, shipped libraries included.
     """
     source = read_text(Path(path), "application", "reference_missing")
-    if (namespace := preludes.namespace_of(source)) is None:
-        raise KernelError("application", _CODE, f"{path} declares no namespace. Begin it with (ns NAME).")
-    try:
-        called = referenced_namespaces(source) - {namespace}
-    except LispError:
-        called = set()  # the compiler reports the fault, with the file's name
+    namespace = declared_namespace(source, path)
+    needed = called(source) - {namespace}
     owners = {
         target: {
             preludes.namespace_of(item.source): item.id for item in application.resolved(target).values()
@@ -106,7 +102,21 @@ def load_prelude(
     }
     for target in [target for target in owners if namespace in owners[target]] or [mission]:
         ids = {name: name for name in preludes.names()} | owners[target]
-        needs = tuple(ids[name] for name in called if name in ids)
+        needs = tuple(ids[name] for name in needed if name in ids)
         component = Component(ids.get(namespace, namespace), source, needs, str(path))
         application = application.with_component(component, target)
     return application
+
+
+def declared_namespace(source: str, path: str | os.PathLike[str]) -> str:
+    if (namespace := preludes.namespace_of(source)) is None:
+        raise KernelError("application", _CODE, f"{path} declares no namespace. Begin it with (ns NAME).")
+    return namespace
+
+
+def called(source: str) -> set[str]:
+    """The namespaces that a source names. One that cannot be read names none: compiling it says why."""
+    try:
+        return referenced_namespaces(source)
+    except LispError:
+        return set()
