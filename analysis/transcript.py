@@ -1,5 +1,8 @@
 """The conversation of one run, certified whole and unambiguous, or refused."""
 
+import os
+from pathlib import Path
+
 from ptclisp.codec import encode
 
 from .ceilings import PROFILE
@@ -9,6 +12,9 @@ from .files import StrPath
 from .inspection.queries import compacted
 from .queries.collections import PROJECTION_NOT_INCLUDED, PROJECTION_SCOPE
 from .queries.pages import Json, fit
+from .writing.destinations import DestinationError
+from .writing.publication import NewFile
+from .writing.separation import require_separate
 
 MAX_TURNS = 1_000
 
@@ -17,6 +23,17 @@ def read_transcript(run_id: str, traces: StrPath, inspection: StrPath) -> Json:
     """Admit exactly this run from the two directories, and give its transcript."""
     with open_traces(traces, inspection=inspection, runs=[run_id], ceilings=PROFILE) as evidence:
         return evidence.transcript(run_id)
+
+
+def write_transcript(run_id: str, traces: StrPath, inspection: StrPath, path: StrPath) -> Json:
+    """The same, in a new private file that stands apart from both directories and behind no link."""
+    parent = Path(path).parent
+    _refuse_links(parent)
+    require_separate({"--traces": traces, "--inspection": inspection, "--private-output": parent})
+    with NewFile(path, "transcript", private=True) as file:
+        document = read_transcript(run_id, traces, inspection)
+        file.publish(encode(document) + b"\n")
+    return document
 
 
 def certified(evidence: Evidence, run_id: str) -> Json:
@@ -56,3 +73,12 @@ def certified(evidence: Evidence, run_id: str) -> Json:
         "conversation": conversation,
     }
     return fit([document], ceiling)
+
+
+def _refuse_links(directory: Path) -> None:
+    for step in (directory, *directory.parents):
+        if os.path.islink(step):
+            message = (
+                f"{step} is a symbolic link. Write {os.path.realpath(directory)} if you mean that place."
+            )
+            raise DestinationError("destination_unsafe", message)

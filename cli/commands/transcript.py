@@ -1,16 +1,11 @@
 """`ptc transcript`: one run's whole model conversation, in a new private file."""
 
 import argparse
-import os
 from pathlib import Path
 
-from ptclisp.codec import encode
-
-from ...analysis import read_transcript
 from ...analysis.errors import EvidenceError
+from ...analysis.transcript import write_transcript
 from ...analysis.writing.destinations import DestinationError
-from ...analysis.writing.publication import NewFile
-from ...analysis.writing.separation import require_separate
 from ..refusal import Refusal
 from ..terminal import say_json
 
@@ -36,26 +31,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    parent = Path(args.private_output).parent
     try:
-        _refuse_links(parent)
-        require_separate(
-            {"--traces": args.traces, "--inspection": args.inspection, "--private-output": parent}
-        )
-        with NewFile(args.private_output, "transcript", private=True) as file:
-            document = read_transcript(args.run_id, args.traces, args.inspection)
-            file.publish(encode(document) + b"\n")
+        document = write_transcript(args.run_id, args.traces, args.inspection, args.private_output)
     except (DestinationError, EvidenceError) as error:
         raise Refusal(f"transcript/{_CODES.get(error.code, error.code)}", error.message) from None
     turns = sum(len(stream["turns"]) for stream in document["conversation"]["streams"])
-    say_json({"command": "transcript", "path": str(file.path), "run_ref": args.run_id, "turns": turns})
+    say_json(
+        {
+            "command": "transcript",
+            "path": str(Path(args.private_output)),
+            "run_ref": args.run_id,
+            "turns": turns,
+        }
+    )
     return 0
-
-
-def _refuse_links(directory: Path) -> None:
-    for step in (directory, *directory.parents):
-        if os.path.islink(step):
-            message = (
-                f"{step} is a symbolic link. Write {os.path.realpath(directory)} if you mean that place."
-            )
-            raise DestinationError("destination_unsafe", message)
