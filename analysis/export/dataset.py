@@ -23,6 +23,9 @@ def check_destination(path: StrPath, tables: Iterable[str]) -> Path:
         message = "a dataset is written to a directory, not a URL. Export to one, then copy it there."
         raise EvidenceError("destination_unavailable", message)
     root = Path(path).absolute()
+    if os.fsencode(root).decode(errors="replace") != str(root):
+        message = f"Parquet's library takes only UTF-8 paths, and {root} is not one. Name another place."
+        raise EvidenceError("destination_unavailable", message)
     names = set(os.listdir(root)) if os.path.lexists(root) else set()
     if _LOCK not in names and any(name[0] not in "._" for name in names.difference(tables)):
         message = f"{path} holds other files. Name a dataset, or a new or empty directory."

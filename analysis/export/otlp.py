@@ -87,7 +87,8 @@ class _Protobuf:
         self._span_keys = list(map(self._key, keys))
 
     def request(self, spans: list[Span]) -> bytes:
-        service = self._attributes({"service.name": os.environ.get("OTEL_SERVICE_NAME") or "ptclisp"})
+        name = os.environb.get(b"OTEL_SERVICE_NAME", b"").decode(errors="replace")
+        service = self._attributes({"service.name": name or "ptclisp"})
         scope = {"scope": {"name": "ptclisp"}, "spans": list(map(self._span, spans))}
         resource = {"resource": {"attributes": service}, self._key("scope_spans"): [scope]}
         return self._bytes({self._key("resource_spans"): [resource]})

@@ -7,6 +7,7 @@ record of what the dataset holds, so datasets can be copied, merged and trimmed 
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,7 +39,7 @@ class Exported(NamedTuple):
 
 
 class _Held(NamedTuple):
-    """What the dataset has of a run. `part` is its path below each table."""
+    """One copy of a run in the dataset. `part` is its path below each table."""
 
     trace_id: str
     events: int
@@ -56,31 +57,28 @@ def check_destination(path: StrPath) -> Path:
 def export_parquet(
     evidence: Evidence, path: StrPath, *, progress: Progress | None = None, **filters: Any
 ) -> Exported:
-    """Add the runs that the filters select. One that was exported open, and has grown since, is replaced."""
+    """Add the runs that the filters select. One that has grown since, or is there twice, is replaced."""
     root, traces = check_destination(path), selected(evidence, filters)
     try:
         with dataset.locked(root):
             held = _held(root, traces)
-            sorted_runs: dict[str, list[Trace]] = {
-                "added": [],
-                "updated": [],
-                "unchanged": [],
-                "conflict": [],
-            }
+            groups: dict[str, list[Trace]] = {name: [] for name in Exported._fields}
             for trace in traces:
-                sorted_runs[_compare(trace, held.get(trace.run.run_id))].append(trace)
-            added, updated, unchanged, conflicts = sorted_runs.values()
-            done, total = iter(range(1, len(traces) + 1)), len(added) + len(updated)
-            for part in _parts(added + updated):
+                groups[_compare(trace, held.get(trace.run.run_id, []))].append(trace)
+            added, updated, unchanged, conflicts = groups.values()
+            done, total = count(1), len(added) + len(updated)
+            for runs in _parts(added + updated):
                 with dataset.change(root) as draft:
-                    _write(draft, part, lambda: progress and progress(next(done), total))
-                    _remove(root, draft, [trace.run.run_id for trace in part], held)
+                    # In this order, since the new part may have the name of one that held these runs.
+                    _remove(root, draft, [trace.run.run_id for trace in runs], held)
+                    _write(draft, runs, lambda: progress and progress(next(done), total))
     except OSError as error:
         raise unwritable(path, error) from None
     return Exported(len(added), len(updated), len(unchanged), [trace.run.run_id for trace in conflicts])
 
 
-def _held(root: Path, traces: list[Trace]) -> dict[str, _Held]:
+def _held(root: Path, traces: list[Trace]) -> dict[str, list[_Held]]:
+    """A run has several copies only where datasets were merged."""
     files = [str(file) for file in (root / "runs").glob("date=*/[!._]*.parquet")]
     if not files:
         return {}
@@ -91,22 +89,31 @@ def _held(root: Path, traces: list[Trace]) -> dict[str, _Held]:
         )
     except (pa.ArrowException, OSError) as error:
         raise _damaged(error) from None
-    return {
-        run_id: _Held._make((*facts, "/".join(file.split("/")[-2:])))
-        for run_id, *facts, file in zip(*found.to_pydict().values())
-    }
+    held: dict[str, list[_Held]] = {}
+    for run_id, *facts, file in zip(*found.to_pydict().values()):
+        held.setdefault(run_id, []).append(_Held._make((*facts, "/".join(file.split("/")[-2:]))))
+    return held
 
 
-def _compare(trace: Trace, held: _Held | None) -> str:
-    if held is None:
+def _compare(trace: Trace, copies: list[_Held]) -> str:
+    """The field of `Exported` that this run counts under."""
+    if not copies:
         return "added"
+    if not all(_same_run(trace, held) for held in copies):
+        return "conflicts"
+    events, sizes = trace.run.total.events, [held.events for held in copies]
+    return "unchanged" if sizes == [events] or max(sizes) > events else "updated"
+
+
+def _same_run(trace: Trace, held: _Held) -> bool:
     run = trace.run
-    if run.total.events < held.events:  # a copy that was taken while the run went on
-        stale = run.status is None and (run.trace_id, _date(trace)) == (held.trace_id, held.part[:15])
-        return "unchanged" if stale else "conflict"
-    if events_hash(trace.content, held.events) != held.events_hash:
-        return "conflict"
-    return "unchanged" if run.total.events == held.events else "updated"
+    if run.total.events < held.events:  # a trace that was copied while the run went on
+        return _is_open(trace) and run.trace_id == held.trace_id and held.part.startswith(_date(trace))
+    return events_hash(trace.content, held.events) == held.events_hash
+
+
+def _is_open(trace: Trace) -> bool:
+    return trace.run.duration_ms is None
 
 
 def _date(trace: Trace) -> str:
@@ -117,18 +124,18 @@ def _parts(traces: list[Trace]) -> Iterator[list[Trace]]:
     """Open runs get parts of their own, which keeps the files that may be rewritten small."""
     groups: dict[tuple[str, bool], list[Trace]] = {}
     for trace in traces:
-        groups.setdefault((_date(trace), trace.run.status is None), []).append(trace)
+        groups.setdefault((_date(trace), _is_open(trace)), []).append(trace)
     for group in groups.values():
         yield from _batches(group, _PART)
 
 
 def _batches(traces: list[Trace], events: int) -> Iterator[list[Trace]]:
-    batch, count = [], 0
+    batch, size = [], 0
     for trace in traces:
         batch.append(trace)
-        if (count := count + trace.run.total.events) >= events:
+        if (size := size + trace.run.total.events) >= events:
             yield batch
-            batch, count = [], 0
+            batch, size = [], 0
     if batch:
         yield batch
 
@@ -148,10 +155,10 @@ def _write(draft: Path, traces: list[Trace], tick: Callable[[], object]) -> None
                 writer.write_table(rows.take(table))
 
 
-def _remove(root: Path, draft: Path, run_ids: list[str], held: dict[str, _Held]) -> None:
+def _remove(root: Path, draft: Path, run_ids: list[str], held: dict[str, list[_Held]]) -> None:
     """Rewrite the parts that hold earlier rows of these runs, under the same names."""
     earlier = [run_id for run_id in run_ids if run_id in held]
-    for part in {held[run_id].part for run_id in earlier}:
+    for part in {copy.part for run_id in earlier for copy in held[run_id]}:
         for table, schema in SCHEMAS.items():
             try:
                 kept = ds.dataset(root / table / part, schema).to_table(

@@ -11,7 +11,7 @@ from ..refusal import Refusal, bad_arguments
 from ..repl.progress import Progress
 from ..reports.filters import add_filters, chosen_filters
 from ..reports.source import Source
-from ..terminal import complain, counted, say, say_json
+from ..terminal import counted, say, say_json
 
 _NAMED = 5
 
@@ -40,21 +40,17 @@ def run(args: argparse.Namespace) -> int:
         raise bad_arguments("--output is empty. Give it a path.")
     try:
         export = _exporter(args)
-        source = _Sanitized(args)
+        source = Source(args)
         try:
             filters = chosen_filters(args, source.evidence)
             with Progress("exporting") as progress:
                 counts = export(source.evidence, progress=progress, **filters)
         finally:
-            source.warn()
+            source.warn("Private traces are never exported.")
     except EvidenceError as error:
         raise Refusal(f"export/{error.code}", error.message) from None
-    answer = counts._asdict() | Source.left_out(source)
+    answer = counts._asdict() | source.left_out()
     (say_json if args.json else partial(_say, args))(answer)
-    if answer["withheld"]:
-        complain(
-            f"{counted(answer['withheld'], 'private trace')} left out: they are never exported.", "warning"
-        )
     if conflicts := answer.get("conflicts"):
         names = ", ".join(conflicts[:_NAMED]) + ", ..." * (len(conflicts) > _NAMED)
         raise Refusal(
@@ -63,13 +59,6 @@ def run(args: argparse.Namespace) -> int:
             "and keeps them. Export these traces to another dataset.",
         )
     return 0
-
-
-class _Sanitized(Source):
-    """Its warnings do not offer `--private`, which this command lacks."""
-
-    def left_out(self) -> Json:
-        return super().left_out() | {"withheld": 0}
 
 
 def _exporter(args: argparse.Namespace) -> Callable[..., Any]:

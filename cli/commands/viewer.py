@@ -21,8 +21,9 @@ if TYPE_CHECKING:
 def configure(parser: argparse.ArgumentParser) -> None:
     place = parser.add_mutually_exclusive_group()
     place.add_argument(
-        "project", metavar="PROJECT", nargs="?", help="a project file or its directory (default: the nearest)"
+        "path", metavar="PROJECT", nargs="?", help="a project file or its directory (default: the nearest)"
     )
+    place.add_argument("--project", metavar="PATH", help="the same as PROJECT")
     place.add_argument("--traces", metavar="PATH", help="a directory of traces, or one trace file")
     parser.add_argument("--private", action="store_true", help="show private runs and a project's records")
     parser.add_argument("--inspection", metavar="DIR", help="the same, with the records in this directory")
@@ -33,6 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    args.project = args.project or args.path
     _refuse_live_controls(args)
     if not all(map(find_spec, ("jinja2", "starlette", "uvicorn"))):
         message = "ptc viewer needs the viewer extra. Install it with: pip install 'ptclisp[viewer]'"
@@ -67,11 +69,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _grant(args: argparse.Namespace) -> "tuple[Grant, Viewer]":
-    from ..reports.source import project_directories
+    from ..reports.source import chosen_directories
     from ..viewer.source import Grant
 
+    (traces, inspection), settings = chosen_directories(args), Viewer()
     if args.traces is None:
-        traces, kept = project_directories(args.project)
         path = args.project or nearest_project(Path()) or "."
         settings = load_project(path).viewer
         if settings.repl:
@@ -79,17 +81,11 @@ def _grant(args: argparse.Namespace) -> "tuple[Grant, Viewer]":
                 f'{path}: the viewer has no REPL. Remove "viewer.repl", and use `ptc repl --traces DIR`.'
             )
             raise Refusal("viewer/repl_unsupported", message)
-    else:
-        traces, kept, settings = Path(args.traces), None, Viewer()
-    if not os.path.exists(traces):
-        way_on = "`ptc run` records the first." if args.traces is None else "Check the path."
-        raise EvidenceError("source_unavailable", f"there are no traces at {traces}. {way_on}")
     if args.inspection is not None and not os.path.isdir(args.inspection):
         raise EvidenceError(
             "source_unavailable", f"{args.inspection} is not a directory. Check --inspection."
         )
     private = args.private or settings.private or args.inspection is not None
-    inspection = Path(args.inspection) if args.inspection else kept
     return Grant(traces, inspection if private else None, private), settings
 
 

@@ -49,15 +49,8 @@ class Source:
         self.private = bool(args.private or args.inspection or args.private_unattended)
         if self.private and args.shows_records:
             require_private_sink(args.private_unattended)
-        self._args, self.inspection = args, args.inspection and Path(args.inspection)
-        if args.traces is None:
-            self.traces, kept = project_directories(args.project)
-            self.inspection = self.inspection or kept
-        else:
-            self.traces = Path(args.traces)
-        if not os.path.exists(self.traces):
-            way_on = "`ptc run` records the first." if args.traces is None else "Check the path."
-            raise EvidenceError("source_unavailable", f"there are no traces at {self.traces}. {way_on}")
+        self._args = args
+        self.traces, self.inspection = chosen_directories(args)
         with reading() as progress:
             self.evidence = open_traces(self.traces, private=self.private, progress=progress)
 
@@ -79,7 +72,7 @@ class Source:
         withheld = self.evidence.runs(limit=1).get("excluded_private_trace_files", 0)
         return {"damaged": damaged, "withheld": withheld}
 
-    def warn(self) -> None:
+    def warn(self, way_to_private: str = "Add --private to read them.") -> None:
         """A run that is left out may be the very one that `latest` was meant to find."""
         sys.stdout.flush()
         damaged, withheld = self.left_out().values()
@@ -90,7 +83,7 @@ class Source:
             command = f"ptc verify {shlex.quote(str(self.traces))}"
             complain(f"{len(damaged) - _NAMED:,} more are damaged. `{command}` names them all.", "warning")
         if withheld:
-            complain(f"{counted(withheld, 'private trace')} withheld. Add --private to read them.", "warning")
+            complain(f"{counted(withheld, 'private trace')} withheld. {way_to_private}", "warning")
 
     def way_to_records(self) -> str:
         """What to do, after an answer that had no private records behind it."""
@@ -129,7 +122,16 @@ def opened(command: str, args: argparse.Namespace, run: str = "") -> Iterator[So
         raise Refusal(f"{command}/{error.code}", error.message + hint) from None
 
 
-def project_directories(given: str | None) -> tuple[Path, Path | None]:
+def chosen_directories(args: argparse.Namespace) -> tuple[Path, Path | None]:
+    """The traces and the inspection artifacts that the flags name, or else the project's."""
+    traces, kept = _project_directories(args.project) if args.traces is None else (Path(args.traces), None)
+    if not os.path.exists(traces):
+        way_on = "`ptc run` records the first." if args.traces is None else "Check the path."
+        raise EvidenceError("source_unavailable", f"there are no traces at {traces}. {way_on}")
+    return traces, Path(args.inspection) if args.inspection else kept
+
+
+def _project_directories(given: str | None) -> tuple[Path, Path | None]:
     """Where a project keeps its traces, and its inspection artifacts if it keeps any."""
     path = given or nearest_project(Path())
     if path is None:

@@ -221,3 +221,9 @@ def test_bad_endpoints_and_headers_send_nothing(store, collector, refused, monke
         with refused("invalid_endpoint", "OTEL_EXPORTER_OTLP_TRACES_HEADERS must be"):
             send_otlp(evidence, collector.url)
     assert collector.requests == []
+
+
+def test_a_service_name_in_another_encoding_is_still_sent(store, tmp_path, monkeypatch):
+    monkeypatch.setenv("OTEL_SERVICE_NAME", "caf\udce9")
+    write_otlp(store.save(store.story()).public(), tmp_path / "spans.jsonl")
+    assert '"caf\ufffd"' in (tmp_path / "spans.jsonl").read_text("utf-8")

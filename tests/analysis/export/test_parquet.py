@@ -154,6 +154,24 @@ def test_machines_share_a_dataset_or_merge_their_own(store, random_story, datase
     assert export_parquet(evidence, merged).unchanged == 30
 
 
+@pytest.mark.parametrize("company", [0, 1])
+def test_a_run_that_a_merge_doubled_is_single_after_its_next_export(store, dataset, tmp_path, company):
+    story = store.story(1).begin()
+    early = store.save(story, *[store.story(2)] * company).public()
+    export_parquet(early, dataset)
+    late = store.save(story.stop()).public()
+    export_parquet(late, tmp_path / "other", status="ok")
+    shutil.copytree(tmp_path / "other", dataset, dirs_exist_ok=True)
+    assert export_parquet(early, dataset) == (0, 0, 1 + company, [])
+    assert export_parquet(late, dataset) == (0, 1, company, [])
+    assert contents(dataset) == fresh(late, dataset)
+
+
+def test_a_shorter_run_that_ended_is_no_older_copy(store, dataset):
+    export_parquet(store.save(store.story(1).begin().stop()).public(), dataset)
+    assert export_parquet(store.save(store.story(1).stop(None)).public(), dataset).conflicts == [store.ref(1)]
+
+
 def test_an_export_that_dies_at_any_step_is_finished_by_the_next(store, dataset, monkeypatch):
     stories = [store.story(number).begin() for number in range(2)]
     early = store.save(*stories).public()
@@ -188,7 +206,7 @@ def test_private_evidence_is_never_exported(store, dataset, ptc):
     (store.traces / "cut.jsonl").write_text("{")
     done = ptc("export", "--traces", store.traces, "--format", "parquet", "--output", dataset)
     assert (done.status, done.out) == (0, f"Added 0 runs to {dataset}; 0 updated, 1 already there.\n")
-    assert "cut.jsonl is damaged" in done.err and "1 private trace left out" in done.err
+    assert "cut.jsonl is damaged" in done.err and "1 private trace withheld" in done.err
     assert "--private" not in done.err
 
 
@@ -206,6 +224,7 @@ def test_a_damaged_part_is_named(store, dataset):
     [
         ("parquet --output .", "holds other files"),
         ("parquet --output s3://bucket/runs", "not a URL"),
+        ("parquet --output caf\udce9", "only UTF-8 paths"),
         ("parquet --output taken", "cannot write taken: Not a directory"),
         ("parquet --output taken/below", "cannot write taken/below"),
         ("parquet --endpoint https://collector.example", "--endpoint is for --format otlp"),

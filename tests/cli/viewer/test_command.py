@@ -33,7 +33,7 @@ def test_recording_private_evidence_does_not_grant_it(project, start_viewer):
 
 
 def test_the_setting_and_the_flag_each_grant_under_a_new_token(project, start_viewer):
-    viewers = [start_viewer(project(private=True)), start_viewer(project(), "--private")]
+    viewers = [start_viewer(project(private=True)), start_viewer("--project", project(), "--private")]
     assert len({viewer.address.path for viewer in viewers}) == 2
     for viewer in viewers:
         assert "classified" in viewer.ask("run?id=latest").text
