@@ -29,7 +29,7 @@ def usage_row(row):
     usage = {key: amount for key in keys if (amount := row.pop(key)) is not None}
     if "total_cost" in usage:
         usage["total_cost"] = {"currency": "USD", "microunits": usage["total_cost"]}
-    return row | {"usage": usage, "usage_overflow": False}
+    return row | {"usage": usage}
 
 
 def counters(query):
@@ -46,10 +46,22 @@ def counters(query):
 @pytest.fixture
 def agrees(store, random_story, tmp_path):
     """Check an engine, given its function from SQL to rows and its way to name a table's files."""
-    evidence = store.save(*map(random_story, range(150))).public()
+    vast, most = store.story("vast").begin(), 2**53 - 1
+    cost = {"total_cost": {"currency": "USD", "microunits": most}}
+    for alias, usages in {
+        "at the cap": [{"input": most} | cost],
+        "past 64 bits": [{"output": most, "cache_read": 1} | cost] * 1_025,
+        "cost unknown": [cost, cost, {"input": 1}],
+    }.items():
+        for usage in usages:
+            vast.call(
+                "llm-request", {}, {"status": "ok"}, alias=alias, installation_revision="1", usage=usage
+            )
+    evidence = store.save(vast, *map(random_story, range(150))).public()
     export_parquet(evidence, tmp_path / "dataset")
     whole = evidence.counters()
     assert {"total_cost" in row["usage"] for row in whole["llm_usage_by_model"]} == {True, False}
+    assert [row["alias"] for row in whole["llm_usage"] if row["usage_overflow"]] == ["past 64 bits"]
 
     def check(query, files):
         for filters, condition in NARROWED:
