@@ -15,14 +15,14 @@ from ..kernel.providers import Installation, Provider, ProviderFactory, Request,
 from ..kernel.providers.llm.live.source import LiveSource
 from ..kernel.providers.llm.sources import ReplaySource, ScriptSource
 from ..kernel.providers.mcp.source import McpSource
-from ..kernel.schemas import closed
+from ..kernel.schemas import FLAG, closed, integer
 from .errors import EvidenceError
 
 if TYPE_CHECKING:
     from .ceilings import Ceilings
     from .evidence import Evidence
 
-_CONFIG = closed({"expose": {"type": "boolean"}})
+_CONFIG = closed({"expose": FLAG})
 
 
 class _Snapshot(ProviderFactory):
@@ -38,8 +38,7 @@ class _Snapshot(ProviderFactory):
         from .ceilings import PROFILE
 
         ceilings = {
-            name: {"type": "integer", "minimum": 1, "maximum": getattr(PROFILE, field)}
-            for name, field in self._ceiling_fields().items()
+            name: integer(1, getattr(PROFILE, field)) for name, field in self._ceiling_fields().items()
         }
         ceilings["max_result_bytes"]["maximum"] = 1_048_576  # the format's range; `open` keeps to the lower
         return closed(

@@ -8,9 +8,15 @@ from typing import Any, NamedTuple
 
 from ptclisp.hints import did_you_mean
 
-from .recording.vocabulary import DIGEST
+from .recording.vocabulary import DIGEST, NAME
 
 Place = tuple[str | int, ...]
+
+# The parts that our own schemas share.
+A_NAME = {"type": "string", "pattern": f"^{NAME}$"}
+A_DIGEST = {"type": "string", "pattern": f"^{DIGEST}$"}
+NAMES = {"type": "array", "items": A_NAME, "uniqueItems": True}
+FLAG = {"type": "boolean"}
 
 _BOUNDS = {
     "minimum": "must be at least {}",
@@ -125,6 +131,11 @@ def closed(properties: Mapping[str, Any], *required: str) -> dict[str, Any]:
         "required": list(required),
         "additionalProperties": False,
     }
+
+
+def integer(minimum: int, maximum: int, default: int | None = None) -> dict[str, Any]:
+    bounds = {"type": "integer", "minimum": minimum, "maximum": maximum}
+    return bounds if default is None else {**bounds, "default": default}
 
 
 def pointer(path: Iterable[str | int]) -> str:

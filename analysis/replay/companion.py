@@ -10,8 +10,7 @@ from ptclisp.codec import JsonError, decode, encode
 
 from ...kernel import KernelError, Project
 from ...kernel.capability import EFFECTS
-from ...kernel.recording.vocabulary import DIGEST, NAME
-from ...kernel.schemas import Schema, closed, pointer
+from ...kernel.schemas import A_DIGEST, A_NAME, FLAG, Schema, closed, pointer
 from ..files import StrPath, valid_stem
 from ..writing.layout import private_directory
 from ..writing.publication import NewFile
@@ -91,26 +90,25 @@ def _schema() -> Schema:
     def items(item: Any) -> dict[str, Any]:
         return {"type": "array", "items": item}
 
-    text, flag, table = {"type": "string"}, {"type": "boolean"}, {"type": "object"}
-    name, hashed = {**text, "pattern": f"^{NAME}$"}, {**text, "pattern": f"^{DIGEST}$"}
-    mission, schema = {**name, "type": ["string", "null"]}, {"type": ["object", "null"]}
+    text, table = {"type": "string"}, {"type": "object"}
+    mission, schema = {**A_NAME, "type": ["string", "null"]}, {"type": ["object", "null"]}
     count, strand = {"type": "integer", "minimum": 1}, items({"type": "integer"})
-    cap = record(name=name, value=count, bindings=items(name))
+    cap = record(name=A_NAME, value=count, bindings=items(A_NAME))
     answered = record(
         strand=strand,
         capability_id=text,
-        start=closed({"alias": name, "installation_revision": text}),
-        stop=closed({"model": name, "finish_reason": name, "output_limit": cap}),
+        start=closed({"alias": A_NAME, "installation_revision": text}),
+        stop=closed({"model": A_NAME, "finish_reason": A_NAME, "output_limit": cap}),
     )
-    answered["properties"]["outlasted"] = flag
+    answered["properties"]["outlasted"] = FLAG
     refusal = {**table, "properties": {"kind": text, "reason": text}, "required": ["kind", "reason"]}
-    unanswered = record(strand=strand, mission=mission, name=text, arguments_hash=hashed, refusal=refusal)
+    unanswered = record(strand=strand, mission=mission, name=text, arguments_hash=A_DIGEST, refusal=refusal)
     capability = record(
         mission=mission,
         name=text,
         description=text,
         effect={"enum": list(EFFECTS)},
-        model_visible=flag,
+        model_visible=FLAG,
         input_schema=schema,
         output_schema=schema,
     )
@@ -119,15 +117,15 @@ def _schema() -> Schema:
         record(
             kind=text,
             version=count,
-            artifact_digest=hashed,
+            artifact_digest=A_DIGEST,
             run_id=text,
-            private=flag,
+            private=FLAG,
             ceilings={**table, "additionalProperties": {"type": "integer"}},
             input=table,
             capabilities=items(capability),
             calls=items({"oneOf": [answered, unanswered]}),
             readings=items(record(mission=mission, gauge=text, strand=strand, values=items(repeated))),
-            whole=flag,
+            whole=FLAG,
             outcome={"oneOf": [record(result_hash={"type": ["string", "null"]}), record(failure=table)]},
         )
     )

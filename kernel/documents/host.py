@@ -12,11 +12,10 @@ from ..credentials import MAX_BYTES, Credentials
 from ..errors import KernelError
 from ..limits import CATALOG
 from ..providers import Installation, ProviderFactory
-from ..recording.vocabulary import NAME, digest
-from ..schemas import Schema, closed, pointer
+from ..recording.vocabulary import digest
+from ..schemas import A_NAME, Schema, closed, integer, pointer
 from .files import PATH, Document
 
-_NAME = {"type": "string", "pattern": f"^{NAME}$"}
 _DATA_CLASS = {"enum": ["normal", "private_inspection"]}
 _COMMON = {
     "source": {"type": "string"},
@@ -134,10 +133,7 @@ def _schema(sources: list[str], factories: Mapping[str, ProviderFactory]) -> dic
             "credentials": _by_name(_CREDENTIAL),
             "install": _by_name(installation),
             "limits": closed(
-                {
-                    name: {"type": "integer", "minimum": limit.minimum, "maximum": limit.maximum}
-                    for name, limit in CATALOG.items()
-                }
+                {name: integer(limit.minimum, limit.maximum) for name, limit in CATALOG.items()}
             ),
             "runtime": closed({"stdio_launcher": {"type": "string", "description": "Has no effect."}}),
         },
@@ -154,4 +150,4 @@ def _with_common_keys(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _by_name(schema: Mapping[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "propertyNames": _NAME, "maxProperties": 128, "additionalProperties": schema}
+    return {"type": "object", "propertyNames": A_NAME, "maxProperties": 128, "additionalProperties": schema}

@@ -11,25 +11,23 @@ from ..application import Application, Mission
 from ..errors import KernelError
 from ..limits import CATALOG
 from ..providers import Selection
-from ..recording.vocabulary import LABEL, LABELS, NAME, TAGS
-from ..schemas import Place, Schema, closed, pointer
+from ..recording.vocabulary import LABEL, LABELS, TAGS
+from ..schemas import A_NAME, NAMES, Place, Schema, closed, integer, pointer
 from .contracts import Contract, load_contract
 from .files import PATH, REFERENCE, Document, read_text
 
-_NAME = {"type": "string", "pattern": f"^{NAME}$"}
-_NAMES = {"type": "array", "items": _NAME, "uniqueItems": True}
 _ID = {"type": "string", "pattern": "^[ -~]{1,256}$"}
 _COMPONENTS = {
     "type": "array",
     "maxItems": 256,
     "items": {
-        **closed({"id": _NAME, "path": PATH, "dependencies": _NAMES, "library": _NAME}),
+        **closed({"id": A_NAME, "path": PATH, "dependencies": NAMES, "library": A_NAME}),
         "if": {"required": ["library"]},
         "then": {"maxProperties": 1},
         "else": {"required": ["id", "path"]},
     },
 }
-_SELECTIONS = {"type": "array", "items": closed({"name": _NAME, "config": {"type": "object"}}, "name")}
+_SELECTIONS = {"type": "array", "items": closed({"name": A_NAME, "config": {"type": "object"}}, "name")}
 SCHEMA = closed(
     {
         "$schema": {"type": "string"},
@@ -42,17 +40,17 @@ SCHEMA = closed(
         },
         "missions": {
             "type": "object",
-            "propertyNames": _NAME,
+            "propertyNames": A_NAME,
             "maxProperties": 64,
             "additionalProperties": closed(
-                {"components": _COMPONENTS, "data": {"type": "object"}, "providers": _NAMES}
+                {"components": _COMPONENTS, "data": {"type": "object"}, "providers": NAMES}
             ),
         },
         "contracts": closed({"input_schema": REFERENCE, "result_schema": REFERENCE}),
         "providers": closed({"workflow": _SELECTIONS, "mission": _SELECTIONS}),
         "limits": closed(
             {
-                name: {"type": "integer", "minimum": limit.minimum, "maximum": limit.maximum}
+                name: integer(limit.minimum, limit.maximum)
                 for name, limit in CATALOG.items()
                 if not limit.host_only
             }

@@ -10,12 +10,11 @@ from ptclisp.hints import did_you_mean
 from ... import preludes
 from ..application import Application, source_hash
 from ..errors import KernelError
-from ..recording.vocabulary import DIGEST, digest
-from ..schemas import Schema, closed
+from ..recording.vocabulary import digest
+from ..schemas import A_DIGEST, FLAG, Schema, closed
 from .files import PATH, Document, as_text, read_bytes, read_text
 
 _CODE = "override_invalid"
-_DIGEST = {"type": "string", "pattern": f"^{DIGEST}$"}
 SCHEMA = closed(
     {
         "target": {
@@ -28,15 +27,15 @@ SCHEMA = closed(
             "else": {"maxProperties": 1},
         },
         "component_id": {"type": "string"},
-        "base_source_hash": _DIGEST,
-        "source_hash": _DIGEST,
+        "base_source_hash": A_DIGEST,
+        "source_hash": A_DIGEST,
         "path": PATH,
         "provenance": closed(
             {
                 "run_id": {"type": "string", "pattern": "^[A-Za-z0-9][A-Za-z0-9._-]{0,255}$"},
-                "prompt_hash": _DIGEST,
+                "prompt_hash": A_DIGEST,
                 "authored_at": {"type": "string", "format": "date-time"},
-                "accept_widened_effect": {"type": "boolean"},
+                "accept_widened_effect": FLAG,
             }
         ),
     },

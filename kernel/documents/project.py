@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import KernelError
-from ..schemas import Schema, closed
+from ..schemas import FLAG, Schema, closed, integer
 from .files import PATH, REFERENCE, Document
 
-_FLAG = {"type": "boolean"}
 SCHEMA = closed(
     {
         "$schema": {"type": "string"},
@@ -18,14 +17,14 @@ SCHEMA = closed(
         "application": REFERENCE,
         "host": closed({"path": PATH, "env_file": REFERENCE}, "path"),
         "artifacts": closed(
-            {"root": PATH, "trace": _FLAG, "inspection": _FLAG, "result": _FLAG, "envelope": _FLAG}, "root"
+            {"root": PATH, "trace": FLAG, "inspection": FLAG, "result": FLAG, "envelope": FLAG}, "root"
         ),
         "viewer": closed(
             {
-                "port": {"type": "integer", "minimum": 0, "maximum": 65535},
-                "open": _FLAG,
-                "repl": _FLAG,
-                "private": _FLAG,
+                "port": integer(0, 65535),
+                "open": FLAG,
+                "repl": FLAG,
+                "private": FLAG,
             }
         ),
     },

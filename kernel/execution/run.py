@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 EMPTY = State()
 
-_MAX_REFUSAL_CLASSES = 2
+_MAX_REFUSAL_CLASSES, _MAX_WARNINGS = 2, 8
 
 
 class Run:
@@ -147,6 +147,12 @@ class Run:
                     self.inspection.record(kind, correlation, payload)
             except Exception as error:
                 self._lose_evidence("inspection", error)
+
+    def warn(self, text: str) -> None:
+        """Tell the operator, once."""
+        with self.lock:
+            if len(self.warnings) < _MAX_WARNINGS and not any(old.startswith(text) for old in self.warnings):
+                self.warnings.append(text)
 
     def abort(self, error: RunError) -> None:
         """Make the run fail with this, whatever its programs go on to do."""

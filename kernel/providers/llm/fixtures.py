@@ -12,8 +12,8 @@ from ptclisp.codec import JsonError, decode, encode
 from ...capability import CapabilityError
 from ...documents.files import read_text
 from ...errors import KernelError
-from ...recording.vocabulary import DIGEST, digest
-from ...schemas import Schema, closed, pointer
+from ...recording.vocabulary import digest
+from ...schemas import A_DIGEST, FLAG, Schema, closed, pointer
 from .model import TOKENS, Model, OutputLimit, stated_cost
 
 if TYPE_CHECKING:
@@ -29,10 +29,10 @@ _RESPONSE = {
 _LINE = closed(
     {
         "schema_version": {"const": 1},
-        "request_hash": {"type": "string", "pattern": f"^{DIGEST}$"},
+        "request_hash": A_DIGEST,
         "response": _RESPONSE,
         "responses": {"type": "array", "items": _RESPONSE, "minItems": 1},
-        "recorded": {"type": "boolean"},
+        "recorded": FLAG,
     },
     "schema_version",
     "request_hash",

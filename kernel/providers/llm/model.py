@@ -4,7 +4,7 @@ import math
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ...schemas import Schema, closed, pointer
+from ...schemas import Schema, closed, integer, pointer
 from ...usage import MAX_COUNT, TOKEN_KEYS, read_usage, usd
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ PERMANENT = (
     "tool_calling_unsupported",
 )
 
-_COUNT = {"type": "integer", "minimum": 0, "maximum": MAX_COUNT}
+_COUNT = integer(0, MAX_COUNT)
 _DOLLARS = {"type": "number", "minimum": 0, "maximum": 1_000_000}
 TOKENS = closed(
     {

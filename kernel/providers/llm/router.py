@@ -113,7 +113,10 @@ class Router(Capability):
         reported = reply.pop("tokens", None)
         tokens: dict[str, Any] = read_usage(reported) or {}
         if reported and not tokens:
-            _warn_of_tokens(call, route.alias)
+            call.run.warn(
+                f'The "tokens" of a reply from {route.alias} cannot be read, so its usage counts as unknown. '
+                f"Give only whole numbers under {', '.join(TOKEN_KEYS)}, and dollars under total_cost."
+            )
         if "total_cost" in tokens:
             tokens["total_cost"] = usd(tokens["total_cost"])
         billed = {"tokens": tokens} if tokens else {}
@@ -204,16 +207,6 @@ class Router(Capability):
         )
         details = {"limit": name, "limit_value": ceiling, "alias": alias}
         raise _over_limit(call, name, details, message, requested=wanted[name], remaining=remaining)
-
-
-def _warn_of_tokens(call: "Call", alias: str) -> None:
-    warning = (
-        f'The "tokens" of a reply from {alias} cannot be read, so its usage counts as unknown. '
-        f"Give only whole numbers under {', '.join(TOKEN_KEYS)}, and dollars under total_cost."
-    )
-    with call.run.lock:
-        if warning not in call.run.warnings:
-            call.run.warnings.append(warning)
 
 
 def _over_limit(

@@ -9,7 +9,7 @@ from ...documents.files import MAX_BYTES, PATH
 from ...errors import KernelError
 from ...limits import CATALOG
 from ...recording.vocabulary import NAME
-from ...schemas import closed
+from ...schemas import FLAG, closed, integer
 from .. import Installation, Provider, ProviderFactory, Request, Selection
 from .model import FunctionModel, Model
 
@@ -23,17 +23,13 @@ _MAX_CALLS = CATALOG["workflow_capability_calls_per_name"].ceiling
 _DEFAULTS = {"max_calls": _MAX_CALLS, "max_request_bytes": 1_000_000, "max_response_bytes": 1_000_000}
 
 
-def up_to(maximum: int) -> dict[str, Any]:
-    return {"type": "integer", "minimum": 1, "maximum": maximum}
-
-
 _NARROWABLE = {
-    "max_calls": up_to(_MAX_CALLS),
-    "max_request_bytes": up_to(1_048_576),
-    "max_response_bytes": up_to(1_048_576),
+    "max_calls": integer(1, _MAX_CALLS),
+    "max_request_bytes": integer(1, 1_048_576),
+    "max_response_bytes": integer(1, 1_048_576),
 }
-_CONFIG = closed({"default": {"type": "boolean"}, **_NARROWABLE})
-CEILINGS = {**_NARROWABLE, "request_timeout_ms": up_to(CATALOG["llm_request_timeout_ms"].maximum)}
+_CONFIG = closed({"default": FLAG, **_NARROWABLE})
+CEILINGS = {**_NARROWABLE, "request_timeout_ms": integer(1, CATALOG["llm_request_timeout_ms"].maximum)}
 
 
 class ModelSource(ProviderFactory):
@@ -75,7 +71,7 @@ class ReplaySource(ModelSource):
     """`llm_replay`: replies looked up by the hash of the request."""
 
     def settings_schema(self) -> dict[str, Any]:
-        sizes = {"max_entries": up_to(1_000_000), "max_result_bytes": up_to(MAX_BYTES)}
+        sizes = {"max_entries": integer(1, 1_000_000), "max_result_bytes": integer(1, MAX_BYTES)}
         return closed({"fixtures": PATH, "ceilings": closed(CEILINGS | sizes)}, "fixtures")
 
     def check(self, installation: Installation, selection: Selection) -> Mapping[str, Any]:

@@ -7,8 +7,7 @@ from typing import Any
 from ptclisp.hints import one_of
 
 from ...errors import KernelError
-from ...recording.vocabulary import NAME
-from ...schemas import closed, pointer
+from ...schemas import A_NAME, FLAG, NAMES, closed, integer, pointer
 from .. import Selection
 
 Settings = Mapping[str, Any]
@@ -29,14 +28,6 @@ _PROTOCOL_HEADERS = (
 )
 
 
-def _integer(minimum: int, maximum: int, default: int | None = None) -> dict[str, Any]:
-    bounds = {"type": "integer", "minimum": minimum, "maximum": maximum}
-    return bounds if default is None else {**bounds, "default": default}
-
-
-_NAME = {"type": "string", "pattern": f"^{NAME}$"}
-_NAMES = {"type": "array", "items": _NAME, "uniqueItems": True}
-_FLAG = {"type": "boolean"}
 _TEXT = {"type": "string", "maxLength": 131_072, "pattern": "^[^\\x00]*$"}
 _WORD = {**_TEXT, "minLength": 1}
 _DAY_MS = 86_400_000
@@ -48,19 +39,19 @@ _TRANSPORTS = {
             "command": _WORD,
             "args": {"type": "array", "items": _TEXT},
             "cwd": _WORD,
-            "inherit_environment": _FLAG,
+            "inherit_environment": FLAG,
             "env": {
                 "type": "object",
                 "propertyNames": {"pattern": "^[A-Za-z_][A-Za-z0-9_]*$"},
                 "additionalProperties": {
-                    **closed({"binding": _NAME, "value": _TEXT}),
+                    **closed({"binding": A_NAME, "value": _TEXT}),
                     "minProperties": 1,
                     "maxProperties": 1,
                 },
             },
-            "start_timeout_ms": _integer(1, _DAY_MS),
-            "grace_ms": _integer(0, 30_000, STDIO["grace_ms"]),
-            "stderr_bytes": _integer(0, 1_048_576, STDIO["stderr_bytes"]),
+            "start_timeout_ms": integer(1, _DAY_MS),
+            "grace_ms": integer(0, 30_000, STDIO["grace_ms"]),
+            "stderr_bytes": integer(0, 1_048_576, STDIO["stderr_bytes"]),
         },
         "command",
     ),
@@ -68,14 +59,14 @@ _TRANSPORTS = {
         {
             **_ANY_TRANSPORT,
             "endpoint": _WORD,
-            "allow_insecure_loopback": _FLAG,
+            "allow_insecure_loopback": FLAG,
             "auth": {
                 "type": "array",
                 "items": {
                     **closed(
                         {
                             "scheme": {"enum": ["bearer", "basic", "api_key"]},
-                            "binding": _NAME,
+                            "binding": A_NAME,
                             "header": {"type": "string", "pattern": "^[A-Za-z0-9!#$%&'*+.^_`|~-]{1,256}$"},
                         },
                         "scheme",
@@ -92,10 +83,10 @@ _TRANSPORTS = {
 }
 _TOOL = closed(
     {
-        "as": _NAME,
+        "as": A_NAME,
         "effect": {"enum": ["read", "write"]},
         "description": {"type": "string", "maxLength": 4_096},
-        "model_visible": {**_FLAG, "default": False},
+        "model_visible": {**FLAG, "default": False},
         "error_feedback": {"enum": ["closed", "bounded"], "default": "closed"},
         "inspection_capture": {"enum": ["full", "digest_results"], "default": "full"},
     },
@@ -103,8 +94,8 @@ _TOOL = closed(
     "effect",
 )
 _LIMITS = {
-    "timeout_ms": _integer(1, _DAY_MS, CEILINGS["timeout_ms"]),
-    "max_result_bytes": _integer(1, 16_000_000, CEILINGS["max_result_bytes"]),
+    "timeout_ms": integer(1, _DAY_MS, CEILINGS["timeout_ms"]),
+    "max_result_bytes": integer(1, 16_000_000, CEILINGS["max_result_bytes"]),
 }
 SCHEMA = closed(
     {
@@ -124,14 +115,14 @@ SCHEMA = closed(
             "additionalProperties": _TOOL,
         },
         "ceilings": closed(
-            {**_LIMITS, "max_catalog_tools": _integer(1, 65_536, CEILINGS["max_catalog_tools"])}
+            {**_LIMITS, "max_catalog_tools": integer(1, 65_536, CEILINGS["max_catalog_tools"])}
         ),
         "snapshot_identity": closed({"tool": _WORD, "field": _WORD}, "tool", "field"),
     },
     "transport",
     "tools",
 )
-CONFIG = closed({"allow": {**_NAMES, "minItems": 1}, "model_visible": _NAMES, **_LIMITS})
+CONFIG = closed({"allow": {**NAMES, "minItems": 1}, "model_visible": NAMES, **_LIMITS})
 
 
 def ceilings(settings: Settings) -> dict[str, int]:

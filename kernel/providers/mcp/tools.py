@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ...execution.dispatch import Call
     from .connection import Connection
 
-_FEEDBACK_BYTES, _SHOWN_CHARACTERS, _MAX_WARNINGS = 1_024, 2_000, 8
+_FEEDBACK_BYTES, _SHOWN_CHARACTERS = 1_024, 2_000
 # A record past 2,000,000 bytes would cost the run its whole artifact, which no server may bring about.
 _RECORDABLE_BYTES = 1_900_000
 _MAX_STDERR_BYTES = _RECORDABLE_BYTES // 6  # JSON spells a control character in six bytes
@@ -115,11 +115,7 @@ class McpTool(Capability):
     def _unanswered(self, call: "Call", exchange: Exchange) -> CapabilityError:
         """Records come in pairs, so the server's last words go to the operator instead."""
         failure = exchange.failure or Unanswered("closed", "hung up")
-        warning = explain(self._alias, failure, exchange.stderr, call.deadline, "ceilings.timeout_ms")
-        with call.run.lock:
-            warnings = call.run.warnings
-            if len(warnings) < _MAX_WARNINGS and not any(earlier.startswith(warning) for earlier in warnings):
-                warnings.append(warning)
+        call.run.warn(explain(self._alias, failure, exchange.stderr, call.deadline, "ceilings.timeout_ms"))
         if failure.cause == "timeout":
             return call.timed_out()
         # A stdio server is not started again, since it would have lost its state.

@@ -7,20 +7,20 @@ from typing import Any
 
 from ....capability import CapabilityError
 from ....errors import KernelError
-from ....schemas import closed
+from ....schemas import FLAG, closed, integer
 from ....usage import ModelCall, read_usage, summarize
 from ... import Installation, Provider, Request, Selection, require_extra
 from ..model import PRICES, Model, OutputLimit
-from ..sources import CEILINGS, ModelSource, up_to
+from ..sources import CEILINGS, ModelSource
 from .selectors import COMPATIBLE, check_address, parse_selector
 
 _TEXT = {"type": "string", "minLength": 1, "maxLength": 2048}
 _PENALTY = {"type": "number", "minimum": -2, "maximum": 2}
 _PARAMS = {
-    "max_tokens": up_to(1_000_000),
+    "max_tokens": integer(1, 1_000_000),
     "temperature": {"type": "number", "minimum": 0, "maximum": 2},
     "top_p": {"type": "number", "exclusiveMinimum": 0, "maximum": 1},
-    "seed": {"type": "integer", "minimum": 0, "maximum": 2**31 - 1},
+    "seed": integer(0, 2**31 - 1),
     "presence_penalty": _PENALTY,
     "frequency_penalty": _PENALTY,
     "reasoning_effort": {"enum": ["none", "minimal", "low", "medium", "high"]},
@@ -35,13 +35,11 @@ class LiveSource(ModelSource):
             "model": _TEXT,
             "credential": _TEXT,
             "base_url": _TEXT,
-            "cache": {"type": "boolean"},
+            "cache": FLAG,
             "params": closed(_PARAMS),
             "prices": PRICES,
             "structured_output_mode": {"enum": ["json_schema", "json_object", "unsupported"]},
-            "usage_guarantees": closed(
-                {"tokens": {"type": "boolean"}, "cost_currency": {"enum": ["USD", None]}}
-            ),
+            "usage_guarantees": closed({"tokens": FLAG, "cost_currency": {"enum": ["USD", None]}}),
             "reservation_tariff": closed({"currency": {"const": "USD"}, "id": _TEXT}),
             "ceilings": closed(CEILINGS),
         }
