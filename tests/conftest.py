@@ -5,10 +5,11 @@ import pytest
 
 
 @pytest.fixture(autouse=True, scope="session")
-def cache_home(tmp_path_factory):
-    """Keep the indexes of large directories out of the user's own cache."""
+def user_directories(tmp_path_factory):
+    """Keep indexes, REPL history and a browser's settings out of the user's home."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        for kind in ("cache", "config", "state"):
+            patch.setenv(f"XDG_{kind.upper()}_HOME", str(tmp_path_factory.mktemp(kind)))
         patch.delenv("PTC_NO_INDEX", raising=False)
         yield
 
