@@ -14,7 +14,7 @@ from ptclisp.runtime import FREE
 from ptclisp.values import MAPS, VECTORS, Value
 from ptclisp.vectors import as_list
 
-from .repl.tables import clip, paint, table
+from .tables import clip, paint, table
 from .terminal import safe, use_color
 
 BOLD, DIM, RED, GREEN, YELLOW = "1", "2", "31", "32", "33"
@@ -64,7 +64,7 @@ class Screen:
             self.line(self.clipped(line, self.width - indent) if self.bounded else line, indent=indent)
 
     def value(self, value: Any, indent: int = 2) -> None:
-        from .repl.pretty import pretty
+        from .pretty import pretty
 
         chars = sys.maxsize if self.whole else BLOCK_CHARS
         for line in pretty(value, self.width - indent, chars=chars, color=self.color, whole=True).split("\n"):

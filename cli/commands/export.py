@@ -7,8 +7,8 @@ from typing import Any
 
 from ...analysis.errors import EvidenceError
 from ...analysis.queries.pages import Json
+from ..progress import Progress
 from ..refusal import Refusal, bad_arguments
-from ..repl.progress import Progress
 from ..reports.filters import add_filters, chosen_filters
 from ..reports.source import Source
 from ..terminal import counted, say, say_json

@@ -10,8 +10,8 @@ from pathlib import Path
 from ...analysis.authoring.files import Workspace, find_files
 from ...analysis.authoring.testing import Tester
 from ...kernel.errors import KernelError
+from ..progress import Progress
 from ..refusal import Refusal, bad_arguments
-from ..repl.progress import Progress
 from ..reports.examples import as_json, show_file, show_summary
 from ..reports.privacy import require_private_sink
 from ..screen import DIM, Screen

@@ -1,1 +1,1 @@
-"""`ptc repl`: its modes, its line editor, and the layout of values on a terminal."""
+"""`ptc repl`: its modes, its inputs and output, and its line editor."""

@@ -17,11 +17,11 @@ from prompt_toolkit.styles import Style
 
 from ptclisp.reader import is_complete
 
+from ..tables import clip
 from ..terminal import complain, safe, use_color
 from .completion import Completions
 from .cursor import indentation
 from .lexer import PtcLispLexer
-from .tables import clip
 
 # The terminal's own sixteen colours, which suit light and dark backgrounds alike.
 _STYLE = Style.from_dict(

@@ -10,12 +10,12 @@ from ptclisp.hints import did_you_mean
 from ptclisp.reader import read
 
 from ...analysis.session import ProfileSession, Session
+from ..progress import reading
 from ..refusal import Refusal
 from ..terminal import complain, counted, note, wrapped
 from .failures import Failure, report, reported
 from .inputs import Input, from_file, piped_entries
 from .output import Text
-from .progress import reading
 
 # Each is a method of `Loop`: its name, its argument, and what it does.
 COMMANDS = {

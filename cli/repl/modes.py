@@ -10,8 +10,8 @@ from ptclisp.hints import one_of
 
 from ...analysis.session import ProfileSession, Session
 from ...kernel import Application, Kernel
+from ..progress import reading
 from ..refusal import Refusal, bad_arguments
-from .progress import reading
 from .scratch import LIMITS
 
 if TYPE_CHECKING:

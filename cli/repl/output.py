@@ -34,7 +34,7 @@ class Text:
         if not sys.stderr.isatty():
             result = session.evaluate(source, name)
         else:
-            from .progress import Progress
+            from ..progress import Progress
 
             with Progress("evaluating"):
                 result = session.evaluate(source, name)
@@ -55,7 +55,7 @@ class Text:
     def value(self, value: Value, most: int, *, whole: bool = False) -> None:
         chars = _WHOLE_CHARS if whole else self._chars
         if sys.stdout.isatty():
-            from .pretty import DEFAULT_CHARS, pretty
+            from ..pretty import DEFAULT_CHARS, pretty
 
             width = os.get_terminal_size().columns or 80
             print(

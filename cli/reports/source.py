@@ -14,8 +14,8 @@ from ...analysis.queries.pages import Json
 from ...analysis.traces.capture import is_run_reference
 from ...analysis.writing.layout import DIRECTORIES
 from ...kernel.documents.project import load_project, nearest_project
+from ..progress import Progress, reading
 from ..refusal import Refusal
-from ..repl.progress import Progress, reading
 from ..terminal import complain, counted, safe
 from .privacy import require_private_sink
 

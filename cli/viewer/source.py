@@ -11,7 +11,7 @@ from ...analysis.evidence import Evidence, open_traces
 from ...analysis.reports.lookup import find_run
 from ...analysis.reports.overlay import overlay
 from ...analysis.reports.timeline import timeline
-from ..repl.progress import reading
+from ..progress import reading
 
 Json = dict[str, Any]
 Answer = TypeVar("Answer")

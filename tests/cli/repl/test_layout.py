@@ -10,10 +10,10 @@ from pygments.token import Comment, Error, Name, Number, String
 from wcwidth import wcswidth
 
 import ptclisp
+from ptclisp.cli.pretty import pretty
 from ptclisp.cli.repl.cursor import indentation, locate
 from ptclisp.cli.repl.lexer import PtcLispLexer
-from ptclisp.cli.repl.pretty import pretty
-from ptclisp.cli.repl.tables import table
+from ptclisp.cli.tables import table
 from ptclisp.evaluation import evaluate
 from ptclisp.printer import show
 from ptclisp.program import Program

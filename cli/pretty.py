@@ -10,8 +10,8 @@ from ptclisp.runtime import FREE
 from ptclisp.values import COLLECTIONS, MAPS, VECTORS, Keyword, Set, Value
 from ptclisp.vectors import as_list
 
-from ..terminal import safe
 from .tables import cell_width, paint, table
+from .terminal import safe
 
 DEFAULT_CHARS = 12_000
 _NARROWEST = 12

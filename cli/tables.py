@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ptclisp.printer import show
 
-from ..terminal import safe
+from .terminal import safe
 
 _GAP = 2
 _NARROWEST = 16
