@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import argparse
+from collections.abc import Callable
 from typing import Any
 
 
@@ -60,3 +61,14 @@ def application_options(args: argparse.Namespace) -> dict[str, Any]:
 
 def add_envelope(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--envelope", metavar="FILE", help="describe the outcome in this new JSON file")
+
+
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    """An argument's `type`. Unlike `int`, it takes no sign, space, underscore or other script's digits."""
+
+    def parse(text: str) -> int:
+        if not (text.isascii() and text.isdigit() and len(text) < 20 and least <= int(text) <= most):
+            raise argparse.ArgumentTypeError(f"must be a whole number from {least} to {most}")
+        return int(text)
+
+    return parse

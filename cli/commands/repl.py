@@ -2,6 +2,7 @@
 
 import argparse
 
+from ..options import whole_number
 from ..refusal import bad_arguments
 
 # The flag on the left means nothing without one of those on the right.
@@ -51,7 +52,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("output").add_argument
     add("--format", choices=("clojure", "jsonl"), default="clojure", help="values, or JSON records")
-    add("--preview-chars", metavar="N", type=_preview_chars, help="show at most N characters of a value")
+    add(
+        "--preview-chars",
+        metavar="N",
+        type=whole_number(64, 65_536),
+        help="show at most N characters of a value",
+    )
     add("--output", metavar="FILE", help="write the value to a new JSON file")
     add("--private-output", metavar="FILE", help="write it only there, readable by you alone")
     add("--private-terminal", action="store_true", help="let private data reach this terminal")
@@ -86,9 +92,3 @@ def _check_combination(args: argparse.Namespace) -> None:
 
 def _flag(name: str) -> str:
     return "a script" if name == "script" else "--" + name.replace("_", "-")
-
-
-def _preview_chars(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) < 6 and 64 <= int(text) <= 65_536):
-        raise argparse.ArgumentTypeError("must be a whole number from 64 to 65536")
-    return int(text)

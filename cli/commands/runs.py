@@ -6,6 +6,7 @@ from collections.abc import Callable
 from ...analysis.queries.pages import Json
 from ...analysis.reports.costs import model_costs, run_totals
 from ...analysis.reports.lookup import short_ids
+from ..options import whole_number
 from ..refusal import bad_arguments
 from ..reports import words
 from ..reports.filters import add_filters, chosen_filters
@@ -20,7 +21,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", metavar="PROJECT", nargs="?", help="the same as --project")
     parser.add_argument("--cost", action="store_true", help="sum the selected runs' model calls, by model")
     count = parser.add_mutually_exclusive_group()
-    count.add_argument("-n", "--limit", metavar="N", type=_count, help="list the newest N (default: 20)")
+    count.add_argument(
+        "-n",
+        "--limit",
+        metavar="N",
+        type=whole_number(1, 999_999_999),
+        help="list the newest N (default: 20)",
+    )
     count.add_argument("--all", action="store_true", help="list them all")
     add_source(parser, records=False)
     add_filters(parser)
@@ -104,9 +111,3 @@ def _show_costs(screen: Screen, answer: Json) -> None:
 
 def _sum(known: int, whole: bool, spell: Callable[[int], str]) -> str:
     return spell(known) if whole else f"≥ {spell(known)}" if known else "unknown"
-
-
-def _count(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text)):
-        raise argparse.ArgumentTypeError("must be a whole number from 1")
-    return int(text)

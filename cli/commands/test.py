@@ -10,6 +10,7 @@ from pathlib import Path
 from ...analysis.authoring.files import Workspace, find_files
 from ...analysis.authoring.testing import Tester
 from ...kernel.errors import KernelError
+from ..options import whole_number
 from ..progress import Progress
 from ..refusal import Refusal, bad_arguments
 from ..reports.examples import as_json, show_file, show_summary
@@ -34,7 +35,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--traces", metavar="DIR", type=Path, help="for files that state none (default: the project's)")
     add("--inspection", metavar="DIR", type=Path, help="with --traces: read the private records too")
     add("--private-unattended", action="store_true", help="allow that when the output is no terminal")
-    add("--timeout-ms", metavar="N", type=_timeout, default=10_000, help="for one example (default: 10000)")
+    add(
+        "--timeout-ms",
+        metavar="N",
+        type=whole_number(1, 9_999_999),
+        default=10_000,
+        help="for one example (default: 10000)",
+    )
     add("--watch", action="store_true", help="run again whenever a file changes, until Ctrl-C")
     add("--all", action="store_true", help="show every value and diff whole")
     add("--json", action="store_true", help="report as one JSON object for each pass")
@@ -114,9 +121,3 @@ def _stamps(paths: list[str], watched: set[Path]) -> dict[Path, tuple[int, int, 
             status = path.stat()
             stamps[path] = status.st_mtime_ns, status.st_size, status.st_ino
     return stamps
-
-
-def _timeout(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and 0 < len(text) < 8 and int(text)):
-        raise argparse.ArgumentTypeError("must be a whole number from 1 to 9999999")
-    return int(text)
