@@ -4,9 +4,17 @@ import os
 import stat
 from pathlib import Path
 
+from ...kernel.documents.project import Artifacts
 from .destinations import DestinationError, shell
 
 DIRECTORIES = {"trace": "traces", "inspection": "inspection", "result": "results", "envelope": "envelopes"}
+
+
+def kept_directories(artifacts: Artifacts | None) -> dict[str, Path]:
+    """Those that the project's runs write to, by name."""
+    if artifacts is None:
+        return {}
+    return {name: artifacts.root / name for role, name in DIRECTORIES.items() if getattr(artifacts, role)}
 
 
 def prepare_root(root: Path) -> None:

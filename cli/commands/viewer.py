@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from ...analysis.errors import EvidenceError
 from ...kernel.documents.project import Viewer, load_project, nearest_project
+from ..options import whole_number
 from ..refusal import Refusal, bad_arguments
 from ..terminal import complain, counted, note, say
 
@@ -27,7 +28,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     place.add_argument("--traces", metavar="PATH", help="a directory of traces, or one trace file")
     parser.add_argument("--private", action="store_true", help="show private runs and a project's records")
     parser.add_argument("--inspection", metavar="DIR", help="the same, with the records in this directory")
-    parser.add_argument("--port", type=_port, metavar="N", help="the port on 127.0.0.1 (default: a free one)")
+    parser.add_argument(
+        "--port",
+        type=whole_number(0, 65_535),
+        metavar="N",
+        help="the port on 127.0.0.1 (default: a free one)",
+    )
     parser.add_argument("--no-open", action="store_true", help="do not open a browser")
     for flag in ("--listen", "--env-file"):  # known only so that their refusals can explain
         parser.add_argument(flag, help=argparse.SUPPRESS)
@@ -69,10 +75,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _grant(args: argparse.Namespace) -> "tuple[Grant, Viewer]":
-    from ..reports.source import chosen_directories
+    from ...analysis.locations import locate
     from ..viewer.source import Grant
 
-    (traces, inspection), settings = chosen_directories(args), Viewer()
+    location, settings = locate(args.project, args.traces, args.inspection), Viewer()
     if args.traces is None:
         path = args.project or nearest_project(Path()) or "."
         settings = load_project(path).viewer
@@ -86,7 +92,7 @@ def _grant(args: argparse.Namespace) -> "tuple[Grant, Viewer]":
             "source_unavailable", f"{args.inspection} is not a directory. Check --inspection."
         )
     private = args.private or settings.private or args.inspection is not None
-    return Grant(traces, inspection if private else None, private), settings
+    return Grant(location.traces, location.inspection if private else None, private), settings
 
 
 def _refuse_live_controls(args: argparse.Namespace) -> None:
@@ -103,9 +109,3 @@ def _refuse_live_controls(args: argparse.Namespace) -> None:
             "PTC_VIEWER_TOKEN is set, but the viewer takes no live reports and makes its own token. Unset it."
         )
         raise Refusal("viewer/live_controls_unsupported", message)
-
-
-def _port(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) <= 5 and int(text) <= 65_535):
-        raise argparse.ArgumentTypeError("it must be a number from 0 to 65535")
-    return int(text)

@@ -141,13 +141,11 @@ def _resources(args: argparse.Namespace, profile: "Profile") -> dict[str, Any]:
             raise bad_arguments(f"--resource {name} is given twice. Keep one.")
         resources[name] = os.path.expanduser(path)
     if args.project:
+        from ...analysis.writing.layout import kept_directories
         from ...kernel import load_project
 
-        artifacts = load_project(args.project).artifacts
-        kept = {"traces": artifacts.trace, "inspection": artifacts.inspection} if artifacts else {}
-        for name in profile.resources:
-            if artifacts and kept.get(name):
-                resources.setdefault(name, artifacts.root / name)
+        kept = kept_directories(load_project(args.project).artifacts)
+        return {name: kept[name] for name in profile.resources if name in kept} | resources
     return resources
 
 

@@ -6,14 +6,11 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from ...analysis.errors import EvidenceError
-from ...analysis.evidence import Evidence, open_traces
+from ...analysis.evidence import open_traces
+from ...analysis.locations import locate
 from ...analysis.queries.pages import Json
-from ...analysis.traces.capture import is_run_reference
-from ...analysis.writing.layout import DIRECTORIES
-from ...kernel.documents.project import load_project, nearest_project
 from ..progress import Progress, reading
 from ..refusal import Refusal
 from ..terminal import complain, counted, safe
@@ -49,8 +46,9 @@ class Source:
         self.private = bool(args.private or args.inspection or args.private_unattended)
         if self.private and args.shows_records:
             require_private_sink(args.private_unattended)
-        self._args = args
-        self.traces, self.inspection = chosen_directories(args)
+        self._args, self._relative = args, False
+        self.location = locate(args.project, args.traces, args.inspection)
+        self.traces, self.inspection = self.location.traces, self.location.inspection
         with reading() as progress:
             self.evidence = open_traces(self.traces, private=self.private, progress=progress)
 
@@ -58,9 +56,12 @@ class Source:
         from ...analysis.reports.lookup import find_run
         from ...analysis.reports.story import read_story
 
+        self._relative |= name in ("latest", "failed")
         run_id = find_run(self.evidence, name)
-        with Progress("reading"), self._with_records(run_id) as evidence:
-            return read_story(evidence, run_id)
+        with Progress("reading"):
+            evidence = self.location.with_records(self.evidence, run_id) if self.private else self.evidence
+            with evidence:
+                return read_story(evidence, run_id)
 
     def left_out(self) -> Json:
         """The files that the capture found damaged, and how many it had no authority to read."""
@@ -84,6 +85,9 @@ class Source:
             complain(f"{len(damaged) - _NAMED:,} more are damaged. `{command}` names them all.", "warning")
         if withheld:
             complain(f"{counted(withheld, 'private trace')} withheld. {way_to_private}", "warning")
+        if self._relative and (code := self.location.later_refusal(self.evidence)):
+            way_on = "`ptc doctor --connect`, or running it again, gives the cause."
+            complain(f"the last `ptc run` was refused with {code}, and left no trace. {way_on}", "warning")
 
     def way_to_records(self) -> str:
         """What to do, after an answer that had no private records behind it."""
@@ -92,18 +96,6 @@ class Source:
         if not self.inspection:
             return 'set "artifacts.inspection" to true in the project, run it again, and add --private'
         return "this run has no inspection artifact" if self.private else "add --private"
-
-    def _with_records(self, run_id: str) -> Evidence:
-        folder = self.inspection
-        if not (self.private and folder and (self._args.inspection or folder.is_dir())):
-            return self.evidence
-        if is_run_reference(run_id) and self.traces.is_dir() and os.path.lexists(folder / f"{run_id}.ptcins"):
-            return open_traces(self.traces, inspection=folder, runs=[run_id])
-        # `ptc run --inspect` takes any file name, and then only the artifact says whose it is.
-        listed = folder.is_dir() and self.traces.is_dir()
-        if listed and all(is_run_reference(file.stem) for file in folder.glob("*.ptcins")):
-            return self.evidence
-        return self.evidence.with_inspection(folder)
 
 
 @contextmanager
@@ -120,26 +112,3 @@ def opened(command: str, args: argparse.Namespace, run: str = "") -> Iterator[So
     except EvidenceError as error:
         hint = f" For the project {run}, give --project {shlex.quote(run)}." if os.path.isdir(run) else ""
         raise Refusal(f"{command}/{error.code}", error.message + hint) from None
-
-
-def chosen_directories(args: argparse.Namespace) -> tuple[Path, Path | None]:
-    """The traces and the inspection artifacts that the flags name, or else the project's."""
-    traces, kept = _project_directories(args.project) if args.traces is None else (Path(args.traces), None)
-    if not os.path.exists(traces):
-        way_on = "`ptc run` records the first." if args.traces is None else "Check the path."
-        raise EvidenceError("source_unavailable", f"there are no traces at {traces}. {way_on}")
-    return traces, Path(args.inspection) if args.inspection else kept
-
-
-def _project_directories(given: str | None) -> tuple[Path, Path | None]:
-    """Where a project keeps its traces, and its inspection artifacts if it keeps any."""
-    path = given or nearest_project(Path())
-    if path is None:
-        message = "there is no ptc-project.json here or above. Give --project PATH, or --traces DIR."
-        raise EvidenceError("source_unavailable", message)
-    artifacts = load_project(path).artifacts
-    if not (artifacts and artifacts.trace):
-        message = f'{path} keeps no traces. Give --traces DIR, or add "artifacts" to a project file.'
-        raise EvidenceError("source_unavailable", message)
-    inspection = artifacts.root / DIRECTORIES["inspection"] if artifacts.inspection else None
-    return artifacts.root / DIRECTORIES["trace"], inspection

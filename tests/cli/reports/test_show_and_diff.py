@@ -219,3 +219,22 @@ def test_calls_made_in_turn_diverge_in_another_order(ptc, record):
     record("(do (tool/a {}) (tool/b {}) 1)", capabilities=tools)
     record("(do (tool/b {}) (tool/a {}) 1)", capabilities=tools)
     assert ptc("diff", "--json").json["first_divergence"] == 1
+
+
+def test_a_refused_run_is_not_hidden_behind_an_earlier_one(ptc, record):
+    def refuse():
+        Path("main.clj").write_text("(ns main) (defn run [input] nothing)")
+        assert ptc("run").status == 3
+
+    warning = "the last `ptc run` was refused with bundle/undefined_variable"
+    earlier = record('(fail "old")')
+    os.utime(f".ptc/traces/{earlier}.jsonl", (1, 1))
+    refuse()
+    assert warning in ptc("show").err and warning in ptc("show", "failed").err
+    assert ptc("show", earlier).err == ""
+    record("1")
+    assert ptc("show").err == ""
+    for trace in Path(".ptc/traces").iterdir():
+        trace.unlink()
+    refuse()
+    assert warning in ptc("show").err
