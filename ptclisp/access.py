@@ -82,6 +82,7 @@ def field_reader(key: str | Keyword) -> Code:
                 return holder[name]
         return default
 
+    read.spellings = names  # type: ignore[attr-defined]
     return read
 
 

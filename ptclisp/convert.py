@@ -4,7 +4,8 @@ import gc
 import math
 import sys
 from collections.abc import Mapping
-from itertools import chain
+from itertools import chain, repeat
+from operator import itemgetter
 from typing import Any
 
 from .errors import LispError
@@ -185,6 +186,8 @@ class _Export:
             self.room -= self.holder_size + self.item_size * len(items)
             if self.room < self.next_check or self.room < 0:
                 self.spend(0)
+            if len(items) > 8 and (rows := self.flat_rows(items)) is not None:
+                return rows
             return [x if type(x) in passing else copy(x, depth + 1) for x in items]
         data = value if kind is dict else as_dict(self.rt, value)
         self.room -= 2 * (self.holder_size + self.item_size * len(data))
@@ -200,6 +203,28 @@ class _Export:
             item = data[key]
             result[name] = item if type(item) in passing else copy(item, depth + 1)
         return result
+
+    def flat_rows(self, items: list[Value]) -> list[Any] | None:
+        """The usual result, a table of scalars, copied with the loops running in C."""
+        first = items[0]
+        if self.passing is not _SCALARS or type(first) is not dict or not 1 < len(first) < 50:
+            return None
+        size = 2 * len(items) * (self.holder_size + self.item_size * len(first))
+        if (
+            size > min(self.room, 50_000_000)
+            or set(map(type, items)) != {dict}
+            or set(map(len, items)) != {len(first)}
+        ):
+            return None
+        names, keys = zip(*self.layout(in_order(self.rt, first)))
+        try:
+            rows = list(map(itemgetter(*keys), items))
+        except KeyError:
+            return None
+        if not _SCALARS.issuperset(map(type, chain.from_iterable(rows))):
+            return None
+        self.spend(size)
+        return list(map(dict, map(zip, repeat(names), rows)))
 
     def layout(self, keys: list[Any]) -> list[tuple[Any, Any]]:
         """Each stored key, after the name that it gets."""

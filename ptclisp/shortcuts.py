@@ -1,9 +1,8 @@
 """Shortcuts: the common cases of a builtin, as Python expressions.
 
 A shortcut reads `condition -> result`. `{0}` is the first argument, and `{0:int}` tests it. Shortcuts open
-each builtin's entry, and are written inline in the code generated for hot functions. They must not raise,
-nor allocate more than a few hundred bytes. Whatever they do not cover goes to the builtin's own code.
-A builtin that takes a function has none.
+each builtin's entry, and are written inline in the code generated for hot functions. They raise only from a
+function that they were given, and allocate little. Whatever they do not cover goes to the builtin's own code.
 """
 
 import operator
@@ -11,7 +10,8 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from .values import ABSENT, INTERNED, Keyword, Regex, Set, Table, View
+from .access import caller
+from .values import ABSENT, INTERNED, Keyword, Reduced, Regex, Set, Table, View
 from .versions import write
 
 # Either fixed shortcuts for each number of arguments, or a function of that number.
@@ -66,7 +66,9 @@ _TESTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
 NAMES = {
     **{"ABSENT": ABSENT, "INTERNED": INTERNED, "Keyword": Keyword, "Set": Set, "Table": Table, "View": View},
     **{
+        "Reduced": Reduced,
         "Regex": Regex,
+        "caller": caller,
         "setitem": operator.setitem,
         "references": sys.getrefcount,
         "write": write,

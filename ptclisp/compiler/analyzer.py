@@ -33,6 +33,9 @@ class Target:
 Tail = Target | None
 Expand = Callable[["Analyzer", ListForm, Tail], Node]
 
+# Builtins whose calls may become nodes of their own. Each gives None for a call that it leaves alone.
+INLINED: dict[str, Callable[["Analyzer", list[Any], Site], Node | None]] = {}
+
 
 class SpecialForm(Documented):
     __slots__ = ("_usage", "code", "least", "most", "names", "reason")
@@ -88,7 +91,9 @@ class Analyzer:
         """A call of a primitive, or of the builtin with this name whatever a program has shadowed."""
         self.count += 1
         return Op(
-            BUILTINS[operation] if type(operation) is str else operation, list(arguments), self.site(at)
+            BUILTINS[operation] if type(operation) is str else operation,
+            [*arguments],
+            (self.source, self.at if at is None else at.at, self.scope.name),
         )
 
     def weight_since(self, count: int) -> int:
@@ -131,7 +136,7 @@ class Analyzer:
         return key
 
     def forms(self, forms: list[Any]) -> list[Node]:
-        return list(map(self.form, forms))
+        return [*map(self.form, forms)]
 
     def body(self, forms: list[Any], tail: Tail = None) -> Node:
         if len(forms) < 2:
@@ -172,6 +177,8 @@ class Analyzer:
         elif builtin is _GET and len(operands) in (2, 3) and type(operands[1]) in (str, Keyword):
             key = operands.pop(1)
             return Op(primitives.field(key), self.forms(operands), site)
+        elif (expand := INLINED.get(builtin.names[0])) and (node := expand(self, operands, site)):
+            return node
         arguments = list(map(self.form, operands))
         if builtin.fold and (constants := _constants(arguments)) and (value := builtin.fold(constants)):
             return Const(value)

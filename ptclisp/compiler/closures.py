@@ -11,7 +11,22 @@ from typing import Any
 from ..access import caller
 from ..errors import LispError, Site
 from ..values import Code, Value
-from .nodes import Block, Call, Cond, Const, Each, Local, Logic, Loop, Node, Op, Recur, Stop
+from .nodes import (
+    COLLECT,
+    NEW_LIST,
+    Block,
+    Call,
+    Cond,
+    Const,
+    Each,
+    Local,
+    Logic,
+    Loop,
+    Node,
+    Op,
+    Recur,
+    Stop,
+)
 from .scope import Boxed
 
 Frame = list[Any]
@@ -121,7 +136,7 @@ def _recur(node: Recur) -> Run:
 
 
 def _each(node: Each) -> Run:
-    body, slot = compile_node(node.body), node.slot
+    body, result, slot = compile_node(node.body), compile_node(node.result), node.slot
     heat, hot = 0, None
 
     def run(frame: Frame) -> Value:
@@ -136,6 +151,7 @@ def _each(node: Each) -> Run:
             frame[slot] = item
             if body(frame) is _STOP:
                 break
+        return result(frame)
 
     return run
 
@@ -143,12 +159,26 @@ def _each(node: Each) -> Run:
 def _op(node: Op) -> Run:
     nodes = node.arguments
     code = node.operation.entry(None, len(nodes))
-    if len(nodes) == 1 and type(nodes[0]) is Local:
-        return _of_local(code, nodes[0].slot, node.site)
-    if len(nodes) == 2:
+    if len(nodes) == 1:
+        first: Any = nodes[0]
+        if type(first) is Local:
+            return _of_local(code, first.slot, node.site)
+    elif len(nodes) == 2:
         first, second = nodes
+        if type(first) is Local and node.operation is COLLECT:
+            return _collect(first.slot, _COMPILERS[type(second)](second))
         return _binary(code, _COMPILERS[type(first)](first), _COMPILERS[type(second)](second), node.site)
+    elif node.operation is NEW_LIST:
+        return _new_list
     return _general(code, list(map(compile_node, nodes)), node.site)
+
+
+def _new_list(frame: Frame) -> Value:
+    return []
+
+
+def _collect(slot: int, value: Run) -> Run:
+    return lambda frame: frame[slot].append(value(frame))
 
 
 def _of_local(code: Code, slot: int, site: Site) -> Run:

@@ -169,7 +169,7 @@ class _Writer:
                 self.enter(f"for {self.local(node.slot)} in {items}:", node.site)
                 self.emit(node.body, _DISCARD)
                 self.indent -= 1
-                self.line(to + "None")
+                self.emit(node.result, to)
             case Stop():
                 self.line("break")
         self.temporaries = in_use

@@ -39,6 +39,7 @@ class _Finder:
             case Loop() | Each():
                 # What one turn reads before it writes is wanted by the next turn too.
                 own = {node.slot} if isinstance(node, Each) else set()
+                after = after | _named([node.result]) if isinstance(node, Each) else after
                 live = after | (self.before(node.body, frozenset(), frozenset(), False) - own)
                 if mark:
                     self.before(node.body, live if isinstance(node, Each) else after, live, True)

@@ -75,12 +75,16 @@ class Recur(Node):
 
 
 class Each(Node):
-    """Runs `body` with each item of the list in slot `source` in `slot`, until it ends in a `Stop`."""
+    """Runs `body` with each item of the list in slot `source` in `slot`, until it ends in a `Stop`.
 
-    __slots__ = ("body", "site", "slot", "source", "weight")
+    The value is then that of `result`, a local or a constant.
+    """
 
-    def __init__(self, slot: int, source: int, body: Node, weight: int, site: Site) -> None:
-        self.slot, self.source, self.body, self.weight, self.site = slot, source, body, weight, site
+    __slots__ = ("body", "result", "site", "slot", "source", "weight")
+
+    def __init__(self, slot: int, source: int, body: Node, result: Node, weight: int, site: Site) -> None:
+        self.slot, self.source, self.body, self.result = slot, source, body, result
+        self.weight, self.site = weight, site
 
 
 class Stop(Node):
@@ -126,3 +130,6 @@ class Primitive:
 
 
 NIL = Const(None)
+# How a loop gathers its values, in a list that the program cannot see until the loop ends.
+NEW_LIST = Primitive(lambda rt: [], "[]")
+COLLECT = Primitive(lambda rt, collected, value: collected.append(value), "{0}.append({1})")

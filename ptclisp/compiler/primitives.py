@@ -1,6 +1,6 @@
 """The operations behind syntax: literals, destructuring, definitions, data and tools."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from ..access import field_reader, items_of
@@ -70,10 +70,9 @@ OVERLOADS = Primitive(lambda rt, *closures: Overloads(closures))
 NEW_BOX = Primitive(lambda rt: [None], "[None]")
 UNBOX = Primitive(lambda rt, holder: holder[0], "{0}[0]")
 FILL_BOX = Primitive(lambda rt, holder, value: holder.__setitem__(0, value))
-NEW_LIST = Primitive(lambda rt: [], "[]")
-COLLECT = Primitive(lambda rt, collected, value: collected.append(value), "{0}.append({1})")
 
 
+@cache
 def items(form: str) -> Primitive:
     def read(rt: Runtime, value: Value) -> Value:
         try:
@@ -87,6 +86,7 @@ def items(form: str) -> Primitive:
     return Primitive(read, "{0:list} -> {0}")
 
 
+@cache
 def sequential(has_rest: bool) -> Primitive:
     """What a `[a b]` pattern takes apart. With `&` it reads any collection as a sequence."""
 

@@ -1,5 +1,6 @@
 """Reducing and aggregating"""
 
+import contextlib
 import functools
 import operator
 from collections import Counter
@@ -146,6 +147,11 @@ def frequencies(rt: Runtime, coll: Items) -> Value:
     """How often each value occurs.
     (frequencies [:a :b :a]) ; => {:a 2 :b 1}
     """
+    if coll and type(coll[0]) is str:
+        # Only text equals text, so it is enough to look at the distinct values afterwards.
+        with contextlib.suppress(TypeError):
+            if set(map(type, counts := Counter(rt.pace(coll)))) == {str}:
+                return dict(counts)
     return dict(Counter(rt.pace(box_all(rt, coll))))
 
 

@@ -228,6 +228,20 @@ def update(rt: Runtime, coll: Value, key: Value, f: Value, *arguments: Value) ->
     return put(rt, coll, key, old, code(rt, value, *arguments))
 
 
+def _update_in_place(count: int, test: str, entries: str) -> str:
+    arguments = "".join(f", {{{index}}}" for index in range(3, count))
+    value = f"caller(rt, {{2}}, {count - 2})(rt, {entries}.get({{1}}){arguments})"
+    holds = f"{test} && {{0:unshared}} && {_ITS_OWN_KEY.replace('DATA', entries)}"
+    return f"{holds} -> setitem({entries}, {{1}}, {value}) or {{0}}"
+
+
+for _count in (3, 4):
+    BUILTINS["update"].in_place[_count] = [
+        _update_in_place(_count, "{0:dict}", "{0}"),
+        _update_in_place(_count, "{0:table} && {0}.owner is rt.owner", "{0}.data"),
+    ]
+
+
 @builtin("assoc-in")
 def assoc_in(rt: Runtime, coll: Value, path: Items, value: Value) -> Value:
     """Set the value at a path, making maps where there are none.

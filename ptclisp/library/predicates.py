@@ -71,7 +71,13 @@ _of_type("coll?", COLLECTIONS, "a vector, map or set", "[]")
 _of_type("counted?", COLLECTIONS | {str}, "a collection or a string", "[]")
 _of_type("associative?", MAPS | VECTORS, "a map or a vector", "[]")
 _of_type("seqable?", COLLECTIONS | {str, type(None), Endless}, "a collection, a string or nil", "nil")
-_of_type("reduced?", {Reduced}, "wrapped by `reduced`", "(reduced 1)")
+_predicate(
+    "reduced?",
+    lambda x: type(x) is Reduced,
+    "wrapped by `reduced`",
+    "(reduced 1)) ; => true",
+    "type({0}) is Reduced",
+)
 _predicate(
     "decimal? ratio? symbol? map-entry?", lambda x: False, "of this type, which no value is", "1) ; => false"
 )

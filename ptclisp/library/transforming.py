@@ -33,6 +33,9 @@ def map_(rt: Runtime, f: Fn1, coll: Each) -> Value:
     """f of each item. With several collections, f takes one item of each, until the shortest ends.
     (map + [1 2] [10 20]) ; => [11 22]
     """
+    if len(names := getattr(f, "spellings", ())) == 2:  # a field's reader, which makes nothing new
+        own, other = names
+        return [(x[own] if own in x else x.get(other)) if type(x) is dict else f(rt, x) for x in coll]
     results = []
     for item in coll:
         results.append(f(rt, item))

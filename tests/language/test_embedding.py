@@ -68,8 +68,7 @@ def test_an_error_has_its_place_and_stack_in_cold_and_hot_code(rows):
         "  2 |   (* 2 (:total row)))\n"
         "    |   ^\n"
         "  in price, at prices.clj:2:3\n"
-        "  in fn, at prices.clj:3:15\n"
-        "  in the program, at prices.clj:3:1"
+        "  in the program, at prices.clj:3:15"
     )
     assert "but got a string." in error.report(values=False)
     assert str(pickle.loads(pickle.dumps(error))) == str(error)
@@ -318,3 +317,9 @@ def test_context_variables_reach_a_pmap_deep_in_a_recursion():
     tenant.set("a")
     program = "(defn down [n] (if (zero? n) (pmap (fn [_] (tool/who)) [1 2]) (down (dec n)))) (down 2000)"
     assert ptclisp.run(program, tools={"who": lambda: tenant.get()}).value == ["a", "a"]
+
+
+@pytest.mark.parametrize("last", ["{:b 0 :a :k}", "{:a 1 :c 2}", "{:a 1}", "{:b [1] :a 1}", "7"])
+def test_a_table_comes_out_as_its_rows_would(last):
+    rows = ptclisp.run(f"(conj (for [i (range 20)] {{:b i :a nil}}) {last})").value
+    assert rows == [*({"a": None, "b": i} for i in range(20)), ptclisp.run(last).value]

@@ -9,7 +9,7 @@ from .. import primitives
 from ..analyzer import Analyzer, Tail, Target, compound, special
 from ..functions import Closure, Lambda
 from ..nodes import Block, Const, Local, Loop, Node, Step
-from ..patterns import bind, hold, split_rest, take_apart
+from ..patterns import bind, hold, is_ampersand, split_rest, take_apart
 from ..scope import Boxed, Scope
 
 _PLACEHOLDER = re.compile(r"%([1-9]|1[0-9]|20|&)?")
@@ -90,24 +90,39 @@ def function(an: Analyzer, form: ListForm, name: str, parts: list[Any], doc: str
     return an.op(primitives.OVERLOADS, *(node for _, node in made))
 
 
-def _lambda(an: Analyzer, name: str, params: Any, body: list[Any], doc: str = "") -> tuple[Lambda, Node]:
-    outer, count = an.scope, an.count
-    fixed, rest = split_rest(an, params)
-    scope = an.scope = Scope(outer, name)
-    target = Target([scope.slot() for _ in fixed + rest])
+def function_body(
+    an: Analyzer, params: Any, body: list[Any], arguments: list[Local], keep: Local | None = None
+) -> Node:
+    """What a function does with the values in these slots. `recur` overwrites them, but for `keep`."""
+    fixed, rest = (params, []) if len(params) == len(arguments) else split_rest(an, params)
+    count, mark = an.count, an.scope.mark()
+    saved, result = (an.scope.slot(), an.scope.slot()) if keep else (0, 0)
+    target = Target([argument.slot for argument in arguments])
     steps: list[Step] = []
     for index, pattern in enumerate(fixed + rest):
-        take_apart(an, pattern, Local(index + 1), steps, rest=index == len(fixed))
+        take_apart(an, pattern, arguments[index], steps, rest=index == len(fixed))
         if type(pattern) is Name and pattern.text == "%1":
-            scope.bind("%", Local(1))
+            an.scope.bind("%", arguments[0])
     node = an.body(_with_conditions(body) if len(body) > 1 and type(body[0]) is MapForm else body, target)
     node = Block(steps, node) if steps else node
+    an.scope.leave(mark)
+    if not target.used:
+        return node
+    node = Loop(node, an.weight_since(count), an.site(params))
+    return Block([(saved, keep), (result, node), (keep.slot, Local(saved))], Local(result)) if keep else node
+
+
+def _lambda(an: Analyzer, name: str, params: Any, body: list[Any], doc: str = "") -> tuple[Lambda, Node]:
+    outer, count = an.scope, an.count
+    scope = an.scope = Scope(outer, name)
+    arguments = [Local(scope.slot()) for param in params if not is_ampersand(param)]
+    node = function_body(an, params, body, arguments)
 
     template = Lambda()
     template.site, template.params, template.doc = an.site(params), params, doc
-    template.count, template.variadic = len(target.slots), bool(rest)
+    template.count, template.variadic = len(arguments), len(arguments) < len(params)
     template.weight = an.weight_since(count) + 1
-    template.body = Loop(node, template.weight, template.site) if target.used else node
+    template.body = node
     template.captures = len(scope.captures)
     template.padding = (None,) * (scope.size - 1 - template.count)
     an.scope = outer
@@ -135,6 +150,11 @@ def _with_conditions(body: list[Any]) -> list[Any]:
 
 @compound(ShortFn)
 def short_function(an: Analyzer, form: ShortFn, tail: Tail) -> Node:
+    return _lambda(an, "fn", *short_function_parts(form))[1]
+
+
+def short_function_parts(form: ShortFn) -> tuple[VectorForm, list[Any]]:
+    """The parameters and the body that `#(...)` stands for."""
     used, pending = set(), list(form)
     while pending:
         part = pending.pop()
@@ -149,4 +169,4 @@ def short_function(an: Analyzer, form: ShortFn, tail: Tail) -> Node:
     params.at = form.at
     # In Clojure #([% 1]) calls the vector, which nobody means.
     alone = len(form) == 1 and type(form[0]) not in (Name, ListForm, Keyword)
-    return _lambda(an, "fn", params, [form[0] if alone else list_form(form.at, *form)])[1]
+    return params, [form[0] if alone else list_form(form.at, *form)]

@@ -7,7 +7,7 @@ from ...reader import ListForm, Name, VectorForm
 from ...values import Keyword
 from .. import primitives
 from ..analyzer import Analyzer, Tail, Target, special
-from ..nodes import NIL, Block, Cond, Const, Each, Local, Loop, Node, Recur, Step, Stop
+from ..nodes import COLLECT, NEW_LIST, NIL, Block, Cond, Const, Each, Local, Loop, Node, Recur, Step, Stop
 from ..patterns import bind, hold, take_apart
 from .functions import binding_pairs
 
@@ -55,7 +55,7 @@ def for_(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     (for [x [1 2 3] :when (odd? x) y [:a :b]] [x y]) ; => [[1 :a] [1 :b] [3 :a] [3 :b]]
     """
     steps: list[Step] = []
-    collected = hold(an, an.op(primitives.NEW_LIST), steps)
+    collected = hold(an, an.op(NEW_LIST), steps)
     steps.append((None, _clauses(an, form, _sequence_pairs(an, form), collected)))
     return Block(steps, collected)
 
@@ -96,7 +96,7 @@ def _sequence_pairs(an: Analyzer, form: ListForm) -> list[tuple[Any, Any]]:
 def _clauses(an: Analyzer, form: ListForm, pairs: list[tuple[Any, Any]], collected: Local | None) -> Node:
     if not pairs:
         value = an.body(form[2:])
-        return an.op(primitives.COLLECT, collected, value) if collected else value
+        return an.op(COLLECT, collected, value) if collected else value
     left, right = pairs[0]
     outer = an.descend(getattr(right, "at", an.at))
     steps: list[Step] = []
@@ -106,7 +106,7 @@ def _clauses(an: Analyzer, form: ListForm, pairs: list[tuple[Any, Any]], collect
         inner: list[Step] = []
         take_apart(an, left, Local(slot), inner)
         body = Block(inner, _clauses(an, form, pairs[1:], collected))
-        node = Block(steps, Each(slot, source.slot, body, an.weight_since(count), an.site(form)))
+        node = Block(steps, Each(slot, source.slot, body, NIL, an.weight_since(count), an.site(form)))
     elif left.name in ("when", "while"):
         test = an.form(right)
         node = Cond(

@@ -28,3 +28,13 @@
 (for [x [1] :wen true] x) ; !! invalid_form: Did you mean :when?
 (map and [1]) ; !! invalid_form: special form, not a value
 (if) ; !! invalid_arity: Write (if test then else?)
+; A function written in place in map, filter, remove or reduce runs as part of a loop, and must not show it.
+[(filter (fn [n] (if (> n 2) (recur (- n 2)) (= n 1))) [4 5]) (last (remove #(if (> % 2) (recur (- % 2)) (= % 2)) (range 400)))] ; => [[5] 399]
+(take 2 (map #(%) (map (fn [i] (fn [] i)) (range 400)))) ; => [0 1]
+(let [start [] a (reduce (fn [v i] (if (= i 350) (reduced v) (conj v i))) start (range 400))] [start (count a)]) ; => [[] 350]
+(let [fn (constantly inc)] (map (fn [1]) [1])) ; => [2]
+(let [x 5] [(map (fn [x] x) [x 1]) x (reduce (fn [_ x] x) x [])]) ; => [[5 1] 5 5]
+(let [m {"n" 0}] [(reduce (fn [m _] (update m :n + 2)) m (range 400)) m]) ; => [{"n" 800} {"n" 0}]
+(map (fn [a b] a) [1]) ; !! arity_mismatch: got 1 argument
+(filter #(odd? %) 5) ; !! type_error: filter expects a collection
+(frequencies ["a" 1 true [2] "a"]) ; => {1 1 true 1 [2] 1 "a" 2}
