@@ -58,7 +58,7 @@ def _checked_data(data: Data | None, convert: Any) -> dict[str, Value]:
 def _execute(
     program: Program, data: dict[str, Value], tools: Toolbox, state: State, rt: Runtime
 ) -> tuple[Result, State]:
-    for name in program.tools:
+    for name in program.tool_sites:
         tools.get(name)  # a function that cannot be a tool is the host's mistake, and raises its own error
     try:
         outcome = evaluate(program, data, tools, state=state, runtime=rt)

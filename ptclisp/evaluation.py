@@ -71,7 +71,8 @@ def evaluate(
     rt.bundle, rt.definitions, rt.history = program.bundle, dict(state.definitions), state.history
     signal = tool = None
     try:
-        program.require_tools(rt.tools)
+        if program.tool_sites:
+            program.require_tools(rt.tools)
         value = program.code([rt, *program.padding])
         history = (value, *state.history[: _HISTORY - 1])
     except Returned as returned:

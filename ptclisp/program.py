@@ -46,22 +46,28 @@ class Program:
         started = monotonic()
         self.source, self.bundle = Source(name, source), bundle
         forms = read_source(self.source, limits)
-        self._names = names = Names(bundle.exports if bundle else {}, defined, forms)
+        self._names = names = Names(
+            bundle.exports if bundle else {}, defined, forms if "def" in source else []
+        )
         analyzer = Analyzer(self.source, names, limits, started)
         try:
             self.code = compile_node(analyzer.body(forms))
         except RecursionError:
             raise too_deep().passed(analyzer.site()) from None
-        head = forms[0][0] if len(forms) == 1 and type(forms[0]) is ListForm and forms[0] else None
-        # Whether the program is one `return` or `fail` and nothing else.
-        self.terminal = type(head) is Name and head.text in ("return", "fail") and not names.hides(head.text)
-        self._result_at = getattr(forms[-1], "at", 0) if forms else 0
+        self._forms, self.tool_sites = forms, names.tools
         self.padding = (None,) * (analyzer.scope.size - 1)
+
+    @property
+    def terminal(self) -> bool:
+        """Whether the program is one `return` or `fail` and nothing else."""
+        forms = self._forms
+        head = forms[0][0] if len(forms) == 1 and type(forms[0]) is ListForm and forms[0] else None
+        return type(head) is Name and head.text in ("return", "fail") and not self._names.hides(head.text)
 
     @property
     def tools(self) -> set[str]:
         """The tools that the program names itself."""
-        return set(self._names.tools)
+        return set(self.tool_sites)
 
     @property
     def data_keys(self) -> set[str]:
@@ -75,9 +81,10 @@ class Program:
 
     def locate(self, error: LispError) -> LispError:
         """An error that has no place of its own, such as one in the result, points at the last form."""
-        return error if error.position else error.passed((self.source, self._result_at, None))
+        at = getattr(self._forms[-1], "at", 0) if self._forms else 0
+        return error if error.position else error.passed((self.source, at, None))
 
     def require_tools(self, granted: Collection[str]) -> None:
-        for name, form in self._names.tools.items():
+        for name, form in self.tool_sites.items():
             if name not in granted:
                 raise unknown_tool(name, granted).passed((self.source, form.at, None))

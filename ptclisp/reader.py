@@ -7,7 +7,6 @@ runs them, several times faster than Lark's own.
 import re
 import threading
 from collections.abc import Callable
-from functools import cache
 from pkgutil import get_data
 from typing import Any
 
@@ -66,7 +65,7 @@ class _Refused(Exception):
     """A message and an offset."""
 
 
-_WORDS = {"nil": None, "true": True, "false": False}
+_KNOWN = {"nil": None, "true": True, "false": False, **{str(number): number for number in range(101)}}
 _CHARACTERS = {
     "newline": "\n",
     "space": " ",
@@ -114,7 +113,7 @@ def _string(text: str, at: int) -> str:
 # What the grammar's rules build. A leaf is made from a token's text and offset, a bracketed form is filled
 # as it is read, and any other rule takes its parts, with each token as its offset.
 _LEAVES: dict[str, Callable[[str, int], Any]] = {
-    "symbol": lambda text, at: _WORDS[text] if text in _WORDS else Name(text, at),
+    "symbol": Name,
     "keyword": lambda text, at: keyword(text[1:]),
     "integer": _integer,
     "decimal": _decimal,
@@ -128,11 +127,11 @@ _BRACKETED = {"list": ListForm, "short_fn": ShortFn, "vector": VectorForm, "map"
 _OTHERS: dict[str, Callable[..., Any]] = {
     "first": lambda *parts: parts[0],
     "last": lambda *parts: parts[-1],
-    "no_items": list,
     "quote": lambda at, form: list_form(at, Name("clojure.core/quote", at), form),
     "meta": _meta,
 }
 _building = threading.Lock()
+_built: list[Any] = []
 _LEAF, _OPEN, _CLOSE, _SHIFT, _REDUCE, _ACCEPT = range(6)
 
 
@@ -143,9 +142,15 @@ def stock_parser() -> Any:
     return Lark(grammar, parser="lalr", lexer="basic")
 
 
-@cache
-def _tables() -> tuple[re.Pattern[str], dict[str, Any]]:
-    """A scanner, and the first parser state. A state maps each symbol to a step and two values for it.
+def _tables() -> list[Any]:
+    with _building:  # or each of a server's first requests would build them
+        if not _built:
+            _built.extend(_build_tables())
+    return _built
+
+
+def _build_tables() -> tuple[re.Pattern[str], dict[str, Any]]:
+    """A scanner, and the state at the top level. A state maps each symbol to a step and two values for it.
 
     Nearly every token is a leaf or a bracket, whose shift can be followed by one reduction only. Those pairs
     become one step each.
@@ -179,16 +184,20 @@ def _tables() -> tuple[re.Pattern[str], dict[str, Any]]:
                     # After `push` and `drop` the state is the same again: None and False stand for them.
                     step = _SHIFT, None, {"push": None, "drop": False}.get(only, states[target])
             states[number][symbol] = step
-    states[table.end_states["start"]]["END"] = _ACCEPT, None, None
-    return scanner, states[table.start_states["start"]]
+    for state in states.values():
+        state.update(
+            {symbol: (*step[:2], state["form"][2]) for symbol, step in state.items() if step[0] == _LEAF}
+        )
+    top = states[rows[table.start_states["start"]]["items"]]
+    top["END"] = _ACCEPT, None, None
+    return scanner, top
 
 
 def read(text: str, name: str = "<program>") -> list[Any]:
     """The forms of a program."""
-    with _building:  # or each of a server's first requests would build the tables
-        scanner, state = _tables()
-    states: list[Any] = []
-    values: list[Any] = []
+    scanner, state = _built or _tables()
+    states: list[Any] = [None]
+    values: list[Any] = [[]]
     at = 0
     try:
         for match in scanner.finditer(text):
@@ -208,8 +217,8 @@ def read(text: str, name: str = "<program>") -> list[Any]:
                     state = target
                 step, build, target = state[symbol]
             if step == _LEAF:
-                value = build(match[symbol], at)
-                target = state["form"][2]
+                token = match[symbol]
+                value = _KNOWN[token] if token in _KNOWN else build(token, at)
             elif step == _OPEN:
                 value = build()
                 value.at = at

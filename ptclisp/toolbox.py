@@ -73,7 +73,7 @@ class Toolbox(Mapping[str, Tool]):
             arguments = bind(plain, label)
         except LispError as error:
             if error.reason == "type_error":
-                raise error.reword(after=f" Write {self[name].usage}.") from None
+                raise error.reword(after=f" Write {self[name].usage.partition(' -> ')[0]}.") from None
             raise error.reword(before=f"{label}: ") from None
         self._room -= size
         if self._room < 0:

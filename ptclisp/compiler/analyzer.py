@@ -30,6 +30,9 @@ class Target:
         self.slots, self.used = slots, False
 
 
+# How many forms may pass between two looks at the clock.
+_UNCHECKED = 500
+
 Tail = Target | None
 Expand = Callable[["Analyzer", ListForm, Tail], Node]
 
@@ -72,6 +75,7 @@ class Analyzer:
         self.regex_room = limits.memory_bytes
         self.scope = Scope(None, None)
         self.depth = self.count = self.at = 0
+        self.next_check = _UNCHECKED
 
     def site(self, form: Any = None) -> Site:
         """The place of `form`. A literal has none of its own, and takes that of the form around it."""
@@ -104,14 +108,22 @@ class Analyzer:
         kind = type(form)
         self.count += 1
         if kind is Name:
-            if found := self.scope.names.get(form.text) or self.scope.find(form.text):
+            text, scope = form.text, self.scope
+            if text not in scope.mentioned:
+                if text in BUILTINS and not self.names.may_mean_another(text):
+                    return Const(BUILTINS[text])
+            elif found := scope.names.get(text) or scope.find(text):
                 return self.op(primitives.UNBOX, found) if type(found) is Boxed else found
             return self.names.resolve(self, form)
         if kind not in _COMPOUND:
             return Const(form)
-        outer = self.descend(form.at)
+        depth, at = self.depth, self.at
+        if depth < MAX_SOURCE_NESTING and self.count < self.next_check:
+            self.depth, self.at = depth + 1, form.at
+        else:
+            self.descend(form.at)
         node = _COMPOUND[kind](self, form, tail)
-        self.depth, self.at = outer
+        self.depth, self.at = depth, at
         return node
 
     def descend(self, at: int) -> tuple[int, int]:
@@ -123,6 +135,7 @@ class Analyzer:
             raise self.error("depth_exceeded", message)
         if monotonic() > self.deadline or self.count > self.most_nodes:
             raise self.too_slow()
+        self.next_check = self.count + _UNCHECKED
         return outer
 
     def too_slow(self) -> LispError:
@@ -143,6 +156,9 @@ class Analyzer:
             return self.form(forms[0], tail) if forms else NIL
         return Block([(None, node) for node in self.forms(forms[:-1])], self.form(forms[-1], tail))
 
+    def is_shadowed(self, text: str) -> bool:
+        return (text in self.scope.mentioned and self.scope.find(text) is not None) or self.names.hides(text)
+
     def call(self, form: ListForm, tail: Tail) -> Node:
         if not form:
             return Const([])
@@ -154,11 +170,7 @@ class Analyzer:
                 return self.builtin_call(BUILTINS[text], operands, site)
         elif type(head) is Keyword and 0 < len(operands) < 3:
             return Op(primitives.field(head), self.forms(operands), site)
-        if (
-            type(head) is Name
-            and (special := special_form(head.text))
-            and not (self.scope.find(head.text) or self.names.hides(head.text))
-        ):
+        if type(head) is Name and (special := special_form(head.text)) and not self.is_shadowed(head.text):
             count = len(operands)
             if count < special.least or (special.most is not None and count > special.most):
                 raise self.misuse(form, f"cannot take {count} operand{'s' * (count != 1)}", special.reason)
@@ -179,7 +191,9 @@ class Analyzer:
             return Op(primitives.field(key), self.forms(operands), site)
         elif (expand := INLINED.get(builtin.names[0])) and (node := expand(self, operands, site)):
             return node
-        arguments = list(map(self.form, operands))
+        arguments = []
+        for operand in operands:  # a call from Python is cheaper than one through map
+            arguments.append(self.form(operand))
         if builtin.fold and (constants := _constants(arguments)) and (value := builtin.fold(constants)):
             return Const(value)
         return Op(builtin, arguments, site)
@@ -225,6 +239,7 @@ class Analyzer:
             pattern = compile_pattern(form.text)
         except LispError as error:
             raise self.error(error.reason, error.message, form) from None
+        self.next_check = 0  # one pattern can take as long as thousands of other forms
         self.regex_room -= sys.getsizeof(pattern)
         if self.regex_room < 0:
             raise self.error("memory_exceeded", "The patterns take too much memory. Use smaller repeats.")

@@ -13,7 +13,8 @@ from ..errors import LispError, Site
 from ..values import Code, Value
 from .nodes import (
     COLLECT,
-    NEW_LIST,
+    NIL,
+    NO_ITEMS,
     Block,
     Call,
     Cond,
@@ -136,22 +137,29 @@ def _recur(node: Recur) -> Run:
 
 
 def _each(node: Each) -> Run:
-    body, result, slot = compile_node(node.body), compile_node(node.result), node.slot
+    items, body, slot = compile_node(node.items), compile_node(node.body), node.slot
+    outcome, start = node.gather or (None, NIL)
+    first = _new_list if start is NO_ITEMS else compile_node(start)
     heat, hot = 0, None
 
     def run(frame: Frame) -> Value:
         nonlocal heat, hot
-        items = frame[node.source]
-        heat += len(items)
+        if outcome:
+            frame[outcome] = first(frame)
+        values = items(frame)
+        heat += len(values)
         if heat > HOT and hot is None:
-            hot = _generated(node)
+            # Generated code takes over from here, and finds the items where their first will be.
+            gather = (outcome, Local(outcome)) if outcome else None
+            hot = _generated(Each(gather, Local(slot), slot, node.body, node.weight, node.site))
         if hot:
+            frame[slot] = values
             return hot(frame)
-        for item in frame[0].pace(items, node.weight):
+        for item in frame[0].pace(values, node.weight):
             frame[slot] = item
             if body(frame) is _STOP:
                 break
-        return result(frame)
+        return frame[outcome] if outcome else None
 
     return run
 
@@ -168,8 +176,6 @@ def _op(node: Op) -> Run:
         if type(first) is Local and node.operation is COLLECT:
             return _collect(first.slot, _COMPILERS[type(second)](second))
         return _binary(code, _COMPILERS[type(first)](first), _COMPILERS[type(second)](second), node.site)
-    elif node.operation is NEW_LIST:
-        return _new_list
     return _general(code, list(map(compile_node, nodes)), node.site)
 
 

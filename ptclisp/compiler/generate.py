@@ -165,11 +165,13 @@ class _Writer:
                 self.line(" = ".join([*stale, "None"]))
                 self.line("continue")
             case Each():
-                items = f"rt.pace({self.local(node.source)}, {node.weight})"
+                if node.gather:
+                    self.emit(node.gather[1], f"{self.local(node.gather[0])} = ")
+                items = f"rt.pace({self.operand(node.items)}, {node.weight})"
                 self.enter(f"for {self.local(node.slot)} in {items}:", node.site)
                 self.emit(node.body, _DISCARD)
                 self.indent -= 1
-                self.emit(node.result, to)
+                self.line(to + (self.local(node.gather[0]) if node.gather else "None"))
             case Stop():
                 self.line("break")
         self.temporaries = in_use

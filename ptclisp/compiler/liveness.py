@@ -36,14 +36,18 @@ class _Finder:
                 for operand in reversed(node.operands):
                     live = self.before(operand, live | after, again, mark)
                 return live
-            case Loop() | Each():
-                # What one turn reads before it writes is wanted by the next turn too.
-                own = {node.slot} if isinstance(node, Each) else set()
-                after = after | _named([node.result]) if isinstance(node, Each) else after
-                live = after | (self.before(node.body, frozenset(), frozenset(), False) - own)
+            case Loop():
+                live = after | self.each_turn(node.body)
                 if mark:
-                    self.before(node.body, live if isinstance(node, Each) else after, live, True)
-                return live | {node.source} if isinstance(node, Each) else live
+                    self.before(node.body, after, live, True)
+                return live
+            case Each():
+                outcome = {node.gather[0]} if node.gather else set()
+                live = after | outcome | (self.each_turn(node.body) - {node.slot})
+                if mark:
+                    self.before(node.body, live, live, True)
+                live = self.before(node.items, live, again, mark)
+                return self.before(node.gather[1], live - outcome, again, mark) if node.gather else live
             case Recur():
                 return self.operands(node.values, again - set(node.slots), mark)
             case Call():
@@ -59,6 +63,10 @@ class _Finder:
                     self.found.add(node)
                 return self.operands(node.arguments, after, mark)
         return after
+
+    def each_turn(self, body: Node) -> Slots:
+        """What one turn of a loop reads before it writes, which the next turn wants too."""
+        return self.before(body, frozenset(), frozenset(), False)
 
     def operands(self, nodes: list[Node], after: Slots, mark: bool) -> Slots:
         # A local operand is read when the call is made, after all the others have been evaluated.

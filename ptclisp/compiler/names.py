@@ -54,7 +54,7 @@ class Names:
         self.exports, self.earlier = exports, defined
         self.defined: set[str] = set()
         # A function may use a name that the program defines further down.
-        self.announced = _top_level_names(forms)
+        self.announced = _top_level_names(forms) if forms else set()
         self.aliases: dict[str, str] = {}
         self.referred: dict[str, str] = {}
         self.used: set[str] = set()

@@ -7,7 +7,7 @@ captured values come last, at negative slots.
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..errors import Site
+from ..errors import Site, Source
 from ..values import Code, Value
 
 
@@ -75,15 +75,17 @@ class Recur(Node):
 
 
 class Each(Node):
-    """Runs `body` with each item of the list in slot `source` in `slot`, until it ends in a `Stop`.
+    """Runs `body` with each item of the list that `items` gives in `slot`, until it ends in a `Stop`.
 
-    The value is then that of `result`, a local or a constant.
+    If there is a `gather`, that step comes first, and the value of the whole is what its slot then holds.
     """
 
-    __slots__ = ("body", "result", "site", "slot", "source", "weight")
+    __slots__ = ("body", "gather", "items", "site", "slot", "weight")
 
-    def __init__(self, slot: int, source: int, body: Node, result: Node, weight: int, site: Site) -> None:
-        self.slot, self.source, self.body, self.result = slot, source, body, result
+    def __init__(
+        self, gather: tuple[int, Node] | None, items: Node, slot: int, body: Node, weight: int, site: Site
+    ) -> None:
+        self.gather, self.items, self.slot, self.body = gather, items, slot, body
         self.weight, self.site = weight, site
 
 
@@ -131,5 +133,5 @@ class Primitive:
 
 NIL = Const(None)
 # How a loop gathers its values, in a list that the program cannot see until the loop ends.
-NEW_LIST = Primitive(lambda rt: [], "[]")
+NO_ITEMS = Op(Primitive(lambda rt: [], "[]"), [], (Source("", ""), 0, None))
 COLLECT = Primitive(lambda rt, collected, value: collected.append(value), "{0}.append({1})")

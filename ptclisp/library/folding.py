@@ -4,7 +4,7 @@ import contextlib
 import functools
 import operator
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..access import caller, field_reader, items_of
@@ -12,17 +12,25 @@ from ..equality import compare
 from ..errors import wrong
 from ..keys import box_all
 from ..runtime import Runtime
-from ..values import MAPS, NUMBERS, VECTORS, Reduced, Value
+from ..values import MAPS, NUMBERS, VECTORS, Code, Reduced, Value
 from .arithmetic import sized
-from .declare import Each, Fn1, Fn2, Items, KeyFn, builtin, transduced, truthy
+from .declare import BUILTINS, Each, Fn1, Fn2, Items, KeyFn, builtin, transduced, truthy
 from .transforming import map_
+
+_PLUS = BUILTINS["+"]
 
 
 @builtin("reduce")
-def reduce(rt: Runtime, f: Fn2, init: Value, coll: Each) -> Value:
+def reduce(rt: Runtime, f: Value, init: Value, coll: Items) -> Value:
     """Combine the items from left to right, starting from init or the first item. `reduced` stops early.
     (reduce + 0 [1 2 3]) ; => 6
     """
+    if f is _PLUS and type(init) in NUMBERS and NUMBERS.issuperset(map(type, coll)):
+        return _total(rt, coll, init)
+    return _fold(rt, caller(rt, f, 2, len(coll)), init, rt.pace(coll, 2))
+
+
+def _fold(rt: Runtime, f: Code, init: Value, coll: Iterable[Value]) -> Value:
     # Handed over rather than kept, so that f can find the value unshared and change it in place.
     held, init = [init], None
     for item in coll:
@@ -36,7 +44,7 @@ def reduce(rt: Runtime, f: Fn2, init: Value, coll: Each) -> Value:
 def reduce_from_first(rt: Runtime, f: Value, coll: Items) -> Value:
     if not coll:
         return caller(rt, f, 0)(rt)
-    return reduce(rt, caller(rt, f, 2, len(coll)), coll[0], rt.pace(coll[1:], 2))
+    return reduce(rt, f, coll[0], coll[1:])
 
 
 @builtin("reduce-kv")
@@ -48,7 +56,7 @@ def reduce_kv(rt: Runtime, f: Value, init: Value, coll: Value) -> Value:
         raise wrong("a map or a vector", coll)
     items = items_of(rt, coll)
     code, paced = caller(rt, f, 3, len(items)), rt.pace(items, 2)
-    return reduce(
+    return _fold(
         rt,
         lambda rt, so_far, pair: code(rt, so_far, *pair),
         init,
@@ -99,7 +107,7 @@ def transduce(rt: Runtime, transducer: Value, f: Value, init: Value, coll: Value
     (transduce (map :n) + [{:n 2} {:n 5}]) ; => 7
     """
     items = items_of(rt, transduced(rt, transducer, coll))
-    return caller(rt, f, 1)(rt, reduce(rt, caller(rt, f, 2, len(items)), init, rt.pace(items, 2)))
+    return caller(rt, f, 1)(rt, reduce(rt, f, init, items))
 
 
 @builtin("transduce")
@@ -183,8 +191,12 @@ def sum_(rt: Runtime, coll: Items) -> Value:
     """The sum of the items that are not nil.
     (sum [1 nil 2]) ; => 3
     """
+    return _total(rt, _numbers(coll), 0)
+
+
+def _total(rt: Runtime, numbers: list[Value], start: Value) -> Value:
     # Not Python's sum, which rounds floats differently from one version to the next.
-    return sized(rt, functools.reduce(operator.add, rt.pace(_numbers(coll)), 0))
+    return sized(rt, functools.reduce(operator.add, rt.pace(numbers), start))
 
 
 @builtin("avg")

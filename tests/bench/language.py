@@ -1,4 +1,4 @@
-"""`ptclisp.run` beside Monty: each sample starts from new source text, hands over the data and takes the result."""
+"""`ptclisp.run` beside Monty. Each sample reads new source text, and passes the data in and the result out."""
 
 import json
 import random

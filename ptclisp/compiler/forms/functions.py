@@ -1,6 +1,5 @@
 """Functions and locals."""
 
-import re
 from typing import Any
 
 from ...reader import Form, ListForm, MapForm, Name, ShortFn, VectorForm, list_form
@@ -12,7 +11,9 @@ from ..nodes import Block, Const, Local, Loop, Node, Step
 from ..patterns import bind, hold, is_ampersand, split_rest, take_apart
 from ..scope import Boxed, Scope
 
-_PLACEHOLDER = re.compile(r"%([1-9]|1[0-9]|20|&)?")
+_NUMBERED = [Name(f"%{number}", 0) for number in range(1, 21)]
+_REST = [Name("&", 0), Name("%&", 0)]
+_PLACEHOLDERS = {"%": 1, "%&": 0, **{name.text: number for number, name in enumerate(_NUMBERED, 1)}}
 
 
 def binding_pairs(an: Analyzer, form: ListForm) -> list[tuple[Any, Any]]:
@@ -94,22 +95,28 @@ def function_body(
     an: Analyzer, params: Any, body: list[Any], arguments: list[Local], keep: Local | None = None
 ) -> Node:
     """What a function does with the values in these slots. `recur` overwrites them, but for `keep`."""
-    fixed, rest = (params, []) if len(params) == len(arguments) else split_rest(an, params)
-    count, mark = an.count, an.scope.mark()
-    saved, result = (an.scope.slot(), an.scope.slot()) if keep else (0, 0)
-    target = Target([argument.slot for argument in arguments])
+    fixed = params if len(params) == len(arguments) else split_rest(an, params)[0]
+    scope, count = an.scope, an.count
+    target = Target([])
     steps: list[Step] = []
-    for index, pattern in enumerate(fixed + rest):
-        take_apart(an, pattern, arguments[index], steps, rest=index == len(fixed))
-        if type(pattern) is Name and pattern.text == "%1":
-            an.scope.bind("%", arguments[0])
+    for index, argument in enumerate(arguments):
+        target.slots.append(argument.slot)
+        pattern = fixed[index] if index < len(fixed) else params[-1]
+        if pattern is _NUMBERED[0]:
+            scope.bind("%", argument)
+            scope.bind("%1", argument)
+        else:
+            take_apart(an, pattern, argument, steps, index == len(fixed))
     node = an.body(_with_conditions(body) if len(body) > 1 and type(body[0]) is MapForm else body, target)
     node = Block(steps, node) if steps else node
-    an.scope.leave(mark)
     if not target.used:
         return node
     node = Loop(node, an.weight_since(count), an.site(params))
-    return Block([(saved, keep), (result, node), (keep.slot, Local(saved))], Local(result)) if keep else node
+    if keep is None:
+        return node
+    saved, result = scope.size, scope.size + 1  # past all that the body uses
+    scope.size += 2
+    return Block([(saved, keep), (result, node), (keep.slot, Local(saved))], Local(result))
 
 
 def _lambda(an: Analyzer, name: str, params: Any, body: list[Any], doc: str = "") -> tuple[Lambda, Node]:
@@ -155,17 +162,14 @@ def short_function(an: Analyzer, form: ShortFn, tail: Tail) -> Node:
 
 def short_function_parts(form: ShortFn) -> tuple[VectorForm, list[Any]]:
     """The parameters and the body that `#(...)` stands for."""
-    used, pending = set(), list(form)
-    while pending:
-        part = pending.pop()
+    count, variadic, pending = 0, False, list(form)
+    for part in pending:
         if type(part) is Name:
-            if part.text[0] == "%" and (match := _PLACEHOLDER.fullmatch(part.text)):
-                used.add(match[1] or "1")
+            if (position := _PLACEHOLDERS.get(part.text)) is not None:
+                count, variadic = max(count, position), variadic or not position
         elif isinstance(part, Form) and type(part) is not ShortFn:
             pending += part
-    count = max(map(int, used - {"&"}), default=0)
-    names = [f"%{number}" for number in range(1, count + 1)] + (["&", "%&"] if "&" in used else [])
-    params = VectorForm([Name(name, form.at) for name in names])
+    params = VectorForm(_NUMBERED[:count] + _REST if variadic else _NUMBERED[:count])
     params.at = form.at
     # In Clojure #([% 1]) calls the vector, which nobody means.
     alone = len(form) == 1 and type(form[0]) not in (Name, ListForm, Keyword)

@@ -7,7 +7,7 @@ from ...reader import ListForm, Name, VectorForm
 from ...values import Keyword
 from .. import primitives
 from ..analyzer import Analyzer, Tail, Target, special
-from ..nodes import COLLECT, NEW_LIST, NIL, Block, Cond, Const, Each, Local, Loop, Node, Recur, Step, Stop
+from ..nodes import COLLECT, NIL, NO_ITEMS, Block, Cond, Const, Each, Local, Loop, Node, Recur, Step, Stop
 from ..patterns import bind, hold, take_apart
 from .functions import binding_pairs
 
@@ -55,7 +55,7 @@ def for_(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     (for [x [1 2 3] :when (odd? x) y [:a :b]] [x y]) ; => [[1 :a] [1 :b] [3 :a] [3 :b]]
     """
     steps: list[Step] = []
-    collected = hold(an, an.op(NEW_LIST), steps)
+    collected = hold(an, NO_ITEMS, steps)
     steps.append((None, _clauses(an, form, _sequence_pairs(an, form), collected)))
     return Block(steps, collected)
 
@@ -101,12 +101,12 @@ def _clauses(an: Analyzer, form: ListForm, pairs: list[tuple[Any, Any]], collect
     outer = an.descend(getattr(right, "at", an.at))
     steps: list[Step] = []
     if type(left) is not Keyword:
-        source = hold(an, an.op(primitives.items(form[0].text), an.form(right)), steps)
+        items = an.op(primitives.items(form[0].text), an.form(right))
         slot, count = an.scope.slot(), an.count
         inner: list[Step] = []
         take_apart(an, left, Local(slot), inner)
         body = Block(inner, _clauses(an, form, pairs[1:], collected))
-        node = Block(steps, Each(slot, source.slot, body, NIL, an.weight_since(count), an.site(form)))
+        node = Each(None, items, slot, body, an.weight_since(count), an.site(form))
     elif left.name in ("when", "while"):
         test = an.form(right)
         node = Cond(

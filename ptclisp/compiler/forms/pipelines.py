@@ -10,8 +10,8 @@ from ...errors import Site
 from ...reader import ListForm, Name, ShortFn, VectorForm
 from .. import primitives
 from ..analyzer import INLINED, Analyzer
-from ..nodes import COLLECT, NEW_LIST, NIL, Block, Cond, Each, Local, Node, Step, Stop
-from ..patterns import hold, is_ampersand
+from ..nodes import COLLECT, NIL, NO_ITEMS, Block, Cond, Each, Local, Node, Op, Stop
+from ..patterns import is_ampersand
 from .functions import function_body, short_function_parts
 
 # What one turn does, from the function's result, the item, and the slot that gathers the outcome.
@@ -23,28 +23,31 @@ def _written_in_place(an: Analyzer, form: Any, count: int) -> tuple[Any, list[An
     if type(form) is ShortFn:
         params, body = short_function_parts(form)
     elif type(form) is ListForm and len(form) > 1 and type(form[0]) is Name and form[0].text == "fn":
-        if type(form[1]) is not VectorForm or an.scope.find("fn") or an.names.hides("fn"):
+        if type(form[1]) is not VectorForm or an.is_shadowed("fn"):
             return None
         params, body = form[1], form[2:]
     else:
         return None
-    return (params, body) if len(params) == count and not any(map(is_ampersand, params)) else None
+    return (params, body) if len(params) == count and not is_ampersand(params[0]) else None
 
 
 def _inline(name: str, count: int, turn: Turn) -> None:
+    reader = primitives.items(name)
+
     def expand(an: Analyzer, operands: list[Any], site: Site) -> Node | None:
         if len(operands) != count + 1 or not (parts := _written_in_place(an, operands[0], count)):
             return None
-        mark = an.scope.mark()
-        steps: list[Step] = []
-        outcome = hold(an, an.form(operands[1]) if count == 2 else an.op(NEW_LIST), steps)
-        source = hold(an, an.op(primitives.items(name), an.form(operands[-1])), steps)
-        item, before, outer = Local(an.scope.slot()), an.count, an.descend(operands[0].at)
-        result = function_body(an, *parts, [outcome, item][-count:], keep=item)
+        scope = an.scope
+        mark = scope.mark()
+        start, outcome = an.form(operands[1]) if count == 2 else NO_ITEMS, Local(scope.slot())
+        items = Op(reader, [an.form(operands[-1])], site)
+        item, before = Local(scope.slot()), an.count
+        an.depth += 1
+        result = function_body(an, parts[0], parts[1], [outcome, item][-count:], item)
+        an.depth -= 1
+        scope.leave(mark)
         body = turn(an, result, item, outcome)
-        an.depth, an.at = outer
-        an.scope.leave(mark)
-        return Block(steps, Each(item.slot, source.slot, body, outcome, an.weight_since(before), site))
+        return Each((outcome.slot, start), items, item.slot, body, an.weight_since(before), site)
 
     INLINED[name] = expand
 

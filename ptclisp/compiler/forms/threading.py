@@ -12,22 +12,17 @@ _REASON = "invalid_thread_form"
 _THREADED = "threaded value"
 
 
-def _threaded(form: ListForm, step: Any, value: Any) -> ListForm:
-    at = getattr(step, "at", form.at)
-    if type(step) is not ListForm or not step:
-        return list_form(at, step, value)
-    return (
-        list_form(at, *step, value)
-        if form[0].text.endswith(">>")
-        else list_form(at, step[0], value, *step[1:])
-    )
-
-
-def _nested(an: Analyzer, form: ListForm, tail: Tail) -> Node:
-    value = form[1]
-    for step in form[2:]:
-        value = _threaded(form, step, value)
-    return an.form(value, tail)
+def _threaded(form: ListForm, steps: list[Any], value: Any) -> Any:
+    last = form[0].text.endswith(">>")
+    for step in steps:
+        if type(step) is ListForm and step:
+            call = ListForm(step)
+            call.insert(len(step) if last else 1, value)
+            call.at = call.end = step.at
+            value = call
+        else:
+            value = list_form(getattr(step, "at", form.at), step, value)
+    return value
 
 
 @special("(-> value step ...)", 1, reason=_REASON)
@@ -35,7 +30,7 @@ def thread_first(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """Pass the value through the steps, as the first argument of each.
     (-> {:n 1} (assoc :m 2) :m inc) ; => 3
     """
-    return _nested(an, form, tail)
+    return an.form(_threaded(form, form[2:], form[1]), tail)
 
 
 @special("(->> value step ...)", 1, reason=_REASON)
@@ -43,7 +38,7 @@ def thread_last(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """Pass the value through the steps, as the last argument of each.
     (->> [1 2 3] (map inc) (reduce +)) ; => 9
     """
-    return _nested(an, form, tail)
+    return an.form(_threaded(form, form[2:], form[1]), tail)
 
 
 @special("(as-> value name step ...)", 2, reason=_REASON)
@@ -66,7 +61,7 @@ def _start(an: Analyzer, form: ListForm) -> tuple[list[Step], Local]:
 
 
 def _step(an: Analyzer, form: ListForm, step: Any) -> Node:
-    return an.form(_threaded(form, step, Name(_THREADED, form.at)))
+    return an.form(_threaded(form, [step], Name(_THREADED, form.at)))
 
 
 @special("(cond->> value test step ...)", 1, reason=_REASON)
