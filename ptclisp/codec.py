@@ -35,11 +35,7 @@ def encode(value: Any, *, sort_keys: bool = True) -> bytes:
     options = _OPTIONS if sort_keys else _OPTIONS ^ orjson.OPT_SORT_KEYS
     try:
         out = orjson.dumps(value, option=options)
-        exact = not (
-            type(value) is float
-            or _MAYBE_FLOAT.search(out)
-            or (b"null" in out and orjson.loads(out) != value)
-        )
+        exact = not _may_hold_float(value, out)
     except TypeError:
         out, exact = b"", False
     if not exact:
@@ -99,6 +95,20 @@ def _float_text(number: float) -> str:
             plain = f"{digits[: power + 1].ljust(power + 1, '0')}.{digits[power + 1 :] or 0}"
         text = min(plain, text, key=len)
     return "-" + text if math.copysign(1, number) < 0 else text
+
+
+def _may_hold_float(value: Any, out: bytes) -> bool:
+    """Look at the items where they are few and the text is long, as with a prompt; else at the text."""
+    pending, most = [value], len(out) // 200
+    for item in pending:
+        kind = type(item)
+        if kind is float:
+            return True
+        if kind is dict or kind is list or kind is tuple:
+            if len(pending) + len(item) > most:
+                return bool(_MAYBE_FLOAT.search(out)) or (b"null" in out and orjson.loads(out) != value)
+            pending += item.values() if kind is dict else item
+    return False
 
 
 def _with_exact_numbers(value: Any) -> Any:

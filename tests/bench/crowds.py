@@ -61,9 +61,7 @@ def at_once(count):
         }.items():
             began = time.perf_counter()
             assert [result.value for result in run()] == [5] * count
-            print(
-                f"{time.perf_counter() - began:6.2f} s  {label}: {count:,} at once, each waiting 0.5 s in five calls"
-            )
+            print(f"{time.perf_counter() - began:6.2f} s  {label}: {count:,} at once, of 0.5 s each")
 
 
 def completion(project, traces, count):

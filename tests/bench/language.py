@@ -1,4 +1,4 @@
-"""`ptclisp.run` beside Monty. Each sample reads new source text, and passes the data in and the result out."""
+"""`ptclisp.run` beside Monty. Each sample reads new source, and passes the data in and the result out."""
 
 import json
 import random

@@ -21,6 +21,7 @@ def test_values_come_back_exactly_from_any_spelling(value):
     spelled = json.dumps(value, sort_keys=True)  # which tells 1 from 1.0 and true
     assert json.dumps(decode(encode(value))) == spelled
     assert encode(decode(json.dumps(value, indent=1))) == encode(value)
+    assert encode([value, "x" * 20_000]) == b'[%b,"%b"]' % (encode(value), b"x" * 20_000)
 
 
 def test_each_value_has_one_spelling():
@@ -35,7 +36,10 @@ def test_each_value_has_one_spelling():
     )
 
 
-@pytest.mark.parametrize("value", [math.nan, [None, math.inf], {1: 2}, "\ud800", {"a": object()}, {1, 2}])
+@pytest.mark.parametrize(
+    "value",
+    [math.nan, [None, math.inf], ["x" * 9000, {"a": math.nan}], {1: 2}, "\ud800", {"a": object()}, {1, 2}],
+)
 def test_what_json_cannot_hold_is_refused(value):
     with pytest.raises(JsonError):
         encode(value)
