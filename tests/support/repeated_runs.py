@@ -32,7 +32,10 @@ class Held(NamedTuple):
     descriptors: int
 
 
-def held():
+def held(bystanders):
+    # The workers that a failed pmap abandoned end soon after their run, not with it.
+    for thread in set(threading.enumerate()) - bystanders:
+        thread.join(10)
     gc.collect()
     return Held(sys.getallocatedblocks(), threading.active_count(), len(os.listdir("/dev/fd")))
 
@@ -67,13 +70,17 @@ def growth(directory, count, files):
         assert done.ok == (n % 4 != 3)
         assert n % 4 or done.value["value"] == 1
 
-    with patch.object(os, "fsync", lambda _: None):  # it holds nothing, and would take most of the time
+    bystanders = set(threading.enumerate())
+    # fsync holds nothing, and would take most of the time. pathlib interns each file name, and CPython 3.12
+    # alone never frees an interned string.
+    intern = str if sys.version_info[:2] == (3, 12) else sys.intern
+    with patch.object(os, "fsync", lambda _: None), patch.object(sys, "intern", intern):
         for n in range(-2_400, 0, 4):
             run(n, False)
         numbers = itertools.count()
         for n in itertools.islice(numbers, 40):
             run(n, files)
-        before = held()
+        before = held(bystanders)
         for n in itertools.islice(numbers, count):
             run(n, files)
-        return Held(*(now - then for now, then in zip(held(), before)))
+        return Held(*(now - then for now, then in zip(held(bystanders), before)))
