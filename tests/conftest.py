@@ -1,4 +1,5 @@
 import json
+import signal
 from typing import NamedTuple
 
 import pytest
@@ -59,3 +60,11 @@ def ptc(tmp_path, monkeypatch, capsys):
         return Finished(main([str(argument) for argument in arguments]), *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _signals_arrive():
+    """A background job or `nohup` starts with signals ignored, and so would the children that tests signal."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP):
+        if signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL)
