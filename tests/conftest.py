@@ -64,7 +64,7 @@ def ptc(tmp_path, monkeypatch, capsys):
 
 @pytest.fixture(scope="session", autouse=True)
 def _signals_arrive():
-    """A background job or `nohup` starts with signals ignored, and so would the children that tests signal."""
+    """A background job or `nohup` starts with signals ignored, and its children inherit that."""
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP):
         if signal.getsignal(number) is signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL)
