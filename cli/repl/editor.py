@@ -6,6 +6,8 @@ from pathlib import Path
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
+from prompt_toolkit.buffer import Buffer, CompletionState
+from prompt_toolkit.completion import CompleteEvent, get_common_complete_suffix
 from prompt_toolkit.filters import has_completions, is_searching
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
@@ -119,12 +121,27 @@ def _bindings() -> KeyBindings:
         buffer = event.current_buffer
         before = buffer.document.current_line_before_cursor
         if before.strip() or not buffer.text.strip():
-            buffer.start_completion(insert_common_part=True)
+            _complete(buffer)
         else:
             buffer.delete_before_cursor(len(before))
             buffer.insert_text(" " * indentation(buffer.document.text_before_cursor))
 
     return keys
+
+
+def _complete(buffer: Buffer) -> None:
+    """Insert what all the choices share, and show a menu if several are left.
+
+    `Buffer.start_completion` does this in a later task, which keys that came with the Tab overtake.
+    """
+    found = list(buffer.completer.get_completions(buffer.document, CompleteEvent(completion_requested=True)))
+    if len(found) == 1:
+        buffer.apply_completion(found[0])
+    elif found:
+        if shared := get_common_complete_suffix(buffer.document, found):
+            buffer.insert_text(shared)
+            found = [choice.new_completion_from_position(len(shared)) for choice in found]
+        buffer.complete_state = CompletionState(buffer.document, found)
 
 
 def _saved_history() -> History:

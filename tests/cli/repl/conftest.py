@@ -198,6 +198,10 @@ class Terminal:
     def see(self, text):
         self.until(lambda: text in self.text)
 
+    def see_typed(self, text):
+        """Wait for text on the cursor's line; the toolbar and the menu may show the same words."""
+        self.until(lambda: text in self.line)
+
     def type(self, keys):
         self.child.send(keys)
 

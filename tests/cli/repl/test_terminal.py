@@ -57,10 +57,17 @@ def test_queries_complete_run_ids_collections_and_filter_keys(terminal, evidence
         (' "x" "lim\t', '"limit"'),
     ]:
         screen.type(keys)
-        screen.see(completed)
+        screen.see_typed(completed)
     assert '"items" []' in screen.enter(" 1})")
     screen.type('(explore/why "\t')
     screen.see("error explicit_failure")
+
+
+def test_tab_completes_where_it_was_pressed_when_more_keys_follow_at_once(terminal):
+    screen = terminal()
+    assert "(frequencies (flatten [1 1]))\n{1 2}\n" in screen.enter("(frequenc\t (flatte\t [1 1]))")
+    screen.enter("(do (def total-a 1) (def total-b 2))")
+    assert "(inc total-b)\n3\n" in screen.enter("(inc tota\t\t\t)")
 
 
 def test_ctrl_c_stops_the_form_and_keeps_the_session(terminal):
@@ -197,10 +204,10 @@ def test_a_long_error_is_broken_between_words_and_keeps_its_excerpt(terminal, ev
 def test_explore_completes_its_own_words_and_a_long_toolbar_is_marked(terminal, evidence):
     screen = terminal("--traces", evidence.traces)
     screen.type('(explore/cost {"da\t')
-    screen.see('{"days"')
+    screen.see_typed('{"days"')
     screen.until(lambda: re.search(r"\(explore/cost\) .*…$", screen.text, re.MULTILINE))
     screen.type(' 7}) (explore/why "fai\t')
-    screen.see('"failed"')
+    screen.see_typed('"failed"')
 
 
 def test_help_and_exit_work_as_at_other_prompts_unless_defined(terminal):
