@@ -16,6 +16,7 @@ from ...kernel.documents.manifest import load_manifest
 from ...kernel.documents.overrides import called, declared_namespace
 from ...kernel.documents.project import load_project, nearest_project
 from ...kernel.errors import KernelError
+from .watching import Watched
 
 _TEST_SUFFIX = "_test.clj"
 _TEST_FOLDERS = ("test", "tests")
@@ -60,15 +61,18 @@ class Workspace:
     among `named`, and last among the shipped preludes.
     """
 
-    def __init__(self, named: Sequence[Path] = (), swapped: Sequence[Path] = ()) -> None:
+    def __init__(
+        self, named: Sequence[Path] = (), swapped: Sequence[Path] = (), watched: Watched | None = None
+    ) -> None:
+        self.watched = watched or Watched()
         self._named, self._texts = named, dict[Path, str]()
         self._folders: dict[Path, dict[str, Path]] = {}
         self._manifests: dict[Path | None, Application] = {None: Application()}
         self._swapped = {declared_namespace(self.text(path), path): path for path in swapped}
-        self.watched: set[Path] = set(swapped)
 
     def text(self, path: Path) -> str:
         if path not in self._texts:
+            self.watched.add(path)
             self._texts[path] = read_text(path, "application", "reference_missing")
         return self._texts[path]
 
@@ -76,8 +80,9 @@ class Workspace:
         """The application of the project around this file, or an empty one."""
         file = nearest_project(path.parent)
         if file is not None and file not in self._manifests:
+            self.watched.add(file)
             application = load_project(file).application
-            self.watched |= {file, application}
+            self.watched.add(application)
             self._manifests[file] = load_manifest(application)
         return self._manifests[file]
 
@@ -117,7 +122,6 @@ class Workspace:
         pending = provided({*files, *namespaces}, path)
         for name in pending:
             if name not in components and (file := files[name]):
-                self.watched.add(file)
                 needs = provided(called(self.text(file)) - {name}, file)
                 components[name] = Component(name, self.text(file), tuple(needs), str(file))
                 pending += needs
@@ -143,8 +147,8 @@ class Workspace:
 
     def _beside(self, folder: Path) -> dict[str, Path]:
         if folder not in self._folders:
-            self._folders[folder] = self._index(_sources(folder))
             self.watched.add(folder)
+            self._folders[folder] = self._index(_sources(folder))
         return self._folders[folder]
 
     def _index(self, files: Iterable[Path]) -> dict[str, Path]:

@@ -159,8 +159,8 @@ class Tester:
         from ..catalog import open_catalog
         from ..evidence import open_traces
 
-        self.workspace.watched.update(filter(None, traces))
         for folder in filter(None, traces):
+            self.workspace.watched.add(folder)
             if not folder.exists():
                 raise EvidenceError(
                     "source_unavailable", f"there is no evidence at {folder}. Check the path."

@@ -4,11 +4,12 @@ import argparse
 import os
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 from ...analysis.authoring.files import Workspace, find_files
 from ...analysis.authoring.testing import Tester
+from ...analysis.authoring.watching import Watched
 from ...kernel.errors import KernelError
 from ..options import whole_number
 from ..progress import Progress
@@ -55,14 +56,15 @@ def run(args: argparse.Namespace) -> int:
     if args.traces and not os.path.exists(args.traces):
         raise Refusal("test/source_unavailable", f"there are no traces at {args.traces}. Check the path.")
     args.paths = args.paths or ["."]
-    watched = set[Path](args.prelude or ())
-    if not args.watch:
-        return _run_once(args, watched)
+    return _watch(args) if args.watch else _run_once(args, Watched())
+
+
+def _watch(args: argparse.Namespace) -> int:
     find_files(args.paths)  # a mistyped path is refused now, and not waited for
     status = 1
     try:
         while True:
-            began = time.time_ns()
+            files, watched = _present(args.paths), Watched()
             try:
                 status = _run_once(args, watched)
             except (KernelError, Refusal) as error:  # an editor may be halfway through saving
@@ -71,7 +73,9 @@ def run(args: argparse.Namespace) -> int:
             if not args.json:
                 Screen().line("Watching for changes. Ctrl-C stops.", DIM)
             sys.stdout.flush()
-            _wait(args.paths, watched, began)
+            while not watched.changed() and _present(args.paths) == files:
+                time.sleep(_POLL_SECONDS)
+            time.sleep(_POLL_SECONDS / 3)  # for the rest of a save that takes several steps
             if not args.json:
                 print(
                     "\x1b[H\x1b[2J" if sys.stdout.isatty() and os.environ.get("TERM") != "dumb" else "\n",
@@ -81,9 +85,9 @@ def run(args: argparse.Namespace) -> int:
         return status
 
 
-def _run_once(args: argparse.Namespace, watched: set[Path]) -> int:
+def _run_once(args: argparse.Namespace, watched: Watched) -> int:
     files = find_files(args.paths, tests=True)
-    workspace, screen, outcomes = Workspace(files, args.prelude or ()), Screen(args.all), []
+    workspace, screen, outcomes = Workspace(files, args.prelude or (), watched), Screen(args.all), []
     traces = args.traces and (args.traces, args.inspection)
     with closing(Tester(workspace, traces, args.timeout_ms)) as tester:
         for file in files:
@@ -91,7 +95,6 @@ def _run_once(args: argparse.Namespace, watched: set[Path]) -> int:
                 outcomes.append(tester.run(file))
             if not args.json:
                 show_file(screen, outcomes[-1])
-    watched |= workspace.watched
     report = as_json(outcomes)
     if not (report["passed"] or report["failed"] or report["problems"]):
         where = ", ".join(args.paths)
@@ -104,20 +107,5 @@ def _run_once(args: argparse.Namespace, watched: set[Path]) -> int:
     return 1 if report["failed"] or report["problems"] else 0
 
 
-def _wait(paths: list[str], watched: set[Path], began: int) -> None:
-    """Until something changes. A file that was saved during the pass counts."""
-    before = _stamps(paths, watched)
-    if any(began < stamp[0] <= time.time_ns() for stamp in before.values()):
-        return
-    while _stamps(paths, watched) == before:
-        time.sleep(_POLL_SECONDS)
-    time.sleep(_POLL_SECONDS / 3)  # for the rest of a save that takes several steps
-
-
-def _stamps(paths: list[str], watched: set[Path]) -> dict[Path, tuple[int, int, int]]:
-    stamps = {}
-    for path in {*watched, *find_files(filter(os.path.exists, paths), tests=True)}:
-        with suppress(OSError):
-            status = path.stat()
-            stamps[path] = status.st_mtime_ns, status.st_size, status.st_ino
-    return stamps
+def _present(paths: list[str]) -> list[Path]:
+    return find_files(filter(os.path.exists, paths), tests=True)

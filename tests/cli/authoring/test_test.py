@@ -1,11 +1,14 @@
+import os
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pexpect
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from ptclisp.cli.commands import test as command
 from ptclisp.printer import show
 
 TRACES = Path(__file__).parents[2] / "preludes/evidence/traces"
@@ -96,13 +99,17 @@ def test_a_prelude_brings_its_test_file_and_its_neighbours(ptc, write):
         ("(inc nil) ; => error type_error: inc", True),
         ("(inc nil) ; => error timeout", False),
         ("1 ; => error", False),
-        ("(loop [] (recur)) ; => error timeout", True),
     ],
 )
 def test_what_an_expectation_matches(ptc, write, example, passes):
     write("a_test.clj", example)
-    report = ptc("test", "--json", "--timeout-ms", "200").json
+    report = ptc("test", "--json").json
     assert (report["passed"], report["failed"], report["problems"]) == (passes, not passes, [])
+
+
+def test_an_example_may_expect_a_timeout(ptc, write):
+    write("a_test.clj", "(loop [] (recur)) ; => error timeout")
+    assert ptc("test", "--json", "--timeout-ms", "50").json["passed"] == 1
 
 
 DATA = st.recursive(
@@ -112,7 +119,7 @@ DATA = st.recursive(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck))
+@settings(max_examples=60, suppress_health_check=list(HealthCheck))
 @given(DATA)
 def test_any_printed_value_is_its_own_example(ptc, write, value):
     example = f"{show(value)} ; => {show(value)}"
@@ -227,3 +234,23 @@ def test_watch_follows_edits_to_a_dependency_and_survives_a_broken_save(write):
         assert child.wait() == 1 and b"Traceback" not in child.before
     finally:
         child.close(force=True)
+
+
+def test_watch_sees_a_save_during_a_pass_whatever_its_time(ptc, write, monkeypatch, tmp_path):
+    write("rate.clj", "(ns rate) (def vat 25)")
+    write("a_test.clj", "rate/vat ; => 12")
+    reports, naps = [], iter(range(5))
+
+    def save_while_reporting(report):
+        reports.append(report["passed"])
+        if len(reports) == 1:
+            write("rate.clj", "(ns rate) (def vat 12)")
+            os.utime(tmp_path / "rate.clj", (1, 1))
+
+    def nap(_):
+        if next(naps, None) is None:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(command, "say_json", save_while_reporting)
+    monkeypatch.setattr(command, "time", SimpleNamespace(sleep=nap))
+    assert (ptc("test", "a_test.clj", "--watch", "--json").status, reports) == (0, [0, 1])
