@@ -3,6 +3,13 @@ import signal
 from typing import NamedTuple
 
 import pytest
+from hypothesis import HealthCheck, settings
+
+# The same examples on every run, and no verdict that depends on the machine's speed.
+settings.register_profile(
+    "steady", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("steady")
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -39,7 +39,7 @@ def test_periods_hold_outcomes_durations_and_only_measured_costs(store):
     assert evidence.history(status="other")["periods"] == []
 
 
-@settings(max_examples=60, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=60, suppress_health_check=list(HealthCheck))
 @given(st.datetimes(), st.lists(st.integers(0, 10**12), max_size=8), st.integers(0, 7))
 def test_each_period_selects_exactly_its_own_runs(store, start, offsets, scale):
     sink, room = MemorySink(), (datetime.max - start) // timedelta(microseconds=1)

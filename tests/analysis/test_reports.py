@@ -8,7 +8,7 @@ from ptclisp.analysis.reports.alignment import align
 from ptclisp.analysis.reports.lookup import moment
 from ptclisp.analysis.reports.timeline import timeline
 
-SEEDED = settings(derandomize=True, deadline=None, max_examples=150)
+SEEDED = settings(max_examples=150)
 
 
 def events(*pairs):

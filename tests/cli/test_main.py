@@ -67,7 +67,7 @@ def test_a_closed_pipe_ends_quietly(write_project):
 def test_an_interrupt_ends_a_run_without_a_traceback(write_project, sent):
     project = write_project("(loop [] (recur))")
     child = pexpect.spawn(PTC[0], [*PTC[1:], "run"], cwd=project, timeout=30)
-    while not list(project.glob(".ptc/traces/*.jsonl")):
+    while not any(b"evaluation-started" in path.read_bytes() for path in project.glob(".ptc/traces/*.jsonl")):
         assert child.expect([pexpect.TIMEOUT, pexpect.EOF], timeout=0.02) == 0
     child.kill(sent)
     screen = child.read()
@@ -85,7 +85,7 @@ def test_color_needs_a_terminal_and_no_objection(tmp_path, no_color, colored):
     assert (b"\x1b[" in screen) == colored
 
 
-@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@settings(max_examples=200)
 @given(st.text())
 def test_safe_text_has_no_controls_and_safe_json_is_the_same_json(text):
     assert not any(char < " " or "\x7f" <= char <= "\x9f" for char in safe(text, one_line=True))

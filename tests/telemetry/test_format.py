@@ -8,9 +8,7 @@ from hypothesis import strategies as st
 
 from ptclisp.telemetry import Registry, reconcile
 
-quick = settings(
-    max_examples=60, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
-)
+quick = settings(max_examples=60, suppress_health_check=list(HealthCheck))
 json_values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters(), max_size=8),
     lambda inner: (

@@ -5,7 +5,6 @@ import uuid
 
 import pytest
 from hypothesis import given, strategies
-from hypothesis import settings as tuning
 
 from ptclisp.telemetry import reconcile
 from ptclisp.telemetry.hooks import handlers
@@ -208,7 +207,6 @@ def test_the_git_hook_changes_nothing_that_the_author_wrote(repo, hooks, monkeyp
     assert last_message(repo) == f"{message}{gap}Run-Id: {run_id}"
 
 
-@tuning(derandomize=True, database=None, deadline=None)
 @given(
     strategies.lists(strategies.sampled_from([b"\n", b"\r\n", b"#", b" ", b"a: b", b"\xff", b"c"])).map(
         b"".join

@@ -9,12 +9,15 @@ import pytest
 
 from ptclisp.telemetry import reconcile
 
-# Reports each signal that it gets, and ends when a line arrives.
+# Reports each signal up to a SIGUSR1, and ends when a line arrives. It has no handlers, since Python runs
+# none for a signal that comes just before a blocking call.
 LISTENER = """
-import os, signal, sys
-for number in (signal.SIGINT, signal.SIGUSR1):
-    signal.signal(number, lambda number, _: os.write(1, b"got %d\\n" % number))
+import signal, sys
+wanted, number = {signal.SIGINT, signal.SIGUSR1}, None
+signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
 print("ready", flush=True)
+while number != signal.SIGUSR1:
+    print("got", int(number := signal.sigwait(wanted)), flush=True)
 sys.exit(int(sys.stdin.readline()))
 """
 SLEEPER = ["sh", "-c", "echo $$; exec sleep 60"]
@@ -215,7 +218,8 @@ def test_a_shell_can_suspend_and_resume_the_command(bare_place, setup, key):
     ready = "print('ready', flush=True)"
     steps = [ready, setup] if key == "\n" else [setup, ready]
     resumed = "signal.signal(signal.SIGCONT, lambda *_: os._exit(7))"
-    bare_place.write("job.py", "\n".join(["import os, signal, sys, time", resumed, *steps, "time.sleep(60)"]))
+    idle = "for _ in range(3000): time.sleep(0.02)"  # short sleeps, so that no handler waits for a long one
+    bare_place.write("job.py", "\n".join(["import os, signal, sys, time", resumed, *steps, idle]))
     with pexpect.spawn("bash --norc -i", encoding="utf-8", timeout=30, echo=False) as shell:
         shell.sendline("ptc telemetry wrap -- python job.py")
         shell.expect("ready")

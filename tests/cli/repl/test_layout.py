@@ -19,7 +19,7 @@ from ptclisp.printer import show
 from ptclisp.program import Program
 from ptclisp.reader import is_complete
 
-quick = settings(max_examples=80, derandomize=True, deadline=None, database=None)
+quick = settings(max_examples=80)
 words = st.text("abc_", min_size=1, max_size=6)
 
 

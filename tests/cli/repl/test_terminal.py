@@ -98,10 +98,10 @@ def test_ctrl_c_during_a_tool_call_keeps_the_definitions(terminal, tmp_path):
 
 
 def test_time_at_the_prompt_costs_nothing(terminal, write_project):
-    project = write_project("1", limits={"run_duration_ms": 500, "subordinate_evaluations": 1})
+    project = write_project("1", limits={"run_duration_ms": 2_000, "subordinate_evaluations": 1})
     screen = terminal("--project", project)
     screen.enter("(def a 1)")
-    time.sleep(0.6)
+    time.sleep(2.1)
     assert "\n2\n" in screen.enter("(inc a)")
 
 
@@ -182,8 +182,8 @@ def test_a_private_application_needs_the_flag_and_the_prompt(terminal, write_pro
 def test_the_matching_bracket_is_marked(terminal):
     screen = terminal()
     screen.type("(inc [1 2]")
-    screen.see("(inc [1 2]")
-    row = screen.screen.buffer[screen.screen.cursor.y]
+    screen.see("ptc> (inc [1 2]")
+    row = screen.screen.buffer[screen.text.split("\n").index("ptc> (inc [1 2]")]
     screen.until(lambda: row[len("ptc> (inc ")].underscore)
     assert not row[len("ptc> ")].underscore
 

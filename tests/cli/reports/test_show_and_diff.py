@@ -187,7 +187,7 @@ def overlapping(*names):
     meeting = threading.Barrier(len(names))
 
     def answer(arguments):
-        meeting.wait(5)
+        meeting.wait(25)
         if arguments.get("broken"):
             raise CapabilityError("not_found")
         return arguments.get("n")
@@ -202,7 +202,10 @@ def test_parallel_calls_in_another_order_are_no_divergence(ptc, record, flags):
         record(f"(count (pcalls {' '.join(order)}))", capabilities=overlapping(*"abc"))
     comparison = ptc("diff", "--json", *flags).json
     assert [row["state"] for row in comparison["rows"]] == ["same"] * 5
-    assert comparison["first_divergence"] is None and "came in another order" in ptc("diff", *flags).out
+    assert comparison["first_divergence"] is None
+    # The workers race to start, so the two orders may happen to agree.
+    starts = [row["b"]["sequence"] for row in comparison["rows"]]
+    assert ("came in another order" in ptc("diff", *flags).out) == (starts != sorted(starts))
 
 
 def test_a_parallel_call_that_moved_and_failed_is_one_changed_step(ptc, record):

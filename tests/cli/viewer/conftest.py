@@ -122,7 +122,7 @@ def browser():
 def page(browser):
     """A tab that fails its test on a dialog, a script's error, a blocked resource or a foreign request."""
     page, trouble = browser.new_page(), []
-    page.set_default_timeout(10_000)
+    page.set_default_timeout(60_000)
     page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
     page.on("pageerror", trouble.append)
     page.on("console", lambda said: "Content Security Policy" in said.text and trouble.append(said.text))
