@@ -15,6 +15,15 @@ def add_path(parser: argparse.ArgumentParser, default: str | None = ".") -> None
     )
 
 
+def add_project_or_traces(parser: argparse.ArgumentParser) -> None:
+    place = parser.add_mutually_exclusive_group()
+    place.add_argument(
+        "path", metavar="PROJECT", nargs="?", help="a project file or its directory (default: the nearest)"
+    )
+    place.add_argument("--project", metavar="PATH", help="the same as PROJECT")
+    place.add_argument("--traces", metavar="PATH", help="a directory of traces, or one trace file")
+
+
 def add_application(parser: argparse.ArgumentParser) -> None:
     add_path(parser)
     source = parser.add_mutually_exclusive_group()

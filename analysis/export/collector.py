@@ -8,9 +8,9 @@ from typing import Self
 from urllib.parse import unquote
 
 from ..errors import EvidenceError
-from . import needing_extra
+from ..extras import needing_extra
 
-with needing_extra():
+with needing_extra("export"):
     import urllib3
     from google.protobuf.message import DecodeError
     from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse

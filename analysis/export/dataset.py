@@ -65,7 +65,8 @@ def _settle(root: Path) -> None:
         place = root / file.relative_to(ready)
         place.parent.mkdir(parents=True, exist_ok=True)
         file.replace(place)
-        _sync(place.parent)
+        for folder in place.parents[:3]:  # the date and the table may be new names too
+            _sync(folder)
     for folder in (ready, root / _DRAFT):
         if folder.exists():
             shutil.rmtree(folder)

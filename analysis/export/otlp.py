@@ -10,17 +10,17 @@ import orjson
 
 from ..errors import EvidenceError
 from ..evidence import Evidence
+from ..extras import needing_extra
 from ..files import StrPath
 from ..queries.pages import Json
 from ..traces.capture import Progress, Trace
 from ..writing.destinations import DestinationError
 from ..writing.publication import NewFile
-from . import needing_extra
 from .collector import Collector
 from .runs import selected
 from .spans import Span, run_spans
 
-with needing_extra():
+with needing_extra("export"):
     from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
     from opentelemetry.proto.trace.v1.trace_pb2 import Status
 
@@ -52,8 +52,10 @@ def write_otlp(
                 count += len(batch)
             file.publish()
     except DestinationError as error:
-        code = error.code if error.code == "destination_exists" else "destination_unavailable"
-        raise EvidenceError(code, error.message) from None
+        taken = error.code in ("destination_exists", "destination_collision")
+        raise EvidenceError(
+            "destination_exists" if taken else "destination_unavailable", error.message
+        ) from None
     return Sent(len(traces), count)
 
 

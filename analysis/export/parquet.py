@@ -5,6 +5,7 @@ record of what the dataset holds, so datasets can be copied, merged and trimmed 
 """
 
 import hashlib
+import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from itertools import count
@@ -13,13 +14,14 @@ from typing import Any, NamedTuple
 
 from ..errors import EvidenceError
 from ..evidence import Evidence
+from ..extras import needing_extra
 from ..files import StrPath
 from ..traces.capture import Progress, Trace
-from . import dataset, needing_extra, unwritable
+from . import dataset
 from .runs import selected
 from .tables import SCHEMAS, Rows, events_hash
 
-with needing_extra():
+with needing_extra("export"):
     import pyarrow as pa
     import pyarrow.compute as pc
     import pyarrow.dataset as ds
@@ -51,7 +53,7 @@ def check_destination(path: StrPath) -> Path:
     try:
         return dataset.check_destination(path, SCHEMAS)
     except OSError as error:
-        raise unwritable(path, error) from None
+        raise _unwritable(path, error, "Name a place that you can write to.") from None
 
 
 def export_parquet(
@@ -73,7 +75,8 @@ def export_parquet(
                     _remove(root, draft, [trace.run.run_id for trace in runs], held)
                     _write(draft, runs, lambda: progress and progress(next(done), total))
     except OSError as error:
-        raise unwritable(path, error) from None
+        way_on = "When that is put right, export again to finish; until then its tables may disagree."
+        raise _unwritable(path, error, way_on) from None
     return Exported(len(added), len(updated), len(unchanged), [trace.run.run_id for trace in conflicts])
 
 
@@ -174,6 +177,11 @@ def _writer(draft: Path, table: str, part: str) -> pq.ParquetWriter:
     path = draft / table / part
     path.parent.mkdir(parents=True, exist_ok=True)
     return pq.ParquetWriter(path, SCHEMAS[table], compression="zstd")
+
+
+def _unwritable(path: StrPath, error: OSError, way_on: str) -> EvidenceError:
+    cause = os.strerror(error.errno) if error.errno else error  # the library's own text buries it
+    return EvidenceError("destination_unavailable", f"cannot write {path}: {cause}. {way_on}")
 
 
 def _damaged(error: Exception) -> EvidenceError:

@@ -6,16 +6,16 @@ from typing import Any
 
 from ptclisp.codec import encode
 
+from ..extras import needing_extra
 from ..reports.costs import run_totals
 from ..traces.capture import Trace
 from ..traces.columns import columns
 from ..traces.events import Event
 from ..traces.queries import run_item
 from ..traces.reading import decode_lines, event_lines
-from . import needing_extra
 from .runs import Step, integer, moment, steps, text
 
-with needing_extra():
+with needing_extra("export"):
     import pyarrow as pa
 
 Row = tuple[Any, ...]

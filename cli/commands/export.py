@@ -7,6 +7,7 @@ from typing import Any
 
 from ...analysis.errors import EvidenceError
 from ...analysis.queries.pages import Json
+from ..options import add_project_or_traces
 from ..progress import Progress
 from ..refusal import Refusal, bad_arguments
 from ..reports.filters import add_filters, chosen_filters
@@ -17,10 +18,7 @@ _NAMED = 5
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    place = parser.add_mutually_exclusive_group()
-    place.add_argument("path", metavar="PROJECT", nargs="?", help="a project (default: the one around here)")
-    place.add_argument("--project", metavar="PATH", help="the same as PROJECT")
-    place.add_argument("--traces", metavar="PATH", help="a directory of traces, or one trace file")
+    add_project_or_traces(parser)
     parser.add_argument("--format", choices=("parquet", "otlp"), required=True)
     target = parser.add_mutually_exclusive_group(required=True)
     target.add_argument(

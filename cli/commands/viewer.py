@@ -5,13 +5,13 @@ import os
 import secrets
 import sys
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...analysis.errors import EvidenceError
+from ...analysis.extras import needing_extra
 from ...kernel.documents.project import Viewer, load_project, nearest_project
-from ..options import whole_number
+from ..options import add_project_or_traces, whole_number
 from ..refusal import Refusal, bad_arguments
 from ..terminal import complain, counted, note, say
 
@@ -20,12 +20,7 @@ if TYPE_CHECKING:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    place = parser.add_mutually_exclusive_group()
-    place.add_argument(
-        "path", metavar="PROJECT", nargs="?", help="a project file or its directory (default: the nearest)"
-    )
-    place.add_argument("--project", metavar="PATH", help="the same as PROJECT")
-    place.add_argument("--traces", metavar="PATH", help="a directory of traces, or one trace file")
+    add_project_or_traces(parser)
     parser.add_argument("--private", action="store_true", help="show private runs and a project's records")
     parser.add_argument("--inspection", metavar="DIR", help="the same, with the records in this directory")
     parser.add_argument(
@@ -42,15 +37,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     args.project = args.project or args.path
     _refuse_live_controls(args)
-    if not all(map(find_spec, ("jinja2", "starlette", "uvicorn"))):
-        message = "ptc viewer needs the viewer extra. Install it with: pip install 'ptclisp[viewer]'"
-        raise Refusal("viewer/extra_missing", message)
     from ...analysis.inspection.capture import unpaired_note
-    from ..viewer.app import create_app
-    from ..viewer.server import LOOPBACK, listen, serve
     from ..viewer.source import Source
 
     try:
+        with needing_extra("viewer"):
+            from ..viewer.app import create_app
+            from ..viewer.server import LOOPBACK, listen, serve
         grant, settings = _grant(args)
         # The port is taken first, so that a busy one is not found out after a long read.
         with listen(settings.port if args.port is None else args.port) as listener:

@@ -102,5 +102,6 @@ def test_the_repl_and_live_reports_are_refused(project, ptc, start_viewer, monke
 
 def test_a_missing_extra_gives_the_install_command(ptc, monkeypatch):
     monkeypatch.setitem(sys.modules, "uvicorn", None)
+    monkeypatch.delitem(sys.modules, "ptclisp.cli.viewer.server", raising=False)
     finished = ptc("viewer", "--traces", ".")
     assert finished.status == 1 and "pip install 'ptclisp[viewer]'" in finished.err
