@@ -24,6 +24,17 @@ def is_text(value: Any, max_bytes: int = 256) -> TypeGuard[str]:
         return False
 
 
+def text_or_none(value: Any) -> str | None:
+    """Readers admit any value under most keys of an event's data."""
+    return value if type(value) is str else None
+
+
+def text_at(value: Any, *path: str) -> str | None:
+    for key in path:
+        value = value.get(key) if type(value) is dict else None
+    return text_or_none(value)
+
+
 def is_digest(value: Any, *, prefixed: bool) -> bool:
     return type(value) is str and len(value) == (71 if prefixed else 64) and _match_digest(value) is not None
 

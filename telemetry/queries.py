@@ -10,12 +10,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ptclisp.hints import did_you_mean
-
 from ..analysis.ceilings import OPERATOR, PROFILE
 from ..analysis.errors import EvidenceError
 from ..analysis.queries.index import Index, remembering
-from ..analysis.queries.options import PAGING, PRIVATE_TEXT_BYTES, checked, invalid
+from ..analysis.queries.options import PAGING, PRIVATE_TEXT_BYTES, checked, not_one_of
 from ..analysis.queries.pages import Query, fit
 from ..analysis.scalars import instant
 from .events import CAPTURES, FINISHED, NOTE, OUTCOMES, STARTED, STATUSES, Json, moment
@@ -125,7 +123,7 @@ class Snapshot:
     def read(self, options: Json) -> Json:
         run_id, name = self._find(options).run["run_id"], options.get("collection")
         if name not in COLLECTIONS:
-            raise _not_one_of("collection", name, COLLECTIONS)
+            raise not_one_of("collection", name, COLLECTIONS)
         given = {key: value for key, value in options.items() if key not in ("run_id", "collection")}
         given = _checked(given, (*COLLECTIONS[name].filters, *PAGING))
         query = Query(self.identity, [name, run_id], given, DEFAULT_LIMIT)
@@ -190,12 +188,8 @@ def _checked(options: Json, keys: Sequence[str]) -> Json:
     given = checked(options, keys, PRIVATE_TEXT_BYTES)
     for key in given.keys() & CHOICES.keys():
         if given[key] not in CHOICES[key]:
-            raise _not_one_of(key, given[key], CHOICES[key])
+            raise not_one_of(key, given[key], CHOICES[key])
     return given
-
-
-def _not_one_of(key: str, value: Any, choices: Iterable[str]) -> EvidenceError:
-    return invalid(f"{key} must be one of: {', '.join(choices)}.{did_you_mean(str(value)[:64], choices)}")
 
 
 def _run_values(run: Json, key: str) -> Iterable[Any]:

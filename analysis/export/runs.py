@@ -47,10 +47,5 @@ def moment(event: Event | None) -> datetime | None:
     return datetime.fromisoformat(event["timestamp"]) if event else None
 
 
-def text(value: Any) -> str | None:
-    """Readers admit any value under most keys of an event's data, and a column has one type."""
-    return value if type(value) is str else None
-
-
 def integer(value: Any) -> int | None:
     return value if type(value) is int and -(2**63) <= value < 2**63 else None

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 from ...kernel.execution.routes import ROUTES
 from ..queries.pages import Json
+from ..scalars import text_or_none
 from ..traces.capture import Trace
 from ..traces.events import Event
 from ..traces.queries import run_item
 from ..traces.reading import decode_lines
-from .runs import Step, integer, steps, text
+from .runs import Step, integer, steps
 
 INTERNAL, CLIENT = 1, 3
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
@@ -52,7 +53,8 @@ def run_spans(trace: Trace) -> list[Span]:
     trace = trace._replace(held=trace.content)
     events = decode_lines(trace.content)
     trace_id = hashlib.sha256(trace.run.trace_id.encode()).digest()[:16]
-    began, ended = _nanoseconds(events[0]), max(map(_nanoseconds, events))
+    times = {event["sequence"]: _nanoseconds(event) for event in events}
+    began, ended = times[events[0]["sequence"]], max(times.values())
 
     def span_id(sequence: int) -> bytes:
         return hashlib.sha256(b"%b%d" % (trace_id, sequence)).digest()[:8]
@@ -64,10 +66,12 @@ def run_spans(trace: Trace) -> list[Span]:
         parent = evaluations.get(facts["parent"], root)
         if facts["kind"] not in ("evaluation", "model", "call"):
             if start and facts["kind"] != "end":
-                parent.events.append((_nanoseconds(start), start["type"], _flat("ptc", facts["data"])))
+                parent.events.append((times[start["sequence"]], start["type"], _flat("ptc", facts["data"])))
             continue
-        end = _nanoseconds(stop) if stop else ended
-        first = _nanoseconds(start) if start else max(parent.start, end - facts["duration_ms"] * 1_000_000)
+        end = times[stop["sequence"]] if stop else ended
+        first = (
+            times[start["sequence"]] if start else max(parent.start, end - facts["duration_ms"] * 1_000_000)
+        )
         name, kind, attributes = _describe(step)
         attributes["ptc.run_id"] = trace.run.run_id
         own = span_id(facts["sequence"])
@@ -83,7 +87,7 @@ def _run(trace: Trace) -> Json:
     failed = item["complete"] and run.status != "ok"
     return {
         "gen_ai.operation.name": "invoke_workflow",
-        "error.type": (text(item["terminal_reason"]) or "_OTHER") if failed else None,
+        "error.type": (text_or_none(item["terminal_reason"]) or "_OTHER") if failed else None,
         "ptc.status": run.status if item["complete"] else "open",
         **{f"ptc.{key}": getattr(run, key) for key in ("run_id", "trace_id", "bundle", "truncated")},
         **{f"ptc.label.{key}": getattr(run, key) for key in ("name", "model", "provider")},
@@ -98,9 +102,14 @@ def _describe(step: Step) -> tuple[str, int, Json]:
     data, name = facts["data"], facts["name"]
     attributes = {"ptc.status": facts["status"], "ptc.mission_name": facts["mission_name"]}
     if facts["failed"]:
-        attributes["error.type"] = text(data.get("reason")) or text(data.get("kind")) or facts["status"]
+        attributes["error.type"] = (
+            text_or_none(data.get("reason")) or text_or_none(data.get("kind")) or facts["status"]
+        )
     if facts["kind"] == "evaluation":
-        attributes |= {"ptc.evaluation_id": facts["id"], "ptc.source_hash": text(data.get("source_hash"))}
+        attributes |= {
+            "ptc.evaluation_id": facts["id"],
+            "ptc.source_hash": text_or_none(data.get("source_hash")),
+        }
         return f"evaluate {name}", INTERNAL, attributes
     attributes["ptc.capability_id"] = facts["id"]
     if facts["kind"] == "call":
@@ -110,7 +119,7 @@ def _describe(step: Step) -> tuple[str, int, Json]:
         return f"execute_tool {name}", INTERNAL, attributes
     provider, _, model = (call and call.model or "").partition(":")
     provider, model = (provider, model) if model else ("", provider)
-    limit, finish = data.get("output_limit"), text(data.get("finish_reason"))
+    limit, finish = data.get("output_limit"), text_or_none(data.get("finish_reason"))
     attributes |= {
         "gen_ai.operation.name": "chat",
         "gen_ai.provider.name": _PROVIDERS.get(provider, provider) or None,

@@ -8,12 +8,13 @@ from ptclisp.codec import encode
 
 from ..extras import needing_extra
 from ..reports.costs import run_totals
+from ..scalars import text_or_none
 from ..traces.capture import Trace
 from ..traces.columns import columns
 from ..traces.events import Event
 from ..traces.queries import run_item
 from ..traces.reading import decode_lines, event_lines
-from .runs import Step, integer, moment, steps, text
+from .runs import Step, integer, moment, steps
 
 with needing_extra("export"):
     import pyarrow as pa
@@ -78,7 +79,7 @@ class Rows:
         for step in steps(events):
             if step.facts["kind"] in ("model", "call"):
                 row = _call_row(run_id, step)
-                self.waiting["capability_calls"].append((*row, text(step.facts["data"].get("name"))))
+                self.waiting["capability_calls"].append((*row, text_or_none(step.facts["data"].get("name"))))
                 if step.call:
                     self.waiting["model_calls"].append(row + _usage_row(step))
 
@@ -92,7 +93,7 @@ def _run_row(trace: Trace, events: Sequence[Event]) -> Row:
     run, item = trace.run, run_item(trace)
     totals = run_totals(item)
     return (
-        *(run.run_id, run.trace_id, run.status, text(item["terminal_reason"])),
+        *(run.run_id, run.trace_id, run.status, text_or_none(item["terminal_reason"])),
         *(run.name, run.model, run.provider, run.bundle, list(run.tags)),
         *(moment(events[0]), moment(events[-1] if item["complete"] else None)),
         *(item["complete"], run.truncated, item["duration_ms"], run.total.events, run.total.errors),
@@ -121,11 +122,11 @@ def _call_row(run_id: str, step: Step) -> Row:
         run_id,
         facts["id"],
         facts["parent"],
-        text(data.get("environment")),
+        text_or_none(data.get("environment")),
         data.get("mission_name"),
         facts["status"],
-        text(data.get("kind") or data.get("kind_fingerprint")),
-        text(data.get("reason") or data.get("reason_fingerprint")),
+        text_or_none(data.get("kind") or data.get("kind_fingerprint")),
+        text_or_none(data.get("reason") or data.get("reason_fingerprint")),
         moment(start),
         moment(stop),
         integer(facts["duration_ms"]),
@@ -136,5 +137,5 @@ def _usage_row(step: Step) -> Row:
     assert step.call
     alias, revision, model, _, usage, expected = step.call
     state = "reported" if usage is not None else "missing" if expected else "not_expected"
-    finish = text(step.facts["data"].get("finish_reason"))
+    finish = text_or_none(step.facts["data"].get("finish_reason"))
     return alias, revision, model, finish, state, *map((usage or {}).get, _USAGE_KEYS)

@@ -34,6 +34,10 @@ def invalid(cause: str) -> EvidenceError:
     return EvidenceError("invalid_query", cause)
 
 
+def not_one_of(key: str, value: Any, choices: Collection[str]) -> EvidenceError:
+    return invalid(f"{key} must be one of: {', '.join(choices)}.{did_you_mean(str(value)[:64], choices)}")
+
+
 def merged(options: Mapping[str, Any] | None, keywords: Mapping[str, Any]) -> dict[str, Any]:
     """A map and keyword arguments as one map. `from_` stands for `from`, and None for no value."""
     if options is not None and not isinstance(options, Mapping):
@@ -72,8 +76,7 @@ def schema(keys: Collection[str], required: Collection[str] = ()) -> dict[str, A
 def _value(key: str, value: Any, text_bytes: int) -> Any:
     if key in _CHOICES:
         if value not in _CHOICES[key]:
-            hint = did_you_mean(str(value)[:64], _CHOICES[key])
-            raise invalid(f"{key} must be one of: {', '.join(_CHOICES[key])}.{hint}")
+            raise not_one_of(key, value, _CHOICES[key])
     elif key == "limit":
         if type(value) is not int or not 1 <= value <= MAX_LIMIT:
             raise invalid(f"limit must be an integer from 1 to {MAX_LIMIT}; follow next_cursor for more.")

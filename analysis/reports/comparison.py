@@ -8,6 +8,7 @@ from typing import Any
 from ptclisp.codec import encode
 
 from ..queries.pages import Json
+from ..scalars import text_at
 from .alignment import align
 from .costs import run_totals
 from .timeline import amid_parallel_calls
@@ -196,25 +197,18 @@ def _bundles(run: Json) -> dict[str | None, Json | None]:
 
 def _overrides(run: Json) -> dict[tuple[str | None, str | None], str | None]:
     return {
-        (_text(item, "target", "mission"), _text(item, "component_id")): _text(item, "source_hash")
+        (text_at(item, "target", "mission"), text_at(item, "component_id")): text_at(item, "source_hash")
         for item in run["component_overrides"]
     }
 
 
 def _settings(run: Json) -> dict[str, str | None]:
-    settings = {f"label {key}": _text(run, key) for key in ("name", "model", "provider")}
-    settings |= {f"tag {key}": _text(run, "tags", key) for key in run["tags"]}
+    settings = {f"label {key}": text_at(run, key) for key in ("name", "model", "provider")}
+    settings |= {f"tag {key}": text_at(run, "tags", key) for key in run["tags"]}
     for name in run["missions"]:
-        settings[f"mission {name} inventory"] = _text(run, "missions", name, "inventory_hash")
+        settings[f"mission {name} inventory"] = text_at(run, "missions", name, "inventory_hash")
     for item in run["connector_snapshots"]:
-        model = _text(item, "acquisition", "resolved_model") or _text(item, "declaration", "source")
-        parts = model, _text(item, "declaration", "installation_revision"), _text(item, "snapshot_hash")
-        settings[f"provider {_text(item, 'provider')}"] = " ".join(filter(None, parts))
+        model = text_at(item, "acquisition", "resolved_model") or text_at(item, "declaration", "source")
+        parts = model, text_at(item, "declaration", "installation_revision"), text_at(item, "snapshot_hash")
+        settings[f"provider {text_at(item, 'provider')}"] = " ".join(filter(None, parts))
     return settings
-
-
-def _text(value: Any, *path: str) -> str | None:
-    """The string at `path`. Readers do not check these shapes, so anything may be there."""
-    for key in path:
-        value = value.get(key) if type(value) is dict else None
-    return value if type(value) is str else None

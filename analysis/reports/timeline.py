@@ -1,12 +1,11 @@
 """A run's events as steps: each start joined to its stop, and placed under the evaluation that made it."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from ...kernel.environment import ROUTES
 from ...kernel.usage import MODEL_CAPABILITY
 from ..queries.pages import Json
-from ..scalars import duration_ms
+from ..scalars import duration_ms, text_or_none
 
 _SPANS = {"evaluation": "evaluation_id", "capability": "capability_id"}
 # Each event that stands alone: its kind of step, and the key that names it.
@@ -16,7 +15,7 @@ _MOMENTS = {
     "events-dropped": ("dropped", ""),
     "run-stopped": ("end", ""),
 }
-_GOOD = ("ok", "continued", "returned")
+GOOD_STATUSES = ("ok", "continued", "returned")
 
 
 def timeline(events: Iterable[Json]) -> list[Json]:
@@ -42,13 +41,13 @@ def timeline(events: Iterable[Json]) -> list[Json]:
             continue
         span, _, edge = kind.rpartition("-")
         is_span = span in _SPANS and edge in ("started", "stopped")
-        key = span, _text(data.get(_SPANS[span])) if is_span else None
+        key = span, text_or_none(data.get(_SPANS[span])) if is_span else None
         step = running.pop(key, None) if edge == "stopped" else None
         if step is None:
             step = _step(event, span if is_span else None, key[1], began)
             mission = step["mission_name"]
             if step["kind"] == "evaluation":
-                parent = evaluations.get(_text(data.get("parent_evaluation_id")))
+                parent = evaluations.get(text_or_none(data.get("parent_evaluation_id")))
                 evaluations[step["id"]] = current[mission] = step
             else:
                 parent = None if kind in ("run-stopped", "events-dropped") else current.get(mission)
@@ -81,16 +80,16 @@ def amid_parallel_calls(steps: list[Json]) -> set[int]:
 
 def _step(event: Json, span: str | None, identifier: str | None, began: str) -> Json:
     data = event["data"]
-    mission = _text(data.get("mission_name"))
+    mission = text_or_none(data.get("mission_name"))
     if span == "evaluation":
-        kind, name = span, mission or _text(data.get("environment"))
+        kind, name = span, mission or text_or_none(data.get("environment"))
     elif span:
-        name = _text(data.get("name"))
+        name = text_or_none(data.get("name"))
         kind = "model" if name == MODEL_CAPABILITY else "call"
     else:
         kind, key = _MOMENTS.get(event["type"], ("event", ""))
-        name = _text(data.get(key)) if key else None
-    status = "open" if span else _text(data.get("outcome")) if kind == "end" else None
+        name = text_or_none(data.get(key)) if key else None
+    status = "open" if span else text_or_none(data.get("outcome")) if kind == "end" else None
     return {
         "kind": kind,
         "id": identifier,
@@ -111,19 +110,14 @@ def _step(event: Json, span: str | None, identifier: str | None, began: str) -> 
 
 def _stop(step: Json, event: Json, began: str) -> None:
     data = event["data"]
-    status, lasted = _text(data.get("status")), data.get("duration_ms")
+    status, lasted = text_or_none(data.get("status")), data.get("duration_ms")
     if type(lasted) is not int or lasted < 0:
         lasted = max(0, duration_ms(began, event["timestamp"]) - step["start_ms"])
     step |= {
         "stop_sequence": event["sequence"],
         "duration_ms": lasted,
         "status": status,
-        "failed": status is not None and status not in _GOOD,
+        "failed": status is not None and status not in GOOD_STATUSES,
         "routine": status == "ok" and step["kind"] == "call" and step["name"] in ROUTES,
         "data": step["data"] | data,
     }
-
-
-def _text(value: Any) -> str | None:
-    """Readers admit any value under most keys of an event's data."""
-    return value if type(value) is str else None

@@ -27,8 +27,17 @@ def number(count: int | None) -> str:
     return "unknown" if count is None else f"{count:,}"
 
 
+def moment(timestamp: str) -> str:
+    return timestamp[:19].replace("T", " ")
+
+
 def started(run: Json) -> str:
-    return run["start_timestamp"][:19].replace("T", " ")
+    return moment(run["start_timestamp"])
+
+
+def short_digests(text: str, mark: str = "") -> str:
+    """With each digest cut to its start."""
+    return re.sub(r"(?:sha256:)?\b([0-9a-f]{8})[0-9a-f]{56}\b", rf"{mark}\1", text)
 
 
 def status(run: Json) -> str:
@@ -41,7 +50,7 @@ def plain(value: Any, limit: int = 200) -> str:
     """A value from an event, whose shape no reader has checked. A digest is cut to its start."""
     if type(value) is not str:
         return show(value, limit)
-    return re.sub(r"(?:sha256:)?\b([0-9a-f]{8})[0-9a-f]{56}\b", r"#\1", value[: limit + 100])[:limit]
+    return short_digests(value[: limit + 100], "#")[:limit]
 
 
 def pairs(data: Any, leave_out: tuple[str, ...] = ()) -> str:

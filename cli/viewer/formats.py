@@ -1,7 +1,6 @@
 """Evidence as text for a page. Its only markup is highlighting, and Pygments escapes what that wraps."""
 
 import json
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -13,8 +12,19 @@ from pygments.lexers.data import JsonLexer
 from pygments.lexers.diff import DiffLexer
 from pygments.lexers.special import TextLexer
 
+from ...analysis.reports.timeline import GOOD_STATUSES
 from ..repl.lexer import PtcLispLexer
-from ..reports.words import dollars, duration, number, pairs, step_cause, step_name, step_usage
+from ..reports.words import (
+    dollars,
+    duration,
+    moment,
+    number,
+    pairs,
+    short_digests,
+    step_cause,
+    step_name,
+    step_usage,
+)
 from ..terminal import counted, safe
 
 MAX_LINE_CHARS = 2_000
@@ -23,9 +33,8 @@ MAX_BLOCK_CHARS = 40_000
 # Highlighting makes an element of each token, and a page can hold forty large payloads.
 _COLOURED_JSON_CHARS = 4_000
 _FORMATTER = HtmlFormatter(nowrap=True)
-_DIGEST = re.compile(r"\b(?:sha256:)?([0-9a-f]{8})[0-9a-f]{56}\b")
 _UNITS = ((86_400, "day"), (3_600, "hour"), (60, "minute"), (1, "second"))
-_GOOD = ("ok", "returned", "continued", "complete", "available")
+_GOOD = (*GOOD_STATUSES, "complete", "available")
 
 
 def text(value: Any) -> str:
@@ -92,13 +101,8 @@ def period(seconds: int) -> str:
     return counted(seconds // size, unit).removeprefix("1 ")
 
 
-def moment(timestamp: str) -> str:
-    return timestamp[:19].replace("T", " ")
-
-
 def short(value: Any) -> Any:
-    """With each digest cut to its start."""
-    return _DIGEST.sub(r"\1", value) if type(value) is str else value
+    return short_digests(value) if type(value) is str else value
 
 
 def words(name: str) -> str:

@@ -10,6 +10,7 @@ from ptclisp.codec import encode
 
 from ...analysis.queries.collections import COLLECTIONS
 from ...analysis.queries.options import invalid
+from ...analysis.queries.pages import Json
 from ...analysis.reports import comparison
 from ...analysis.reports.lookup import moment
 from ...analysis.reports.story import read_story
@@ -17,8 +18,6 @@ from ...analysis.scalars import is_timestamp
 from .plots import plots, unknown_costs
 from .source import Source
 from .waterfall import waterfall
-
-Json = dict[str, Any]
 
 _RUNS, _ITEMS, _EVENTS, _ROWS = 50, 20, 100, 250
 _SHOWN = {

@@ -1,12 +1,11 @@
 """The geometry of the plots over time. Lengths are percentages, so a plot takes the size of its box."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ..reports.words import dollars, duration, number
-from .formats import moment
+from ...analysis.queries.pages import Json
+from ..reports.words import dollars, duration, moment, number
 
-Json = dict[str, Any]
 _MIN_SLOTS = 8  # so that one period is a bar, not a wall
 
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, TypeVar
 
 from ...analysis.errors import EvidenceError
 from ...analysis.evidence import Evidence, open_traces
+from ...analysis.queries.pages import Json
 from ...analysis.reports.lookup import find_run
 from ...analysis.reports.overlay import overlay
 from ...analysis.reports.timeline import timeline
 from ..progress import reading
 
-Json = dict[str, Any]
 Answer = TypeVar("Answer")
 
 MAX_EVENTS = 100_000

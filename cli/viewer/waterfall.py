@@ -1,8 +1,8 @@
 """The geometry of a run's waterfall, in percentages of the time that the page shows."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-Json = dict[str, Any]
+from ...analysis.queries.pages import Json
 
 
 class Span(NamedTuple):
