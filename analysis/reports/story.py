@@ -1,9 +1,10 @@
 """All that the evidence says of one run, gathered from the read model's collections."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ...preludes import namespace_of
 from ..queries.pages import Json
+from ..scalars import text_at, text_or_none
 from .timeline import timeline
 
 if TYPE_CHECKING:
@@ -15,7 +16,8 @@ def read_story(evidence: "Evidence", run_id: str) -> Json:
 
     `private` says whether the run has private evidence here. If so there are also `components`, `prints`
     and `result` (a map with `value`, or None), and each step that left a record has it under `program`
-    (a generated source), `turn`, or `call` (a capability call, or a model exchange that is no turn).
+    (a generated source), `turn`, or `call` (a capability call, or a model exchange that is no turn). A
+    failed call that an MCP server answered has `server`, with the `error` and `stderr` that it gave.
     """
     opened = evidence.open(run_id)
     events = list(evidence.items(run_id, "activity"))
@@ -47,6 +49,17 @@ def _attach_records(evidence: "Evidence", run_id: str, steps: list[Json]) -> Non
         if identifier and step["kind"] == "model" and not step.keys() & {"turn", "call"}:
             for item in evidence.items(run_id, "model_exchanges", capability_id=identifier):
                 step["call"] = item
+        if identifier and step["kind"] == "call" and step["failed"]:
+            for item in evidence.items(run_id, "provider_exchanges", capability_id=identifier):
+                step["server"] = {"error": _server_error(item.get("response")), "stderr": item.get("stderr")}
+
+
+def _server_error(response: Any) -> str | None:
+    """The message of a JSON-RPC error, or the text of a tool's result that is marked as one."""
+    result = response.get("result") if type(response) is dict else None
+    if type(result) is dict and result.get("isError") and type(parts := result.get("content")) is list:
+        return "\n".join(filter(None, (text_at(part, "text") for part in parts))) or None
+    return text_at(response, "error", "message")
 
 
 def _failure(evidence: "Evidence", story: Json) -> Json:
@@ -102,5 +115,5 @@ def _program(error: Json | None, steps: list[Json]) -> Json | None:
     facts = {"evaluation_id": step["id"], "mission_name": step["mission_name"], "status": step["status"]}
     last = error and error["details"].get("last_mission_error")
     report = last.get("report") if type(last) is dict and last.get("evaluation_id") == step["id"] else None
-    facts["error"] = report if type(report) is str else None
+    facts["error"] = text_or_none(report)
     return facts | {"proven": step["id"] in proven, "source": step["program"]["source"]}

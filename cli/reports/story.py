@@ -1,5 +1,6 @@
 """The screen of one run. The cause of a failure comes last, where a terminal leaves it in view."""
 
+from textwrap import dedent
 from typing import Any
 
 from ptclisp.errors import Source
@@ -13,7 +14,7 @@ from ..terminal import counted
 from . import words
 
 _ENDS, _TURNS, _LISTED = 25, 8, 5
-_SYSTEM_CHARS = 300
+_SYSTEM_CHARS, _STDERR_LINES = 300, 10
 _BAR, _BAR_NEEDS = 24, 120
 
 
@@ -168,6 +169,16 @@ def _programs(screen: Screen, story: Json) -> None:
         screen.block(step["program"]["source"])
 
 
+def _server(screen: Screen, server: Json, said_above: Any) -> None:
+    if server["error"] not in (None, said_above):
+        screen.line("the server answered:", DIM, 4)
+        screen.block(server["error"], indent=6)
+    if lines := [line.rstrip() for line in (server["stderr"] or "").split("\n") if line.strip()]:
+        cut = not screen.whole and len(lines) > _STDERR_LINES
+        screen.line("its stderr ends (--all shows the rest):" if cut else "its stderr:", DIM, 4)
+        screen.block(dedent("\n".join(lines[-_STDERR_LINES:] if cut else lines)), indent=6)
+
+
 def _failure(screen: Screen, story: Json) -> None:
     failure, steps = story["failure"], {step["sequence"]: step for step in story["steps"]}
     if failure["ending"] is None:
@@ -187,6 +198,8 @@ def _failure(screen: Screen, story: Json) -> None:
             result = step.get("call", {}).get("result") or {}
             if (said := result.get("message", result.get("details"))) is not None:
                 screen.block(said if type(said) is str else show(said, 500), indent=4)
+            if server := step.get("server"):
+                _server(screen, server, said)
     if error := failure.get("error"):
         message = error["details"].get("message")
         said_above = ("boundary_producer", "last_mission_error", *(failure["ending"] or ()))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pexpect
 import pytest
+from stories import Store
 
 from ptclisp.kernel import Capability, CapabilityError
 
@@ -73,6 +74,35 @@ def test_the_conversation_and_calls(ptc, ask, record):
     record(body, capabilities=[Capability("stock", stock)])
     out = ptc("show", "--private-unattended").out
     assert '{"sku" "a"} → 3' in out and "tool/stock: provider_error not_found\n    no such shelf" in out
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {"result": {"isError": True, "content": [{"type": "image"}, 7, {"text": "no such shelf"}]}},
+        {"error": {"code": -32602, "message": "no such shelf"}},
+    ],
+)
+def test_a_failed_mcp_call_shows_what_the_server_said(ptc, tmp_path, answer):
+    store = Store(tmp_path)
+    story = store.story().begin()
+
+    def exchange(key):
+        ids, wire = {**key, "request_id": 1}, {"jsonrpc": "2.0", "id": 1}
+        log = "".join(f"  line {number}.\n" for number in range(50))
+        story.record(
+            "mcp-request", ids, transport="stdio", body=wire | {"method": "tools/call", "params": {}}
+        )
+        story.record("mcp-stderr", ids, transport="stdio", text=log + "\x1b[2J", truncated=False)
+        story.record("mcp-response", ids, transport="stdio", body=wire | answer)
+
+    story.call("stock", {}, {"status": "error"}, between=exchange)
+    store.save(story.fail())
+    flags = ["--traces", store.traces, "--inspection", store.inspection, "--private-unattended"]
+    out = ptc("show", *flags).out
+    assert "the server answered:\n      no such shelf" in out and "\x1b" not in out
+    assert "line 49." in out and "line 0." not in out and "line 0." in ptc("show", *flags, "--all").out
+    assert "shelf" not in ptc("show", *flags[:2], "--json").out
 
 
 def test_artifacts_of_other_runs_do_not_matter_and_any_name_is_found(ptc, record):
