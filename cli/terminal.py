@@ -45,11 +45,14 @@ def complain(text: str, label: str = "error") -> None:
     print(text, file=sys.stderr)
 
 
+def stderr_width() -> int:
+    return (os.get_terminal_size(2).columns if os.isatty(2) else 0) or 80
+
+
 def wrapped(text: str, indent: str = "") -> str:
     """Broken at spaces, to the width of stderr. A long path or ID stays whole, so that it can be copied."""
     import textwrap
 
-    width = (os.get_terminal_size(2).columns if os.isatty(2) else 0) or 80
     return textwrap.fill(
-        text, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+        text, stderr_width(), subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
     )

@@ -21,11 +21,10 @@ from ...analysis.authoring.reference import reference
 from ...analysis.published import TITLES, published_schema
 from ..refusal import Refusal, bad_arguments
 from ..screen import BOLD, DIM, Screen
-from ..terminal import safe, say, use_color
+from ..terminal import say
 
 _PAGES = {page.stem: page for page in sorted(Path(docs.__file__).parent.glob("*.md"))}
 _SCHEMAS = {f"schema-{name}": title for name, title in TITLES.items()}
-_WIDEST = 110
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -76,7 +75,9 @@ def _show_topic(topic: str) -> None:
                 f"there is no page, prelude, file or function {topic}.{hint} `ptc docs` lists the topics."
             )
             raise Refusal("docs/not_found", message)
-        say(text)
+        screen = Screen(whole=True)
+        for line in text.split("\n"):
+            screen.block(line.lstrip(), indent=len(line) - len(line.lstrip()))
 
 
 def _shipped(name: str) -> Bundle:
@@ -131,10 +132,6 @@ def _markdown(text: str) -> None:
     if not sys.stdout.isatty():
         say(text.rstrip("\n"))
         return
-    from rich.console import Console
-    from rich.markdown import Markdown
+    from ..markdown import show_markdown
 
-    console = Console(
-        width=min(Screen().width, _WIDEST), color_system="auto" if use_color(sys.stdout) else None
-    )
-    console.print(Markdown(safe(text), hyperlinks=False, code_theme="ansi_dark"))
+    show_markdown(Screen(), text)

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 
+from ptclisp.codec import decode
 from ptclisp.errors import LispError
 from ptclisp.hints import did_you_mean
 from ptclisp.reader import read
@@ -12,7 +13,7 @@ from ptclisp.reader import read
 from ...analysis.session import ProfileSession, Session
 from ..progress import reading
 from ..refusal import Refusal
-from ..terminal import complain, counted, note, wrapped
+from ..terminal import complain, counted, note, stderr_width, wrapped
 from .failures import Failure, report, reported
 from .inputs import Input, from_file, piped_entries
 from .output import Text
@@ -200,8 +201,13 @@ class Loop:
         for label, values in rows.items():
             _paragraph(", ".join(values) or "none", f"{label:<13}")
         if environment.mission is not None and not session.identity:
-            note(f"\nWhat a model is told (sha256 {environment.model_context_hash}):")
-            note(environment.model_context)
+            note(f"\nWhat a model is told\nsha256 {environment.model_context_hash}")
+            told = environment.model_context
+            if sys.stderr.isatty():
+                from ..pretty import pretty
+
+                told = pretty(decode(told), stderr_width(), chars=sys.maxsize, color=False, whole=True)
+            note(told)
 
     def full(self, _: str) -> None:
         if not (history := self.session.state.history):

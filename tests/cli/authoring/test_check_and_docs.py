@@ -101,3 +101,16 @@ def test_a_terminal_gets_the_page_laid_out():
     command = f"{sys.executable} -m ptclisp.cli docs result"
     out = pexpect.run(command, env=os.environ | {"NO_COLOR": "1"}, encoding="utf-8")
     assert "(result/ok 3)" in out and "```" not in out and "\x1b" not in out
+
+
+def test_a_narrow_terminal_cuts_no_name_in_a_table():
+    command = f"{sys.executable} -m ptclisp.cli docs limits"
+    out = pexpect.run(command, env=os.environ | {"NO_COLOR": "1", "COLUMNS": "60"}, encoding="utf-8")
+    assert "Default" in out and "…" not in out
+
+
+def test_a_function_is_wrapped_between_words(ptc, monkeypatch):
+    whole = ptc("docs", "reduce").out
+    monkeypatch.setenv("COLUMNS", "50")
+    narrow = ptc("docs", "reduce").out
+    assert narrow.split() == whole.split() and max(map(len, narrow.splitlines())) <= 50

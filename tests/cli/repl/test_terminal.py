@@ -216,3 +216,10 @@ def test_help_and_exit_work_as_at_other_prompts_unless_defined(terminal):
     screen.enter("(def quit 7)")
     assert "\n7\n" in screen.enter("quit")
     assert screen.finish("exit\r") == 0
+
+
+def test_what_a_model_is_told_is_laid_out(terminal, write_project):
+    project = write_project("1", missions={"desk": {"data": {f"shelf_{n}": [n] for n in range(5)}}})
+    text = terminal("--project", project, "--mission", "desk").enter(":context")
+    assert re.search(r"\nsha256 [0-9a-f]{64}\n", text)
+    assert all(f"data/shelf_{n}" in text.partition("sha256")[2] for n in range(5))
