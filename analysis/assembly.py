@@ -87,13 +87,14 @@ def load_application(
     return application
 
 
-def input_warnings(input: Input | None, project: Project) -> list[str]:
-    """Says which file was read, where the input's name fits two."""
+def input_warnings(input: Input | None, project: Project) -> dict[str, str]:
+    """By code. Says which file was read, where the input's name fits two."""
     if input is None or isinstance(input, Mapping) or not (beside := _beside(input, project)):
-        return []
+        return {}
     if not os.path.exists(input) or os.path.samefile(input, beside):
-        return []
-    return [f"the input was read from {beside}. For the file in this directory, write ./{input}"]
+        return {}
+    message = f"the input was read from {beside}. For the file in this directory, write ./{input}"
+    return {"input_ambiguous": message}
 
 
 def load_installed(

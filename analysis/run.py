@@ -12,7 +12,7 @@ from .replay import companion
 from .replay.recorder import Recorder
 from .writing.artifacts import Destinations, RunFiles
 from .writing.destinations import check_directory
-from .writing.envelope import Envelope, diagnostic
+from .writing.envelope import Envelope
 from .writing.layout import DIRECTORIES, prepare_root
 
 if TYPE_CHECKING:
@@ -124,7 +124,8 @@ def run_project(
                 result = kernel.run(events=events, inspection=records, run_id=run_id, tape=tape)
                 if observe:
                     observe(run_id, result)
-            report.document["execution"] = _execution(result)
+            report.provider_activity = bool(kernel.providers)
+            report.document["execution"] = _execution(result, report)
             whole = not (result.error and result.error.reason == "inspection_sink_error")
             errors = [*_failure(result), *files.publish(result.encoded, records_whole=whole)]
             errors += recorder.failures if recorder else []
@@ -132,7 +133,8 @@ def run_project(
         paths, replayed = files.paths, None
         warnings = input_warnings(private_input if input is None else input, project)
         if recorder and not recorder.failures and not recorder.path.exists():
-            warnings.append(f"no model call was recorded, so {recorder.path} was not written.")
+            message = f"no model call was recorded, so {recorder.path} was not written."
+            warnings["no_fixtures_recorded"] = message
         if tape and files.inspection and "inspection" in paths:
             try:
                 contents, digest = tape.contents(result), files.inspection.digest(run_id, run_id)
@@ -140,20 +142,22 @@ def run_project(
             except KernelError as error:
                 # Nobody asked for a file beside a bare manifest, whose directory may well be read-only.
                 if error.code == "input_invalid" or (replay_dir is None and not project.artifacts):
-                    warnings.append(f"this run cannot be replayed: {error.message}")
+                    warnings["replay_unavailable"] = f"this run cannot be replayed: {error.message}"
                 else:
                     errors.append(error)
         if playback:
             divergence, replayed = playback.verdict(result)
             errors = [divergence, *errors] if divergence else errors
 
+        for code, provider in (*result.warning_codes, *((code, None) for code in warnings)):
+            report.warn(code, provider)
         private = destinations.private_output is not None
         shown: dict[str, Any] = {"result_class": "private" if private else "normal"}
         if not errors and not private:
             shown["value"] = result.value
         errors = [*report.publish(shown, errors), *errors]
     paths |= {"envelope": report.paths[0]} if report.paths else {}
-    return ProjectRun(result, errors, private, paths, report.document, warnings, replayed)
+    return ProjectRun(result, errors, private, paths, report.document, list(warnings.values()), replayed)
 
 
 def _recorder(
@@ -178,10 +182,10 @@ def _failure(result: RunResult) -> list[KernelError]:
     return []
 
 
-def _execution(result: RunResult) -> dict[str, Any]:
+def _execution(result: RunResult, report: Envelope) -> dict[str, Any]:
     return {
         "state": "finished",
         "outcome": "error" if result.error else "ok",
-        "diagnostic": result.error and diagnostic(result.error),
+        "diagnostic": result.error and report.diagnostic(result.error),
         "usage": {**result.usage, **result.llm_usage},
     }

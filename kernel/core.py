@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
-from ptclisp.components import compile_bundle
+from ptclisp.components import Component, compile_bundle
 from ptclisp.convert import from_python, share, to_json
 from ptclisp.errors import LispError
 from ptclisp.evaluation import State
 from ptclisp.hints import one_of
 from ptclisp.program import Program
+from ptclisp.reader import Form, read
 
 from .application import Application
 from .capability import Capability
@@ -78,7 +79,7 @@ class Kernel:
             installations = {**installations, **own.installations}
             selected = {selection.name for selection in selections}
             selections += [Selection(alias, "workflow") for alias in models if alias not in selected]
-        self.providers = declare(selections, installations, factories, private_input)
+        self.providers = declare(selections, installations, factories, private_input, self.limits)
         private_data = private_input or any(item.data_class != "normal" for item in self.providers)
         self.private = private_data or application.policy == "private"
         for name in mission_capabilities:
@@ -161,8 +162,12 @@ class Kernel:
     def granted(self, environment: Environment, opened: Opened) -> Environment:
         """The environment with its open providers' capabilities. Refuses one whose code needs more."""
         mine = [provider for item, provider in opened if self._serves(item, environment.mission)]
-        widened = environment.widened(c for provider in mine for c in provider.capabilities)
-        widened.require_tools(self._withheld(environment.mission))
+        try:
+            widened = environment.widened(c for provider in mine for c in provider.capabilities)
+            widened.require_tools(self._withheld(environment.mission))
+        except KernelError as error:
+            error.provider_activity = bool(opened)
+            raise
         return widened
 
     def _new_run(
@@ -217,12 +222,11 @@ class Kernel:
                 message = f"The mission name {mission!r} must match {NAME}"
                 raise KernelError("application", "schema_violation", message)
             data = _plain(from_python, self.application.missions[mission].data, f"The data of {mission}")
+        components = list(self.application.resolved(mission).values())
         try:
-            bundle = compile_bundle(list(self.application.resolved(mission).values()))
+            bundle = compile_bundle(components)
         except LispError as error:
-            raise KernelError(
-                "bundle", _BUNDLE_CODES.get(error.reason, "compile_failed"), str(error)
-            ) from error
+            raise _uncompiled(error, components) from error
         if isinstance(grants, Mapping):
             capabilities = [Capability.of(function, str(name)) for name, function in grants.items()]
         else:
@@ -247,6 +251,25 @@ class Kernel:
         if len(source.encode()) > self.limits["entry_source_bytes"]:
             raise KernelError("bundle", "bundle_limit_exceeded", exceeded("entry_source_bytes", self.limits))
         return Program(source, ENTRY_NAME, self.workflow.bundle)
+
+
+def _uncompiled(error: LispError, components: Sequence[Component]) -> KernelError:
+    refusal = KernelError("bundle", _BUNDLE_CODES.get(error.reason, "compile_failed"), str(error))
+    refusal.position = position = error.position
+    for component in components:
+        if position and position.file == component.file:
+            refusal.span = _span(component.source, position.offset)
+    return refusal
+
+
+def _span(source: str, offset: int) -> tuple[int, int]:
+    """The bytes of the innermost brackets around `offset`. With none, or unreadable text, an empty range."""
+    start = end = offset
+    with suppress(LispError):
+        forms = read(source)
+        while forms := next((f for f in forms if isinstance(f, Form) and f.at <= offset < f.end), None):
+            start, end = forms.at, forms.end
+    return len(source[:start].encode(errors="replace")), len(source[:end].encode(errors="replace"))
 
 
 def _plain(convert: Callable[[Any], Any], data: Any, subject: str) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """The two ways in which the Kernel says no: before a run starts, and when one fails."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from ptclisp import LispError
+    from ptclisp.errors import Position
 
 ENTRY_NAME = "<entry>"
 
@@ -35,8 +36,21 @@ _STATUS_BY_CODE = {
 }
 
 
+class Subject(NamedTuple):
+    """A provider's alias, the step that failed, and where the application selects it: a list and an index."""
+
+    name: str
+    operation: str
+    occurrence: tuple[str, int] | None = None
+
+
 class KernelError(Exception):
     """A refusal. `phase` and `code` are stable; `pointer` is the JSON Pointer at fault, if there is one."""
+
+    subject: Subject | None = None
+    provider_activity = False  # some provider had been started or contacted
+    position: "Position | None" = None
+    span: tuple[int, int] | None = None  # the bytes of a component's source that did not compile
 
     def __init__(self, phase: str, code: str, message: str, pointer: str | None = None) -> None:
         super().__init__(message)
@@ -70,6 +84,7 @@ class RunError(KernelError):
         super().__init__(phase, code, message, pointer)
         self.kind, self.reason, self.cause = kind, reason, cause
         self.facts, self.details = facts or {}, details or {}
+        self.position = cause.position if cause else None
         self.explanation: str | None = None  # a sentence within the value that was given to `fail`
 
     def report(self, values: bool = True) -> str:

@@ -30,9 +30,7 @@ CATALOG: dict[str, Limit] = {
     "parallel_timeout_ms": Limit(60_000, 600_000, "One `pmap` or `pcalls`"),
     "workflow_heap_words": Limit(32_000_000, 32_000_000, "Live memory of the workflow, in 8-byte words"),
     "evaluation_heap_words": Limit(32_000_000, 32_000_000, "Live memory of one mission evaluation, in words"),
-    "provider_heap_words": Limit(
-        32_000_000, 32_000_000, "Accepted, not enforced: capabilities are host code"
-    ),
+    "provider_heap_words": Limit(32_000_000, 32_000_000, "The result of one call, in memory, in words"),
     "live_provider_tasks": Limit(8, 8, "Capability calls in flight, and `pmap` workers"),
     "workflow_capability_calls": Limit(256, 4_096, "Capability calls by the workflow"),
     "workflow_capability_calls_per_name": Limit(128, 2_048, "Those to any one name"),
@@ -58,7 +56,7 @@ CATALOG: dict[str, Limit] = {
     "llm_cost_microusd": Limit(0, MAX_COUNT, "Cost of all model calls, in µUSD", maximum=MAX_COUNT),
     "provider_cleanup_timeout_ms": Limit(5_000, 5_000, "Closing the providers", True, 100, 30_000),
     "local_preflight_timeout_ms": Limit(5_000, 5_000, "Finding commands and libraries", True, 100, 30_000),
-    "selection_validation_timeout_ms": Limit(5_000, 5_000, "Has no effect", True, 100, 30_000),
+    "selection_validation_timeout_ms": Limit(5_000, 5_000, "Checking selections", True, 100, 30_000),
     "doctor_connectivity_timeout_ms": Limit(10_000, 10_000, "One connection test", True, 100, 30_000),
 }
 

@@ -23,8 +23,9 @@ if TYPE_CHECKING:
     from ...kernel.execution.dispatch import Call
     from ...kernel.execution.run import Run
 
-# How long a call that the recording shows cut off waits to be cut off again.
-_CANCEL_SECONDS = 1
+# How long a call that the recording shows cut off waits to be cut off again. If the recorded run
+# failed, that failure is most likely on its way, and giving up early would report a false divergence.
+_CANCEL_SECONDS, _CANCEL_SECONDS_IN_A_FAILED_RUN = 1, 5
 _LIMIT_FACTS = ("limit", "limit_value", "alias", "name")
 _CUT_SHORT = ("replay_diverged", "replay_artifact_invalid", "event_sink_error", "inspection_sink_error")
 
@@ -92,6 +93,16 @@ class Playback(Recorder):
         """Whether this is a `pmap` item with no answer left. Another's failure may have stopped it here."""
         strand = STRAND.get()
         return bool(strand) and all(answer.strand != strand for answer in self._skipped())
+
+    def is_cut_off(self, call: "Call") -> bool:
+        """Wait a while for the call's program to end, and tell whether it did."""
+        failed = "failure" in self.recording.companion["outcome"]
+        seconds = _CANCEL_SECONDS_IN_A_FAILED_RUN if failed else _CANCEL_SECONDS
+        try:
+            call.reply.get(timeout=min(seconds, call.seconds_left()))
+        except Empty:
+            return False
+        return True
 
     def stray(self, call: "Call") -> RunError:
         """The divergence at a call for which there is no answer, set against the call that was due."""
@@ -198,7 +209,7 @@ class _Replayed(Capability):
 
     def invoke(self, call: "Call") -> Any:
         playback, number = self._playback, call.admission
-        if number is None and playback.is_past_its_item() and _is_cut_off(call):
+        if number is None and playback.is_past_its_item() and playback.is_cut_off(call):
             raise run_closed()
         try:
             if number is None:
@@ -214,7 +225,7 @@ class _Replayed(Capability):
         if envelope["status"] == "ok":
             return envelope["value"]
         if envelope["reason"] == "run_closed" and not call.run.fault:
-            _is_cut_off(call)
+            playback.is_cut_off(call)
         call.dispatched = False  # so that the envelope stays as it was recorded
         raise _Recorded(envelope)
 
@@ -234,15 +245,6 @@ class _Recorded(CapabilityError):
 def _stop(call: "Call", error: RunError) -> dict[str, Any]:
     call.run.abort(error)
     return run_closed().envelope()
-
-
-def _is_cut_off(call: "Call") -> bool:
-    """Wait a little for the call's program to end, and tell whether it did."""
-    try:
-        call.reply.get(timeout=min(_CANCEL_SECONDS, call.seconds_left()))
-    except Empty:
-        return False
-    return True
 
 
 def _place(mission: str | None, name: str) -> str:

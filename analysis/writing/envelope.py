@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from ptclisp.codec import encode
+from ptclisp.errors import Position
 
-from ...kernel.errors import KernelError, RunError
+from ...kernel.errors import ENTRY_NAME, KernelError, RunError, Subject
 from ..files import StrPath
 from .destinations import DestinationError
 from .publication import NewFile
@@ -31,6 +32,7 @@ _RETRYABLE = {
 # Their pointers go only through keys that a schema or descriptor declares, never those of the data.
 _WITH_PATH = {"contract_invalid", "input_contract_failed", "override_invalid", "result_contract_failed"}
 _TEXT = {"type": "string"}
+_OPTIONAL = {"type": ["object", "null"]}
 _DIAGNOSTIC = {
     "type": "object",
     "properties": {
@@ -39,10 +41,17 @@ _DIAGNOSTIC = {
         "message": _TEXT,
         "retryable": {"type": "boolean"},
         "reason": _TEXT,
-        "path": {"type": "string", "description": "A JSON Pointer to the fault."},
-        "source": {"type": "object", "required": ["name", "line", "column"]},
+        "path": {"type": ["string", "null"], "description": "A JSON Pointer to the fault."},
+        "source": {**_OPTIONAL, "required": ["kind", "name", "line", "column"]},
+        "span": {**_OPTIONAL, "required": ["start_byte", "end_byte"]},
+        "subject": {**_OPTIONAL, "required": ["kind", "name", "operation", "occurrence"]},
+        "notes": {"const": []},
+        "provider_activity": {"type": "boolean"},
     },
-    "required": ["phase", "code", "message", "retryable"],
+    "required": [
+        *("phase", "code", "message", "retryable", "path"),
+        *("source", "span", "subject", "notes", "provider_activity"),
+    ],
 }
 SCHEMA = {
     "type": "object",
@@ -56,6 +65,10 @@ SCHEMA = {
         },
         "error": _DIAGNOSTIC,
         "secondary_errors": {"type": "array", "items": _DIAGNOSTIC},
+        "warnings": {
+            "type": "array",
+            "items": {"type": "object", "required": ["code", "message", "provider"]},
+        },
         "artifact_class": {"enum": ["normal", "private"]},
         "artifact_state": {"type": "object", "additionalProperties": _TEXT},
         "execution": {
@@ -69,7 +82,7 @@ SCHEMA = {
             "required": ["state"],
         },
     },
-    "required": ["schema_version", "command", "run_ref", "status", "secondary_errors"],
+    "required": ["schema_version", "command", "run_ref", "status", "secondary_errors", "warnings"],
     "if": {"properties": {"status": {"const": "ok"}}},
     "then": {"required": ["result"]},
     "else": {"required": ["error"]},
@@ -98,7 +111,9 @@ class Envelope:
             "schema_version": SCHEMA_VERSION,
             "command": command,
             "run_ref": self.run_ref,
+            "warnings": [],
         }
+        self.provider_activity = False
         self.paths: list[Path] = []
         try:
             self._files = [] if path is None else [NewFile(path, "envelope")]
@@ -110,13 +125,33 @@ class Envelope:
         """Also publish to a project's ledger."""
         self._files.append(NewFile(directory / f"{self.run_ref}.json", "envelope"))
 
+    def warn(self, code: str, provider: str | None = None) -> None:
+        self.document["warnings"].append({"code": code, "message": _words(code), "provider": provider})
+
+    def diagnostic(self, error: KernelError) -> dict[str, Any]:
+        described = {
+            "phase": error.phase,
+            "code": error.code,
+            "message": _words(error.code),
+            "retryable": error.code in _RETRYABLE,
+            "path": error.pointer if error.pointer and error.code in _WITH_PATH else None,
+            "source": error.position and _source(error.position),
+            "span": error.span and {"start_byte": error.span[0], "end_byte": error.span[1]},
+            "subject": error.subject and _subject(error.subject),
+            "notes": [],
+            "provider_activity": self.provider_activity or error.provider_activity,
+        }
+        if isinstance(error, RunError):
+            described.update(error.facts, reason=error.reason)
+        return described
+
     def publish(self, result: Any = None, errors: Sequence[KernelError] = ()) -> list[EnvelopeError]:
         """Write each copy, and return the failures. The first of `errors` is the command's own."""
         if errors:
-            self.document.update(status="error", error=diagnostic(errors[0]))
+            self.document.update(status="error", error=self.diagnostic(errors[0]))
         else:
             self.document.update(status="ok", result=result)
-        self.document["secondary_errors"] = [diagnostic(error) for error in errors[1:]]
+        self.document["secondary_errors"] = [self.diagnostic(error) for error in errors[1:]]
         files, self._files = self._files, []
         failures = []
         for file in files:
@@ -150,18 +185,16 @@ class Envelope:
                 file.close()
 
 
-def diagnostic(error: KernelError) -> dict[str, Any]:
-    described = {
-        "phase": error.phase,
-        "code": error.code,
-        "message": error.code.replace("_", " "),
-        "retryable": error.code in _RETRYABLE,
-    }
-    if error.pointer and error.code in _WITH_PATH:
-        described["path"] = error.pointer
-    if isinstance(error, RunError):
-        described.update(error.facts, reason=error.reason)
-        if error.cause and (position := error.cause.position):
-            name = os.path.basename(position.file)
-            described["source"] = {"name": name, "line": position.line, "column": position.column}
-    return described
+def _words(code: str) -> str:
+    return code.replace("_", " ")
+
+
+def _source(position: Position) -> dict[str, Any]:
+    kind, name = "runtime" if position.file == ENTRY_NAME else "component", os.path.basename(position.file)
+    return {"kind": kind, "name": name, "line": position.line, "column": position.column}
+
+
+def _subject(subject: Subject) -> dict[str, Any]:
+    name, operation, place = subject
+    occurrence = place and {"destination": place[0], "index": place[1]}
+    return {"kind": "provider", "name": name, "operation": operation, "occurrence": occurrence}

@@ -1,6 +1,7 @@
 """`ptc-host.json`: the providers that applications may select, their credentials, and the ceilings."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from ptclisp.codec import encode
 from ptclisp.hints import one_of
 
 from ..credentials import MAX_BYTES, Credentials
-from ..errors import KernelError
+from ..errors import KernelError, Subject
 from ..limits import CATALOG
 from ..providers import Installation, ProviderFactory
 from ..recording.vocabulary import digest
@@ -55,6 +56,9 @@ def load_host(
 ) -> Host:
     """Read and check a host file. No credential is read, and nothing is started. Raises KernelError."""
     document = _read(path, factories)
+    if "stdio_launcher" in document.value.get("runtime", {}):
+        message = "runtime.stdio_launcher is not used: ptc starts and ends MCP servers itself. Remove it."
+        warnings.warn(f"{path}: {message}", stacklevel=2)
     declared = document.value.get("credentials", {})
     for name, source in declared.items():
         if "file" in source and not os.path.isabs(source["file"]):
@@ -91,6 +95,7 @@ def _read(path: str | os.PathLike[str], factories: Mapping[str, ProviderFactory]
         error.code = "installed_limit_invalid" if place.startswith("/limits/") else "host_schema_invalid"
         if error.message.endswith('needs the key "installation_revision".'):
             error.code = "installation_revision_missing"
+            error.subject = Subject(place.split("/")[2], "declaration")
         raise
     return document
 
@@ -110,7 +115,9 @@ def _check(document: Document, alias: str, installation: Installation, factory: 
             int(step) if step.isdecimal() else step for step in (error.pointer or "").split("/")[1:]
         )
         located = document.fault(place, error.code, f"{pointer(place)}: {error.message}")
-        raise KernelError("host", error.code, located.message, located.pointer) from None
+        refusal = KernelError("host", error.code, located.message, located.pointer)
+        refusal.subject = Subject(alias, "declaration")
+        raise refusal from None
 
 
 def _schema(sources: list[str], factories: Mapping[str, ProviderFactory]) -> dict[str, Any]:
@@ -135,7 +142,7 @@ def _schema(sources: list[str], factories: Mapping[str, ProviderFactory]) -> dic
             "limits": closed(
                 {name: integer(limit.minimum, limit.maximum) for name, limit in CATALOG.items()}
             ),
-            "runtime": closed({"stdio_launcher": {"type": "string", "description": "Has no effect."}}),
+            "runtime": closed({"stdio_launcher": {"type": "string", "description": "Never started."}}),
         },
         "install",
     )

@@ -12,7 +12,7 @@ from ptclisp.hints import one_of
 from ptclisp.maps import lookup
 
 from ..crossing import MAX_MESSAGE_BYTES, clip, keywords, lisp_to_json
-from ..errors import RunError
+from ..errors import RunError, Subject
 from ..limits import CATALOG, exceeded
 from ..recording.inspection import exception_fields
 from ..recording.vocabulary import failure_class
@@ -161,7 +161,9 @@ def _truncation(stop: dict[str, Any]) -> RunError:
         message += f" The request allowed {cap['value']} tokens. Raise {settings}."
     else:
         message += " Allow the model more output, or ask for less."
-    return _ending(code, code, message, facts, kind="limit_exceeded")
+    error = _ending(code, code, message, facts, kind="limit_exceeded")
+    error.subject = Subject(stop["alias"], "execution")
+    return error
 
 
 def _provider_failure(run: Run, envelope: dict[str, Any]) -> RunError:
@@ -183,7 +185,9 @@ def _provider_failure(run: Run, envelope: dict[str, Any]) -> RunError:
         fields = exception_fields(raised[-1], run.redact)
         said = f"{type(raised[-1]).__name__}: {fields['message']}"
     explained = f"{message}\n{envelope['kind']}/{reason}: {said}".removesuffix(": ")
-    return _ending(code, "llm_provider_failed", message, failure_class("llm-provider-error"), explained)
+    error = _ending(code, "llm_provider_failed", message, failure_class("llm-provider-error"), explained)
+    error.subject = Subject(declared["name"], "execution") if declared else None
+    return error
 
 
 def _has_written_replies(declaration: dict[str, Any]) -> bool:

@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any, cast
 
 from ptclisp.codec import encode
 from ptclisp.errors import LispError
+from ptclisp.memory import measure
 from ptclisp.toolbox import Raised
 
 from ..capability import Capability, CapabilityError, run_closed
 from ..crossing import MAX_DEPTH, host_to_json, is_too_deep, keywords, lisp_to_json
 from ..errors import RunError
-from ..limits import exceeded
+from ..limits import WORD_BYTES, exceeded
 from ..recording.inspection import exception_fields, value_identity
 from ..recording.vocabulary import digest, error_class
 from ..usage import MODEL_CAPABILITY, read_usage, usd
@@ -33,6 +34,8 @@ Envelope = dict[str, Any]
 _KEPT_EXCEPTIONS = 16
 # Decoded JSON can take many times its text, and the memory limit has to notice it arriving.
 _JSON_BYTES_PER_UNIT = 4
+# It never takes more than this many times, so most results need no measuring.
+_MOST_GROWTH = 100
 
 
 class Call:
@@ -308,6 +311,9 @@ def copy_result(call: Call, value: Any) -> Any:
     if is_too_deep(value):
         message = f"The result is nested more than {MAX_DEPTH} deep."
         raise CapabilityError("invalid_provider_return", message, kind="invalid_result")
+    room = limits["provider_heap_words"] * WORD_BYTES
+    if len(encoded) * _MOST_GROWTH > room and measure([value], set()) > room:
+        raise CapabilityError("provider_heap_exceeded", exceeded("provider_heap_words", limits))
     return call.run.redact.result(value, encoded)
 
 

@@ -77,6 +77,8 @@ class Run:
         self.exceptions: list[tuple[str, BaseException]] = []
         # For the operator alone: why a provider failed, where the program is told only that it did.
         self.warnings: list[str] = []
+        # The same, as a closed code and an alias, which anyone may see.
+        self.warning_codes: set[tuple[str, str]] = set()
         # The events that model usage is folded from.
         self.model_events: list[dict[str, Any]] = []
         self.cost_bases: dict[str, str] = {}  # by capability ID
@@ -148,9 +150,10 @@ class Run:
             except Exception as error:
                 self._lose_evidence("inspection", error)
 
-    def warn(self, text: str) -> None:
+    def warn(self, code: str, provider: str, text: str) -> None:
         """Tell the operator, once."""
         with self.lock:
+            self.warning_codes.add((code, provider))
             if len(self.warnings) < _MAX_WARNINGS and not any(old.startswith(text) for old in self.warnings):
                 self.warnings.append(text)
 

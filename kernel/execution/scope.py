@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from ..environment import Environment
     from .run import Run
 
-_PATIENCE_SECONDS = 0.25
+# Counted in naps, not by the clock, so that a pause of the whole process uses up only one.
+_PATIENCE_NAPS = 500
 
 
 class Scope:
@@ -117,8 +118,9 @@ class Scope:
     def end(self, data: dict[str, Any]) -> None:
         # When one `pmap` worker fails, others may be in mid-call. Let them write their stops first.
         self.cancel()
-        patience = monotonic() + _PATIENCE_SECONDS
-        while self.pending and monotonic() < patience:
+        for _ in range(_PATIENCE_NAPS):
+            if not self.pending:
+                break
             sleep(0.001)
         facts = {**self.environment.where, "evaluation_id": self.id, "duration_ms": self.elapsed_ms()}
         self.run.emit("evaluation-stopped", facts | data)

@@ -30,6 +30,7 @@ class RunResult:
         self.run_id, self.trace_id, self.private = run.id, run.trace_id, run.private
         self.exceptions, self._model_events = run.exceptions, run.model_events
         self.warnings, self._cost_bases = run.warnings, run.cost_bases
+        self.warning_codes: Sequence[tuple[str, str]] = ()
         self.error: RunError | None = None
         self.encoded: bytes | None = None
         self.result_hash: str | None = None
@@ -85,7 +86,7 @@ def run_workflow(run: Run, program: Program, data: dict[str, Any]) -> RunResult:
         if run.fault:
             result._fail(run.fault)
         with run.lock:  # or an abandoned worker's event could be dropped between the two counts of drops
-            result.usage = run.usage()
+            result.usage, result.warning_codes = run.usage(), sorted(run.warning_codes)
             run.stop({**_verdict(result), "usage": result.usage})
         if run.fault:
             result._fail(run.fault)

@@ -1,21 +1,23 @@
 """From selections to open providers: first the inert checks, then acquisition in dependency order."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from hashlib import sha256
 from queue import Empty, SimpleQueue
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from ptclisp.codec import encode
 from ptclisp.hints import one_of
 
-from ..errors import KernelError
+from ..errors import KernelError, Subject
 from ..execution.threads import Workers
 from ..limits import exceeded
 from ..redaction import Redactor
 from . import Installation, Provider, ProviderFactory, Request, Selection
+
+T = TypeVar("T")
 
 
 class Declared(NamedTuple):
@@ -24,6 +26,10 @@ class Declared(NamedTuple):
     selection: Selection
     installation: Installation
     factory: ProviderFactory
+    occurrence: tuple[str, int]
+
+    def subject(self, operation: str) -> Subject:
+        return Subject(self.selection.name, operation, self.occurrence)
 
     @property
     def data_class(self) -> str:
@@ -35,7 +41,8 @@ class Declared(NamedTuple):
 
     def read_credentials(self) -> dict[str, str]:
         names = self.factory.credential_names(self.installation.settings)
-        return {name: self.installation.credentials.read(name) for name in names}
+        with _about(self.subject("credentials")):
+            return {name: self.installation.credentials.read(name) for name in names}
 
     def dependencies(self, opened: "Opened") -> dict[str, Provider]:
         sources = self.factory.depends_on
@@ -52,36 +59,47 @@ def declare(
     installations: Mapping[str, Installation],
     factories: Mapping[str, ProviderFactory],
     private_input: bool,
+    limits: Mapping[str, int],
 ) -> list[Declared]:
     """Check every selection without opening anything. Dependencies come first in the result."""
-    declared = []
+    declared: list[Declared] = []
+    allowed = limits["selection_validation_timeout_ms"]
+    deadline = monotonic() + allowed / 1000
     for selection in selections:
-        name = selection.name
+        name, side = selection.name, selection.environment
+        occurrence = side, sum(item.selection.environment == side for item in declared)
+        subject = Subject(name, "declaration", occurrence)
         if (installation := installations.get(name)) is None:
             hint = one_of(name, installations, "Installed")
-            raise _refused("provider_unknown", f"The host installs no provider named {name}.{hint}")
+            raise _refused("provider_unknown", f"The host installs no provider named {name}.{hint}", subject)
         if (factory := factories.get(installation.source)) is None:
             hint = one_of(installation.source, factories, "The sources")
-            raise _refused("provider_unknown", f"{name} has the unknown source {installation.source}.{hint}")
-        if selection.environment != factory.environment:
-            message = (
-                f"{name} cannot serve a {selection.environment}. Move it to providers.{factory.environment}."
-            )
-            raise _refused("placement_denied", message)
-        config = factory.check(installation, selection)
-        declared.append(Declared(selection._replace(config=config), installation, factory))
-    defaults = [item.selection.name for item in declared if item.selection.config.get("default")]
+            message = f"{name} has the unknown source {installation.source}.{hint}"
+            raise _refused("provider_unknown", message, subject)
+        subject = Subject(name, "selection", occurrence)
+        if side != factory.environment:
+            message = f"{name} cannot serve a {side}. Move it to providers.{factory.environment}."
+            raise _refused("placement_denied", message, subject)
+        message = (
+            f"The check of {name}'s selection did not end within {allowed:,} ms. See that its files can "
+            "be read, or raise the host's limits.selection_validation_timeout_ms."
+        )
+        late = KernelError("active_preflight", "selection_validation_timeout", message)
+        with _about(subject):
+            config = _in_time(partial(factory.check, installation, selection), deadline, late)
+        declared.append(Declared(selection._replace(config=config), installation, factory, occurrence))
+    defaults = [item for item in declared if item.selection.config.get("default")]
     if len(defaults) > 1:
-        message = f'The models {" and ".join(defaults)} each have "default": true. Keep it on one.'
-        raise _refused("selection_invalid", message)
+        names = " and ".join(item.selection.name for item in defaults)
+        message = f'The models {names} each have "default": true. Keep it on one.'
+        raise _refused("selection_invalid", message, defaults[1].subject("selection"))
     for item in declared:
         if sources := item.factory.depends_on:
             found = sum(other.installation.source in sources for other in declared)
             if found != 1:
                 needs = f"exactly one provider whose source is {' or '.join(sources)}"
-                raise _refused(
-                    "dependency_invalid", f"{item.selection.name} needs {needs}; {found} are selected."
-                )
+                message = f"{item.selection.name} needs {needs}; {found} are selected."
+                raise _refused("dependency_invalid", message, item.subject("declaration"))
     if private_input or any(item.data_class != "normal" for item in declared):
         for item in declared:
             if "private_inspection" not in item.accepts_data:
@@ -89,7 +107,7 @@ def declare(
                     f"This run holds private data, which the provider {item.selection.name} does not accept. "
                     'If it may see such data, add "private_inspection" to its installation\'s accepts_data.'
                 )
-                raise _refused("data_policy_denied", message)
+                raise _refused("data_policy_denied", message, item.subject("selection"))
     return sorted(declared, key=lambda item: bool(item.factory.depends_on))
 
 
@@ -103,31 +121,19 @@ def needed_for(names: Sequence[str], declared: Sequence[Declared]) -> list[Decla
 
 
 def preflight(declared: Sequence[Declared], limits: Mapping[str, int]) -> None:
-    """The local checks, on a thread that is abandoned if one hangs, as a look at a dead mount does."""
+    """The local checks, which share one allowance of time."""
     allowed = limits["local_preflight_timeout_ms"]
-    deadline, reply = monotonic() + allowed / 1000, SimpleQueue()
-
-    def check(item: Declared) -> BaseException | None:
-        try:
-            return item.factory.preflight(item.installation, item.selection)
-        except BaseException as error:
-            return error
-
-    with closing(Workers()) as workers:
-        for item in declared:
-            if type(item.factory).preflight is ProviderFactory.preflight:
-                continue
-            workers.start(partial(check, item), reply)
-            try:
-                error = reply.get(timeout=max(0, deadline - monotonic()))
-            except Empty:
-                message = (
-                    f"The local check of {item.selection.name} did not end within {allowed:,} ms. See that "
-                    "its paths and PATH can be read, or raise the host's limits.local_preflight_timeout_ms."
-                )
-                raise KernelError("local_preflight", "local_check_timeout", message) from None
-            if error:
-                raise error
+    deadline = monotonic() + allowed / 1000
+    for item in declared:
+        if type(item.factory).preflight is ProviderFactory.preflight:
+            continue
+        message = (
+            f"The local check of {item.selection.name} did not end within {allowed:,} ms. See that "
+            "its paths and PATH can be read, or raise the host's limits.local_preflight_timeout_ms."
+        )
+        late = KernelError("local_preflight", "local_check_timeout", message)
+        with _about(item.subject("local")):
+            _in_time(partial(item.factory.preflight, item.installation, item.selection), deadline, late)
 
 
 def acquire(
@@ -141,28 +147,30 @@ def acquire(
     for item, secrets in zip(declared, credentials):
         needs = item.dependencies(opened)
         request = Request(item.installation, item.selection, limits, deadline, needs, secrets, redact)
-        with guarded(request):
+        with guarded(request, item.subject("acquisition")):
             opened.append((item, cleanup.enter_context(item.factory.open(request))))
-        if monotonic() > deadline:
-            name = item.selection.name
-            message = f"The provider {name} took too long to open: {exceeded('run_duration_ms', limits)}"
-            raise KernelError("provider_acquisition", "provider_acquisition_timeout", message)
+            if monotonic() > deadline:
+                name = item.selection.name
+                message = f"The provider {name} took too long to open: {exceeded('run_duration_ms', limits)}"
+                raise KernelError("provider_acquisition", "provider_acquisition_timeout", message)
     return opened, redact
 
 
 @contextmanager
-def guarded(request: Request) -> Iterator[None]:
+def guarded(request: Request, subject: Subject) -> Iterator[None]:
     """Around a factory's code: whatever it raises becomes a refusal that holds no secret."""
     try:
         yield
     except KernelError as error:
         error.message = request.redact(error.message)
         error.args = (error.message,)
+        error.subject, error.provider_activity = subject, True
         raise error from None
     except Exception as error:  # its text may name an endpoint or a credential
         message = f"The provider {request.selection.name} could not be opened ({type(error).__name__})."
-        cause = None if request.credentials else error
-        raise KernelError("provider_acquisition", "provider_unavailable", message) from cause
+        refusal = KernelError("provider_acquisition", "provider_unavailable", message)
+        refusal.subject, refusal.provider_activity = subject, True
+        raise refusal from None if request.credentials else error
 
 
 def connector_snapshot(item: Declared, provider: Provider) -> dict[str, Any]:
@@ -193,5 +201,37 @@ def connector_snapshot(item: Declared, provider: Provider) -> dict[str, Any]:
     }
 
 
-def _refused(code: str, message: str) -> KernelError:
-    return KernelError("provider_declaration", code, message)
+def _in_time(check: Callable[[], T], deadline: float, late: KernelError) -> T:
+    """Run a check on a thread that is abandoned if it hangs, as a look at a dead mount does."""
+    reply: SimpleQueue[tuple[Any, BaseException | None]] = SimpleQueue()
+
+    def attempt() -> tuple[T | None, BaseException | None]:
+        try:
+            return check(), None
+        except BaseException as error:
+            return None, error
+
+    with closing(Workers()) as workers:
+        workers.start(attempt, reply)
+        try:
+            value, error = reply.get(timeout=max(0, deadline - monotonic()))
+        except Empty:
+            raise late from None
+    if error:
+        raise error
+    return value
+
+
+@contextmanager
+def _about(subject: Subject) -> Iterator[None]:
+    try:
+        yield
+    except KernelError as error:
+        error.subject = subject
+        raise
+
+
+def _refused(code: str, message: str, subject: Subject) -> KernelError:
+    error = KernelError("provider_declaration", code, message)
+    error.subject = subject
+    return error

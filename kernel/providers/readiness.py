@@ -21,6 +21,7 @@ class Readiness:
         self.connect = connect
         self.checks: list[dict[str, str]] = []
         self.errors: list[KernelError] = []
+        self.provider_activity = False
         # None once a model may have billed a request that it did not answer.
         self.llm_usage: list[dict[str, Any]] | None = []
 
@@ -28,6 +29,7 @@ class Readiness:
         self.checks.append({"name": name, "status": status, "code": code})
 
     def fail(self, name: str, error: KernelError) -> None:
+        error.provider_activity = self.provider_activity
         self.errors.append(error)
         self.add(name, "fail", error.code)
 
@@ -46,6 +48,7 @@ class Readiness:
         return {
             "readiness": "failed" if self.errors else "ready" if self.connect else "unverified",
             "checks": self.checks,
+            "provider_activity": self.provider_activity,
             "usage": {"llm_usage_state": state, "llm_usage": self.llm_usage},
         }
 
@@ -82,7 +85,8 @@ class Readiness:
             request = Request(
                 item.installation, item.selection, kernel.limits, deadline, needs, secrets, redact
             )
-            with self.check(f"{name}/connectivity", "available"), guarded(request):
+            self.provider_activity, subject = True, item.subject("connectivity")
+            with self.check(f"{name}/connectivity", "available"), guarded(request, subject):
                 provider = cleanup.enter_context(item.factory.open(request))
                 opened.append((item, provider))
                 spent, self.llm_usage = self.llm_usage, None

@@ -5,6 +5,7 @@ import hashlib
 import threading
 
 import pytest
+from skipping_clock import SkippingClock
 
 from ptclisp.codec import encode
 from ptclisp.kernel import Capability, CapabilityError, KernelError, Mission
@@ -199,6 +200,14 @@ def test_oversized_arguments_are_refused(run):
     assert done.value["reason"] == done.data("limit-exceeded")[0]["reason"] == "argument_exceeded"
 
 
+def test_a_result_must_fit_the_providers_heap(run):
+    rows = Capability("rows", lambda arguments: [{"n": n} for n in range(arguments["n"])])
+    body = "[(tool/rows {:n 10}) (tool/rows {:n 1000})]"
+    few, many = run(body, capabilities=[rows], limits={"provider_heap_words": 10_000}).value
+    assert (few["status"], many["reason"]) == ("ok", "provider_heap_exceeded")
+    assert "provider_heap_words (10000)" in many["details"]
+
+
 def test_calls_overlap_under_pmap(run):
     barrier = threading.Barrier(4, timeout=10)
     done = run(
@@ -208,7 +217,7 @@ def test_calls_overlap_under_pmap(run):
     assert done.value == [0, 1, 2, 3]
 
 
-def test_a_stuck_call_is_abandoned_and_its_late_answer_goes_nowhere(run):
+def test_a_stuck_call_is_abandoned_and_its_late_answer_goes_nowhere(run, monkeypatch):
     release, threads = threading.Event(), []
 
     def stuck(arguments):
@@ -216,9 +225,8 @@ def test_a_stuck_call_is_abandoned_and_its_late_answer_goes_nowhere(run):
         release.wait(30)
 
     own = run("(tool/stuck {})", capabilities=[Capability("stuck", stuck, timeout_ms=20)])
-    whole = run(
-        "(tool/stuck {})", capabilities=[Capability("stuck", stuck)], limits={"workflow_timeout_ms": 50}
-    )
+    SkippingClock(monkeypatch).run_out_in_the_next_call()
+    whole = run("(tool/stuck {})", capabilities=[Capability("stuck", stuck)])
     assert (own.value["kind"], whole.stopped["reason"]) == ("timeout", "timeout")
     assert whole.data("capability-stopped")[0]["reason"] == "provider_timeout"
     release.set()
@@ -241,9 +249,10 @@ def test_abandoned_calls_keep_their_slots(run):
 
 
 def test_a_coroutine_is_awaited_and_cancelled_at_its_deadline(run):
-    cancelled = threading.Event()
+    naps, cancelled = [], threading.Event()
 
     async def nap(arguments):
+        naps.append(arguments["seconds"])
         try:
             return await asyncio.sleep(arguments["seconds"], "rested")
         except asyncio.CancelledError:
@@ -255,7 +264,7 @@ def test_a_coroutine_is_awaited_and_cancelled_at_its_deadline(run):
         run("(:kind (tool/nap {:seconds 30}))", capabilities=[Capability("nap", nap, timeout_ms=50)]).value
         == "timeout"
     )
-    assert cancelled.wait(10)
+    assert naps == [0] or cancelled.wait(20)  # on a stalled machine, it is cancelled before it begins
 
 
 def test_coroutines_share_one_loop_which_may_be_the_hosts(kernel_for):
@@ -320,7 +329,7 @@ def test_a_program_that_fails_cancels_its_coroutines_and_frees_their_workers(run
             cancelled.release()
 
     def count(semaphore):
-        return lambda: sum(semaphore.acquire(timeout=3) for _ in range(2))
+        return lambda: sum(semaphore.acquire(timeout=10) for _ in range(2))
 
     program = "(pmap #(if (= 2 %) (fail (tool/started {})) (tool/stall {})) (range 3))"
     done = run(

@@ -1,3 +1,4 @@
+import threading
 from contextlib import contextmanager
 
 import pytest
@@ -94,6 +95,24 @@ def test_declarations_are_checked_with_nothing_opened(kernel_for, options, log):
         assert caught.value.code == code
     accepting = Installation("files", "v1", accepts_data=["private_inspection"])
     assert kernel_for(**options(index=Installation("vault", "v1"), files=accepting)).private and not log
+
+
+def test_a_selection_check_that_hangs_is_given_up(kernel_for, options):
+    over = threading.Event()
+
+    class Stuck(ProviderFactory):
+        def check(self, installation, selection):
+            over.wait(20)
+            return {}
+
+    stuck = options() | {
+        "factories": {"index": Stuck()},
+        "ceilings": {"selection_validation_timeout_ms": 100},
+    }
+    with pytest.raises(KernelError, match="index's selection did not end within 100 ms") as caught:
+        kernel_for(**stuck)
+    over.set()
+    assert (caught.value.code, caught.value.exit_status) == ("selection_validation_timeout", 4)
 
 
 class Routed(Capability):

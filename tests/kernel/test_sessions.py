@@ -1,6 +1,5 @@
-import time
-
 import pytest
+from skipping_clock import SkippingClock
 
 from ptclisp.kernel import Application, Capability, Kernel, KernelError, MemorySink, Mission, RunError
 
@@ -26,14 +25,12 @@ def test_a_mission_session_is_traced_without_a_workflow():
         assert reopened.evaluate("(+ a *1)").value == 6
 
 
-def test_each_form_has_its_own_deadline_quotas_and_event_budget():
+def test_each_form_has_its_own_deadline_quotas_and_event_budget(monkeypatch):
     limits = {"mission_capability_calls": 2, "subordinate_evaluations": 1, "normal_event_count": 12}
-    trace = MemorySink()
-    with mission_kernel(Capability("f", dict), run_duration_ms=300, **limits).session(
-        "default", events=trace
-    ) as session:
-        time.sleep(0.3)
+    trace, clock = MemorySink(), SkippingClock(monkeypatch)
+    with mission_kernel(Capability("f", dict), **limits).session("default", events=trace) as session:
         for _ in range(5):
+            clock.skip(3600)
             assert session.evaluate("(count (filter :value [(tool/f) (tool/f) (tool/f)]))").value == 2
         assert session.usage()["mission_calls"] == {"used": 10, "limit": 2, "remaining": 0}
     assert trace.records[-1]["data"]["usage"]["events_dropped"] == {}

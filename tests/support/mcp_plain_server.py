@@ -99,8 +99,6 @@ def serve_stdio(version, *quirks):
     secret, lock = os.environ.get("TOKEN", ""), threading.Lock()
     if "crash" in quirks:
         sys.exit(f"cannot log in with {secret}")
-    if "slow" in quirks:
-        time.sleep(1)
     if "stubborn" in quirks:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
     if "banner" in quirks:

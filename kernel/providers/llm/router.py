@@ -114,8 +114,10 @@ class Router(Capability):
         tokens: dict[str, Any] = read_usage(reported) or {}
         if reported and not tokens:
             call.run.warn(
+                "model_usage_unreadable",
+                route.alias,
                 f'The "tokens" of a reply from {route.alias} cannot be read, so its usage counts as unknown. '
-                f"Give only whole numbers under {', '.join(TOKEN_KEYS)}, and dollars under total_cost."
+                f"Give only whole numbers under {', '.join(TOKEN_KEYS)}, and dollars under total_cost.",
             )
         if "total_cost" in tokens:
             tokens["total_cost"] = usd(tokens["total_cost"])

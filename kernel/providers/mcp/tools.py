@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from .connection import Connection
 
 _FEEDBACK_BYTES, _SHOWN_CHARACTERS = 1_024, 2_000
-# A record past 2,000,000 bytes would cost the run its whole artifact, which no server may bring about.
-_RECORDABLE_BYTES = 1_900_000
+# A record holds 2,000,000 bytes, with its frame. One past that would cost the run its whole artifact.
+_RECORDABLE_BYTES = 1_990_000
 _MAX_STDERR_BYTES = _RECORDABLE_BYTES // 6  # JSON spells a control character in six bytes
 # The envelope's reason for each cause, and whether another try could do better.
 _UNANSWERED = {
@@ -80,7 +80,9 @@ class McpTool(Capability):
         if said is not body[part]:  # a mark can be longer than the secret that it replaced
             encoded = encode(body := {**body, part: said})
         if capture:
-            digested = (self.digest_results and not failed) or len(encoded) > _RECORDABLE_BYTES
+            digested = self.digest_results and not failed
+            if not digested and len(encoded) > _RECORDABLE_BYTES:
+                raise self._unrecordable(call, len(encoded))
             self._record(call, exchange, body, digested)
         if failed:
             call.answered = True
@@ -112,10 +114,21 @@ class McpTool(Capability):
             word = clip(text, _FEEDBACK_BYTES)[0]
         return CapabilityError("domain_error", word)
 
+    def _unrecordable(self, call: "Call", size: int) -> CapabilityError:
+        """No program may act on a reply that its evidence lacks, and only the host may allow a digest."""
+        message = (
+            f"A reply of {self.name} was refused: it has {size:,} bytes, and the private record holds "
+            f"{_RECORDABLE_BYTES:,}. Ask for less, run without inspection, or for a read tool set "
+            '"inspection_capture": "digest_results" in the host file.'
+        )
+        call.run.warn("mcp_too_large", self._alias, message)
+        return _invalid("mcp_too_large")
+
     def _unanswered(self, call: "Call", exchange: Exchange) -> CapabilityError:
         """Records come in pairs, so the server's last words go to the operator instead."""
         failure = exchange.failure or Unanswered("closed", "hung up")
-        call.run.warn(explain(self._alias, failure, exchange.stderr, call.deadline, "ceilings.timeout_ms"))
+        message = explain(self._alias, failure, exchange.stderr, call.deadline, "ceilings.timeout_ms")
+        call.run.warn(f"mcp_{failure.cause}", self._alias, message)
         if failure.cause == "timeout":
             return call.timed_out()
         # A stdio server is not started again, since it would have lost its state.

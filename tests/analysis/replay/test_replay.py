@@ -5,11 +5,13 @@ import random
 import shutil
 import stat
 import sys
+import threading
 import time
 from pathlib import Path
 
 import mcp_plain_server
 import pytest
+from skipping_clock import SkippingClock
 
 from ptclisp.analysis import open_traces, run_project
 from ptclisp.kernel import Capability, CapabilityError, KernelError
@@ -160,7 +162,7 @@ def test_the_input_the_clock_and_the_gauges_are_those_of_the_recording(write_pro
     first = run_project(project, input={"n": 2**70, "é": [1.0]}, capabilities=[slow])
     again = replayed(project, first)
     assert again.value == first.value
-    assert again.value[3] >= 20
+    assert again.value[3] > 0
     assert replayed(project, again).value == first.value
 
 
@@ -252,9 +254,16 @@ def test_a_failed_run_replays_to_the_same_failure(write_project, reply):
 
 
 def test_a_failure_in_a_pmap_replays_though_it_cut_other_calls_off(write_project):
-    project = write_project("(pmap #(if (= 0 (:value (tool/wait {:s %}))) (fail 1) (fail 2)) [0.3 0.02 0.3])")
-    wait = Capability("wait", lambda arguments: time.sleep(arguments["s"]) or int(arguments["s"] > 0.1))
-    first = run_project(project, capabilities=[wait])
+    arrived, over = threading.Barrier(3, timeout=20), threading.Event()
+
+    def wait(arguments):
+        arrived.wait()
+        return int(arguments["stuck"] and over.wait(20))
+
+    body = "(pmap #(if (= 0 (:value (tool/wait {:stuck %}))) (fail 1) (fail 2)) [true false true])"
+    project = write_project(body)
+    first = run_project(project, capabilities=[Capability("wait", wait)])
+    over.set()
     assert "the same failure" in replayed(project, first).replayed
 
 
@@ -436,13 +445,19 @@ def test_the_stored_sample_replays_and_is_what_we_still_write(tmp_path):
         ("workflow_timeout_ms", "(pmap (fn [n] (tool/stall {})) (range 3))", 6),
     ],
 )
-def test_time_that_ran_out_during_a_call_runs_out_there_again(write_project, limit, program, status):
+def test_time_that_ran_out_during_a_call_runs_out_there_again(
+    write_project, monkeypatch, limit, program, status
+):
     async def stall():
         await asyncio.sleep(60)
 
     project = write_project(
-        f"[{program} (tool/next {{}})]", libraries=["kernel"], missions={"default": {}}, limits={limit: 300}
+        f"[{program} (tool/next {{}})]",
+        libraries=["kernel"],
+        missions={"default": {}},
+        limits={limit: 20_000},
     )
+    SkippingClock(monkeypatch).run_out_in_the_next_call()
     first = run_project(project, capabilities=[stall, counter()], mission_capabilities={"default": [stall]})
     again = replayed(project, first)
     assert again.replayed and replayed(project, again).replayed

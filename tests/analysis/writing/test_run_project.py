@@ -89,7 +89,7 @@ def test_a_failed_run_is_returned_with_its_evidence(write_project):
     }
     error = run.envelope["error"]
     assert (error["code"], error["failure_kind"]) == ("workflow_failed", "invalid-input")
-    assert error["source"] == {"name": "main.clj", "line": 4, "column": 3}
+    assert error["source"] == {"kind": "component", "name": "main.clj", "line": 4, "column": 3}
     with pytest.raises(KernelError, match="invalid-input"):
         run.value  # noqa: B018
 

@@ -26,7 +26,13 @@ class Shop:
     @staticmethod
     def stdio(version=mcp_plain_server.MODERN, *quirks, **more):
         arguments = ["-S", mcp_plain_server.__file__, version, *quirks]
-        return {"type": "stdio", "command": sys.executable, "args": arguments, **more}
+        return {
+            "type": "stdio",
+            "command": sys.executable,
+            "args": arguments,
+            "start_timeout_ms": 20_000,
+            **more,
+        }
 
     def install(self, transport=None, *, tools=None, config=None, host=None, manifest=None, **settings):
         tools = tools or TOOLS

@@ -170,3 +170,9 @@ def test_the_published_schemas_describe_real_files(shop):
         for file in files:
             assert not schemas[name].faults(json.loads(file.read_text())), file
     assert schemas["host"].faults({"install": {"a": {"source": "mcp", "installation_revision": "v1"}}})
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_launcher_is_not_ignored_in_silence(shop, ptc):
+    done = ptc("validate", shop.install(host={"runtime": {"stdio_launcher": "/opt/launcher"}}).path)
+    assert done.status == 0 and "runtime.stdio_launcher is not used" in done.err

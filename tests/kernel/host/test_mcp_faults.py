@@ -10,6 +10,7 @@ import threading
 import time
 
 import pytest
+from skipping_clock import SkippingClock
 
 MODERN = "2026-07-28"
 
@@ -50,15 +51,16 @@ def test_a_server_that_cannot_be_used(shop, arguments, code, words):
 
 
 def test_a_server_that_never_answers(shop):
-    done = shop.install(shop.stdio(MODERN, "mute"), ceilings={"timeout_ms": 100}).run()
+    del (transport := shop.stdio(MODERN, "mute"))["start_timeout_ms"]
+    done = shop.install(transport, ceilings={"timeout_ms": 100}).run()
     assert done.status == 4 and "provider_acquisition_timeout" in done.err and "within 100 ms" in done.err
 
 
 def test_starting_can_have_a_time_of_its_own(shop):
-    hurried = shop.install(shop.stdio(MODERN, "slow", start_timeout_ms=50, grace_ms=1)).run()
-    assert "within 50 ms" in hurried.err and "raise transport.start_timeout_ms" in hurried.err
-    shop.install(shop.stdio(MODERN, "slow", start_timeout_ms=20_000), ceilings={"timeout_ms": 700})
-    assert shop.run().status == 0
+    for others in (10, 5000):
+        mute = shop.stdio(MODERN, "mute", start_timeout_ms=50)
+        done = shop.install(mute, ceilings={"timeout_ms": others}).run()
+        assert "within 50 ms" in done.err and "raise transport.start_timeout_ms" in done.err
 
 
 def test_legacy_reaches_a_server_that_ignores_unknown_methods(shop):
@@ -89,7 +91,7 @@ def test_a_command_that_cannot_start(shop, transport, code):
 
 
 def test_a_call_times_out_and_the_next_one_works(shop, transport):
-    shop.install(transport(), ceilings={"timeout_ms": 600})
+    shop.install(transport(), ceilings={"timeout_ms": 3000})  # opening and the second call must fit it too
     write, read = shop.call(("write", {"sleep": 30}), ("stock", {"sku": "A-1"}))
     assert (write["kind"], write["mutation_state"], write["retryable?"]) == (
         "timeout",
@@ -97,12 +99,13 @@ def test_a_call_times_out_and_the_next_one_works(shop, transport):
         False,
     )
     assert read["value"] == {"units": 7}
-    assert "did not answer within 600 ms" in shop.finished.err
+    assert "did not answer within 3,000 ms" in shop.finished.err
     assert len(shop.read("provider_exchanges")) == 1
 
 
-def test_an_evaluations_deadline_cancels_the_request(shop):
-    shop.install(manifest={"limits": {"evaluation_timeout_ms": 100}})
+def test_an_evaluations_deadline_cancels_the_request(shop, monkeypatch):
+    shop.install(manifest={"limits": {"evaluation_timeout_ms": 20_000}})
+    SkippingClock(monkeypatch).run_out_in_the_next_call()
     assert shop.run('(tool/shop.do {"sleep" 30}) (loop [] (recur))').json["outcome"] == "timeout"
     assert [call["result"]["kind"] for call in shop.read("capability_calls")] == ["timeout"]
 

@@ -59,7 +59,11 @@ def test_a_server_on_the_sdk_over_http(shop, protocol):
         transport = {"type": "streamable_http", "endpoint": endpoint, "allow_insecure_loopback": True}
         thread.start()
         try:
-            check_the_sdk_server(shop.install({**transport, "protocol": protocol}, tools=STOCK))
+            check_the_sdk_server(
+                shop.install(
+                    {**transport, "protocol": protocol}, tools=STOCK, ceilings={"timeout_ms": 25_000}
+                )
+            )
         finally:
             web.should_exit = True
             thread.join()
@@ -154,13 +158,37 @@ def test_a_write_is_indeterminate_unless_the_server_answered(shop, transport):
 
 
 def test_results_are_bounded(shop, transport):
-    shop.install(transport(), ceilings={"max_result_bytes": 1000})
+    shop.install(transport(), ceilings={"max_result_bytes": 1000, "timeout_ms": 25_000})
     large, huge, flood, fits = shop.call(*(("do", {"bytes": n}) for n in (1000, 7_000_000, 17_000_000, 980)))
-    assert huge == large
-    assert ["response" in item for item in shop.read("provider_exchanges")] == [True, False, True]
+    assert ["response" in item for item in shop.read("provider_exchanges")] == [True, True]
     assert fits == ok({"text": ["x" * 980]})
     assert large["kind"] == "result_exceeded" and "max_result_bytes (1000)" in large["details"]
-    assert outcomes([flood]) == [("invalid_result", "mcp_too_large")]
+    assert outcomes([huge, flood]) == [("invalid_result", "mcp_too_large")] * 2
+
+
+def test_a_reply_that_no_record_can_hold_is_refused_and_never_digested_unasked(shop):
+    tools = {
+        "Do": {"as": "shop.do", "effect": "read"},
+        "write": {"as": "shop.write", "effect": "write"},
+        "leak": {"as": "shop.digest", "effect": "read", "inspection_capture": "digest_results"},
+    }
+    shop.install(
+        tools=tools,
+        ceilings={"max_result_bytes": 3_000_000, "timeout_ms": 25_000},
+        manifest={"limits": {"capability_result_bytes": 3_000_000}},
+    )
+    program = """(mapv #(or (:mutation_state %) (:details %) (:status %))
+                       [(tool/shop.do {:bytes 1989000}) (tool/shop.do {:bytes 2000000})
+                        (tool/shop.write {:bytes 2000000}) (tool/shop.digest {:bytes 2000000})])"""
+    done = shop.run(program, "--envelope", "e.json")
+    assert done.json["value"] == ["ok", "mcp_too_large", "indeterminate", "ok"]
+    assert ["response" in item for item in shop.read("provider_exchanges")] == [True, False]
+    assert "A reply of shop.do was refused" in done.err and "digest_results" in done.err
+    (warning,) = json.loads((shop.path.parent / "e.json").read_text())["warnings"]
+    assert warning == {"code": "mcp_too_large", "message": "mcp too large", "provider": "shop"}
+
+    shop.edit("ptc-project.json", lambda project: project.pop("artifacts"))
+    assert shop.run(program).json["value"] == ["ok"] * 4
 
 
 def test_arguments_too_deep_to_record_are_refused(shop):

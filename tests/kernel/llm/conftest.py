@@ -26,6 +26,8 @@ def project(write_project):
 
     def write(body, installation, key="sk-loopback-0123456789", **manifest):
         manifest.setdefault("providers", {"workflow": [{"name": "m"}]})
+        # A run's time covers the first import of an SDK, which a cold machine also has to compile.
+        manifest["limits"] = {"run_duration_ms": 300_000, **manifest.get("limits", {})}
         directory = write_project("nil", libraries=["llm"], **manifest)
         (directory / "main.clj").write_text(f"(ns main)\n{ASK}\n(defn run [input]\n{body})", encoding="utf-8")
         host = {

@@ -2,7 +2,7 @@ import threading
 import time
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ptclisp.kernel import FunctionModel, KernelError
@@ -102,10 +102,12 @@ def test_a_model_with_no_price_is_not_called_under_a_cost_budget(kernel_for):
 
 
 def test_a_run_that_ends_in_mid_call_leaves_a_settled_ledger(kernel_for):
-    release = threading.Event()
-    limits = {**SMALL, "llm_total_tokens": 600, "workflow_timeout_ms": 150}
+    asked, release = threading.Barrier(3, timeout=20), threading.Event()
     result = kernel_for(
-        '(pmap (fn [_] (ask "x")) (range 6))', models={"m": lambda _: release.wait(5)}, limits=limits
+        '(pmap #(if (= 5 %) (fail (tool/until-two-asked {})) (ask "x")) (range 6))',
+        models={"m": lambda _: str((asked.wait(), release.wait(20)))},
+        capabilities={"until-two-asked": lambda: asked.wait()},
+        limits={**SMALL, "llm_total_tokens": 600},
     ).run()
     release.set()
     assert valid_budget(result.usage["llm_budget"]) and result.usage["llm_spend"] == {"state": "incomplete"}
@@ -126,7 +128,7 @@ RATE = st.decimals(0, 500, places=4).map(float)
 COUNT = st.integers(0, 10**6)
 
 
-@settings(derandomize=True, max_examples=100, deadline=None)
+@settings(derandomize=True, max_examples=100, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 @given(st.builds(Prices, RATE, RATE, st.none() | RATE, st.none() | RATE), COUNT, COUNT, COUNT, COUNT)
 def test_no_split_of_a_prompt_costs_more_than_its_reservation(prices, plain, created, read, output):
     tokens = {
@@ -145,16 +147,20 @@ def test_prices_that_would_give_a_wrong_cost_are_refused(prices):
 
 
 def test_calls_still_waiting_when_a_run_fails_are_not_refusals(kernel_for):
-    asked, over = threading.Event(), threading.Event()
+    asked, over = threading.Semaphore(0), threading.Event()
 
     def model(request):
-        asked.set()
-        return str(over.wait(5))
+        asked.release()
+        return str(over.wait(60))
+
+    def until_asked():
+        asked.acquire(timeout=20)
+        time.sleep(0.02)  # makes it likely that the others are waiting; the outcome is the same if not
 
     kernel = kernel_for(
         '(pmap #(if (= 3 %) (fail (tool/until-asked {})) (ask "x")) (range 4))',
         models={"m": model},
-        capabilities={"until-asked": lambda: asked.wait(5) and time.sleep(0.05)},
+        capabilities=[until_asked],
         limits={**SMALL, "llm_total_tokens": 400},
     )
     ledgers = [kernel.run().usage["llm_budget"]["total_tokens"] for _ in range(5)]
