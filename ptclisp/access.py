@@ -1,6 +1,6 @@
 """Reading any value as a sequence, looking into it, or calling it."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from .errors import LispError, wrong
@@ -72,6 +72,10 @@ def get(rt: Runtime, holder: Value, key: Value, default: Value = None) -> Value:
 
 def field_reader(key: str | Keyword) -> Code:
     """`get`, prepared for one key."""
+    return _recent_reader(key) if len(key if type(key) is str else key.name) < 100 else _reader(key)  # type: ignore
+
+
+def _reader(key: str | Keyword) -> Code:
     names = spellings(key)
 
     def read(rt: Runtime, holder: Value, default: Value = None) -> Value:
@@ -84,6 +88,10 @@ def field_reader(key: str | Keyword) -> Code:
 
     read.spellings = names  # type: ignore[attr-defined]
     return read
+
+
+# Programs name the same few fields again and again.
+_recent_reader = lru_cache(maxsize=1024)(_reader)
 
 
 def refusing(reason: str, message: str, *values: Value) -> Code:

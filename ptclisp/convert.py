@@ -57,19 +57,16 @@ def _is_plain(data: Any) -> bool:
 
 def from_python(data: Any, rt: Budget = FREE) -> Value:
     """A copy of host data as a Lisp value. Anything that is not data is refused."""
-    if type(data) is dict and len(data) < 50 and _is_record(data):
-        rt.charge(len(data))
-        return data.copy()
+    if type(data) is dict and len(data) < 50:
+        for key, item in data.items():
+            if type(key) is not str or (
+                len(item) > 1000 if type(item) is str else type(item) not in _SCALARS
+            ):
+                break
+        else:
+            rt.charge(len(data))
+            return data.copy()
     return _Import(rt).copy(data, 0)
-
-
-def _is_record(data: dict[Any, Any]) -> bool:
-    """Whether all of the keys are strings, and the values numbers or short strings."""
-    for key, item in data.items():
-        kind = type(item)
-        if type(key) is not str or kind not in _SCALARS or (kind is str and len(item) > 1000):
-            return False
-    return True
 
 
 class _Import:
@@ -95,7 +92,8 @@ class _Import:
             for key, item in data.items():
                 if type(key) is not str:
                     key = box(self.rt, self.copy(key, depth + 1))
-                result[key] = item if type(item) is int else self.copy(item, depth + 1)
+                is_small = len(item) <= 1000 if type(item) is str else type(item) in _SCALARS
+                result[key] = item if is_small else self.copy(item, depth + 1)
         elif kind is list:
             result = []
             for item in self.rt.pace(data):
@@ -234,8 +232,10 @@ class _Export:
         return list(zip(names, keys))
 
     def name(self, key: Any) -> Any:
+        if type(key) is Keyword:
+            return key.name
         value = unbox(self.rt, key)
-        return value.name if type(value) is Keyword else value if type(value) in _SCALARS else show(value)
+        return value if type(value) in _SCALARS else show(value)
 
     def told_apart(self, keys: list[Any], names: list[Any]) -> list[Any]:
         """Keys that differ in Lisp but not in Python, as :a and "a" do, are named as they print."""
@@ -342,10 +342,6 @@ def to_python(value: Value, max_bytes: int = DEFAULT_LIMITS.memory_bytes, rt: Bu
 
 def to_arguments(value: Value, max_bytes: int, rt: Budget) -> tuple[Any, int]:
     """Like `to_python`, with `_` for `-` in keyword keys; and the size of the result."""
-    if type(value) is dict and len(value) < 20:
-        plain = {key.others[-1] if type(key) is Keyword else key: item for key, item in value.items()}
-        if len(plain) == len(value) and _is_record(plain):
-            return plain, 1000 * len(plain)
     export = _Arguments(rt, max_bytes)
     return export.run(value), max_bytes - export.room
 

@@ -73,7 +73,7 @@ def evaluate(
     try:
         if program.tool_sites:
             program.require_tools(rt.tools)
-        value = program.code([rt, *program.padding])
+        value = program.body.run([rt, *program.padding])
         history = (value, *state.history[: _HISTORY - 1])
     except Returned as returned:
         value, signal, tool, history = returned.value, "return", returned.tool, state.history

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from .access import caller
 from .compiler.analyzer import Analyzer
-from .compiler.closures import compile_node
 from .compiler.forms.defining import split_definition
 from .compiler.forms.functions import function
 from .compiler.forms.quoting import quoted
@@ -198,7 +197,7 @@ def _define(an: Analyzer, names: _ComponentNames, form: ListForm, visibility: st
     name, doc, meta, parts = split_definition(an, form)
     export = names.definitions[name.text]
     names.used, names.tools = export.uses, {}
-    tags = [quoted(an, tag) for tag in name.meta or ()]
+    tags = [quoted(an, tag) for tag in getattr(name, "meta", ())]
     hidden = keyword("private") in tags or any(lookup(tag, "private") for tag in tags)
     export.public = _head(form) != "defn-" and not hidden and not lookup(quoted(an, meta), "private")
     export.doc, export.source = cleandoc(doc), an.source.text[form.at : form.end]
@@ -213,7 +212,7 @@ def _define(an: Analyzer, names: _ComponentNames, form: ListForm, visibility: st
     export.tool_sites = {tool: (an.source, at.at, None) for tool, at in names.tools.items()}
     rt = Runtime(_LIMITS)
     try:
-        value = compile_node(node)([rt, *(None,) * an.scope.size])
+        value = node.run([rt, *(None,) * an.scope.size])
     except Returned:
         raise an.error("invalid_form", "return cannot end the definition of a constant.", form) from None
     except Exception as error:

@@ -38,9 +38,11 @@ class Shape(NamedTuple):
 
     schema: dict[str, Any]
     build: Callable[[Any, str], Any]
+    # The scalar types whose values `build` would give back as they are.
+    unchanged: frozenset[type] = frozenset()
 
 
-_ANY = Shape({}, lambda value, path: value)
+_ANY = Shape({}, lambda value, path: value, frozenset(_SCALARS))
 
 
 def lisp_type(schema: Any) -> str:
@@ -111,7 +113,8 @@ def _shape(annotation: Any, depth: int = 0) -> Shape:
         return _ANY
     if origin in _SCALARS:
         kinds = (int, float) if origin in (int, float) else (origin,)
-        return _checked({"type": _SCALARS[origin]}, kinds, _integer if origin is int else _ANY.build)
+        shape = _checked({"type": _SCALARS[origin]}, kinds, _integer if origin is int else _ANY.build)
+        return shape._replace(unchanged=frozenset([int] if origin is int else kinds))
     if origin is tuple and parts and parts[-1] is not ...:
         return _fixed_tuple([_shape(part, depth + 1) for part in parts])
     if origin in (list, Sequence, Collection, Iterable, set, frozenset, tuple):
@@ -156,7 +159,7 @@ def _class_shape(kind: Any, depth: int) -> Shape:
         fields = {name: _shape(hint, depth + 1) for name, hint in _hints(kind).items()}
         return _record(fields, [name for name in fields if name in kind.__required_keys__], False, dict)
     if dataclasses.is_dataclass(kind) or hasattr(kind, "model_validate") or hasattr(kind, "_asdict"):
-        return _parameters(kind, kind, depth + 1)
+        return _parameters(kind, kind, depth + 1)[0]
     return _ANY
 
 
@@ -169,6 +172,7 @@ def _choice(values: dict[Any, Any]) -> Shape:
 
 def _union(shapes: list[Shape]) -> Shape:
     schema = {"anyOf": [shape.schema for shape in shapes]}
+    optional = [shape.schema for shape in shapes[1:]] == [{"type": "null"}]
 
     def build(value: Any, path: str) -> Any:
         errors = []
@@ -177,10 +181,9 @@ def _union(shapes: list[Shape]) -> Shape:
                 return shape.build(value, path)
             except LispError as error:
                 errors.append(error)
-        optional = [shape.schema for shape in shapes[1:]] == [{"type": "null"}]
         raise errors[0] if optional else _refusal(path, schema, value)
 
-    return Shape(schema, build)
+    return Shape(schema, build, shapes[0].unchanged | shapes[optional].unchanged)
 
 
 def _hints(owner: Any) -> dict[str, Any]:
@@ -216,7 +219,8 @@ def _fixed_keywords(function: Any) -> set[str]:
     return {*function.keywords, *_fixed_keywords(function.func)} if is_partial else set()
 
 
-def _parameters(function: Any, make: Any, depth: int) -> Shape:
+def _parameters(function: Any, make: Any, depth: int) -> tuple[Shape, dict[str, Shape]]:
+    """The shape of all the named parameters together, and of each."""
     parameters = inspect.signature(function).parameters.values()
     hints, fixed = _hints(_definition(function)), _fixed_keywords(function)
     if stranded := [p.name for p in parameters if p.kind is p.POSITIONAL_ONLY and p.default is p.empty]:
@@ -226,7 +230,7 @@ def _parameters(function: Any, make: Any, depth: int) -> Shape:
     required = [p.name for p in named if p.default is p.empty]
     for name in (p.name for p in named if p.default is None and fields[p.name].schema.keys() - {"anyOf"}):
         fields[name] = _union([fields[name], _shape(type(None))])
-    return _record(fields, required, any(p.kind is p.VAR_KEYWORD for p in parameters), make, fixed)
+    return _record(fields, required, any(p.kind is p.VAR_KEYWORD for p in parameters), make, fixed), fields
 
 
 def _record(
@@ -284,6 +288,9 @@ class Description(NamedTuple):
     usage: str
     # Plain arguments and the tool's label, to keyword arguments; or a LispError.
     arguments: Callable[[Any, str], dict[str, Any]]
+    # Arguments need none of that if each has one of the types listed for its name, and none is missing.
+    unchanged: dict[str, frozenset[type]]
+    required: frozenset[str]
 
 
 _functions: "weakref.WeakKeyDictionary[Any, Description]" = weakref.WeakKeyDictionary()
@@ -299,7 +306,7 @@ def describe_function(function: Callable[..., Any]) -> Description:
     if not callable(function):
         raise TypeError(f"A tool is a function, not {type(function).__name__}.")
     try:
-        schema, build = _parameters(function, dict, 0)
+        (schema, build, _), fields = _parameters(function, dict, 0)
     except ValueError as problem:
         advice = "Wrap it in a function with named parameters."
         raise TypeError(f"{function!r} cannot be a tool: {problem}. {advice}") from None
@@ -309,7 +316,8 @@ def describe_function(function: Callable[..., Any]) -> Description:
     doc = inspect.getdoc(definition if own else getattr(function, "func", function)) or ""
     result = _shape(_hints(definition).get("return", Any)).schema
     usage = f"{argument_usage(schema)})" + (f" -> {lisp_type(result)}" if result else "")
-    description = Description(doc, schema, result, usage, build)
+    unchanged = {name: shape.unchanged for name, shape in fields.items()}
+    description = Description(doc, schema, result, usage, build, unchanged, frozenset(schema["required"]))
     if cached:
         described[key] = description
     return description

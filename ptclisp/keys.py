@@ -24,6 +24,7 @@ class _Tag:
 
 _BOOL, _FLOAT, _BIG, _MAP, _SET = (_Tag() for _ in range(5))
 _RUN = 1 << 16
+_NATIVE_ORDER = {str: None, int: None, Keyword: attrgetter("name")}
 
 
 def too_nested() -> LispError:
@@ -108,10 +109,8 @@ def in_order(rt: Budget, entries: dict[Any, Value]) -> list[Any]:
         return keys
     rt.charge(len(keys))
     kinds = set(map(type, keys))
-    if kinds == {str} or kinds == {int}:
-        return sort(rt, keys)
-    if kinds == {Keyword}:
-        return sort(rt, keys, attrgetter("name"))
+    if len(kinds) == 1 and (kind := kinds.pop()) in _NATIVE_ORDER:
+        return sort(rt, keys, _NATIVE_ORDER[kind])
     ranks = []
     for key in rt.pace(keys, 4):
         ranks.append(_rank(rt, key))

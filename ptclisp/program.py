@@ -6,7 +6,6 @@ from typing import Any
 
 from .compiler import forms as _declared  # noqa: F401
 from .compiler.analyzer import Analyzer
-from .compiler.closures import compile_node
 from .compiler.names import Names
 from .errors import LispError, Source, too_deep
 from .limits import DEFAULT_LIMITS, Limits
@@ -51,7 +50,7 @@ class Program:
         )
         analyzer = Analyzer(self.source, names, limits, started)
         try:
-            self.code = compile_node(analyzer.body(forms))
+            self.body = analyzer.body(forms)
         except RecursionError:
             raise too_deep().passed(analyzer.site()) from None
         self._forms, self.tool_sites = forms, names.tools

@@ -7,6 +7,7 @@ runs them, several times faster than Lark's own.
 import re
 import threading
 from collections.abc import Callable
+from functools import lru_cache
 from pkgutil import get_data
 from typing import Any
 
@@ -17,10 +18,11 @@ from .values import keyword
 
 class Name:
     __slots__ = ("at", "meta", "text")
+    # Set only on a name that has `^` forms before it.
+    meta: list[Any]
 
     def __init__(self, text: str, at: int) -> None:
         self.text, self.at = text, at
-        self.meta: Any = None
 
 
 class RegexForm(Name):
@@ -65,7 +67,8 @@ class _Refused(Exception):
     """A message and an offset."""
 
 
-_KNOWN = {"nil": None, "true": True, "false": False, **{str(number): number for number in range(101)}}
+_WORDS = {"nil": None, "true": True, "false": False}
+_SMALL_NUMBERS = {str(number): number for number in range(101)}
 _CHARACTERS = {
     "newline": "\n",
     "space": " ",
@@ -81,7 +84,7 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 def _meta(at: int, meta: Any, form: Any) -> Any:
     if type(form) is Name:
-        form.meta = form.meta or []
+        form.meta = getattr(form, "meta", [])
         form.meta.append(meta)
     return form
 
@@ -110,18 +113,19 @@ def _string(text: str, at: int) -> str:
     return _ESCAPE.sub(lambda m: _unescaped(m[0], at), text) if "\\" in text or "\r" in text else text
 
 
-# What the grammar's rules build. A leaf is made from a token's text and offset, a bracketed form is filled
+# Programs name the same few fields again and again, and a keyword that nothing holds has to be made anew.
+_recent_keyword = lru_cache(maxsize=1024)(lambda token: keyword(token[1:]))
+
+# What the grammar's rules build. A literal is made from a token's text and offset, a bracketed form is filled
 # as it is read, and any other rule takes its parts, with each token as its offset.
-_LEAVES: dict[str, Callable[[str, int], Any]] = {
-    "symbol": Name,
-    "keyword": lambda text, at: keyword(text[1:]),
-    "integer": _integer,
-    "decimal": _decimal,
-    "string": _string,
-    "character": lambda text, at: (
+_LITERALS: dict[Any, Callable[[str, int], Any]] = {
+    "INTEGER": _integer,
+    "DECIMAL": _decimal,
+    "STRING": _string,
+    "CHARACTER": lambda text, at: (
         text[1] if len(text) == 2 else _CHARACTERS.get(text[1:]) or _unescaped(text, at)
     ),
-    "regex": lambda text, at: RegexForm(text[2:-1], at),
+    "REGEX": lambda text, at: RegexForm(text[2:-1], at),
 }
 _BRACKETED = {"list": ListForm, "short_fn": ShortFn, "vector": VectorForm, "map": MapForm, "set": SetForm}
 _OTHERS: dict[str, Callable[..., Any]] = {
@@ -132,7 +136,22 @@ _OTHERS: dict[str, Callable[..., Any]] = {
 }
 _building = threading.Lock()
 _built: list[Any] = []
-_LEAF, _OPEN, _CLOSE, _SHIFT, _REDUCE, _ACCEPT = range(6)
+
+
+class State:
+    """A row of Lark's table. Nearly every token is a leaf or a bracket, so their steps are taken at once."""
+
+    __slots__ = ("closer", "collects", "leads", "opens", "rule")
+
+    def __init__(self) -> None:
+        # The rule that is complete here; or else the state after each mark and rule.
+        self.rule: Any = None
+        self.leads: dict[str, State] = {}
+        # For each opening bracket, the form that it starts and the state inside it.
+        self.opens: dict[str, tuple[type[Form], State]] = {}
+        # Whether a form is simply added to the list at the top, and the bracket that ends that list.
+        self.collects = False
+        self.closer: str | None = None
 
 
 def stock_parser() -> Any:
@@ -145,98 +164,121 @@ def stock_parser() -> Any:
 def _tables() -> list[Any]:
     with _building:  # or each of a server's first requests would build them
         if not _built:
-            _built.extend(_build_tables())
+            parser = stock_parser()
+            _built.extend([*_scanners(parser), _top_state(parser)])
     return _built
 
 
-def _build_tables() -> tuple[re.Pattern[str], dict[str, Any]]:
-    """A scanner, and the state at the top level. A state maps each symbol to a step and two values for it.
+def _scanners(parser: Any) -> tuple[Callable[[str], list[Any]], Callable[[str], Any]]:
+    """One that splits a text into tokens, and one that tells the kind of a literal.
 
-    Nearly every token is a leaf or a bracket, whose shift can be followed by one reduction only. Those pairs
-    become one step each.
+    A token is the space before it, and then one of: a mark such as a bracket, a name, a keyword, a literal.
+    It is none of them at the end of the text, and where nothing matches.
     """
-    parser = stock_parser()
     patterns = {terminal.name: terminal.pattern.to_regexp() for terminal in parser.terminals}
-    space = patterns.pop("SPACE")
-    tokens = "|".join(f"(?P<{name}>{pattern})" for name, pattern in patterns.items())
-    scanner = re.compile(rf"(?:{space})*+(?:{tokens}|(?P<END>\Z)|(?P<STRAY>[\s\S]))")
+    space, name, key = map(patterns.pop, ("SPACE", "SYMBOL", "KEYWORD"))
+    literals = {kind: patterns.pop(kind) for kind in _LITERALS}
+    marks, literal = "|".join(patterns.values()), "|".join(literals.values())
+    tokens = re.compile(rf"((?:{space})*+)(?:({marks})|({name})|({key})|({literal})|[\s\S]+|\Z)")
+    kinds = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in literals.items()))
+    return tokens.findall, kinds.fullmatch
+
+
+def _top_state(parser: Any) -> State:
+    """The state in which top-level forms are collected, with the states that it leads to.
+
+    No reduction in this grammar depends on the next token, so each is made as soon as its state is reached.
+    """
+    marks = {each.name: each.pattern.value for each in parser.terminals if each.pattern.type == "str"}
     table = parser.parser.parser._parse_table
     rows = {
-        number: {str(symbol).lstrip("$"): target for symbol, (_, target) in row.items()}
+        number: {str(symbol): target for symbol, (_, target) in row.items()}
         for number, row in table.states.items()
     }
     opened = {
         rule.expansion[0].name: _BRACKETED[rule.alias] for rule in parser.rules if rule.alias in _BRACKETED
     }
-    states: dict[int, dict[str, Any]] = {number: {} for number in rows}
+    states = {number: State() for number in rows}
     for number, row in rows.items():
-        for symbol, target in row.items():
-            if not isinstance(target, int):
-                step = _REDUCE, _OTHERS.get(target.alias), (len(target.expansion), str(target.origin.name))
-            else:
-                following = {getattr(action, "alias", None) for action in rows[target].values()}
-                only: Any = following.pop() if len(following) == 1 else None
-                if symbol in opened:
-                    step = _OPEN, opened[symbol], states[rows[target]["items"]]
-                elif only in _LEAVES or only in _BRACKETED:
-                    step = _LEAF if only in _LEAVES else _CLOSE, _LEAVES.get(only), None
-                else:
-                    # After `push` and `drop` the state is the same again: None and False stand for them.
-                    step = _SHIFT, None, {"push": None, "drop": False}.get(only, states[target])
-            states[number][symbol] = step
-    for state in states.values():
-        state.update(
-            {symbol: (*step[:2], state["form"][2]) for symbol, step in state.items() if step[0] == _LEAF}
-        )
-    top = states[rows[table.start_states["start"]]["items"]]
-    top["END"] = _ACCEPT, None, None
-    return scanner, top
+        state = states[number]
+        shifts = {symbol: target for symbol, target in row.items() if type(target) is int}
+        state.rule = None if shifts else next(iter(row.values()), None)
+        for symbol, target in shifts.items():
+            if symbol in opened:
+                state.opens[marks[symbol]] = opened[symbol], states[rows[target]["items"]]
+            state.leads[marks.get(symbol, symbol)] = states[target]
+            completed = {getattr(action, "alias", None) for action in rows[target].values()}
+            state.collects |= completed == {"push"}
+            if completed & _BRACKETED.keys():
+                state.closer = marks[symbol]
+    return states[rows[table.start_states["start"]]["items"]]
+
+
+def _shifted(state: State, top: Any, stack: Any, symbol: str, value: Any) -> tuple[State, Any, Any]:
+    """The general step of an LR parser, which only prefixes and what follows them need."""
+    while symbol != "skipped" or not state.collects:
+        if symbol == "form" and state.collects:
+            top.append(value)
+            break
+        state, top, stack = state.leads[symbol], value, (state, top, stack)
+        if (rule := state.rule) is None:
+            break
+        parts = []
+        for _ in rule.expansion:
+            parts.append(top)
+            state, top, stack = stack
+        symbol, value = rule.origin.name, _OTHERS[rule.alias](*reversed(parts))
+    return state, top, stack
 
 
 def read(text: str, name: str = "<program>") -> list[Any]:
     """The forms of a program."""
-    scanner, state = _built or _tables()
-    states: list[Any] = [None]
-    values: list[Any] = [[]]
-    at = 0
+    tokens, kind_of, state = _built or _tables()
+    # The last value; and under it the state, the value and the stack that were there before it.
+    top: Any = []
+    stack: Any = None
+    new, at, end = object.__new__, 0, 0
     try:
-        for match in scanner.finditer(text):
-            symbol: Any = match.lastgroup
-            at = match.start(symbol)
-            step, build, target = state[symbol]
-            while step == _REDUCE:
-                size, rule = target
-                keep = len(values) - size
-                value, state = build(*values[keep:]), states[keep] if size else state
-                del values[keep:], states[keep:]
-                if (target := state[rule][2]) is None:
-                    values[-1].append(value)
-                elif target:
-                    states.append(state)
-                    values.append(value)
-                    state = target
-                step, build, target = state[symbol]
-            if step == _LEAF:
-                token = match[symbol]
-                value = _KNOWN[token] if token in _KNOWN else build(token, at)
-            elif step == _OPEN:
-                value = build()
-                value.at = at
-            elif step == _CLOSE:
-                value, state = values.pop(), states.pop()
-                value.end = at + 1
-                target = state["form"][2]
-            elif step == _SHIFT:
-                value = at
+        for space, mark, word, key, literal in tokens(text):
+            at = end + len(space)
+            if mark == state.closer:
+                value = top
+                value.end = end = at + 1
+                state, top, stack = stack
+            elif mark:
+                end = at + len(mark)
+                if mark in state.opens:
+                    stack = state, top, stack
+                    kind, state = state.opens[mark]
+                    top = kind()
+                    top.at = at
+                else:
+                    state, top, stack = _shifted(state, top, stack, mark, at)
+                continue
+            elif word:
+                end = at + len(word)
+                if word in _WORDS:
+                    value = _WORDS[word]
+                else:
+                    value = new(Name)  # twice as fast as calling the class
+                    value.text = word
+                    value.at = at
+            elif key:
+                end = at + len(key)
+                value = _recent_keyword(key) if len(key) < 100 else keyword(key[1:])
+            elif literal:
+                end = at + len(literal)
+                if (value := _SMALL_NUMBERS.get(literal)) is None:
+                    value = _LITERALS[kind_of(literal).lastgroup](literal, at)
+            elif at == len(text) and stack is None:
+                return top
             else:
                 break
-            if target is None:
-                values[-1].append(value)
+            if state.collects:
+                top.append(value)
             else:
-                states.append(state)
-                values.append(value)
-                state = target
-        return values[0]
+                state, top, stack = _shifted(state, top, stack, "form", value)
+        message, at, _ = _diagnose(text, at)
     except KeyError:
         message, at, _ = _diagnose(text, at)
     except _Refused as refusal:
@@ -257,21 +299,22 @@ def _diagnose(text: str, stuck: int) -> tuple[str, int, bool]:
     """Why the parser stopped at offset `stuck`, where to point, and whether the text merely ends early."""
     opened: list[tuple[str, int]] = []
     last = "", 0
-    for match in _tables()[0].finditer(text):
-        symbol: Any = match.lastgroup
-        token, at = match[symbol], match.start(symbol)
-        if symbol == "STRAY":
+    end = 0
+    for space, *choices in _tables()[0](text):
+        token, at = "".join(choices), end + len(space)
+        end = at + len(token)
+        if not token and at < len(text):
             return _stray(text[at : at + 40]), at, text.startswith(('"', '#"'), at)
         prefixed = last[0] in ("'", "#'", "#_", "^")
-        if symbol == "END":
+        if not token:
             if opened and not prefixed:
                 bracket, at = opened[-1]
                 missing = "".join(_CLOSERS[bracket[-1]] for bracket, _ in reversed(opened[-20:]))
                 return f"This {bracket} is never closed. The program ends without {missing}", at, True
             return "The program ends where a form should follow.", last[1], prefixed
-        if symbol.startswith("OPEN"):
+        if choices[0][-1:] in _CLOSERS:
             opened.append((token, at))
-        elif symbol.startswith("CLOSE"):
+        elif token in _CLOSERS.values():
             if not opened:
                 return f"This {token} closes nothing. Remove it, or add its opening bracket.", at, False
             bracket, start = opened.pop()

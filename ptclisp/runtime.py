@@ -274,7 +274,8 @@ class Runtime(Budget):
                 if lock:
                     lock.acquire()
                 self.shared.parked.discard(sys._getframe())
-        self.check_time()
+        if monotonic() > self.deadline or self.shared.ended:
+            raise self.timed_out()
         return result
 
     def _at_home(self, home: Any, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:

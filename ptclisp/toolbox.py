@@ -1,19 +1,22 @@
 """The tools of one `run`, and the record of their calls."""
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
-from functools import partial
 from time import perf_counter
 from typing import Any, NamedTuple
 
 from .convert import from_python, to_arguments
 from .errors import LispError
+from .host_tools import describe_function
 from .runtime import Runtime
 from .tools import Tool
-from .values import Value
+from .values import Keyword, Value
 
 Tools = Mapping[str, Callable[..., Any]] | Iterable[Callable[..., Any]]
 
 _RECORDED_CALLS, _RECORDED_BYTES = 10_000, 32_000_000
+_SHORT = 1000
+# Twice as fast as calling the class.
+_new_tuple: Any = tuple.__new__
 _SCALARS = {str, int, float, bool, type(None)}
 
 
@@ -44,7 +47,8 @@ class Toolbox(Mapping[str, Tool]):
     def __init__(self, functions: Mapping[str, Callable[..., Any]], waits: Any = None) -> None:
         self.functions, self.waits = functions, waits
         self.calls: list[ToolCall] = []
-        self._room = _RECORDED_BYTES
+        # The bytes of arguments that may still be recorded.
+        self.room = _RECORDED_BYTES
         self._tools: dict[str, Tool] = {}
 
     def __iter__(self) -> Iterator[str]:
@@ -54,53 +58,21 @@ class Toolbox(Mapping[str, Tool]):
         return len(self.functions)
 
     def get(self, name: str, default: Any = None) -> Any:  # type: ignore[override]
-        return self._tools.get(name) or super().get(name, default)
+        if tool := self._tools.get(name):
+            return tool
+        spelled = name if name in self.functions else name.replace("-", "_")
+        if spelled not in self.functions:
+            return default
+        caller = _Caller(self, name, self.functions[spelled])
+        tool = self._tools[name] = Tool(name, caller.call, caller.about.doc, caller.usage)
+        return tool
 
     def __getitem__(self, name: str) -> Tool:
-        if name not in self._tools:
-            from .host_tools import describe_function
+        if (tool := self.get(name)) is None:
+            raise KeyError(name)
+        return tool
 
-            function = self.functions[name if name in self.functions else name.replace("-", "_")]
-            about = describe_function(function)
-            call = partial(self._call, name, function, about.arguments)
-            self._tools[name] = Tool(name, call, about.doc, f"(tool/{name} {about.usage}")
-        return self._tools[name]
-
-    def _call(self, name: str, function: Any, bind: Any, rt: Runtime, given: Value) -> Value:
-        label = f"tool/{name}"
-        try:
-            plain, size = to_arguments(given, rt.limits.memory_bytes // 4, rt)
-            arguments = bind(plain, label)
-        except LispError as error:
-            if error.reason == "type_error":
-                raise error.reword(after=f" Write {self[name].usage.partition(' -> ')[0]}.") from None
-            raise error.reword(before=f"{label}: ") from None
-        self._room -= size
-        if self._room < 0:
-            plain = None
-        elif not _SCALARS.issuperset(map(type, plain.values())):
-            plain = to_arguments(given, size, rt)[0]  # the tool may change its own
-        started, problem = perf_counter(), None
-        try:
-            result = rt.outside(_attempt, function, arguments)
-            if type(result) is not dict and isinstance(result, Awaitable):
-                result = rt.outside(self._waits().result, result, rt)
-            if type(result) is Raised:
-                raise _tool_error(label, result.error) from result.error
-            try:
-                return from_python(result, rt)
-            except LispError as error:
-                raise error.reword(before=f"{label}: ") from None
-            except Exception as error:  # a record's own code, such as `model_dump`
-                raise _tool_error(label, error) from error
-        except LispError as error:
-            problem = error.message
-            raise
-        finally:
-            if len(self.calls) < _RECORDED_CALLS:
-                self.calls.append(ToolCall(name, plain, (perf_counter() - started) * 1000, problem))
-
-    def _waits(self) -> Any:
+    def started_waits(self) -> Any:
         if self.waits is None:
             from .waiting import Waits
 
@@ -112,6 +84,78 @@ class Toolbox(Mapping[str, Tool]):
         self._tools.clear()
         if self.waits:
             self.waits.close()
+
+
+class _Caller:
+    """Calls one function for a toolbox, and records each call there."""
+
+    __slots__ = ("about", "box", "function", "label", "name", "usage")
+
+    def __init__(self, box: Toolbox, name: str, function: Callable[..., Any]) -> None:
+        self.box, self.name, self.function = box, name, function
+        self.about, self.label = describe_function(function), f"tool/{name}"
+        self.usage = f"({self.label} {self.about.usage}"
+
+    def call(self, rt: Runtime, given: Value) -> Value:
+        box = self.box
+        arguments = recorded = self.usual_arguments(given)
+        if arguments is None:
+            arguments, recorded = self.any_arguments(rt, given)
+        else:
+            box.room -= _SHORT * len(arguments)
+        started, problem = perf_counter(), None
+        try:
+            result = rt.outside(_attempt, self.function, arguments)
+            if type(result) is not dict and type(result) is not list:
+                result = self.settled(rt, result)
+            try:
+                return from_python(result, rt)
+            except LispError as error:
+                raise error.reword(before=f"{self.label}: ") from None
+            except Exception as error:  # a record's own code, such as `model_dump`
+                raise _tool_error(self.label, error) from error
+        except LispError as error:
+            problem = error.message
+            raise
+        finally:
+            if len(box.calls) < _RECORDED_CALLS:
+                recorded, spent = recorded if box.room >= 0 else None, (perf_counter() - started) * 1000
+                box.calls.append(_new_tuple(ToolCall, (self.name, recorded, spent, problem)))
+
+    def usual_arguments(self, given: Value) -> dict[str, Any] | None:
+        """A few numbers and short strings of the right types need nothing but their Python names."""
+        if type(given) is not dict:
+            return None
+        arguments: dict[Any, Any] = {}
+        unchanged = self.about.unchanged
+        for key, value in given.items():
+            name: Any = key.others[-1] if type(key) is Keyword else key
+            if type(value) not in unchanged.get(name, ()) or (type(value) is str and len(value) > _SHORT):
+                return None
+            arguments[name] = value
+        complete = len(arguments) == len(unchanged) or arguments.keys() >= self.about.required
+        return arguments if complete and len(arguments) == len(given) else None
+
+    def any_arguments(self, rt: Runtime, given: Value) -> tuple[Any, Any]:
+        """The keyword arguments, and a copy for the record, since the tool may change its own."""
+        try:
+            plain, size = to_arguments(given, rt.limits.memory_bytes // 4, rt)
+            arguments = self.about.arguments(plain, self.label)
+        except LispError as error:
+            if error.reason == "type_error":
+                raise error.reword(after=f" Write {self.usage.partition(' -> ')[0]}.") from None
+            raise error.reword(before=f"{self.label}: ") from None
+        self.box.room -= size
+        if self.box.room >= 0 and not _SCALARS.issuperset(map(type, plain.values())):
+            plain = to_arguments(given, size, rt)[0]
+        return arguments, plain
+
+    def settled(self, rt: Runtime, result: Any) -> Any:
+        if isinstance(result, Awaitable):
+            result = rt.outside(self.box.started_waits().result, result, rt)
+        if type(result) is Raised:
+            raise _tool_error(self.label, result.error) from result.error
+        return result
 
 
 class Raised(NamedTuple):

@@ -1,6 +1,6 @@
 """Tools, as the language sees them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from .errors import LispError
@@ -32,6 +32,7 @@ class ToolCaller(Function):
     """The value of `tool/name`. It holds no authority: it finds the tool in the evaluation that calls it."""
 
     __slots__ = ("name",)
+    gives_boolean = False
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -41,23 +42,25 @@ class ToolCaller(Function):
         return f"tool/{self.name}"
 
     def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
-        return self._call
+        return self._call if count == 1 else self._call_with_pairs
 
-    def _call(self, rt: Runtime, *given: Value) -> Value:
-        tools: Mapping[str, Tool] = rt.tools
-        if (tool := tools.get(self.name)) is None:
-            raise unknown_tool(self.name, tools)
-        if len(given) == 1 and (given[0] is None or type(given[0]) in MAPS):
-            arguments = given[0] or {}
-        elif len(given) % 2 == 0 and all(type(key) is Keyword for key in given[::2]):
-            arguments = dict(zip(given[::2], given[1::2]))
-        else:
+    def shortcuts(self, count: int) -> list[str]:
+        return []
+
+    def _call_with_pairs(self, rt: Runtime, *given: Value) -> Value:
+        paired = len(given) % 2 == 0 and all(type(key) is Keyword for key in given[::2])
+        return self._call(rt, dict(zip(given[::2], given[1::2])) if paired else list(given))
+
+    def _call(self, rt: Runtime, arguments: Value) -> Value:
+        if (tool := rt.tools.get(self.name)) is None:
+            raise unknown_tool(self.name, rt.tools)
+        if type(arguments) not in MAPS and arguments is not None:
             usage = tool.usage or f"({self.label} {{:name value}})"
             message = f"{self.label} takes one map of named arguments, but got {{}}. Write {usage}."
-            raise LispError("type_error", message, given[0] if len(given) == 1 else list(given))
-        rt.charge(8)
+            raise LispError("type_error", message, arguments)
+        rt.fuel -= 8
         try:
-            return tool.call(rt, arguments)
+            return tool.call(rt, arguments or {})
         except LispError as error:
             error.from_host = True
             raise

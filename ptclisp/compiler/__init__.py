@@ -1,1 +1,1 @@
-"""Forms to running code: analysis to a few kinds of node, closures over them, and Python for hot ones."""
+"""Forms to running code: analysis to a few kinds of node that run themselves, and Python for hot ones."""

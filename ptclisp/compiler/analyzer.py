@@ -14,10 +14,11 @@ from ..library.patterns import compile_pattern
 from ..limits import MAX_SOURCE_NESTING, Limits
 from ..reader import Form, ListForm, MapForm, Name, RegexForm, SetForm, VectorForm
 from ..runtime import FREE
+from ..tools import ToolCaller
 from ..values import Keyword, Set, Value
 from . import primitives
 from .names import Names
-from .nodes import NIL, Block, Call, Const, Node, Op
+from .nodes import NIL, OP_BY_COUNT, Block, Call, Const, Field, Local, Node, Op, Record
 from .scope import Boxed, Scope
 
 
@@ -37,7 +38,7 @@ Tail = Target | None
 Expand = Callable[["Analyzer", ListForm, Tail], Node]
 
 # Builtins whose calls may become nodes of their own. Each gives None for a call that it leaves alone.
-INLINED: dict[str, Callable[["Analyzer", list[Any], Site], Node | None]] = {}
+INLINED: dict[Builtin, Callable[["Analyzer", ListForm, Site], Node | None]] = {}
 
 
 class SpecialForm(Documented):
@@ -71,9 +72,10 @@ class Analyzer:
     def __init__(self, source: Source, names: Names, limits: Limits, started: float) -> None:
         self.source, self.names, self.deadline = source, names, started + limits.timeout_ms / 1000
         # A pattern's defaults are analysed at each use, so nesting them multiplies the nodes.
-        self.most_nodes = 10_000 + 2 * len(source.text)
+        self.most_nodes = 10_000 + 3 * len(source.text)
         self.regex_room = limits.memory_bytes
-        self.scope = Scope(None, None)
+        self.taken = names.taken
+        self.scope = Scope(None, None, names.taken)
         self.depth = self.count = self.at = 0
         self.next_check = _UNCHECKED
 
@@ -94,7 +96,7 @@ class Analyzer:
     def op(self, operation: Any, *arguments: Node, at: Any = None) -> Op:
         """A call of a primitive, or of the builtin with this name whatever a program has shadowed."""
         self.count += 1
-        return Op(
+        return OP_BY_COUNT.get(len(arguments), Op)(
             BUILTINS[operation] if type(operation) is str else operation,
             [*arguments],
             (self.source, self.at if at is None else at.at, self.scope.name),
@@ -102,29 +104,33 @@ class Analyzer:
 
     def weight_since(self, count: int) -> int:
         """The fuel that one run of the code analysed since `count` costs."""
-        return 2 + (self.count - count) // 8
+        return 2 + (self.count - count) // 10
 
     def form(self, form: Any, tail: Tail = None) -> Node:
         kind = type(form)
-        self.count += 1
         if kind is Name:
-            text, scope = form.text, self.scope
-            if text not in scope.mentioned:
-                if text in BUILTINS and not self.names.may_mean_another(text):
-                    return Const(BUILTINS[text])
-            elif found := scope.names.get(text) or scope.find(text):
-                return self.op(primitives.UNBOX, found) if type(found) is Boxed else found
-            return self.names.resolve(self, form)
+            found = self.scope.names.get(form.text)
+            return found if type(found) is Local else self.name(form)
         if kind not in _COMPOUND:
-            return Const(form)
+            return self.regex(form) if kind is RegexForm else Const(form)
         depth, at = self.depth, self.at
-        if depth < MAX_SOURCE_NESTING and self.count < self.next_check:
+        self.count = count = self.count + len(form)
+        if depth < MAX_SOURCE_NESTING and count < self.next_check:
             self.depth, self.at = depth + 1, form.at
         else:
             self.descend(form.at)
-        node = _COMPOUND[kind](self, form, tail)
+        node = self.call(form, tail) if kind is ListForm else _COMPOUND[kind](self, form, tail)
         self.depth, self.at = depth, at
         return node
+
+    def name(self, name: Name) -> Node:
+        text = name.text
+        if text in self.taken:
+            if found := self.scope.find(text):
+                return self.op(primitives.UNBOX, found) if type(found) is Boxed else found
+        elif text in BUILTINS and "/" not in text:
+            return Const(BUILTINS[text])
+        return self.names.resolve(self, name)
 
     def descend(self, at: int) -> tuple[int, int]:
         """Go one level in, to the form at this offset. Gives the `depth` and `at` to restore afterwards."""
@@ -149,7 +155,10 @@ class Analyzer:
         return key
 
     def forms(self, forms: list[Any]) -> list[Node]:
-        return [*map(self.form, forms)]
+        nodes = []
+        for form in forms:  # a call from Python is cheaper than one through map
+            nodes.append(self.form(form))
+        return nodes
 
     def body(self, forms: list[Any], tail: Tail = None) -> Node:
         if len(forms) < 2:
@@ -157,65 +166,82 @@ class Analyzer:
         return Block([(None, node) for node in self.forms(forms[:-1])], self.form(forms[-1], tail))
 
     def is_shadowed(self, text: str) -> bool:
-        return (text in self.scope.mentioned and self.scope.find(text) is not None) or self.names.hides(text)
+        return text in self.taken and (self.scope.find(text) is not None or self.names.hides(text))
 
     def call(self, form: ListForm, tail: Tail) -> Node:
         if not form:
             return Const([])
-        head, *operands = form
-        site = self.source, form.at, self.scope.name
-        if type(head) is Name and head.text not in self.scope.mentioned:
+        head, site = form[0], (self.source, form.at, self.scope.name)
+        builtin = None
+        if type(head) is Name:
             text = head.text
-            if text in BUILTINS and not self.names.may_mean_another(text):
-                return self.builtin_call(BUILTINS[text], operands, site)
-        elif type(head) is Keyword and 0 < len(operands) < 3:
-            return Op(primitives.field(head), self.forms(operands), site)
-        if type(head) is Name and (special := special_form(head.text)) and not self.is_shadowed(head.text):
-            count = len(operands)
-            if count < special.least or (special.most is not None and count > special.most):
-                raise self.misuse(form, f"cannot take {count} operand{'s' * (count != 1)}", special.reason)
-            mark = self.scope.mark()
-            node = special.code(self, form, tail)
-            self.scope.leave(mark)
-            return node
-        function = self.form(head)
-        if type(function) is Const and type(function.value) is Builtin:
-            return self.builtin_call(function.value, operands, site)
-        return Call(function, self.forms(operands), site)
-
-    def builtin_call(self, builtin: Builtin, operands: list[Any], site: Site) -> Node:
-        if builtin.quotes:
-            operands = [x.text if type(x) is Name and not self.scope.find(x.text) else x for x in operands]
-        elif builtin is _GET and len(operands) in (2, 3) and type(operands[1]) in (str, Keyword):
-            key = operands.pop(1)
-            return Op(primitives.field(key), self.forms(operands), site)
-        elif (expand := INLINED.get(builtin.names[0])) and (node := expand(self, operands, site)):
+            if "/" not in text and text not in self.taken:
+                if (builtin := BUILTINS.get(text)) is None and text in SPECIAL_FORMS:
+                    return self.special(SPECIAL_FORMS[text], form, tail)
+            elif (special := special_form(text)) and not self.is_shadowed(text):
+                return self.special(special, form, tail)
+        elif type(head) is Keyword and 1 < len(form) < 4:
+            return self.field(head, [self.form(form[1])] if len(form) == 2 else self.forms(form[1:]), site)
+        if builtin is None:
+            function: Any = self.form(head)
+            kind = type(function.value) if type(function) is Const else None
+            if kind is ToolCaller:
+                return OP_BY_COUNT.get(len(form) - 1, Op)(function.value, self.forms(form[1:]), site)
+            if kind is not Builtin:
+                return Call(function, self.forms(form[1:]), site)
+            builtin = function.value
+        if builtin in INLINED and (node := INLINED[builtin](self, form, site)):
             return node
         arguments = []
-        for operand in operands:  # a call from Python is cheaper than one through map
+        for operand in form[1:]:
             arguments.append(self.form(operand))
-        if builtin.fold and (constants := _constants(arguments)) and (value := builtin.fold(constants)):
-            return Const(value)
-        return Op(builtin, arguments, site)
+        count = len(arguments)
+        return OP_BY_COUNT.get(count, Op)(builtin, arguments, site, builtin.entries.get(count))
+
+    def special(self, special: SpecialForm, form: ListForm, tail: Tail) -> Node:
+        count = len(form) - 1
+        if count < special.least or (special.most is not None and count > special.most):
+            raise self.misuse(form, f"cannot take {count} operand{'s' * (count != 1)}", special.reason)
+        mark = self.scope.mark()
+        node = special.code(self, form, tail)
+        self.scope.leave(mark)
+        return node
+
+    def field(self, key: str | Keyword, arguments: list[Node], site: Site) -> Node:
+        """`get` with a constant key, from the map and perhaps a default."""
+        kind = Field if len(arguments) == 1 and type(arguments[0]) is Local else OP_BY_COUNT[len(arguments)]
+        return kind(primitives.field(key), arguments, site)
 
     def vector(self, form: VectorForm, tail: Tail) -> Node:
         items = self.forms(form)
-        constants = _constants(items)
+        constants = constants_of(items)
         return self.op(primitives.VECTOR, *items) if constants is None else Const(constants)
 
     def map(self, form: MapForm, tail: Tail) -> Node:
         if len(form) % 2:
             raise self.error("parse_error", "A map needs a value for each key, but this one has a key alone.")
-        items = self.forms(form)
-        keys = self.distinct_keys(form, items[::2])
-        if len(keys) < len(items) // 2:
-            return self.op("hash-map", *items)
-        values = _constants(items[1::2])
+        entries, constant = {}, True
+        parts = iter(form)
+        for key in parts:
+            if (type(key) is not Keyword and type(key) is not str) or key in entries:
+                return self.map_of_any_keys(form, entries)
+            entries[key] = node = self.form(next(parts))
+            constant = constant and type(node) is Const
         return (
-            self.op(primitives.record(keys), *items[1::2])
-            if values is None
-            else Const(dict(zip(keys, values)))
+            Const({key: node.value for key, node in entries.items()})
+            if constant
+            else Record([*entries.items()])
         )
+
+    def map_of_any_keys(self, form: MapForm, first: dict[Any, Node]) -> Node:
+        """A map literal whose `first` entries have been analysed."""
+        items = [node for key, value in first.items() for node in (Const(key), value)]
+        items += self.forms(form[len(items) :])
+        keys, values = self.distinct_keys(form, items[::2]), items[1::2]
+        if len(keys) < len(values):
+            return self.op("hash-map", *items)
+        constants = constants_of(values)
+        return Record([*zip(keys, values)]) if constants is None else Const(dict(zip(keys, constants)))
 
     def set(self, form: SetForm, tail: Tail) -> Node:
         items = self.forms(form)
@@ -234,30 +260,35 @@ class Analyzer:
                 keys[key] = None
         return list(keys)
 
-    def regex(self, form: RegexForm, tail: Tail) -> Node:
+    def regex(self, form: RegexForm) -> Node:
+        # For its look at the clock: one pattern can take as long as thousands of other forms.
+        self.depth, self.at = self.descend(form.at)
         try:
             pattern = compile_pattern(form.text)
         except LispError as error:
             raise self.error(error.reason, error.message, form) from None
-        self.next_check = 0  # one pattern can take as long as thousands of other forms
         self.regex_room -= sys.getsizeof(pattern)
         if self.regex_room < 0:
-            raise self.error("memory_exceeded", "The patterns take too much memory. Use smaller repeats.")
+            raise self.error(
+                "memory_exceeded", "The patterns take too much memory. Use smaller repeats.", form
+            )
         return Const(pattern)
 
 
-def _constants(nodes: list[Node]) -> list[Any] | None:
-    values = [node.value for node in nodes if isinstance(node, Const)]
-    return values if len(values) == len(nodes) else None
+def constants_of(nodes: list[Node]) -> list[Any] | None:
+    values = []
+    for node in nodes:
+        if type(node) is not Const:
+            return None
+        values.append(node.value)
+    return values
 
 
-_GET = BUILTINS["get"]
 _COMPOUND: dict[type, Any] = {
     ListForm: Analyzer.call,
     VectorForm: Analyzer.vector,
     MapForm: Analyzer.map,
     SetForm: Analyzer.set,
-    RegexForm: Analyzer.regex,
 }
 
 

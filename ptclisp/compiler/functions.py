@@ -7,14 +7,13 @@ from ..errors import Site
 from ..reader import Name
 from ..runtime import Runtime
 from ..values import Code, Function, Value
-from .closures import HOT, compile_node
-from .nodes import Node
+from .nodes import HOT, Node
 
 
 class Lambda:
     """One arity of a `fn`, shared by every closure made from it. A rest parameter is the last of `count`."""
 
-    __slots__ = ("body", "captures", "cold", "count", "doc", "heat", "hot", "padding", "params", "site",
+    __slots__ = ("body", "captures", "count", "doc", "heat", "hot", "padding", "params", "site",
                  "variadic", "weight")  # fmt: skip
     body: Node
     captures: int
@@ -28,7 +27,6 @@ class Lambda:
     weight: int
 
     def __init__(self) -> None:
-        self.cold: Any = None
         self.hot: Any = None
         self.heat = 0
 
@@ -69,7 +67,11 @@ class Closure(Function):
         if not template.takes(count):
             return _wrong_count(self, count)
         if template.hot is None:
-            warm(template, calls)
+            template.heat += calls
+            if template.heat > HOT:
+                from .generate import generate_function
+
+                template.hot = generate_function(template)
         code = template.hot(*self.captured) if template.hot else self._interpret
         if template.variadic:
             fixed = template.count - 1
@@ -85,11 +87,11 @@ class Closure(Function):
 
     def _interpret(self, rt: Runtime, *arguments: Value) -> Value:
         template = self.template
-        # Closures take a Python frame for each level of the expression, which generated code does not.
+        # Nodes take a Python frame for each level of the expression, which generated code does not.
         rt.calls -= 3 * template.weight
         if rt.calls < 0:
             return rt.descend(3 * template.weight, self._interpret, *arguments)
-        return template.cold([rt, *arguments, *template.padding, *self.captured])
+        return template.body.run([rt, *arguments, *template.padding, *self.captured])
 
 
 class Overloads(Function):
@@ -121,14 +123,3 @@ def _wrong_count(function: Closure | Overloads, count: int) -> Code:
     return refusing(
         "arity_mismatch", f"{name} got {count} argument{'s' * (count != 1)}, but takes {usage[:300]}."
     )
-
-
-def warm(template: Lambda, calls: int) -> None:
-    """Give `template` the code that suits how often it has been, or is about to be, called."""
-    template.heat += calls
-    if template.heat > HOT:
-        from .generate import generate_function
-
-        template.hot = generate_function(template)
-    if template.cold is None and not template.hot:
-        template.cold = compile_node(template.body)

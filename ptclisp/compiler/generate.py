@@ -13,11 +13,29 @@ from ..shortcuts import IN_PLACE, NAMES, Operand, expand
 from ..values import Value
 from .functions import Closure, Lambda
 from .liveness import last_readers
-from .nodes import Block, Call, Cond, Const, Each, Local, Logic, Loop, Node, Op, Primitive, Recur, Stop
+from .nodes import (
+    VALUES,
+    Block,
+    Call,
+    Cond,
+    Const,
+    Each,
+    Local,
+    Logic,
+    Loop,
+    Node,
+    Op,
+    Primitive,
+    Record,
+    Recur,
+    Stop,
+)
 
-# Python's compiler cannot be interrupted, so a larger function keeps its closures.
+# Python's compiler cannot be interrupted, so a larger function keeps its nodes.
 _MAX_LINES, _MAX_WEIGHT = 1500, 250
 _LEAF_WEIGHT = 5
+# The weight of a turn covers a map of this size.
+_FREE_ENTRIES = 12
 
 _RETURN, _DISCARD = "return ", ""
 
@@ -111,10 +129,13 @@ class _Writer:
             return self.constant(node.value)
         if isinstance(node, Local):
             return Operand(self.local(node.slot))
-        self.temporaries += 1
-        name = f"t{self.temporaries}"
+        name = self.temporary()
         self.emit(node, f"{name} = ")
         return Operand(name)
+
+    def temporary(self) -> str:
+        self.temporaries += 1
+        return f"t{self.temporaries}"
 
     def emit(self, node: Node, to: str) -> None:
         """Write statements that end by putting the value of `node` after the prefix `to`."""
@@ -127,6 +148,11 @@ class _Writer:
                 self.line(to + text, node.site)
                 if spent and to not in (_RETURN, f"{spent} = "):
                     self.line(f"{spent} = None")
+            case Record():
+                pairs = [f"{self.constant(key)}: {self.operand(value)}" for key, value in node.entries]
+                if len(pairs) > _FREE_ENTRIES:
+                    self.line(f"rt.fuel -= {len(pairs)}")
+                self.line(f"{to}{{{', '.join(pairs)}}}")
             case Block():
                 for slot, step in node.steps:
                     self.emit(step, _DISCARD if slot is None else f"{self.local(slot)} = ")
@@ -141,12 +167,12 @@ class _Writer:
                 self.indent = indent
             case Logic():
                 indent = self.indent
-                for operand in node.operands[:-1]:
+                for operand in node.operands:
                     value = self.operand(operand)
                     self.enter(f"if {_truth(value.name, node.stops_at)}:")
                     self.line(to + value.name)
                     self.otherwise()
-                self.emit(node.operands[-1], to)
+                self.emit(node.last, to)
                 self.indent = indent
             case Loop():
                 self.enter("while True:")
@@ -165,16 +191,32 @@ class _Writer:
                 self.line(" = ".join([*stale, "None"]))
                 self.line("continue")
             case Each():
-                if node.gather:
-                    self.emit(node.gather[1], f"{self.local(node.gather[0])} = ")
-                items = f"rt.pace({self.operand(node.items)}, {node.weight})"
-                self.enter(f"for {self.local(node.slot)} in {items}:", node.site)
-                self.emit(node.body, _DISCARD)
-                self.indent -= 1
-                self.line(to + (self.local(node.gather[0]) if node.gather else "None"))
+                self.each(node, to)
             case Stop():
                 self.line("break")
         self.temporaries = in_use
+
+    def each(self, node: Each, to: str) -> None:
+        items = self.operand(Op(node.reader, [node.items], node.site))
+        item = self.local(node.slot)
+        if isinstance(node.keeps, Node):
+            kept = self.operand(node.keeps).name
+        else:
+            self.line(f"{(kept := self.temporary())} = []")
+        # A filter keeps the item under a name of its own, since `recur` may overwrite the slot.
+        each = self.temporary() if type(node.keeps) is bool else item
+        self.enter(f"for {each} in rt.pace({items}, {node.weight}):", node.site)
+        if isinstance(node.keeps, Node):
+            self.emit(node.body, _DISCARD)
+        elif node.keeps is VALUES:
+            self.line(f"{kept}.append({self.operand(node.body)})")
+        else:
+            self.line(f"{item} = {each}")
+            self.branch(node.body, node.keeps)
+            self.line(f"{kept}.append({each})")
+            self.indent -= 1
+        self.indent -= 1
+        self.line(to + kept)
 
     def enter(self, text: str, site: Site | None = None) -> None:
         self.line(text, site)
@@ -184,11 +226,11 @@ class _Writer:
         self.indent -= 1
         self.enter("else:")
 
-    def branch(self, test: Node) -> None:
+    def branch(self, test: Node, wanted: bool = True) -> None:
         if isinstance(test, Op) and test.operation.gives_boolean:
-            self.enter(f"if ({self.call(test)[0]}):", test.site)
+            self.enter(f"if {'' if wanted else 'not '}({self.call(test)[0]}):", test.site)
         else:
-            self.enter(f"if {_truth(self.operand(test).name, True)}:")
+            self.enter(f"if {_truth(self.operand(test).name, wanted)}:")
 
     def may_take_over(self, node: Op) -> bool:
         return IN_PLACE and (node in self.last_readers or not isinstance(node.arguments[0], Const | Local))
@@ -211,7 +253,7 @@ class _Writer:
         self.may_call |= not shortcuts or bool(getattr(operation, "in_place", None))
         if isinstance(operation, Primitive):
             operands += map(self.constant, operation.constants)
-        elif count in operation.in_place and self.may_take_over(node):
+        elif count in getattr(operation, "in_place", ()) and self.may_take_over(node):
             shortcuts, spent = [*operation.in_place[count], *shortcuts], operands[0].name
         text = f"{self.constant(operation.entry(None, count))}(rt{passed})"
         for condition, result in reversed(expand(shortcuts, operands)):

@@ -1,6 +1,8 @@
 """Which calls are the last to read their first argument, and so may change it in place."""
 
-from .nodes import Block, Call, Cond, Each, Local, Logic, Loop, Node, Op, Recur
+from typing import Any
+
+from .nodes import Block, Call, Cond, Each, Local, Logic, Loop, Node, Op, Record, Recur
 
 Slots = frozenset[int]
 
@@ -33,7 +35,7 @@ class _Finder:
                 return live
             case Logic():
                 live = after
-                for operand in reversed(node.operands):
+                for operand in reversed([*node.operands, node.last]):
                     live = self.before(operand, live | after, again, mark)
                 return live
             case Loop():
@@ -42,14 +44,14 @@ class _Finder:
                     self.before(node.body, after, live, True)
                 return live
             case Each():
-                outcome = {node.gather[0]} if node.gather else set()
-                live = after | outcome | (self.each_turn(node.body) - {node.slot})
+                live = after | _named([node.keeps]) | (self.each_turn(node.body) - {node.slot})
                 if mark:
                     self.before(node.body, live, live, True)
-                live = self.before(node.items, live, again, mark)
-                return self.before(node.gather[1], live - outcome, again, mark) if node.gather else live
+                return self.before(node.items, live, again, mark)
             case Recur():
                 return self.operands(node.values, again - set(node.slots), mark)
+            case Record():
+                return self.operands([value for _, value in node.entries], after, mark)
             case Call():
                 return self.operands([node.function, *node.arguments], after, mark)
             case Op():
@@ -76,5 +78,5 @@ class _Finder:
         return live
 
 
-def _named(nodes: list[Node] | list[Node | None]) -> Slots:
+def _named(nodes: list[Any]) -> Slots:
     return frozenset(node.slot for node in nodes if isinstance(node, Local))

@@ -38,11 +38,12 @@ def defined_name(form: Any) -> str | None:
     return form[1].text if defines and type(form[1]) is Name else None
 
 
-def _top_level_names(forms: list[Any]) -> set[str | None]:
+def _top_level_names(forms: list[Any]) -> set[str]:
     names, pending = set(), list(forms)
     while pending:
-        names.add(defined_name(form := pending.pop()))
-        if type(form) is ListForm and form and type(form[0]) is Name and form[0].text == "do":
+        if name := defined_name(form := pending.pop()):
+            names.add(name)
+        elif type(form) is ListForm and form and type(form[0]) is Name and form[0].text == "do":
             pending += form
     return names
 
@@ -55,6 +56,8 @@ class Names:
         self.defined: set[str] = set()
         # A function may use a name that the program defines further down.
         self.announced = _top_level_names(forms) if forms else set()
+        # Every name that may mean something other than a builtin or special form, locals among them.
+        self.taken = {*defined, *self.announced}
         self.aliases: dict[str, str] = {}
         self.referred: dict[str, str] = {}
         self.used: set[str] = set()
@@ -65,12 +68,16 @@ class Names:
         """Whether a definition has taken the name of this special form."""
         return text in self.defined or text in self.earlier
 
-    def may_mean_another(self, text: str) -> bool:
-        """Whether the name of a builtin has to be resolved in full."""
-        return text in self.announced or text in self.earlier or text in self.referred or "/" in text
+    def announce(self, text: str) -> None:
+        self.announced.add(text)
+        self.taken.add(text)
+
+    def refer(self, text: str, ref: str) -> None:
+        self.referred[text] = ref
+        self.taken.add(text)
 
     def define(self, an: "Analyzer", name: Name) -> None:
-        self.announced.add(name.text)
+        self.announce(name.text)
         self.defined.add(name.text)
 
     def own(self, an: "Analyzer", name: Name) -> Node | None:

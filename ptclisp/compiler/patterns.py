@@ -16,19 +16,21 @@ def is_ampersand(form: Any) -> bool:
 
 
 def hold(an: Analyzer, value: Node, steps: list[Step]) -> Local:
-    slot = an.scope.slot()
-    steps.append((slot, value))
-    return Local(slot)
+    local = an.scope.local()
+    steps.append((local.slot, value))
+    return local
 
 
 def bind(an: Analyzer, pattern: Any, value: Node, steps: list[Step]) -> None:
-    take_apart(an, pattern, hold(an, value, steps), steps)
+    local = an.scope.local()
+    steps.append((local.slot, value))
+    take_apart(an, pattern, local, steps)
 
 
 def take_apart(an: Analyzer, pattern: Any, whole: Local, steps: list[Step], rest: bool = False) -> None:
     """Bind `pattern` to what is in a slot. After `&`, a map pattern takes named arguments."""
-    if type(pattern) is Name and "/" not in pattern.text[1:] and pattern.text != "&":
-        an.scope.bind(pattern.text, whole)
+    if type(pattern) is Name and (text := pattern.text) != "&" and ("/" not in text or "/" not in text[1:]):
+        an.scope.bind(text, whole)
         return
     if type(pattern) is not VectorForm and type(pattern) is not MapForm:
         raise an.error("unsupported_pattern", "Only a plain name, a [...] or a {...} can be bound.", pattern)
@@ -84,11 +86,12 @@ def _map(an: Analyzer, pattern: MapForm, whole: Local, steps: list[Step]) -> Non
         if left is _AS or left is _OR:
             continue
         for target, key in _listed(an, left, right) if type(left) is Keyword else [(left, right)]:
+            an.count += 2
             default = (
                 [an.form(defaults[target.text])] if type(target) is Name and target.text in defaults else []
             )
             if type(key) in (str, Keyword):
-                value = an.op(primitives.field(key), whole, *default)
+                value = an.field(key, [whole, *default], an.site())
             else:
                 value = an.op("get", whole, an.form(key), *default)
             bind(an, target, value, steps)

@@ -31,21 +31,6 @@ VECTOR = Primitive(
 )
 
 
-def record(keys: list[Any]) -> Primitive:
-    """A map literal whose keys are constants, already boxed."""
-
-    def build(rt: Runtime, *values: Value) -> Value:
-        rt.fuel -= len(values)
-        return dict(zip(keys, values))
-
-    return Primitive(build, _record_shortcut, keys)
-
-
-def _record_shortcut(count: int, _: int) -> str:
-    pairs = map("{}: {}".format, _slots(count, count), _slots(count))
-    return "{{" + ", ".join(pairs) + "}}" if count <= _INLINE_ITEMS else ""
-
-
 def field(key: str | Keyword) -> Primitive:
     """`get` with a constant key. It takes the map, and may take a default."""
     return (_field if len(key.name if isinstance(key, Keyword) else key) < 100 else _field.__wrapped__)(key)
@@ -67,6 +52,8 @@ def closure(template: Lambda) -> Primitive:
 
 
 OVERLOADS = Primitive(lambda rt, *closures: Overloads(closures))
+# How a loop gathers its values, in a list that the program cannot see until the loop ends.
+COLLECT = Primitive(lambda rt, collected, value: collected.append(value), "{0}.append({1})")
 NEW_BOX = Primitive(lambda rt: [None], "[None]")
 UNBOX = Primitive(lambda rt, holder: holder[0], "{0}[0]")
 FILL_BOX = Primitive(lambda rt, holder, value: holder.__setitem__(0, value))

@@ -9,30 +9,32 @@ class Boxed(Local):
     __slots__ = ()
 
 
+_FIRST_LOCALS = [Local(slot) for slot in range(64)]
+
+
 class Scope:
     """The locals of one function. A slot is used again once its block has ended."""
 
-    __slots__ = ("captured", "captures", "mentioned", "name", "names", "next", "parent", "shadowed", "size")
+    __slots__ = ("captured", "captures", "name", "names", "next", "parent", "shadowed", "size", "taken")
 
-    def __init__(self, parent: "Scope | None", name: str | None) -> None:
-        self.parent, self.name = parent, name
+    def __init__(self, parent: "Scope | None", name: str | None, taken: set[str]) -> None:
+        self.parent, self.name, self.taken = parent, name, taken
         self.names: dict[str, Local | None] = {}
         self.shadowed: list[tuple[str, Local | None]] = []
         self.captured: dict[str, Local] = {}
         # The parent's slots, for this function's slots -1, -2 and so on.
         self.captures: list[int] = []
-        # Every name bound so far in the whole program: a quick way to know that a name is no local.
-        self.mentioned: set[str] = parent.mentioned if parent else set()
         self.next = self.size = 1
 
-    def slot(self) -> int:
-        self.next += 1
-        if self.next > self.size:
-            self.size = self.next
-        return self.next - 1
+    def local(self) -> Local:
+        slot = self.next
+        self.next = slot + 1
+        if slot == self.size:
+            self.size = slot + 1
+        return _FIRST_LOCALS[slot] if slot < 64 else Local(slot)
 
     def bind(self, name: str, local: Local) -> None:
-        self.mentioned.add(name)
+        self.taken.add(name)
         self.shadowed.append((name, self.names.get(name)))
         self.names[name] = local
 
@@ -46,7 +48,7 @@ class Scope:
 
     def find(self, name: str) -> Local | None:
         found = self.names.get(name) or self.captured.get(name)
-        if found is None and name in self.mentioned and self.parent and (outer := self.parent.find(name)):
+        if found is None and name in self.taken and self.parent and (outer := self.parent.find(name)):
             self.captures.append(outer.slot)
             found = self.captured[name] = type(outer)(-len(self.captures))
         return found

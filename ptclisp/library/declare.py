@@ -164,7 +164,8 @@ class Builtin(Documented, Function):
         self.in_place: dict[int, list[str]] = {}
         # Gives the value of a call with these constants, or None to leave the call until it runs.
         self.fold: Callable[[list[Value]], Value] | None = None
-        self._entries: dict[int, Code] = {}
+        # The code for each number of arguments that has been used.
+        self.entries: dict[int, Code] = {}
 
     @property
     def label(self) -> str:
@@ -187,7 +188,7 @@ class Builtin(Documented, Function):
         return shortcuts_for(self.fast, count) if count <= _SPELLED_OUT else ()
 
     def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
-        if code := self._entries.get(count):
+        if code := self.entries.get(count):
             return code
         if count == self.transducer:
             return lambda rt, *arguments: Transducer(self, arguments)
@@ -198,7 +199,7 @@ class Builtin(Documented, Function):
                 "arity_error", f"{self.name} cannot take {given}. Write {' or '.join(self.usage)}."
             )
         count = min(count, _SPELLED_OUT + 1)
-        return self._entries.get(count) or self._entries.setdefault(count, self._build_entry(arity, count))
+        return self.entries.get(count) or self.entries.setdefault(count, self._build_entry(arity, count))
 
     def _build_entry(self, arity: Arity, count: int) -> Code:
         """Write the checks for this many arguments as one function: a loop over them costs several calls."""

@@ -192,7 +192,7 @@ def nthrest(rt: Runtime, coll: Value, n: Index) -> Value:
     return drop(rt, n, coll)
 
 
-@builtin("take", transducer=1)
+@builtin("take", {2: "{0:int} && {1:list} && 0 <= {0} < 32 -> {1}[:{0}]"}, transducer=1)
 def take(rt: Runtime, n: Count, coll: Value) -> Value:
     """The first n items.
     (take 2 (range)) ; => [0 1]
@@ -206,7 +206,7 @@ def take(rt: Runtime, n: Count, coll: Value) -> Value:
     return vectors.as_list(rt, taken) if 2 * n < count(rt, coll) else taken
 
 
-@builtin("drop", transducer=1)
+@builtin("drop", {2: "{0:int} && {1:list} && 0 <= {0} && len({1}) < 32 -> {1}[{0} :]"}, transducer=1)
 def drop(rt: Runtime, n: Count, coll: Value) -> Value:
     """All but the first n items.
     (drop 2 [1 2 3]) ; => [3]

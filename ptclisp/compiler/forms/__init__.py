@@ -1,5 +1,5 @@
 """The special forms. Importing a module declares its forms."""
 
-from . import branching, defining, functions, looping, pipelines, quoting, threading
+from . import branching, calls, defining, functions, looping, pipelines, quoting, threading
 
-__all__ = ["branching", "defining", "functions", "looping", "pipelines", "quoting", "threading"]
+__all__ = ["branching", "calls", "defining", "functions", "looping", "pipelines", "quoting", "threading"]

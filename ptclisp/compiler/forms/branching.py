@@ -152,7 +152,9 @@ def case(an: Analyzer, form: ListForm, tail: Tail) -> Node:
                 "invalid_form", "case compares with constants, not names. Use cond or condp.", names[0]
             )
         tests: list[Node] = [an.op("=", value, Const(quoted(an, constant))) for constant in listed]
-        clauses.append((Logic(True, tests) if len(tests) > 1 else tests[0], an.form(result, tail)))
+        clauses.append(
+            (Logic(True, tests[:-1], tests[-1]) if len(tests) > 1 else tests[0], an.form(result, tail))
+        )
     return Block(steps, Cond(clauses, an.form(form[-1], tail) if len(form) % 2 else NIL))
 
 
@@ -163,7 +165,7 @@ def condp(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """
     steps: list[Step] = []
     pred, value = hold(an, an.form(form[1]), steps), hold(an, an.form(form[2]), steps)
-    answer = Local(an.scope.slot())
+    answer = an.scope.local()
     clauses: list[tuple[Node, Node]] = []
     index = 3
     while index + 1 < len(form):
@@ -177,16 +179,12 @@ def condp(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     return Block(steps, Cond(clauses, an.body(form[index:], tail)))
 
 
-def _logic(an: Analyzer, form: ListForm, tail: Tail, stops_at: bool) -> Node:
-    return Logic(stops_at, [*an.forms(form[1:-1]), an.form(form[-1], tail)])
-
-
 @special("(and form ...)")
 def and_(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """The first false value, or else the last value. Later forms are not evaluated.
     (and 1 nil 2) ; => nil
     """
-    return _logic(an, form, tail, False) if form[1:] else Const(True)
+    return Logic(False, an.forms(form[1:-1]), an.form(form[-1], tail)) if len(form) > 1 else Const(True)
 
 
 @special("(or form ...)")
@@ -194,7 +192,7 @@ def or_(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """The first true value, or else the last value. Later forms are not evaluated.
     (or nil "none") ; => "none"
     """
-    return _logic(an, form, tail, True) if form[1:] else NIL
+    return Logic(True, an.forms(form[1:-1]), an.form(form[-1], tail)) if len(form) > 1 else NIL
 
 
 @special("(assert test message?)", 1, 2)
@@ -231,10 +229,10 @@ def return_(an: Analyzer, form: ListForm, tail: Tail) -> Node:
 
 def _tool_called(an: Analyzer, form: Any, node: Node) -> str | None:
     """The tool whose answer this form is, directly or through an export that wraps that tool alone."""
+    if isinstance(node, Op) and isinstance(node.operation, ToolCaller):
+        return node.operation.name
     if not isinstance(node, Call):
         return None
-    if isinstance(node.function, Const) and isinstance(node.function.value, ToolCaller):
-        return node.function.value.name
     named = isinstance(node.function, Op | Const) and type(form[0]) is Name
     export = an.names.exports.get(form[0].text) if named else None
     return export.wrapped_tool if export else None

@@ -29,7 +29,7 @@ def def_(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     (def rate 2) (* rate 3) ; => 6
     """
     name, _, _, (value,) = split_definition(an, form)
-    an.names.announced.add(name.text)
+    an.names.announce(name.text)
     node = an.form(value)
     an.names.define(an, name)
     return an.op(primitives.define(name.text), node)
@@ -62,7 +62,8 @@ def declare(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """
     if not all(type(name) is Name for name in form[1:]):
         raise an.misuse(form, "takes plain names")
-    an.names.announced.update(name.text for name in form[1:])
+    for name in form[1:]:
+        an.names.announce(name.text)
     return NIL
 
 
@@ -88,7 +89,8 @@ def require(an: Analyzer, form: ListForm, tail: Tail) -> Node:
                 and type(value) is VectorForm
                 and all(type(x) is Name for x in value)
             ):
-                an.names.referred.update((name.text, f"{space.text}/{name.text}") for name in value)
+                for name in value:
+                    an.names.refer(name.text, f"{space.text}/{name.text}")
             elif value is not keyword("all"):
                 raise an.misuse(form, "cannot read this", at=spec)
     return NIL

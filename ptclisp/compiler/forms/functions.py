@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...reader import Form, ListForm, MapForm, Name, ShortFn, VectorForm, list_form
+from ...reader import ListForm, MapForm, Name, SetForm, ShortFn, VectorForm, list_form
 from ...values import Keyword, keyword
 from .. import primitives
 from ..analyzer import Analyzer, Tail, Target, compound, special
@@ -13,6 +13,7 @@ from ..scope import Boxed, Scope
 
 _NUMBERED = [Name(f"%{number}", 0) for number in range(1, 21)]
 _REST = [Name("&", 0), Name("%&", 0)]
+_SEARCHED = {ListForm, VectorForm, MapForm, SetForm}
 _PLACEHOLDERS = {"%": 1, "%&": 0, **{name.text: number for number, name in enumerate(_NUMBERED, 1)}}
 
 
@@ -91,38 +92,31 @@ def function(an: Analyzer, form: ListForm, name: str, parts: list[Any], doc: str
     return an.op(primitives.OVERLOADS, *(node for _, node in made))
 
 
-def function_body(
-    an: Analyzer, params: Any, body: list[Any], arguments: list[Local], keep: Local | None = None
-) -> Node:
-    """What a function does with the values in these slots. `recur` overwrites them, but for `keep`."""
+def function_body(an: Analyzer, params: Any, body: list[Any], arguments: list[Local]) -> Node:
+    """What a function does with the values in these slots, which `recur` overwrites."""
     fixed = params if len(params) == len(arguments) else split_rest(an, params)[0]
-    scope, count = an.scope, an.count
-    target = Target([])
+    count, slots = an.count, []
     steps: list[Step] = []
-    for index, argument in enumerate(arguments):
-        target.slots.append(argument.slot)
-        pattern = fixed[index] if index < len(fixed) else params[-1]
+    for argument in arguments:
+        is_rest = len(slots) == len(fixed)
+        pattern = params[-1] if is_rest else fixed[len(slots)]
+        slots.append(argument.slot)
         if pattern is _NUMBERED[0]:
-            scope.bind("%", argument)
-            scope.bind("%1", argument)
-        else:
-            take_apart(an, pattern, argument, steps, index == len(fixed))
-    node = an.body(_with_conditions(body) if len(body) > 1 and type(body[0]) is MapForm else body, target)
+            an.scope.bind("%", argument)
+        take_apart(an, pattern, argument, steps, is_rest)
+    target = Target(slots)
+    if len(body) == 1:
+        node = an.form(body[0], target)
+    else:
+        node = an.body(_with_conditions(body) if body and type(body[0]) is MapForm else body, target)
     node = Block(steps, node) if steps else node
-    if not target.used:
-        return node
-    node = Loop(node, an.weight_since(count), an.site(params))
-    if keep is None:
-        return node
-    saved, result = scope.size, scope.size + 1  # past all that the body uses
-    scope.size += 2
-    return Block([(saved, keep), (result, node), (keep.slot, Local(saved))], Local(result))
+    return Loop(node, an.weight_since(count), an.site(params)) if target.used else node
 
 
 def _lambda(an: Analyzer, name: str, params: Any, body: list[Any], doc: str = "") -> tuple[Lambda, Node]:
     outer, count = an.scope, an.count
-    scope = an.scope = Scope(outer, name)
-    arguments = [Local(scope.slot()) for param in params if not is_ampersand(param)]
+    scope = an.scope = Scope(outer, name, an.taken)
+    arguments = [scope.local() for param in params if not is_ampersand(param)]
     node = function_body(an, params, body, arguments)
 
     template = Lambda()
@@ -165,12 +159,16 @@ def short_function_parts(form: ShortFn) -> tuple[VectorForm, list[Any]]:
     count, variadic, pending = 0, False, list(form)
     for part in pending:
         if type(part) is Name:
-            if (position := _PLACEHOLDERS.get(part.text)) is not None:
-                count, variadic = max(count, position), variadic or not position
-        elif isinstance(part, Form) and type(part) is not ShortFn:
+            if part.text in _PLACEHOLDERS:
+                position = _PLACEHOLDERS[part.text]
+                count, variadic = position if position > count else count, variadic or not position
+        elif type(part) in _SEARCHED:
             pending += part
     params = VectorForm(_NUMBERED[:count] + _REST if variadic else _NUMBERED[:count])
     params.at = form.at
     # In Clojure #([% 1]) calls the vector, which nobody means.
-    alone = len(form) == 1 and type(form[0]) not in (Name, ListForm, Keyword)
-    return params, [form[0] if alone else list_form(form.at, *form)]
+    if len(form) == 1 and type(form[0]) not in (Name, ListForm, Keyword):
+        return params, form
+    call = ListForm(form)
+    call.at = call.end = form.at
+    return params, [call]

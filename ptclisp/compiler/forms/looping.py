@@ -7,7 +7,7 @@ from ...reader import ListForm, Name, VectorForm
 from ...values import Keyword
 from .. import primitives
 from ..analyzer import Analyzer, Tail, Target, special
-from ..nodes import COLLECT, NIL, NO_ITEMS, Block, Cond, Const, Each, Local, Loop, Node, Recur, Step, Stop
+from ..nodes import NIL, VALUES, Block, Cond, Const, Each, Local, Loop, Node, Recur, Step, Stop
 from ..patterns import bind, hold, take_apart
 from .functions import binding_pairs
 
@@ -54,9 +54,12 @@ def for_(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """A vector of the body's values, for each combination of items. Later bindings vary fastest.
     (for [x [1 2 3] :when (odd? x) y [:a :b]] [x y]) ; => [[1 :a] [1 :b] [3 :a] [3 :b]]
     """
+    pairs = _sequence_pairs(an, form)
+    if len(pairs) == 1:
+        return _clauses(an, form, pairs, None, VALUES)
     steps: list[Step] = []
-    collected = hold(an, NO_ITEMS, steps)
-    steps.append((None, _clauses(an, form, _sequence_pairs(an, form), collected)))
+    collected = hold(an, an.op(primitives.VECTOR), steps)
+    steps.append((None, _clauses(an, form, pairs, collected)))
     return Block(steps, collected)
 
 
@@ -93,20 +96,21 @@ def _sequence_pairs(an: Analyzer, form: ListForm) -> list[tuple[Any, Any]]:
     return pairs
 
 
-def _clauses(an: Analyzer, form: ListForm, pairs: list[tuple[Any, Any]], collected: Local | None) -> Node:
+def _clauses(
+    an: Analyzer, form: ListForm, pairs: list[tuple[Any, Any]], collected: Local | None, keeps: Any = NIL
+) -> Node:
     if not pairs:
         value = an.body(form[2:])
-        return an.op(COLLECT, collected, value) if collected else value
+        return an.op(primitives.COLLECT, collected, value) if collected else value
     left, right = pairs[0]
     outer = an.descend(getattr(right, "at", an.at))
     steps: list[Step] = []
     if type(left) is not Keyword:
-        items = an.op(primitives.items(form[0].text), an.form(right))
-        slot, count = an.scope.slot(), an.count
-        inner: list[Step] = []
-        take_apart(an, left, Local(slot), inner)
-        body = Block(inner, _clauses(an, form, pairs[1:], collected))
-        node = Each(None, items, slot, body, an.weight_since(count), an.site(form))
+        items, item, count = an.form(right), an.scope.local(), an.count
+        take_apart(an, left, item, steps)
+        body = _clauses(an, form, pairs[1:], collected)
+        body, reader = Block(steps, body) if steps else body, primitives.items(form[0].text)
+        node = Each(keeps, reader, items, item.slot, body, an.weight_since(count), an.site())
     elif left.name in ("when", "while"):
         test = an.form(right)
         node = Cond(

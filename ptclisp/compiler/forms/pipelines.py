@@ -3,19 +3,17 @@
 These are the commonest steps of a program. Making a function and calling it costs more than most such bodies.
 """
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from ...errors import Site
+from ...library import BUILTINS
 from ...reader import ListForm, Name, ShortFn, VectorForm
 from .. import primitives
 from ..analyzer import INLINED, Analyzer
-from ..nodes import COLLECT, NIL, NO_ITEMS, Block, Cond, Each, Local, Node, Op, Stop
-from ..patterns import is_ampersand
+from ..nodes import NIL, VALUES, Block, Cond, Each, Local, Node, Step, Stop
+from ..patterns import hold, is_ampersand
 from .functions import function_body, short_function_parts
-
-# What one turn does, from the function's result, the item, and the slot that gathers the outcome.
-Turn = Callable[[Analyzer, Node, Local, Local], Node]
 
 
 def _written_in_place(an: Analyzer, form: Any, count: int) -> tuple[Any, list[Any]] | None:
@@ -28,48 +26,36 @@ def _written_in_place(an: Analyzer, form: Any, count: int) -> tuple[Any, list[An
         params, body = form[1], form[2:]
     else:
         return None
-    return (params, body) if len(params) == count and not is_ampersand(params[0]) else None
+    return (params, body) if len(params) == count and (count == 1 or not is_ampersand(params[0])) else None
 
 
-def _inline(name: str, count: int, turn: Turn) -> None:
-    reader = primitives.items(name)
-
-    def expand(an: Analyzer, operands: list[Any], site: Site) -> Node | None:
-        if len(operands) != count + 1 or not (parts := _written_in_place(an, operands[0], count)):
-            return None
-        scope = an.scope
-        mark = scope.mark()
-        start, outcome = an.form(operands[1]) if count == 2 else NO_ITEMS, Local(scope.slot())
-        items = Op(reader, [an.form(operands[-1])], site)
-        item, before = Local(scope.slot()), an.count
-        an.depth += 1
-        result = function_body(an, parts[0], parts[1], [outcome, item][-count:], item)
-        an.depth -= 1
-        scope.leave(mark)
-        body = turn(an, result, item, outcome)
-        return Each((outcome.slot, start), items, item.slot, body, an.weight_since(before), site)
-
-    INLINED[name] = expand
+def _each(keeps: Any, reader: Any, an: Analyzer, form: ListForm, site: Site, *before: Local) -> Each | None:
+    """A loop over the last operand. Its function takes what is in `before`, and then the item."""
+    if len(form) != 3 + len(before) or not (parts := _written_in_place(an, form[1], 1 + len(before))):
+        return None
+    items, scope = an.form(form[-1]), an.scope
+    mark, count = scope.mark(), an.count
+    item = scope.local()
+    an.depth += 1
+    body = function_body(an, parts[0], parts[1], [*before, item])
+    an.depth -= 1
+    scope.leave(mark)
+    return Each(keeps, reader, items, item.slot, body, an.weight_since(count), site)
 
 
-def _map(an: Analyzer, result: Node, item: Local, outcome: Local) -> Node:
-    return an.op(COLLECT, outcome, result)
+def _reduce(an: Analyzer, form: ListForm, site: Site) -> Node | None:
+    if len(form) != 4 or not _written_in_place(an, form[1], 2):
+        return None
+    steps: list[Step] = []
+    mark = an.scope.mark()
+    so_far = hold(an, an.form(form[2]), steps)
+    loop: Any = _each(so_far, primitives.items("reduce"), an, form, site, so_far)
+    an.scope.leave(mark)
+    finish = Block([(so_far.slot, an.op("unreduced", so_far))], Stop())
+    loop.body = Block([(so_far.slot, loop.body)], Cond([(an.op("reduced?", so_far), finish)], NIL))
+    return Block(steps, loop)
 
 
-def _filter(an: Analyzer, result: Node, item: Local, outcome: Local) -> Node:
-    return Cond([(result, an.op(COLLECT, outcome, item))], NIL)
-
-
-def _remove(an: Analyzer, result: Node, item: Local, outcome: Local) -> Node:
-    return Cond([(result, NIL)], an.op(COLLECT, outcome, item))
-
-
-def _reduce(an: Analyzer, result: Node, item: Local, outcome: Local) -> Node:
-    finish = Block([(outcome.slot, an.op("unreduced", outcome))], Stop())
-    return Block([(outcome.slot, result)], Cond([(an.op("reduced?", outcome), finish)], NIL))
-
-
-_inline("map", 1, _map)
-_inline("filter", 1, _filter)
-_inline("remove", 1, _remove)
-_inline("reduce", 2, _reduce)
+INLINED[BUILTINS["reduce"]] = _reduce
+for _name, _keeps in ("map", VALUES), ("filter", True), ("remove", False):
+    INLINED[BUILTINS[_name]] = partial(_each, _keeps, primitives.items(_name))

@@ -1,0 +1,36 @@
+"""Builtins whose calls are settled, in whole or in part, at analysis."""
+
+from functools import partial
+from typing import Any
+
+from ...errors import Site
+from ...library import BUILTINS
+from ...library.declare import Builtin
+from ...reader import ListForm, Name
+from ...values import Keyword
+from ..analyzer import INLINED, Analyzer, constants_of
+from ..nodes import Const, Node, Op
+
+
+def _get(an: Analyzer, form: ListForm, site: Site) -> Node | None:
+    if len(form) not in (3, 4) or type(form[2]) not in (str, Keyword):
+        return None
+    return an.field(form[2], an.forms([form[1], *form[3:]]), site)
+
+
+def _quoting(builtin: Builtin, an: Analyzer, form: ListForm, site: Site) -> Node:
+    operands = [x.text if type(x) is Name and not an.scope.find(x.text) else x for x in form[1:]]
+    return Op(builtin, an.forms(operands), site)
+
+
+def _folding(builtin: Any, an: Analyzer, form: ListForm, site: Site) -> Node:
+    arguments = an.forms(form[1:])
+    if (constants := constants_of(arguments)) and (value := builtin.fold(constants)):
+        return Const(value)
+    return Op(builtin, arguments, site)
+
+
+INLINED[BUILTINS["get"]] = _get
+for _builtin in BUILTINS.values():
+    if _builtin.quotes or _builtin.fold:
+        INLINED[_builtin] = partial(_quoting if _builtin.quotes else _folding, _builtin)
