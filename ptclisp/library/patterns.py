@@ -1,13 +1,16 @@
 """Regular expressions"""
 
+import contextlib
+import math
 import re
 import sys
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Iterator
+from itertools import count, islice
 from typing import Any
 
 from ..access import caller, get, items_of
 from ..errors import LispError, fault, wrong
+from ..memory import peak_memory
 from ..printer import as_text
 from ..runtime import Runtime
 from ..values import Regex, Value
@@ -21,6 +24,8 @@ _recent: dict[str, Any] = {}
 # A search holds the interpreter's lock for this many seconds, since letting go of it is slow on a busy
 # host. One that needs longer starts again without it, so that the host's other threads go on.
 _BRIEF = 0.02
+# A match keeps a record of each turn of a repeated group, and can fill this many bytes a second with them.
+_REPEATED_GROUP, _FILL_RATE = re.compile(r"(?:\)|\\X)\s*[*+{]"), 2e9
 
 
 def compile_pattern(source: str) -> Regex:
@@ -88,41 +93,55 @@ def _engine(pattern: Value) -> Any:
     return pattern.compiled or _compiled(pattern.content)
 
 
-def _search(rt: Runtime, method: Callable[..., Any], text: str) -> Any:
+def _patience(rt: Runtime, engine: Any) -> Iterator[float]:
+    """The seconds for each further try at one long search, until a limit is passed.
+
+    The engine's memory cannot be capped or read. So a search that may fill it gets only a little longer each
+    time, and ends once the process has grown.
+    """
+    limit, peak = rt.limits.memory_bytes, peak_memory()
+    step = max(limit / _FILL_RATE, _BRIEF) if _REPEATED_GROUP.search(engine.pattern) else math.inf
+    for tries in count(1):
+        yield min(tries * step, rt.seconds_left())
+        if step < math.inf and peak_memory() - peak > limit // 2:
+            advice = "Repeat a class, as in [ab]*, rather than a group, or search a shorter text."
+            raise fault(f"would pass {limit:,} bytes in one match. {advice}", reason="memory_exceeded")
+        rt.check_time()
+
+
+def _search(rt: Runtime, method: Any, text: str) -> Any:
     rt.charge(16)
     try:
         return method(text, concurrent=False, timeout=_BRIEF)
     except TimeoutError:
         pass
-    try:
-        return method(text, concurrent=True, timeout=rt.seconds_left())
-    except TimeoutError:
-        raise rt.timed_out() from None
+    for timeout in _patience(rt, method.__self__):
+        with contextlib.suppress(TimeoutError):
+            return method(text, concurrent=True, timeout=timeout)
 
 
 def _matches(rt: Runtime, pattern: Value, text: str) -> Iterator[Any]:
     rt.charge(16)
-    find, at, empty_at, patient = _engine(pattern).finditer, 0, -1, False
+    engine, at, empty_at, patience = _engine(pattern), 0, -1, None
     # The engine's timeout covers a whole iteration, so a long one goes on in several.
     while True:
-        began, timeout = at, rt.seconds_left() if patient else _BRIEF
+        began, timeout = at, next(patience) if patience else _BRIEF
         try:
-            for match in find(text, at, concurrent=patient, timeout=timeout):
+            for match in engine.finditer(text, at, concurrent=bool(patience), timeout=timeout):
                 rt.charge(4)
                 start, at = match.span()
                 # After an empty match Java moves on; the engine would try for a longer one in the same place.
                 if start != empty_at:
                     yield match
                     empty_at = at if start == at else -1
-                if patient and at > began:
-                    patient = False
+                if patience and at > began:
+                    patience = None
                     break
             else:
                 return
         except TimeoutError:
-            if patient:
-                raise rt.timed_out() from None
-            patient = at == began
+            if at == began:
+                patience = patience or _patience(rt, engine)
 
 
 def _groups(rt: Runtime, match: Any) -> Value:
