@@ -18,7 +18,8 @@ def spellings(key: str | Keyword) -> tuple[str | Keyword, ...]:
 
 def stored(rt: Budget, mapping: Any, key: Any) -> Value:
     """What is stored under exactly this boxed key, or ABSENT."""
-    return read(rt, mapping, key) if type(mapping) is Table else mapping.get(key, ABSENT)
+    data = mapping.data if type(mapping) is Table else mapping
+    return read(rt, mapping, key) if data is None else data.get(key, ABSENT)
 
 
 def find(rt: Budget, mapping: Any, key: Value) -> tuple[Any, Value]:

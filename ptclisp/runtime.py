@@ -173,7 +173,9 @@ class Runtime(Budget):
     def pace(self, items: list[Any], weight: int = 1) -> Iterable[Any]:
         """`items`, charged for as they are read, so that a long loop over them can be stopped."""
         if len(items) <= self.stride:
-            self.charge(len(items) * weight)
+            self.fuel = room = self.fuel - len(items) * weight
+            if room < 0:
+                self.refuel()
             return items
         return chain.from_iterable(self._batches(items, weight))
 

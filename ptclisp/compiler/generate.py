@@ -80,7 +80,7 @@ class _Writer:
         self.locals: dict[int, str] = {}
         self.indent = 3
         self.temporaries = 0
-        self.last_readers: set[Op] = set()
+        self.last_readers: set[Op | tuple[Block, int]] = set()
         self.may_call = False
 
     def write(self, body: Node, weight: int) -> bool:
@@ -146,16 +146,17 @@ class _Writer:
             case Op() | Call():
                 text, spent = self.call(node)
                 self.line(to + text, node.site)
-                if spent and to not in (_RETURN, f"{spent} = "):
-                    self.line(f"{spent} = None")
+                self.let_go(spent, to)
             case Record():
                 pairs = [f"{self.constant(key)}: {self.operand(value)}" for key, value in node.entries]
                 if len(pairs) > _FREE_ENTRIES:
                     self.line(f"rt.fuel -= {len(pairs)}")
                 self.line(f"{to}{{{', '.join(pairs)}}}")
             case Block():
-                for slot, step in node.steps:
+                for index, (slot, step) in enumerate(node.steps):
                     self.emit(step, _DISCARD if slot is None else f"{self.local(slot)} = ")
+                    if (node, index) in self.last_readers:
+                        self.let_go(self.operand(step).name, _DISCARD)
                 self.emit(node.result, to)
             case Cond():
                 indent = self.indent
@@ -217,6 +218,12 @@ class _Writer:
             self.indent -= 1
         self.indent -= 1
         self.line(to + kept)
+        self.let_go(None if isinstance(node.keeps, Const) else kept, to)
+
+    def let_go(self, variable: str | None, to: str) -> None:
+        """Its value has just gone `to` another place, where it would look shared."""
+        if variable and to not in (_RETURN, f"{variable} = "):
+            self.line(f"{variable} = None")
 
     def enter(self, text: str, site: Site | None = None) -> None:
         self.line(text, site)
@@ -227,7 +234,9 @@ class _Writer:
         self.enter("else:")
 
     def branch(self, test: Node, wanted: bool = True) -> None:
-        if isinstance(test, Op) and test.operation.gives_boolean:
+        if isinstance(test, Const):
+            self.enter(f"if {(test.value is not None and test.value is not False) is wanted}:")
+        elif isinstance(test, Op) and test.operation.gives_boolean:
             self.enter(f"if {'' if wanted else 'not '}({self.call(test)[0]}):", test.site)
         else:
             self.enter(f"if {_truth(self.operand(test).name, wanted)}:")

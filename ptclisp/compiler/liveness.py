@@ -1,4 +1,4 @@
-"""Which calls are the last to read their first argument, and so may change it in place."""
+"""Where a local is read for the last time, so that its value may be changed in place or handed on."""
 
 from typing import Any
 
@@ -7,8 +7,11 @@ from .nodes import Block, Call, Cond, Each, Local, Logic, Loop, Node, Op, Record
 Slots = frozenset[int]
 
 
-def last_readers(body: Node) -> set[Op]:
-    """The operations whose first argument is a local that nothing reads afterwards."""
+def last_readers(body: Node) -> set[Op | tuple[Block, int]]:
+    """The operations whose first argument is a local that nothing reads afterwards.
+
+    And the steps, by block and position, that only copy such a local.
+    """
     finder = _Finder()
     finder.before(body, frozenset(), frozenset(), True)
     return finder.found
@@ -16,7 +19,7 @@ def last_readers(body: Node) -> set[Op]:
 
 class _Finder:
     def __init__(self) -> None:
-        self.found: set[Op] = set()
+        self.found: set[Op | tuple[Block, int]] = set()
 
     def before(self, node: Node, after: Slots, again: Slots, mark: bool) -> Slots:
         """The slots still to be read before `node` runs, given those after it and those after a `Recur`."""
@@ -25,7 +28,9 @@ class _Finder:
                 return after | {node.slot}
             case Block():
                 live = self.before(node.result, after, again, mark)
-                for slot, step in reversed(node.steps):
+                for index, (slot, step) in reversed([*enumerate(node.steps)]):
+                    if mark and isinstance(step, Local) and step.slot > 0 and step.slot not in live | {slot}:
+                        self.found.add((node, index))
                     live = self.before(step, live - {slot}, again, mark)
                 return live
             case Cond():

@@ -17,7 +17,7 @@ from .arithmetic import sized
 from .declare import BUILTINS, Each, Fn1, Fn2, Items, KeyFn, builtin, transduced, truthy
 from .transforming import map_
 
-_PLUS = BUILTINS["+"]
+_PLUS, _INTEGER = BUILTINS["+"], frozenset({int})
 
 
 @builtin("reduce")
@@ -42,6 +42,8 @@ def _fold(rt: Runtime, f: Code, init: Value, coll: Iterable[Value]) -> Value:
 
 @builtin("reduce")
 def reduce_from_first(rt: Runtime, f: Value, coll: Items) -> Value:
+    if f is _PLUS and _INTEGER.issuperset(map(type, coll)):
+        return sized(rt, sum(rt.pace(coll)))
     if not coll:
         return caller(rt, f, 0)(rt)
     return reduce(rt, f, coll[0], coll[1:])
@@ -195,8 +197,10 @@ def sum_(rt: Runtime, coll: Items) -> Value:
 
 
 def _total(rt: Runtime, numbers: list[Value], start: Value) -> Value:
-    # Not Python's sum, which rounds floats differently from one version to the next.
-    return sized(rt, functools.reduce(operator.add, rt.pace(numbers), start))
+    if type(total := sum(rt.pace(numbers), start)) is int:
+        return sized(rt, total)
+    # Python's sum rounds floats differently from one version to the next.
+    return functools.reduce(operator.add, rt.pace(numbers), start)
 
 
 @builtin("avg")

@@ -25,6 +25,11 @@ def format_(rt: Runtime, template: Text, *values: Value) -> str:
     rt.charge(4 * len(specifiers))
     pieces = []
     for before, written, index, flags, width, precision, conversion in specifiers:
+        if written in ("%s", "%d") and index < len(values):
+            value = values[index]
+            if (type(value) is int and value.bit_length() < 64) or (type(value) is str and written == "%s"):
+                pieces += before, str(value)
+                continue
         if width > 100:
             rt.reserve_text(width, True)
         if conversion in "%n":

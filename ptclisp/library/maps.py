@@ -10,10 +10,12 @@ from ..keys import as_dict, box, box_all, in_order, too_nested, unbox, unbox_all
 from ..limits import MAX_DATA_NESTING
 from ..maps import entries_of, find, like, put, size, stored
 from ..runtime import Runtime
-from ..values import ABSENT, MAPS, VECTORS, Code, Ordered, Set, Value
+from ..values import ABSENT, MAPS, VECTORS, Code, Keyword, Ordered, Set, Value
 from ..versions import SMALL
 from .declare import BUILTINS, Each, Entries, Fn1, Fn2, Items, builtin
 from .generating import aligned
+
+_TEXT = frozenset({str})
 
 
 def _lookups(default: str) -> list[str]:
@@ -56,6 +58,9 @@ def zipmap(rt: Runtime, keys: Value, values: Value) -> Value:
     """A map of each key to the value in the same position.
     (zipmap [:a :b] [1 2]) ; => {:a 1 :b 2}
     """
+    if type(keys) is list and type(values) is list and len(keys) < 100 and _TEXT.issuperset(map(type, keys)):
+        rt.charge(len(keys))
+        return dict(zip(keys, values))
     keys, values = aligned(rt, (keys, values))
     rt.reserve(50 * len(keys))
     return dict(zip(rt.pace(box_all(rt, keys)), values))
@@ -115,7 +120,13 @@ def select_keys(rt: Runtime, coll: Value, keys: Each) -> Value:
     (select-keys {:a 1 :b 2} [:a :c]) ; => {:a 1}
     """
     _keyed(coll)
-    return {box(rt, key): value for key in keys if (value := access.get(rt, coll, key, ABSENT)) is not ABSENT}
+    selected = {}
+    for key in keys:
+        if type(coll) is dict and type(key) is Keyword and key not in coll and key.name in coll:
+            selected[key] = coll[key.name]
+        elif (value := access.get(rt, coll, key, ABSENT)) is not ABSENT:
+            selected[box(rt, key)] = value
+    return selected
 
 
 @builtin("keys")
@@ -268,7 +279,9 @@ def _changed(
         raise too_nested()
     steps = []
     for key in path or [None]:
-        if type(coll) in MAPS:
+        if type(coll) is dict and type(key) is str and key in coll:
+            value = coll[key]
+        elif type(coll) in MAPS:
             key, value = find(rt, coll, key)
         else:
             value = access.get(rt, _keyed(coll), key)
@@ -276,7 +289,10 @@ def _changed(
         coll = None if value is ABSENT else value
     value = change(rt, coll, *arguments)
     for coll, key, old in reversed(steps):
-        value = put(rt, coll, key, old, value) if type(coll) in MAPS else assoc(rt, coll, key, value)
+        if type(coll) is dict and len(coll) < SMALL:
+            value = {**coll, key: value}
+        else:
+            value = put(rt, coll, key, old, value) if type(coll) in MAPS else assoc(rt, coll, key, value)
     return value
 
 

@@ -21,6 +21,14 @@ _NTH = [
 _LONG_REST = "{0:view} && {0}.stop - {0}.start > 32 -> View({0}.base, {0}.start + 1, {0}.stop)"
 
 
+def _without_first(coll: str, n: str) -> list[str]:
+    cases = [
+        "{C:list} && {N:int} && 0 <= {N} && len({C}) < 32 -> {C}[{N} :]",
+        "{C:view} && {N:int} && 0 <= {N} < {C}.stop - {C}.start - 32 -> View({C}.base, {C}.start + {N}, {C}.stop)",
+    ]
+    return [case.replace("{C", "{" + coll).replace("{N", "{" + n) for case in cases]
+
+
 def as_vector(rt: Runtime, coll: Value) -> Value:
     """`coll` as a vector, without the copy that reading a view as a list takes."""
     return coll if type(coll) in VECTORS else items_of(rt, coll)
@@ -206,7 +214,7 @@ def take(rt: Runtime, n: Count, coll: Value) -> Value:
     return vectors.as_list(rt, taken) if 2 * n < count(rt, coll) else taken
 
 
-@builtin("drop", {2: "{0:int} && {1:list} && 0 <= {0} && len({1}) < 32 -> {1}[{0} :]"}, transducer=1)
+@builtin("drop", {2: _without_first("1", "0")}, transducer=1)
 def drop(rt: Runtime, n: Count, coll: Value) -> Value:
     """All but the first n items.
     (drop 2 [1 2 3]) ; => [3]
@@ -251,7 +259,7 @@ def pop(rt: Runtime, coll: Value) -> Value:
     return drop_last(rt, 1, coll) if count(rt, coll) else None
 
 
-@builtin("subvec")
+@builtin("subvec", {2: _without_first("0", "1")})
 def subvec(rt: Runtime, v: Value, start: Index, end: Index = END) -> Value:
     """The items from start up to end. Both are kept within the vector.
     (subvec [1 2 3] 1 9) ; => [2 3]
@@ -329,11 +337,15 @@ def conj_all(rt: Runtime, coll: Value = [], *items: Value) -> Value:  # noqa: B0
     return _poured(rt, coll, list(items)) if items else coll
 
 
-@builtin("into")
+@builtin("into", {2: "{0:list} && {1:list} && len({0}) + len({1}) < 16 -> {0} + {1}"})
 def into(rt: Runtime, to: Value, source: Value) -> Value:
     """`conj` every item of source, after passing them through a transducer if one is given.
     (into {} (map (juxt :id :n)) [{:id 1 :n 5}]) ; => {1 5}
     """
+    if type(source) is list and len(source) < 4 and (type(to) is View or type(to) is Set):
+        for item in source:
+            to = conj(rt, to, item)
+        return to
     whole_map = type(to) in MAPS and type(source) in MAPS
     return _poured(rt, to, [source] if whole_map else items_of(rt, source))
 

@@ -33,9 +33,17 @@ def map_(rt: Runtime, f: Fn1, coll: Each) -> Value:
     """f of each item. With several collections, f takes one item of each, until the shortest ends.
     (map + [1 2] [10 20]) ; => [11 22]
     """
-    if len(names := getattr(f, "spellings", ())) == 2:  # a field's reader, which makes nothing new
-        own, other = names
-        return [(x[own] if own in x else x.get(other)) if type(x) is dict else f(rt, x) for x in coll]
+    if names := getattr(f, "spellings", None):  # a field's reader, which makes nothing new
+        if len(names) == 2:
+            a, b = names
+            return [(x[a] if a in x else x.get(b)) if type(x) is dict else f(rt, x) for x in coll]
+        a, b, c, d = names
+        return [
+            (x[a] if a in x else x[b] if b in x else x[c] if c in x else x.get(d))
+            if type(x) is dict
+            else f(rt, x)
+            for x in coll
+        ]
     results = []
     for item in coll:
         results.append(f(rt, item))

@@ -6,7 +6,7 @@ from typing import Any
 from ...errors import Site
 from ...library import BUILTINS
 from ...library.declare import Builtin
-from ...reader import ListForm, Name
+from ...reader import ListForm, Name, VectorForm
 from ...values import Keyword
 from ..analyzer import INLINED, Analyzer, constants_of
 from ..nodes import Const, Node, Op
@@ -16,6 +16,21 @@ def _get(an: Analyzer, form: ListForm, site: Site) -> Node | None:
     if len(form) not in (3, 4) or type(form[2]) not in (str, Keyword):
         return None
     return an.field(form[2], an.forms([form[1], *form[3:]]), site)
+
+
+def _get_in(an: Analyzer, form: ListForm, site: Site) -> Node | None:
+    """A path that is written out is read by one `get` after another."""
+    if len(form) not in (3, 4) or type(form[2]) is not VectorForm or not 0 < len(form[2]) < 8:
+        return None
+    node = an.form(form[1])
+    for depth, key in enumerate(form[2], 1):
+        default = form[3:] if depth == len(form[2]) else []
+        an.count += 2
+        if type(key) in (str, Keyword):
+            node = an.field(key, [node, *an.forms(default)], site)
+        else:
+            node = an.op("get", node, *an.forms([key, *default]))
+    return node
 
 
 def _quoting(builtin: Builtin, an: Analyzer, form: ListForm, site: Site) -> Node:
@@ -31,6 +46,7 @@ def _folding(builtin: Any, an: Analyzer, form: ListForm, site: Site) -> Node:
 
 
 INLINED[BUILTINS["get"]] = _get
+INLINED[BUILTINS["get-in"]] = _get_in
 for _builtin in BUILTINS.values():
     if _builtin.quotes or _builtin.fold:
         INLINED[_builtin] = partial(_quoting if _builtin.quotes else _folding, _builtin)
