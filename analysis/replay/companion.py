@@ -100,7 +100,7 @@ def _schema() -> Schema:
         start=closed({"alias": A_NAME, "installation_revision": text}),
         stop=closed({"model": A_NAME, "finish_reason": A_NAME, "output_limit": cap}),
     )
-    answered["properties"]["outlasted"] = FLAG
+    answered["properties"]["outlasted"] = {"enum": ["program", "pmap"]}
     refusal = {**table, "properties": {"kind": text, "reason": text}, "required": ["kind", "reason"]}
     unanswered = record(strand=strand, mission=mission, name=text, arguments_hash=A_DIGEST, refusal=refusal)
     capability = record(

@@ -193,7 +193,7 @@ class _Replayed(Capability):
         if "refusal" not in note:
             call.admission = number
             call.facts |= note["start"]
-            call.outlasted = note.get("outlasted", False)
+            call.outlasted = note.get("outlasted")
             return
         refusal = note["refusal"]
         match refusal.get("details"):
@@ -224,7 +224,7 @@ class _Replayed(Capability):
             playback.serve(number)
         if envelope["status"] == "ok":
             return envelope["value"]
-        if envelope["reason"] == "run_closed" and not call.run.fault:
+        if envelope["reason"] == "run_closed" and not (call.run.fault or call.outlasted):
             playback.is_cut_off(call)
         call.dispatched = False  # so that the envelope stays as it was recorded
         raise _Recorded(envelope)

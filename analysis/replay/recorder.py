@@ -57,7 +57,7 @@ class Recorder:
                 entry["capability_id"] = call.id
                 entry["start"] = {key: call.facts[key] for key in _START_FACTS if key in call.facts}
                 entry["stop"] = {key: ending[key] for key in _STOP_FACTS if key in ending}
-                entry |= {"outlasted": True} if call.outlasted else {}
+                entry |= {"outlasted": call.outlasted} if call.outlasted else {}
             else:
                 self._refusal_count += 1
                 if self._refusal_count > _MAX_REFUSALS:

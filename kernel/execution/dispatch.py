@@ -55,7 +55,8 @@ class Call:
         self.dispatched = self.ended = False
         # Set by a provider whose error is the far side's whole answer, so that a write's outcome is known.
         self.answered = False
-        self.outlasted = False  # the time of the evaluation that made it ran out first
+        self.outlasted: str | None = None  # "program" or "pmap", if its time ran out during this call
+        self._caller_deadline = deadline
         self.prepaid = False  # a model's reply that an earlier run paid for
         self.cost_basis: str | None = None  # what a model's cost rests on, unless its provider reported it
         self.result_bytes = 0
@@ -96,6 +97,13 @@ class Call:
             with suppress(RuntimeError):  # its loop has closed meanwhile
                 task.get_loop().call_soon_threadsafe(task.cancel)
 
+    def end(self, scope: "Scope", envelope: Envelope) -> None:
+        self.ended = True
+        # A `pmap` watches the deadline too. If it wakes first, its calls are cancelled before they time out.
+        unanswered = envelope.get("kind") == "timeout" or envelope.get("reason") == "run_closed"
+        if unanswered and not self.outlasted and monotonic() >= self._caller_deadline:
+            self.outlasted = "pmap" if self._caller_deadline < scope.deadline else "program"
+
     def record(self, *records: tuple[str, dict[str, Any], dict[str, Any]]) -> None:
         """Write (type, correlation, payload) records of this call side by side, unless it was abandoned."""
         with self.run.lock:
@@ -108,7 +116,8 @@ def call_capability(scope: "Scope", capability: Capability, rt: Any, raw: Any) -
         call = Call(scope, capability, _arguments(scope, capability, raw), rt.deadline)
         envelope = rt.outside(_dispatch, scope, call)
         if call.outlasted:  # only a replay gets here, since its answer came with no wait
-            scope.run_out()
+            if call.outlasted == "program":
+                scope.run_out()
             raise rt.timed_out()
         rt.charge(call.result_bytes // _JSON_BYTES_PER_UNIT)
     except CapabilityError as error:
@@ -227,8 +236,7 @@ def _dispatch(scope: "Scope", call: Call) -> Envelope:
                 envelope |= {"retryable?": False, "mutation_state": "indeterminate"}
             _keep_output(call, where, envelope, exception)
     finally:
-        call.ended = True
-        call.outlasted |= monotonic() >= scope.deadline and envelope.get("kind") == "timeout"
+        call.end(scope, envelope)
         stop = (model_usage(call, envelope) if is_model else {}) | capability.settle(call, envelope)
         if call.cost_basis:
             run.cost_bases[call.id] = call.cost_basis

@@ -443,6 +443,7 @@ def test_the_stored_sample_replays_and_is_what_we_still_write(tmp_path):
         ("run_duration_ms", '(kernel/eval-source "default" "(tool/stall {}) 1")', 6),
         ("workflow_timeout_ms", "(tool/stall {})", 6),
         ("workflow_timeout_ms", "(pmap (fn [n] (tool/stall {})) (range 3))", 6),
+        ("parallel_timeout_ms", "(pmap (fn [n] (tool/stall {})) (range 3))", 6),
     ],
 )
 def test_time_that_ran_out_during_a_call_runs_out_there_again(
@@ -464,6 +465,24 @@ def test_time_that_ran_out_during_a_call_runs_out_there_again(
     assert (first.exit_status, again.exit_status) == (status, status)
     for done in (first, again):
         assert {e["data"]["limit"] for e in events(done) if e["type"] == "limit-exceeded"} == {limit}
+
+
+def test_a_call_that_was_cancelled_at_the_deadline_replays_as_a_timeout(write_project, monkeypatch):
+    clock, asked, over = SkippingClock(monkeypatch), threading.Event(), threading.Event()
+
+    def stall():
+        asked.set()
+        over.wait(20)
+
+    def later():  # the other item meets the deadline, while `stall` still waits for its own
+        asked.wait(20)
+        clock.skip(25)
+
+    body = "(pcalls #(tool/stall {}) #(tool/later {}))"
+    project = write_project(body, limits={"workflow_timeout_ms": 20_000})
+    first = run_project(project, capabilities=[stall, later])
+    over.set()
+    assert first.exit_status == 6 and "the same failure" in replayed(project, first).replayed
 
 
 def test_an_item_that_gets_ahead_of_a_recorded_failure_is_no_divergence(write_project):

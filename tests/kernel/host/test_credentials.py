@@ -219,4 +219,5 @@ def test_no_surroundings_spelling_or_cut_hides_a_secret(tail, before, after, len
     for spelling in (secret, json.dumps(secret), quote(secret), quote(secret, safe="")):
         text = before + spelling + after
         assert CORE[:5] not in str(redact.result({text: [text]})) + redact.cut(text[: len(before) + length])
-    assert redact.result(clean := {"a": [before, after, 1]}) is clean
+    if ":" not in tail:  # what follows a colon is a password, and is struck alone too
+        assert redact.result(clean := {"a": [before, after, 1]}) is clean
