@@ -79,6 +79,19 @@ def _execute(
     return result, outcome.state
 
 
+def _run(program: Program, data: Data | None, tools: Toolbox, rt: Runtime) -> Result:
+    values = dict.fromkeys(data) if data else {}
+    if data and (keys := program.data_keys):
+        # Only what the program names is checked. The other keys stay, for "did you mean".
+        read = {name: data[name] for name in keys | {key.replace("-", "_") for key in keys} if name in data}
+        values |= _checked_data(read, share)
+    return _execute(program, values, tools, _FRESH, rt)[0]
+
+
+def _run_source(source: str, name: str, data: Data | None, tools: Toolbox, rt: Runtime) -> Result:
+    return _run(Program(source, name, None, (), rt.limits, tools, data or ()), data, tools, rt)
+
+
 async def _in_background(work: Any, tools: Tools | None, limits: Limits) -> Any:
     import asyncio
 
@@ -91,8 +104,8 @@ async def _in_background(work: Any, tools: Tools | None, limits: Limits) -> Any:
 class Compiled:
     """A program that is read and checked once. It can run many times, on many threads, and be pickled."""
 
-    def __init__(self, source: str, name: str, limits: Limits) -> None:
-        self._program, self._limits = Program(source, name, limits=limits), limits
+    def __init__(self, program: Program, limits: Limits) -> None:
+        self._program, self._limits = program, limits
 
     @property
     def tools(self) -> set[str]:
@@ -107,31 +120,21 @@ class Compiled:
     def run(
         self, *, data: Data | None = None, tools: Tools | None = None, limits: Limits | None = None
     ) -> Result:
-        return self._run(data, Toolbox(named(tools)), Runtime(limits or self._limits))
+        return _run(self._program, data, Toolbox(named(tools)), Runtime(limits or self._limits))
 
     async def run_async(
         self, *, data: Data | None = None, tools: Tools | None = None, limits: Limits | None = None
     ) -> Result:
-        return await _in_background(lambda box, rt: self._run(data, box, rt), tools, limits or self._limits)
-
-    def _run(self, data: Data | None, tools: Toolbox, rt: Runtime) -> Result:
-        values = dict.fromkeys(data or ())
-        if data and (keys := self._program.data_keys):
-            # Only what the program names is checked. The other keys stay, for "did you mean".
-            read = {
-                name: data[name] for name in keys | {key.replace("-", "_") for key in keys} if name in data
-            }
-            values |= _checked_data(read, share)
-        return _execute(self._program, values, tools, _FRESH, rt)[0]
+        return await _in_background(partial(_run, self._program, data), tools, limits or self._limits)
 
     def __reduce__(self) -> Any:
         source = self._program.source
-        return Compiled, (source.text, source.name, self._limits)
+        return partial(compile, name=source.name, limits=self._limits), (source.text,)
 
 
 def compile(source: str, *, name: str = "<program>", limits: Limits = DEFAULT_LIMITS) -> Compiled:
     """Read and check a program without running it. Raises `LispError`."""
-    return Compiled(source, name, limits)
+    return Compiled(Program(source, name, limits=limits), limits)
 
 
 def run(
@@ -143,8 +146,7 @@ def run(
     name: str = "<program>",
 ) -> Result:
     """Run a program on this thread. Every failure of the program raises `LispError`."""
-    rt = Runtime(limits)
-    return Compiled(source, name, limits)._run(data, Toolbox(named(tools)), rt)
+    return _run_source(source, name, data, Toolbox(named(tools)), Runtime(limits))
 
 
 async def run_async(
@@ -156,9 +158,7 @@ async def run_async(
     name: str = "<program>",
 ) -> Result:
     """`run`, on a thread of its own. Async tools run on the caller's loop, and cancelling stops it."""
-    return await _in_background(
-        lambda box, rt: Compiled(source, name, limits)._run(data, box, rt), tools, limits
-    )
+    return await _in_background(partial(_run_source, source, name, data), tools, limits)
 
 
 class Session:
@@ -207,8 +207,9 @@ class Session:
         self, source: str, data: Data | None, name: str, tools: Toolbox, rt: Runtime
     ) -> tuple[Result, State]:
         state = self._state
-        program = Program(source, name, defined=state.definitions, limits=self.limits)
-        result, state = _execute(program, self._data | _checked_data(data, from_python), tools, state, rt)
+        values = self._data | _checked_data(data, from_python)
+        program = Program(source, name, None, state.definitions, self.limits, tools, values)
+        result, state = _execute(program, values, tools, state, rt)
         if not self._fits(state, rt):
             error = LispError(
                 "memory_exceeded",

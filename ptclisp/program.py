@@ -31,7 +31,8 @@ def read_source(source: Source, limits: Limits) -> list[Any]:
 class Program:
     """Read and analysed once, and then run any number of times, on any thread.
 
-    `defined` holds the names that earlier evaluations in a session have defined.
+    `defined` holds the names that earlier evaluations in a session have defined. The names in `tools` and
+    `data` serve only as suggestions for a name that is not found.
     """
 
     def __init__(
@@ -41,6 +42,8 @@ class Program:
         bundle: Any = None,
         defined: Collection[str] = (),
         limits: Limits = DEFAULT_LIMITS,
+        tools: Collection[str] = (),
+        data: Collection[str] = (),
     ) -> None:
         started = monotonic()
         self.source, self.bundle = Source(name, source), bundle
@@ -48,6 +51,7 @@ class Program:
         self._names = names = Names(
             bundle.exports if bundle else {}, defined, forms if "def" in source else []
         )
+        names.offered = tools, data
         analyzer = Analyzer(self.source, names, limits, started)
         try:
             self.body = analyzer.body(forms)

@@ -39,7 +39,7 @@ class Scratch:
 
     def evaluate(self, source: str, name: str) -> Result:
         try:
-            program = Program(source, name, defined=self._state.definitions, limits=_LANGUAGE)
+            program = Program(source, name, None, self._state.definitions, _LANGUAGE, data=self._data)
             outcome = evaluate(program, self._data, limits=_LANGUAGE, state=self._state)
         except LispError as error:
             return Result(error.raw, error.prints, error.prints_truncated, error)

@@ -51,6 +51,9 @@ def _top_level_names(forms: list[Any]) -> set[str]:
 class Names:
     """The names of a program: its definitions, the exports of a bundle, data, tools and builtins."""
 
+    # The tools and data keys that the program is going to get, where those are known.
+    offered: tuple[Collection[str], Collection[str]] = (), ()
+
     def __init__(self, exports: dict[str, Any], defined: Collection[str], forms: list[Any]) -> None:
         self.exports, self.earlier = exports, defined
         self.defined: set[str] = set()
@@ -137,7 +140,13 @@ class Names:
         known = [*BUILTINS, *CONSTANTS, *self.exports]
         advice = left_out(text) or left_out(text.removeprefix("clojure.core/"))
         if not space:
-            qualified = [other for other in known if other.endswith(f"/{text}")]
+            qualified = [
+                f"{prefix}/{given}"
+                for prefix, names in zip(("tool", "data"), self.offered)
+                for given in map(str, names)
+                if given.replace("_", "-") == text.replace("_", "-")
+            ]
+            qualified += [other for other in known if other.endswith(f"/{text}")]
             advice = advice or did_you_mean(
                 text, [*an.scope.visible(), *self.candidates(), *SPECIAL_FORMS, *known]
             )

@@ -24,7 +24,8 @@ _LONG_REST = "{0:view} && {0}.stop - {0}.start > 32 -> View({0}.base, {0}.start 
 def _without_first(coll: str, n: str) -> list[str]:
     cases = [
         "{C:list} && {N:int} && 0 <= {N} && len({C}) < 32 -> {C}[{N} :]",
-        "{C:view} && {N:int} && 0 <= {N} < {C}.stop - {C}.start - 32 -> View({C}.base, {C}.start + {N}, {C}.stop)",
+        "{C:view} && {N:int} && 0 <= {N} < {C}.stop - {C}.start - 32"
+        " -> View({C}.base, {C}.start + {N}, {C}.stop)",
     ]
     return [case.replace("{C", "{" + coll).replace("{N", "{" + n) for case in cases]
 

@@ -132,3 +132,32 @@ def test_an_objects_own_dict_is_checked_like_any_other():
 
 def test_the_prompt_names_only_keys_that_are_text():
     assert ptclisp.prompt(data={"grid": {(1, 2): 3, True: 4}}).endswith("data/grid :map")
+
+
+def test_a_bare_name_of_a_tool_or_data_key_is_pointed_to_its_namespace():
+    given = {"tools": {"rain_fall": lambda: 1}, "data": {"cities": []}}
+    for run in (functools.partial(ptclisp.run, **given), ptclisp.Session(**given).run):
+        with pytest.raises(
+            ptclisp.LispError, match=r"rain-fall is not defined. Did you mean tool/rain_fall\?"
+        ):
+            run("(rain-fall {})")
+        with pytest.raises(ptclisp.LispError, match=r"Did you mean data/cities\?"):
+            run("(count cities)")
+
+
+def test_scalar_arguments_are_still_checked_and_converted():
+    def pick(row_id: int, when: datetime.date | str = "", size: int | None = None):
+        return repr([row_id, when, size])
+
+    def call(arguments):
+        return ptclisp.run(f"(tool/pick {arguments})", tools=[pick]).value
+
+    assert call("{:row-id 1 :size nil}") == "[1, '', None]"
+    assert call('{:row-id 2.0 :when "2020-01-02"}') == "[2, datetime.date(2020, 1, 2), None]"
+    for arguments, problem in [
+        ("{:row-id true}", "must be :int"),
+        ("{:size 1}", "needs :row_id"),
+        ("{:row-id 1 :row_id 2}", "would get the same name"),
+    ]:
+        with pytest.raises(ptclisp.LispError, match=problem):
+            call(arguments)

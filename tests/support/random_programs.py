@@ -112,14 +112,23 @@ def typed(rng, kind="X", depth=4):
 
 
 _EDITS = {
-    "(mapv inc (range {}))": ["(conj {} {})", "(assoc {} 0 {})", "(conj (rest {}) {})", "(conj (pop {}) {})"],
+    "(mapv inc (range {}))": [
+        "(conj {} {})",
+        "(assoc {} 0 {})",
+        "(conj (rest {}) {})",
+        "(conj (pop {}) {})",
+        "(into {} [{}])",
+        "(conj (subvec {} 1) {})",
+        "(assoc (drop 1 (conj {} 0)) 0 {})",
+    ],
     "(zipmap (range {}) (range))": [
         "(assoc {} {} 1)",
         "(assoc {} :k {})",
         "(dissoc {} {})",
         "(merge {} {{{} 1}})",
+        "(assoc-in {} [:m {}] 1)",
     ],
-    "(set (range {}))": ["(conj {} {})", "(conj {} (+ 50 {}))", "(disj {} {})"],
+    "(set (range {}))": ["(conj {} {})", "(conj {} (+ 50 {}))", "(disj {} {})", "(into {} [(+ 50 {})])"],
 }
 
 
@@ -152,6 +161,10 @@ def edits(rng):
                 lambda: f"(nth (for [i [1 2 3]] {part()}) {rng.randrange(3)})",
                 lambda: f"(let [f (fn [] {part()}) {x} {part()}] (if (= {x} (f)) {x} (f)))",
                 lambda: f"(nth [{part()} {part()} {part()}] {rng.randrange(3)})",
+                lambda: f"(reduce (fn [{x} i] {part(x)}) {part()} [1 2])",
+                lambda: f"(last (map (fn [{x}] {part(x)}) [{part()} {part()}]))",
+                lambda: f"(last (filter (fn [{x}] {part(x)}) [{part()} {part()}]))",
+                lambda: f"(get-in {{:p {part()} :q [{part()}]}} {rng.choice(['[:p]', '[:q 0]'])})",
                 lambda: f"(cond-> {part()} (odd? {number(names)}) (as-> {x} {part(x)}))",
             ]
         )()

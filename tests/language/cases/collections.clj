@@ -34,3 +34,13 @@
 (:paths (describe {"a" {"b" 1}} {:paths true :depth 2})) ; => {"a" {:distinct_count 1 :examples ["{\"b\" 1}"] :non_empty 1 :types {"map" 1}} "a.b" {:distinct_count 1 :examples [1] :range {:max 1 :min 1} :types {"integer" 1}}}
 ; The entries that are left of a map still have keys and values.
 [(keys (filter (comp odd? val) {:a 1 :b 2})) (vals (sort-by val > {:a 1 :b 2})) (keys (remove val {:a 1}))] ; => [[:a] [2 1] nil]
+; A path that is written out reads as one that is not.
+(let [m {"a_b" [{:c nil}] 1 2} path [:a-b 0 :c]] [(get-in m [:a-b 0 :c] 9) (get-in m path 9) (get-in m [:a-b 1 :c] 9) (get-in m [1 :x]) (get-in nil [:a])]) ; => [nil nil 9 nil nil]
+(map :a-b [{:a-b 1 "a-b" 2} {"a-b" 2 :a_b 3} {:a_b 3 "a_b" 4} {"a_b" 4} {} nil]) ; => [1 2 3 4 nil nil]
+[(select-keys {"a" 1 :b 2 "b" 3 "c_d" 4} [:a :b :c-d :e]) (zipmap ["a" "b"] [1])] ; => [{:a 1 :b 2 :c-d 4} {"a" 1}]
+[(reduce + []) (reduce + [1 2]) (reduce + 0 [0.1 0.2 0.3]) (sum [1e100 1.0 -1e100])] ; => [0 3 0.6000000000000001 0.0]
+(reduce + [1 true]) ; !! type_error
+(let [k :b] [{:a 1 k 2 "c" 3} {:a (inc 1) 1 2 1.0 3}]) ; => [{:a 1 :b 2 "c" 3} {1 2 1.0 3 :a 2}]
+{:a (inc 1) :b 2 :a 3} ; !! duplicate_key
+; A filter keeps the item that it was given, whatever recur does with the parameter.
+[(filter #(if (> % 1) (recur (- % 2)) (zero? %)) (range 5)) (last (filter #(if (> % 1) (recur (- % 2)) (zero? %)) (range 400)))] ; => [[0 2 4] 398]
