@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ..kernel.errors import needs_extra
 from .errors import EvidenceError
 
 
@@ -12,5 +13,4 @@ def needing_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError:
-        message = f"this needs the {extra} extra. Install it with: pip install 'ptclisp[{extra}]'"
-        raise EvidenceError("extra_missing", message) from None
+        raise EvidenceError("extra_missing", f"this {needs_extra(extra)}") from None

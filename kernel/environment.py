@@ -50,7 +50,7 @@ class Environment:
         """
         granted = {*self.capabilities, *self.routes}
         try:
-            self.bundle.require_tools(granted)
+            self.bundle.require_tools(granted, unlisted=self.routes)
         except LispError as error:
             needed = {name for export in self.bundle.exports.values() for name in export.tools} - granted
             message = f"Code in {self.title} needs a provider or a capability.\n{error}"

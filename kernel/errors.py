@@ -98,3 +98,7 @@ class RunError(KernelError):
 
     def __str__(self) -> str:
         return self.report()
+
+
+def needs_extra(extra: str) -> str:
+    return f"needs the {extra} extra. Install it with: pip install 'ptclisp[{extra}]'"

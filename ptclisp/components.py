@@ -62,11 +62,13 @@ class Bundle:
             "hash": self.hash,
         }
 
-    def require_tools(self, granted: Collection[str]) -> None:
+    def require_tools(self, granted: Collection[str], unlisted: Collection[str] = ()) -> None:
+        """A refusal names the granted tools, but for those that are `unlisted`."""
         for export in self.exports.values():
             for name in sorted(export.tools):
                 if name not in granted:
-                    advice = one_of(f"tool/{name}", (f"tool/{other}" for other in granted), "Granted")
+                    listed = (f"tool/{other}" for other in granted if other not in unlisted)
+                    advice = one_of(f"tool/{name}", listed, "Granted")
                     message = f"{export.ref} needs tool/{name}, which is not granted here.{advice}"
                     raise LispError("missing_tool", message).passed(export.tool_sites[name])
 

@@ -114,7 +114,7 @@ def _string(text: str, at: int) -> str:
 
 
 # Programs name the same few fields again and again, and a keyword that nothing holds has to be made anew.
-_recent_keyword = lru_cache(maxsize=1024)(lambda token: keyword(token[1:]))
+_recent_keyword = lru_cache(maxsize=512)(lambda token: keyword(token[1:]))
 
 # What the grammar's rules build. A literal is made from a token's text and offset, a bracketed form is filled
 # as it is read, and any other rule takes its parts, with each token as its offset.

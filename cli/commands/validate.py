@@ -29,6 +29,7 @@ def _summary(kernel: Kernel) -> dict[str, Any]:
     return {
         "entry": kernel.application.entry,
         "artifact_class": "private" if kernel.private else "normal",
+        "provider_activity": False,
         "workflow_bundle_hash": kernel.workflow.prelude["hash"],
         "mission_bundle_hashes": {name: mission.prelude["hash"] for name, mission in kernel.missions.items()},
         "installation_config_digests": {

@@ -103,7 +103,9 @@ def _transact(
     outcome, phase = None, "compilation"
     try:
         run.require_sound()
-        program = Program(source, name, environment.bundle, state.definitions, scope.limits)
+        program = Program(
+            source, name, environment.bundle, state.definitions, scope.limits, environment.capabilities, data
+        )
         if run.inspection and environment.mission is not None:
             calls = [{"ref": ref, "component_id": component} for ref, component in program.prelude_calls]
             payload = {**environment.where, "prelude_calls": calls}

@@ -88,6 +88,8 @@ def check_source(run: Run, mission: "Environment", source: str, terminal: bool) 
             bundle=mission.bundle,
             defined=run.states.get(mission.mission, EMPTY).definitions,
             limits=Limits(source_bytes=run.limits["subordinate_source_bytes"]),
+            tools=mission.capabilities,
+            data=mission.data,
         )
         program.require_tools({*mission.capabilities, *mission.routes})
         if terminal and not program.terminal:

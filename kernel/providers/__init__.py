@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..capability import Capability
 from ..credentials import Credentials
-from ..errors import KernelError
+from ..errors import KernelError, needs_extra
 from ..redaction import Redactor
 from ..schemas import Schema, pointer
 
@@ -127,5 +127,4 @@ def require_extra(extra: str, module: str) -> None:
     from importlib.util import find_spec
 
     if find_spec(module) is None:
-        message = f"This provider needs the {extra} extra. Install it with: pip install 'ptclisp[{extra}]'"
-        raise KernelError("local_preflight", "adapter_unavailable", message)
+        raise KernelError("local_preflight", "adapter_unavailable", f"This provider {needs_extra(extra)}")

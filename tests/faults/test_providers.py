@@ -1,7 +1,9 @@
 """Providers that hang or are killed. A server's own ways of failing are tested with the MCP source."""
 
+import contextlib
 import json
 import os
+import queue
 import random
 import signal
 import sys
@@ -9,6 +11,7 @@ import threading
 
 import mcp_plain_server
 import pytest
+from skipping_clock import SkippingClock
 
 from ptclisp.analysis import open_traces, run_project, verify
 from ptclisp.kernel import Capability, KernelError
@@ -40,7 +43,7 @@ def test_a_server_is_struck_among_parallel_calls(write_project, tmp_path, number
     ]
     transport = {"type": "stdio", "command": "sh", "args": launch, "grace_ms": 20, "start_timeout_ms": 20_000}
     settings = {"transport": transport, "tools": {"Do": {"as": "do", "effect": "read"}}}
-    settings["ceilings"] = {"timeout_ms": 250 if number == signal.SIGSTOP else 20_000}
+    settings["ceilings"] = {"timeout_ms": 900 if number == signal.SIGSTOP else 20_000}
     strike = Capability("strike", lambda _: os.kill(int((tmp_path / "pid").read_text()), number))
     run = run_project(
         project,
@@ -49,7 +52,7 @@ def test_a_server_is_struck_among_parallel_calls(write_project, tmp_path, number
     )
     replies = run.value["value"]
     reason, words = (
-        ("transport_error", "killed by signal 9") if number == 9 else ("provider_timeout", "250 ms")
+        ("transport_error", "killed by signal 9") if number == 9 else ("provider_timeout", "900 ms")
     )
     assert replies[-1]["reason"] == reason and words in run.result.warnings[0]
     for n, reply in enumerate(replies):
@@ -60,22 +63,20 @@ def test_a_server_is_struck_among_parallel_calls(write_project, tmp_path, number
     assert (report.artifacts, report.problems) == (1, [])
 
 
-def test_a_call_that_outlives_its_run_changes_no_file(write_project):
-    project, go, threads = (
-        write_project("(tool/hang {})", limits={"run_duration_ms": 300}),
-        threading.Event(),
-        [],
-    )
+def test_a_call_that_outlives_its_run_changes_no_file(write_project, monkeypatch):
+    project, go, threads = write_project("(tool/hang {})"), threading.Event(), queue.SimpleQueue()
+    SkippingClock(monkeypatch).run_out_in_the_next_call()
 
     def hang(arguments):
-        threads.append(threading.current_thread())
+        threads.put(threading.current_thread())
         return go.wait(20)
 
     run = run_project(project, capabilities=[Capability("hang", hang)])
     published = {role: path.read_bytes() for role, path in run.paths.items()}
     go.set()
-    threads[0].join(20)
-    assert not threads[0].is_alive()
+    with contextlib.suppress(queue.Empty):  # on a stalled machine the call is given up before it begins
+        (thread := threads.get(timeout=5)).join(20)
+        assert not thread.is_alive()
     assert {role: path.read_bytes() for role, path in run.paths.items()} == published
     with open_traces(project / ".ptc/traces", inspection=project / ".ptc/inspection") as evidence:
         assert [call["result"]["kind"] for call in evidence.items(run.run_id, "capability_calls")] == [

@@ -89,6 +89,11 @@ def test_a_malformed_request_is_a_protocol_error(run, call, reason):
     )
 
 
+def test_a_bare_tool_name_is_pointed_to_its_namespace(turns):
+    (turn,) = turns("(stock {})", mission_capabilities={"default": {"stock": lambda: 0}}).value
+    assert "stock is not defined. Did you mean tool/stock?" in turn["message"]
+
+
 def test_an_error_says_what_and_where(turns):
     options = {
         "missions": {"default": Mission([ORDERS])},
