@@ -70,9 +70,14 @@ def get(rt: Runtime, holder: Value, key: Value, default: Value = None) -> Value:
     return item(rt, holder, key, default) if kind in VECTORS else default
 
 
+def is_short(key: Any) -> bool:
+    """Whether a string or keyword is small enough to keep in a cache."""
+    return len(key if type(key) is str else key.name) < 100
+
+
 def field_reader(key: str | Keyword) -> Code:
     """`get`, prepared for one key."""
-    return _recent_reader(key) if len(key if type(key) is str else key.name) < 100 else _reader(key)  # type: ignore
+    return _recent_reader(key) if is_short(key) else _reader(key)
 
 
 def _reader(key: str | Keyword) -> Code:

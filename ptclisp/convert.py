@@ -64,7 +64,6 @@ def from_python(data: Any, rt: Budget = FREE) -> Value:
             ):
                 break
         else:
-            rt.charge(len(data))
             return data.copy()
     return _Import(rt).copy(data, 0)
 
@@ -180,20 +179,23 @@ class _Export:
             raise too_nested()
         passing, copy = self.passing, self.copy
         if kind is list or kind is View:
-            items = as_list(self.rt, value)
+            items = value if kind is list else as_list(self.rt, value)
             self.room -= self.holder_size + self.item_size * len(items)
             if self.room < self.next_check or self.room < 0:
                 self.spend(0)
             if len(items) > 8 and (rows := self.flat_rows(items)) is not None:
                 return rows
-            return [x if type(x) in passing else copy(x, depth + 1) for x in items]
+            copied = []
+            for item in items:
+                copied.append(item if type(item) in passing else copy(item, depth + 1))
+            return copied
         data = value if kind is dict else as_dict(self.rt, value)
         self.room -= 2 * (self.holder_size + self.item_size * len(data))
         if self.room < self.next_check or self.room < 0:
             self.spend(0)
         shape = tuple(data) if kind is dict and len(data) < 50 else None
         if shape is None or (layout := self.layouts.get(shape)) is None:
-            layout = self.layout(in_order(self.rt, data))
+            layout = self.small_layout(data) if shape else self.layout(in_order(self.rt, data))
             if shape is not None and len(self.layouts) < 1000:
                 self.layouts[shape] = layout
         result = {}
@@ -223,6 +225,15 @@ class _Export:
             return None
         self.spend(size)
         return list(map(dict, map(zip, repeat(names), rows)))
+
+    def small_layout(self, data: dict[Any, Value]) -> list[tuple[Any, Any]]:
+        pairs = []
+        for key in data:
+            if type(key) is not Keyword or type(self) is not _Export:
+                return self.layout(in_order(self.rt, data))
+            pairs.append((key.name, key))
+        pairs.sort()
+        return pairs
 
     def layout(self, keys: list[Any]) -> list[tuple[Any, Any]]:
         """Each stored key, after the name that it gets."""

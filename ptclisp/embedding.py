@@ -25,13 +25,13 @@ _FRESH = State()
 class Result:
     """`value` is plain Python data, and `text` is what `pr-str` gives, cut at a million characters."""
 
-    __slots__ = ("_raw", "_text", "prints", "prints_truncated", "signal", "tool_calls", "value")
+    __slots__ = ("_calls", "_raw", "_text", "prints", "prints_truncated", "signal", "value")
     value: Any
     # "return" if the program ended with it, and otherwise None.
     signal: str | None
     prints: list[str]
     prints_truncated: bool
-    tool_calls: list[ToolCall]
+    _calls: list[Any]
     _raw: Value
     _text: str | None
 
@@ -41,8 +41,18 @@ class Result:
             self._text = show(self._raw)
         return self._text
 
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        if self._calls and type(self._calls[0]) is tuple:
+            self._calls = _tool_calls(self._calls)
+        return self._calls
+
     def __repr__(self) -> str:
         return f"<Result {show(self._raw, 200)}>"
+
+
+def _tool_calls(calls: list[Any]) -> list[ToolCall]:
+    return list(map(ToolCall._make, calls))
 
 
 def _checked_data(data: Data | None, convert: Any) -> dict[str, Value]:
@@ -65,18 +75,15 @@ def _execute(
         result = Result()
         result.value = to_python(outcome.value, rt.limits.memory_bytes, rt)
     except LispError as error:
-        error.tool_calls, error.prints, error.prints_truncated = tools.calls, rt.prints, rt.shared.truncated
+        error.tool_calls = _tool_calls(tools.calls)
+        error.prints, error.prints_truncated = rt.prints, rt.shared.truncated
         program.locate(error)
         raise
     finally:
         tools.close()
-    result._raw, result._text, result.signal = outcome.value, None, outcome.signal
-    result.prints, result.prints_truncated, result.tool_calls = (
-        outcome.prints,
-        outcome.prints_truncated,
-        tools.calls,
-    )
-    return result, outcome.state
+    result._raw, result.signal, result.prints, result.prints_truncated, state, _ = outcome
+    result._text, result._calls = None, tools.calls
+    return result, state
 
 
 def _run(program: Program, data: Data | None, tools: Toolbox, rt: Runtime) -> Result:

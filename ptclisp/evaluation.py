@@ -67,7 +67,7 @@ def evaluate(
 ) -> Outcome:
     """Run `program`. `data` holds Lisp values. A caller that may want to cancel brings the `runtime`."""
     rt = runtime or Runtime(limits)
-    rt.data, rt.tools, rt.strict_data = data or {}, tools or {}, strict_data
+    rt.data, rt.tools, rt.strict_data = data or {}, {} if tools is None else tools, strict_data
     rt.bundle, rt.definitions, rt.history = program.bundle, dict(state.definitions), state.history
     signal = tool = None
     try:

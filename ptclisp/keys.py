@@ -10,7 +10,7 @@ from typing import Any
 
 from .errors import LispError
 from .limits import MAX_DATA_NESTING
-from .runtime import Budget
+from .runtime import STRIDE, Budget
 from .values import MAPS, Keyword, Moment, Opaque, Ordered, Set, Table, Value, View
 from .vectors import as_list
 from .versions import contents
@@ -108,7 +108,7 @@ def in_order(rt: Budget, entries: dict[Any, Value]) -> list[Any]:
     if len(keys) < 2 or type(entries) is Ordered:
         return keys
     rt.charge(len(keys))
-    kinds = set(map(type, keys))
+    kinds = {*map(type, keys)}
     if len(kinds) == 1 and (kind := kinds.pop()) in _NATIVE_ORDER:
         return sort(rt, keys, _NATIVE_ORDER[kind])
     ranks = []
@@ -140,7 +140,7 @@ def _rank(rt: Budget, key: Any) -> tuple[Any, ...]:
 
 def sort(rt: Budget, items: list[Any], key: Callable[[Any], Any] | None = None) -> list[Any]:
     """Python's own sort, in steps between which the clock is read."""
-    step = _RUN * rt.stride // Budget.stride
+    step = _RUN // STRIDE * rt.stride
     if len(items) <= step:
         return sorted(items, key=key)
     runs = [items[start : start + step] for start in range(0, len(items), step)]

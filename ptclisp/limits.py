@@ -24,8 +24,9 @@ class Limits:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            positive = (type(value) is int or type(value) is float) and 0 < value < 2**63
-            if not positive and (name, value) != ("parallel_timeout_ms", None):
+            if (type(value) is int or type(value) is float) and 0 < value < 2**63:
+                continue
+            if value is not None or name != "parallel_timeout_ms":
                 raise ValueError(f"Limits.{name} must be a positive number, not {value!r}")
 
 

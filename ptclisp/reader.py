@@ -176,10 +176,11 @@ def _scanners(parser: Any) -> tuple[Callable[[str], list[Any]], Callable[[str], 
     It is none of them at the end of the text, and where nothing matches.
     """
     patterns = {terminal.name: terminal.pattern.to_regexp() for terminal in parser.terminals}
-    space, name, key = map(patterns.pop, ("SPACE", "SYMBOL", "KEYWORD"))
+    blank, comment, name, key = map(patterns.pop, ("BLANK", "COMMENT", "SYMBOL", "KEYWORD"))
+    space = f"{blank}*+(?:{comment}(?:{blank}++|{comment})*+|)"
     literals = {kind: patterns.pop(kind) for kind in _LITERALS}
     marks, literal = "|".join(patterns.values()), "|".join(literals.values())
-    tokens = re.compile(rf"((?:{space})*+)(?:({marks})|({name})|({key})|({literal})|[\s\S]+|\Z)")
+    tokens = re.compile(rf"({space})(?:({marks})|({name})|({key})|({literal})|[\s\S]+|\Z)")
     kinds = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in literals.items()))
     return tokens.findall, kinds.fullmatch
 

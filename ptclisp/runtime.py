@@ -276,8 +276,7 @@ class Runtime(Budget):
                 if lock:
                     lock.acquire()
                 self.shared.parked.discard(sys._getframe())
-        if monotonic() > self.deadline or self.shared.ended:
-            raise self.timed_out()
+        self.check_time()
         return result
 
     def _at_home(self, home: Any, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:

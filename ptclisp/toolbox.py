@@ -1,6 +1,7 @@
 """The tools of one `run`, and the record of their calls."""
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from functools import partial
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -15,8 +16,6 @@ Tools = Mapping[str, Callable[..., Any]] | Iterable[Callable[..., Any]]
 
 _RECORDED_CALLS, _RECORDED_BYTES = 10_000, 32_000_000
 _SHORT = 1000
-# Twice as fast as calling the class.
-_new_tuple: Any = tuple.__new__
 _SCALARS = {str, int, float, bool, type(None)}
 
 
@@ -46,7 +45,8 @@ class Toolbox(Mapping[str, Tool]):
 
     def __init__(self, functions: Mapping[str, Callable[..., Any]], waits: Any = None) -> None:
         self.functions, self.waits = functions, waits
-        self.calls: list[ToolCall] = []
+        # The fields of each `ToolCall`. Those are made when a host asks for them.
+        self.calls: list[tuple[Any, ...]] = []
         # The bytes of arguments that may still be recorded.
         self.room = _RECORDED_BYTES
         self._tools: dict[str, Tool] = {}
@@ -63,9 +63,11 @@ class Toolbox(Mapping[str, Tool]):
         spelled = name if name in self.functions else name.replace("-", "_")
         if spelled not in self.functions:
             return default
-        caller = _Caller(self, name, self.functions[spelled])
-        tool = self._tools[name] = Tool(name, caller.call, caller.about.doc, caller.usage)
+        tool = self._tools[name] = _HostTool(self, name, self.functions[spelled])
         return tool
+
+    def __contains__(self, name: Any) -> bool:
+        return self.get(name) is not None
 
     def __getitem__(self, name: str) -> Tool:
         if (tool := self.get(name)) is None:
@@ -86,26 +88,46 @@ class Toolbox(Mapping[str, Tool]):
             self.waits.close()
 
 
-class _Caller:
+class _HostTool(Tool):
     """Calls one function for a toolbox, and records each call there."""
 
-    __slots__ = ("about", "box", "function", "label", "name", "usage")
+    __slots__ = ("about", "box", "function", "unchanged")
 
     def __init__(self, box: Toolbox, name: str, function: Callable[..., Any]) -> None:
         self.box, self.name, self.function = box, name, function
-        self.about, self.label = describe_function(function), f"tool/{name}"
-        self.usage = f"({self.label} {self.about.usage}"
+        self.about = about = describe_function(function)
+        self.doc, self.usage = about.doc, f"(tool/{name} {about.usage}"
+        self.unchanged: dict[Any, frozenset[type]] = about.unchanged
 
-    def call(self, rt: Runtime, given: Value) -> Value:
-        box = self.box
-        arguments = recorded = self.usual_arguments(given)
-        if arguments is None:
-            arguments, recorded = self.any_arguments(rt, given)
+    @property
+    def label(self) -> str:
+        return f"tool/{self.name}"
+
+    def call(self, rt: Runtime, given: Value) -> Value:  # type: ignore[override]
+        box, unchanged = self.box, self.unchanged
+        # A few numbers and short strings of the right types need nothing but their Python names.
+        arguments = recorded = {}
+        for key, value in given.items() if type(given) is dict else ():
+            name = key.others[-1] if type(key) is Keyword else key
+            if type(value) not in unchanged.get(name, ()) or (type(value) is str and len(value) > _SHORT):
+                break
+            arguments[name] = value
+        count = len(arguments)
+        complete = count == len(unchanged) or arguments.keys() >= self.about.required
+        if complete and type(given) is dict and count == len(given):
+            box.room -= _SHORT * count
         else:
-            box.room -= _SHORT * len(arguments)
+            arguments, recorded = self.converted(rt, given)
         started, problem = perf_counter(), None
         try:
-            result = rt.outside(_attempt, self.function, arguments)
+            try:
+                if rt.lock is None and rt.home is None:  # the shorter way, where `outside` has nothing to do
+                    result = self.function(**arguments)
+                else:
+                    result = rt.outside(partial(self.function, **arguments))
+            except Exception as error:
+                result = Raised(error)
+            rt.check_time()
             if type(result) is not dict and type(result) is not list:
                 result = self.settled(rt, result)
             try:
@@ -119,24 +141,10 @@ class _Caller:
             raise
         finally:
             if len(box.calls) < _RECORDED_CALLS:
-                recorded, spent = recorded if box.room >= 0 else None, (perf_counter() - started) * 1000
-                box.calls.append(_new_tuple(ToolCall, (self.name, recorded, spent, problem)))
+                spent = (perf_counter() - started) * 1000
+                box.calls.append((self.name, recorded if box.room >= 0 else None, spent, problem))
 
-    def usual_arguments(self, given: Value) -> dict[str, Any] | None:
-        """A few numbers and short strings of the right types need nothing but their Python names."""
-        if type(given) is not dict:
-            return None
-        arguments: dict[Any, Any] = {}
-        unchanged = self.about.unchanged
-        for key, value in given.items():
-            name: Any = key.others[-1] if type(key) is Keyword else key
-            if type(value) not in unchanged.get(name, ()) or (type(value) is str and len(value) > _SHORT):
-                return None
-            arguments[name] = value
-        complete = len(arguments) == len(unchanged) or arguments.keys() >= self.about.required
-        return arguments if complete and len(arguments) == len(given) else None
-
-    def any_arguments(self, rt: Runtime, given: Value) -> tuple[Any, Any]:
+    def converted(self, rt: Runtime, given: Value) -> tuple[Any, Any]:
         """The keyword arguments, and a copy for the record, since the tool may change its own."""
         try:
             plain, size = to_arguments(given, rt.limits.memory_bytes // 4, rt)
@@ -162,13 +170,6 @@ class Raised(NamedTuple):
     """A tool's own exception, kept apart from those of the evaluation around it."""
 
     error: Exception
-
-
-def _attempt(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
-    try:
-        return function(**arguments)
-    except Exception as error:
-        return Raised(error)
 
 
 def _tool_error(label: str, cause: Exception) -> LispError:

@@ -1,7 +1,7 @@
 """Tools, as the language sees them."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 from .errors import LispError
 from .hints import one_of
@@ -33,6 +33,7 @@ class ToolCaller(Function):
 
     __slots__ = ("name",)
     gives_boolean = False
+    entries: ClassVar[dict[int, Code]] = {}
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -58,7 +59,7 @@ class ToolCaller(Function):
             usage = tool.usage or f"({self.label} {{:name value}})"
             message = f"{self.label} takes one map of named arguments, but got {{}}. Write {usage}."
             raise LispError("type_error", message, arguments)
-        rt.fuel -= 8
+        rt.fuel -= 32  # which pays for a small result too
         try:
             return tool.call(rt, arguments or {})
         except LispError as error:

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from time import monotonic
 from typing import Any
 
@@ -18,7 +18,7 @@ from ..tools import ToolCaller
 from ..values import Keyword, Set, Value
 from . import primitives
 from .names import Names
-from .nodes import NIL, OP_BY_COUNT, Block, Call, Const, Field, Local, Node, Op, Record
+from .nodes import NIL, Binary, Block, Call, Const, Field, Local, Node, Op, Record, Unary
 from .scope import Boxed, Scope
 
 
@@ -96,11 +96,11 @@ class Analyzer:
     def op(self, operation: Any, *arguments: Node, at: Any = None) -> Op:
         """A call of a primitive, or of the builtin with this name whatever a program has shadowed."""
         self.count += 1
-        return OP_BY_COUNT.get(len(arguments), Op)(
-            BUILTINS[operation] if type(operation) is str else operation,
-            [*arguments],
-            (self.source, self.at if at is None else at.at, self.scope.name),
-        )
+        count, site = len(arguments), (self.source, self.at if at is None else at.at, self.scope.name)
+        kind = Unary if count == 1 else Binary if count == 2 else Op
+        if type(operation) is not str:
+            return kind(operation, [*arguments], site, operation.code)
+        return kind(BUILTINS[operation], [*arguments], site, BUILTINS[operation].entries.get(count))
 
     def weight_since(self, count: int) -> int:
         """The fuel that one run of the code analysed since `count` costs."""
@@ -113,14 +113,15 @@ class Analyzer:
             return found if type(found) is Local else self.name(form)
         if kind not in _COMPOUND:
             return self.regex(form) if kind is RegexForm else Const(form)
-        depth, at = self.depth, self.at
-        self.count = count = self.count + len(form)
-        if depth < MAX_SOURCE_NESTING and count < self.next_check:
-            self.depth, self.at = depth + 1, form.at
-        else:
-            self.descend(form.at)
+        outer = self.at
+        self.at = form.at
+        self.depth += 1
+        self.count += len(form)
+        if self.count > self.next_check or self.depth > MAX_SOURCE_NESTING:
+            self.check()
         node = self.call(form, tail) if kind is ListForm else _COMPOUND[kind](self, form, tail)
-        self.depth, self.at = depth, at
+        self.depth -= 1
+        self.at = outer
         return node
 
     def name(self, name: Name) -> Node:
@@ -135,14 +136,18 @@ class Analyzer:
     def descend(self, at: int) -> tuple[int, int]:
         """Go one level in, to the form at this offset. Gives the `depth` and `at` to restore afterwards."""
         outer = self.depth, self.at
-        self.depth, self.at = self.depth + 1, at
+        self.depth, self.at, self.count = self.depth + 1, at, self.count + 1
+        if self.count > self.next_check or self.depth > MAX_SOURCE_NESTING:
+            self.check()
+        return outer
+
+    def check(self) -> None:
         if self.depth > MAX_SOURCE_NESTING:
             message = f"Forms nest at most {MAX_SOURCE_NESTING} deep. Name inner parts with let or defn."
             raise self.error("depth_exceeded", message)
         if monotonic() > self.deadline or self.count > self.most_nodes:
             raise self.too_slow()
         self.next_check = self.count + _UNCHECKED
-        return outer
 
     def too_slow(self) -> LispError:
         return self.error("timeout", "The program takes too long to compile. Make it shorter.")
@@ -172,45 +177,46 @@ class Analyzer:
         if not form:
             return Const([])
         head, site = form[0], (self.source, form.at, self.scope.name)
-        builtin = None
+        operation: Any = None
         if type(head) is Name:
             text = head.text
             if "/" not in text and text not in self.taken:
-                if (builtin := BUILTINS.get(text)) is None and text in SPECIAL_FORMS:
+                if (operation := BUILTINS.get(text)) is None and text in SPECIAL_FORMS:
                     return self.special(SPECIAL_FORMS[text], form, tail)
             elif (special := special_form(text)) and not self.is_shadowed(text):
                 return self.special(special, form, tail)
         elif type(head) is Keyword and 1 < len(form) < 4:
-            return self.field(head, [self.form(form[1])] if len(form) == 2 else self.forms(form[1:]), site)
-        if builtin is None:
-            function: Any = self.form(head)
-            kind = type(function.value) if type(function) is Const else None
-            if kind is ToolCaller:
-                return OP_BY_COUNT.get(len(form) - 1, Op)(function.value, self.forms(form[1:]), site)
-            if kind is not Builtin:
+            return self.field(head, self.form(form[1]), site, form[2:])
+        if operation is None:
+            function = self.form(head)
+            if type(function) is not Const or type(operation := function.value) not in (Builtin, ToolCaller):
                 return Call(function, self.forms(form[1:]), site)
-            builtin = function.value
-        if builtin in INLINED and (node := INLINED[builtin](self, form, site)):
+        if operation in INLINED and (node := INLINED[operation](self, form, site)):
             return node
-        arguments = []
-        for operand in form[1:]:
-            arguments.append(self.form(operand))
-        count = len(arguments)
-        return OP_BY_COUNT.get(count, Op)(builtin, arguments, site, builtin.entries.get(count))
+        if len(form) == 2:
+            return Unary(operation, [self.form(form[1])], site, operation.entries.get(1))
+        if len(form) == 3:
+            return Binary(operation, [self.form(form[1]), self.form(form[2])], site, operation.entries.get(2))
+        return Op(operation, self.forms(form[1:]), site)
 
     def special(self, special: SpecialForm, form: ListForm, tail: Tail) -> Node:
         count = len(form) - 1
         if count < special.least or (special.most is not None and count > special.most):
             raise self.misuse(form, f"cannot take {count} operand{'s' * (count != 1)}", special.reason)
-        mark = self.scope.mark()
+        scope = self.scope
+        mark = scope.mark()
         node = special.code(self, form, tail)
-        self.scope.leave(mark)
+        scope.leave(mark)
         return node
 
-    def field(self, key: str | Keyword, arguments: list[Node], site: Site) -> Node:
-        """`get` with a constant key, from the map and perhaps a default."""
-        kind = Field if len(arguments) == 1 and type(arguments[0]) is Local else OP_BY_COUNT[len(arguments)]
-        return kind(primitives.field(key), arguments, site)
+    def field(self, key: str | Keyword, holder: Node, site: Site, default: list[Any]) -> Node:
+        """`get` with a constant key. `default` has one form, or none."""
+        operation = primitives.field(key)
+        if default:
+            return Binary(operation, [holder, self.form(default[0])], site, operation.code)
+        if type(holder) is Local:
+            return Field(operation, holder, site)
+        return Unary(operation, [holder], site, operation.code)
 
     def vector(self, form: VectorForm, tail: Tail) -> Node:
         items = self.forms(form)
@@ -220,18 +226,12 @@ class Analyzer:
     def map(self, form: MapForm, tail: Tail) -> Node:
         if len(form) % 2:
             raise self.error("parse_error", "A map needs a value for each key, but this one has a key alone.")
-        entries, constant = {}, True
-        parts = iter(form)
+        entries, parts = {}, iter(form)
         for key in parts:
             if (type(key) is not Keyword and type(key) is not str) or key in entries:
                 return self.map_of_any_keys(form, entries)
-            entries[key] = node = self.form(next(parts))
-            constant = constant and type(node) is Const
-        return (
-            Const({key: node.value for key, node in entries.items()})
-            if constant
-            else Record([*entries.items()])
-        )
+            entries[key] = self.form(next(parts))
+        return _record(entries)
 
     def map_of_any_keys(self, form: MapForm, first: dict[Any, Node]) -> Node:
         """A map literal whose `first` entries have been analysed."""
@@ -240,8 +240,7 @@ class Analyzer:
         keys, values = self.distinct_keys(form, items[::2]), items[1::2]
         if len(keys) < len(values):
             return self.op("hash-map", *items)
-        constants = constants_of(values)
-        return Record([*zip(keys, values)]) if constants is None else Const(dict(zip(keys, constants)))
+        return _record(dict(zip(keys, values)))
 
     def set(self, form: SetForm, tail: Tail) -> Node:
         items = self.forms(form)
@@ -261,8 +260,7 @@ class Analyzer:
         return list(keys)
 
     def regex(self, form: RegexForm) -> Node:
-        # For its look at the clock: one pattern can take as long as thousands of other forms.
-        self.depth, self.at = self.descend(form.at)
+        self.check()  # one pattern can take as long as thousands of other forms
         try:
             pattern = compile_pattern(form.text)
         except LispError as error:
@@ -275,7 +273,12 @@ class Analyzer:
         return Const(pattern)
 
 
-def constants_of(nodes: list[Node]) -> list[Any] | None:
+def _record(entries: dict[Any, Node]) -> Node:
+    constants = constants_of(entries.values())
+    return Record([*entries.items()]) if constants is None else Const(dict(zip(entries, constants)))
+
+
+def constants_of(nodes: Iterable[Node]) -> list[Any] | None:
     values = []
     for node in nodes:
         if type(node) is not Const:

@@ -14,7 +14,7 @@ from ..values import Value
 from .functions import Closure, Lambda
 from .liveness import last_readers
 from .nodes import (
-    VALUES,
+    BOTH,
     Block,
     Call,
     Cond,
@@ -209,7 +209,7 @@ class _Writer:
         self.enter(f"for {each} in rt.pace({items}, {node.weight}):", node.site)
         if isinstance(node.keeps, Node):
             self.emit(node.body, _DISCARD)
-        elif node.keeps is VALUES:
+        elif type(node.keeps) is str:
             self.line(f"{kept}.append({self.operand(node.body)})")
         else:
             self.line(f"{item} = {each}")
@@ -217,7 +217,7 @@ class _Writer:
             self.line(f"{kept}.append({each})")
             self.indent -= 1
         self.indent -= 1
-        self.line(to + kept)
+        self.line(f"{to}{items}, {kept}" if node.keeps is BOTH else to + kept)
         self.let_go(None if isinstance(node.keeps, Const) else kept, to)
 
     def let_go(self, variable: str | None, to: str) -> None:

@@ -137,14 +137,15 @@ class Recur(Node):
         return _AGAIN
 
 
-VALUES = "values"
+VALUES, BOTH = "values", "items and values"
 
 
 class Each(Node):
     """Runs `body` with each item of a collection in `slot`. `reader` makes a list of what `items` gives.
 
     It gives a list of what it `keeps`: the body's `VALUES`, or the items for which those are True, or False.
-    Or `keeps` is a constant or local that it gives at the end, which a `Stop` may bring early.
+    `BOTH` gives the list of items and the list of values. Or `keeps` is a constant or local that it gives at
+    the end, which a `Stop` may bring early.
     """
 
     __slots__ = ("body", "heat", "hot", "items", "keeps", "reader", "site", "slot", "weight")
@@ -177,7 +178,7 @@ class Each(Node):
                 frame[slot] = items
                 return self.hot(frame)
         kept, paced = [], frame[0].pace(items, self.weight)
-        if keeps is VALUES:
+        if type(keeps) is str:
             for item in paced:
                 frame[slot] = item
                 kept.append(body.run(frame))
@@ -192,7 +193,7 @@ class Each(Node):
                 if body.run(frame) is _STOP:
                     break
             return keeps.run(frame)
-        return kept
+        return (items, kept) if keeps is BOTH else kept
 
 
 class Stop(Node):
@@ -239,7 +240,8 @@ class Unary(Op):
     __slots__ = ()
 
     def run(self, frame: Frame) -> Value:
-        a = self.arguments[0].run(frame)
+        (first,) = self.arguments
+        a = frame[first.slot] if type(first) is Local else first.run(frame)
         rt = frame[0]
         rt.fuel = room = rt.fuel - 1
         try:
@@ -257,7 +259,7 @@ class Binary(Op):
     def run(self, frame: Frame) -> Value:
         first, second = self.arguments
         a = first.run(frame)
-        b = second.run(frame)
+        b = second.value if type(second) is Const else second.run(frame)
         rt = frame[0]
         rt.fuel = room = rt.fuel - 1
         try:
@@ -269,19 +271,20 @@ class Binary(Op):
             raise
 
 
-OP_BY_COUNT: dict[int, type[Op]] = {1: Unary, 2: Binary}
-
-
 class Field(Op):
     """A constant key, read from a local. The operation's constants are the key's spellings."""
 
-    __slots__ = ()
+    __slots__ = ("slot", "spellings")
+
+    def __init__(self, operation: Any, holder: Local, site: Site) -> None:
+        self.operation, self.arguments, self.site = operation, [holder], site
+        self.code, self.slot, self.spellings = operation.code, holder.slot, operation.constants
 
     def run(self, frame: Frame) -> Value:
-        holder = frame[self.arguments[0].slot]  # type: ignore[attr-defined]
+        holder = frame[self.slot]
         if type(holder) is not dict:
             return Op.run(self, frame)
-        for name in self.operation.constants:
+        for name in self.spellings:
             if name in holder:
                 return holder[name]
         return None
@@ -298,7 +301,7 @@ class Record(Node):
     def run(self, frame: Frame) -> Value:
         record = {}
         for key, node in self.entries:
-            record[key] = node.run(frame)
+            record[key] = frame[node.slot] if type(node) is Local else node.run(frame)
         frame[0].fuel -= len(record)
         return record
 
@@ -330,7 +333,7 @@ def _generated(node: Loop | Each) -> Any:
 
 
 class Primitive:
-    """An operation that programs cannot name. Its shortcut sees `constants` after the arguments.
+    """An operation that programs cannot name. Its shortcuts, one a line, see `constants` after the arguments.
 
     Most code never gets hot, so a shortcut that takes work to write is a function of the two counts.
     """
@@ -348,7 +351,7 @@ class Primitive:
 
     def shortcuts(self, count: int) -> Sequence[str]:
         text = self.fast if isinstance(self.fast, str) else self.fast(count, len(self.constants))
-        return [text] if text else []
+        return text.splitlines()
 
 
 NIL = Const(None)

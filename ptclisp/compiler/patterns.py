@@ -43,23 +43,29 @@ def take_apart(an: Analyzer, pattern: Any, whole: Local, steps: list[Step], rest
 
 
 def _vector(an: Analyzer, pattern: VectorForm, whole: Local, steps: list[Step]) -> None:
-    parts = list(pattern)
+    parts = pattern
     if len(parts) > 1 and parts[-2] is _AS:
         take_apart(an, parts[-1], whole, steps)
-        del parts[-2:]
+        parts = parts[:-2]
     parts, rest = split_rest(an, parts)
-    items = hold(an, an.op(primitives.sequential(bool(rest)), whole), steps)
+    # Each name checks the value for itself, which for a few of them is the shorter way.
+    if rest or not 0 < len(parts) < 5 or _is_unused(parts[-1]):
+        whole = hold(an, an.op(primitives.sequential(bool(rest)), whole), steps)
     for index, part in enumerate(parts):
-        if type(part) is not Name or part.text != "_":
-            bind(an, part, an.op("nth", items, Const(index)), steps)
+        if not _is_unused(part):
+            bind(an, part, an.op(primitives.element(index), whole), steps)
     if rest:
-        take_apart(an, rest[0], hold(an, an.op("nthnext", items, Const(len(parts))), steps), steps, rest=True)
+        take_apart(an, rest[0], hold(an, an.op("nthnext", whole, Const(len(parts))), steps), steps, rest=True)
+
+
+def _is_unused(pattern: Any) -> bool:
+    return type(pattern) is Name and pattern.text == "_"
 
 
 def split_rest(an: Analyzer, parts: list[Any]) -> tuple[list[Any], list[Any]]:
     """The patterns before `&`, and the one after it if there is one."""
     for index, part in enumerate(parts):
-        if is_ampersand(part):
+        if type(part) is Name and part.text == "&":
             if index != len(parts) - 2:
                 raise an.error(
                     "invalid_form", "& takes exactly one pattern after it, as in [x & more].", part
@@ -87,13 +93,11 @@ def _map(an: Analyzer, pattern: MapForm, whole: Local, steps: list[Step]) -> Non
             continue
         for target, key in _listed(an, left, right) if type(left) is Keyword else [(left, right)]:
             an.count += 2
-            default = (
-                [an.form(defaults[target.text])] if type(target) is Name and target.text in defaults else []
-            )
+            default = [defaults[target.text]] if type(target) is Name and target.text in defaults else []
             if type(key) in (str, Keyword):
-                value = an.field(key, [whole, *default], an.site())
+                value = an.field(key, whole, an.site(), default)
             else:
-                value = an.op("get", whole, an.form(key), *default)
+                value = an.op("get", whole, *an.forms([key, *default]))
             bind(an, target, value, steps)
 
 

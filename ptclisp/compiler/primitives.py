@@ -3,7 +3,7 @@
 from functools import cache, lru_cache
 from typing import Any
 
-from ..access import field_reader, items_of
+from ..access import field_reader, is_short, items_of
 from ..errors import LispError
 from ..hints import one_of
 from ..keys import box
@@ -11,10 +11,13 @@ from ..maps import find, spellings
 from ..printer import endless_error
 from ..runtime import Runtime
 from ..values import ABSENT, MAPS, VECTORS, Endless, Keyword, Set, Symbol, Value
+from ..vectors import item
 from .functions import Closure, Lambda, Overloads
 from .nodes import Primitive
 
 _INLINE_ITEMS = 12
+_ELEMENT = """{0:list} && len({0}) > {1} -> {0}[{1}]
+{0:view} && {0}.stop - {0}.start > {1} && (r := {0}.base.data) -> r[{0}.start + {1}]"""
 
 
 def _slots(count: int, start: int = 0) -> list[str]:
@@ -33,7 +36,7 @@ VECTOR = Primitive(
 
 def field(key: str | Keyword) -> Primitive:
     """`get` with a constant key. It takes the map, and may take a default."""
-    return (_field if len(key.name if isinstance(key, Keyword) else key) < 100 else _field.__wrapped__)(key)
+    return _field(key) if is_short(key) else _field.__wrapped__(key)
 
 
 @lru_cache(maxsize=1024)  # programs name the same few fields again and again
@@ -89,6 +92,19 @@ def sequential(has_rest: bool) -> Primitive:
         raise LispError("destructure_error", f"A [...] pattern needs a vector, but got {{}}.{advice}", value)
 
     return Primitive(check, "{0:list} -> {0}")
+
+
+@lru_cache(maxsize=64)
+def element(index: int) -> Primitive:
+    """One name of a `[a b]` pattern."""
+    check = sequential(False).code
+
+    def read(rt: Runtime, value: Value) -> Value:
+        if type(value) is list and index < len(value):
+            return value[index]
+        return item(rt, check(rt, value) or [], index)
+
+    return Primitive(read, _ELEMENT, [index])
 
 
 def _named_arguments(rt: Runtime, values: Value) -> Value:

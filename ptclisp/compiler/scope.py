@@ -43,8 +43,9 @@ class Scope:
 
     def leave(self, mark: tuple[int, int]) -> None:
         count, self.next = mark
-        while len(self.shadowed) > count:
-            name, self.names[name] = self.shadowed.pop()
+        shadowed = self.shadowed
+        while len(shadowed) > count:
+            name, self.names[name] = shadowed.pop()
 
     def find(self, name: str) -> Local | None:
         found = self.names.get(name) or self.captured.get(name)

@@ -14,6 +14,7 @@ from .maps import hash_map
 from .transforming import map_
 
 _ASCENDING, _DESCENDING = keyword("asc"), keyword("desc")
+_BOOLEANS, _TEXTS = {bool}, ({str}, {Keyword})
 
 
 @builtin("compare")
@@ -26,10 +27,10 @@ def compare_(rt: Runtime, x: Value, y: Value) -> int:
 
 def _native(keys: list[Value]) -> list[Any] | None:
     """The keys in a form that Python's own comparison orders rightly, if there is one."""
-    kinds = set(map(type, keys))
-    if kinds <= NUMBERS or kinds == {bool}:
+    kinds = {*map(type, keys)}
+    if kinds <= NUMBERS or kinds == _BOOLEANS:
         return keys
-    if kinds in ({str}, {Keyword}):
+    if kinds in _TEXTS:
         texts = keys if str in kinds else [key.name for key in keys]
         # Long texts are compared one pair at a time, between readings of the clock.
         return texts if max(map(len, texts)) < 10_000 else None
@@ -92,7 +93,10 @@ def sort_by(rt: Runtime, key: KeyFn, comparator: Value, coll: Items) -> Value:
 
 @builtin("sort-by")
 def sort_by_naturally(rt: Runtime, key: KeyFn, coll: Items) -> Value:
-    return sort_by(rt, key, _ASCENDING, coll)
+    keys = map_(rt, key, rt.pace(coll, 2))
+    if len(keys) < 1000 and _native(keys) is keys:
+        return list(map(coll.__getitem__, sorted(range(len(keys)), key=keys.__getitem__)))
+    return list(map(coll.__getitem__, _positions(rt, _ASCENDING, keys)))
 
 
 def order_keys(rt: Runtime, comparator: Value, data: dict[Any, Value]) -> Ordered:

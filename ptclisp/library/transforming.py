@@ -1,13 +1,15 @@
 """Transforming sequences"""
 
+from collections.abc import Iterable
 from itertools import chain
+from typing import Any
 
 from ..access import caller, items_of
 from ..equality import equal
 from ..errors import wrong
 from ..keys import box_all
 from ..runtime import Runtime
-from ..values import Endless, Value
+from ..values import Endless, Function, Value
 from .declare import (
     BUILTINS,
     CONSTANTS,
@@ -28,26 +30,45 @@ from .sequences import joined_items, take
 # Results are gathered in a named list, never a comprehension: that is where live memory is looked for.
 
 
+class Mapped(Function):
+    """Stands for a function that has been called on each item already. Only `map_` can use it."""
+
+    __slots__ = ("results",)
+
+    def __init__(self, results: list[Value]) -> None:
+        self.results = results
+
+    def entry(self, rt: Any, count: int, calls: int = 1) -> Any:
+        return self
+
+
 @builtin("map mapv", transducer=1)
 def map_(rt: Runtime, f: Fn1, coll: Each) -> Value:
     """f of each item. With several collections, f takes one item of each, until the shortest ends.
     (map + [1 2] [10 20]) ; => [11 22]
     """
-    if names := getattr(f, "spellings", None):  # a field's reader, which makes nothing new
-        if len(names) == 2:
-            a, b = names
-            return [(x[a] if a in x else x.get(b)) if type(x) is dict else f(rt, x) for x in coll]
-        a, b, c, d = names
-        return [
-            (x[a] if a in x else x[b] if b in x else x[c] if c in x else x.get(d))
-            if type(x) is dict
-            else f(rt, x)
-            for x in coll
-        ]
+    if isinstance(f, Mapped):
+        return f.results
+    if hasattr(f, "spellings"):
+        return _column(rt, f, coll)
     results = []
     for item in coll:
         results.append(f(rt, item))
     return results
+
+
+def _column(rt: Runtime, read: Any, rows: Iterable[Value]) -> list[Value]:
+    """What a field's reader gives for each row. It makes nothing new, so a comprehension will do."""
+    if len(read.spellings) == 2:
+        a, b = read.spellings
+        return [(x[a] if a in x else x.get(b)) if type(x) is dict else read(rt, x) for x in rows]
+    a, b, c, d = read.spellings
+    return [
+        (x[a] if a in x else x[b] if b in x else x[c] if c in x else x.get(d))
+        if type(x) is dict
+        else read(rt, x)
+        for x in rows
+    ]
 
 
 @builtin("map")

@@ -15,7 +15,7 @@ from ..nodes import Const, Node, Op
 def _get(an: Analyzer, form: ListForm, site: Site) -> Node | None:
     if len(form) not in (3, 4) or type(form[2]) not in (str, Keyword):
         return None
-    return an.field(form[2], an.forms([form[1], *form[3:]]), site)
+    return an.field(form[2], an.form(form[1]), site, form[3:])
 
 
 def _get_in(an: Analyzer, form: ListForm, site: Site) -> Node | None:
@@ -27,7 +27,7 @@ def _get_in(an: Analyzer, form: ListForm, site: Site) -> Node | None:
         default = form[3:] if depth == len(form[2]) else []
         an.count += 2
         if type(key) in (str, Keyword):
-            node = an.field(key, [node, *an.forms(default)], site)
+            node = an.field(key, node, site, default)
         else:
             node = an.op("get", node, *an.forms([key, *default]))
     return node

@@ -23,7 +23,8 @@ def binding_pairs(an: Analyzer, form: ListForm) -> list[tuple[Any, Any]]:
         raise an.misuse(form, "needs its bindings in [ ]", at=bindings)
     if len(bindings) % 2:
         raise an.misuse(form, "needs a value for each name in its bindings", at=bindings)
-    return list(zip(bindings[::2], bindings[1::2]))
+    parts = iter(bindings)
+    return [*zip(parts, parts)]
 
 
 @special("(let [pattern value ...] body ...)", 1)
@@ -103,7 +104,9 @@ def function_body(an: Analyzer, params: Any, body: list[Any], arguments: list[Lo
         slots.append(argument.slot)
         if pattern is _NUMBERED[0]:
             an.scope.bind("%", argument)
-        take_apart(an, pattern, argument, steps, is_rest)
+            an.scope.bind("%1", argument)
+        else:
+            take_apart(an, pattern, argument, steps, is_rest)
     target = Target(slots)
     if len(body) == 1:
         node = an.form(body[0], target)

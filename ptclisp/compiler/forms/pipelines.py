@@ -1,17 +1,19 @@
-"""`map`, `filter` and `reduce` over a function that is written in place, as loops with no calls.
+"""`map`, `filter`, `reduce` and their kin over a function that is written in place, as loops with no calls.
 
 These are the commonest steps of a program. Making a function and calling it costs more than most such bodies.
 """
 
-from functools import partial
 from typing import Any
 
 from ...errors import Site
 from ...library import BUILTINS
+from ...library.transforming import Mapped
 from ...reader import ListForm, Name, ShortFn, VectorForm
+from ...runtime import Runtime
+from ...values import Value
 from .. import primitives
 from ..analyzer import INLINED, Analyzer
-from ..nodes import NIL, VALUES, Block, Cond, Each, Local, Node, Step, Stop
+from ..nodes import BOTH, NIL, VALUES, Block, Cond, Each, Local, Node, Primitive, Step, Stop, Unary
 from ..patterns import hold, is_ampersand
 from .functions import function_body, short_function_parts
 
@@ -29,10 +31,10 @@ def _written_in_place(an: Analyzer, form: Any, count: int) -> tuple[Any, list[An
     return (params, body) if len(params) == count and (count == 1 or not is_ampersand(params[0])) else None
 
 
-def _each(keeps: Any, reader: Any, an: Analyzer, form: ListForm, site: Site, *before: Local) -> Each | None:
+def _each(
+    an: Analyzer, form: ListForm, site: Site, parts: Any, keeps: Any, reader: Any, *before: Local
+) -> Each:
     """A loop over the last operand. Its function takes what is in `before`, and then the item."""
-    if len(form) != 3 + len(before) or not (parts := _written_in_place(an, form[1], 1 + len(before))):
-        return None
     items, scope = an.form(form[-1]), an.scope
     mark, count = scope.mark(), an.count
     item = scope.local()
@@ -43,13 +45,39 @@ def _each(keeps: Any, reader: Any, an: Analyzer, form: ListForm, site: Site, *be
     return Each(keeps, reader, items, item.slot, body, an.weight_since(count), site)
 
 
+def _inline(name: str, keeps: Any) -> None:
+    reader = primitives.items(name)
+
+    def expand(an: Analyzer, form: ListForm, site: Site) -> Node | None:
+        parts = len(form) == 3 and _written_in_place(an, form[1], 1)
+        return _each(an, form, site, parts, keeps, reader) if parts else None
+
+    INLINED[BUILTINS[name]] = expand
+
+
+def _map_first(name: str) -> None:
+    """For a builtin that begins by mapping its function over its collection."""
+    builtin, reader = BUILTINS[name], primitives.items(name)
+
+    def finish(rt: Runtime, both: Any) -> Value:
+        return builtin.entry(rt, 2)(rt, Mapped(both[1]), both[0])
+
+    operation = Primitive(finish)
+
+    def expand(an: Analyzer, form: ListForm, site: Site) -> Node | None:
+        parts = len(form) == 3 and _written_in_place(an, form[1], 1)
+        return Unary(operation, [_each(an, form, site, parts, BOTH, reader)], site, finish) if parts else None
+
+    INLINED[builtin] = expand
+
+
 def _reduce(an: Analyzer, form: ListForm, site: Site) -> Node | None:
-    if len(form) != 4 or not _written_in_place(an, form[1], 2):
+    if len(form) != 4 or not (parts := _written_in_place(an, form[1], 2)):
         return None
     steps: list[Step] = []
     mark = an.scope.mark()
     so_far = hold(an, an.form(form[2]), steps)
-    loop: Any = _each(so_far, primitives.items("reduce"), an, form, site, so_far)
+    loop = _each(an, form, site, parts, so_far, primitives.items("reduce"), so_far)
     an.scope.leave(mark)
     finish = Block([(so_far.slot, an.op("unreduced", so_far))], Stop())
     loop.body = Block([(so_far.slot, loop.body)], Cond([(an.op("reduced?", so_far), finish)], NIL))
@@ -57,5 +85,8 @@ def _reduce(an: Analyzer, form: ListForm, site: Site) -> Node | None:
 
 
 INLINED[BUILTINS["reduce"]] = _reduce
-for _name, _keeps in ("map", VALUES), ("filter", True), ("remove", False):
-    INLINED[BUILTINS[_name]] = partial(_each, _keeps, primitives.items(_name))
+_inline("map", VALUES)
+_inline("filter", True)
+_inline("remove", False)
+for _name in ("distinct-by", "group-by", "keep", "mapcat", "sort-by", "sum-by"):
+    _map_first(_name)
