@@ -12,6 +12,7 @@ from typing import Any
 
 from .access import caller
 from .values import ABSENT, INTERNED, Keyword, Reduced, Regex, Set, Table, View
+from .vectors import changed_in_place
 from .versions import write
 
 # Either fixed shortcuts for each number of arguments, or a function of that number.
@@ -69,6 +70,7 @@ NAMES = {
         "Reduced": Reduced,
         "Regex": Regex,
         "caller": caller,
+        "changed_in_place": changed_in_place,
         "setitem": operator.setitem,
         "references": sys.getrefcount,
         "write": write,

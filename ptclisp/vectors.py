@@ -87,6 +87,22 @@ def replace(rt: Budget, vector: Any, index: int, value: Value) -> Value:
     return View(write(view.base, index, view.base.data[index], value), view.start, view.stop)
 
 
+def changed_in_place(view: View, added: int) -> Value:
+    """What hot code goes on with, after writing to the list of a view that nothing else holds.
+
+    A plain list is faster, but the next write that is not in place has to copy it. So the view stays until
+    enough writes have paid for that copy.
+    """
+    base = view.base
+    view.stop += added
+    if view.start or view.stop < len(base.data):
+        return view
+    if not base.writes_left:
+        return base.data
+    base.writes_left -= 1
+    return view
+
+
 def _writable(rt: Budget, vector: Any) -> View:
     # A queue would otherwise keep every item that ever passed through it.
     if type(vector) is View and vector.base.owner is rt.owner and 4 * vector.start < 3 * vector.stop:

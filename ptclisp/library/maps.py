@@ -195,10 +195,9 @@ BUILTINS["assoc"].in_place[3] = [
     "{0:table} && {0:unshared} && {0}.owner is rt.owner && "
     + _ITS_OWN_KEY.replace("DATA", "{0}.data")
     + " -> setitem({0}.data, {1}, {2}) or {0}",
-    # Back to a plain list, if the view covers all of it.
     "{0:view} && {0:unshared} && references({0}.base) == 2 && {0}.base.owner is rt.owner && {1:int}"
     " && 0 <= {1} < {0}.stop - {0}.start -> setitem({0}.base.data, {0}.start + {1}, {2})"
-    " or ({0} if {0}.start or {0}.stop < len({0}.base.data) else {0}.base.data)",
+    " or changed_in_place({0}, 0)",
 ]
 
 

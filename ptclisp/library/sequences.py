@@ -22,6 +22,7 @@ _LONG_REST = "{0:view} && {0}.stop - {0}.start > 32 -> View({0}.base, {0}.start 
 
 
 def _without_first(coll: str, n: str) -> list[str]:
+    """Shortcuts that drop n items, given the positions of the two arguments."""
     cases = [
         "{C:list} && {N:int} && 0 <= {N} && len({C}) < 32 -> {C}[{N} :]",
         "{C:view} && {N:int} && 0 <= {N} < {C}.stop - {C}.start - 32"
@@ -324,9 +325,8 @@ def conj(rt: Runtime, coll: Value, x: Value) -> Value:
 
 BUILTINS["conj"].in_place[2] = [
     "{0:list} && {0:unshared} -> {0}.append({1}) or {0}",
-    # Back to a plain list, once no other view shares it.
     "{0:view} && {0:unshared} && references({0}.base) == 2 && {0}.base.owner is rt.owner && not {0}.start"
-    " && {0}.stop == len({0}.base.data) -> {0}.base.data.append({1}) or {0}.base.data",
+    " && {0}.stop == len({0}.base.data) -> {0}.base.data.append({1}) or changed_in_place({0}, 1)",
     "type({0}) is Set && {0:unshared} && {1:word} or {1:small} && references({0}.members) == 2"
     " && type(r := {0}.members) is dict or type(r) is Table and r.owner is rt.owner and (r := r.data)"
     " -> setitem(r, {1}, None) or (r := None) or {0}",

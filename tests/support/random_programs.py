@@ -120,6 +120,9 @@ _EDITS = {
         "(into {} [{}])",
         "(conj (subvec {} 1) {})",
         "(assoc (drop 1 (conj {} 0)) 0 {})",
+        "(update {} 0 + {})",
+        "(reduce (fn [v n] (assoc v 0 n)) {} (range {}))",
+        "(reduce (fn [v n] (conj v n)) {} (range {}))",
     ],
     "(zipmap (range {}) (range))": [
         "(assoc {} {} 1)",
@@ -164,6 +167,10 @@ def edits(rng):
                 lambda: f"(reduce (fn [{x} i] {part(x)}) {part()} [1 2])",
                 lambda: f"(last (map (fn [{x}] {part(x)}) [{part()} {part()}]))",
                 lambda: f"(last (filter (fn [{x}] {part(x)}) [{part()} {part()}]))",
+                lambda: f"(last (keep (fn [{x}] {part(x)}) [{part()} {part()}]))",
+                lambda: f"(last (sort-by (fn [{x}] (count {part(x)})) [{part()} {part()}]))",
+                lambda: f"(let [[{x} {y}] [{part()} {part()}]] {part(x, y)})",
+                lambda: f"(let [{y} {rng.choice(names)} {x} {y}] {part(x, y)})",
                 lambda: f"(get-in {{:p {part()} :q [{part()}]}} {rng.choice(['[:p]', '[:q 0]'])})",
                 lambda: f"(cond-> {part()} (odd? {number(names)}) (as-> {x} {part(x)}))",
             ]

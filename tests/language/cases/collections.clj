@@ -18,6 +18,8 @@
 (count (reduce (fn [v i] (concat v [i])) [] (range 100000))) ; => 100000
 (count (reduce (fn [v i] (into (pop v) [i i])) [0] (range 100000))) ; => 100001
 (count (reduce (fn [v i] (concat [i i] (rest v))) [0] (range 100000))) ; => 100001
+(count (reduce (fn [v i] (-> v (update i inc) (assoc 0 i))) (vec (range 200000)) (range 100000))) ; => 200000
+(count (reduce (fn [v i] (-> v pop (conj i) (conj i))) (vec (range 200000)) (range 100000))) ; => 300000
 (count (reduce dissoc (zipmap (range 100000) (range)) (range 99999))) ; => 1
 (count (reduce (fn [m i] (merge m {i i})) {} (range 60000))) ; => 60000
 (count (:k (reduce (fn [m i] (update-in m [:k i] (fnil inc 0))) {} (range 60000)))) ; => 60000
