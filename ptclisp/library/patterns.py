@@ -24,8 +24,11 @@ _recent: dict[str, Any] = {}
 # A search holds the interpreter's lock for this many seconds, since letting go of it is slow on a busy
 # host. One that needs longer starts again without it, so that the host's other threads go on.
 _BRIEF = 0.02
-# A match keeps a record of each turn of a repeated group, and can fill this many bytes a second with them.
-_REPEATED_GROUP, _FILL_RATE = re.compile(r"(?:\)|\\X)\s*[*+{]"), 2e9
+# A match keeps a record of each turn of a repeated group, grapheme or back reference. Under (?x), space or a
+# comment may stand before the sign that repeats it.
+_REPEATED_GROUP = re.compile(r"(?:\)|\\X|\\[0-9]+|\\g<\w+>)\s*[*+{#]")
+# It can fill this many bytes a second with those records.
+_FILL_RATE = 2e9
 
 
 def compile_pattern(source: str) -> Regex:

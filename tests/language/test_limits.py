@@ -138,8 +138,17 @@ def test_a_long_match_lets_other_threads_run():
         other.join()
 
 
-@pytest.mark.parametrize("find", ["re-find", "re-seq"])
-def test_one_match_cannot_fill_the_memory(find):
+@pytest.mark.parametrize(
+    ("find", "pattern"),
+    [
+        ("re-find", "(?:((a))|b)*[cd]"),
+        ("re-seq", "(?:((a))|b)*[cd]"),
+        ("re-find", r"(a)\1*[cd]"),
+        ("re-find", "(?x)(a|b) # either\n *[cd]"),
+    ],
+)
+def test_one_match_cannot_fill_the_memory(find, pattern):
+    program = f'({find} #"{pattern}" data/text)'
     script = f"""
 import ptclisp
 from ptclisp.memory import peak_memory
@@ -147,7 +156,7 @@ data, limits = {{"text": "a" * 20_000_000}}, ptclisp.Limits(memory_bytes=40_000_
 assert ptclisp.run('(count ({find} #"[ab]+" data/text))', data=data, limits=limits).value
 before = peak_memory()
 try:
-    ptclisp.run('({find} #"(?:((a))|b)*[cd]" data/text)', data=data, limits=limits)
+    ptclisp.run({program!r}, data=data, limits=limits)
 except ptclisp.LispError as error:
     print(peak_memory() - before, error.reason, error.message)
 """
