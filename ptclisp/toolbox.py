@@ -1,7 +1,6 @@
 """The tools of one `run`, and the record of their calls."""
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
-from functools import partial
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -15,6 +14,7 @@ from .values import Keyword, Value
 Tools = Mapping[str, Callable[..., Any]] | Iterable[Callable[..., Any]]
 
 _RECORDED_CALLS, _RECORDED_BYTES = 10_000, 32_000_000
+# An argument of up to this many characters is passed as it is, and counted as this many bytes.
 _SHORT = 1000
 _SCALARS = {str, int, float, bool, type(None)}
 
@@ -120,14 +120,11 @@ class _HostTool(Tool):
             arguments, recorded = self.converted(rt, given)
         started, problem = perf_counter(), None
         try:
-            try:
-                if rt.lock is None and rt.home is None:  # the shorter way, where `outside` has nothing to do
-                    result = self.function(**arguments)
-                else:
-                    result = rt.outside(partial(self.function, **arguments))
-            except Exception as error:
-                result = Raised(error)
-            rt.check_time()
+            if rt.lock is None and rt.home is None:  # the shorter way, where `outside` has nothing to do
+                result = _attempt(self.function, arguments)
+                rt.check_time()
+            else:
+                result = rt.outside(_attempt, self.function, arguments)
             if type(result) is not dict and type(result) is not list:
                 result = self.settled(rt, result)
             try:
@@ -170,6 +167,13 @@ class Raised(NamedTuple):
     """A tool's own exception, kept apart from those of the evaluation around it."""
 
     error: Exception
+
+
+def _attempt(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+    try:
+        return function(**arguments)
+    except Exception as error:
+        return Raised(error)
 
 
 def _tool_error(label: str, cause: Exception) -> LispError:

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+import traceback
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
@@ -151,6 +152,14 @@ def test_a_tools_exception_is_a_lisp_error_with_its_cause():
     error = failure("(tool/t)", tools={"t": lambda: {}["who"]})
     assert (error.reason, error.message) == ("tool_error", "tool/t failed: 'who' was not found")
     assert isinstance(error.__cause__, KeyError) and error.tool_calls[0].error == error.message
+
+
+def test_a_tools_exception_keeps_its_traceback_under_deep_recursion():
+    def broken():
+        raise ValueError("no")
+
+    error = failure("(defn f [n] (if (zero? n) (tool/broken) (inc (f (dec n))))) (f 2000)", tools=[broken])
+    assert traceback.extract_tb(error.__cause__.__traceback__)[-1].name == "broken"
 
 
 def test_a_missing_tool_is_found_before_any_tool_runs():
