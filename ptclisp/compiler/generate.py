@@ -89,7 +89,7 @@ class _Writer:
         try:
             self.last_readers = last_readers(body)
             self.emit(body, _RETURN)
-        except _TooLarge:
+        except (_TooLarge, RecursionError):  # writing takes several times the stack that running does
             return False
         return True
 

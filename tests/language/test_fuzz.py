@@ -64,6 +64,21 @@ def test_programs_agree_when_hot():
         assert_same_when_hot("", typed(rng))
 
 
+def test_a_function_written_in_place_does_what_a_named_one_does():
+    builtins = ["map", "filter", "remove", "keep", "mapcat", "sort-by", "group-by", "sum-by", "distinct-by"]
+    functions = ["#(do %)", "#(:a %)", "#(inc %)", "#(vector % %)", "(fn [[a b]] b)", "(fn [{:keys [a]}] a)", "(fn [x])",
+                 "(fn [x] (if (and (int? x) (< 0 x 5)) (recur (inc x)) x))"]  # fmt: skip
+    for rng in rounds(600):
+        name, function, items = rng.choice(builtins), rng.choice(functions), call(rng)[0][0]
+        named = outcome(f"(let [f {function} items {items}] ({name} f items))")
+        assert outcome(f"(let [items {items}] ({name} {function} items))") == named
+        assert_same_when_hot(f"items {items}", f"({name} {function} items)")
+
+
+def test_code_too_deep_to_generate_still_runs_when_hot():
+    assert_same_when_hot("m {:a 1}", f"(-> m {'(get-in [:a :b :c :d :e :f :g]) ' * 60})")
+
+
 def test_changes_in_place_are_never_seen():
     for rng in rounds(200):
         assert_same_when_hot(*edits(rng))

@@ -28,7 +28,7 @@ def _written_in_place(an: Analyzer, form: Any, count: int) -> tuple[Any, list[An
         params, body = form[1], form[2:]
     else:
         return None
-    return (params, body) if len(params) == count and (count == 1 or not is_ampersand(params[0])) else None
+    return (params, body) if len(params) == count and not is_ampersand(params[0]) else None
 
 
 def _each(

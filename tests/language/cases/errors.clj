@@ -35,3 +35,4 @@
 (let [[_ b] [1 2]] _) ; !! unbound_var: Give it a name
 (.between ChronoUnit/DAYS 1 2) ; !! unsupported_method: .toEpochDay
 (re-pattern "[acegikmoqsuwy]{9000}") ; !! invalid_regex: too large
+(sort-by (fn [&] 1) [1]) ; !! invalid_form: & takes exactly one pattern
