@@ -227,6 +227,8 @@ class _Export:
         return list(map(dict, map(zip, repeat(names), rows)))
 
     def small_layout(self, data: dict[Any, Value]) -> list[tuple[Any, Any]]:
+        """`layout`, in fewer steps for keywords that just become their names, as they do in no subclass."""
+        self.rt.charge(len(data))
         pairs = []
         for key in data:
             if type(key) is not Keyword or type(self) is not _Export:

@@ -183,7 +183,9 @@ def _union(shapes: list[Shape]) -> Shape:
                 errors.append(error)
         raise errors[0] if optional else _refusal(path, schema, value)
 
-    return Shape(schema, build, shapes[0].unchanged | shapes[optional].unchanged)
+    # An earlier shape may convert what a later one would leave alone, as a date does a string.
+    unchanged = shapes[0].unchanged | shapes[1].unchanged if optional else shapes[0].unchanged
+    return Shape(schema, build, unchanged)
 
 
 def _hints(owner: Any) -> dict[str, Any]:

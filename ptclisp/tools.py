@@ -32,6 +32,7 @@ class ToolCaller(Function):
     """The value of `tool/name`. It holds no authority: it finds the tool in the evaluation that calls it."""
 
     __slots__ = ("name",)
+    # A call of it is an `Op`, and the compiler asks these and `shortcuts` of any operation.
     gives_boolean = False
     entries: ClassVar[dict[int, Code]] = {}
 

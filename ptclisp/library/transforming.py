@@ -31,7 +31,10 @@ from .sequences import joined_items, take
 
 
 class Mapped(Function):
-    """Stands for a function that has been called on each item already. Only `map_` can use it."""
+    """Stands for a function that has been called on each item already. Only `map_` can use it.
+
+    The compiler passes it to `sort-by` and its kin, after running a literal function as a loop.
+    """
 
     __slots__ = ("results",)
 
