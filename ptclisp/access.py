@@ -121,6 +121,8 @@ def caller(rt: Runtime, function: Value, count: int, calls: int = 1) -> Code:
         )
     if kind in VECTORS and count == 1:
         return lambda rt, index: _indexed(rt, function, index)
+    if kind is Set and count == 1 and type(members := function.members) is dict:
+        return lambda rt, x: (x if x in members else None) if type(x) is str else get(rt, function, x)
     if kind in MAPS or kind is Set:
         if count in (1, 2):
             return lambda rt, key, default=None: get(rt, function, key, default)

@@ -57,15 +57,17 @@ def _is_plain(data: Any) -> bool:
 
 def from_python(data: Any, rt: Budget = FREE) -> Value:
     """A copy of host data as a Lisp value. Anything that is not data is refused."""
-    if type(data) is dict and len(data) < 50:
-        for key, item in data.items():
-            if type(key) is not str or (
-                len(item) > 1000 if type(item) is str else type(item) not in _SCALARS
-            ):
-                break
-        else:
-            return data.copy()
-    return _Import(rt).copy(data, 0)
+    return (type(data) is dict and record_copy(data)) or _Import(rt).copy(data, 0)
+
+
+def record_copy(data: dict[Any, Any]) -> Value:
+    """A copy of the commonest data: a few string keys, with numbers and short strings. Otherwise None."""
+    if len(data) > 20:
+        return None
+    for key, item in data.items():
+        if type(key) is not str or (len(item) > 1000 if type(item) is str else type(item) not in _SCALARS):
+            return None
+    return data.copy()
 
 
 class _Import:
@@ -95,8 +97,9 @@ class _Import:
                 result[key] = item if is_small else self.copy(item, depth + 1)
         elif kind is list:
             result = []
-            for item in self.rt.pace(data):
-                result.append(self.copy(item, depth + 1))
+            for item in self.rt.pace(data, 4):
+                record = record_copy(item) if type(item) is dict and depth < MAX_DATA_NESTING else None
+                result.append(record or self.copy(item, depth + 1))
         elif isinstance(data, set | frozenset):
             result = Set({box(self.rt, self.copy(item, depth + 1)): None for item in data})
         else:

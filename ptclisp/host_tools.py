@@ -254,6 +254,8 @@ def _record(
         values = {}
         for key, value in given.items():
             name = key if key in fields else str(key).replace("-", "_")
+            if name in values:
+                raise LispError("type_error", f"{path} got :{name} twice, under two spellings. Keep one.")
             if name in fields:
                 shape = fields[name]
                 values[name] = value if shape is _ANY else shape.build(value, f"{path} :{name}")

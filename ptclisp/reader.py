@@ -6,7 +6,7 @@ runs them, several times faster than Lark's own.
 
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pkgutil import get_data
 from typing import Any
@@ -67,8 +67,7 @@ class _Refused(Exception):
     """A message and an offset."""
 
 
-_WORDS = {"nil": None, "true": True, "false": False}
-_SMALL_NUMBERS = {str(number): number for number in range(101)}
+_KNOWN = {"nil": None, "true": True, "false": False, **{str(number): number for number in range(101)}}
 _CHARACTERS = {
     "newline": "\n",
     "space": " ",
@@ -80,6 +79,7 @@ _CHARACTERS = {
 _ESCAPES = {"\\n": "\n", "\\t": "\t", "\\r": "\r", '\\"': '"', "\\\\": "\\", "\r\n": "\n"}
 _ESCAPE = re.compile(r'\\[ntr"\\]|\r\n|(?:\\u[0-9a-fA-F]{4})+')
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_OPENERS = {*_CLOSERS, "#(", "#{"}
 
 
 def _meta(at: int, meta: Any, form: Any) -> Any:
@@ -170,19 +170,22 @@ def _tables() -> list[Any]:
 
 
 def _scanners(parser: Any) -> tuple[Callable[[str], list[Any]], Callable[[str], Any]]:
-    """One that splits a text into tokens, and one that tells the kind of a literal.
+    """One that splits a text into runs of tokens, and one that tells the kind of a literal.
 
-    A token is the space before it, and then one of: a mark such as a bracket, a name, a keyword, a literal.
-    It is none of them at the end of the text, and where nothing matches.
+    Most of the cost is for each match, so one takes several tokens. Any part of a run may be empty: space; an
+    opening bracket or other mark; a name, a keyword or a literal; and closing brackets. Where no token
+    fits, an empty run takes the rest of the text, which could be slow to scan.
     """
     patterns = {terminal.name: terminal.pattern.to_regexp() for terminal in parser.terminals}
     blank, comment, name, key = map(patterns.pop, ("BLANK", "COMMENT", "SYMBOL", "KEYWORD"))
     space = f"{blank}*+(?:{comment}(?:{blank}++|{comment})*+|)"
+    closer = "".join(map(patterns.pop, ("CLOSE_LIST", "CLOSE_VECTOR", "CLOSE_MAP")))
     literals = {kind: patterns.pop(kind) for kind in _LITERALS}
-    marks, literal = "|".join(patterns.values()), "|".join(literals.values())
-    tokens = re.compile(rf"({space})(?:({marks})|({name})|({key})|({literal})|[\s\S]+|\Z)")
+    mark, literal = "|".join(patterns.values()), "|".join(literals.values())
+    run = f"(?:({mark})|)(?:({name})|({key})|({literal})|(?(2)|(?=[{closer}])))([{closer}]*+)"
+    runs = re.compile(rf"({space})(?:{run}|[\s\S]*)")
     kinds = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in literals.items()))
-    return tokens.findall, kinds.fullmatch
+    return runs.findall, kinds.fullmatch
 
 
 def _top_state(parser: Any) -> State:
@@ -234,20 +237,15 @@ def _shifted(state: State, top: Any, stack: Any, symbol: str, value: Any) -> tup
 
 def read(text: str, name: str = "<program>") -> list[Any]:
     """The forms of a program."""
-    tokens, kind_of, state = _built or _tables()
+    runs, kind_of, state = _built or _tables()
     # The last value; and under it the state, the value and the stack that were there before it.
     top: Any = []
     stack: Any = None
-    new, at, end = object.__new__, 0, 0
+    new, at = object.__new__, 0
     try:
-        for space, mark, word, key, literal in tokens(text):
-            at = end + len(space)
-            if mark == state.closer:
-                value = top
-                value.end = end = at + 1
-                state, top, stack = stack
-            elif mark:
-                end = at + len(mark)
+        for space, mark, word, key, literal, closers in runs(text):
+            at += len(space)
+            if mark:
                 if mark in state.opens:
                     stack = state, top, stack
                     kind, state = state.opens[mark]
@@ -255,36 +253,41 @@ def read(text: str, name: str = "<program>") -> list[Any]:
                     top.at = at
                 else:
                     state, top, stack = _shifted(state, top, stack, mark, at)
-                continue
-            elif word:
-                end = at + len(word)
-                if word in _WORDS:
-                    value = _WORDS[word]
-                else:
+                at += len(mark)
+            if token := word or key or literal:
+                if token in _KNOWN:
+                    value = _KNOWN[token]
+                elif word:
                     value = new(Name)  # twice as fast as calling the class
                     value.text = word
                     value.at = at
-            elif key:
-                end = at + len(key)
-                value = _recent_keyword(key) if len(key) < 100 else keyword(key[1:])
-            elif literal:
-                end = at + len(literal)
-                if (value := _SMALL_NUMBERS.get(literal)) is None:
+                elif key:
+                    value = _recent_keyword(key) if len(key) < 100 else keyword(key[1:])
+                else:
                     value = _LITERALS[kind_of(literal).lastgroup](literal, at)
-            elif at == len(text) and stack is None:
-                return top
-            else:
-                break
-            if state.collects:
-                top.append(value)
-            else:
-                state, top, stack = _shifted(state, top, stack, "form", value)
-        message, at, _ = _diagnose(text, at)
-    except KeyError:
-        message, at, _ = _diagnose(text, at)
+                at += len(token)
+                if state.collects:
+                    top.append(value)
+                else:
+                    state, top, stack = _shifted(state, top, stack, "form", value)
+            elif not mark and not closers:
+                if at == len(text) and stack is None:
+                    return top
+                raise _Refused(*_diagnose(text, at)[:2])
+            for closer in closers:
+                if closer != state.closer:
+                    raise _Refused(*_diagnose(text, at)[:2])
+                value = top
+                value.end = at = at + 1
+                state, top, stack = stack
+                if state.collects:
+                    top.append(value)
+                else:
+                    state, top, stack = _shifted(state, top, stack, "form", value)
     except _Refused as refusal:
         message, at = refusal.args
-    raise LispError("parse_error", message).passed((Source(name, text), at, None))
+        raise LispError("parse_error", message).passed((Source(name, text), at, None)) from None
+    raise AssertionError("the scanner always finds the end")
 
 
 def is_complete(text: str) -> bool:
@@ -296,14 +299,21 @@ def is_complete(text: str) -> bool:
     return True
 
 
+def _tokens(text: str) -> Iterator[tuple[str, int]]:
+    """Each token with its offset. An empty one stands where no more can be read."""
+    at = 0
+    for space, mark, *leaves, closers in _tables()[0](text):
+        at += len(space)
+        for token in [*filter(None, (mark, *leaves, *closers))] or [""]:
+            yield token, at
+            at += len(token)
+
+
 def _diagnose(text: str, stuck: int) -> tuple[str, int, bool]:
     """Why the parser stopped at offset `stuck`, where to point, and whether the text merely ends early."""
     opened: list[tuple[str, int]] = []
     last = "", 0
-    end = 0
-    for space, *choices in _tables()[0](text):
-        token, at = "".join(choices), end + len(space)
-        end = at + len(token)
+    for token, at in _tokens(text):
         if not token and at < len(text):
             return _stray(text[at : at + 40]), at, text.startswith(('"', '#"'), at)
         prefixed = last[0] in ("'", "#'", "#_", "^")
@@ -313,7 +323,7 @@ def _diagnose(text: str, stuck: int) -> tuple[str, int, bool]:
                 missing = "".join(_CLOSERS[bracket[-1]] for bracket, _ in reversed(opened[-20:]))
                 return f"This {bracket} is never closed. The program ends without {missing}", at, True
             return "The program ends where a form should follow.", last[1], prefixed
-        if choices[0][-1:] in _CLOSERS:
+        if token in _OPENERS:
             opened.append((token, at))
         elif token in _CLOSERS.values():
             if not opened:

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from time import perf_counter
 from typing import Any, NamedTuple
 
-from .convert import from_python, to_arguments
+from .convert import from_python, record_copy, to_arguments
 from .errors import LispError
 from .host_tools import describe_function
 from .runtime import Runtime
@@ -42,6 +42,8 @@ def named(tools: Tools | None) -> Mapping[str, Callable[..., Any]]:
 
 class Toolbox(Mapping[str, Tool]):
     """Functions become tools when a program asks for them. `-` in a name also finds `_`."""
+
+    __slots__ = ("_tools", "calls", "functions", "room", "waits")
 
     def __init__(self, functions: Mapping[str, Callable[..., Any]], waits: Any = None) -> None:
         self.functions, self.waits = functions, waits
@@ -125,14 +127,7 @@ class _HostTool(Tool):
                 rt.check_time()
             else:
                 result = rt.outside(_attempt, self.function, arguments)
-            if type(result) is not dict and type(result) is not list:
-                result = self.settled(rt, result)
-            try:
-                return from_python(result, rt)
-            except LispError as error:
-                raise error.reword(before=f"{self.label}: ") from None
-            except Exception as error:  # a record's own code, such as `model_dump`
-                raise _tool_error(self.label, error) from error
+            return (type(result) is dict and record_copy(result)) or self.imported(rt, result)
         except LispError as error:
             problem = error.message
             raise
@@ -155,12 +150,17 @@ class _HostTool(Tool):
             plain = to_arguments(given, size, rt)[0]
         return arguments, plain
 
-    def settled(self, rt: Runtime, result: Any) -> Any:
-        if isinstance(result, Awaitable):
+    def imported(self, rt: Runtime, result: Any) -> Value:
+        if type(result) is not dict and isinstance(result, Awaitable):
             result = rt.outside(self.box.started_waits().result, result, rt)
         if type(result) is Raised:
             raise _tool_error(self.label, result.error) from result.error
-        return result
+        try:
+            return from_python(result, rt)
+        except LispError as error:
+            raise error.reword(before=f"{self.label}: ") from None
+        except Exception as error:  # a record's own code, such as `model_dump`
+            raise _tool_error(self.label, error) from error
 
 
 class Raised(NamedTuple):

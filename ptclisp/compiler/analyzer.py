@@ -69,6 +69,20 @@ def special_form(text: str) -> Any:
 
 
 class Analyzer:
+    __slots__ = (
+        "at",
+        "count",
+        "deadline",
+        "depth",
+        "most_nodes",
+        "names",
+        "next_check",
+        "regex_room",
+        "scope",
+        "source",
+        "taken",
+    )
+
     def __init__(self, source: Source, names: Names, limits: Limits, started: float) -> None:
         self.source, self.names, self.deadline = source, names, started + limits.timeout_ms / 1000
         # A pattern's defaults are analysed at each use, so nesting them multiplies the nodes.

@@ -193,6 +193,8 @@ def sum_(rt: Runtime, coll: Items) -> Value:
     """The sum of the items that are not nil.
     (sum [1 nil 2]) ; => 3
     """
+    if _INTEGER.issuperset(map(type, coll)):
+        return sized(rt, sum(rt.pace(coll)))
     return _total(rt, _numbers(coll), 0)
 
 

@@ -24,6 +24,8 @@ _recent: dict[str, Any] = {}
 # A search holds the interpreter's lock for this many seconds, since letting go of it is slow on a busy
 # host. One that needs longer starts again without it, so that the host's other threads go on.
 _BRIEF = 0.02
+# The pieces of a text of this length fit in the slack of any memory limit.
+_MODEST = 20_000
 # A match keeps a record of each turn of a repeated group, grapheme or back reference. Under (?x), space or a
 # comment may stand before the sign that repeats it.
 _REPEATED_GROUP = re.compile(r"(?:\)|\\X|\\[0-9]+|\\g<\w+>)\s*[*+{#]")
@@ -147,6 +149,24 @@ def _matches(rt: Runtime, pattern: Value, text: str) -> Iterator[Any]:
                 patience = patience or _patience(rt, engine)
 
 
+def _at_once(rt: Runtime, pattern: Value, text: str, splitting: bool) -> list[str] | None:
+    """The matches in a modest text, or the parts between them, from the engine's own loop.
+
+    It serves a pattern without groups, if no match is empty: there Java's rules are the engine's.
+    """
+    engine = _engine(pattern)
+    if engine.groups or len(text) > _MODEST:
+        return None
+    rt.charge(16 + (len(text) >> 2))
+    try:
+        found = engine.findall(text, concurrent=False, timeout=_BRIEF)
+        if "" in found:
+            return None
+        return engine.split(text, concurrent=False, timeout=_BRIEF) if splitting else found
+    except TimeoutError:
+        return None
+
+
 def _groups(rt: Runtime, match: Any) -> Value:
     """The matched text, or that and then each group's if the pattern has groups."""
     if match is None:
@@ -177,9 +197,10 @@ def re_seq(rt: Runtime, pattern: Value, s: Text) -> Value:
     """Every match, or nil if there are none.
     (re-seq #"\\d" "a1b2") ; => ["1" "2"]
     """
-    found = []
-    for match in _matches(rt, pattern, s):
-        found.append(_groups(rt, match))
+    if (found := _at_once(rt, pattern, s, False)) is None:
+        found = []
+        for match in _matches(rt, pattern, s):
+            found.append(_groups(rt, match))
     return found or None
 
 
@@ -215,6 +236,8 @@ def split(rt: Runtime, s: Text, separator: Value, limit: Index = 0) -> Value:
         return split_on(rt, s, separator, limit) if separator else items_of(rt, s)
     if separator.literal:
         return split_on(rt, s, separator.literal, limit)
+    if limit <= 0 and (parts := _at_once(rt, separator, s, True)):
+        return parts if limit else without_empty_tail(parts)
     parts, start = [], 0
     cuts = (match for match in _matches(rt, separator, s) if match.end())
     for match in islice(cuts, min(limit, END) - 1) if limit > 0 else cuts:

@@ -14,6 +14,7 @@ from .declare import END, Fn1, Index, Items, Subject, Text, builtin, documented
 WHITESPACE = " \t\n\r\f\v\x1c\x1d\x1e\x1f\u1680\u2028\u2029\u205f\u3000\u2008\u2009\u200a" + "".join(
     map(chr, range(0x2000, 0x2007))
 )
+_STRIP = f"strip({WHITESPACE!r})"
 _LONG = re.compile(r"[+-]?0*[0-9]{1,19}")
 _DOUBLE = re.compile(
     r"[+-]?(?:NaN|Infinity|(?P<digits>(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?)[dDfF]?)"
@@ -160,7 +161,10 @@ def char(rt: Runtime, code: Value) -> str:
     raise wrong("a character code", code)
 
 
-@builtin("subs")
+_CUT = "{0:short} && {0}.isascii() && '\\r' not in {0} && {1:int} && {1} >= 0"
+
+
+@builtin("subs", {2: _CUT + " -> {0}[{1} :]", 3: _CUT + " && {2:int} && {2} >= 0 -> {0}[{1} : {2}]"})
 def subs(rt: Runtime, s: Value, start: Index, end: Index = END) -> str:
     """The characters from start up to end. An end past the text is its end.
     (subs "lantern" 0 4) ; => "lant"
@@ -232,7 +236,10 @@ _changing(
     'One capital, then small letters.\n(str/capitalize "aB") ; => "Ab"',
 )
 _changing(
-    "str/trim trim", lambda s: s.strip(WHITESPACE), 'Without outer whitespace.\n(str/trim " a ") ; => "a"'
+    "str/trim trim",
+    lambda s: s.strip(WHITESPACE),
+    'Without outer whitespace.\n(str/trim " a ") ; => "a"',
+    _STRIP,
 )
 _changing(
     "str/triml triml",
@@ -272,7 +279,7 @@ def escape(rt: Runtime, s: Text, replacements: Fn1) -> str:
     return joined(rt, texts(rt, items_of(rt, s), escaped))
 
 
-@builtin("str/blank? blank?")
+@builtin("str/blank? blank?", {1: f"{{0:short}} -> not {{0}}.{_STRIP}"})
 def is_blank(rt: Runtime, s: Value) -> bool:
     """Whether s is nil, or only whitespace.
     (str/blank? " ") ; => true

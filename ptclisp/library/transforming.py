@@ -189,8 +189,7 @@ def _windows(rt: Runtime, n: int, step: int, coll: list[Value], stop: int) -> li
     starts = range(0, stop, _positive(step))
     rt.reserve(len(starts) * (72 + 8 * min(_positive(n), len(coll))))
     windows = []
-    for start in starts:
-        rt.charge(1)
+    for start in starts if len(starts) < 1000 else rt.pace(list(starts)):
         windows.append(coll[start : start + n])
     return windows
 

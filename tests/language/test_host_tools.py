@@ -158,6 +158,7 @@ def test_scalar_arguments_are_still_checked_and_converted():
         ("{:row-id true}", "must be :int"),
         ("{:size 1}", "needs :row_id"),
         ("{:row-id 1 :row_id 2}", "would get the same name"),
+        ('{:row-id 1 "row-id" 2}', "got :row_id twice"),
     ]:
         with pytest.raises(ptclisp.LispError, match=problem):
             call(arguments)

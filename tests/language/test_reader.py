@@ -89,6 +89,12 @@ def test_a_closed_or_hopeless_form_is_complete(text):
     assert is_complete(text)
 
 
+def test_nothing_after_a_stray_character_is_scanned():
+    """Each of these digits could start a number that only the last letter spoils."""
+    with pytest.raises(ptclisp.LispError, match="1:1: parse_error: There are no atoms"):
+        read("@" + "1" * 900_000 + "a")
+
+
 def test_a_byte_order_mark_and_crlf_change_nothing():
     assert ptclisp.run('\ufeff; note\r\n(str "a\r\nb"\r\n 1)\r\n').value == "a\nb1"
     with pytest.raises(ptclisp.LispError) as caught:

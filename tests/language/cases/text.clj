@@ -11,3 +11,5 @@
 ; Matching goes on in several goes once it takes long, and still sees the text before each.
 (frequencies (re-seq #"(?<=a)b|^a|\bb|(?=c)" (apply str (repeat 60000 "abc")))) ; => {"" 60000 "a" 1 "b" 60000}
 (count (re-seq #"(?:a|aa)+!|b" (apply str (repeat 2 (str (apply str (repeat 23 "a")) "b"))))) ; => 2
+; Empty parts and empty matches.
+[(str/split " a  b " #"\s+") (str/split " a " #"\s+" -1) (str/split "" #"\s+") (str/split "  " #"\s+") (re-seq #"a*" "baa") (re-seq #"z+" "a")] ; => [["" "a" "b"] ["" "a" ""] [""] [] ["" "aa" ""] nil]
