@@ -6,13 +6,14 @@ runs them, several times faster than Lark's own.
 
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache
-from pkgutil import get_data
 from typing import Any
 
 from .errors import LispError, Source
 from .limits import MAX_INTEGER_DIGITS
+from .parse_errors import diagnose
+from .parse_tables import State, scanners, stock_parser, top_state
 from .values import keyword
 
 
@@ -78,8 +79,6 @@ _CHARACTERS = {
 }
 _ESCAPES = {"\\n": "\n", "\\t": "\t", "\\r": "\r", '\\"': '"', "\\\\": "\\", "\r\n": "\n"}
 _ESCAPE = re.compile(r'\\[ntr"\\]|\r\n|(?:\\u[0-9a-fA-F]{4})+')
-_CLOSERS = {"(": ")", "[": "]", "{": "}"}
-_OPENERS = {*_CLOSERS, "#(", "#{"}
 
 
 def _meta(at: int, meta: Any, form: Any) -> Any:
@@ -138,84 +137,12 @@ _building = threading.Lock()
 _built: list[Any] = []
 
 
-class State:
-    """A row of Lark's table. Nearly every token is a leaf or a bracket, so their steps are taken at once."""
-
-    __slots__ = ("closer", "collects", "leads", "opens", "rule")
-
-    def __init__(self) -> None:
-        # The rule that is complete here; or else the state after each mark and rule.
-        self.rule: Any = None
-        self.leads: dict[str, State] = {}
-        # For each opening bracket, the form that it starts and the state inside it.
-        self.opens: dict[str, tuple[type[Form], State]] = {}
-        # Whether a form is simply added to the list at the top, and the bracket that ends that list.
-        self.collects = False
-        self.closer: str | None = None
-
-
-def stock_parser() -> Any:
-    from lark import Lark
-
-    grammar = (get_data("ptclisp", "grammar.lark") or b"").decode()
-    return Lark(grammar, parser="lalr", lexer="basic")
-
-
 def _tables() -> list[Any]:
     with _building:  # or each of a server's first requests would build them
         if not _built:
             parser = stock_parser()
-            _built.extend([*_scanners(parser), _top_state(parser)])
+            _built.extend([*scanners(parser, _LITERALS), top_state(parser, _BRACKETED)])
     return _built
-
-
-def _scanners(parser: Any) -> tuple[Callable[[str], list[Any]], Callable[[str], Any]]:
-    """One that splits a text into runs of tokens, and one that tells the kind of a literal.
-
-    Most of the cost is for each match, so one takes several tokens. Any part of a run may be empty: space; an
-    opening bracket or other mark; a name, a keyword or a literal; and closing brackets. Where no token
-    fits, an empty run takes the rest of the text, which could be slow to scan.
-    """
-    patterns = {terminal.name: terminal.pattern.to_regexp() for terminal in parser.terminals}
-    blank, comment, name, key = map(patterns.pop, ("BLANK", "COMMENT", "SYMBOL", "KEYWORD"))
-    space = f"{blank}*+(?:{comment}(?:{blank}++|{comment})*+|)"
-    closer = "".join(map(patterns.pop, ("CLOSE_LIST", "CLOSE_VECTOR", "CLOSE_MAP")))
-    literals = {kind: patterns.pop(kind) for kind in _LITERALS}
-    mark, literal = "|".join(patterns.values()), "|".join(literals.values())
-    run = f"(?:({mark})|)(?:({name})|({key})|({literal})|(?(2)|(?=[{closer}])))([{closer}]*+)"
-    runs = re.compile(rf"({space})(?:{run}|[\s\S]*)")
-    kinds = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in literals.items()))
-    return runs.findall, kinds.fullmatch
-
-
-def _top_state(parser: Any) -> State:
-    """The state in which top-level forms are collected, with the states that it leads to.
-
-    No reduction in this grammar depends on the next token, so each is made as soon as its state is reached.
-    """
-    marks = {each.name: each.pattern.value for each in parser.terminals if each.pattern.type == "str"}
-    table = parser.parser.parser._parse_table
-    rows = {
-        number: {str(symbol): target for symbol, (_, target) in row.items()}
-        for number, row in table.states.items()
-    }
-    opened = {
-        rule.expansion[0].name: _BRACKETED[rule.alias] for rule in parser.rules if rule.alias in _BRACKETED
-    }
-    states = {number: State() for number in rows}
-    for number, row in rows.items():
-        state = states[number]
-        shifts = {symbol: target for symbol, target in row.items() if type(target) is int}
-        state.rule = None if shifts else next(iter(row.values()), None)
-        for symbol, target in shifts.items():
-            if symbol in opened:
-                state.opens[marks[symbol]] = opened[symbol], states[rows[target]["items"]]
-            state.leads[marks.get(symbol, symbol)] = states[target]
-            completed = {getattr(action, "alias", None) for action in rows[target].values()}
-            state.collects |= completed == {"push"}
-            if completed & _BRACKETED.keys():
-                state.closer = marks[symbol]
-    return states[rows[table.start_states["start"]]["items"]]
 
 
 def _shifted(state: State, top: Any, stack: Any, symbol: str, value: Any) -> tuple[State, Any, Any]:
@@ -237,13 +164,14 @@ def _shifted(state: State, top: Any, stack: Any, symbol: str, value: Any) -> tup
 
 def read(text: str, name: str = "<program>") -> list[Any]:
     """The forms of a program."""
-    runs, kind_of, state = _built or _tables()
+    scan, kind_of, state = _built or _tables()
+    runs = scan(text)
     # The last value; and under it the state, the value and the stack that were there before it.
     top: Any = []
     stack: Any = None
     new, at = object.__new__, 0
     try:
-        for space, mark, word, key, literal, closers in runs(text):
+        for space, mark, word, key, literal, closers in runs:
             at += len(space)
             if mark:
                 if mark in state.opens:
@@ -273,10 +201,10 @@ def read(text: str, name: str = "<program>") -> list[Any]:
             elif not mark and not closers:
                 if at == len(text) and stack is None:
                     return top
-                raise _Refused(*_diagnose(text, at)[:2])
+                raise _Refused(*diagnose(text, runs, at)[:2])
             for closer in closers:
                 if closer != state.closer:
-                    raise _Refused(*_diagnose(text, at)[:2])
+                    raise _Refused(*diagnose(text, runs, at)[:2])
                 value = top
                 value.end = at = at + 1
                 state, top, stack = stack
@@ -295,65 +223,5 @@ def is_complete(text: str) -> bool:
     try:
         read(text)
     except LispError:
-        return not _diagnose(text, len(text))[2]
+        return not diagnose(text, _tables()[0](text), len(text))[2]
     return True
-
-
-def _tokens(text: str) -> Iterator[tuple[str, int]]:
-    """Each token with its offset. An empty one stands where no more can be read."""
-    at = 0
-    for space, mark, *leaves, closers in _tables()[0](text):
-        at += len(space)
-        for token in [*filter(None, (mark, *leaves, *closers))] or [""]:
-            yield token, at
-            at += len(token)
-
-
-def _diagnose(text: str, stuck: int) -> tuple[str, int, bool]:
-    """Why the parser stopped at offset `stuck`, where to point, and whether the text merely ends early."""
-    opened: list[tuple[str, int]] = []
-    last = "", 0
-    for token, at in _tokens(text):
-        if not token and at < len(text):
-            return _stray(text[at : at + 40]), at, text.startswith(('"', '#"'), at)
-        prefixed = last[0] in ("'", "#'", "#_", "^")
-        if not token:
-            if opened and not prefixed:
-                bracket, at = opened[-1]
-                missing = "".join(_CLOSERS[bracket[-1]] for bracket, _ in reversed(opened[-20:]))
-                return f"This {bracket} is never closed. The program ends without {missing}", at, True
-            return "The program ends where a form should follow.", last[1], prefixed
-        if token in _OPENERS:
-            opened.append((token, at))
-        elif token in _CLOSERS.values():
-            if not opened:
-                return f"This {token} closes nothing. Remove it, or add its opening bracket.", at, False
-            bracket, start = opened.pop()
-            if (wanted := _CLOSERS[bracket[-1]]) != token:
-                _, line, column, _ = Source("", text).position(start)
-                return f"Expected {wanted} to close the {bracket} at {line}:{column}, not {token}", at, False
-            if prefixed or at == stuck:
-                return f"A form is missing before this {token}", at, False
-        last = token, at
-    raise AssertionError("the scanner always finds the end")
-
-
-def _stray(text: str) -> str:
-    word = re.split(r"[\s()\[\]{}]", text)[0] or text[0]
-    if text.startswith(('"', '#"')):
-        return 'This string is never closed. Add a " at its end, and write \\" for a quote inside it.'
-    if text.startswith("```"):
-        return "This is a Markdown fence. Send the program alone."
-    advice = {
-        "@": "There are no atoms or futures to read with @. Use the value itself.",
-        "`": "There are no macros, so no syntax quote. Use ' to quote data.",
-        "~": "There are no macros, so no unquote.",
-        "\\": f"{word} is not a character. Write one letter after \\, or a string in double quotes.",
-        "#": f"{word} is not supported. After # may come (, {{, \", ' or _. A comment starts with ;",
-        ":": f"{word} is not a keyword. Write one colon and a name, as in :name.",
-    }.get(text[0])
-    if advice:
-        return advice
-    return (
-        f"{word} is not a number." if text[0].isprintable() else f"Remove the character U+{ord(text[0]):04X}."
-    )

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from random_programs import mangled, wild
 
 import ptclisp
+from ptclisp.parse_tables import stock_parser
 from ptclisp.reader import (
     Form,
     ListForm,
@@ -16,7 +17,6 @@ from ptclisp.reader import (
     VectorForm,
     is_complete,
     read,
-    stock_parser,
 )
 
 STOCK = stock_parser()
