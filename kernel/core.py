@@ -6,10 +6,11 @@ from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
 from ptclisp.components import Component, compile_bundle
-from ptclisp.convert import from_python, share, to_json
+from ptclisp.convert import to_json
 from ptclisp.errors import LispError
 from ptclisp.evaluation import State
 from ptclisp.hints import one_of
+from ptclisp.host_data import from_python, share
 from ptclisp.program import Program
 from ptclisp.reader import Form, read
 

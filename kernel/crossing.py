@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ptclisp.codec import JsonError, decode, encode
-from ptclisp.convert import detach, from_python, to_json
+from ptclisp.convert import detach, to_json
 from ptclisp.errors import LispError
+from ptclisp.host_data import from_python
 from ptclisp.printer import show
 from ptclisp.values import keyword
 

@@ -1,9 +1,6 @@
-"""Values on their way in from a host, and out to one."""
+"""Values on their way out to a host."""
 
-import gc
 import math
-import sys
-from collections.abc import Mapping
 from itertools import chain, repeat
 from operator import itemgetter
 from typing import Any
@@ -13,140 +10,8 @@ from .keys import as_dict, box, in_order, too_nested, unbox
 from .limits import DEFAULT_LIMITS, MAX_DATA_NESTING, MAX_INTEGER_BITS
 from .printer import endless_error, show
 from .runtime import FREE, Budget
-from .values import MAPS, Endless, Keyword, Opaque, Reduced, Set, Value, View
+from .values import MAPS, SCALARS, Endless, Keyword, Opaque, Reduced, Set, Value, View
 from .vectors import as_list
-
-_SCALARS = frozenset({str, int, float, bool, type(None)})
-_JSON = _SCALARS | {list, dict}
-# There, the values in an object's own `__dict__` are not among that dict's referents.
-_HIDES_VALUES = sys.version_info >= (3, 13)
-
-
-def share(data: Any) -> Value:
-    """Host data as a Lisp value: the very same objects if they are plain already, and else a copy."""
-    return data if _is_plain(data) else from_python(data)
-
-
-def _is_plain(data: Any) -> bool:
-    """Check a level at a time, so that the loops run in C."""
-    level = [data]
-    for _ in range(MAX_DATA_NESTING):
-        kinds = set(map(type, level))
-        if kinds <= _SCALARS:
-            return True
-        if not kinds <= _JSON:
-            return False
-        holders = level if kinds.isdisjoint(_SCALARS) else [x for x in level if type(x) not in _SCALARS]
-        count = sum(map(len, holders))
-        if count > 2_000_000:  # perhaps the same few objects, many times over
-            holders = list(dict(zip(map(id, holders), holders)).values())
-            count = sum(map(len, holders))
-        level = [] if _HIDES_VALUES else gc.get_referents(*holders)
-        # CPython leaves a dict's keys out of its referents only when it knows them all to be strings.
-        if len(level) != count:
-            maps = [holder for holder in holders if type(holder) is dict]
-            if not {str}.issuperset(map(type, chain.from_iterable(maps))) and not all(
-                type(key) is str or (type(key) is int and box(FREE, key) is key)
-                for key in chain.from_iterable(maps)
-            ):
-                return False
-            lists = (holder for holder in holders if type(holder) is list)
-            level = [*chain.from_iterable(map(dict.values, maps)), *chain.from_iterable(lists)]
-    return False
-
-
-def from_python(data: Any, rt: Budget = FREE) -> Value:
-    """A copy of host data as a Lisp value. Anything that is not data is refused."""
-    return (type(data) is dict and record_copy(data)) or _Import(rt).copy(data, 0)
-
-
-def record_copy(data: dict[Any, Any]) -> Value:
-    """A copy of the commonest data: a few string keys, with numbers and short strings. Otherwise None."""
-    if len(data) > 20:
-        return None
-    for key, item in data.items():
-        if type(key) is not str or (len(item) > 1000 if type(item) is str else type(item) not in _SCALARS):
-            return None
-    return data.copy()
-
-
-class _Import:
-    def __init__(self, rt: Budget) -> None:
-        self.rt = rt
-        # Shared parts stay shared. Each original is kept too, so that its id is not reused.
-        self.copies: dict[int, tuple[Any, Value]] = {}
-
-    def copy(self, data: Any, depth: int) -> Value:
-        kind = type(data)
-        if kind in _SCALARS:
-            if kind is str and len(data) > 1000:
-                self.rt.charge(len(data) >> 6)
-            return data
-        if depth > MAX_DATA_NESTING:
-            raise _not_data(f"data that contains itself, or is nested over {MAX_DATA_NESTING} levels deep")
-        if known := self.copies.get(id(data)):
-            return known[1]
-        result: Any
-        if kind is dict:
-            self.rt.charge(2 * len(data))
-            result = {}
-            for key, item in data.items():
-                if type(key) is not str:
-                    key = box(self.rt, self.copy(key, depth + 1))
-                is_small = len(item) <= 1000 if type(item) is str else type(item) in _SCALARS
-                result[key] = item if is_small else self.copy(item, depth + 1)
-        elif kind is list:
-            result = []
-            for item in self.rt.pace(data, 4):
-                record = record_copy(item) if type(item) is dict and depth < MAX_DATA_NESTING else None
-                result.append(record or self.copy(item, depth + 1))
-        elif isinstance(data, set | frozenset):
-            result = Set({box(self.rt, self.copy(item, depth + 1)): None for item in data})
-        else:
-            result = self.copy(_simpler(data), depth + 1)
-        self.copies[id(data)] = data, result
-        return result
-
-
-def _simpler(data: Any) -> Any:
-    """One step from a richer Python value towards plain data."""
-    import dataclasses
-    import datetime
-    import decimal
-    import enum
-    import uuid
-
-    if isinstance(data, enum.Enum):
-        return data.value
-    if isinstance(data, tuple) and hasattr(data, "_asdict"):
-        return data._asdict()  # type: ignore[attr-defined]
-    if isinstance(data, str):
-        return str.__str__(data)
-    for bases, plain in (
-        (int, int),
-        (float, float),
-        ((list, tuple), list),
-        (Mapping, dict),
-        (uuid.UUID, str),
-    ):
-        if isinstance(data, bases):
-            return plain(data)  # type: ignore[arg-type]
-    if isinstance(data, datetime.date | datetime.time):
-        return data.isoformat()
-    if isinstance(data, decimal.Decimal):
-        whole = data.is_finite() and data.as_tuple().exponent == 0
-        return int(data) if whole else math.nan if data.is_nan() else float(data)
-    if not isinstance(data, type):
-        if dataclasses.is_dataclass(data):
-            return {field.name: getattr(data, field.name) for field in dataclasses.fields(data)}
-        if hasattr(type(data), "model_dump"):
-            return data.model_dump()
-    raise _not_data(f"a host object of type {type(data).__name__}")
-
-
-def _not_data(what: str) -> LispError:
-    advice = "Only plain data can enter a program: maps, lists, text, numbers, dates and records of them."
-    return LispError("invalid_data", f"Got {what}. {advice}")
 
 
 class _Export:
@@ -160,7 +25,7 @@ class _Export:
 
     # The bytes that a collection, and each item in it, count for.
     holder_size, item_size = 64, 16
-    passing: frozenset[type] = _SCALARS
+    passing: frozenset[type] = SCALARS
 
     def spend(self, size: int) -> None:
         self.room -= size
@@ -210,7 +75,7 @@ class _Export:
     def flat_rows(self, items: list[Value]) -> list[Any] | None:
         """The usual result, a table of scalars, copied with the loops running in C."""
         first = items[0]
-        if self.passing is not _SCALARS or type(first) is not dict or not 1 < len(first) < 50:
+        if self.passing is not SCALARS or type(first) is not dict or not 1 < len(first) < 50:
             return None
         size = 2 * len(items) * (self.holder_size + self.item_size * len(first))
         if (
@@ -224,7 +89,7 @@ class _Export:
             rows = list(map(itemgetter(*keys), items))
         except KeyError:
             return None
-        if not _SCALARS.issuperset(map(type, chain.from_iterable(rows))):
+        if not SCALARS.issuperset(map(type, chain.from_iterable(rows))):
             return None
         self.spend(size)
         return list(map(dict, map(zip, repeat(names), rows)))
@@ -251,7 +116,7 @@ class _Export:
         if type(key) is Keyword:
             return key.name
         value = unbox(self.rt, key)
-        return value if type(value) in _SCALARS else show(value)
+        return value if type(value) in SCALARS else show(value)
 
     def told_apart(self, keys: list[Any], names: list[Any]) -> list[Any]:
         """Keys that differ in Lisp but not in Python, as :a and "a" do, are named as they print."""
@@ -278,7 +143,7 @@ class _Export:
 class _Arguments(_Export):
     """For a tool, which may well write its arguments out: each use of a string counts."""
 
-    passing = _SCALARS - {str}
+    passing = SCALARS - {str}
 
     def name(self, key: Any) -> Any:
         return key.name.replace("-", "_") if type(key) is Keyword else super().name(key)
@@ -353,7 +218,7 @@ def _same_name(rt: Budget, keys: list[Any], names: list[Any]) -> LispError:
 
 def to_python(value: Value, max_bytes: int = DEFAULT_LIMITS.memory_bytes, rt: Budget = FREE) -> Any:
     """Plain Python data: keywords become strings, sets sorted lists, and functions their printed form."""
-    return value if type(value) in _SCALARS else _Export(rt, max_bytes).run(value)
+    return value if type(value) in SCALARS else _Export(rt, max_bytes).run(value)
 
 
 def to_arguments(value: Value, max_bytes: int, rt: Budget) -> tuple[Any, int]:

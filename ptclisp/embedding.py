@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from .convert import from_python, share, to_python
+from .convert import to_python
 from .errors import LispError
 from .evaluation import State, evaluate
+from .host_data import from_python, share
 from .limits import DEFAULT_LIMITS, Limits
 from .memory import measure
 from .printer import show

@@ -2,8 +2,8 @@
 
 from textwrap import indent
 
-from .convert import share
 from .embedding import Data
+from .host_data import share
 from .library.declare import BUILTINS, SPECIAL_FORMS
 from .toolbox import Toolbox, Tools, named
 from .values import MAPS, Value

@@ -4,19 +4,19 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from time import perf_counter
 from typing import Any, NamedTuple
 
-from .convert import from_python, record_copy, to_arguments
+from .convert import to_arguments
 from .errors import LispError
+from .host_data import from_python, record_copy
 from .host_tools import describe_function
 from .runtime import Runtime
 from .tools import Tool
-from .values import Keyword, Value
+from .values import SCALARS, Keyword, Value
 
 Tools = Mapping[str, Callable[..., Any]] | Iterable[Callable[..., Any]]
 
 _RECORDED_CALLS, _RECORDED_BYTES = 10_000, 32_000_000
 # An argument of up to this many characters is passed as it is, and counted as this many bytes.
 _SHORT = 1000
-_SCALARS = {str, int, float, bool, type(None)}
 
 
 class ToolCall(NamedTuple):
@@ -146,7 +146,7 @@ class _HostTool(Tool):
                 raise error.reword(after=f" Write {self.usage.partition(' -> ')[0]}.") from None
             raise error.reword(before=f"{self.label}: ") from None
         self.box.room -= size
-        if self.box.room >= 0 and not _SCALARS.issuperset(map(type, plain.values())):
+        if self.box.room >= 0 and not SCALARS.issuperset(map(type, plain.values())):
             plain = to_arguments(given, size, rt)[0]
         return arguments, plain
 

@@ -202,6 +202,7 @@ class Returned(BaseException):
         self.value, self.tool = value, tool
 
 
+SCALARS = frozenset({str, int, float, bool, type(None)})
 MAPS = frozenset({dict, Table, Ordered})
 VECTORS = frozenset({list, View})
 NUMBERS = frozenset({int, float})

@@ -1,0 +1,145 @@
+"""A host's data, on its way into a program."""
+
+import gc
+import math
+import sys
+from collections.abc import Mapping
+from itertools import chain
+from typing import Any
+
+from .errors import LispError
+from .keys import box
+from .limits import MAX_DATA_NESTING
+from .runtime import FREE, Budget
+from .values import SCALARS, Set, Value
+
+_JSON = SCALARS | {list, dict}
+# There, the values in an object's own `__dict__` are not among that dict's referents.
+_HIDES_VALUES = sys.version_info >= (3, 13)
+
+
+def share(data: Any) -> Value:
+    """Host data as a Lisp value: the very same objects if they are plain already, and else a copy."""
+    return data if _is_plain(data) else from_python(data)
+
+
+def _is_plain(data: Any) -> bool:
+    """Check a level at a time, so that the loops run in C."""
+    level = [data]
+    for _ in range(MAX_DATA_NESTING):
+        kinds = set(map(type, level))
+        if kinds <= SCALARS:
+            return True
+        if not kinds <= _JSON:
+            return False
+        holders = level if kinds.isdisjoint(SCALARS) else [x for x in level if type(x) not in SCALARS]
+        count = sum(map(len, holders))
+        if count > 2_000_000:  # perhaps the same few objects, many times over
+            holders = list(dict(zip(map(id, holders), holders)).values())
+            count = sum(map(len, holders))
+        level = [] if _HIDES_VALUES else gc.get_referents(*holders)
+        # CPython leaves a dict's keys out of its referents only when it knows them all to be strings.
+        if len(level) != count:
+            maps = [holder for holder in holders if type(holder) is dict]
+            if not {str}.issuperset(map(type, chain.from_iterable(maps))) and not all(
+                type(key) is str or (type(key) is int and box(FREE, key) is key)
+                for key in chain.from_iterable(maps)
+            ):
+                return False
+            lists = (holder for holder in holders if type(holder) is list)
+            level = [*chain.from_iterable(map(dict.values, maps)), *chain.from_iterable(lists)]
+    return False
+
+
+def from_python(data: Any, rt: Budget = FREE) -> Value:
+    """A copy of host data as a Lisp value. Anything that is not data is refused."""
+    return (type(data) is dict and record_copy(data)) or _Import(rt).copy(data, 0)
+
+
+def record_copy(data: dict[Any, Any]) -> Value:
+    """A copy of the commonest data: a few string keys, with numbers and short strings. Otherwise None."""
+    if len(data) > 20:
+        return None
+    for key, item in data.items():
+        if type(key) is not str or (len(item) > 1000 if type(item) is str else type(item) not in SCALARS):
+            return None
+    return data.copy()
+
+
+class _Import:
+    def __init__(self, rt: Budget) -> None:
+        self.rt = rt
+        # Shared parts stay shared. Each original is kept too, so that its id is not reused.
+        self.copies: dict[int, tuple[Any, Value]] = {}
+
+    def copy(self, data: Any, depth: int) -> Value:
+        kind = type(data)
+        if kind in SCALARS:
+            if kind is str and len(data) > 1000:
+                self.rt.charge(len(data) >> 6)
+            return data
+        if depth > MAX_DATA_NESTING:
+            raise _not_data(f"data that contains itself, or is nested over {MAX_DATA_NESTING} levels deep")
+        if known := self.copies.get(id(data)):
+            return known[1]
+        result: Any
+        if kind is dict:
+            self.rt.charge(2 * len(data))
+            result = {}
+            for key, item in data.items():
+                if type(key) is not str:
+                    key = box(self.rt, self.copy(key, depth + 1))
+                is_small = len(item) <= 1000 if type(item) is str else type(item) in SCALARS
+                result[key] = item if is_small else self.copy(item, depth + 1)
+        elif kind is list:
+            result = []
+            for item in self.rt.pace(data, 4):
+                record = record_copy(item) if type(item) is dict and depth < MAX_DATA_NESTING else None
+                result.append(record or self.copy(item, depth + 1))
+        elif isinstance(data, set | frozenset):
+            result = Set({box(self.rt, self.copy(item, depth + 1)): None for item in data})
+        else:
+            result = self.copy(_simpler(data), depth + 1)
+        self.copies[id(data)] = data, result
+        return result
+
+
+def _simpler(data: Any) -> Any:
+    """One step from a richer Python value towards plain data."""
+    import dataclasses
+    import datetime
+    import decimal
+    import enum
+    import uuid
+
+    if isinstance(data, enum.Enum):
+        return data.value
+    if isinstance(data, tuple) and hasattr(data, "_asdict"):
+        return data._asdict()  # type: ignore[attr-defined]
+    if isinstance(data, str):
+        return str.__str__(data)
+    for bases, plain in (
+        (int, int),
+        (float, float),
+        ((list, tuple), list),
+        (Mapping, dict),
+        (uuid.UUID, str),
+    ):
+        if isinstance(data, bases):
+            return plain(data)  # type: ignore[arg-type]
+    if isinstance(data, datetime.date | datetime.time):
+        return data.isoformat()
+    if isinstance(data, decimal.Decimal):
+        whole = data.is_finite() and data.as_tuple().exponent == 0
+        return int(data) if whole else math.nan if data.is_nan() else float(data)
+    if not isinstance(data, type):
+        if dataclasses.is_dataclass(data):
+            return {field.name: getattr(data, field.name) for field in dataclasses.fields(data)}
+        if hasattr(type(data), "model_dump"):
+            return data.model_dump()
+    raise _not_data(f"a host object of type {type(data).__name__}")
+
+
+def _not_data(what: str) -> LispError:
+    advice = "Only plain data can enter a program: maps, lists, text, numbers, dates and records of them."
+    return LispError("invalid_data", f"Got {what}. {advice}")
