@@ -95,15 +95,7 @@ class _Export:
         return list(map(dict, map(zip, repeat(names), rows)))
 
     def small_layout(self, data: dict[Any, Value]) -> list[tuple[Any, Any]]:
-        """`layout`, in fewer steps for keywords that just become their names, as they do in no subclass."""
-        self.rt.charge(len(data))
-        pairs = []
-        for key in data:
-            if type(key) is not Keyword or type(self) is not _Export:
-                return self.layout(in_order(self.rt, data))
-            pairs.append((key.name, key))
-        pairs.sort()
-        return pairs
+        return self.layout(in_order(self.rt, data))
 
     def layout(self, keys: list[Any]) -> list[tuple[Any, Any]]:
         """Each stored key, after the name that it gets."""
@@ -138,6 +130,19 @@ class _Export:
         result = self.copy(value, 0)
         self.spend(0)
         return result
+
+
+class _Result(_Export):
+    def small_layout(self, data: dict[Any, Value]) -> list[tuple[Any, Any]]:
+        """Here a keyword just becomes its name, so a map of keywords is ordered in fewer steps."""
+        self.rt.charge(len(data))
+        pairs = []
+        for key in data:
+            if type(key) is not Keyword:
+                return super().small_layout(data)
+            pairs.append((key.name, key))
+        pairs.sort()
+        return pairs
 
 
 class _Arguments(_Export):
@@ -218,7 +223,7 @@ def _same_name(rt: Budget, keys: list[Any], names: list[Any]) -> LispError:
 
 def to_python(value: Value, max_bytes: int = DEFAULT_LIMITS.memory_bytes, rt: Budget = FREE) -> Any:
     """Plain Python data: keywords become strings, sets sorted lists, and functions their printed form."""
-    return value if type(value) in SCALARS else _Export(rt, max_bytes).run(value)
+    return value if type(value) in SCALARS else _Result(rt, max_bytes).run(value)
 
 
 def to_arguments(value: Value, max_bytes: int, rt: Budget) -> tuple[Any, int]:

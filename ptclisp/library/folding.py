@@ -25,6 +25,8 @@ def reduce(rt: Runtime, f: Value, init: Value, coll: Items) -> Value:
     """Combine the items from left to right, starting from init or the first item. `reduced` stops early.
     (reduce + 0 [1 2 3]) ; => 6
     """
+    if f is _PLUS and type(init) is int and (total := _sum_if_integers(rt, coll)) is not None:
+        return sized(rt, init + total)
     if f is _PLUS and type(init) in NUMBERS and NUMBERS.issuperset(map(type, coll)):
         return _total(rt, coll, init)
     return _fold(rt, caller(rt, f, 2, len(coll)), init, rt.pace(coll, 2))
@@ -42,8 +44,8 @@ def _fold(rt: Runtime, f: Code, init: Value, coll: Iterable[Value]) -> Value:
 
 @builtin("reduce")
 def reduce_from_first(rt: Runtime, f: Value, coll: Items) -> Value:
-    if f is _PLUS and _INTEGER.issuperset(map(type, coll)):
-        return sized(rt, sum(rt.pace(coll)))
+    if f is _PLUS and (total := _sum_if_integers(rt, coll)) is not None:
+        return total
     if not coll:
         return caller(rt, f, 0)(rt)
     return reduce(rt, f, coll[0], coll[1:])
@@ -193,16 +195,17 @@ def sum_(rt: Runtime, coll: Items) -> Value:
     """The sum of the items that are not nil.
     (sum [1 nil 2]) ; => 3
     """
-    if _INTEGER.issuperset(map(type, coll)):
-        return sized(rt, sum(rt.pace(coll)))
-    return _total(rt, _numbers(coll), 0)
+    total = _sum_if_integers(rt, coll)
+    return _total(rt, _numbers(coll), 0) if total is None else total
+
+
+def _sum_if_integers(rt: Runtime, values: list[Value]) -> int | None:
+    return sized(rt, sum(rt.pace(values))) if _INTEGER.issuperset(map(type, values)) else None
 
 
 def _total(rt: Runtime, numbers: list[Value], start: Value) -> Value:
-    if type(total := sum(rt.pace(numbers), start)) is int:
-        return sized(rt, total)
-    # Python's sum rounds floats differently from one version to the next.
-    return functools.reduce(operator.add, rt.pace(numbers), start)
+    # Not Python's sum, which rounds floats differently from one version to the next.
+    return sized(rt, functools.reduce(operator.add, rt.pace(numbers), start))
 
 
 @builtin("avg")
