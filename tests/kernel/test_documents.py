@@ -3,7 +3,7 @@ import json
 import os
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ptclisp.kernel import (
@@ -179,13 +179,7 @@ JSON = st.recursive(
 def test_any_json_in_a_manifest_loads_or_is_refused(manifest):
     keys = st.sampled_from(["workflow", "input", "missions", "contracts", "providers", "limits", "labels"])
 
-    @settings(
-        max_examples=150,
-        derandomize=True,
-        deadline=None,
-        suppress_health_check=[HealthCheck.too_slow],
-        database=None,
-    )
+    @settings(max_examples=150)
     @given(keys, JSON)
     def check(key, value):
         path = manifest(**{key: value})
@@ -197,13 +191,7 @@ def test_any_json_in_a_manifest_loads_or_is_refused(manifest):
     check()
 
 
-@settings(
-    max_examples=150,
-    derandomize=True,
-    deadline=None,
-    suppress_health_check=[HealthCheck.too_slow],
-    database=None,
-)
+@settings(max_examples=150)
 @given(JSON)
 def test_any_json_as_a_contract_compiles_or_is_refused(node):
     try:

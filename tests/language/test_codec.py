@@ -15,7 +15,7 @@ VALUES = st.recursive(
 )
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=300)
+@settings(max_examples=300)
 @given(VALUES)
 def test_values_come_back_exactly_from_any_spelling(value):
     spelled = json.dumps(value, sort_keys=True)  # which tells 1 from 1.0 and true

@@ -71,7 +71,7 @@ VALUES = st.recursive(
 )
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=200)
+@settings(max_examples=200)
 @given(VALUES)
 def test_what_prints_reads_back(value):
     printed = ptclisp.run("data/x", data={"x": value}).text

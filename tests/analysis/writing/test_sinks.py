@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ptclisp.analysis.writing.destinations import DestinationError
@@ -39,13 +39,7 @@ def test_a_trace_is_named_for_its_class(tmp_path, name, private):
         TraceFile(tmp_path / name, private=private)
 
 
-@settings(
-    derandomize=True,
-    max_examples=25,
-    deadline=None,
-    suppress_health_check=[HealthCheck.too_slow],
-    database=None,
-)
+@settings(max_examples=25)
 @given(st.lists(st.binary(max_size=50), max_size=5))
 def test_the_container_is_laid_out_as_specified(records):
     with tempfile.TemporaryDirectory() as directory:

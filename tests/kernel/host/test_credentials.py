@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from urllib.parse import quote
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ptclisp.analysis.run import run_project
@@ -212,7 +212,7 @@ def test_the_lines_of_a_long_secret_are_struck_one_by_one():
     assert redact(f"log: -----BEGIN-----\nlog: {CORE * 3}") == "log: -----BEGIN-----\nlog: [redacted]"
 
 
-@settings(derandomize=True, max_examples=150, deadline=None, suppress_health_check=[HealthCheck.too_slow])
+@settings(max_examples=150)
 @given(st.text(max_size=12), st.text(max_size=8), st.text(max_size=8), st.integers(6, 40))
 def test_no_surroundings_spelling_or_cut_hides_a_secret(tail, before, after, length):
     redact = Redactor([secret := CORE + tail])

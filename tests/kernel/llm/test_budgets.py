@@ -2,7 +2,7 @@ import threading
 import time
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ptclisp.kernel import FunctionModel, KernelError
@@ -128,7 +128,7 @@ RATE = st.decimals(0, 500, places=4).map(float)
 COUNT = st.integers(0, 10**6)
 
 
-@settings(derandomize=True, max_examples=100, deadline=None, suppress_health_check=[HealthCheck.too_slow])
+@settings(max_examples=100)
 @given(st.builds(Prices, RATE, RATE, st.none() | RATE, st.none() | RATE), COUNT, COUNT, COUNT, COUNT)
 def test_no_split_of_a_prompt_costs_more_than_its_reservation(prices, plain, created, read, output):
     tokens = {
