@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from .transcript import read_transcript as read_transcript
     from .verification import verify as verify
 
+# The locals of this layer are the host's, and do not count towards a program's memory.
+HOLDS_PROGRAM_VALUES = False
+
 _MODULES = {
     ".capabilities": "analysis_capabilities catalog_capability",
     ".catalog": "Catalog open_catalog",

@@ -29,6 +29,9 @@ if TYPE_CHECKING:
     from .recording.sinks import MemorySink as MemorySink
     from .recording.sinks import Sink as Sink
 
+# The locals of this layer are the host's, and do not count towards a program's memory.
+HOLDS_PROGRAM_VALUES = False
+
 _MODULES = {
     "ptclisp.components": "Component",
     ".application": "Application Mission",

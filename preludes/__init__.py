@@ -7,6 +7,9 @@ from pathlib import Path
 
 from ptclisp.components import Component, referenced_namespaces
 
+# The locals of this layer are the host's, and do not count towards a program's memory.
+HOLDS_PROGRAM_VALUES = False
+
 _FOLDER = Path(__file__).parent
 
 

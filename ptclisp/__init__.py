@@ -23,6 +23,9 @@ __all__ = [
     "run_async",
 ]
 
+# The locals of this package and of those in it count towards a program's memory.
+HOLDS_PROGRAM_VALUES = True
+
 _HOMES = {"Limits": "limits", "LispError": "errors", "ToolCall": "toolbox", "prompt": "prompting"}
 
 

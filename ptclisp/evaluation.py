@@ -8,7 +8,7 @@ from .convert import to_python
 from .errors import LispError, as_lisp_error
 from .limits import DEFAULT_LIMITS, Limits
 from .maps import lookup
-from .memory import measure
+from .memory import measure, starts_evaluation
 from .printer import show
 from .program import Program
 from .runtime import Runtime
@@ -56,6 +56,7 @@ class Outcome(NamedTuple):
     returned_tool: str | None
 
 
+@starts_evaluation
 def evaluate(
     program: Program,
     data: Mapping[str, Value] | None = None,

@@ -1,15 +1,26 @@
-"""Measuring what an evaluation still holds."""
+"""Measuring what an evaluation still holds.
+
+A program's values lie in the locals and closures of the Python code that runs it. Code counts as that if it
+carries the mark `HOLDS_PROGRAM_VALUES = True`. A module takes the mark of the nearest package that has one,
+so the mark of `ptclisp` covers each module of the language wherever it lies, and the layers above opt out.
+Generated code has no package, and carries the mark in its globals.
+"""
 
 import gc
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from itertools import chain
-from types import CellType, FrameType, FunctionType
-from typing import Any
+from types import CellType, CodeType, FrameType, FunctionType
+from typing import Any, TypeVar
 
 from .values import Endless, Function, Keyword, Opaque, Reduced, Set, Version, View
 
-_OURS = {"ptclisp", "ptclisp.compiler", "ptclisp.compiler.forms", "ptclisp.library"}
+F = TypeVar("F", bound=Callable[..., Any])
+
+MARK = "HOLDS_PROGRAM_VALUES"
+# The code of the functions in which an evaluation starts. What lies beyond their frames is the host's.
+_STARTS: set[CodeType] = set()
 _LEAVES = {int, float, str, bool, type(None)}
 _HOLDERS = (tuple, set, frozenset, CellType, type(iter([])), zip, map, Version, View, Set, Function, Reduced,
             Endless, Keyword, Opaque)  # fmt: skip
@@ -29,10 +40,33 @@ else:
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
+def starts_evaluation(function: F) -> F:
+    """Mark the function at whose frame the search for a program's values ends."""
+    _STARTS.add(function.__code__)
+    return function
+
+
+def is_marked(scope: dict[str, Any]) -> bool:
+    """Whether the code with these globals holds a program's values."""
+    if MARK in scope:
+        return scope[MARK]
+    return _package_is_marked(scope.get("__package__") or "")
+
+
+@lru_cache(maxsize=256)
+def _package_is_marked(name: str) -> bool:
+    while name:
+        scope = getattr(sys.modules.get(name), "__dict__", {})
+        if MARK in scope:
+            return scope[MARK]
+        name = name.rpartition(".")[0]
+    return False
+
+
 def held_by(frame: FrameType | None) -> Iterator[Any]:
-    """The locals of the interpreter's own frames, from `frame` out to the start of its evaluation."""
-    while frame is not None and frame.f_globals.get("__name__") != "ptclisp.evaluation":
-        if frame.f_globals.get("__package__") in _OURS:
+    """The locals of the marked frames, from `frame` out to the start of its evaluation."""
+    while frame is not None and frame.f_code not in _STARTS:
+        if is_marked(frame.f_globals):
             yield from frame.f_locals.values()
         frame = frame.f_back
 
@@ -57,7 +91,7 @@ def measure(roots: Iterable[Any], seen: set[int], check: Callable[[], None] = la
                     pending.append(item)
                 elif isinstance(item, dict):
                     pending.append(chain(item, item.values()))
-                elif kind is FunctionType and item.__globals__.get("__package__") in _OURS:
+                elif kind is FunctionType and is_marked(item.__globals__):
                     pending.append(item.__closure__ or ())
                 elif isinstance(item, _HOLDERS):
                     pending.append(gc.get_referents(item))

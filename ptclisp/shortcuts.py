@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .access import caller
+from .memory import MARK
 from .values import ABSENT, INTERNED, Keyword, Reduced, Regex, Set, Table, View
 from .vectors import changed_in_place
 from .versions import write
@@ -74,7 +75,7 @@ NAMES = {
         "setitem": operator.setitem,
         "references": sys.getrefcount,
         "write": write,
-        "__package__": "ptclisp",
+        MARK: True,
     },
 }
 

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from .reconciliation import reconcile as reconcile
     from .registry import Registry as Registry
 
+# The locals of this layer are the host's, and do not count towards a program's memory.
+HOLDS_PROGRAM_VALUES = False
+
 _MODULES = {
     ".errors": "TelemetryError",
     ".link": "observer",
