@@ -1,6 +1,6 @@
 """Reading any value as a sequence, looking into it, or calling it."""
 
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from .errors import LispError, wrong
@@ -11,30 +11,12 @@ from .runtime import Runtime
 from .values import ABSENT, MAPS, VECTORS, Code, Endless, Function, Keyword, Set, Value, View
 from .vectors import as_list, item, length
 
-
-@cache
-def _grapheme() -> Any:
-    import regex
-
-    return regex.compile(r"\X")
+# Python shares the strings of one Latin-1 character. Any other is a new object of this size.
+_CHARACTER_BYTES = 80
 
 
-def characters(rt: Runtime, text: str) -> str | list[str]:
-    """The characters of `text` as a reader sees them (graphemes): the text itself, when that serves."""
-    if rt.split and rt.split[0] is text:
-        return rt.split[1]
-    if text.isascii() and "\r\n" not in text:
-        if len(text) > 256:
-            rt.charge(len(text) >> 8)
-            rt.split = text, text
-        return text
-    rt.reserve(64 * len(text))
-    try:
-        found = _grapheme().findall(text, timeout=rt.seconds_left())
-    except TimeoutError:
-        raise rt.timed_out() from None
-    rt.split = text, found
-    return found
+def _wide_characters(text: str) -> int:
+    return 0 if text.isascii() else len(text) - len(text.encode("latin-1", "ignore"))
 
 
 def items_of(rt: Runtime, value: Value) -> list[Value]:
@@ -50,8 +32,8 @@ def items_of(rt: Runtime, value: Value) -> list[Value]:
     if kind is Set:
         return keys_of(rt, value.members)
     if kind is str:
-        rt.reserve(8 * len(value))
-        return list(characters(rt, value))
+        rt.reserve(8 * len(value) + _CHARACTER_BYTES * _wide_characters(value))
+        return list(value)
     raise endless_error() if kind is Endless else wrong("a collection", value)
 
 
@@ -65,8 +47,7 @@ def get(rt: Runtime, holder: Value, key: Value, default: Value = None) -> Value:
     if type(key) is not int:
         return default
     if kind is str:
-        found = characters(rt, holder)
-        return found[key] if 0 <= key < len(found) else default
+        return holder[key] if 0 <= key < len(holder) else default
     return item(rt, holder, key, default) if kind in VECTORS else default
 
 

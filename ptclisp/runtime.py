@@ -88,7 +88,7 @@ class Shared:
 
 class Runtime(Budget):
     __slots__ = ("bundle", "calls", "clock", "data", "deadline", "definitions", "fuel", "history", "home",
-                 "limits", "lock", "owner", "prints", "shared", "split", "stacks", "strict_data", "stride",
+                 "limits", "lock", "owner", "prints", "shared", "stacks", "strict_data", "stride",
                  "tools")  # fmt: skip
 
     def __init__(self, limits: Limits) -> None:
@@ -110,8 +110,6 @@ class Runtime(Budget):
         self.lock: Any = None
         # Where a deep recursion sends the calls that belong on the thread it started from.
         self.home: queue.SimpleQueue[Any] | None = None
-        # The last text that was split into characters, and those characters.
-        self.split: tuple[str, str | list[str]] | None = None
 
     def charge(self, units: int) -> None:
         self.fuel -= units

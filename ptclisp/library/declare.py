@@ -72,6 +72,8 @@ Int = Annotated[int, Param(_only("type({0}) is int", "an integer"))]
 Count = Annotated[int, Param("if type({0}) is not int: {0} = whole({0}, True)")]
 Index = Annotated[int, Param("if type({0}) is not int: {0} = whole({0})")]
 Text = Annotated[str, Param(_only("type({0}) is str", "a string"), charge=_CHARGE_TEXT)]
+# For a builtin that reads only a part of the text, and charges for that part itself.
+UnreadText = Annotated[str, Param(_only("type({0}) is str", "a string"))]
 # What `clojure.string` works on: a number or keyword stands for its text.
 Subject = Annotated[str, Param("if type({0}) is not str: {0} = spelled(rt, {0})", charge=_CHARGE_TEXT)]
 # Any collection, string or nil. `Items` is paid for at once, and `Each` as a Python loop reads it.

@@ -1,7 +1,6 @@
 """Java's numbers and strings"""
 
 import math
-import re
 import struct
 import sys
 from collections.abc import Callable
@@ -12,8 +11,8 @@ from ..errors import LispError, fault, wrong
 from ..printer import as_text
 from ..runtime import Runtime
 from ..values import VECTORS, Value
-from .declare import CONSTANTS, END, Index, Num, Text, builtin, documented
-from .text import CONTROLS, find_last, parse_double
+from .declare import CONSTANTS, END, Index, Num, Text, UnreadText, builtin, documented
+from .text import CONTROLS, find, find_last, parse_double, subs
 
 CONSTANTS.update(
     {
@@ -29,7 +28,6 @@ CONSTANTS.update(
         "Math/PI": math.pi,
     }
 )
-_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 
 def unreadable(text: Value, expected: str) -> LispError:
@@ -151,40 +149,24 @@ def equals_ignoring_case(rt: Runtime, s: Text, other: Text) -> bool:
     return len(s) == len(other) and s.upper().lower() == other.upper().lower()
 
 
-def _units(rt: Runtime, s: str) -> str:
-    """s with one character for each UTF-16 unit, which is what Java's methods count."""
-    if s.isascii():
-        return s
-    rt.reserve(8 * len(s))
-
-    def pair(match: re.Match[str]) -> str:
-        rt.charge(4)
-        high, low = divmod(ord(match[0]) - 0x10000, 0x400)
-        return chr(0xD800 + high) + chr(0xDC00 + low)
-
-    return _ASTRAL.sub(pair, s)
-
-
 @builtin(".length")
-def length(rt: Runtime, s: Text) -> int:
-    """The length in UTF-16 units, in which all of Java's string methods count.
+def length(rt: Runtime, s: UnreadText) -> int:
+    """The number of characters, as `count` gives it.
     (.length "abc") ; => 3
     """
-    return len(_units(rt, s))
+    return len(s)
 
 
 @builtin(".substring")
-def substring(rt: Runtime, s: Text, start: Index, end: Index = END) -> str:
+def substring(rt: Runtime, s: UnreadText, start: Index, end: Index = END) -> str:
     """The text from start up to end, or an error if those are outside it. `subs` is more forgiving.
     (.substring "harbour" 1 4) ; => "arb"
     """
-    units = _units(rt, s)
-    if not 0 <= start <= (end := len(units) if end == END else end) <= len(units):
+    if end == END:
+        end = len(s)
+    if not 0 <= start <= end <= len(s):
         raise fault("cannot take {} to {} of {}. Use subs.", start, end, s, reason="java_domain_error")
-    try:
-        return units[start:end].encode("utf-16", "surrogatepass").decode("utf-16")
-    except UnicodeError:
-        raise fault("would cut a character of {} in two. Use subs.", s, reason="java_domain_error") from None
+    return subs(rt, s, start, end)
 
 
 @builtin(".indexOf")
@@ -197,17 +179,16 @@ def index_of(rt: Runtime, s: Value, part: Value, start: Index = 0) -> int:
         return next((index for index, item in items if index >= start and equal(rt, item, part)), -1)
     if type(s) is not str or type(part) is not str:
         raise wrong("a string", part if type(s) is str else s)
-    rt.charge(len(s) >> 4)
-    units = _units(rt, s)
-    return units.find(_units(rt, part), max(0, min(start, len(units))))
+    rt.charge(len(part) >> 4)
+    return find(rt, s, part, start)
 
 
 @builtin(".lastIndexOf")
-def last_index_of(rt: Runtime, s: Text, part: Text, start: Index = END) -> int:
+def last_index_of(rt: Runtime, s: UnreadText, part: Text, start: Index = END) -> int:
     """The last position of part, or -1.
     (.lastIndexOf "cocoa" "o") ; => 3
     """
-    return find_last(_units(rt, s), _units(rt, part), start)
+    return find_last(rt, s, part, start)
 
 
 @builtin(".contains")
@@ -219,15 +200,15 @@ def contains(rt: Runtime, s: Value, part: Value) -> bool:
 
 
 @builtin(".startsWith")
-def starts_with(rt: Runtime, s: Text, part: Text, start: Index = 0) -> bool:
+def starts_with(rt: Runtime, s: UnreadText, part: Text, start: Index = 0) -> bool:
     """Whether part occurs at start.
     (.startsWith "abc" "a") ; => true
     """
-    return start >= 0 and _units(rt, s).startswith(_units(rt, part), start)
+    return start >= 0 and s.startswith(part, start)
 
 
 @builtin(".endsWith")
-def ends_with(rt: Runtime, s: Text, part: Text) -> bool:
+def ends_with(rt: Runtime, s: UnreadText, part: Text) -> bool:
     """Whether s ends with part.
     (.endsWith "abc" "c") ; => true
     """

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 
-from ..access import characters
 from ..runtime import Runtime
 from ..values import (
     COLLECTIONS,
@@ -112,7 +111,7 @@ def is_char(rt: Runtime, x: Value) -> bool:
     """Whether x is a string of one character.
     (char? \\a) ; => true
     """
-    return type(x) is str and len(x) < 100 and len(characters(rt, x)) == 1
+    return type(x) is str and len(x) == 1
 
 
 @builtin("identical?")

@@ -3,7 +3,7 @@
 from itertools import chain
 
 from .. import vectors
-from ..access import characters, items_of
+from ..access import items_of
 from ..errors import wrong
 from ..keys import as_dict, box_all
 from ..maps import add_member, like, size
@@ -13,10 +13,10 @@ from .declare import BUILTINS, END, Count, Index, Items, builtin, transduced
 from .generating import first_items
 from .maps import add_entries
 
-_SIMPLE_TEXT = "{0}.isascii() && '\\r' not in {0}"
 _NTH = [
     "{0:list} && {1:int} && 0 <= {1} < len({0}) -> {0}[{1}]",
     "{0:view} && {1:int} && 0 <= {1} < {0}.stop - {0}.start && (r := {0}.base.data) -> r[{0}.start + {1}]",
+    "{0:str} && {1:int} && 0 <= {1} < len({0}) -> {0}[{1}]",
 ]
 _LONG_REST = "{0:view} && {0}.stop - {0}.start > 32 -> View({0}.base, {0}.start + 1, {0}.stop)"
 
@@ -40,9 +40,8 @@ def as_vector(rt: Runtime, coll: Value) -> Value:
     "count",
     {
         1: [
-            "{0:list} or {0:dict} -> len({0})",
+            "{0:list} or {0:dict} or {0:str} -> len({0})",
             "{0:view} -> {0}.stop - {0}.start",
-            f"{{0:short}} && {_SIMPLE_TEXT} -> len({{0}})",
         ]
     },
 )
@@ -52,7 +51,7 @@ def count(rt: Runtime, coll: Value) -> int:
     """
     kind = type(coll)
     if kind is str:
-        return len(characters(rt, coll))
+        return len(coll)
     if kind in MAPS or kind is Set:
         return size(coll.members if kind is Set else coll)
     return vectors.length(as_vector(rt, coll))
@@ -114,8 +113,7 @@ def nth(rt: Runtime, coll: Value, index: Index, default: Value = None) -> Value:
     (nth [:a :b] 1) ; => :b
     """
     if type(coll) is str:
-        found = characters(rt, coll)
-        return found[index] if 0 <= index < len(found) else default
+        return coll[index] if 0 <= index < len(coll) else default
     coll = first_items(rt, coll, index + 1) if type(coll) is Endless else as_vector(rt, coll)
     return vectors.item(rt, coll, index, default)
 
@@ -210,7 +208,7 @@ def take(rt: Runtime, n: Count, coll: Value) -> Value:
     if type(coll) is Endless:
         return first_items(rt, coll, n)
     if type(coll) is str:
-        return items_of(rt, "".join(characters(rt, coll)[: max(n, 0)]))
+        return items_of(rt, coll[: max(n, 0)])
     taken = vectors.section(rt, as_vector(rt, coll), 0, n)
     # A copy, so that a few items do not keep a long vector alive.
     return vectors.as_list(rt, taken) if 2 * n < count(rt, coll) else taken

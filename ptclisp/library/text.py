@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable
 
-from ..access import characters, items_of
+from ..access import items_of
 from ..errors import wrong
 from ..printer import as_text, exact, show
 from ..runtime import Runtime
 from ..values import Keyword, Symbol, Value, keyword
-from .declare import END, Fn1, Index, Items, Subject, Text, builtin, documented
+from .declare import END, Fn1, Index, Items, Subject, Text, UnreadText, builtin, documented
 
 # What Java calls whitespace. Python would add the no-break spaces.
 WHITESPACE = " \t\n\r\f\v\x1c\x1d\x1e\x1f\u1680\u2028\u2029\u205f\u3000\u2008\u2009\u200a" + "".join(
@@ -161,19 +161,17 @@ def char(rt: Runtime, code: Value) -> str:
     raise wrong("a character code", code)
 
 
-_CUT = "{0:short} && {0}.isascii() && '\\r' not in {0} && {1:int} && {1} >= 0"
+_CUT = "{0:short} && {1:int} && {1} >= 0"
 
 
 @builtin("subs", {2: _CUT + " -> {0}[{1} :]", 3: _CUT + " && {2:int} && {2} >= 0 -> {0}[{1} : {2}]"})
-def subs(rt: Runtime, s: Value, start: Index, end: Index = END) -> str:
+def subs(rt: Runtime, s: UnreadText, start: Index, end: Index = END) -> str:
     """The characters from start up to end. An end past the text is its end.
     (subs "lantern" 0 4) ; => "lant"
     """
-    if type(s) is not str:
-        raise wrong("a string", s)
-    part = characters(rt, s)[start : max(end, 0)] if start >= 0 else ""
+    part = s[start : max(end, 0)] if start >= 0 else ""
     rt.charge(len(part) >> 4)
-    return part if isinstance(part, str) else "".join(part)
+    return part
 
 
 @builtin("str/join join String/join")
@@ -263,8 +261,7 @@ def reverse(rt: Runtime, s: Text) -> str:
     """The characters from last to first.
     (str/reverse "abc") ; => "cba"
     """
-    found = characters(rt, s)[::-1]
-    return found if isinstance(found, str) else "".join(found)
+    return s[::-1]
 
 
 @builtin("str/escape")
@@ -316,36 +313,52 @@ def ends_with(rt: Runtime, s: Subject, part: Text) -> bool:
     return s.endswith(part)
 
 
-def find_last(text: str, part: str, start: int) -> int:
-    """`rfind` from `start` backwards, through the forward search, which alone takes linear time."""
-    head = text[: start + len(part)] if start >= 0 else None
-    found = -1 if head is None else head[::-1].find(part[::-1])
-    return -1 if head is None or found < 0 else len(head) - found - len(part)
+def find(rt: Runtime, text: str, part: str, start: int) -> int:
+    """The first position of `part` from `start` on, or -1. It costs the distance that was searched."""
+    start = max(0, min(start, len(text)))
+    found = text.find(part, start)
+    rt.charge(((len(text) if found < 0 else found) - start) >> 6)
+    return found
 
 
-def _position(rt: Runtime, s: str, start: int, search: Callable[[int], int]) -> int | None:
-    """Search by code points, while counting in characters."""
-    chars = characters(rt, s)
-    if isinstance(chars, str):
-        return None if (found := search(start)) < 0 else found
-    found = search(len("".join(chars[:start])) if start > 0 else start)
-    return None if found < 0 else len(characters(rt, s[:found]))
+def find_last(rt: Runtime, text: str, part: str, start: int) -> int:
+    """The last position of `part` up to `start`, or -1.
+
+    `rfind` can take quadratic time, so this searches forwards in reversed windows. They double in size,
+    which keeps the cost near the distance that was searched.
+    """
+    if start < 0:
+        return -1
+    end = min(start + len(part), len(text))
+    backwards = part[::-1]
+    width = 64 + 2 * len(part)
+    while True:
+        begin = max(0, end - width)
+        rt.charge((end - begin) >> 4)
+        found = text[begin:end][::-1].find(backwards)
+        if found >= 0:
+            return end - found - len(part)
+        if begin == 0:
+            return -1
+        width *= 2
 
 
 @builtin("str/index-of index-of")
-def index_of(rt: Runtime, s: Text, part: Text, start: Index = 0) -> Value:
+def index_of(rt: Runtime, s: UnreadText, part: Text, start: Index = 0) -> Value:
     """The position of the first occurrence of part from start on, or nil.
     (str/index-of "banana" "an" 2) ; => 3
     """
-    return _position(rt, s, start, lambda at: s.find(part, max(0, min(at, len(s)))))
+    found = find(rt, s, part, start)
+    return None if found < 0 else found
 
 
 @builtin("str/last-index-of last-index-of")
-def last_index_of(rt: Runtime, s: Text, part: Text, start: Index = END) -> Value:
+def last_index_of(rt: Runtime, s: UnreadText, part: Text, start: Index = END) -> Value:
     """The position of the last occurrence of part that begins by start, or nil.
     (str/last-index-of "a/b/c" "/") ; => 3
     """
-    return _position(rt, s, start, lambda at: find_last(s, part, at))
+    found = find_last(rt, s, part, start)
+    return None if found < 0 else found
 
 
 @builtin(
