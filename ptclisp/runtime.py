@@ -18,6 +18,7 @@ from typing import Any
 from .errors import LispError, too_deep
 from .limits import MAX_PRINTED_CHARS, MAX_PRINTED_LINES, Limits
 from .memory import held_by, measure, peak_memory
+from .stopwatch import Stopwatch
 from .values import Code, Value
 
 UNIT_BYTES = 64
@@ -67,6 +68,7 @@ class Shared:
         "next_measure",
         "parked",
         "print_room",
+        "stopwatch",
         "truncated",
         "workers",
     )
@@ -84,6 +86,7 @@ class Shared:
         self.parked: set[FrameType] = set()
         self.print_room: tuple[int, int] = MAX_PRINTED_LINES, MAX_PRINTED_CHARS
         self.workers = 0
+        self.stopwatch = Stopwatch(monotonic() + limits.compute_seconds)
 
 
 class Runtime(Budget):
@@ -93,7 +96,7 @@ class Runtime(Budget):
 
     def __init__(self, limits: Limits) -> None:
         self.limits, self.shared = limits, Shared(limits)
-        self.deadline = monotonic() + limits.timeout_ms / 1000
+        self.deadline = monotonic() + limits.total_seconds
         self.fuel = self.stride = STRIDE
         self.calls, self.stacks = 100, 0
         self.owner = object()
@@ -154,17 +157,25 @@ class Runtime(Budget):
             self.fuel = self.stride - spent
 
     def check_time(self) -> None:
-        if monotonic() > self.deadline or self.shared.ended:
+        now = monotonic()
+        shared = self.shared
+        if now > self.deadline or shared.ended:
+            raise self.timed_out()
+        if now > shared.stopwatch.deadline:
+            shared.stopwatch.ran_out = True
             raise self.timed_out()
 
     def seconds_left(self) -> float:
-        """For a wait, so never negative and never more than a clock can hold."""
-        return min(max(self.deadline - monotonic(), 0.0), 1e6)
+        """For one long step of computing, so never negative and never more than a clock can hold."""
+        deadline = min(self.deadline, self.shared.stopwatch.deadline)
+        return min(max(deadline - monotonic(), 0.0), 1e6)
 
     def timed_out(self) -> LispError:
+        computing = self.shared.stopwatch.ran_out
+        allowed = self.limits.allowed_compute_ms if computing else self.limits.allowed_total_ms
         return LispError(
             "timeout",
-            f"The program ran past its time limit of {self.limits.timeout_ms:,.0f} ms. "
+            f"The program {'computed' if computing else 'ran'} past its time limit of {allowed:,.0f} ms. "
             "Check that each loop ends, or work on less data.",
         )
 
@@ -262,17 +273,26 @@ class Runtime(Budget):
     def outside(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Call out to the host, on the thread that started this Lisp code, while other workers go on."""
         lock, home = self.lock, self.home
+        stopwatch = self.shared.stopwatch
         if lock is None and home is None:
-            result = function(*arguments)
+            stopwatch.pause()
+            try:
+                result = function(*arguments)
+            finally:
+                stopwatch.resume()
         else:
             self.shared.parked.add(sys._getframe())
             if lock:
                 lock.release()
+            else:
+                stopwatch.pause()
             try:
                 result = self._at_home(home, function, arguments) if home else function(*arguments)
             finally:
                 if lock:
                     lock.acquire()
+                else:
+                    stopwatch.resume()
                 self.shared.parked.discard(sys._getframe())
         self.check_time()
         return result

@@ -122,11 +122,7 @@ class _HostTool(Tool):
             arguments, recorded = self.converted(rt, given)
         started, problem = perf_counter(), None
         try:
-            if rt.lock is None and rt.home is None:  # the shorter way, where `outside` has nothing to do
-                result = _attempt(self.function, arguments)
-                rt.check_time()
-            else:
-                result = rt.outside(_attempt, self.function, arguments)
+            result = rt.outside(_attempt, self.function, arguments)
             return (type(result) is dict and record_copy(result)) or self.imported(rt, result)
         except LispError as error:
             problem = error.message

@@ -6,6 +6,7 @@ import contextlib
 import contextvars
 import threading
 from collections.abc import Awaitable, Callable
+from time import monotonic
 from typing import Any
 
 from .runtime import Runtime
@@ -38,8 +39,9 @@ class Waits:
 
         future = asyncio.run_coroutine_threadsafe(attempt(), self._loop)
         self._pending.add(future)
+        seconds = min(max(rt.deadline - monotonic(), 0), threading.TIMEOUT_MAX)
         try:
-            return future.result(0 if self._closed else rt.seconds_left())
+            return future.result(0 if self._closed else seconds)
         except TimeoutError:
             raise rt.timed_out() from None
         except concurrent.futures.CancelledError:

@@ -11,7 +11,7 @@ from ptclisp.program import Program
 _LANGUAGE = Limits(timeout_ms=30_000)
 # The same bounds in the Kernel's words, for a scratch session that does go through it.
 LIMITS = {
-    "evaluation_timeout_ms": int(_LANGUAGE.timeout_ms),
+    "evaluation_timeout_ms": int(_LANGUAGE.allowed_total_ms),
     "entry_source_bytes": _LANGUAGE.source_bytes,
     "workflow_heap_words": _LANGUAGE.memory_bytes // 8,
     "evaluation_memory_bytes": _LANGUAGE.memory_bytes,

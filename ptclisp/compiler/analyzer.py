@@ -84,7 +84,7 @@ class Analyzer:
     )
 
     def __init__(self, source: Source, names: Names, limits: Limits, started: float) -> None:
-        self.source, self.names, self.deadline = source, names, started + limits.timeout_ms / 1000
+        self.source, self.names, self.deadline = source, names, started + limits.allowed_compute_ms / 1000
         # A pattern's defaults are analysed at each use, so nesting them multiplies the nodes.
         self.most_nodes = 10_000 + 3 * len(source.text)
         self.regex_room = limits.memory_bytes

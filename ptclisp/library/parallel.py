@@ -12,6 +12,7 @@ from typing import Any
 from ..access import caller
 from ..errors import LispError, as_lisp_error
 from ..runtime import Runtime
+from ..stopwatch import Baton
 from ..values import Returned, Value
 from .declare import builtin
 from .generating import aligned
@@ -91,7 +92,7 @@ class _Workers:
 
     def run(self, name: str, workers: int) -> list[Value]:
         rt, results, here = self.rt, self.results, sys._getframe()
-        lock = rt.lock or threading.Lock()
+        lock = rt.lock or Baton(rt.shared.stopwatch)
         deadline = min(rt.deadline, monotonic() + (rt.limits.parallel_timeout_ms or 1e12) / 1000)
         rt.shared.workers += workers
         rt.shared.parked.add(here)
@@ -113,7 +114,7 @@ class _Workers:
             cause = cause if isinstance(cause, BaseException) else error
             if not isinstance(cause, queue.Empty) and getattr(cause, "reason", None) != "timeout":
                 raise cause from cause.__cause__
-            if deadline == rt.deadline:
+            if deadline == rt.deadline or rt.shared.stopwatch.ran_out:
                 raise rt.timed_out() from None
             message = f"{name} ran past its time limit of {rt.limits.parallel_timeout_ms:,.0f} ms."
             raise LispError("timeout", message) from None
@@ -125,6 +126,7 @@ class _Workers:
             rt.shared.parked.discard(here)
             if not rt.lock:
                 lock.release()
+                rt.shared.stopwatch.resume()
         return results
 
     def work(self, rt: Any) -> None:
