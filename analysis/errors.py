@@ -1,7 +1,9 @@
 """The one error of reading evidence."""
 
+from ptclisp.errors import PtcError
 
-class EvidenceError(Exception):
+
+class EvidenceError(PtcError):
     """Evidence that cannot be admitted, or a query that cannot be answered.
 
     `code` is a stable name such as `malformed_source`. `message` gives the place, the cause and the way
@@ -10,7 +12,8 @@ class EvidenceError(Exception):
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(code, message)
-        self.code, self.message = code, message
+        self.code = code
+        self.message = message
 
     def __str__(self) -> str:
         return self.message

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from ptclisp.errors import LispError
+from ptclisp.errors import LispError, PtcError
 
 from .schemas import Schema
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 EFFECTS = ("read", "write", "unknown")
 
 
-class CapabilityError(Exception):
+class CapabilityError(PtcError):
     """Raise this from a capability to answer with an error envelope.
 
     `details` is JSON data for the program and the private record. The trace gets `kind` and `reason`

@@ -1,10 +1,8 @@
 """The two ways in which the Kernel says no: before a run starts, and when one fails."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from ptclisp import LispError
-    from ptclisp.errors import Position
+from ptclisp.errors import LispError, Position, PtcError
 
 ENTRY_NAME = "<entry>"
 
@@ -44,17 +42,20 @@ class Subject(NamedTuple):
     occurrence: tuple[str, int] | None = None
 
 
-class KernelError(Exception):
+class KernelError(PtcError):
     """A refusal. `phase` and `code` are stable; `pointer` is the JSON Pointer at fault, if there is one."""
 
     subject: Subject | None = None
     provider_activity = False  # some provider had been started or contacted
-    position: "Position | None" = None
+    position: Position | None = None
     span: tuple[int, int] | None = None  # the bytes of a component's source that did not compile
 
     def __init__(self, phase: str, code: str, message: str, pointer: str | None = None) -> None:
         super().__init__(message)
-        self.phase, self.code, self.message, self.pointer = phase, code, message, pointer
+        self.phase = phase
+        self.code = code
+        self.message = message
+        self.pointer = pointer
 
     @property
     def exit_status(self) -> int:
@@ -78,12 +79,15 @@ class RunError(KernelError):
         reason: str,
         facts: dict[str, Any] | None = None,
         details: dict[str, Any] | None = None,
-        cause: "LispError | None" = None,
+        cause: LispError | None = None,
         pointer: str | None = None,
     ) -> None:
         super().__init__(phase, code, message, pointer)
-        self.kind, self.reason, self.cause = kind, reason, cause
-        self.facts, self.details = facts or {}, details or {}
+        self.kind = kind
+        self.reason = reason
+        self.cause = cause
+        self.facts = facts or {}
+        self.details = details or {}
         self.position = cause.position if cause else None
         self.explanation: str | None = None  # a sentence within the value that was given to `fail`
 

@@ -48,6 +48,11 @@ class Result:
             self._calls = _tool_calls(self._calls)
         return self._calls
 
+    def __getstate__(self) -> tuple[None, dict[str, Any]]:
+        slots = {name: getattr(self, name) for name in self.__slots__}
+        # The Lisp value may hold compiled code, so its text and its plain data stand for it.
+        return None, slots | {"_text": self.text, "_raw": self.value}
+
     def __repr__(self) -> str:
         return f"<Result {show(self._raw, 200)}>"
 

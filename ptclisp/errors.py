@@ -1,4 +1,4 @@
-"""The one error type, with its place in the source and its Lisp call stack."""
+"""The root of our errors, and that of a program, with its place in the source and its Lisp call stack."""
 
 from typing import Any, NamedTuple
 
@@ -27,7 +27,8 @@ class Source:
     __slots__ = ("name", "text")
 
     def __init__(self, name: str, text: str) -> None:
-        self.name, self.text = name, text
+        self.name = name
+        self.text = text
 
     def position(self, offset: int) -> Position:
         start = self.text.rfind("\n", 0, offset) + 1 or int(self.text.startswith("\ufeff"))
@@ -46,7 +47,31 @@ class Source:
 Site = tuple[Source, int, str | None]
 
 
-class LispError(Exception):
+class PtcError(Exception):
+    """The root of the errors that ptclisp raises. Each one can be copied and pickled."""
+
+    def __reduce__(self) -> Any:
+        # Python would call the class with `args`, which are not what our constructors take.
+        return _blank_error, (type(self), self.args), self.__getstate__()
+
+
+def _blank_error(kind: type[PtcError], args: tuple[Any, ...]) -> PtcError:
+    return kind.__new__(kind, *args)
+
+
+def picklable(error: BaseException) -> BaseException:
+    """A host's exception if it survives pickling, and otherwise a stand-in with its class name and text."""
+    import pickle
+    import traceback
+
+    try:
+        pickle.loads(pickle.dumps(error))
+    except Exception:
+        return RuntimeError("".join(traceback.format_exception_only(error)).strip())
+    return error
+
+
+class LispError(PtcError):
     """Any failure of a program.
 
     Each `{}` in the message stands for one of `values`. They are passed apart from the words so that a
@@ -117,8 +142,8 @@ class LispError(Exception):
     def __str__(self) -> str:
         return self.report()
 
-    def __reduce__(self) -> Any:
-        return LispError, (self.reason, self.message), {**vars(self), "raw": None}
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "raw": None}  # a Lisp value may hold compiled code
 
 
 def fault(message: str, *values: Any, reason: str = "runtime_error") -> LispError:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ptclisp.convert import to_python
-from ptclisp.errors import LispError
+from ptclisp.errors import LispError, picklable
 from ptclisp.maps import lookup
 from ptclisp.program import Program
 from ptclisp.values import Keyword
@@ -61,6 +61,10 @@ class RunResult:
         latest = {data["capability_id"]: data for data in events if "capability_id" in data}
         bases = self._cost_bases
         return [data | ({"cost_basis": bases[key]} if key in bases else {}) for key, data in latest.items()]
+
+    def __getstate__(self) -> dict[str, Any]:
+        exceptions = [(name, picklable(error)) for name, error in self.exceptions]
+        return {**vars(self), "exceptions": exceptions}
 
     def __repr__(self) -> str:
         return f"<RunResult {self.run_id} {self.error.reason if self.error else 'ok'}>"
