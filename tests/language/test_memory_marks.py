@@ -10,7 +10,8 @@ import ptclisp
 from ptclisp.memory import is_marked
 
 ROOT = Path(__file__).parents[2]
-UPPER_LAYERS = [path.parent.name for path in ROOT.glob("*/__init__.py") if path.parent.name != "ptclisp"]
+PACKAGES = {path.parent.name for path in ROOT.glob("*/__init__.py")}
+UPPER_LAYERS = sorted(PACKAGES - {"ptclisp", "tests", "docs", "examples"})
 
 
 def test_every_module_of_the_language_is_marked():
@@ -20,7 +21,7 @@ def test_every_module_of_the_language_is_marked():
     assert [name for name in names if not is_marked(vars(importlib.import_module(name)))] == []
 
 
-@pytest.mark.parametrize("layer", sorted(set(UPPER_LAYERS) - {"tests"}))
+@pytest.mark.parametrize("layer", UPPER_LAYERS)
 def test_the_layers_above_are_the_hosts(layer):
     assert not is_marked(vars(importlib.import_module(f"ptclisp.{layer}")))
 
@@ -34,9 +35,11 @@ def test_all_code_between_a_program_and_its_tool_is_marked():
             frames.append((frame.f_code.co_filename, is_marked(frame.f_globals)))
             frame = frame.f_back
 
-    program = "(defn f [i] (when (= i 4999) (sort-by (fn [_] (tool/look)) [1]))) (dotimes [i 5000] (f i))"
+    program = (
+        "(defn f [i] (when (= i 4999) (update-vals {1 2} (fn [_] (tool/look))))) (dotimes [i 5000] (f i))"
+    )
     ptclisp.run(program, tools={"look": look}, limits=ptclisp.Limits(timeout_ms=60_000))
-    assert {"<hot code>", "<builtin sort-by>"} <= {file for file, _ in frames}
+    assert {"<hot code>", "<builtin update-vals>"} <= {file for file, _ in frames}
     assert [file for file, marked in frames if not marked] == []
 
 
