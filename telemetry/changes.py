@@ -16,15 +16,15 @@ def collect(git: Git, run: Json, root: Path, give_up: Callable[[], bool], *, ear
 
     If the work ended `earlier`, HEAD and the worktree say nothing of it, and only trailers count.
     """
-    head, recorded = git.head(), run["start_commit"] or ""
+    head = git.head()
+    recorded = run["start_commit"] or ""
     start = git.resolve([recorded]).get(recorded) if re.fullmatch("[0-9a-f]+", recorded) else None
     # A run that began in a repository with no commit made all of its history.
     bounded = start is not None or (run["worktree"] is not None and not recorded)
     after = [f"^{start}"] if start else []
 
     commits = git.log([head, *after]) if head and bounded and not earlier else []
-    mentions = git.log(after, "--all", "--regexp-ignore-case", f"--grep={run['run_id']}")
-    commits += [commit for commit in mentions if run["run_id"] in commit.runs]
+    commits += git.naming(run["run_id"], after)
     commits.sort(key=lambda commit: -commit.time)
     hashes = list(dict.fromkeys(commit.hash for commit in commits))
     if earlier:

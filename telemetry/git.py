@@ -27,6 +27,20 @@ class Commit(NamedTuple):
     hash: str
     time: int
     runs: list[str]
+    co_authors: list[str]
+    sessions: list[str]
+
+
+def _commit(entry: str) -> Commit:
+    name, time, message = entry.split(" ", 2)
+    co_authors = _trailer_values("Co-Authored-By", message)
+    sessions = _trailer_values("Claude-Session", message)
+    return Commit(name, int(time or 0), named_runs(message), co_authors, sessions)
+
+
+def _trailer_values(key: str, message: str) -> list[str]:
+    values = re.findall(rf"^{key}:[ \t]*(\S.*)$", message, re.IGNORECASE | re.MULTILINE)
+    return list(dict.fromkeys(value.rstrip() for value in values))
 
 
 class Git:
@@ -71,12 +85,21 @@ class Git:
         branch = self.answer("branch", "--show-current")
         return {"branch": branch, "worktree": self.top.name, "start_commit": self.head()}
 
-    def log(self, revisions: Iterable[str], *options: str) -> list[Commit]:
+    def log(self, revisions: Iterable[str], *options: str, stdin: bytes = b"") -> list[Commit]:
         """Newest first."""
         shape = ("-z", "--format=%H %ct %B", "--no-show-signature", "--encoding=UTF-8")
-        entries = self.run("log", *shape, *options, "--end-of-options", *revisions, "--").split("\0")
-        fields = (entry.split(" ", 2) for entry in entries if entry)
-        return [Commit(name, int(time or 0), named_runs(message)) for name, time, message in fields]
+        entries = self.run("log", *shape, *options, "--end-of-options", *revisions, "--", stdin=stdin)
+        return [_commit(entry) for entry in entries.split("\0") if entry]
+
+    def read(self, hashes: Collection[str]) -> list[Commit]:
+        """These commits of the checkout, in this order."""
+        asked = "".join(f"{name}\n" for name in hashes).encode()
+        return self.log((), "--no-walk=unsorted", "--stdin", stdin=asked) if asked else []
+
+    def naming(self, run_id: str, excluded: Iterable[str] = ()) -> list[Commit]:
+        """The commits of any branch whose trailer names the run. `excluded` are revisions such as ^HASH."""
+        mentions = self.log(excluded, "--all", "--regexp-ignore-case", f"--grep={run_id}")
+        return [commit for commit in mentions if run_id in commit.runs]
 
     def resolve(self, names: Collection[str]) -> dict[str, str]:
         """The full hash of each of these hashes, whole or abbreviated, that is a commit of this checkout."""

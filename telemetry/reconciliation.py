@@ -5,6 +5,7 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 from . import prompts
+from .attribution import commit_sessions, run_sessions
 from .errors import TelemetryError, invalid
 from .events import Json
 from .git import Commit, Git
@@ -64,35 +65,35 @@ def reconcile(
     """Check every record against the newest `limit` commits of `rev_range`, which is HEAD unless given."""
     if type(limit) is not int or not 1 <= limit < 2**31 - 1:
         raise invalid("the limit must be a number of commits, from 1 to 2,000,000,000.")
-    git, findings, commits = registry.git, [], []
+    git = registry.git
+    findings: list[Finding] = []
+    commits: list[Commit] = []
     if rev_range is not None or (git and git.head()):
         commits = _log(git, "HEAD" if rev_range is None else rev_range, f"--max-count={limit + 1}")
+    untrailered: list[Commit] = []
     if require_trailer_since is not None:
-        findings += [
-            _finding("untrailered_commit", "the commit has no Run-Id trailer", commit=commit.hash)
-            for commit in _log(git, f"{require_trailer_since}..HEAD")
-            if not commit.runs
-        ]
+        untrailered = [commit for commit in _log(git, f"{require_trailer_since}..HEAD") if not commit.runs]
 
     records = [record._replace(events=[]) for record in registry.records()]
     runs = {record.run["run_id"]: record.run for record in distinct(records)}
     recorded = {commit for run in runs.values() for commit in run["commits"]}
-    history = _History(commits[:limit], git.resolve(recorded) if git and recorded else {})
+    history = _History(commits[:limit], git.resolve(recorded) if git and recorded else {}, runs)
     stored_digest = cache(partial(prompts.stored_digest, registry.root))
 
+    for commit in untrailered:
+        detail = f"the commit has no Run-Id trailer{history.corroboration(commit)}"
+        findings.append(_finding("untrailered_commit", detail, commit=commit.hash))
     for record in records:
         findings += _file_findings(record)
     for run in runs.values():
         mark = " (reconstructed run)" if run["capture"] == "reconstructed" else ""
         for finding in (*_commit_findings(run, history), *_prompt_findings(run, stored_digest)):
             findings.append(finding._replace(run_id=run["run_id"], detail=finding.detail + mark))
-    findings += [
-        _finding(
-            "orphan_commit", "the commit's trailer names a run with no record that folds", run_id, named[0]
-        )
-        for run_id, named in history.naming.items()
-        if run_id not in runs
-    ]
+    for run_id, (newest, *_) in history.naming.items():
+        if run_id not in runs:
+            detail = "the commit's trailer names a run with no record that folds"
+            detail += history.corroboration(newest)
+            findings.append(_finding("orphan_commit", detail, run_id, newest.hash))
     findings.sort(key=lambda finding: (SEVERITIES.index(finding.severity), finding.kind))
     return Report(findings, len(runs), len(history.scanned), len(commits) <= limit)
 
@@ -100,12 +101,27 @@ def reconcile(
 class _History:
     """`resolved` gives the full hash of each recorded commit that this checkout has."""
 
-    def __init__(self, commits: list[Commit], resolved: dict[str, str]) -> None:
-        self.scanned, self.resolved = {commit.hash: commit.runs for commit in commits}, resolved
-        self.naming: dict[str, list[str]] = {}
+    def __init__(self, commits: list[Commit], resolved: dict[str, str], runs: dict[str, Json]) -> None:
+        self.scanned = {commit.hash: commit for commit in commits}
+        self.resolved = resolved
+        self.naming: dict[str, list[Commit]] = {}
         for commit in commits:
             for run_id in commit.runs:
-                self.naming.setdefault(run_id, []).append(commit.hash)
+                self.naming.setdefault(run_id, []).append(commit)
+        self._session_runs: dict[str, list[str]] = {}
+        for run_id, run in runs.items():
+            for session in run_sessions(run):
+                self._session_runs.setdefault(session, []).append(run_id)
+
+    def corroboration(self, commit: Commit) -> str:
+        """What the commit's other trailers say of where it came from, to end a finding's detail."""
+        clues = [f"Co-Authored-By {name}" for name in commit.co_authors]
+        clues += [f"Claude-Session {name}" for name in commit.sessions]
+        sessions = commit_sessions(commit)
+        run_ids = {run_id for session in sessions for run_id in self._session_runs.get(session, ())}
+        if run_ids:
+            clues.append(f"that session has run {', '.join(sorted(run_ids))}")
+        return f" ({'; '.join(clues)})" if clues else ""
 
 
 def _log(git: Git | None, revisions: str, *options: str) -> list[Commit]:
@@ -121,7 +137,8 @@ def _log(git: Git | None, revisions: str, *options: str) -> list[Commit]:
 
 
 def _file_findings(record: Record) -> Iterator[Finding]:
-    place, run_id = f"runs/{record.name}", record.run.get("run_id")
+    place = f"runs/{record.name}"
+    run_id = record.run.get("run_id")
     for number in record.corrupt_lines:
         yield _finding("corrupt_record", f"{place}:{number} is not a JSON object", run_id)
     if record.fault:
@@ -136,10 +153,12 @@ def _commit_findings(run: Json, history: _History) -> Iterator[Finding]:
         if commit not in history.resolved:
             detail = "the recorded commit is absent from this checkout: lost, or not fetched"
             yield _finding("missing_commit", detail, commit=commit)
-        elif run_id not in (named := history.scanned.get(history.resolved[commit], [run_id])):
-            says = f"names {', '.join(named)}" if named else "is missing"
+            continue
+        scanned = history.scanned.get(history.resolved[commit])
+        if scanned and run_id not in scanned.runs:
+            says = f"names {', '.join(scanned.runs)}" if scanned.runs else "is missing"
             detail = f"the run records the commit, whose Run-Id trailer {says}"
-            yield _finding("commit_mismatch", detail, commit=history.resolved[commit])
+            yield _finding("commit_mismatch", detail + history.corroboration(scanned), commit=scanned.hash)
     naming = history.naming.get(run_id, ())
     if len(naming) > 1:
         yield _finding("multi_commit_run", f"{len(naming):,} commits name the run")
@@ -151,7 +170,8 @@ def _commit_findings(run: Json, history: _History) -> Iterator[Finding]:
 
 
 def _prompt_findings(run: Json, stored_digest: Callable[[str], str | None]) -> Iterator[Finding]:
-    prompt, digest = run["prompt"] or {"store": prompts.ABSENT}, run["prompt_digest"]
+    prompt = run["prompt"] or {"store": prompts.ABSENT}
+    digest = run["prompt_digest"]
     store = prompt.get("store")
     if store == prompts.ABSENT:
         yield _finding("prompt_absent", "no prompt was captured")

@@ -3,13 +3,14 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from io import FileIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import changes, files, prompts
+from .attribution import with_trailers
 from .errors import TelemetryError, check_choice, invalid
 from .events import (
     CAPTURES,
@@ -22,7 +23,9 @@ from .events import (
     Json,
     checked_run_id,
     encode_event,
+    is_run_id,
     known,
+    moment,
 )
 from .git import Git
 from .link import describe
@@ -165,7 +168,9 @@ class Registry:
         }
         declared = known(without_paths(declared, self.base))
         git = self.git or Git.around(self.directory)  # the run may have made the repository
-        run, found, excuse = self.show(run_id), {}, None
+        run = self.recorded(run_id)
+        found: Json = {}
+        excuse = None
         amending = run["status"] != "interrupted" and duration_seconds is None
         earlier = amending or run["capture"] == "reconstructed"
         try:
@@ -191,7 +196,8 @@ class Registry:
     def record(self, task: str | None = None, *, outcome: str | None = None, **fields: Any) -> Iterator[str]:
         """Record a block as one run, and give its id. An exception's class is recorded, but not its text."""
         check_choice("outcome", outcome, OUTCOMES)
-        run_id, began = self.start(task, **fields), time.monotonic()
+        run_id = self.start(task, **fields)
+        began = time.monotonic()
         ending: Json = {"status": "completed", "outcome": outcome}
         try:
             yield run_id
@@ -207,7 +213,14 @@ class Registry:
             self.finish(run_id, duration_seconds=time.monotonic() - began, **ending)
 
     def show(self, run_id: str) -> Json:
-        """The folded run."""
+        """The folded run, with the commits that git's trailers give it. `latest` or a prefix will do."""
+        run = self.recorded(self._find(run_id)) | {"commit_links": []}
+        with suppress(TelemetryError):  # a damaged repository must not hide the record
+            return with_trailers(self.git, run) if self.git else run
+        return run
+
+    def recorded(self, run_id: str) -> Json:
+        """The fold of the run's events, with nothing asked of git."""
         with self._open(run_id) as (_, run, _):
             return run
 
@@ -229,6 +242,37 @@ class Registry:
             except FileNotFoundError:  # that session has just ended
                 continue
         return marked
+
+    def _find(self, reference: str) -> str:
+        """The id that `latest`, or the beginning of one, stands for."""
+        prefix = str(reference).strip().lower()
+        if prefix == "latest":
+            return self._latest()
+        if is_run_id(prefix) or not prefix or prefix.strip("0123456789abcdef-"):
+            return checked_run_id(reference)
+        names = (path.stem for path in (self.root / "runs").glob(f"{prefix}*.jsonl"))
+        matches = sorted(filter(is_run_id, names))
+        if not matches:
+            message = f"{self.root} has no run whose id begins with {prefix}. List its runs."
+            raise TelemetryError("unknown_run", message)
+        if len(matches) > 1:
+            some = ", ".join(matches[:3])
+            message = f"{len(matches):,} runs begin with {prefix}, among them {some}. Give more of the id."
+            raise TelemetryError("ambiguous_run", message)
+        return matches[0]
+
+    def _latest(self) -> str:
+        """The run that started last. Starts are kept to the second, so the last write breaks a tie."""
+        starts = {
+            record.run["run_id"]: moment(record.run["started_at"])
+            for record in self.records()
+            if record.run and not record.misnamed
+        }
+        if not starts:
+            raise TelemetryError("unknown_run", f"{self.root} has no runs. Record one with wrap or start.")
+        newest = max(filter(None, starts.values()), default=None)
+        tied = [run_id for run_id, start in starts.items() if start == newest]
+        return max(tied, key=lambda run_id: self.path(run_id).stat().st_mtime_ns)
 
     def _create(self, run_id: str, content: bytes) -> bool:
         """Give a run its file, unless it has one."""

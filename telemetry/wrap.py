@@ -34,14 +34,17 @@ def wrap(
         }
         # Held open, because `git clean` or a change of branch may delete it.
         with registry.path(run_id).open("rb") as record:
-            began, cause = time.monotonic(), None
+            began = time.monotonic()
+            cause = None
             try:
                 code = relay.run(command, registry.directory, exported, stdin)
             except OSError as error:
                 warn(f"{command[0]}: {error.strerror}")
                 message = f"{os.path.basename(command[0])}: {error.strerror}"
-                code, cause = NOT_LAUNCHED, {"kind": type(error).__name__, "message": message}
-            seconds, exit_code = time.monotonic() - began, code if code >= 0 else 128 - code
+                code = NOT_LAUNCHED
+                cause = {"kind": type(error).__name__, "message": message}
+            seconds = time.monotonic() - began
+            exit_code = code if code >= 0 else 128 - code
             status, usual = _ending(code, relay.aborted)
             try:
                 if not registry.path(run_id).exists():
@@ -49,7 +52,7 @@ def wrap(
                 registry.finish(
                     run_id,
                     status,
-                    outcome=outcome or registry.show(run_id)["outcome"] or usual,
+                    outcome=outcome or registry.recorded(run_id)["outcome"] or usual,
                     exit_code=exit_code,
                     duration_seconds=seconds,
                     error=cause,

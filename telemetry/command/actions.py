@@ -123,37 +123,42 @@ def _hooks(registry: Registry, args: Namespace) -> None:
         say(*(f"live session: run {run_id}" for run_id in sorted(registry.sessions().values())))
     elif args.git_hook:
         hook = GitHook(registry)
-        say(hook.uninstall() if args.uninstall else hook.install(args.replace, args.force))
+        say(*(hook.uninstall() if args.uninstall else hook.install(args.replace, args.force)))
     elif args.uninstall:
         say(SessionHooks(registry).uninstall())
-        if registry.git and GitHook(registry).state() in ("installed", "different"):
+        if registry.git and GitHook(registry).state() not in ("not installed", "foreign"):
             say("git hook: left in place, since worktrees share it. Add --git-hook to remove it.")
     else:
         say(SessionHooks(registry).install(args.replace))
 
 
 def _hook(registry: Registry, args: Namespace) -> None:
-    from ..hooks import handlers
+    from ..hooks import commits, handlers
 
     if args.name == "session-start":
         handlers.session_start(registry, _stdin())
     elif args.name == "session-end":
         handlers.session_end(registry, _stdin())
-    elif args.arguments:
-        file, source, *_ = *args.arguments, None
-        handlers.prepare_commit_message(registry, file, source)
+    elif not args.arguments:
+        raise invalid(f"{args.name} needs the message's file, as git gives it.")
+    elif args.name == "commit-msg":
+        commits.commit_message(registry, Path(args.arguments[0]))
     else:
-        raise invalid("prepare-commit-msg needs the message's file, as git gives it.")
+        file, *origin = args.arguments
+        commits.prepare_commit_message(registry, Path(file), origin[0] if origin else None)
 
 
 def _start_fields(args: Namespace) -> Json:
-    prompt, source = None, None
+    prompt = None
+    source = None
     if args.prompt_file is not None:
-        prompt, source = Path(args.prompt_file).read_bytes(), os.path.basename(args.prompt_file)
+        prompt = Path(args.prompt_file).read_bytes()
+        source = os.path.basename(args.prompt_file)
     elif args.prompt_text is not None:
         prompt = args.prompt_text
     elif args.prompt_stdin:
-        prompt, source = _stdin(), "stdin"
+        prompt = _stdin()
+        source = "stdin"
     fields = {key: getattr(args, key) for key in _START_FLAGS}
     return fields | {"prompt": prompt, "prompt_source": args.prompt_source or source}
 

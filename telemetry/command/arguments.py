@@ -6,7 +6,7 @@ from typing import Any
 
 from ..events import CAPTURES, ENDINGS, MODEL_SOURCES, OUTCOMES
 
-HOOKS = ("session-start", "session-end", "prepare-commit-msg")
+HOOKS = ("session-start", "session-end", "prepare-commit-msg", "commit-msg")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +36,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--cost", type=_json, metavar="JSON", help="provider_usd, or estimated_usd with estimate_basis")
 
     _add_start(command("reconstruct", "record earlier work, marked as reconstructed"))
-    command("show", "print a folded run as JSON", of_run=True)
+    add = command("show", "print a folded run and its commits as JSON").add_argument
+    add("run_id", metavar="ID", help="a run's id, the beginning of one, or latest")
     command("list", "list the runs").add_argument("--json", action="store_true", help="one folded run a line")
     command("trailer", "print the line that joins a commit to a run", of_run=True)
 

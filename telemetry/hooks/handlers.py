@@ -1,4 +1,4 @@
-"""What each hook does. None prints: a session hook's output would go into the agent's context."""
+"""The session hooks. Neither prints, since its output would go into the agent's context."""
 
 import hashlib
 import json
@@ -9,12 +9,9 @@ from pathlib import Path
 
 from .. import files
 from ..errors import TelemetryError
-from ..events import Json, checked_run_id
-from ..git import named_runs, trailer
-from ..link import RUN_VARIABLE
+from ..events import Json
 from ..privacy import harness
 from ..registry import Registry, new_run_id
-from .message import with_trailer
 
 TIMEOUT_SECONDS = 15
 
@@ -22,7 +19,9 @@ TIMEOUT_SECONDS = 15
 def session_start(registry: Registry, message: bytes) -> None:
     """Open the session's run, unless it has one: the hook fires again on each resume and compaction."""
     payload, session = _session(message)
-    marker, run_id, prompt = _marker(registry, session), new_run_id(), payload.get("prompt")
+    marker = _marker(registry, session)
+    run_id = new_run_id()
+    prompt = payload.get("prompt")
     if not files.create(marker, f"{run_id}\n".encode(), files.ignored_directory(registry.active)):
         return
     try:
@@ -40,7 +39,8 @@ def session_start(registry: Registry, message: bytes) -> None:
 
 
 def session_end(registry: Registry, message: bytes) -> None:
-    marker = _marker(registry, _session(message)[1])
+    _, session = _session(message)
+    marker = _marker(registry, session)
     if run_id := registry.sessions().get(marker):
         # The harness kills a hook that is late, and the finish matters more than the artifacts.
         deadline = time.monotonic() + TIMEOUT_SECONDS * 2 / 3
@@ -50,20 +50,10 @@ def session_end(registry: Registry, message: bytes) -> None:
             marker.unlink(missing_ok=True)
 
 
-def prepare_commit_message(registry: Registry, file: str, source: str | None) -> None:
-    """Add the trailer of the run that is making this commit, if it is certain which one that is."""
-    path, run_id = Path(file), os.environ.get(RUN_VARIABLE) or _live_run(registry)
-    if not run_id or source in ("merge", "squash"):
-        return
-    message = path.read_bytes()
-    if not named_runs(message.decode(errors="replace")):
-        editing = os.environ.get("GIT_EDITOR") != ":"  # as githooks(5) says
-        path.write_bytes(with_trailer(message, trailer(checked_run_id(run_id)).encode(), editing))
-
-
-def _live_run(registry: Registry) -> str | None:
+def live_run(registry: Registry) -> str | None:
     """The run of the session that this process belongs to, or else of the only live one."""
-    sessions, session = registry.sessions(), harness(os.environ)["agent_session_id"]
+    sessions = registry.sessions()
+    session = harness(os.environ)["agent_session_id"]
     own = session and sessions.get(_marker(registry, session))
     return own or (next(iter(sessions.values())) if len(sessions) == 1 else None)
 

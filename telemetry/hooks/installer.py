@@ -1,6 +1,6 @@
 """Installing the hooks. Session hooks belong to one worktree; the git hook is shared by all of a clone's.
 
-Each operation returns a line for the person who asked. Nothing that someone else installed is changed.
+Each operation returns what to tell the person who asked. Nothing that someone else installed is changed.
 """
 
 import json
@@ -19,6 +19,8 @@ from ..registry import Registry
 from .handlers import TIMEOUT_SECONDS
 
 SETTINGS = ".claude/settings.local.json"
+_RULES = ".claude/.gitignore"
+_OUR_RULES = b"# Written by: ptc telemetry hooks\n/.gitignore\n/settings.local.json\n"
 _EVENTS = {"SessionStart": "session-start", "SessionEnd": "session-end"}
 _MODULE = "-m ptclisp.telemetry"
 _WORD = r"""(?:[\w@%+=:,./-]|'[^']*'|"[^"]*")+"""
@@ -31,7 +33,9 @@ _SCRIPT_HEAD = (
 
 class SessionHooks:
     def __init__(self, registry: Registry) -> None:
-        self._git, self._path = registry.git, registry.base / SETTINGS
+        self._git = registry.git
+        self._path = registry.base / SETTINGS
+        self._rules = registry.base / _RULES
         root = None if registry.root == registry.base / "telemetry" else str(registry.root)
         self._wanted = {
             event: {
@@ -54,7 +58,7 @@ class SessionHooks:
         if not _should_write(self.state(), replace, self._path):
             return f"session hooks: already installed in {self._path}"
         if self._git:
-            _keep_out_of_git(self._git)
+            self._keep_out_of_git(self._git)
         settings = self._without_ours()
         for event, hook in self._wanted.items():
             settings.setdefault("hooks", {}).setdefault(event, []).append({"hooks": [hook]})
@@ -65,7 +69,29 @@ class SessionHooks:
         if self.state() == "not installed":
             return "session hooks: not installed"
         self._write(self._without_ours())
+        ours = self._rules.is_file() and self._rules.read_bytes() == _OUR_RULES
+        if ours and not os.path.lexists(self._path):
+            self._rules.unlink()
         return f"session hooks: removed from {self._path}"
+
+    def _keep_out_of_git(self, git: Git) -> None:
+        """The settings hold this machine's paths, and must not follow a merge into anyone else's session.
+
+        The rule stays in this worktree, and ignores itself. All worktrees would share one in info/exclude.
+        """
+        if git.run("ls-files", "--", SETTINGS):
+            raise _refused(
+                f"git tracks {SETTINGS}, so everyone would get the hooks. Run: git rm --cached {SETTINGS}"
+            )
+        if git.answer("check-ignore", SETTINGS) is not None:
+            return
+        if os.path.lexists(self._rules):
+            raise _refused(
+                f"git does not ignore {SETTINGS}, so everyone could get the hooks. "
+                f"Add the line /settings.local.json to {_RULES}, and try again."
+            )
+        self._rules.parent.mkdir(exist_ok=True)
+        self._rules.write_bytes(_OUR_RULES)
 
     def _without_ours(self) -> Json:
         settings = self._read()
@@ -106,53 +132,84 @@ class SessionHooks:
         files.replace(self._path.resolve(), text.encode(errors="backslashreplace"), mode)
 
 
+class _Script:
+    """One file of git's hooks directory."""
+
+    def __init__(self, path: Path, root: str) -> None:
+        self.path = path
+        self.line = _command(".", root, f'{path.name} "$@"')
+        self._content = os.fsencode(f"{_SCRIPT_HEAD}{self.line}\n")
+
+    def state(self) -> str:
+        """As for session hooks, or `foreign`. A script of ours that someone has added to is theirs."""
+        if not os.path.lexists(self.path):
+            return "not installed"
+        content = b"" if self.path.is_symlink() else self.path.read_bytes()
+        if content == self._content:
+            return "installed"
+        text = os.fsdecode(content)
+        ours = text.startswith(_SCRIPT_HEAD) and _is_our_command(text.removeprefix(_SCRIPT_HEAD))
+        return "different" if ours else "foreign"
+
+    def write(self) -> None:
+        self.path.parent.mkdir(exist_ok=True)
+        files.replace(self.path, self._content, 0o777)
+
+
 class GitHook:
+    """Two scripts: one that runs before the editor, and one for the messages that are written in it."""
+
     def __init__(self, registry: Registry) -> None:
         if registry.git is None:
             raise _refused(f"{registry.directory} is not in a git repository, so it takes no git hook.")
         self._git = registry.git
-        self._path = self._git.path("--git-path", "hooks") / "prepare-commit-msg"
+        self._directory = self._git.path("--git-path", "hooks")
         # Git runs the hook at the top of whichever worktree commits, and each has its own markers.
         inside = registry.root.is_relative_to(registry.base)
         root = str(registry.root.relative_to(registry.base) if inside else registry.root)
-        self._line = _command(".", root, 'prepare-commit-msg "$@"')
-        self._script = os.fsencode(f"{_SCRIPT_HEAD}{self._line}\n")
+        self._before = _Script(self._directory / "prepare-commit-msg", root)
+        self._after = _Script(self._directory / "commit-msg", root)
 
     def state(self) -> str:
-        """As for session hooks, or `foreign`. A script of ours that someone has added to is theirs."""
-        if not os.path.lexists(self._path):
-            return "not installed"
-        script = b"" if self._path.is_symlink() else self._path.read_bytes()
-        if script == self._script:
-            return "installed"
-        text = os.fsdecode(script)
-        ours = text.startswith(_SCRIPT_HEAD) and _is_our_command(text.removeprefix(_SCRIPT_HEAD))
-        return "different" if ours else "foreign"
+        """That of the first script, or `incomplete` if the second is yet to be written."""
+        state = self._before.state()
+        if state == "installed" and self._after.state() in ("not installed", "different"):
+            return "incomplete"
+        return state
 
-    def install(self, replace: bool, force: bool) -> str:
-        state, by_hand = self.state(), f"Add this line to it yourself: {self._line}"
+    def install(self, replace: bool, force: bool) -> list[str]:
+        state = self.state()
+        path = self._before.path
+        by_hand = (
+            f"Add this line to it yourself: {self._before.line} "
+            f"and this one to {self._after.path.name}: {self._after.line}"
+        )
         if state == "foreign":
-            raise _refused(f"{self._path} is someone else's hook, and is never overwritten. {by_hand}")
-        if not _should_write(state, replace, self._path):
-            return f"git hook: already installed as {self._path}"
-        if self._path.parent != (self._git.path("--git-common-dir") / "hooks").resolve():
-            raise _refused(
-                f"core.hooksPath puts the hook at {self._path}, outside this clone's own. {by_hand}"
-            )
+            raise _refused(f"{path} is someone else's hook, and is never overwritten. {by_hand}")
+        if not _should_write(state, replace, path):
+            return [f"git hook: already installed as {path}"]
+        if self._directory != (self._git.path("--git-common-dir") / "hooks").resolve():
+            raise _refused(f"core.hooksPath puts the hook at {path}, outside this clone's own. {by_hand}")
         if not force and (count := self._git.worktree_count()) > 1:
             raise _refused(
                 f"all {count} worktrees of this clone would run the git hook. Pass --force to allow it."
             )
-        self._path.parent.mkdir(exist_ok=True)
-        files.replace(self._path, self._script, 0o777)
-        return f"git hook: installed as {self._path}"
+        self._before.write()
+        if self._after.state() == "foreign":
+            return [
+                f"git hook: installed as {path}",
+                f"{self._after.path} is someone else's hook. For messages that are written in the editor "
+                f"to get a trailer, add this line to it: {self._after.line}",
+            ]
+        self._after.write()
+        return [f"git hook: installed as {path} and {self._after.path.name}"]
 
-    def uninstall(self) -> str:
-        state = self.state()
-        if state in ("not installed", "foreign"):
-            return f"git hook: {state}, so nothing was removed"
-        self._path.unlink()
-        return f"git hook: removed {self._path}"
+    def uninstall(self) -> list[str]:
+        ours = [each for each in (self._before, self._after) if each.state() in ("installed", "different")]
+        for script in ours:
+            script.path.unlink()
+        removed = [f"git hook: removed {script.path}" for script in ours]
+        return removed or [f"git hook: {self.state()}, so nothing was removed"]
 
 
 def _command(repo: str, root: str | None, hook: str) -> str:
@@ -177,19 +234,6 @@ def _should_write(state: str, replace: bool, path: Path) -> bool:
             f"{path} has telemetry hooks for another Python or root. Pass --replace to rewrite them."
         )
     return state != "installed"
-
-
-def _keep_out_of_git(git: Git) -> None:
-    """The settings hold this machine's paths, and must not follow a merge into anyone else's session."""
-    if git.run("ls-files", "--", SETTINGS):
-        raise _refused(
-            f"git tracks {SETTINGS}, so everyone would get the hooks. Run: git rm --cached {SETTINGS}"
-        )
-    if git.answer("check-ignore", SETTINGS) is None:
-        rules = git.path("--git-path", "info/exclude")
-        rules.parent.mkdir(exist_ok=True)
-        with rules.open("a") as file:
-            file.write(f"\n/{SETTINGS}\n")
 
 
 def _refused(message: str) -> TelemetryError:

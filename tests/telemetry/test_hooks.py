@@ -4,11 +4,9 @@ import subprocess
 import uuid
 
 import pytest
-from hypothesis import given, strategies
 
 from ptclisp.telemetry import reconcile
 from ptclisp.telemetry.hooks import handlers
-from ptclisp.telemetry.hooks.message import with_trailer
 
 SETTINGS = ".claude/settings.local.json"
 
@@ -205,18 +203,6 @@ def test_the_git_hook_changes_nothing_that_the_author_wrote(repo, hooks, monkeyp
     monkeypatch.setenv("TELEMETRY_RUN_ID", run_id := str(uuid.uuid4()))
     repo.git("commit", "--allow-empty", "-m", message)
     assert last_message(repo) == f"{message}{gap}Run-Id: {run_id}"
-
-
-@given(
-    strategies.lists(strategies.sampled_from([b"\n", b"\r\n", b"#", b" ", b"a: b", b"\xff", b"c"])).map(
-        b"".join
-    ),
-    strategies.booleans(),
-)
-def test_a_trailer_only_adds_a_line(message, editing):
-    lines = with_trailer(b"Subject\n" + message, b"TRAILER", editing).split(b"\n")
-    lines.remove(b"TRAILER")
-    assert [line for line in lines if line] == [line for line in [b"Subject", *message.split(b"\n")] if line]
 
 
 def test_an_empty_message_is_still_refused(repo, hooks):
