@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from ..writing.destinations import DestinationError
 from ..writing.publication import NewFile
 from .collector import Collector
 from .runs import selected
+from .settings import resource_attributes
 from .spans import Span, run_spans
 
 with needing_extra("export"):
@@ -43,7 +44,8 @@ def write_otlp(
 ) -> Sent:
     """Write a new file: one protobuf request if its name ends in `.pb`, else a JSON request on each line."""
     check_file(path)
-    traces, count = selected(evidence, filters), 0
+    traces = selected(evidence, filters)
+    count = 0
     encoding = _Protobuf() if os.fspath(path).endswith(".pb") else _Json()
     try:
         with NewFile(path, "spans") as file:
@@ -62,7 +64,8 @@ def write_otlp(
 def send_otlp(evidence: Evidence, endpoint: str, *, progress: Progress | None = None, **filters: Any) -> Sent:
     """Post the spans to this OTLP/HTTP endpoint."""
     with Collector(endpoint) as collector:
-        traces, encoding = selected(evidence, filters), _Protobuf()
+        encoding = _Protobuf()
+        traces = selected(evidence, filters)
         for batch in _batches(traces, progress):
             collector.post(encoding.request(batch), len(batch))
         return Sent(len(traces), collector.accepted)
@@ -84,15 +87,12 @@ class _Protobuf:
 
     def __init__(self) -> None:
         self._attribute = lru_cache(maxsize=4_096, typed=True)(self._attribute)
-        times = ("start_time_unix_nano", "end_time_unix_nano")
-        keys = ("trace_id", "span_id", "parent_span_id", "name", "kind", *times, "attributes", "events")
-        self._span_keys = list(map(self._key, keys))
+        self._key = cache(self._key)
+        self._resource = {"attributes": self._attributes(resource_attributes())}
 
     def request(self, spans: list[Span]) -> bytes:
-        name = os.environb.get(b"OTEL_SERVICE_NAME", b"").decode(errors="replace")
-        service = self._attributes({"service.name": name or "ptclisp"})
         scope = {"scope": {"name": "ptclisp"}, "spans": list(map(self._span, spans))}
-        resource = {"resource": {"attributes": service}, self._key("scope_spans"): [scope]}
+        resource = {"resource": self._resource, self._key("scope_spans"): [scope]}
         return self._bytes({self._key("resource_spans"): [resource]})
 
     def _span(self, span: Span) -> Json:
@@ -104,16 +104,17 @@ class _Protobuf:
             }
             for at, name, data in span.events
         ]
-        times = self._integer(span.start), self._integer(span.end)
-        values = (
-            *map(self._id, span[:3]),
-            span.name,
-            span.kind,
-            *times,
-            self._attributes(span.attributes),
-            events,
-        )
-        fields: Json = dict(zip(self._span_keys, values))
+        fields: Json = {
+            self._key("trace_id"): self._id(span.trace_id),
+            self._key("span_id"): self._id(span.span_id),
+            self._key("parent_span_id"): self._id(span.parent_id),
+            "name": span.name,
+            "kind": span.kind,
+            self._key("start_time_unix_nano"): self._integer(span.start),
+            self._key("end_time_unix_nano"): self._integer(span.end),
+            "attributes": self._attributes(span.attributes),
+            "events": events,
+        }
         if span.attributes.get("error.type") is not None:
             fields["status"] = {"code": Status.STATUS_CODE_ERROR}
         return fields

@@ -13,22 +13,27 @@ from ..traces.queries import run_item
 from ..traces.reading import decode_lines
 from .runs import Step, integer, steps
 
-INTERNAL, CLIENT = 1, 3
-_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+INTERNAL = 1
+CLIENT = 3
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
 # The prefixes of model selectors that the conventions spell differently.
 _PROVIDERS = {
     "azure": "azure.ai.openai",
     "bedrock": "aws.bedrock",
     "google": "gcp.gen_ai",
+    "google-cloud": "gcp.vertex_ai",
     "google-gla": "gcp.gemini",
     "google-vertex": "gcp.vertex_ai",
     "mistral": "mistral_ai",
+    "openai-chat": "openai",
+    "openai-responses": "openai",
     "xai": "x_ai",
 }
 _USAGE = {
     "input": "gen_ai.usage.input_tokens",
     "output": "gen_ai.usage.output_tokens",
-    "cache_creation": "gen_ai.usage.cache_creation.input_tokens",
+    "cache_creation": "gen_ai.usage.cache_write.input_tokens",
     "cache_read": "gen_ai.usage.cache_read.input_tokens",
     "total_cost": "ptc.cost_microusd",
 }
@@ -54,13 +59,15 @@ def run_spans(trace: Trace) -> list[Span]:
     events = decode_lines(trace.content)
     trace_id = hashlib.sha256(trace.run.trace_id.encode()).digest()[:16]
     times = {event["sequence"]: _nanoseconds(event) for event in events}
-    began, ended = times[events[0]["sequence"]], max(times.values())
+    began = times[events[0]["sequence"]]
+    ended = max(times.values())
 
     def span_id(sequence: int) -> bytes:
         return hashlib.sha256(b"%b%d" % (trace_id, sequence)).digest()[:8]
 
     root = Span(trace_id, span_id(0), b"", "invoke_workflow", INTERNAL, began, ended, _run(trace), [])
-    spans, evaluations = [root], {}
+    spans = [root]
+    evaluations = {}
     for step in steps(events):
         facts, start, stop, _ = step
         parent = evaluations.get(facts["parent"], root)
@@ -83,7 +90,8 @@ def run_spans(trace: Trace) -> list[Span]:
 
 def _run(trace: Trace) -> Json:
     """Usage stays off this span, since a backend would add it to that of the calls."""
-    run, item = trace.run, run_item(trace)
+    run = trace.run
+    item = run_item(trace)
     failed = item["complete"] and run.status != "ok"
     return {
         "gen_ai.operation.name": "invoke_workflow",
@@ -98,8 +106,10 @@ def _run(trace: Trace) -> Json:
 
 
 def _describe(step: Step) -> tuple[str, int, Json]:
-    facts, call = step.facts, step.call
-    data, name = facts["data"], facts["name"]
+    facts = step.facts
+    call = step.call
+    data = facts["data"]
+    name = facts["name"]
     attributes = {"ptc.status": facts["status"], "ptc.mission_name": facts["mission_name"]}
     if facts["failed"]:
         attributes["error.type"] = (
@@ -118,8 +128,11 @@ def _describe(step: Step) -> tuple[str, int, Json]:
         attributes |= {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name}
         return f"execute_tool {name}", INTERNAL, attributes
     provider, _, model = (call and call.model or "").partition(":")
-    provider, model = (provider, model) if model else ("", provider)
-    limit, finish = data.get("output_limit"), text_or_none(data.get("finish_reason"))
+    if not model:
+        model = provider
+        provider = ""
+    limit = data.get("output_limit")
+    finish = text_or_none(data.get("finish_reason"))
     attributes |= {
         "gen_ai.operation.name": "chat",
         "gen_ai.provider.name": _PROVIDERS.get(provider, provider) or None,

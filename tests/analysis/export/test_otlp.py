@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from google.protobuf.json_format import ParseDict
+from google.rpc import status_pb2
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as protocol
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
@@ -15,11 +16,22 @@ from ptclisp.analysis.export import collector as client
 from ptclisp.analysis.export import otlp
 
 SAMPLES = Path(__file__).with_name("samples")
+USAGE_NAMES = {
+    "input": "input_tokens",
+    "output": "output_tokens",
+    "cache_read": "cache_read.input_tokens",
+    "cache_creation": "cache_write.input_tokens",
+}
 
 
 @pytest.fixture(autouse=True)
 def no_settings(monkeypatch):
-    for name in ("SERVICE_NAME", "EXPORTER_OTLP_HEADERS", "EXPORTER_OTLP_TRACES_HEADERS"):
+    for name in (
+        "SERVICE_NAME",
+        "RESOURCE_ATTRIBUTES",
+        "EXPORTER_OTLP_HEADERS",
+        "EXPORTER_OTLP_TRACES_HEADERS",
+    ):
         monkeypatch.delenv(f"OTEL_{name}", raising=False)
 
 
@@ -69,6 +81,7 @@ def collector(monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = gzip.decompress(self.rfile.read(int(self.headers["Content-Length"])))
+            server.bodies.append(body)
             server.requests.append((self.path, self.headers, parse(body)))
             status, headers, reply = server.replies.pop(0) if server.replies else (200, {}, b"")
             if status:
@@ -83,7 +96,10 @@ def collector(monkeypatch):
 
     monkeypatch.setattr(client, "_RETRY", client._RETRY.new(backoff_factor=0))
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.replies, server.url = [], [], f"http://127.0.0.1:{server.server_port}"
+        server.requests = []
+        server.bodies = []
+        server.replies = []
+        server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
@@ -138,7 +154,7 @@ def test_model_calls_follow_the_conventions_and_sum_to_the_counters(store, rando
         assert {span.kind for span in calls} == {Span.SPAN_KIND_CLIENT}
         keys = ("gen_ai.operation.name", "gen_ai.provider.name", "gen_ai.request.model")
         assert {tuple(map(attributes(span).get, keys)) for span in calls} == {("chat", "mistral_ai", model)}
-        for key, name in (("input", "input_tokens"), ("cache_read", "cache_read.input_tokens")):
+        for key, name in USAGE_NAMES.items():
             total = sum(attributes(span).get(f"gen_ai.usage.{name}", 0) for span in calls)
             assert total == row["usage"].get(key, 0)
     assert len(evidence.counters()["llm_usage_by_model"]) == 4
@@ -189,12 +205,28 @@ def test_sending_batches_and_retries(store, collector, exported, ptc, monkeypatc
 
 
 REJECTION = protocol.ExportTraceServiceResponse(partial_success={"rejected_spans": 3, "error_message": "old"})
+PROTOBUF = {"Content-Type": "application/x-protobuf"}
+JSON = {"Content-Type": "application/json; charset=utf-8"}
+FAILURE = status_pb2.Status(code=3, message="trace too large")
 
 
 @pytest.mark.parametrize(
     ("reply", "requests", "words"),
     [
         ((401, {}, b""), 1, "HTTP 401. It had accepted 0 spans. Give its credentials"),
+        ((400, PROTOBUF, FAILURE.SerializeToString()), 1, "HTTP 400 (trace too large). It had"),
+        ((503, PROTOBUF, FAILURE.SerializeToString()), 4, "HTTP 503 (trace too large). It had"),
+        ((400, PROTOBUF, b"no org id"), 1, "HTTP 400 (no org id). It had"),
+        ((403, JSON, b'{"code": 7, "message": "bad key hush"}'), 1, "HTTP 403 (bad key [hidden]). It had"),
+        ((402, JSON, b'{"error": "over quota"}'), 1, '({"error": "over quota"})'),
+        ((404, {}, b"no such\r\nroute\n"), 1, "HTTP 404 (no such route). It had"),
+        ((404, {}, b"a" * 99_999), 1, "(" + "a" * 300 + "...). It had"),
+        ((404, {"Content-Type": "text/html"}, b"<p>Not found"), 1, "HTTP 404. It had"),
+        (
+            (200, JSON, b'{"partialSuccess": {"rejectedSpans": "2", "errorMessage": "old"}}'),
+            1,
+            "2 of 8 spans (old)",
+        ),
         ((307, {"Location": "/elsewhere"}, b""), 1, "HTTP 307"),
         ((503, {}, b""), 4, "HTTP 503. It had accepted 0 spans. Try later"),
         ((None, {}, b""), 4, "did not answer"),
@@ -227,3 +259,54 @@ def test_a_service_name_in_another_encoding_is_still_sent(store, tmp_path, monke
     monkeypatch.setenv("OTEL_SERVICE_NAME", "caf\udce9")
     write_otlp(store.save(store.story()).public(), tmp_path / "spans.jsonl")
     assert '"caf\ufffd"' in (tmp_path / "spans.jsonl").read_text("utf-8")
+
+
+def test_an_explanation_shows_no_credential_and_drives_no_terminal(store, collector, ptc, monkeypatch):
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_HEADERS", "authorization=Bearer%20hush-hush")
+    collector.replies.append((401, {}, b"\x1b[2Jtoken hush-hush has expired"))
+    store.save(store.rich())
+    done = ptc("export", "--traces", store.traces, "--format", "otlp", "--endpoint", collector.url)
+    assert "token [hidden] has expired" in done.err
+    assert "\x1b" not in done.err
+
+
+@pytest.mark.parametrize("body", [b"", b"[]", b"null", b"7", b"OK", b'{"partialSuccess": 3}', b"\xff"])
+def test_a_success_with_any_other_body_is_whole(store, collector, body):
+    collector.replies.append((200, JSON, body))
+    assert send_otlp(store.save(store.rich()).public(), collector.url).spans == 8
+
+
+@pytest.mark.parametrize(
+    ("service", "pairs", "expected"),
+    [
+        ("", "", {"service.name": "ptclisp"}),
+        ("", "service.name=shop, team = a%2Cb=c ,", {"service.name": "shop", "team": "a,b=c"}),
+        ("till", "service.name=shop,city=Malm%C3%B6,x=", {"service.name": "till", "city": "Malmö", "x": ""}),
+    ],
+)
+def test_the_resource_comes_from_the_environment(
+    store, collector, tmp_path, monkeypatch, service, pairs, expected
+):
+    monkeypatch.setenv("OTEL_SERVICE_NAME", service)
+    monkeypatch.setenv("OTEL_RESOURCE_ATTRIBUTES", pairs)
+    evidence = store.save(store.rich()).public()
+    send_otlp(evidence, collector.url)
+    (sent,) = protocol.ExportTraceServiceRequest.FromString(collector.bodies[0]).resource_spans
+    assert attributes(sent.resource) == expected
+    write_otlp(evidence, tmp_path / "spans.jsonl")
+    (written,) = json.loads((tmp_path / "spans.jsonl").read_bytes())["resourceSpans"]
+    assert ParseDict(written["resource"], type(sent.resource)()) == sent.resource
+
+
+@pytest.mark.parametrize("pairs", ["team", "team=a,b", "=a"])
+def test_malformed_resource_attributes_export_nothing(
+    store, collector, refused, tmp_path, monkeypatch, pairs
+):
+    monkeypatch.setenv("OTEL_RESOURCE_ATTRIBUTES", pairs)
+    evidence = store.save(store.rich()).public()
+    with refused("invalid_environment", "OTEL_RESOURCE_ATTRIBUTES must be"):
+        send_otlp(evidence, collector.url)
+    with refused("invalid_environment", "OTEL_RESOURCE_ATTRIBUTES must be"):
+        write_otlp(evidence, tmp_path / "spans.pb")
+    assert collector.requests == []
+    assert not (tmp_path / "spans.pb").exists()
