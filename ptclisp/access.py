@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import Any
 
+from .decimals import as_integer
 from .errors import LispError, wrong
 from .keys import box
 from .maps import entries_of, find, keys_of, spellings, stored
@@ -40,12 +41,14 @@ def items_of(rt: Runtime, value: Value) -> list[Value]:
 def get(rt: Runtime, holder: Value, key: Value, default: Value = None) -> Value:
     kind = type(holder)
     if kind in MAPS:
-        value = find(rt, holder, key)[1]
+        value = find(rt, holder, key, True)[1]
         return default if value is ABSENT else value
     if kind is Set:
         return default if stored(rt, holder.members, box(rt, key)) is ABSENT else key
     if type(key) is not int:
-        return default
+        key = as_integer(key)
+        if key is None:
+            return default
     if kind is str:
         return holder[key] if 0 <= key < len(holder) else default
     return item(rt, holder, key, default) if kind in VECTORS else default
@@ -116,6 +119,7 @@ def caller(rt: Runtime, function: Value, count: int, calls: int = 1) -> Code:
 
 
 def _indexed(rt: Runtime, vector: Value, index: Value) -> Value:
-    if type(index) is not int or not 0 <= index < length(vector):
+    position = index if type(index) is int else as_integer(index)
+    if position is None or not 0 <= position < length(vector):
         raise LispError("runtime_error", "{} has no item at {}. Use get to read nil instead.", vector, index)
-    return item(rt, vector, index)
+    return item(rt, vector, position)

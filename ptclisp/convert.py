@@ -1,16 +1,19 @@
 """Values on their way out to a host."""
 
 import math
+from collections.abc import Callable
+from decimal import Decimal
 from itertools import chain, repeat
 from operator import itemgetter
 from typing import Any
 
+from . import decimals
 from .errors import LispError
 from .keys import as_dict, box, in_order, too_nested, unbox
 from .limits import DEFAULT_LIMITS, MAX_DATA_NESTING, MAX_INTEGER_BITS
 from .printer import endless_error, show
 from .runtime import FREE, Budget
-from .values import MAPS, SCALARS, Endless, Keyword, Opaque, Reduced, Set, Value, View
+from .values import COLLECTIONS, MAPS, SCALARS, Endless, Keyword, Opaque, Reduced, Set, Value, View
 from .vectors import as_list
 
 
@@ -18,14 +21,20 @@ class _Export:
     """Copies a value out, counting its size as it goes: shared parts are written out each time."""
 
     def __init__(self, rt: Budget, limit: int) -> None:
-        self.rt, self.limit, self.room = rt, limit, limit
+        self.rt = rt
+        self.limit = limit
+        self.room = limit
         self.next_check = limit - 100_000
         # Rows tend to have the same keys, which then need sorting and naming only once.
         self.layouts: dict[tuple[Any, ...], list[tuple[Any, Any]]] = {}
+        self.root: Value = None
+        # The ids of the collections at which the clock was read; None once the whole has been sized.
+        self.sampled: set[int] | None = set()
 
     # The bytes that a collection, and each item in it, count for.
     holder_size, item_size = 64, 16
     passing: frozenset[type] = SCALARS
+    keeps_decimals = False
 
     def spend(self, size: int) -> None:
         self.room -= size
@@ -35,6 +44,32 @@ class _Export:
             )
         self.next_check = self.room - 100_000
         self.rt.check_time()
+
+    def check_at(self, collection: Value) -> None:
+        """Meeting one collection twice is a sign of sharing, by which a small value can be a vast copy."""
+        self.spend(0)
+        if self.sampled is None:
+            return
+        if id(collection) not in self.sampled:
+            self.sampled.add(id(collection))
+            return
+        self.sampled = None
+        least = self.least_size(self.root, 0, {})
+        if least > self.limit:
+            self.spend(least)
+
+    def least_size(self, value: Value, depth: int, sizes: dict[int, int]) -> int:
+        """What the copies of the collections in `value` count for, found by visiting each of them once."""
+        if type(value) not in COLLECTIONS or type(value) is Set or depth > MAX_DATA_NESTING:
+            return 0
+        if id(value) not in sizes:
+            is_map = type(value) in MAPS
+            items = list(as_dict(self.rt, value).values()) if is_map else as_list(self.rt, value)
+            size = (self.holder_size + self.item_size * len(items)) * (2 if is_map else 1)
+            for item in self.rt.pace(items):
+                size += self.least_size(item, depth + 1, sizes)
+            sizes[id(value)] = size
+        return sizes[id(value)]
 
     def copy(self, value: Value, depth: int) -> Any:
         kind = type(value)
@@ -50,7 +85,7 @@ class _Export:
             items = value if kind is list else as_list(self.rt, value)
             self.room -= self.holder_size + self.item_size * len(items)
             if self.room < self.next_check or self.room < 0:
-                self.spend(0)
+                self.check_at(value)
             if len(items) > 8 and (rows := self.flat_rows(items)) is not None:
                 return rows
             copied = []
@@ -60,7 +95,7 @@ class _Export:
         data = value if kind is dict else as_dict(self.rt, value)
         self.room -= 2 * (self.holder_size + self.item_size * len(data))
         if self.room < self.next_check or self.room < 0:
-            self.spend(0)
+            self.check_at(value)
         shape = tuple(data) if kind is dict and len(data) < 50 else None
         if shape is None or (layout := self.layouts.get(shape)) is None:
             layout = self.small_layout(data) if shape else self.layout(in_order(self.rt, data))
@@ -108,14 +143,25 @@ class _Export:
         if type(key) is Keyword:
             return key.name
         value = unbox(self.rt, key)
-        return value if type(value) in SCALARS else show(value)
+        if type(value) is Decimal:
+            return self.other(value, 0)
+        return value if type(value) in SCALARS else self.printed(value)
+
+    def printed(self, value: Value) -> str:
+        text = show(value, rt=self.rt)
+        self.spend(len(text))
+        return text
 
     def told_apart(self, keys: list[Any], names: list[Any]) -> list[Any]:
         """Keys that differ in Lisp but not in Python, as :a and "a" do, are named as they print."""
-        return [show(unbox(self.rt, key)) for key in keys]
+        return _numbered([self.printed(unbox(self.rt, key)) for key in keys], str)
 
     def other(self, value: Value, depth: int) -> Any:
         kind = type(value)
+        if kind is Decimal:
+            self.rt.charge(decimals.weight(value))
+            self.room -= len(decimals.text_of(value))
+            return value if self.keeps_decimals else decimals.plain(value)
         if kind is Set:
             keys = in_order(self.rt, as_dict(self.rt, value.members))
             return self.copy([unbox(self.rt, key) for key in keys], depth)
@@ -127,6 +173,7 @@ class _Export:
         return self.copy(text, depth)
 
     def run(self, value: Value) -> Any:
+        self.root = value
         result = self.copy(value, 0)
         self.spend(0)
         return result
@@ -149,6 +196,7 @@ class _Arguments(_Export):
     """For a tool, which may well write its arguments out: each use of a string counts."""
 
     passing = SCALARS - {str}
+    keeps_decimals = True
 
     def name(self, key: Any) -> Any:
         return key.name.replace("-", "_") if type(key) is Keyword else super().name(key)
@@ -167,8 +215,11 @@ class _Json(_Export):
         value = unbox(self.rt, key)
         if type(value) is Keyword:
             return value.name.replace("-", "_") if self.snake_keys else value.name
-        if type(value) is int or isinstance(value, Opaque):
+        if isinstance(value, Opaque):
             return str(value)
+        whole = decimals.as_integer(value)
+        if whole is not None:
+            return str(whole)
         raise LispError("not_json", "JSON keys are strings, keywords or integers, but one is {}.", value)
 
     def told_apart(self, keys: list[Any], names: list[Any]) -> list[Any]:
@@ -189,6 +240,8 @@ class _Json(_Export):
         ):
             self.room -= value.bit_length() // 4 if kind is int else 2
             return value
+        if kind is Decimal:
+            return super().other(value, depth)
         if (self.keywords and kind in (Keyword, Set)) or (
             isinstance(value, Opaque) and value.kind in ("symbol", "java_object")
         ):
@@ -203,13 +256,36 @@ class _Forgetful(dict[Any, Any]):
 
 
 class _Detached(_Export):
+    keeps_decimals = True
+
     def layout(self, keys: list[Any]) -> list[tuple[Any, Any]]:
-        return [(box(self.rt, self.copy(unbox(self.rt, key), 0)), key) for key in keys]
+        names = [box(self.rt, self.copy(unbox(self.rt, key), 0)) for key in keys]
+        names = _numbered(names, lambda name: name if type(name) is str else show(unbox(self.rt, name)))
+        return list(zip(names, keys))
 
     def other(self, value: Value, depth: int) -> Any:
         if type(value) is Set:
             return Set(self.copy(value.members, depth))
         return value if type(value) is Keyword or isinstance(value, Opaque) else super().other(value, depth)
+
+
+def _numbered(names: list[Any], as_text: Callable[[Any], str]) -> list[Any]:
+    """Two functions may print alike. Each repeat of a name gets a number, so that no entry is lost."""
+    taken = set(names)
+    if len(taken) == len(names):
+        return names
+    counts: dict[Any, int] = {}
+    distinct = []
+    for name in names:
+        counts[name] = counts.get(name, 0) + 1
+        numbered = name
+        while counts[name] > 1 and numbered in taken:
+            numbered = f"{as_text(name)} ({counts[name]})"
+            if numbered in taken:
+                counts[name] += 1
+        taken.add(numbered)
+        distinct.append(numbered)
+    return distinct
 
 
 def _same_name(rt: Budget, keys: list[Any], names: list[Any]) -> LispError:
@@ -222,12 +298,12 @@ def _same_name(rt: Budget, keys: list[Any], names: list[Any]) -> LispError:
 
 
 def to_python(value: Value, max_bytes: int = DEFAULT_LIMITS.memory_bytes, rt: Budget = FREE) -> Any:
-    """Plain Python data: keywords become strings, sets sorted lists, and functions their printed form."""
+    """Plain Python data: keywords and functions become text, sets sorted lists, and decimals numbers."""
     return value if type(value) in SCALARS else _Result(rt, max_bytes).run(value)
 
 
 def to_arguments(value: Value, max_bytes: int, rt: Budget) -> tuple[Any, int]:
-    """Like `to_python`, with `_` for `-` in keyword keys; and the size of the result."""
+    """Like `to_python`, with `_` for `-` in keyword keys and decimals kept; and the size of the result."""
     export = _Arguments(rt, max_bytes)
     return export.run(value), max_bytes - export.room
 
@@ -238,14 +314,18 @@ def to_json(
     snake_keys: bool = False,
     *,
     keywords: bool = True,
+    keep_decimals: bool = False,
     rt: Budget = FREE,
 ) -> Any:
     """A copy as JSON data, refused with `size_exceeded` once its text must be longer than `max_bytes`.
 
-    Keywords become their names and sets become lists, unless `keywords` is false.
+    Keywords become their names and sets become lists, unless `keywords` is false. A decimal becomes the
+    nearest plain number, unless `keep_decimals` leaves it for the caller to write.
     """
     export = _Json(rt, max_bytes)
-    export.snake_keys, export.keywords = snake_keys, keywords
+    export.snake_keys = snake_keys
+    export.keywords = keywords
+    export.keeps_decimals = keep_decimals
     return export.run(value)
 
 

@@ -1,5 +1,6 @@
 """When two values are equal, and which comes first."""
 
+from .decimals import comparable
 from .errors import fault
 from .keys import as_dict, too_nested
 from .limits import MAX_DATA_NESTING
@@ -13,26 +14,31 @@ def equal(rt: Budget, a: Value, b: Value) -> bool:
     if type(a) not in COLLECTIONS:
         if type(a) is str and len(a) > 10_000:
             rt.charge(len(a) >> 12)
-        return a == b and (type(a) is bool) == (type(b) is bool)
+        return a == b if type(a) is type(b) else _same_number(rt, a, b)
     pending = [(a, b)]
     while pending:
         a, b = pending.pop()
-        kind, other = type(a), type(b)
+        kind = type(a)
+        other = type(b)
         if a is b:
             continue
         if kind in VECTORS:
             if other not in VECTORS or length(a) != length(b):
                 return False
-            left, right = as_list(rt, a), as_list(rt, b)
+            left = as_list(rt, a)
+            right = as_list(rt, b)
         else:
             if kind is Set and other is Set:
-                a, b = a.members, b.members
+                a = a.members
+                b = b.members
             elif kind is Set or other not in MAPS:
                 return False
-            a, b = as_dict(rt, a), as_dict(rt, b)
+            a = as_dict(rt, a)
+            b = as_dict(rt, b)
             if len(a) != len(b):
                 return False
-            left, right = list(a.values()), []
+            left = list(a.values())
+            right = []
             for key in rt.pace(list(a)):
                 if key not in b:
                     return False
@@ -41,20 +47,33 @@ def equal(rt: Budget, a: Value, b: Value) -> bool:
         for x, y in zip(rt.pace(left, 2), right):
             if type(x) in COLLECTIONS:
                 pending.append((x, y))
-            elif x != y or (type(x) is bool) != (type(y) is bool):
+            elif x != y if type(x) is type(y) else not _same_number(rt, x, y):
                 return False
     return True
 
 
+def _same_number(rt: Budget, a: Value, b: Value) -> bool:
+    """Numbers are the only scalars that can equal a value of another type."""
+    if type(a) not in NUMBERS or type(b) not in NUMBERS:
+        return False
+    a, b = comparable(rt, a, b)
+    return a == b
+
+
 def compare(rt: Budget, a: Value, b: Value, depth: int = 0) -> int:
     """The natural order: nil first, shorter vectors first, and no order between unlike values."""
-    kind, other = type(a), type(b)
+    kind = type(a)
+    other = type(b)
     if a is None or b is None:
         return (b is None) - (a is None)
     if (kind in NUMBERS and other in NUMBERS) or (kind is other and kind is bool):
+        if kind is not other:
+            a, b = comparable(rt, a, b)
         return (a > b) - (a < b)
     if kind is other and (kind is str or kind is Keyword):
-        a, b = (a, b) if kind is str else (a.name, b.name)
+        if kind is Keyword:
+            a = a.name
+            b = b.name
         if len(a) > 10_000:
             rt.charge(len(a) >> 12)
         return (a > b) - (a < b)

@@ -4,9 +4,11 @@ import gc
 import math
 import sys
 from collections.abc import Mapping
+from decimal import Decimal
 from itertools import chain
 from typing import Any
 
+from . import decimals
 from .errors import LispError
 from .keys import box
 from .limits import MAX_DATA_NESTING
@@ -78,6 +80,8 @@ class _Import:
             if kind is str and len(data) > 1000:
                 self.rt.charge(len(data) >> 6)
             return data
+        if isinstance(data, Decimal):
+            return _decimal(data)
         if depth > MAX_DATA_NESTING:
             raise _not_data(f"data that contains itself, or is nested over {MAX_DATA_NESTING} levels deep")
         if known := self.copies.get(id(data)):
@@ -104,11 +108,20 @@ class _Import:
         return result
 
 
+def _decimal(data: Decimal) -> Value:
+    """A program's decimals are finite, so the others become floats."""
+    if not data.is_finite():
+        return math.nan if data.is_nan() else float(data)
+    number = decimals.bounded(data)
+    if number is None:
+        raise LispError("invalid_data", f"Got {decimals.TOO_LONG}. Round it first, or pass it as text.")
+    return number
+
+
 def _simpler(data: Any) -> Any:
     """One step from a richer Python value towards plain data."""
     import dataclasses
     import datetime
-    import decimal
     import enum
     import uuid
 
@@ -129,9 +142,6 @@ def _simpler(data: Any) -> Any:
             return plain(data)  # type: ignore[arg-type]
     if isinstance(data, datetime.date | datetime.time):
         return data.isoformat()
-    if isinstance(data, decimal.Decimal):
-        whole = data.is_finite() and data.as_tuple().exponent == 0
-        return int(data) if whole else math.nan if data.is_nan() else float(data)
     if not isinstance(data, type):
         if dataclasses.is_dataclass(data):
             return {field.name: getattr(data, field.name) for field in dataclasses.fields(data)}

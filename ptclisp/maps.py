@@ -2,18 +2,21 @@
 
 from typing import Any
 
-from .keys import as_dict, box, in_order, unbox, unbox_all
+from .keys import BOXED, as_dict, box, in_order, unbox, unbox_all
 from .runtime import FREE, Budget
 from .values import ABSENT, INTERNED, MAPS, Keyword, Ordered, Set, Table, Value, keyword
 from .versions import SMALL, first_version, read, write
 
 
 def spellings(key: str | Keyword) -> tuple[str | Keyword, ...]:
-    """The keys that `key` finds, best first: itself, then as a string or keyword, then with `_` for `-`."""
+    """The keys that a read of `key` finds, best first.
+
+    Each finds the other type under the same name. A keyword is the program's own name for a field, so it
+    also tries `_` for `-`. A string may be data, where "AB-1" and "AB_1" are two things.
+    """
     if isinstance(key, Keyword):
-        return (key,) + key.others
-    twin = keyword(key)
-    return key, twin, *twin.others[1:]
+        return key, *key.others
+    return key, keyword(key)
 
 
 def stored(rt: Budget, mapping: Any, key: Any) -> Value:
@@ -22,30 +25,36 @@ def stored(rt: Budget, mapping: Any, key: Any) -> Value:
     return read(rt, mapping, key) if data is None else data.get(key, ABSENT)
 
 
-def find(rt: Budget, mapping: Any, key: Value) -> tuple[Any, Value]:
-    """The stored key and value that `key` finds; or the key to store it under, and ABSENT."""
+def find(rt: Budget, mapping: Any, key: Value, reading: bool = False) -> tuple[Any, Value]:
+    """The stored key and value that `key` finds; or the key to store it under, and ABSENT.
+
+    Unless it is only `reading`, a keyword finds no other keyword: :a-b must not overwrite :a_b.
+    """
     kind = type(key)
     if kind is not str and kind is not Keyword:
         key = box(rt, key)
     data = mapping.data if type(mapping) is Table else mapping
     value = read(rt, mapping, key) if data is None else data.get(key, ABSENT)
-    if value is ABSENT and (kind is Keyword or (kind is str and (key in INTERNED or "-" in key))):
-        for other in key.others if kind is Keyword else _existing_others(key):
-            if (value := read(rt, mapping, other) if data is None else data.get(other, ABSENT)) is not ABSENT:
-                return other, value
-    return key, value
-
-
-def _existing_others(name: str) -> list[Any]:
-    """The rest of `spellings(name)`, less the keywords that no map can hold because none exists."""
-    snake = name.replace("-", "_")
-    twins = (reference() for text in (name, snake) if (reference := INTERNED.get(text)))
-    return [*filter(None, twins), snake]
+    if value is not ABSENT:
+        return key, value
+    if kind is Keyword:
+        others = key.others if reading else key.texts
+    elif kind is str and key in INTERNED:  # no map can hold a keyword that does not exist
+        others = (keyword(key),)
+    else:
+        return key, ABSENT
+    for other in others:
+        value = read(rt, mapping, other) if data is None else data.get(other, ABSENT)
+        if value is not ABSENT:
+            return other, value
+    return key, ABSENT
 
 
 def lookup(mapping: Value, key: str | Keyword, default: Value = None) -> Value:
-    """Read one named field, for hosts."""
-    value = find(FREE, mapping, key)[1] if type(mapping) in MAPS else ABSENT
+    """Read one named field as its keyword would, for hosts."""
+    if type(key) is str and "-" in key:
+        key = keyword(key)
+    value = find(FREE, mapping, key, True)[1] if type(mapping) in MAPS else ABSENT
     return default if value is ABSENT else value
 
 
@@ -90,7 +99,7 @@ def entries_of(rt: Budget, mapping: Any) -> list[Value]:
     rt.reserve(80 * len(data))
     entries = []
     for key in rt.pace(in_order(rt, data)):
-        entries.append([unbox(rt, key) if type(key) is tuple else key, data[key]])
+        entries.append([unbox(rt, key) if type(key) in BOXED else key, data[key]])
     return entries
 
 

@@ -9,6 +9,7 @@ Generated code has no package, and carries the mark in its globals.
 import gc
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from decimal import Decimal
 from functools import lru_cache
 from itertools import chain
 from types import CellType, CodeType, FrameType, FunctionType
@@ -21,7 +22,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 MARK = "HOLDS_PROGRAM_VALUES"
 # The code of the functions in which an evaluation starts. What lies beyond their frames is the host's.
 _STARTS: set[CodeType] = set()
-_LEAVES = {int, float, str, bool, type(None)}
+_LEAVES = {int, float, Decimal, str, bool, type(None)}
 _HOLDERS = (tuple, set, frozenset, CellType, type(iter([])), zip, map, Version, View, Set, Function, Reduced,
             Endless, Keyword, Opaque)  # fmt: skip
 _SMALL = 1024

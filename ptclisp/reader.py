@@ -10,6 +10,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
+from . import decimals
 from .errors import LispError, Source
 from .limits import MAX_INTEGER_DIGITS
 from .parse_errors import diagnose
@@ -23,7 +24,8 @@ class Name:
     meta: list[Any]
 
     def __init__(self, text: str, at: int) -> None:
-        self.text, self.at = text, at
+        self.text = text
+        self.at = at
 
 
 class RegexForm(Name):
@@ -95,8 +97,13 @@ def _integer(text: str, at: int) -> int:
     return int(text.rstrip("N"), 16 if hexadecimal else 10)
 
 
-def _decimal(text: str, at: int) -> float:
-    number, _, divisor = text.strip("#M").partition("/")
+def _decimal(text: str, at: int) -> decimals.Number:
+    if text.endswith("M"):
+        exact = decimals.bounded(text[:-1])
+        if exact is None:
+            raise _Refused(f"A decimal may have at most {MAX_INTEGER_DIGITS:,} digits.", at)
+        return exact
+    number, _, divisor = text.lstrip("#").partition("/")
     return float(number) / float(divisor or 1)
 
 
@@ -169,7 +176,8 @@ def read(text: str, name: str = "<program>") -> list[Any]:
     # The last value; and under it the state, the value and the stack that were there before it.
     top: Any = []
     stack: Any = None
-    new, at = object.__new__, 0
+    new = object.__new__
+    at = 0
     try:
         for space, mark, word, key, literal, closers in runs:
             at += len(space)

@@ -49,8 +49,7 @@ _TESTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     ),
     # A key that has no other spelling. A constant's might yet come to exist, so none is known to be one.
     "lone": (
-        "(type({0}) is int and {0}.bit_length() < 60"
-        " or type({0}) is str and {0} not in INTERNED and '-' not in {0})",
+        "(type({0}) is int and {0}.bit_length() < 60 or type({0}) is str and {0} not in INTERNED)",
         lambda x: type(x) is int and x.bit_length() < 60,
     ),
     # Held by this variable alone. The other reference is that of `references` itself.
@@ -59,7 +58,7 @@ _TESTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "table": ("type({0}) is Table", lambda x: False),
     "view": ("type({0}) is View", lambda x: False),
     "keyword": ("type({0}) is Keyword", lambda x: type(x) is Keyword),
-    # Safe to look for as it stands: no boxed key can be equal to it.
+    # Safe to look for as it stands: it finds only the keys that equal it.
     "key": (
         "(type({0}) is str or type({0}) is int or type({0}) is Keyword)",
         lambda x: type(x) in (str, int, Keyword),
@@ -86,7 +85,9 @@ class Operand:
     __slots__ = ("known", "name", "value")
 
     def __init__(self, name: str, known: bool = False, value: Any = None) -> None:
-        self.name, self.known, self.value = name, known, value
+        self.name = name
+        self.known = known
+        self.value = value
 
     def __format__(self, test: str) -> str:
         if not test:

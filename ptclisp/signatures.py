@@ -1,21 +1,21 @@
 """Contracts, such as `(query :string, limit :int?) -> {items [:string]}`."""
 
-import math
 import re
 from typing import Any, NamedTuple
 
 from .access import get, items_of
+from .decimals import is_finite
 from .errors import LispError
 from .hints import did_you_mean
 from .runtime import Runtime
-from .values import MAPS, VECTORS, Keyword, Moment, Value, keyword
+from .values import MAPS, NUMBERS, VECTORS, Keyword, Moment, Value, keyword
 
 _TOKEN = re.compile(r"->|[()\[\]{}?]|:?[^\s,()\[\]{}?:]+(?:\?(?=[\s]+[:\[{]))?|[^\s,]")
 _MAX_NESTING = 32
 _SCALARS = {
     ":string": lambda value: type(value) is str,
     ":int": lambda value: type(value) is int,
-    ":float": lambda value: type(value) is int or (type(value) is float and math.isfinite(value)),
+    ":float": lambda value: type(value) in NUMBERS and is_finite(value),
     ":bool": lambda value: type(value) is bool,
     ":boolean": lambda value: type(value) is bool,
     ":keyword": lambda value: type(value) is Keyword,

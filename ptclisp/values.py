@@ -1,4 +1,4 @@
-"""The types of Lisp values beyond Python's own None, bool, int, float, str, list and dict.
+"""The types of Lisp values beyond Python's own None, bool, int, float, Decimal, str, list and dict.
 
 A list or dict is never changed once a program can see it. Large vectors and maps that are being built up
 use `View` and `Table`, so that one more item does not cost a copy of all the others.
@@ -7,6 +7,7 @@ use `View` and `Table`, so that one more item does not cost a copy of all the ot
 import threading
 import weakref
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from typing import Any
 
 Value = Any
@@ -19,10 +20,12 @@ ABSENT: Any = object()
 class Keyword:
     """Interned, so that maps compare and hash keywords at the speed of identity."""
 
-    __slots__ = ("__weakref__", "name", "others")
+    __slots__ = ("__weakref__", "name", "others", "texts")
     name: str
     # The other keys that this one finds in a map, in order of preference.
     others: tuple["str | Keyword", ...]
+    # The strings among them, which are all that a write may replace.
+    texts: tuple[str, ...]
 
     def __repr__(self) -> str:
         return f":{self.name}"
@@ -44,7 +47,12 @@ def keyword(name: str) -> Keyword:
             return found
         made = Keyword()
         snake = name.replace("-", "_")
-        made.name, made.others = name, (name,) if snake == name else (name, keyword(snake), snake)
+        made.name = name
+        if snake == name:
+            made.others = made.texts = (name,)
+        else:
+            made.others = name, keyword(snake), snake
+            made.texts = name, snake
         INTERNED[name] = weakref.KeyedRef(made, _forget, name)
         return made
 
@@ -82,7 +90,9 @@ class View:
     __slots__ = ("base", "start", "stop")
 
     def __init__(self, base: Version, start: int, stop: int) -> None:
-        self.base, self.start, self.stop = base, start, stop
+        self.base = base
+        self.start = start
+        self.stop = stop
 
 
 class Ordered(dict[Any, Any]):
@@ -199,11 +209,14 @@ class Returned(BaseException):
     """Carries `(return value)` out. It is no Exception, so that no error handler sees it."""
 
     def __init__(self, value: Value, tool: str | None) -> None:
-        self.value, self.tool = value, tool
+        self.value = value
+        self.tool = tool
 
 
 SCALARS = frozenset({str, int, float, bool, type(None)})
 MAPS = frozenset({dict, Table, Ordered})
 VECTORS = frozenset({list, View})
-NUMBERS = frozenset({int, float})
+NUMBERS = frozenset({int, float, Decimal})
+# The numbers that Python's own operators can mix.
+PLAIN_NUMBERS = frozenset({int, float})
 COLLECTIONS = MAPS | VECTORS | {Set}

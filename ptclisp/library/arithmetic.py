@@ -3,17 +3,18 @@
 import math
 import operator
 from collections.abc import Callable
+from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
+from .. import decimals
+from ..decimals import Number
 from ..equality import equal
 from ..errors import LispError, fault, wrong
 from ..limits import MAX_INTEGER_BITS, MAX_INTEGER_DIGITS
 from ..runtime import Runtime
 from ..shortcuts import FITS
 from ..values import NUMBERS, Value
-from .declare import Num, builtin, documented
-
-Number = int | float
+from .declare import AnyNum, Num, builtin, documented
 
 
 def sized(rt: Runtime, number: Any) -> Any:
@@ -44,47 +45,61 @@ def _binary(sign: str) -> list[str]:
 
 
 @builtin("+ +'", {2: _binary("+")})
-def add(rt: Runtime, *numbers: Num) -> Number:
-    """The sum. Integers grow as needed.
+def add(rt: Runtime, *numbers: AnyNum) -> Number:
+    """The sum. Integers grow as needed, and a decimal among the numbers makes the result one.
     (+ 1 2 3.5) ; => 6.5
+    (+ 0.10M 0.20M) ; => 0.30M
     """
-    total = 0
+    total: Any = 0
     for number in numbers:
-        total += number
+        if type(number) is Decimal or type(total) is Decimal:
+            total = decimals.add(rt, total, number)
+        else:
+            total += number
     return sized(rt, total)
 
 
 @builtin("- -'", {1: "{0:small} -> -{0}", 2: _binary("-")})
-def subtract(rt: Runtime, x: Num, *more: Num) -> Number:
+def subtract(rt: Runtime, x: AnyNum, *more: AnyNum) -> Number:
     """x less the others, or x negated.
     (- 10 3 2) ; => 5
     """
+    if not more:
+        return decimals.EXACT.minus(x) if type(x) is Decimal else sized(rt, -x)
     for number in more:
-        x -= number
-    return sized(rt, x if more else -x)
+        if type(number) is Decimal or type(x) is Decimal:
+            x = decimals.subtract(rt, x, number)
+        else:
+            x -= number
+    return sized(rt, x)
 
 
 @builtin("* *'", {2: _binary("*")})
-def multiply(rt: Runtime, *numbers: Num) -> Number:
+def multiply(rt: Runtime, *numbers: AnyNum) -> Number:
     """The product.
     (* 2 3 4) ; => 24
     """
-    product = 1
+    product: Any = 1
     for number in numbers:
-        product = sized(rt, product * number)
+        if type(number) is Decimal or type(product) is Decimal:
+            product = decimals.multiply(rt, product, number)
+        else:
+            product = sized(rt, product * number)
     return product
 
 
 @builtin("/", {2: "{0:real} && {1:real} && {1} -> {0} / {1}"})
-def divide(rt: Runtime, x: Num, *more: Num) -> float:
-    """Divide, always giving a float. Dividing by the integer 0 is an error. See also `quot`.
+def divide(rt: Runtime, x: AnyNum, *more: AnyNum) -> Number:
+    """Divide, giving a float, or a decimal if either is one. Dividing by 0 is an error. See also `quot`.
     (/ 6 4) ; => 1.5
+    (/ 0.30M 3) ; => 0.10M
     """
-    result, divisors = (x, more) if more else (1, (x,))
-    for divisor in divisors:
+    result: Any = x if more else 1
+    for divisor in more or (x,):
+        is_decimal = type(result) is Decimal or type(divisor) is Decimal
         if divisor:
-            result /= divisor
-        elif type(divisor) is int:
+            result = decimals.divide(rt, result, divisor) if is_decimal else result / divisor
+        elif is_decimal or type(divisor) is int:
             raise _by_zero()
         else:
             result *= math.copysign(math.inf, divisor)
@@ -92,23 +107,23 @@ def divide(rt: Runtime, x: Num, *more: Num) -> float:
 
 
 @builtin("inc inc'", {1: "{0:int} -> {0} + 1"})
-def inc(rt: Runtime, x: Num) -> Number:
+def inc(rt: Runtime, x: AnyNum) -> Number:
     """x plus one.
     (inc 1) ; => 2
     """
-    return sized(rt, x + 1)
+    return decimals.add(rt, x, 1) if type(x) is Decimal else sized(rt, x + 1)
 
 
 @builtin("dec dec'", {1: "{0:int} -> {0} - 1"})
-def dec(rt: Runtime, x: Num) -> Number:
+def dec(rt: Runtime, x: AnyNum) -> Number:
     """x less one.
     (dec 1) ; => 0
     """
-    return sized(rt, x - 1)
+    return decimals.subtract(rt, x, 1) if type(x) is Decimal else sized(rt, x - 1)
 
 
 @builtin("quot", {2: "{0:int} && {1:small} && {0} >= 0 && {1} > 0 -> {0} // {1}"})
-def quot(rt: Runtime, x: Num, y: Num) -> Number:
+def quot(rt: Runtime, x: AnyNum, y: AnyNum) -> Number:
     """Divide, cutting towards zero.
     (quot -7 2) ; => -3
     """
@@ -116,32 +131,36 @@ def quot(rt: Runtime, x: Num, y: Num) -> Number:
         raise _by_zero()
     if type(x) is int and type(y) is int:
         return sized(rt, x) and sized(rt, abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1))
+    if type(x) is Decimal or type(y) is Decimal:
+        if decimals.is_finite(x) and decimals.is_finite(y):
+            return decimals.quot(rt, x, y)
+        return quot(rt, float(x), float(y))
     return float(trunc(rt, x / y))
 
 
 @builtin("rem", {2: "{0:int} && {1:small} && {0} >= 0 && {1} > 0 -> {0} % {1}"})
-def rem(rt: Runtime, x: Num, y: Num) -> Number:
+def rem(rt: Runtime, x: AnyNum, y: AnyNum) -> Number:
     """What `quot` leaves, with the sign of x.
     (rem -7 2) ; => -1
     """
-    return sized(rt, x - quot(rt, x, y) * y)
+    return subtract(rt, x, multiply(rt, quot(rt, x, y), y))
 
 
 @builtin("mod Math/floorMod Math/floor-mod", {2: "{0:int} && {1:small} && {1} -> {0} % {1}"})
-def mod(rt: Runtime, x: Num, y: Num) -> Number:
+def mod(rt: Runtime, x: AnyNum, y: AnyNum) -> Number:
     """The modulus, with the sign of y.
     (mod -7 2) ; => 1
     """
     left = rem(rt, x, y)
-    return left + y if left and (x > 0) != (y > 0) else left
+    return add(rt, left, y) if left and (x > 0) != (y > 0) else left
 
 
 @builtin("abs Math/abs", {1: "{0:real} -> abs({0})"})
-def abs_(rt: Runtime, x: Num) -> Number:
+def abs_(rt: Runtime, x: AnyNum) -> Number:
     """The absolute value.
     (abs -4) ; => 4
     """
-    return sized(rt, abs(x))
+    return x.copy_abs() if type(x) is Decimal else sized(rt, abs(x))
 
 
 def _ordering(sign: str, holds: Callable[[Any, Any], bool], words: str, example: str) -> None:
@@ -152,7 +171,7 @@ def _ordering(sign: str, holds: Callable[[Any, Any], bool], words: str, example:
                 raise wrong(
                     "numbers" if culprit is None else "numbers (compare orders other values)", culprit
                 )
-            if not holds(x, y):
+            if not (holds(x, y) if type(x) is type(y) else holds(*decimals.comparable(rt, x, y))):
                 return False
             x = y
         return True
@@ -194,11 +213,12 @@ def not_equals(rt: Runtime, x: Value, *more: Value) -> bool:
     return not equals(rt, x, *more)
 
 
-def _extreme(x: Value, more: tuple[Value, ...], better: Callable[[Any, Any], bool]) -> Value:
+def _extreme(rt: Runtime, x: Value, more: tuple[Value, ...], better: Callable[[Any, Any], bool]) -> Value:
     for y in more:
         if type(x) not in NUMBERS or type(y) not in NUMBERS:
             raise wrong("numbers (use apply for a collection)", y if type(x) in NUMBERS else x)
-        if x == x and not better(x, y):
+        is_better = better(x, y) if type(x) is type(y) else better(*decimals.comparable(rt, x, y))
+        if x == x and not is_better:
             x = y
     return x
 
@@ -208,7 +228,7 @@ def max_(rt: Runtime, x: Value, *more: Value) -> Value:
     """The greatest number.
     (apply max [3 9 4]) ; => 9
     """
-    return _extreme(x, more, operator.gt)
+    return _extreme(rt, x, more, operator.gt)
 
 
 @builtin("min Math/min", {2: "{0:int} && {1:int} -> {0} if {0} < {1} else {1}"})
@@ -216,15 +236,15 @@ def min_(rt: Runtime, x: Value, *more: Value) -> Value:
     """The least number.
     (min 3 9 4) ; => 3
     """
-    return _extreme(x, more, operator.lt)
+    return _extreme(rt, x, more, operator.lt)
 
 
-def _rounded(x: Number, to_integer: Callable[[float], int]) -> Number:
-    return to_integer(x) if type(x) is float and math.isfinite(x) else x
+def _rounded(x: Number, to_integer: Callable[[Any], int]) -> Number:
+    return to_integer(x) if decimals.is_finite(x) else x
 
 
 @builtin("floor")
-def floor(rt: Runtime, x: Num) -> Number:
+def floor(rt: Runtime, x: AnyNum) -> Number:
     """The nearest integer downwards.
     (floor -1.5) ; => -2
     """
@@ -232,7 +252,7 @@ def floor(rt: Runtime, x: Num) -> Number:
 
 
 @builtin("ceil")
-def ceil(rt: Runtime, x: Num) -> Number:
+def ceil(rt: Runtime, x: AnyNum) -> Number:
     """The nearest integer upwards.
     (ceil 2.1) ; => 3
     """
@@ -240,7 +260,7 @@ def ceil(rt: Runtime, x: Num) -> Number:
 
 
 @builtin("trunc bigint")
-def trunc(rt: Runtime, x: Num) -> Number:
+def trunc(rt: Runtime, x: AnyNum) -> Number:
     """The nearest integer towards zero.
     (trunc -1.5) ; => -1
     """
@@ -248,17 +268,19 @@ def trunc(rt: Runtime, x: Num) -> Number:
 
 
 @builtin("round")
-def round_(rt: Runtime, x: Num) -> Number:
-    """The nearest integer, with halves going away from zero. For decimals, use `format`.
+def round_(rt: Runtime, x: AnyNum) -> Number:
+    """The nearest integer, with halves going away from zero. To keep places, use `format`.
     (round -2.5) ; => -3
     """
+    if type(x) is Decimal:
+        return int(x.to_integral_value(ROUND_HALF_UP, decimals.EXACT))
     return _rounded(x, lambda x: math.trunc(x) + math.trunc(2 * (x - math.trunc(x))))
 
 
 def _integer(x: Value, bits: int) -> int:
     if type(x) is str and len(x) == 1:
         return ord(x)
-    if type(x) is not int and type(x) is not float:
+    if type(x) not in NUMBERS:
         raise wrong("a number or one character (parse-long reads text)", x)
     if x == x and not -(1 << bits - 1) - 1 < x < 1 << bits - 1:
         raise fault(f"cannot fit {{}} in {bits} bits. Use trunc.", x, reason="arithmetic_error")
@@ -281,12 +303,30 @@ def long(rt: Runtime, x: Value) -> int:
     return _integer(x, 64)
 
 
-@builtin("double float bigdec", {1: "{0:real} -> float({0})"})
+@builtin("double float", {1: "{0:real} -> float({0})"})
 def double(rt: Runtime, x: Num) -> float:
     """The number as a float.
     (double 2) ; => 2.0
     """
     return float(x)
+
+
+@builtin("bigdec")
+def bigdec(rt: Runtime, x: Value) -> Decimal:
+    """A number, or the text of one, as an exact decimal. A float gives the digits that it prints as.
+    (* 3 (bigdec "19.99")) ; => 59.97M
+    """
+    if type(x) is str:
+        rt.charge(len(x) >> 4)
+        if not decimals.is_spelling(x):
+            raise wrong('the text of a number, such as "19.99"', x)
+    elif type(x) not in NUMBERS or not decimals.is_finite(x):
+        raise wrong("a finite number or its text", x)
+    number = decimals.bounded(x if type(x) is str else decimals.of(x))
+    if number is None:
+        raise decimals.too_long()
+    rt.charge(decimals.weight(number))
+    return number
 
 
 @builtin("pow Math/pow")
@@ -350,11 +390,11 @@ def hypot(rt: Runtime, x: Num, y: Num) -> float:
 
 
 @builtin("Math/floorDiv Math/floor-div")
-def floor_div(rt: Runtime, x: Num, y: Num) -> Number:
+def floor_div(rt: Runtime, x: AnyNum, y: AnyNum) -> Number:
     """Divide, rounding downwards.
     (Math/floorDiv -7 2) ; => -4
     """
-    return quot(rt, x - mod(rt, x, y), y)
+    return quot(rt, subtract(rt, x, mod(rt, x, y)), y)
 
 
 @builtin("Math/atan2")

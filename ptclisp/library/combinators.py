@@ -243,7 +243,9 @@ def memoize(rt: Runtime, f: Value) -> Value:
     def remembering(rt: Runtime, *arguments: Value) -> Value:
         # Kept with the evaluation, so that nothing passes between runs that share a component.
         results = rt.shared.memos.setdefault(remembering, {})
-        if (key := box(rt, list(arguments))) not in results:
+        # 2 and 2.0 are one key, but f may answer differently for them.
+        key = box(rt, list(arguments)), *map(type, arguments)
+        if key not in results:
             results[key] = caller(rt, f, len(arguments))(rt, *arguments)
         return results[key]
 

@@ -7,17 +7,19 @@ cannot read a collection or a long text without paying for it first.
 
 import math
 from collections.abc import Callable, Iterable
+from decimal import Decimal
 from functools import cached_property
 from inspect import CO_VARARGS, cleandoc
 from typing import Annotated, Any, NamedTuple, TypeVar
 
+from .. import decimals
 from ..access import caller, field_reader, items_of, refusing
 from ..errors import LispError, as_lisp_error, wrong
 from ..keys import as_dict
 from ..printer import as_text
 from ..runtime import Runtime
 from ..shortcuts import NAMES, Operand, Shortcuts, expand, shortcuts_for
-from ..values import MAPS, Code, Function, Keyword, Set, Value
+from ..values import MAPS, NUMBERS, Code, Function, Keyword, Set, Value
 
 # The default for a position that may be left out: past the end of anything.
 END = 1 << 62
@@ -37,14 +39,28 @@ def _only(test: str, expected: str) -> str:
     return f"if not ({test}): raise wrong({expected!r}, {{0}})"
 
 
+def _decimal(rt: Runtime, value: Value) -> Decimal:
+    if type(value) is not Decimal:
+        raise wrong("a number", value)
+    rt.charge(decimals.weight(value))
+    return value
+
+
+def _integer(value: Value) -> int:
+    whole = decimals.as_integer(value)
+    if whole is None:
+        raise wrong("an integer", value)
+    return whole
+
+
 def _whole(value: Value, upwards: bool = False) -> int:
-    if type(value) is not float or not math.isfinite(value):
+    if type(value) not in NUMBERS or not decimals.is_finite(value):
         raise wrong("a whole number", value)
     return math.ceil(value) if upwards else int(value)
 
 
 def _spelled(rt: Runtime, value: Value) -> str:
-    if type(value) not in (int, float, Keyword):
+    if type(value) not in (int, float, Decimal, Keyword):
         raise wrong("a string", value)
     return as_text(rt, value)
 
@@ -65,8 +81,12 @@ _AS_ITEMS = "if type({0}) is not list: {0} = items_of(rt, {0})\ncalls = len({0})
 _CHARGE_ITEMS = "rt.charge(len({0}))"
 _CHARGE_TEXT = "if len({0}) > 256: rt.met_text(len({0})); rt.charge(len({0}) >> 4)"
 
-Num = Annotated[int | float, Param(_only("type({0}) is int or type({0}) is float", "a number"))]
-Int = Annotated[int, Param(_only("type({0}) is int", "an integer"))]
+_UNLESS_PLAIN = "if type({0}) is not int and type({0}) is not float: "
+# For code that takes care of decimals, whose own operators it must not use.
+AnyNum = Annotated[Any, Param(_UNLESS_PLAIN + "decimal(rt, {0})")]
+# For code that works in floats, as Java's Math does: a decimal arrives as the nearest one.
+Num = Annotated[int | float, Param(_UNLESS_PLAIN + "{0} = float(decimal(rt, {0}))")]
+Int = Annotated[int, Param("if type({0}) is not int: {0} = integer({0})")]
 # Division gives floats, so positions and counts take them. As in Clojure, a position is cut and a count
 # is rounded up.
 Count = Annotated[int, Param("if type({0}) is not int: {0} = whole({0}, True)")]
@@ -96,6 +116,7 @@ _HELPERS = {
     **NAMES,
     **{"caller": caller, "entries": _entries, "field_reader": field_reader, "items_of": items_of},
     **{"members": _members, "spelled": _spelled, "whole": _whole, "wrong": wrong},
+    **{"decimal": _decimal, "integer": _integer},
 }
 _SPELLED_OUT = 6
 

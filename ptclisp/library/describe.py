@@ -1,14 +1,16 @@
 """Describing data"""
 
-import math
 from collections import Counter
+from decimal import Decimal
 from typing import Any
 
 from ..access import get, items_of
+from ..decimals import is_finite
 from ..keys import as_dict, box, in_order, unbox
 from ..printer import show
 from ..runtime import Runtime
-from ..values import COLLECTIONS, MAPS, Keyword, Value, keyword
+from ..values import COLLECTIONS, MAPS, NUMBERS, Keyword, Value, keyword
+from .arithmetic import max_, min_
 from .declare import Entries, builtin, truthy
 from .predicates import type_of
 from .sequences import count, take
@@ -30,7 +32,7 @@ class _Survey:
         self.caps: set[str] = set()
 
     def type_name(self, value: Value) -> str:
-        simple = {int: "integer", float: "float", type(None): "nil"}
+        simple = {int: "integer", float: "float", Decimal: "decimal", type(None): "nil"}
         return simple.get(type(value)) or type_of(self.rt, value).name
 
     def types(self, values: list[Value]) -> Value:
@@ -39,13 +41,13 @@ class _Survey:
     def example(self, value: Value) -> Value:
         if type(value) is str:
             return value if len(value) <= _EXAMPLE_CHARS else value[:_EXAMPLE_CHARS] + "..."
-        plain = value is None or type(value) in (bool, int, float, Keyword)
+        plain = value is None or type(value) in (bool, int, float, Decimal, Keyword)
         return value if plain else show(value, _EXAMPLE_CHARS, self.rt)
 
     def field(self, values: list[Value], rows: int | None) -> Value:
         """What the values under one key have in common."""
         distinct = {box(self.rt, self.example(value)): None for value in self.rt.pace(values, 8)}
-        numbers = [x for x in values if type(x) is int or (type(x) is float and math.isfinite(x))]
+        numbers = [x for x in values if type(x) in NUMBERS and is_finite(x)]
         sized = [x for x in values if type(x) is str or type(x) in COLLECTIONS]
         return _record(
             present=rows and len(values),
@@ -53,7 +55,7 @@ class _Survey:
             types=self.types(values),
             examples=[unbox(self.rt, key) for key in list(distinct)[: self.sample]],
             distinct_count=len({x if type(x) is str else box(self.rt, self.example(x)) for x in values}),
-            range=_record(min=min(numbers), max=max(numbers)) if numbers else None,
+            range=_record(min=min_(self.rt, *numbers), max=max_(self.rt, *numbers)) if numbers else None,
             non_empty=sum(x != "" and (type(x) is str or count(self.rt, x) > 0) for x in sized)
             if sized and not rows
             else None,

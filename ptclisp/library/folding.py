@@ -5,6 +5,7 @@ import functools
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterable
+from decimal import Decimal
 from typing import Any
 
 from ..access import caller, field_reader, items_of
@@ -12,8 +13,8 @@ from ..equality import compare
 from ..errors import wrong
 from ..keys import box_all
 from ..runtime import Runtime
-from ..values import MAPS, NUMBERS, VECTORS, Code, Reduced, Value
-from .arithmetic import sized
+from ..values import MAPS, NUMBERS, PLAIN_NUMBERS, VECTORS, Code, Reduced, Value
+from .arithmetic import add, divide, sized
 from .declare import BUILTINS, Each, Fn1, Fn2, Items, KeyFn, builtin, transduced, truthy
 from .transforming import map_
 
@@ -27,7 +28,7 @@ def reduce(rt: Runtime, f: Value, init: Value, coll: Items) -> Value:
     """
     if f is _PLUS and type(init) is int and (total := _sum_if_integers(rt, coll)) is not None:
         return sized(rt, init + total)
-    if f is _PLUS and type(init) in NUMBERS and NUMBERS.issuperset(map(type, coll)):
+    if f is _PLUS and type(init) in PLAIN_NUMBERS and PLAIN_NUMBERS.issuperset(map(type, coll)):
         return _total(rt, coll, init)
     return _fold(rt, caller(rt, f, 2, len(coll)), init, rt.pace(coll, 2))
 
@@ -181,8 +182,7 @@ def group_by(rt: Runtime, key: KeyFn, coll: Items) -> Value:
     return groups
 
 
-def _numbers(values: list[Value]) -> list[Value]:
-    kinds = set(map(type, values))
+def _numbers(values: list[Value], kinds: set[type]) -> list[Value]:
     if not kinds <= NUMBERS | {type(None)}:
         raise wrong(
             "numbers", next(x for x in values if x is not None and type(x) not in NUMBERS), "arithmetic_error"
@@ -196,7 +196,14 @@ def sum_(rt: Runtime, coll: Items) -> Value:
     (sum [1 nil 2]) ; => 3
     """
     total = _sum_if_integers(rt, coll)
-    return _total(rt, _numbers(coll), 0) if total is None else total
+    if total is not None:
+        return total
+    kinds = set(map(type, coll))
+    numbers = _numbers(coll, kinds)
+    if Decimal not in kinds:
+        return _total(rt, numbers, 0)
+    # Starting from a decimal keeps floats that come first from being added as floats.
+    return functools.reduce(functools.partial(add, rt), rt.pace(numbers), Decimal(0))
 
 
 def _sum_if_integers(rt: Runtime, values: list[Value]) -> int | None:
@@ -213,8 +220,8 @@ def avg(rt: Runtime, coll: Items) -> Value:
     """The mean of the items that are not nil, or nil if there are none.
     (avg [1 nil 2]) ; => 1.5
     """
-    numbers = _numbers(coll)
-    return sum_(rt, numbers) / len(numbers) if numbers else None
+    numbers = _numbers(coll, set(map(type, coll)))
+    return divide(rt, sum_(rt, numbers), len(numbers)) if numbers else None
 
 
 @builtin("sum-by")
@@ -266,6 +273,8 @@ def _best_key(rt: Runtime, f: Value, items: list[Value], pick: Callable[..., Any
     keys = map_(rt, caller(rt, f, 1, len(items)), rt.pace(items, 2))
     if strays := [key for key in keys if type(key) not in NUMBERS]:
         raise wrong("its function to give numbers", strays[0])
+    if not PLAIN_NUMBERS.issuperset(map(type, keys)):
+        keys = list(map(functools.cmp_to_key(functools.partial(compare, rt)), keys))
     return items[pick(reversed(range(len(keys))), key=keys.__getitem__)]
 
 

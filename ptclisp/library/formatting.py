@@ -1,10 +1,13 @@
 """Formatting"""
 
+import decimal
 import math
 import re
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
+from .. import decimals
 from ..errors import fault, wrong
 from ..printer import as_text
 from ..runtime import Runtime
@@ -80,7 +83,7 @@ def _converted(rt: Runtime, value: Value, conversion: str, flags: str, width: in
         return "null"
     if conversion == "c":
         return char(rt, value)
-    if type(value) not in NUMBERS or (conversion in "dxo" and value % 1 != 0):
+    if type(value) not in NUMBERS or (conversion in "dxo" and decimals.as_integer(value) is None):
         raise wrong(f"{'a whole' if conversion in 'dxo' else 'a'} number for %{conversion}", value)
     if type(value) is float and not math.isfinite(value):
         return as_text(rt, value)
@@ -100,22 +103,21 @@ def _converted(rt: Runtime, value: Value, conversion: str, flags: str, width: in
             prefix + ("0x" if conversion == "x" else "0") * ("#" in flags),
         )
     else:
-        digits = _decimal(abs(value), conversion, grouping, 6 if precision is None else precision)
+        size = value.copy_abs() if type(value) is Decimal else abs(value)
+        digits = _decimal(size, conversion, grouping, 6 if precision is None else precision)
     suffix = ")" * (prefix == "(")
     return prefix + (digits.rjust(width - len(prefix + suffix), "0") if "0" in flags else digits) + suffix
 
 
-def _decimal(number: int | float, conversion: str, grouping: str, precision: int) -> str:
+def _decimal(number: decimals.Number, conversion: str, grouping: str, precision: int) -> str:
     """Java rounds the shortest digits of a float, halves upwards, where Python rounds its exact value."""
     # The two agree unless those digits end just after the last place, or the places outrun them.
     modest = conversion == "f" and type(number) is float and precision < 7 and 1e-4 <= number < 1e8
     if modest and len(repr(number).partition(".")[2]) != precision + 1:
         return format(number, f"{grouping}.{precision}f")
-    import decimal
-
     if precision > _MAX_PRECISION:
         raise wrong(f"a precision of at most {_MAX_PRECISION}", precision)
-    with decimal.localcontext(rounding=decimal.ROUND_HALF_UP):
-        text = format(decimal.Decimal(repr(number)), f"{grouping}.{precision}{conversion}")
+    with decimal.localcontext(decimals.EXACT, rounding=decimal.ROUND_HALF_UP):
+        text = format(decimals.of(number), f"{grouping}.{precision}{conversion}")
     digits, _, exponent = text.partition("e")
     return f"{digits}e{int(exponent) if number else 0:+03}" if exponent else text

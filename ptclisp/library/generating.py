@@ -3,14 +3,17 @@
 import itertools
 import math
 from collections.abc import Iterator
+from decimal import Decimal
 
+from .. import decimals
 from ..access import caller, items_of
+from ..equality import compare
 from ..errors import wrong
 from ..printer import endless_error
 from ..runtime import Runtime
 from ..values import Endless, Value
-from .arithmetic import sized
-from .declare import Count, Index, Items, Num, builtin
+from .arithmetic import add, sized
+from .declare import AnyNum, Count, Index, Items, builtin
 
 
 def first_items(rt: Runtime, endless: Endless, count: int) -> list[Value]:
@@ -37,10 +40,12 @@ def aligned(rt: Runtime, colls: tuple[Value, ...]) -> list[list[Value]]:
 
 
 @builtin("range", {1: "{0:int} && {0} < 64 -> [*range(max({0}, 0))]"})
-def range_(rt: Runtime, start: Num, end: Num, step: Num = 1) -> Value:
+def range_(rt: Runtime, start: AnyNum, end: AnyNum, step: AnyNum = 1) -> Value:
     """The numbers from start, or 0, up to but not including end. With no end, it must be bounded by `take`.
     (range 1 10 4) ; => [1 5 9]
     """
+    if Decimal in (type(start), type(end), type(step)):
+        return _decimal_range(rt, start, end, step)
     if step == 0 and start != end:
         return repeat_forever(rt, start)
     if not (start < end if step > 0 else start > end):
@@ -59,8 +64,28 @@ def range_(rt: Runtime, start: Num, end: Num, step: Num = 1) -> Value:
     return numbers
 
 
+def _decimal_range(rt: Runtime, start: Value, end: Value, step: Value) -> Value:
+    direction = compare(rt, end, start)
+    if step == 0 and direction:
+        return repeat_forever(rt, start)
+
+    def numbers(rt: Runtime) -> Iterator[Value]:
+        number = start
+        while compare(rt, end, number) == (1 if step > 0 else -1):
+            yield number
+            number = add(rt, number, step)
+
+    if not decimals.is_finite(end) and direction == (1 if step > 0 else -1):
+        return Endless(numbers)
+    items = []
+    for number in numbers(rt):
+        rt.charge(2)
+        items.append(number)
+    return items
+
+
 @builtin("range")
-def range_from_zero(rt: Runtime, end: Num = math.inf) -> Value:
+def range_from_zero(rt: Runtime, end: AnyNum = math.inf) -> Value:
     return range_(rt, 0, end)
 
 

@@ -2,7 +2,9 @@
 
 import json
 import math
+from decimal import Decimal
 
+from .. import decimals
 from ..convert import to_json
 from ..errors import LispError, wrong
 from ..runtime import Runtime
@@ -66,12 +68,31 @@ def generate_string(rt: Runtime, value: Value) -> str:
     """
     try:
         # A copy and its text both take several times the size that this limit counts.
-        data = to_json(value, rt.limits.memory_bytes // 16, keywords=False, rt=rt)
+        data = to_json(value, rt.limits.memory_bytes // 16, keywords=False, keep_decimals=True, rt=rt)
     except LispError as error:
         error.reason = {"not_json": "type_error", "size_exceeded": "memory_exceeded"}.get(
             error.reason, error.reason
         )
         raise error.reword(before="json/generate-string: ") from None
-    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"), check_circular=False)
+    try:
+        text = _ENCODER.encode(data)
+    except TypeError:  # Python's encoder has no way to write a decimal's own digits
+        text = _with_decimals(rt, data)
     rt.reserve_text(len(text), text.isascii())
     return text
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
+
+
+def _with_decimals(rt: Runtime, data: Value) -> str:
+    rt.charge(4)
+    if type(data) is Decimal:
+        return decimals.text_of(data)
+    if type(data) is list:
+        items = [_with_decimals(rt, item) for item in data]
+        return f"[{','.join(items)}]"
+    if type(data) is dict:
+        entries = [f"{_ENCODER.encode(key)}:{_with_decimals(rt, item)}" for key, item in data.items()]
+        return f"{{{','.join(entries)}}}"
+    return _ENCODER.encode(data)

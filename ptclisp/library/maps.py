@@ -4,9 +4,10 @@ from typing import Any
 
 from .. import access, vectors
 from ..access import caller, items_of
+from ..decimals import as_integer
 from ..equality import equal
 from ..errors import fault, wrong
-from ..keys import as_dict, box, box_all, in_order, too_nested, unbox, unbox_all
+from ..keys import BOXED, as_dict, box, box_all, in_order, too_nested, unbox, unbox_all
 from ..limits import MAX_DATA_NESTING
 from ..maps import entries_of, find, like, put, size, stored
 from ..runtime import Runtime
@@ -92,7 +93,7 @@ def contains(rt: Runtime, coll: Value, key: Value) -> bool:
     """
     if type(coll) in VECTORS:
         return any(equal(rt, key, item) for item in rt.pace(items_of(rt, coll), 2))
-    if type(coll) is str and type(key) is not int:
+    if type(coll) is str and as_integer(key) is None:
         raise wrong("a position for a string (str/includes? finds text)", key)
     if coll is not None and type(coll) not in MAPS and type(coll) not in (Set, str):
         raise wrong("a collection", coll)
@@ -170,7 +171,7 @@ def entries(rt: Runtime, m: Entries) -> Value:
 
 @builtin("assoc", {3: _WRITES})
 def assoc(rt: Runtime, coll: Value, key: Value, value: Value) -> Value:
-    """Set keys of a map, or positions of a vector. A key that `get` would find is replaced, not doubled.
+    """Set keys of a map, or positions of a vector. A keyword replaces the string key that it finds.
     (assoc {"n" 1} :n 2 :m 3) ; => {:m 3 "n" 2}
     """
     if type(coll) in MAPS:
@@ -178,13 +179,13 @@ def assoc(rt: Runtime, coll: Value, key: Value, value: Value) -> Value:
         return put(rt, coll, key, old, value)
     if _keyed(coll) is None:
         return {box(rt, key): value}
-    if type(key) is not int or not 0 <= key <= vectors.length(coll):
-        raise fault("expects a position from 0 to {} for this vector, but got {}.", vectors.length(coll), key)
-    return (
-        vectors.append(rt, coll, value)
-        if key == vectors.length(coll)
-        else vectors.replace(rt, coll, key, value)
-    )
+    position = as_integer(key)
+    length = vectors.length(coll)
+    if position is None or not 0 <= position <= length:
+        raise fault("expects a position from 0 to {} for this vector, but got {}.", length, key)
+    if position == length:
+        return vectors.append(rt, coll, value)
+    return vectors.replace(rt, coll, position, value)
 
 
 BUILTINS["assoc"].in_place[3] = [
@@ -212,7 +213,7 @@ def assoc_all(rt: Runtime, coll: Value, key: Value, value: Value, *more: Value) 
 
 @builtin("dissoc")
 def dissoc(rt: Runtime, m: Value, *keys: Value) -> Value:
-    """The map without these keys, under any spelling that `get` would find.
+    """The map without these keys. A keyword removes the string key that it finds.
     (dissoc {"token" "x" "id" 1} :token) ; => {"id" 1}
     """
     if m is not None and type(m) not in MAPS:
@@ -308,7 +309,7 @@ def add_entries(rt: Runtime, mapping: Value, items: list[Value]) -> Value:
         elif item is not None:
             raise wrong("a [key value] pair or a map to add to a map", item)
     if size(mapping):
-        names = [key if type(key) is tuple else find(rt, mapping, key)[0] for key in rt.pace(list(added), 2)]
+        names = [key if type(key) in BOXED else find(rt, mapping, key)[0] for key in rt.pace(list(added), 2)]
         added = dict(zip(names, added.values()))
     if type(mapping) is Ordered or len(added) > size(mapping) // 8:
         rt.reserve(40 * size(mapping))
@@ -327,7 +328,7 @@ def merge(rt: Runtime, *maps: Value) -> Value:
     for other in maps:
         if type(result) is dict and type(other) is dict and len(result) + len(other) < SMALL:
             result = result | {
-                key if type(key) is tuple else find(rt, result, key)[0]: x for key, x in other.items()
+                key if type(key) in BOXED else find(rt, result, key)[0]: x for key, x in other.items()
             }
         elif result is None and (other is None or type(other) in MAPS):
             result = other
@@ -386,9 +387,15 @@ def rename_keys(rt: Runtime, m: Value, renames: Entries) -> Value:
     (set/rename-keys {:a 1} {:a :b}) ; => {:b 1}
     """
     pairs = entries_of(rt, renames)
-    moved = [[new, value] for old, new in pairs if (value := access.get(rt, m, old, ABSENT)) is not ABSENT]
     rest = dissoc(rt, m, *(old for old, _ in pairs))
-    return rest if rest is None else add_entries(rt, rest, moved)
+    if rest is None:
+        return None
+    moved = []
+    for old, new in pairs:
+        _, value = find(rt, m, old)
+        if value is not ABSENT:
+            moved.append([new, value])
+    return add_entries(rt, rest, moved)
 
 
 @builtin("set/map-invert map-invert")

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable
+from decimal import Decimal
 
+from ..decimals import as_integer
 from ..runtime import Runtime
 from ..values import (
     COLLECTIONS,
@@ -42,6 +44,11 @@ def _numeric(name: str, holds: Callable[[Value], bool], what: str, example: str,
     _predicate(name, test, what, f"{example}) ; => true", f"{{0:int}} -> {fast}")
 
 
+def _parity(x: Value) -> int | None:
+    whole = as_integer(x)
+    return None if whole is None else whole & 1
+
+
 def _false(x: Value) -> bool:
     return x is None or x is False
 
@@ -56,7 +63,9 @@ _predicate("any?", lambda x: True, "anything", "nil) ; => true")
 
 _of_type("boolean?", {bool}, "true or false", "false")
 _of_type("number?", NUMBERS, "a number", "1.5")
-_of_type("int? integer? rational?", {int}, "an integer", "3")
+_of_type("int? integer?", {int}, "an integer", "3")
+_of_type("decimal?", {Decimal}, "an exact decimal", "1.5M")
+_of_type("rational?", {int, Decimal}, "an integer or a decimal", "3")
 _of_type("float? double?", {float}, "a float", "3.0")
 _of_type("string?", {str}, "a string", '"a"')
 _of_type("keyword?", {Keyword}, "a keyword", ":a")
@@ -77,9 +86,7 @@ _predicate(
     "(reduced 1)) ; => true",
     "type({0}) is Reduced",
 )
-_predicate(
-    "decimal? ratio? symbol? map-entry?", lambda x: False, "of this type, which no value is", "1) ; => false"
-)
+_predicate("ratio? symbol? map-entry?", lambda x: False, "of this type, which no value is", "1) ; => false")
 _predicate("fn?", lambda x: isinstance(x, Function), "a function", "inc) ; => true")
 _predicate(
     "ifn?",
@@ -97,13 +104,19 @@ _predicate(
 _numeric("zero?", lambda x: x == 0, "the number zero", "0.0", "{0} == 0")
 _numeric("pos?", lambda x: x > 0, "a number above zero", "1", "{0} > 0")
 _numeric("neg?", lambda x: x < 0, "a number below zero", "-1", "{0} < 0")
-_numeric("even?", lambda x: x - x == 0 and x % 2 == 0, "an even number", "2", "{0} & 1 == 0")
-_numeric("odd?", lambda x: x - x == 0 and x % 2 == 1, "an odd number", "3", "{0} & 1 == 1")
+_numeric("even?", lambda x: _parity(x) == 0, "an even number", "2", "{0} & 1 == 0")
+_numeric("odd?", lambda x: _parity(x) == 1, "an odd number", "3", "{0} & 1 == 1")
 _numeric("pos-int?", lambda x: type(x) is int and x > 0, "an integer above zero", "1", "{0} > 0")
 _numeric("neg-int?", lambda x: type(x) is int and x < 0, "an integer below zero", "-1", "{0} < 0")
 _numeric("nat-int?", lambda x: type(x) is int and x >= 0, "an integer of zero or more", "0", "{0} >= 0")
 _numeric("NaN? Double/isNaN", lambda x: x != x, "the float that is not a number", "##NaN", "False")
-_numeric("infinite? Double/isInfinite", lambda x: abs(x) == math.inf, "an infinite float", "##Inf", "False")
+_numeric(
+    "infinite? Double/isInfinite",
+    lambda x: type(x) is float and math.isinf(x),
+    "an infinite float",
+    "##Inf",
+    "False",
+)
 
 
 @builtin("char?")

@@ -354,6 +354,11 @@ def into_through(rt: Runtime, to: Value, transducer: Value, source: Value) -> Va
     return into(rt, to, transduced(rt, transducer, source))
 
 
+@builtin("into")
+def into_nothing(rt: Runtime, to: Value = []) -> Value:  # noqa: B006
+    return to
+
+
 def _poured(rt: Runtime, coll: Value, items: list[Value]) -> Value:
     if coll is None or type(coll) in VECTORS:
         return vectors.extend(rt, coll or [], items)

@@ -1,11 +1,11 @@
 """Sets"""
 
-from ..access import get
+from ..access import get, items_of
 from ..errors import wrong
 from ..keys import as_dict, box, box_all
 from ..maps import entries_of, keys_of, like, put, stored
 from ..runtime import Runtime
-from ..values import ABSENT, MAPS, Set, Value
+from ..values import ABSENT, MAPS, VECTORS, Set, Value
 from .declare import Entries, Fn1, Items, Members, builtin
 from .maps import contains, keys, merge, rename_keys, select_keys
 from .sequences import count, into
@@ -34,6 +34,15 @@ def _checked(value: Value) -> Value:
     return value
 
 
+def _as_set(rt: Runtime, value: Value) -> Value:
+    """An operand of set algebra, where a vector stands for the set of its items."""
+    if type(value) not in VECTORS:
+        return _checked(value)
+    items = items_of(rt, value)
+    rt.charge(len(items))
+    return set_(rt, items)
+
+
 @builtin("disj")
 def disj(rt: Runtime, s: Value, *items: Value) -> Value:
     """The set without these items.
@@ -50,7 +59,7 @@ def union(rt: Runtime, *sets: Value) -> Value:
     """The items that are in any of the sets.
     (set/union #{1} #{2}) ; => #{1 2}
     """
-    given = sorted(filter(_checked, sets), key=lambda s: -count(rt, s))
+    given = sorted((_as_set(rt, s) for s in sets if s is not None), key=lambda s: -count(rt, s))
     result = given[0] if given else None if sets else Set({})
     for other in given[1:]:
         result = into(rt, result, other)
@@ -62,20 +71,26 @@ def intersection(rt: Runtime, s: Value, *sets: Value) -> Value:
     """The items that are in all of the sets.
     (set/intersection #{1 2} #{2 3}) ; => #{2}
     """
-    for other in map(_checked, sets):
-        if _checked(s) is None or other is None:
+    s = _as_set(rt, s)
+    for given in sets:
+        other = _as_set(rt, given)
+        if s is None or other is None:
             return None
         small, large = sorted((s, other), key=lambda s: count(rt, s))
         s = _keeping(rt, small, large, True)
-    return _checked(s)
+    return s
 
 
 @builtin("set/difference difference")
 def difference(rt: Runtime, s: Value, *sets: Value) -> Value:
-    """The items of the first set that are in no other.
+    """The items of the first set that are in no other. A vector stands for the set of its items.
     (set/difference #{1 2} #{2}) ; => #{1}
     """
-    for other in filter(_checked, sets) if _checked(s) else ():
+    s = _as_set(rt, s)
+    for given in sets:
+        other = _as_set(rt, given)
+        if s is None or other is None:
+            continue
         few = count(rt, other) < count(rt, s) // 8
         s = disj(rt, s, *keys_of(rt, other.members)) if few else _keeping(rt, s, other, False)
     return s

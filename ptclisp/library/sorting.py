@@ -1,5 +1,6 @@
 """Sorting"""
 
+from decimal import Decimal
 from functools import cmp_to_key
 from typing import Any
 
@@ -8,13 +9,15 @@ from ..equality import compare
 from ..errors import wrong
 from ..keys import box_all, sort, unbox_all
 from ..runtime import Runtime
-from ..values import NUMBERS, Keyword, Ordered, Set, Value, keyword
+from ..values import NUMBERS, PLAIN_NUMBERS, Keyword, Ordered, Set, Value, keyword
 from .declare import BUILTINS, Items, KeyFn, builtin
 from .maps import hash_map
 from .transforming import map_
 
-_ASCENDING, _DESCENDING = keyword("asc"), keyword("desc")
-_BOOLEANS, _TEXTS = {bool}, ({str}, {Keyword})
+_ASCENDING = keyword("asc")
+_DESCENDING = keyword("desc")
+_SELF_ORDERED = ({bool}, {Decimal})
+_TEXTS = ({str}, {Keyword})
 
 
 @builtin("compare")
@@ -28,7 +31,7 @@ def compare_(rt: Runtime, x: Value, y: Value) -> int:
 def _native(keys: list[Value]) -> list[Any] | None:
     """The keys in a form that Python's own comparison orders rightly, if there is one."""
     kinds = {*map(type, keys)}
-    if kinds <= NUMBERS or kinds == _BOOLEANS:
+    if kinds <= PLAIN_NUMBERS or kinds in _SELF_ORDERED:
         return keys
     if kinds in _TEXTS:
         texts = keys if str in kinds else [key.name for key in keys]

@@ -100,7 +100,7 @@ def test_rich_values_come_in_as_data():
         {3},
     )
     expected = (
-        f'[{{"x" 1 "y" 0}} {{"born" "2000-01-02"}} 1.5 "{uuid.UUID(int=1)}" "red" {{true 1 [1 2] 2}} #{{3}}]'
+        f'[{{"x" 1 "y" 0}} {{"born" "2000-01-02"}} 1.5M "{uuid.UUID(int=1)}" "red" {{true 1 [1 2] 2}} #{{3}}]'
     )
     assert ptclisp.run("(tool/rich)", tools={"rich": lambda: rich}).text == expected
     assert ptclisp.run("data/rich", data={"rich": rich}).text == expected

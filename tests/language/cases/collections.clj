@@ -7,7 +7,7 @@
 (sort-by "n" :desc [{:n 1} {"n" 2}]) ; => [{"n" 2} {:n 1}]
 [(max-by "n" [{:n 1} {:n 2}]) (group-by "n" [{:n 1}]) (sort :asc [2 1])] ; => [{:n 2} {1 [{:n 1}]} [1 2]]
 ; Keys that Python would confuse.
-(frequencies [1 1.0 true [1] [true] 2305843009213693952]) ; => {1 1 1.0 1 2305843009213693952 1 true 1 [1] 1 [true] 1}
+(frequencies [1 1.0 true [1] [true] 2305843009213693952]) ; => {1 2 2305843009213693952 1 true 1 [1] 1 [true] 1}
 (get {{:a #{[1]}} :found} {:a #{[1]}}) ; => :found
 (keys {"s" 0 [1] 0 :k 0 2 0 nil 0 1.5 0}) ; => [1.5 2 :k nil [1] "s"]
 (sort-by first :desc [[1 :a] [2 :b] [1 :c]]) ; => [[2 :b] [1 :a] [1 :c]]
@@ -42,7 +42,7 @@
 [(select-keys {"a" 1 :b 2 "b" 3 "c_d" 4} [:a :b :c-d :e]) (zipmap ["a" "b"] [1])] ; => [{:a 1 :b 2 :c-d 4} {"a" 1}]
 [(reduce + []) (reduce + [1 2]) (reduce + 0 [0.1 0.2 0.3]) (sum [1e100 1.0 -1e100])] ; => [0 3 0.6000000000000001 0.0]
 (reduce + [1 true]) ; !! type_error
-(let [k :b] [{:a 1 k 2 "c" 3} {:a (inc 1) 1 2 1.0 3}]) ; => [{:a 1 :b 2 "c" 3} {1 2 1.0 3 :a 2}]
+(let [k :b] [{:a 1 k 2 "c" 3} {:a (inc 1) 1 2 1.5 3}]) ; => [{:a 1 :b 2 "c" 3} {1 2 1.5 3 :a 2}]
 {:a (inc 1) :b 2 :a 3} ; !! duplicate_key
 ; A filter keeps the item that it was given, whatever recur does with the parameter.
 [(filter #(if (> % 1) (recur (- % 2)) (zero? %)) (range 5)) (last (filter #(if (> % 1) (recur (- % 2)) (zero? %)) (range 400)))] ; => [[0 2 4] 398]

@@ -1,5 +1,5 @@
 ; One case a line: a program, then `; =>` and its printed value, or `; !!` with a reason and words of the message.
-[1 -2 +3 0xff 1N 1.5 1e3 2. 1/4 1.5M] ; => [1 -2 3 255 1 1.5 1000.0 2.0 0.25 1.5]
+[1 -2 +3 0xff 1N 1.5 1e3 2. 1/4 1.5M] ; => [1 -2 3 255 1 1.5 1000.0 2.0 0.25 1.5M]
 [1e7 1e-4 1e-12 123456.789 -0.0] ; => [1.0E7 1.0E-4 1.0E-12 123456.789 -0.0]
 [\a \space \u0041 \( "\u00e5\ud83d\ude00" "C:\dir"] ; => ["a" " " "A" "(" "å😀" "C:\\dir"]
 [1 #_ #_ 2 3 4 #_ (5 #_ 6) ' #_ a b] ; => [1 4 b]
