@@ -13,8 +13,15 @@ _DISTINCT = 8
 # What people give a server that wants no key, or bind as a setting. Results hold these for their own reasons.
 _SHORTEST = 4
 _PLACEHOLDERS = {"none", "null", "empty", "dummy", "unused", "local", "ollama", "test", "true", "false"}
+# The passwords that servers are shipped with, which everyone knows.
+_PLACEHOLDERS |= {"postgres", "postgresql", "mysql", "redis", "root", "admin", "guest", "password", "example"}
 # Each line of a PEM block or the like is struck alone too, since logs indent and prefix lines.
 _DISTINCT_LINE = 24
+
+_URL = re.compile(r"(?P<scheme>\w[\w+:]*)://(?P<user>[^:/@]*):(?P<password>[^/]+)@(?P<place>.*)")
+_PAIR_OR_TOKEN = re.compile(r"[^:\n]*:(?!//)(.+)|(?i:bearer|basic) +(.+)")
+_PASSWORD_SETTING = re.compile(r"(?i)(?:^|[?&; ])(?:password|pwd)=([^&; ]+)")
+_PLAIN_WORD = re.compile(r"[a-z]{1,12}")
 
 
 class Redactor:
@@ -73,25 +80,45 @@ def _words(texts: list[str]) -> re.Pattern[str] | None:
     return re.compile(rf"(?<![^\W_])(?:{choices})(?![^\W_])") if texts else None
 
 
+def _parts(secret: str) -> set[str]:
+    """What a server may echo alone: a long line, a password, or the token after a scheme."""
+    from urllib.parse import unquote
+
+    parts = {line.strip() for line in secret.splitlines() if len(line.strip()) >= _DISTINCT_LINE}
+    passwords = _PASSWORD_SETTING.findall(secret)
+    if url := _URL.fullmatch(secret):
+        password = url["password"]
+        passwords.append(f"{url['user']}:{password}")
+        # A plain word that also names the user, the host or the database is all over honest results.
+        names = re.findall(r"\w+", " ".join(url.group("scheme", "user", "place")))
+        if not (password in names and _PLAIN_WORD.fullmatch(password)):
+            passwords.append(password)
+    elif match := _PAIR_OR_TOKEN.fullmatch(secret):
+        passwords.append(match[1] or match[2])
+    for password in passwords:
+        parts.update(filter(_hides, (password, unquote(password))))
+    return parts
+
+
 def _spellings(secret: str) -> set[str]:
     import json
-    from base64 import b64encode
-    from urllib.parse import quote, quote_plus, unquote
+    from urllib.parse import quote, quote_plus
 
-    plain = {secret, *(line.strip() for line in secret.splitlines() if len(line.strip()) >= _DISTINCT_LINE)}
-    # A server may echo alone the password of a URL or of USER:PASSWORD, or the token after a scheme.
-    if part := re.fullmatch(
-        r"\w[\w+]*://[^:/@]*:([^/]+)@.*|[^:\n]*:(?!//)(.+)|(?i:bearer|basic) +(.+)", secret
-    ):
-        password = part[1] or part[2] or part[3]
-        plain.update(filter(_hides, (password, unquote(password))))
-    data = secret.encode()
-    spellings = {b64encode(data).decode()}
-    for skip in range(3):  # inside longer base64, whole groups of three bytes keep their spelling
-        groups = data[skip : skip + (len(data) - skip) // 3 * 3]
-        spellings.update([b64encode(groups).decode()] if len(groups) >= 6 else [])
-    for text in plain:
+    spellings = set()
+    for text in {secret, *_parts(secret)}:
         escaped = json.dumps(text)[1:-1]
         spellings |= {text, escaped, escaped.replace("/", "\\/"), json.dumps(text, ensure_ascii=False)[1:-1]}
         spellings |= {quote(text), quote(text, safe=""), quote_plus(text)}
+        spellings |= _in_base64(text.encode())
+    return spellings
+
+
+def _in_base64(data: bytes) -> set[str]:
+    from base64 import b64encode
+
+    spellings = {b64encode(data).decode()}
+    for skip in range(3):  # inside longer base64, whole groups of three bytes keep their spelling
+        groups = data[skip : skip + (len(data) - skip) // 3 * 3]
+        if len(groups) >= 6:
+            spellings.add(b64encode(groups).decode())
     return spellings

@@ -207,6 +207,26 @@ def test_a_secret_is_found_inside_longer_base64(offset):
     assert (len(blob) - len(before + after)) * 3 // 4 >= len(SECRET) - 4
 
 
+@pytest.mark.parametrize("word", ["postgres", "bookshop"])
+def test_a_word_of_a_url_that_is_no_secret_is_left_in_results(word):
+    url = f"postgres://{word}:{word}@db:5432/{word}"
+    redact = Redactor([url])
+    assert redact.result([f"{word} 16", url, f"as {word}:{word}"]) == [
+        f"{word} 16",
+        "[redacted]",
+        "as [redacted]",
+    ]
+
+
+@pytest.mark.parametrize(
+    "url", ["postgres://postgres:{}@db/shop", "postgres://db/shop?user=postgres&password={}"]
+)
+@pytest.mark.parametrize("echo", ["h@nter2 x", "h%40nter2%20x", "h%40nter2+x", "aEBudGVyMiB4"])
+def test_the_password_of_a_url_is_struck_in_each_encoding(url, echo):
+    redact = Redactor([url.format("h%40nter2%20x")])
+    assert redact.result(f"postgres said {echo}") == "postgres said [redacted]"
+
+
 def test_the_lines_of_a_long_secret_are_struck_one_by_one():
     redact = Redactor([f"-----BEGIN-----\n{CORE * 3}\n-----END-----"])
     assert redact(f"log: -----BEGIN-----\nlog: {CORE * 3}") == "log: -----BEGIN-----\nlog: [redacted]"
