@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ptclisp.hints import one_of
+
 from ..kernel import (
     Application,
     Kernel,
@@ -16,11 +18,34 @@ from ..kernel import (
     load_prelude,
 )
 from ..kernel.documents.host import Host, load_host
+from ..kernel.documents.overrides import require_used
 from ..kernel.providers import Installation, ProviderFactory
 from .files import StrPath
 from .providers import FACTORIES
 
 Input = Mapping[str, Any] | StrPath
+
+_HOST_KEYWORDS = (
+    "capabilities",
+    "ceilings",
+    "env_file",
+    "factories",
+    "host_config",
+    "installations",
+    "mission_capabilities",
+    "models",
+)
+
+
+def check_host_keywords(host: Mapping[str, Any], replaying: bool) -> None:
+    """Refuse a keyword of `run_project` that would do nothing."""
+    for name in host:
+        if name not in _HOST_KEYWORDS:
+            hint = one_of(name, _HOST_KEYWORDS, "The host's keywords")
+            raise TypeError(f"run_project() has no keyword {name}.{hint}")
+    if replaying and host.get("ceilings"):
+        message = "a replay runs under the ceilings that its run had. Drop ceilings=."
+        raise KernelError("arguments", "conflicting_arguments", message)
 
 
 def load_kernel(
@@ -32,6 +57,7 @@ def load_kernel(
     preludes: Sequence[StrPath] = (),
     override: StrPath | None = None,
     mission: str | None = None,
+    for_session: bool = False,
     host_config: StrPath | None = None,
     env_file: StrPath | None = None,
     **host: Any,
@@ -50,6 +76,7 @@ def load_kernel(
         preludes=preludes,
         override=override,
         mission=mission,
+        for_session=for_session,
     )
     host["factories"] = factories
     for key, values in installed._asdict().items():
@@ -72,8 +99,12 @@ def load_application(
     preludes: Sequence[StrPath] = (),
     override: StrPath | None = None,
     mission: str | None = None,
+    for_session: bool = False,
 ) -> Application:
-    """The manifest with a caller's changes. No host file is read."""
+    """The manifest with a caller's changes. No host file is read.
+
+    A prelude that nothing uses is refused, except `for_session`, whose user may call it.
+    """
     if input is not None and private_input is not None:
         raise KernelError("arguments", "conflicting_arguments", "give --input or --private-input, not both.")
     application = load_manifest(project.application).with_tags(tags or {})
@@ -84,6 +115,9 @@ def load_application(
         application = load_override(override, application)
     for path in preludes:
         application = load_prelude(path, application, mission)
+    if not for_session:
+        for path in preludes:
+            require_used(path, application)
     return application
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..kernel import KernelError, RunResult, Sink, load_project
-from .assembly import Input, input_warnings, load_application, load_kernel
+from ..kernel.recording.sinks import both
+from .assembly import Input, check_host_keywords, input_warnings, load_application, load_kernel
 from .files import StrPath
 from .replay import companion
 from .replay.recorder import Recorder
@@ -75,15 +76,21 @@ def run_project(
     replay: StrPath | None = None,
     replay_dir: StrPath | None = None,
     observe: Callable[[str, RunResult | None], object] | None = None,
+    mission: str | None = None,
+    events: Sink | None = None,
+    inspection: Sink | None = None,
     **host: Any,
 ) -> ProjectRun:
     """Run a project, a manifest, or a directory that holds one. The options are those of `ptc run`.
 
     `host_config` and `env_file` replace the project's. Other keywords (`capabilities`,
-    `mission_capabilities`, `installations`, `ceilings`, `models`) go to `Kernel`. A replay ignores them.
+    `mission_capabilities`, `installations`, `ceilings`, `models`) go to `Kernel`. In a replay the recording
+    answers for all of them, and other `ceilings` are refused. `events` and `inspection` are sinks that get
+    what the run writes, beside any files.
     `observe` is given the run's id as it starts, and again with its result.
     A refusal raises KernelError, and then no workflow code has run. A run that fails is returned.
     """
+    check_host_keywords(host, replaying=replay is not None)
     destinations = Destinations(trace_dir, inspect, output, private_output)
     destinations.check(envelope, record_fixtures)
     if replay is not None and (input, private_input, record_fixtures) != (None, None, None):
@@ -99,7 +106,12 @@ def run_project(
                 report.keep_in(project.artifacts.root / DIRECTORIES["envelope"])
         if replay_dir is not None:
             check_directory(Path(replay_dir), companion.ROLE, private=True)
-        changes: dict[str, Any] = {"tags": tags, "preludes": preludes, "override": override}
+        changes: dict[str, Any] = {
+            "tags": tags,
+            "preludes": preludes,
+            "override": override,
+            "mission": mission,
+        }
         if replay is None:
             playback = None
             kernel = load_kernel(project, input=input, private_input=private_input, **changes, **host)
@@ -120,8 +132,9 @@ def run_project(
             with _recorder(record_fixtures, files.inspection) as recorder:
                 if observe:
                     observe(run_id, None)
-                events, records = files if files.trace else None, recorder or files.inspection
-                result = kernel.run(events=events, inspection=records, run_id=run_id, tape=tape)
+                trace = both(files if files.trace else None, events)
+                records = both(recorder or files.inspection, inspection)
+                result = kernel.run(events=trace, inspection=records, run_id=run_id, tape=tape)
                 if observe:
                     observe(run_id, result)
             report.provider_activity = bool(kernel.providers)

@@ -76,6 +76,7 @@ def _application_kernel(args: argparse.Namespace) -> Kernel:
         load_project(args.manifest or args.project),
         preludes=args.prelude or (),
         mission=args.mission,
+        for_session=True,
         host_config=args.host_config,
         env_file=args.env_file,
     )

@@ -107,6 +107,36 @@ def load_prelude(
     return application
 
 
+def require_used(path: str | os.PathLike[str], application: Application) -> None:
+    """Refuse a prelude that a run would never reach, or the run would pass for a trial of it."""
+    namespace = declared_namespace(read_text(Path(path), "application", "reference_missing"), path)
+    used = _namespaces_in_use(application)
+    if namespace not in used:
+        hint = did_you_mean(namespace, used) or f" In use: {', '.join(sorted(used))}."
+        message = (
+            f"{path} declares the namespace {namespace}, which nothing in this application uses.{hint} "
+            "To replace a component, declare its namespace; to add one, call it from another."
+        )
+        raise KernelError("application", _CODE, message)
+
+
+def _namespaces_in_use(application: Application) -> set[str]:
+    """Those that the entry depends on, and all those of the missions, where a program may call any."""
+    workflow = application.resolved()
+    entry = (application.entry or "").partition("/")[0]
+    pending = [item.id for item in workflow.values() if preludes.namespace_of(item.source) == entry]
+    reached: dict[str, Component] = {}
+    while pending:
+        component = workflow[pending.pop()]
+        if component.id not in reached:
+            reached[component.id] = component
+            pending += component.dependencies
+    components = list(reached.values())
+    for mission in application.missions:
+        components += application.resolved(mission).values()
+    return {name for item in components if (name := preludes.namespace_of(item.source))}
+
+
 def declared_namespace(source: str, path: str | os.PathLike[str]) -> str:
     if (namespace := preludes.namespace_of(source)) is None:
         raise KernelError("application", _CODE, f"{path} declares no namespace. Begin it with (ns NAME).")

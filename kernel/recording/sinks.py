@@ -16,6 +16,23 @@ class Sink(Protocol):
         """
 
 
+class _Both:
+    def __init__(self, first: Sink, second: Sink) -> None:
+        self._first = first
+        self._second = second
+
+    def write(self, record: bytes, /) -> None:
+        self._first.write(record)
+        self._second.write(record)
+
+
+def both(first: Sink | None, second: Sink | None) -> Sink | None:
+    """A sink that writes to whichever of the two are given."""
+    if first is None or second is None:
+        return second if first is None else first
+    return _Both(first, second)
+
+
 class MemorySink:
     """Keeps what it is given in `lines`. Several runs may share one, even at the same time."""
 

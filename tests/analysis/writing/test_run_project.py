@@ -7,7 +7,7 @@ import stat
 import pytest
 
 from ptclisp.analysis import open_traces, run_project, verify
-from ptclisp.kernel import Capability, KernelError
+from ptclisp.kernel import Capability, KernelError, MemorySink
 
 
 def files(root):
@@ -22,6 +22,34 @@ def refusal(*arguments, **options):
     with pytest.raises(KernelError) as caught:
         run_project(*arguments, **options)
     return caught.value
+
+
+def test_sinks_get_what_the_files_get(write_project):
+    project = write_project("(return 1)")
+    events = MemorySink()
+    inspection = MemorySink()
+    run = run_project(project, events=events, inspection=inspection)
+    assert events.lines == (project / ".ptc/traces" / f"{run.run_id}.jsonl").read_bytes().splitlines()
+    assert inspection.records[-1]["payload"]["value"] == 1
+
+
+def test_a_keyword_that_would_do_nothing_is_refused(write_project):
+    project = write_project("(return 1)")
+    recorded = run_project(project).run_id
+    with pytest.raises(TypeError, match="Did you mean models"):
+        run_project(project, replay=recorded, model={})
+    assert "ceilings" in refusal(project, replay=recorded, ceilings={"run_duration_ms": 9}).message
+
+
+def test_a_prelude_that_nothing_uses_is_refused(write_project, tmp_path):
+    project = write_project("(return 1)")
+    helper = tmp_path / "helper.clj"
+    helper.write_text("(ns mian) (defn two [] 2)")
+    assert "Did you mean main?" in refusal(project, preludes=[helper]).message
+
+    caller = tmp_path / "caller.clj"
+    caller.write_text("(ns main) (defn run [input] (mian/two))")
+    assert run_project(project, preludes=[helper, caller]).value == 2
 
 
 def test_a_project_run_leaves_files_that_agree(write_project):
