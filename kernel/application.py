@@ -13,13 +13,19 @@ from .providers import Selection
 if TYPE_CHECKING:
     from .documents.contracts import Contract
 
+CALL_CONVENTIONS = ("envelopes", "values")
+
 
 class Mission(NamedTuple):
-    """A confined environment for subordinate programs. A string among `components` is a shipped library."""
+    """A confined environment for subordinate programs. A string among `components` is a shipped library.
+
+    With `calls="values"`, a call gives its value and a failure raises. Otherwise it gives an envelope.
+    """
 
     components: Sequence[Component | str] = ()
     data: Mapping[str, Any] = {}
     providers: Sequence[str] = ()
+    calls: str = "envelopes"
 
 
 class Application(NamedTuple):

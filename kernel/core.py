@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
-from ptclisp.components import Component, compile_bundle
+from ptclisp.components import Bundle, Component, compile_bundle
 from ptclisp.convert import to_json
 from ptclisp.errors import LispError
 from ptclisp.evaluation import State
@@ -14,10 +14,12 @@ from ptclisp.host_data import from_python, share
 from ptclisp.program import Program
 from ptclisp.reader import Form, read
 
-from .application import Application
+from .. import preludes
+from .application import CALL_CONVENTIONS, Application
 from .capability import Capability
 from .environment import Environment
 from .errors import ENTRY_NAME, KernelError
+from .execution.routes import ROUTES
 from .execution.run import Run
 from .execution.session import KernelSession
 from .execution.workflow import RunResult, run_workflow
@@ -232,10 +234,28 @@ class Kernel:
             capabilities = [Capability.of(function, str(name)) for name, function in grants.items()]
         else:
             capabilities = [item if isinstance(item, Capability) else Capability.of(item) for item in grants]
-        environment = Environment(mission, bundle, data, capabilities, self.limits)
+        gives_values = mission is not None and self._gives_values(mission, bundle)
+        environment = Environment(mission, bundle, data, capabilities, self.limits, gives_values)
         if not any(self._serves(provider, mission) for provider in self.providers):
             environment.require_tools(self._withheld(mission))
         return environment
+
+    def _gives_values(self, mission: str, bundle: Bundle) -> bool:
+        calls = self.application.missions[mission].calls
+        place = f"/missions/{mission}/calls"
+        if calls not in CALL_CONVENTIONS:
+            message = f'The calls of the mission {mission} are "envelopes" or "values", not {calls!r}.'
+            raise KernelError("application", "schema_violation", message, place)
+        if calls == "envelopes":
+            return False
+        for export in bundle.exports.values():
+            if export.component_id in preludes.names() and set(export.tools) - set(ROUTES):
+                message = (
+                    f"The library {export.component_id} reads envelopes, and the mission {mission} asks for "
+                    'values. Remove its "calls", or give the library a mission of its own.'
+                )
+                raise KernelError("bundle", "bundle_invalid", message, place)
+        return True
 
     def _compile_entry(self, entry: str) -> Program:
         exports = self.workflow.bundle.exports

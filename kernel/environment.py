@@ -27,8 +27,14 @@ class Environment:
         data: Mapping[str, Any],
         capabilities: Iterable[Capability],
         limits: Mapping[str, int],
+        gives_values: bool = False,
     ) -> None:
-        self.mission, self.bundle, self.data, self._limits = mission, bundle, data, limits
+        self.mission = mission
+        self.bundle = bundle
+        self.data = data
+        self._limits = limits
+        # Whether a call gives its value and a failure raises, in place of envelopes.
+        self.gives_values = gives_values
         self.prelude = bundle.projection()
         self.kind = "workflow" if mission is None else "mission"
         self.title = "the workflow" if mission is None else f"the mission {mission}"
@@ -41,7 +47,8 @@ class Environment:
 
     def widened(self, capabilities: Iterable[Capability] = (), data: Mapping[str, Any] = {}) -> "Environment":
         granted = [*self.capabilities.values(), *capabilities]
-        return Environment(self.mission, self.bundle, {**self.data, **data}, granted, self._limits)
+        data = {**self.data, **data}
+        return Environment(self.mission, self.bundle, data, granted, self._limits, self.gives_values)
 
     def require_tools(self, withheld: Sequence[str] = ()) -> None:
         """Refuse code that calls a tool which is not granted here, before any of it runs.
@@ -72,7 +79,8 @@ class Environment:
 
     @cached_property
     def model_context(self) -> str:
-        return encode(model_context(self)).decode()
+        convention = {"calls": "values"} if self.gives_values else {}
+        return encode(model_context(self) | convention).decode()
 
     @property
     def model_context_hash(self) -> str:

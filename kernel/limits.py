@@ -9,6 +9,13 @@ from .errors import KernelError
 from .usage import MAX_COUNT
 
 WORD_BYTES = 8
+_DAY_MS = 86_400_000
+
+# For each limit on an evaluation's whole time, the limit on the part that it spends computing.
+COMPUTE_LIMITS = {
+    "workflow_timeout_ms": "workflow_compute_ms",
+    "evaluation_timeout_ms": "evaluation_compute_ms",
+}
 
 
 class Limit(NamedTuple):
@@ -23,21 +30,25 @@ class Limit(NamedTuple):
 
 
 CATALOG: dict[str, Limit] = {
-    "run_duration_ms": Limit(30_000, 1_800_000, "The whole run, with the opening of its providers"),
-    "workflow_timeout_ms": Limit(30_000, 1_800_000, "The workflow's evaluation"),
-    "evaluation_timeout_ms": Limit(30_000, 600_000, "One mission evaluation, or one form in a session"),
-    "evaluation_admission_timeout_ms": Limit(10_000, 600_000, "The wait for another evaluation to finish"),
-    "parallel_timeout_ms": Limit(60_000, 600_000, "One `pmap` or `pcalls`"),
+    "run_duration_ms": Limit(7_200_000, _DAY_MS, "The whole run, with the opening of its providers"),
+    "workflow_timeout_ms": Limit(7_200_000, _DAY_MS, "The workflow's evaluation"),
+    "evaluation_timeout_ms": Limit(3_600_000, _DAY_MS, "One mission evaluation, or one form in a session"),
+    "workflow_compute_ms": Limit(
+        30_000, _DAY_MS, "The workflow's time, less its waits for calls and missions"
+    ),
+    "evaluation_compute_ms": Limit(10_000, _DAY_MS, "One evaluation's time, less its waits for calls"),
+    "evaluation_admission_timeout_ms": Limit(3_600_000, _DAY_MS, "The wait for another evaluation to finish"),
+    "parallel_timeout_ms": Limit(7_200_000, _DAY_MS, "One `pmap` or `pcalls`"),
     "workflow_heap_words": Limit(32_000_000, 32_000_000, "Live memory of the workflow, in 8-byte words"),
     "evaluation_heap_words": Limit(32_000_000, 32_000_000, "Live memory of one mission evaluation, in words"),
     "provider_heap_words": Limit(32_000_000, 32_000_000, "The result of one call, in memory, in words"),
     "live_provider_tasks": Limit(8, 8, "Capability calls in flight, and `pmap` workers"),
-    "workflow_capability_calls": Limit(256, 4_096, "Capability calls by the workflow"),
-    "workflow_capability_calls_per_name": Limit(128, 2_048, "Those to any one name"),
-    "mission_capability_calls": Limit(256, 4_096, "Capability calls by all missions together"),
-    "mission_capability_calls_per_name": Limit(128, 2_048, "Those to any one name"),
-    "subordinate_evaluations": Limit(128, 2_048, "Mission evaluations"),
-    "subordinate_source_checks": Limit(128, 2_048, "Calls of `kernel/check-source`"),
+    "workflow_capability_calls": Limit(2_048, 32_768, "Capability calls by the workflow"),
+    "workflow_capability_calls_per_name": Limit(2_048, 32_768, "Those to any one name"),
+    "mission_capability_calls": Limit(4_096, 32_768, "Capability calls by all missions together"),
+    "mission_capability_calls_per_name": Limit(4_096, 32_768, "Those to any one name"),
+    "subordinate_evaluations": Limit(1_024, 16_384, "Mission evaluations"),
+    "subordinate_source_checks": Limit(1_024, 16_384, "Calls of `kernel/check-source`"),
     "protocol_errors": Limit(64, 512, "Malformed capability calls that a run survives"),
     "entry_source_bytes": Limit(262_144, 4_000_000, "Source evaluated in the workflow environment"),
     "subordinate_source_bytes": Limit(131_072, 2_000_000, "Source of one mission evaluation or check"),
@@ -47,11 +58,11 @@ CATALOG: dict[str, Limit] = {
     # These two count Python's objects, in which a map of one key takes about 250 bytes.
     "evaluation_memory_bytes": Limit(32_000_000, 512_000_000, "Definitions that a mission keeps"),
     "evaluation_history_bytes": Limit(16_000_000, 256_000_000, "`*1`, `*2` and `*3` of a mission together"),
-    "normal_event_count": Limit(16_384, 262_144, "Events in the trace"),
-    "normal_event_bytes": Limit(8_000_000, 128_000_000, "Bytes in the trace"),
+    "normal_event_count": Limit(65_536, 262_144, "Events in the trace"),
+    "normal_event_bytes": Limit(32_000_000, 128_000_000, "Bytes in the trace"),
     "event_payload_bytes": Limit(262_144, 4_000_000, "The data of one event"),
     "llm_request_output_tokens": Limit(4_096, 65_536, "Tokens in one reply of a model"),
-    "llm_request_timeout_ms": Limit(120_000, 600_000, "One model call"),
+    "llm_request_timeout_ms": Limit(600_000, 3_600_000, "One model call"),
     "llm_total_tokens": Limit(0, MAX_COUNT, "Tokens of all model calls, in and out", maximum=MAX_COUNT),
     "llm_cost_microusd": Limit(0, MAX_COUNT, "Cost of all model calls, in µUSD", maximum=MAX_COUNT),
     "provider_cleanup_timeout_ms": Limit(5_000, 5_000, "Closing the providers", True, 100, 30_000),
@@ -80,6 +91,10 @@ def resolve_limits(requested: Mapping[str, int], ceilings: Mapping[str, int] | N
                 "Lower it, or raise the ceiling in the host's limits."
             )
             raise KernelError("application", "installed_limit_exceeded", message, f"/limits/{name}")
+    for whole, computing in COMPUTE_LIMITS.items():
+        # A time that the application states alone may all go on computing.
+        if whole in requested and computing not in requested:
+            limits[computing] = min(limits[whole], ceilings.get(computing, limits[whole]))
     return limits
 
 

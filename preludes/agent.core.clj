@@ -10,7 +10,7 @@
 ;;; Options
 
 (def ^:private bounds
-  {"max_turns" {:default 4 :most 128}
+  {"max_turns" {:default 24 :most 128}
    "max_program_chars" {:default 64000 :most 1000000}
    "max_observation_chars" {:default 2048 :most 65536}
    "max_transcript_chars" {:default 262144 :most 1000000}})
@@ -129,8 +129,9 @@
 (defn- exchange
   "The model's message and our answer. A provider insists that each tool call has a result, so only a
   well-formed call is repeated to it; of any other reply, just the text is kept."
-  [{:keys [reply action]} answer]
+  [{:keys [reply action notice]} answer]
   (let [{content "content" calls "tool_calls"} reply
+        answer (if notice (str notice "\n\n" answer) answer)
         call (when (and (sequential? calls) (= 1 (count calls))) (first calls))]
     (cond
       (and (text? (get call "id"))
@@ -196,9 +197,41 @@
 (defn- observation [state evaluation]
   (agent.feedback/success evaluation (get (:cfg state) "max_observation_chars")))
 
+(defn- failure-class [failure]
+  (dissoc failure :count))
+
+(defn- failure-line [{:keys [name kind reason count]}]
+  (str "- " count (if (= 1 count) " call" " calls") " of tool/" name ": " (pr-str kind) " " (pr-str reason)))
+
+(defn- noting-failures
+  "Put in :notice the failed calls that no program checked, and that the model has yet to see. The words are
+  here, and not in agent.feedback, so that no replacement can leave them out."
+  [{:keys [shown] :as state} {:keys [unchecked_failures inherited_failures]}]
+  (let [unseen (concat unchecked_failures (remove #(contains? shown (failure-class %)) inherited_failures))]
+    (if (empty? unseen)
+      state
+      (assoc state
+             :shown (into shown (map failure-class unseen))
+             :notice (str "These calls failed, and no program checked their :status. Each had no :value, so "
+                          "whatever was computed from them may be wrong.\n"
+                          (str/join "\n" (map failure-line unseen)))))))
+
+(defn- held-back
+  "A returned value that rests on failed calls is no answer until the model has seen them."
+  [state evaluation]
+  (let [changed? (false? (:retryable? evaluation))]
+    (go-on (if changed? (assoc state :unsafe-program (:program (:action state))) state)
+           :unchecked-failures
+           (str (observation state evaluation)
+                "\nThat value was not taken as your answer. Deal with the failures, or (fail ...) if the "
+                "task needs those calls."
+                (when changed? " The other calls may have changed something, so do not repeat them.")))))
+
 (defn- returned [state {:keys [value] :as evaluation}]
-  (if-not (last-phase? state)
-    (next-phase state (observation state evaluation))
+  (cond
+    (not (last-phase? state)) (next-phase state (observation state evaluation))
+    (:notice state) (held-back state evaluation)
+    :else
     (let [validation (when (:validate? state) (kernel/validate-result value))]
       (cond
         (or (nil? validation) (:valid? validation)) (assoc state :outcome {:status :returned :value value})
@@ -224,7 +257,8 @@
     :else answer))
 
 (defn- evaluate [state program]
-  (let [{:keys [outcome retryable?] :as evaluation} (admitted (kernel/eval-source (mission-of state) program))]
+  (let [{:keys [outcome retryable?] :as evaluation} (admitted (kernel/eval-source (mission-of state) program))
+        state (noting-failures state evaluation)]
     (case outcome
       :returned (returned state evaluation)
       :continued (go-on state :evaluation-success (observation state evaluation))
@@ -256,7 +290,7 @@
 (defn- take-turn [{:keys [cfg] :as state}]
   (let [reply (ask state)
         {:keys [kind] :as action} (agent.native/normalize reply (get cfg "max_program_chars"))
-        state (assoc state :reply reply :action action)
+        state (assoc state :reply reply :action action :notice nil)
         model (or (get reply "model") (get cfg "model"))]
     (annotate state kind)
     (case kind
@@ -275,7 +309,7 @@
 (def ^:private single ["mission" "max_turns"])
 
 (defn- finished [plan task]
-  (loop [state (begin-phase (assoc plan :turn 0 :messages []) 0 task)]
+  (loop [state (begin-phase (assoc plan :turn 0 :messages [] :shown #{}) 0 task)]
     (if (:outcome state) state (recur (take-turn state)))))
 
 (defn- value-of [plan task]

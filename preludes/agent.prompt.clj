@@ -15,6 +15,9 @@
 (def ^:private envelopes
   "A tool/ call gives {:status :ok :value v}, or {:status :error :kind k :reason r}. Check :status.")
 
+(def ^:private values
+  "A tool/ call gives its value. If the call fails, the program stops with that error, and you see it.")
+
 (def ^:private doc-chars 2000)
 
 (defn initial-state
@@ -45,13 +48,13 @@
 
 (defn- api
   "Where a mission has functions of its own, they are its API, and the tools beneath them go unlisted."
-  [{:strs [namespaces entries]}]
+  [{:strs [namespaces entries calls]}]
   (let [kinds (set (map #(get % "kind") entries))
         tools? (and (kinds "tool") (not (kinds "function")))
         listed (if tools? entries (remove #(= "tool" (get % "kind")) entries))]
     (if (empty? listed)
       "This mission has no functions, tools or data of its own. Use the language alone."
-      (str/join "\n" (concat (when tools? [envelopes])
+      (str/join "\n" (concat (when tools? [(if (= "values" calls) values envelopes)])
                              (for [[space about] namespaces :when (seq about)] (str space ": " about))
                              (mapcat entry-lines listed))))))
 

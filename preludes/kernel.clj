@@ -5,7 +5,8 @@
 (defn eval
   "Evaluate a (program ...) form in the mission. Gives a map of :outcome, :continuation_effect and
   :prints, with :value or else :kind, :message, :report and :retryable?. Only a success keeps its
-  definitions."
+  definitions. :unchecked_failures lists the calls that failed with no look at their envelope, and
+  :inherited_failures those behind the earlier definitions and values that the program names."
   [mission form]
   (tool/kernel-eval {:mission mission :program form}))
 

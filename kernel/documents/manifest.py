@@ -7,7 +7,7 @@ from typing import Any
 from ptclisp.components import Component
 from ptclisp.hints import did_you_mean
 
-from ..application import Application, Mission
+from ..application import CALL_CONVENTIONS, Application, Mission
 from ..errors import KernelError
 from ..limits import CATALOG
 from ..providers import Selection
@@ -43,7 +43,12 @@ SCHEMA = closed(
             "propertyNames": A_NAME,
             "maxProperties": 64,
             "additionalProperties": closed(
-                {"components": _COMPONENTS, "data": {"type": "object"}, "providers": NAMES}
+                {
+                    "components": _COMPONENTS,
+                    "data": {"type": "object"},
+                    "providers": NAMES,
+                    "calls": {"enum": list(CALL_CONVENTIONS)},
+                }
             ),
         },
         "contracts": closed({"input_schema": REFERENCE, "result_schema": REFERENCE}),
@@ -136,7 +141,7 @@ def _mission(document: Document, name: str) -> Mission:
             problem = f"names {provider}, which /providers/mission does not select.{hint}"
             raise _violation(document, ("missions", name, "providers", index), problem)
     components = _components(document, mission, "missions", name)
-    return Mission(components, mission.get("data", {}), mission.get("providers", ()))
+    return Mission(**{**mission, "components": components})
 
 
 def _selections(document: Document) -> list[Selection]:

@@ -29,6 +29,10 @@ _LAST_TURNS = {
     "turn_limit_exceeded": "Raise max_turns.",
     "intermediate_result": "Its last program ran but did not return. Raise max_turns, or narrow the task.",
     "evaluation_error": "Its last program failed. Raise max_turns, or simplify the task.",
+    "unchecked_failures": (
+        "Its last program returned a value without checking calls that had failed. "
+        "Mend those calls or raise the limit that refused them, or raise max_turns."
+    ),
     "protocol_error": (
         "Its last reply held no usable tool call, which more turns seldom cure. "
         "Check that the model can call tools, and that its max_tokens is not too low."
@@ -140,6 +144,8 @@ def _contract_unmet(scope: Scope, rt: Any, arguments: Any) -> None:
 def _out_of_turns(turns: int, reason: str) -> RunError:
     advice = _LAST_TURNS.get(reason, _LAST_TURNS["turn_limit_exceeded"])
     message = f"The model returned no answer in {_turns(turns)}. {advice}"
+    if reason == "unchecked_failures":  # the trace's reasons are a closed set
+        reason = "evaluation_error"
     known = {"limit_reason": reason} if reason in _LAST_TURNS else {}
     return _over_limit("turn-limit", "agent_turns", turns, message, "turn_limit_exceeded", **known)
 

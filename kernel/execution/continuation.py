@@ -9,6 +9,7 @@ from ptclisp.program import Program
 from ..crossing import clip
 from ..limits import exceeded
 from ..recording.inspection import source_identity
+from .failures import Failure, unchecked
 from .run import EMPTY, Run
 from .scope import Scope
 
@@ -21,6 +22,8 @@ class Evaluation(NamedTuple):
 
     `retryable` says that running a corrected program would repeat no effect other than a read.
     `capability_failure` says that `value` is the very envelope with which a capability refused.
+    `unchecked_failures` are its calls that failed unnoticed, and `inherited_failures` those of earlier
+    programs whose definitions or values it names.
     """
 
     outcome: str
@@ -33,6 +36,8 @@ class Evaluation(NamedTuple):
     retryable: bool = False
     capability_activity: bool = False
     capability_failure: bool = False
+    unchecked_failures: Sequence[Failure] = ()
+    inherited_failures: Sequence[Failure] = ()
 
     @property
     def ok(self) -> bool:
@@ -124,6 +129,10 @@ def _transact(
         elif breach := scope.breach(error, phase):
             run.emit("limit-exceeded", {**environment.where, **breach, "reason": error.reason})
         return _failure(scope, error, export)
+    doubts = run.doubts[environment.mission]
+    own = unchecked(scope.failures)
+    inherited = unchecked(doubts.behind(source))
+    doubts.commit(state, outcome.state, own + inherited)
     run.commit(environment.mission, outcome.state, sizes)
     return Evaluation(
         "returned" if outcome.signal == "return" else "continued",
@@ -132,7 +141,10 @@ def _transact(
         value,
         outcome.prints,
         outcome.prints_truncated,
+        retryable=scope.effects <= {"read"},
         capability_activity=bool(scope.effects),
+        unchecked_failures=own,
+        inherited_failures=inherited,
     )
 
 
@@ -166,6 +178,7 @@ def _failure(scope: Scope, error: LispError, export: Callable[[Any], Any] | None
         error=error,
         retryable=safe,
         capability_activity=bool(scope.effects),
+        unchecked_failures=unchecked(scope.failures),
     )
     if error.reason != "explicit_failure":
         return failure

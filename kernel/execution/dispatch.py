@@ -14,6 +14,7 @@ from ptclisp.codec import encode
 from ptclisp.errors import LispError
 from ptclisp.memory import measure
 from ptclisp.toolbox import Raised
+from ptclisp.watched import watched
 
 from ..capability import Capability, CapabilityError, run_closed
 from ..crossing import MAX_DEPTH, host_to_json, is_too_deep, keywords, lisp_to_json
@@ -22,6 +23,7 @@ from ..limits import WORD_BYTES, exceeded
 from ..recording.inspection import exception_fields, value_identity
 from ..recording.vocabulary import digest, error_class
 from ..usage import MODEL_CAPABILITY, read_usage, usd
+from .failures import Failure
 
 if TYPE_CHECKING:
     from asyncio import Task
@@ -122,12 +124,44 @@ def call_capability(scope: "Scope", capability: Capability, rt: Any, raw: Any) -
         rt.charge(call.result_bytes // _JSON_BYTES_PER_UNIT)
     except CapabilityError as error:
         envelope = error.envelope()
-    result = keywords(envelope)
     if envelope["status"] == "error":
-        scope.last_refusal = result
         _note_refusal(scope, envelope, counted=True)
+        scope.run.require_sound()
+        return _failed_call(scope, rt, capability.name, envelope)
     scope.run.require_sound()
-    return result
+    return envelope["value"] if scope.environment.gives_values else keywords(envelope)
+
+
+def _failed_call(scope: "Scope", rt: Any, name: str, envelope: Envelope) -> Any:
+    """Raise the failure, or give its envelope, as the environment's convention has it."""
+    if scope.environment.gives_values:
+        raise _call_error(name, envelope)
+    if scope.parent is None:  # no workflow is there to be told whether the program checks it
+        scope.last_refusal = keywords(envelope)
+    else:
+        failure = Failure(name, envelope)
+        scope.failures.append(failure)
+        scope.last_refusal = watched(keywords(envelope), failure, rt.owner)
+    return scope.last_refusal
+
+
+def _call_error(name: str, envelope: Envelope) -> LispError:
+    """Its reason tells a limit and the end of the run, which no program can mend, from a tool's failure."""
+    if envelope["kind"] in ("limit_exceeded", "result_exceeded"):
+        reason = "limit_exceeded"
+    elif envelope["reason"] == "run_closed":
+        reason = "run_closed"
+    else:
+        reason = "tool_error"
+    said = envelope.get("message") or envelope.get("details") or ""
+    if type(said) is not str:
+        said = encode(said).decode()
+    if envelope.get("mutation_state") == "indeterminate":
+        said += " It may have made its change even so."
+    words = f" {envelope['kind']}/{envelope['reason']}. {said.strip()}"
+    error = LispError(reason, f"tool/{name} failed.").reword(private=words.rstrip())
+    error.raw = keywords(envelope)
+    return error
 
 
 def call_route(scope: "Scope", name: str, route: "Route", rt: Any, raw: Any) -> Any:
@@ -137,20 +171,20 @@ def call_route(scope: "Scope", name: str, route: "Route", rt: Any, raw: Any) -> 
     facts = {**scope.environment.where, "capability_id": call_id, "name": name}
     scope.begin("capability-started", facts, call_id)
     ending = {"status": "error", "kind": "capability_unavailable", "reason": "run_closed"}
+    result = refusal = None
     try:
         run.require_sound()
-        result, ending = route.serve(scope, rt, raw), {"status": "ok"}
+        result = route.serve(scope, rt, raw)
+        ending = {"status": "ok"}
     except CapabilityError as error:
-        result, ending = (
-            keywords(error.envelope()),
-            {"status": "error", **error_class(error.kind, error.reason)},
-        )
-        _note_refusal(scope, error.envelope(), counted=route.in_missions)
+        refusal = error.envelope()
+        ending = {"status": "error", **error_class(error.kind, error.reason)}
+        _note_refusal(scope, refusal, counted=route.in_missions)
     finally:
         run.emit("capability-stopped", {**facts, **ending, "duration_ms": int((monotonic() - began) * 1000)})
         del scope.pending[call_id]
     run.require_sound()
-    return result
+    return result if refusal is None else _failed_call(scope, rt, name, refusal)
 
 
 def over_limit(scope: "Scope", reason: str, limit: str, name: str) -> CapabilityError:

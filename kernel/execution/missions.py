@@ -13,6 +13,7 @@ from ..crossing import MAX_MESSAGE_BYTES, bounded_prints, clip, keywords, lisp_t
 from ..limits import exceeded
 from ..recording.vocabulary import digest
 from .continuation import Evaluation, advance, is_oversized, refusal
+from .failures import summary
 from .run import EMPTY, Run
 from .scope import Scope
 
@@ -61,6 +62,11 @@ def observation(evaluation: Evaluation, mission: "Environment") -> dict[Any, Any
     }
     if truncated:
         fields["prints_truncated?"] = True
+    if evaluation.unchecked_failures:
+        fields["unchecked_failures"] = summary(evaluation.unchecked_failures)
+        fields["retryable?"] = evaluation.retryable
+    if evaluation.inherited_failures:
+        fields["inherited_failures"] = summary(evaluation.inherited_failures)
     if evaluation.error is None:
         return keywords({**fields, "value": evaluation.value})
     fields |= {"retryable?": evaluation.retryable, "capability_activity?": evaluation.capability_activity}

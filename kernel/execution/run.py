@@ -3,7 +3,7 @@
 import itertools
 import os
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from time import monotonic
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,7 @@ from ..recording.sinks import Sink
 from ..redaction import Redactor
 from ..usage import MODEL_CAPABILITY, spend
 from .budget import Budget
+from .failures import Doubts
 from .threads import Turns, Workers
 
 if TYPE_CHECKING:
@@ -69,6 +70,7 @@ class Run:
         self.closed = False
         self.lease, self.tasks, self.workers = Turns(1), Turns(limits["live_provider_tasks"]), Workers()
         self.states: dict[str | None, State] = {}
+        self.doubts: defaultdict[str | None, Doubts] = defaultdict(Doubts)
         self._sizes: dict[str | None, tuple[int, int]] = {}
         # Keyed by a limit's name and a subject. `counts` covers the run, and `spent` what quotas see.
         self.counts: Counter[tuple[str, str | None]] = Counter()

@@ -12,8 +12,9 @@ from ptclisp.program import Program
 from ptclisp.runtime import Runtime
 from ptclisp.tools import Tool
 
-from ..limits import WORD_BYTES
+from ..limits import COMPUTE_LIMITS, WORD_BYTES
 from .dispatch import call_capability, call_route
+from .failures import Failure
 
 if TYPE_CHECKING:
     from ..environment import Environment
@@ -35,8 +36,10 @@ class Scope:
         self.timeout = timeout
         self.heap = "workflow_heap_words" if environment.mission is None else "evaluation_heap_words"
         source = "entry_source_bytes" if environment.mission is None else "subordinate_source_bytes"
+        self.compute = COMPUTE_LIMITS[timeout]
         self.limits = Limits(
             timeout_ms=max(1, round((self.deadline - self.began) * 1000)),
+            compute_ms=run.limits[self.compute],
             memory_bytes=run.limits[self.heap] * WORD_BYTES,
             source_bytes=run.limits[source],
             parallel_workers=run.limits["live_provider_tasks"],
@@ -52,6 +55,7 @@ class Scope:
         # The effects of the capabilities that it has called, and the last error envelope from one.
         self.effects: set[str] = set()
         self.last_refusal: Any = None
+        self.failures: list[Failure] = []
         # What the last `kernel-eval` gave, with the mission evaluation's ID if that succeeded.
         self.last_product: tuple[Any, str | None] = None, None
         # The agent loop that each `pmap` worker is running.
@@ -132,7 +136,9 @@ class Scope:
             return {"limit": self.heap, "limit_value": limits[self.heap]}
         if error.reason != "timeout" or not self.open:
             return None
-        if monotonic() < self.deadline:
+        if self.runtime.shared.stopwatch.ran_out:
+            name = self.compute
+        elif monotonic() < self.deadline:
             name = "parallel_timeout_ms"
         else:
             name = "run_duration_ms" if self.deadline == self.run.deadline else self.timeout

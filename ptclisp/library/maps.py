@@ -13,6 +13,7 @@ from ..maps import entries_of, find, like, put, size, stored
 from ..runtime import Runtime
 from ..values import ABSENT, MAPS, VECTORS, Code, Keyword, Ordered, Set, Value
 from ..versions import SMALL
+from ..watched import watched, watcher_of
 from .declare import BUILTINS, Each, Entries, Fn1, Fn2, Items, builtin
 from .generating import aligned
 
@@ -97,6 +98,8 @@ def contains(rt: Runtime, coll: Value, key: Value) -> bool:
         raise wrong("a position for a string (str/includes? finds text)", key)
     if coll is not None and type(coll) not in MAPS and type(coll) not in (Set, str):
         raise wrong("a collection", coll)
+    if watcher := watcher_of(coll):
+        watcher.tested()
     return access.get(rt, coll, key, ABSENT) is not ABSENT
 
 
@@ -299,6 +302,7 @@ def _changed(
 def add_entries(rt: Runtime, mapping: Value, items: list[Value]) -> Value:
     """Add `[key value]` pairs and whole maps. New keys find those of `mapping`, but never one another."""
     added: dict[Any, Value] = {}
+    watcher = watcher_of(mapping)
     for item in rt.pace(items, 2):
         if type(item) is list and len(item) == 2:
             key = item[0]
@@ -306,11 +310,15 @@ def add_entries(rt: Runtime, mapping: Value, items: list[Value]) -> Value:
         elif type(item) in MAPS:
             rt.charge(size(item))
             added.update(as_dict(rt, item))
+            watcher = watcher_of(item) or watcher
         elif item is not None:
             raise wrong("a [key value] pair or a map to add to a map", item)
     if size(mapping):
         names = [key if type(key) in BOXED else find(rt, mapping, key)[0] for key in rt.pace(list(added), 2)]
         added = dict(zip(names, added.values()))
+    if watcher and type(mapping) is not Ordered:
+        rt.reserve(40 * size(mapping))
+        return watched(as_dict(rt, mapping) | added, watcher, rt.owner)
     if type(mapping) is Ordered or len(added) > size(mapping) // 8:
         rt.reserve(40 * size(mapping))
         return like(rt, mapping, as_dict(rt, mapping) | added)

@@ -79,7 +79,7 @@ def test_definitions_and_history_last_from_turn_to_turn(agent):
     done = agent('(agent.core/run "Count." {})', '(def n 20) (println "seen") 22', "(return (+ n *1))")
     assert done.value == {"ok": True, "value": 42}
     first, second = done.model.requests
-    assert first["messages"] == [{"role": "user", "content": "Count.\n\n4 turns are left."}]
+    assert first["messages"] == [{"role": "user", "content": "Count.\n\n24 turns are left."}]
     assert first["system"] == second["system"]
     assert second["messages"][1] == {
         "role": "assistant",
@@ -88,8 +88,8 @@ def test_definitions_and_history_last_from_turn_to_turn(agent):
     assert second["messages"][2]["tool_call_id"] == "call-1"
     assert "seen\n=> 22" in second["messages"][2]["content"]
     assert [(action["turn"], action["max_turns"], action["kind"]) for action in done.actions] == [
-        (0, 4, "tool-call"),
-        (1, 4, "tool-call"),
+        (0, 24, "tool-call"),
+        (1, 24, "tool-call"),
     ]
     assert len({action["invocation"] for action in done.actions}) == 1
 
@@ -171,7 +171,7 @@ def test_an_observation_is_bounded_and_cannot_close_its_own_mark(agent):
 
 
 def test_pacing_tightens_as_turns_run_out(agent):
-    done = agent(value_of('"consolidate_at_turns_remaining" 2'), "1", "2", "3", "(return 4)")
+    done = agent(value_of('"max_turns" 4 "consolidate_at_turns_remaining" 2'), "1", "2", "3", "(return 4)")
     assert [text.rsplit("\n", 1)[1] for text in done.model.feedback] == [
         "3 turns are left.",
         "2 turns are left. Stop exploring, and work what you have into an answer.",
@@ -309,7 +309,7 @@ def test_a_limit_that_stops_the_agent_is_named(agent, limits, cfg, code, words):
         ('"max_turns" "secret"', "from 1 to 128, not of type string"),
         ('"max_turns" false', "not of type boolean"),
         (":max-observation-chars 0", "max_observation_chars must be an integer from 1 to 65536, not 0"),
-        ('"consolidate_at_turns_remaining" 5', "from 1 to 4, not 5"),
+        ('"consolidate_at_turns_remaining" 25', "from 1 to 24, not 25"),
         ('"max_turn" 2', "Did you mean max_turns?"),
         ('"result_envelope" false', "has no option result_envelope"),
         ('"mission" ""', "mission must be the name of a mission"),
@@ -451,7 +451,7 @@ def test_the_prompt_can_be_replaced(agent):
                 (defn render [state]
                   (str (:seen state) (count (kernel/mission-model-context (:mission state)))))"""
     done = agent(value_of(), "1", "(inc nil)", "(return 1)", replace={"agent.prompt": prompt})
-    assert done.model.requests[2]["system"].startswith("[4 :evaluation-success 3 :evaluation-error 2]")
+    assert done.model.requests[2]["system"].startswith("[24 :evaluation-success 23 :evaluation-error 22]")
 
     broken = "(defn initial-state [cfg] {}) (defn transition [state event] state) (defn render [state] nil)"
     assert agent(value_of(), replace={"agent.prompt": broken}).stopped["failure_kind"] == "invalid-prompt"
@@ -466,9 +466,9 @@ def test_the_feedback_can_be_replaced(agent):
     )
     replies = "7", "(inc nil)", {"content": "Hm."}, "(return 1)"
     assert agent(value_of(), *replies, replace={"agent.feedback": feedback}).model.feedback == [
-        "7\n\n3",
-        "evaluation-error :type_error\n\n2",
-        "protocol-error :protocol-error\n\n1",
+        "7\n\n23",
+        "evaluation-error :type_error\n\n22",
+        "protocol-error :protocol-error\n\n21",
     ]
 
 

@@ -342,5 +342,5 @@ def test_limits_may_reach_their_ceiling_but_not_pass_it(manifest):
     assert (limits["live_provider_tasks"], limits["protocol_errors"], limits["run_duration_ms"]) == (
         9,
         3,
-        30_000,
+        7_200_000,
     )

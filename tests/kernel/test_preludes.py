@@ -51,4 +51,4 @@ def test_discovery_usage_and_results(run):
             (map result/ok? [(result/ok nil) (result/error :a :b) 1])]""",
         capabilities=[Capability("f", dict, effect="read")],
     )
-    assert done.value == [["f"], "read", None, 1, 255, [True, False, False]]
+    assert done.value == [["f"], "read", None, 1, 2047, [True, False, False]]
