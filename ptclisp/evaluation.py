@@ -1,19 +1,18 @@
 """Running a program once, against data, tools and the state that earlier programs left."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
-from .compiler.primitives import data_advice
 from .convert import to_python
 from .errors import LispError, as_lisp_error
 from .limits import DEFAULT_LIMITS, Limits
-from .maps import lookup
 from .memory import measure, starts_evaluation
-from .printer import show
+from .printer import describe_briefly, show
 from .program import Program
 from .runtime import Runtime
 from .tools import Tool
-from .values import ABSENT, Returned, Value
+from .values import Returned, Value
 
 _HISTORY = 3
 
@@ -68,7 +67,8 @@ def evaluate(
 ) -> Outcome:
     """Run `program`. `data` holds Lisp values. A caller that may want to cancel brings the `runtime`."""
     rt = runtime or Runtime(limits)
-    rt.data, rt.tools, rt.strict_data = data or {}, {} if tools is None else tools, strict_data
+    rt.data = data or {}
+    rt.tools = {} if tools is None else tools
     rt.bundle, rt.definitions, rt.history = program.bundle, dict(state.definitions), state.history
     signal = tool = None
     try:
@@ -91,15 +91,9 @@ def _finished(rt: Runtime, program: Program, error: LispError) -> LispError:
         error.wants_subject = False
         error.reword(before="The program ")
     if error.reason == "explicit_failure":
-        error.text = show(error.raw)
-        try:
+        # If the value is too large, or the time runs out, the longest text so far stands for it.
+        error.value = error.text = describe_briefly(error.raw)
+        with suppress(LispError):
+            error.value = error.text = show(error.raw, rt=rt)
             error.value = to_python(error.raw, rt.limits.memory_bytes, rt)
-        except LispError:  # too large to copy out; the text stands for it
-            error.value = error.text
-    elif not rt.strict_data:
-        for name in sorted(program.data_keys):
-            if lookup(rt.data, name, ABSENT) is ABSENT:
-                error.reword(
-                    after=f" Note that data/{name} was not given, so it is nil.{data_advice(name, rt.data)}"
-                )
     return error

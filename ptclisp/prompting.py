@@ -12,8 +12,10 @@ _RULES = """\
 Write PTC-Lisp: a safe, eager subset of Clojure. Send the program alone, with no Markdown fence.
 - The last form's value is the result. (return v) ends early, (fail v) gives up, println records a line.
 - Call a tool as (tool/name {:arg value}). Read given values as data/name. pmap overlaps tool calls.
-- :user-id finds "user-id" and "user_id" too, so keywords work on JSON.
-- / gives floats; use quot for integers. Every sequence is a vector. Maps and sets iterate in key order.
+- A data/name that was not given is an error; write (or data/days 7) for one that is optional.
+- :user-id finds "user-id" and "user_id" too, so keywords work on JSON. A string key is exact.
+- / gives floats; use quot for integers. 19.99M and (bigdec x) are exact decimals, for money.
+- Every sequence is a vector. Maps and sets iterate in key order.
 - There is no try, atom, macro, eval, I/O or randomness. Bound (range) and iterate directly with take.
 - (doc name) prints how to call a function, and (describe x) summarises a value's shape."""
 

@@ -18,7 +18,7 @@ from ..tools import ToolCaller
 from ..values import Keyword, Set, Value
 from . import primitives
 from .names import Names
-from .nodes import NIL, Binary, Block, Call, Const, Field, Local, Node, Op, Record, Unary
+from .nodes import NIL, Binary, Block, Call, Const, Field, Local, Logic, Node, Op, Record, Unary
 from .scope import Boxed, Scope
 
 
@@ -136,6 +136,17 @@ class Analyzer:
         node = self.call(form, tail) if kind is ListForm else _COMPOUND[kind](self, form, tail)
         self.depth -= 1
         self.at = outer
+        return node
+
+    def tested(self, form: Any) -> Node:
+        """A form whose value is tested at once, so that it may be a `data/name` that was not given."""
+        node = self.form(form)
+        last = node
+        while type(last) is Logic:
+            last = last.last
+        if isinstance(last, Op) and type(last.operation) is primitives.Data:
+            last.operation = primitives.Data(last.operation.name, is_tested=True)
+            last.code = last.operation.code
         return node
 
     def name(self, name: Name) -> Node:

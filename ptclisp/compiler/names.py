@@ -114,7 +114,7 @@ class Names:
             return Const(BUILTINS.get(text) or CONSTANTS[text])
         if space == "data" and member:
             self.data_keys.setdefault(member, name)
-            return an.op(primitives.data(member), at=name)
+            return an.op(primitives.Data(member), at=name)
         if space == "tool" and member:
             self.tools.setdefault(member, name)
             return Const(ToolCaller(member))

@@ -7,7 +7,7 @@ from ..access import field_reader, is_short, items_of
 from ..errors import LispError
 from ..hints import one_of
 from ..keys import box
-from ..maps import find, spellings
+from ..maps import lookup, spellings
 from ..printer import endless_error
 from ..runtime import Runtime
 from ..values import ABSENT, MAPS, VECTORS, Endless, Keyword, Set, Symbol, Value
@@ -148,17 +148,27 @@ def history(index: int) -> Primitive:
     return Primitive(lambda rt: rt.history[index] if index < len(rt.history) else None)
 
 
-def data(name: str) -> Primitive:
-    def read(rt: Runtime) -> Value:
-        value = find(rt, rt.data, name)[1]
-        if value is ABSENT and rt.strict_data:
-            raise LispError("runtime_error", f"data/{name} was not given.{data_advice(name, rt.data)}")
-        return None if value is ABSENT else value
+class Data(Primitive):
+    """Reads `data/name`. One that was not given is nil if it `is_tested` at once, and otherwise an error."""
 
-    return Primitive(read, "{0} in rt.data -> rt.data[{0}]", constants=[name])
+    __slots__ = ("name",)
+
+    def __init__(self, name: str, is_tested: bool = False) -> None:
+        def read(rt: Runtime) -> Value:
+            value = lookup(rt.data, name, ABSENT)
+            if value is not ABSENT:
+                return value
+            if is_tested:
+                return None
+            raise _not_given(name, rt.data)
+
+        super().__init__(read, "{0} in rt.data -> rt.data[{0}]", constants=[name])
+        self.name = name
 
 
-def data_advice(name: str, given: Any) -> str:
+def _not_given(name: str, given: Any) -> LispError:
+    advice = one_of(f"data/{name}", (f"data/{key}" for key in given), "Given")
     if name == "params":
-        return " Only kernel/eval-with and kernel/eval-source-with supply it."
-    return one_of(f"data/{name}", (f"data/{key}" for key in given), "Given")
+        advice += " In a mission, only kernel/eval-with and kernel/eval-source-with supply it."
+    advice += f" If it is optional, write (or data/{name} default)."
+    return LispError("runtime_error", f"data/{name} was not given.{advice}")

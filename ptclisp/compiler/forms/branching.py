@@ -35,7 +35,7 @@ def if_(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """Choose by a test. Only nil and false are false.
     (if 0 :yes :no) ; => :yes
     """
-    return Cond([(an.form(form[1]), an.form(form[2], tail))], an.body(form[3:], tail))
+    return Cond([(an.tested(form[1]), an.form(form[2], tail))], an.body(form[3:], tail))
 
 
 @special("(if-not test then else?)", 2, 3)
@@ -43,7 +43,8 @@ def if_not(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """`if` with the branches swapped.
     (if-not nil :none :some) ; => :none
     """
-    test, then = an.form(form[1]), an.form(form[2], tail)
+    test = an.tested(form[1])
+    then = an.form(form[2], tail)
     return Cond([(test, an.body(form[3:], tail))], then)
 
 
@@ -52,7 +53,7 @@ def when(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """The body if the test is true, and otherwise nil.
     (when (pos? 1) :yes) ; => :yes
     """
-    return Cond([(an.form(form[1]), an.body(form[2:], tail))], NIL)
+    return Cond([(an.tested(form[1]), an.body(form[2:], tail))], NIL)
 
 
 @special("(when-not test body ...)", 1)
@@ -60,7 +61,7 @@ def when_not(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """The body if the test is false, and otherwise nil.
     (when-not (pos? 1) :no) ; => nil
     """
-    return Cond([(an.form(form[1]), NIL)], an.body(form[2:], tail))
+    return Cond([(an.tested(form[1]), NIL)], an.body(form[2:], tail))
 
 
 def _if_bound(
@@ -77,9 +78,11 @@ def _if_bound(
         raise an.misuse(form, "takes exactly one binding", at=form[1])
     outer: list[Step] = []
     inner: list[Step] = []
-    value = hold(an, an.form(pairs[0][1]), outer)
+    pattern, source = pairs[0]
+    # `when-first` tests the items, and a misspelt name must not pass for a collection with none.
+    value = hold(an, an.form(source) if test == "seq" else an.tested(source), outer)
     mark = an.scope.mark()
-    bind(an, pairs[0][0], part(value), inner)
+    bind(an, pattern, part(value), inner)
     taken = Block(inner, an.body(then, tail))
     an.scope.leave(mark)
     return Block(outer, Cond([(an.op(test, value) if test else value, taken)], an.body(otherwise, tail)))
@@ -134,7 +137,8 @@ def cond(an: Analyzer, form: ListForm, tail: Tail) -> Node:
         raise an.misuse(
             form, "needs a result for each test (put :else before a default)", "invalid_cond_form"
         )
-    return Cond([(an.form(test), an.form(result, tail)) for test, result in zip(form[1::2], form[2::2])], NIL)
+    clauses = [(an.tested(test), an.form(result, tail)) for test, result in zip(form[1::2], form[2::2])]
+    return Cond(clauses, NIL)
 
 
 @special("(case value constant result ... default?)", 1, reason="invalid_form")
@@ -164,7 +168,8 @@ def condp(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     (condp < 7 10 :big 5 :medium :small) ; => :medium
     """
     steps: list[Step] = []
-    pred, value = hold(an, an.form(form[1]), steps), hold(an, an.form(form[2]), steps)
+    pred = hold(an, an.form(form[1]), steps)
+    value = hold(an, an.form(form[2]), steps)
     answer = an.scope.local()
     clauses: list[tuple[Node, Node]] = []
     index = 3
@@ -179,12 +184,17 @@ def condp(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     return Block(steps, Cond(clauses, an.body(form[index:], tail)))
 
 
+def _logic(an: Analyzer, stops_at: bool, form: ListForm, tail: Tail) -> Node:
+    tests = [an.tested(operand) for operand in form[1:-1]]
+    return Logic(stops_at, tests, an.form(form[-1], tail))
+
+
 @special("(and form ...)")
 def and_(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """The first false value, or else the last value. Later forms are not evaluated.
     (and 1 nil 2) ; => nil
     """
-    return Logic(False, an.forms(form[1:-1]), an.form(form[-1], tail)) if len(form) > 1 else Const(True)
+    return _logic(an, False, form, tail) if len(form) > 1 else Const(True)
 
 
 @special("(or form ...)")
@@ -192,7 +202,7 @@ def or_(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """The first true value, or else the last value. Later forms are not evaluated.
     (or nil "none") ; => "none"
     """
-    return Logic(True, an.forms(form[1:-1]), an.form(form[-1], tail)) if len(form) > 1 else NIL
+    return _logic(an, True, form, tail) if len(form) > 1 else NIL
 
 
 @special("(assert test message?)", 1, 2)

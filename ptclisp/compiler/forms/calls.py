@@ -45,6 +45,12 @@ def _folding(builtin: Any, an: Analyzer, form: ListForm, site: Site) -> Node:
     return Op(builtin, arguments, site)
 
 
+def _testing(name: str, an: Analyzer, form: ListForm, site: Site) -> Node | None:
+    return an.op(name, an.tested(form[1]), at=form) if len(form) == 2 else None
+
+
+for _name in ("nil?", "some?", "not", "boolean", "true?", "false?"):
+    INLINED[BUILTINS[_name]] = partial(_testing, _name)
 INLINED[BUILTINS["get"]] = _get
 INLINED[BUILTINS["get-in"]] = _get_in
 for _builtin in BUILTINS.values():

@@ -112,7 +112,7 @@ def _clauses(
         body, reader = Block(steps, body) if steps else body, primitives.items(form[0].text)
         node = Each(keeps, reader, items, item.slot, body, an.weight_since(count), an.site())
     elif left.name in ("when", "while"):
-        test = an.form(right)
+        test = an.tested(right)
         node = Cond(
             [(test, _clauses(an, form, pairs[1:], collected))], NIL if left.name == "when" else Stop()
         )

@@ -53,9 +53,9 @@ def thread_as(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     return Block(steps, an.form(values[-1], tail))
 
 
-def _start(an: Analyzer, form: ListForm) -> tuple[list[Step], Local]:
+def _start(an: Analyzer, first: Node) -> tuple[list[Step], Local]:
     steps: list[Step] = []
-    value = hold(an, an.form(form[1]), steps)
+    value = hold(an, first, steps)
     an.scope.bind(_THREADED, value)
     return steps, value
 
@@ -72,9 +72,9 @@ def thread_if(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """
     if len(form) % 2:
         raise an.misuse(form, "needs a step for each test", _REASON)
-    steps, value = _start(an, form)
+    steps, value = _start(an, an.form(form[1]))
     for test, step in zip(form[2::2], form[3::2]):
-        steps.append((value.slot, Cond([(an.form(test), _step(an, form, step))], value)))
+        steps.append((value.slot, Cond([(an.tested(test), _step(an, form, step))], value)))
     return Block(steps, value)
 
 
@@ -84,7 +84,7 @@ def thread_some(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """Like `->` or `->>`, stopping at the first nil.
     (some-> {:n 1} :missing inc) ; => nil
     """
-    steps, value = _start(an, form)
+    steps, value = _start(an, an.tested(form[1]))
     for step in form[2:]:
         steps.append((value.slot, Cond([(an.op("some?", value), _step(an, form, step))], NIL)))
     return Block(steps, value)

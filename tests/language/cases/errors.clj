@@ -9,7 +9,7 @@
 (jsn/parse-string "1") ; !! invalid_form: Did you mean json?
 (tool/ecko {}) ; !! unknown_tool: Did you mean tool/echo?
 (tool/echo "text") ; !! type_error: takes one map of named arguments, but got "text"
-(inc (first data/rws)) ; !! type_error: Did you mean data/rows?
+(inc (first data/rws)) ; !! runtime_error: data/rws was not given. Did you mean data/rows?
 (later) (defn later [] 1) ; !! unbound_var: before its definition
 (count 42) ; !! type_error: count expects a collection, but got 42
 (map inc [1 "2"]) ; !! type_error: inc expects a number, but got "2"
