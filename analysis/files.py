@@ -1,15 +1,18 @@
 """A granted directory: bounded listing, and reads that prove which file they came from.
 
-Every access is relative to one descriptor and follows no link, so nothing outside the grant is read.
+Every access is relative to one descriptor and follows no link, so nothing outside the grant is read. Windows
+cannot open a directory, so there each access is by path, and rests on the checks of a file's identity.
 """
 
 import os
 import re
 import stat
+import threading
 import time
 from itertools import islice
 from typing import NamedTuple, Self
 
+from ..kernel.system import BINARY, NO_FOLLOW, NO_WAIT, POSIX
 from .errors import EvidenceError
 
 TRACE_SUFFIX = ".jsonl"
@@ -20,7 +23,8 @@ HIDDEN_PREFIX = ".ptc-private-"  # of what is still being written
 valid_stem = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,255}").fullmatch
 
 # Without O_NONBLOCK, a pipe put in a file's place would hang the open.
-_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+_FLAGS = os.O_RDONLY | NO_FOLLOW | NO_WAIT | BINARY
+_SEEKING = threading.Lock()
 
 StrPath = str | os.PathLike[str]
 
@@ -59,10 +63,19 @@ def changed(name: str) -> EvidenceError:
     return EvidenceError("source_changed", f"{shown(name)} changed while it was in use. Open it again.")
 
 
+def _seek_and_read(descriptor: int, size: int, offset: int) -> bytes:
+    with _SEEKING:  # threads share a descriptor's position
+        os.lseek(descriptor, offset, os.SEEK_SET)
+        return os.read(descriptor, size)
+
+
+_read_at = os.pread if POSIX else _seek_and_read
+
+
 def read_range(descriptor: int, offset: int, size: int) -> bytes:
     """Up to `size` bytes; fewer only at the end of the file."""
-    data = os.pread(descriptor, size, offset)
-    while len(data) < size and (more := os.pread(descriptor, size - len(data), offset + len(data))):
+    data = _read_at(descriptor, size, offset)
+    while len(data) < size and (more := _read_at(descriptor, size - len(data), offset + len(data))):
         data += more
     return data
 
@@ -71,9 +84,17 @@ class Directory:
     """An open directory. `role` names it in messages, which never hold its path."""
 
     def __init__(self, path: StrPath, role: str) -> None:
-        self.path, self.role = os.path.abspath(path), role
+        self.path = os.path.abspath(path)
+        self.role = role
+        self._descriptor: int | None = None
+        self._prefix = ""
         try:
-            self._descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+            if POSIX:
+                self._descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+            else:
+                self._prefix = os.path.join(self.path, "")
+                os.scandir(path).close()
+            self._identity = os.stat(self._place)
         except NotADirectoryError:
             message = f"the {role} directory is given as a file. Name the directory that holds it."
             raise EvidenceError("source_unavailable", message) from None
@@ -84,19 +105,24 @@ class Directory:
         return self
 
     def __exit__(self, *_: object) -> None:
-        os.close(self._descriptor)
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+
+    @property
+    def _place(self) -> int | str:
+        return self.path if self._descriptor is None else self._descriptor
 
     def names(self, limit: int) -> list[str]:
         """The sorted names. It stops one past `limit`, so a huge directory is refused quickly."""
         try:
-            with os.scandir(self._descriptor) as entries:
+            with os.scandir(self._place) as entries:
                 return sorted([entry.name for entry in islice(entries, limit + 1)])
         except OSError as error:
             raise self._unavailable(error) from None
 
     def find(self, name: str) -> Member | None:
         try:
-            return _member(name, os.lstat(name, dir_fd=self._descriptor))
+            return _member(name, os.lstat(self._prefix + name, dir_fd=self._descriptor))
         except FileNotFoundError:
             return None
         except OSError as error:
@@ -113,7 +139,7 @@ class Directory:
     def pin(self, member: Member) -> int:
         """A descriptor of exactly the inventoried file. OSError if that file cannot be opened."""
         try:
-            descriptor = os.open(member.name, _FLAGS, dir_fd=self._descriptor)
+            descriptor = os.open(self._prefix + member.name, _FLAGS, dir_fd=self._descriptor)
         except OSError:
             if (now := self.find(member.name)) is None or now[:4] != member[:4]:
                 raise changed(member.name) from None
@@ -126,7 +152,7 @@ class Directory:
     def read(self, name: str, size: int) -> bytes | None:
         """The inventoried length of a file, or None if it is unreadable. Trust it only after `confirm`."""
         try:
-            descriptor = os.open(name, _FLAGS, dir_fd=self._descriptor)
+            descriptor = os.open(self._prefix + name, _FLAGS, dir_fd=self._descriptor)
             try:
                 return read_range(descriptor, 0, size)
             finally:
@@ -157,7 +183,7 @@ class Directory:
 
     def confirm_root(self) -> None:
         try:
-            same = os.path.samestat(os.stat(self.path), os.fstat(self._descriptor))
+            same = os.path.samestat(os.stat(self.path), self._identity)
         except OSError:
             same = False
         if not same:

@@ -1,12 +1,22 @@
 """Writing files so that neither a rival writer nor a kill can leave half of something."""
 
-import fcntl
 import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import FileIO
 from pathlib import Path
+
+from ..kernel.system import POSIX, UNSUPPORTED, needs_posix
+from .errors import TelemetryError
+
+if POSIX:
+    import fcntl
+
+
+def check_system() -> None:
+    if not POSIX:
+        raise TelemetryError(UNSUPPORTED, needs_posix("the telemetry registry", "flock"))
 
 
 def ignored_directory(path: Path) -> Path:
@@ -47,6 +57,7 @@ def locked(path: str | Path, *, appending: bool = False) -> Iterator[FileIO]:
 
     The registry arrives by `git pull`, so a link in it could point anywhere and is not followed.
     """
+    check_system()
     flags = os.O_NOFOLLOW | os.O_NONBLOCK | (os.O_RDWR | os.O_APPEND if appending else os.O_RDONLY)
     descriptor = os.open(path, flags)
     try:

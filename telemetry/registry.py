@@ -46,6 +46,7 @@ class Registry:
     """
 
     def __init__(self, root: StrPath | None = None, repo: StrPath | None = None) -> None:
+        files.check_system()
         self.directory = Path(repo or ".").resolve()
         if not self.directory.is_dir():
             raise TelemetryError(

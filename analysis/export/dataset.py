@@ -4,21 +4,25 @@ A part is one file of the same name in each table. Files are written under `_ptc
 `_ptc_ready` once they are all on disk, and only then moved to their places.
 """
 
-import fcntl
 import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ...kernel.system import POSIX, UNSUPPORTED, needs_posix
 from ..errors import EvidenceError
 from ..files import StrPath
 
-_LOCK, _DRAFT, _READY = "_ptc_lock", "_ptc_draft", "_ptc_ready"
+_LOCK = "_ptc_lock"
+_DRAFT = "_ptc_draft"
+_READY = "_ptc_ready"
 
 
 def check_destination(path: StrPath, tables: Iterable[str]) -> Path:
     """Refuse a place that cannot be a dataset, before any work is done for it."""
+    if not POSIX:
+        raise EvidenceError(UNSUPPORTED, needs_posix("writing a dataset", "flock"))
     if "://" in os.fspath(path):
         message = "a dataset is written to a directory, not a URL. Export to one, then copy it there."
         raise EvidenceError("destination_unavailable", message)
@@ -36,6 +40,8 @@ def check_destination(path: StrPath, tables: Iterable[str]) -> Path:
 @contextmanager
 def locked(root: Path) -> Iterator[None]:
     """Wait for other writers. The lock ends with its process, so a killed export leaves none behind."""
+    import fcntl  # POSIX alone has it
+
     root.mkdir(parents=True, exist_ok=True)
     with open(root / _LOCK, "ab") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from ...kernel.system import UNSUPPORTED
 from ..errors import EvidenceError
 from ..evidence import Evidence
 from ..extras import needing_extra
@@ -54,6 +55,8 @@ def write_otlp(
                 count += len(batch)
             file.publish()
     except DestinationError as error:
+        if error.code == UNSUPPORTED:
+            raise EvidenceError(error.code, error.message) from None
         taken = error.code in ("destination_exists", "destination_collision")
         raise EvidenceError(
             "destination_exists" if taken else "destination_unavailable", error.message

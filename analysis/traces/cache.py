@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
+from ...kernel.system import POSIX
+
 MAX_FILES, MAX_BYTES, MAX_IDLE_SECONDS = 32, 500_000_000, 30 * 86_400
 
 
@@ -48,6 +50,8 @@ def discard(name: str) -> None:
 
 @contextmanager
 def _folder(*, create: bool = False) -> Iterator[int]:
+    if not POSIX:
+        raise PermissionError  # nothing would show that the folder is its owner's alone
     base = os.environ.get("XDG_CACHE_HOME", "")
     if not os.path.isabs(base) and not os.path.isabs(base := os.path.expanduser("~/.cache")):
         raise FileNotFoundError

@@ -6,6 +6,7 @@ import stat
 from pathlib import Path
 
 from ...kernel.errors import KernelError
+from ...kernel.system import POSIX, UNSUPPORTED, needs_posix
 
 
 class DestinationError(KernelError):
@@ -15,8 +16,15 @@ class DestinationError(KernelError):
         super().__init__(phase, code, message)
 
 
+def check_system(role: str) -> None:
+    if not POSIX:
+        raise DestinationError(UNSUPPORTED, needs_posix(f"writing the {role}", "flock and owner-only files"))
+
+
 def check_directory(directory: Path, role: str, *, private: bool = False) -> None:
     """Refuse a directory that is missing or, for private data, one that others could redirect."""
+    if private:
+        check_system(role)
     try:
         if not stat.S_ISDIR(directory.stat().st_mode):
             raise NotADirectoryError

@@ -5,7 +5,7 @@ import stat
 from pathlib import Path
 
 from ...kernel.documents.project import Artifacts
-from .destinations import DestinationError, shell
+from .destinations import DestinationError, check_system, shell
 
 DIRECTORIES = {"trace": "traces", "inspection": "inspection", "result": "results", "envelope": "envelopes"}
 
@@ -24,6 +24,7 @@ def prepare_root(root: Path) -> None:
 
 def private_directory(directory: Path) -> None:
     """Create it if it is missing. Refuse, rather than repair, one that others could have used."""
+    check_system("evidence of a run")
     try:
         if not os.path.lexists(directory):
             directory.mkdir(0o700, parents=True, exist_ok=True)

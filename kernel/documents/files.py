@@ -15,6 +15,7 @@ from ptclisp.hints import did_you_mean
 from ..crossing import MAX_DEPTH, is_too_deep
 from ..errors import KernelError
 from ..schemas import Place, Schema, closed, pointer, quote
+from ..system import NO_WAIT
 
 MAX_BYTES = 16_000_000
 PATH = {"type": "string", "minLength": 1, "maxLength": 1024}
@@ -133,7 +134,7 @@ class Document:
 def read_bytes(path: Path, phase: str, missing: str) -> bytes:
     try:
         # Without O_NONBLOCK, opening a named pipe would wait for a writer.
-        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | NO_WAIT)) as file:
             status = os.fstat(file.fileno())
             if not stat.S_ISREG(status.st_mode):
                 raise KernelError(phase, missing, f"{path} is not a regular file.")
