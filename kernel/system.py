@@ -18,3 +18,14 @@ UNSUPPORTED = "unsupported_platform"
 
 def needs_posix(job: str, means: str) -> str:
     return f"{job} needs {means}, which only a POSIX system has. Use Linux, macOS or, on Windows, WSL."
+
+
+def max_descriptors() -> int:
+    return os.sysconf("SC_OPEN_MAX") if POSIX else 8_192  # the fixed table of Windows's C runtime
+
+
+def utf8_variable(name: str) -> str:
+    """An environment variable, or "". On POSIX it is bytes, which are read as UTF-8 whatever the locale."""
+    if POSIX:
+        return os.environb.get(name.encode(), b"").decode(errors="surrogateescape")
+    return os.environ.get(name, "")
