@@ -10,9 +10,6 @@ from pathlib import Path
 from ..kernel.system import POSIX, UNSUPPORTED, needs_posix
 from .errors import TelemetryError
 
-if POSIX:
-    import fcntl
-
 
 def check_system() -> None:
     if not POSIX:
@@ -58,6 +55,8 @@ def locked(path: str | Path, *, appending: bool = False) -> Iterator[FileIO]:
     The registry arrives by `git pull`, so a link in it could point anywhere and is not followed.
     """
     check_system()
+    import fcntl  # POSIX alone has it
+
     flags = os.O_NOFOLLOW | os.O_NONBLOCK | (os.O_RDWR | os.O_APPEND if appending else os.O_RDONLY)
     descriptor = os.open(path, flags)
     try:
