@@ -46,7 +46,7 @@ def get(rt: Runtime, holder: Value, key: Value, default: Value = None) -> Value:
     if kind is Set:
         return default if stored(rt, holder.members, box(rt, key)) is ABSENT else key
     if type(key) is not int:
-        key = as_integer(key)
+        key = as_integer(key, rt)
         if key is None:
             return default
     if kind is str:
@@ -119,7 +119,7 @@ def caller(rt: Runtime, function: Value, count: int, calls: int = 1) -> Code:
 
 
 def _indexed(rt: Runtime, vector: Value, index: Value) -> Value:
-    position = index if type(index) is int else as_integer(index)
+    position = index if type(index) is int else as_integer(index, rt)
     if position is None or not 0 <= position < length(vector):
         raise LispError("runtime_error", "{} has no item at {}. Use get to read nil instead.", vector, index)
     return item(rt, vector, position)

@@ -9,7 +9,7 @@ from typing import Any
 
 from . import decimals
 from .errors import LispError
-from .keys import as_dict, box, in_order, too_nested, unbox
+from .keys import BOXED, as_dict, box, in_order, too_nested, unbox
 from .limits import DEFAULT_LIMITS, MAX_DATA_NESTING, MAX_INTEGER_BITS
 from .printer import endless_error, show
 from .runtime import FREE, Budget
@@ -99,7 +99,8 @@ class _Export:
         shape = tuple(data) if kind is dict and len(data) < 50 else None
         if shape is None or (layout := self.layouts.get(shape)) is None:
             layout = self.small_layout(data) if shape else self.layout(in_order(self.rt, data))
-            if shape is not None and len(self.layouts) < 1000:
+            # A boxed key may be large, and is paid for each time that it is named.
+            if shape is not None and len(self.layouts) < 1000 and BOXED.isdisjoint(map(type, shape)):
                 self.layouts[shape] = layout
         result = {}
         for name, key in layout:
@@ -115,6 +116,7 @@ class _Export:
         size = 2 * len(items) * (self.holder_size + self.item_size * len(first))
         if (
             size > min(self.room, 50_000_000)
+            or not BOXED.isdisjoint(map(type, first))
             or set(map(type, items)) != {dict}
             or set(map(len, items)) != {len(first)}
         ):

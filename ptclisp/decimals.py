@@ -14,7 +14,7 @@ from typing import Any
 
 from .errors import LispError, fault
 from .limits import MAX_INTEGER_DIGITS
-from .runtime import Budget
+from .runtime import FREE, Budget
 
 Number = int | float | Decimal
 
@@ -77,7 +77,7 @@ def of(number: Number) -> Decimal:
     return Decimal(repr(number) if type(number) is float else number)
 
 
-def as_integer(value: Any) -> int | None:
+def as_integer(value: Any, rt: Budget = FREE) -> int | None:
     """The integer that a whole number of any kind equals, and None for any other value."""
     kind = type(value)
     if kind is int:
@@ -85,6 +85,7 @@ def as_integer(value: Any) -> int | None:
     if kind is float:
         return int(value) if value.is_integer() else None
     if kind is Decimal and value == value.to_integral_value(context=EXACT):
+        rt.charge(weight(value))
         return int(value)
     return None
 

@@ -62,7 +62,6 @@ def evaluate(
     tools: Mapping[str, Tool] | None = None,
     limits: Limits = DEFAULT_LIMITS,
     state: State = State(),  # noqa: B008
-    strict_data: bool = False,
     runtime: Runtime | None = None,
 ) -> Outcome:
     """Run `program`. `data` holds Lisp values. A caller that may want to cancel brings the `runtime`."""

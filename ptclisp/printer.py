@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from decimal import Decimal
+from itertools import islice
 from typing import Any, NamedTuple
 
 from . import decimals
@@ -11,7 +12,19 @@ from .errors import LispError
 from .keys import as_dict, in_order, too_nested, unbox
 from .limits import MAX_DATA_NESTING, MAX_INTEGER_BITS, MAX_TEXT_CHARS
 from .runtime import FREE, Budget, Runtime
-from .values import COLLECTIONS, MAPS, VECTORS, Endless, Function, Keyword, Opaque, Reduced, Set, Value
+from .values import (
+    COLLECTIONS,
+    MAPS,
+    VECTORS,
+    Endless,
+    Function,
+    Keyword,
+    Opaque,
+    Ordered,
+    Reduced,
+    Set,
+    Value,
+)
 from .vectors import as_list
 
 _ESCAPES = str.maketrans({'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"})
@@ -33,6 +46,7 @@ _KINDS = {
 
 # A collection whose text is this long is written once, however often it is shared.
 _REUSED_CHARS = 200
+_SAMPLED_KEYS = 200
 
 
 class _Full(Exception):
@@ -41,7 +55,10 @@ class _Full(Exception):
 
 def show(value: Value, limit: int = MAX_TEXT_CHARS, rt: Budget = FREE) -> str:
     """What `pr-str` gives, cut to `limit` characters and then ending in `...`."""
-    writer = _Writer(rt, whole=False)
+    return _cut(_Writer(rt, whole=False), value, limit)
+
+
+def _cut(writer: "_Writer", value: Value, limit: int) -> str:
     try:
         writer.write(value, limit, 0)
     except _Full:
@@ -97,8 +114,8 @@ def kind_of(value: Value) -> str:
 
 
 def describe_briefly(value: Value) -> str:
-    """A value as an error message shows it."""
-    return show(value, 120)
+    """A value as an error message shows it. No clock runs here, so of a large map only a sample is sorted."""
+    return _cut(_Writer(FREE, whole=False, sample=_SAMPLED_KEYS), value, 120)
 
 
 class _Written(NamedTuple):
@@ -114,11 +131,12 @@ class _Written(NamedTuple):
 class _Writer:
     """Gathers text in `pieces`. A write takes the `room` that is left, and returns what it leaves."""
 
-    __slots__ = ("pieces", "rt", "whole", "written")
+    __slots__ = ("pieces", "rt", "sample", "whole", "written")
 
-    def __init__(self, rt: Budget, whole: bool) -> None:
+    def __init__(self, rt: Budget, whole: bool, sample: int | None = None) -> None:
         self.rt = rt
         self.whole = whole
+        self.sample = sample
         self.pieces: list[str] = []
         # By id and depth, since depth decides where a text is cut.
         self.written: dict[tuple[int, int], _Written] = {}
@@ -192,6 +210,8 @@ class _Writer:
         """A set's members, or a map's keys and values in turn. A key is unboxed only if it is reached."""
         is_set = type(value) is Set
         data = as_dict(self.rt, value.members if is_set else value)
+        if self.sample and len(data) > self.sample and type(data) is not Ordered:
+            data = dict(islice(data.items(), self.sample))
         for key in self.rt.pace(in_order(self.rt, data), 4 if is_set else 8):
             yield unbox(self.rt, key)
             if not is_set:

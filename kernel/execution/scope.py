@@ -62,9 +62,8 @@ class Scope:
         self.invocations: dict[int, str] = {}
 
     def evaluate(self, program: Program, data: Mapping[str, Any], state: State) -> Outcome:
-        strict = self.environment.mission is not None
         try:
-            return evaluate(program, data, self._tools(), self.limits, state, strict, self.runtime)
+            return evaluate(program, data, self._tools(), self.limits, state, self.runtime)
         finally:
             self.runtime.tools = {}  # or a cycle through this scope would keep its values alive
 

@@ -143,7 +143,10 @@ def rem(rt: Runtime, x: AnyNum, y: AnyNum) -> Number:
     """What `quot` leaves, with the sign of x.
     (rem -7 2) ; => -1
     """
-    return subtract(rt, x, multiply(rt, quot(rt, x, y), y))
+    times = quot(rt, x, y)
+    if type(x) is Decimal or type(y) is Decimal:
+        return subtract(rt, x, multiply(rt, times, y))
+    return sized(rt, x - times * y)
 
 
 @builtin("mod Math/floorMod Math/floor-mod", {2: "{0:int} && {1:small} && {1} -> {0} % {1}"})
@@ -194,6 +197,7 @@ def _same(sign: str) -> list[str]:
         f"{{0:int}} && {{1:int}} -> {{0}} {sign} {{1}}",
         f"{{1:word}} -> {{0}} {sign} {{1}}",
         f"{{0:word}} -> {{0}} {sign} {{1}}",
+        f"{{0:number}} && {{1:number}} -> {{0}} {sign} {{1}}",
     ]
 
 

@@ -46,16 +46,18 @@ def _decimal(rt: Runtime, value: Value) -> Decimal:
     return value
 
 
-def _integer(value: Value) -> int:
-    whole = decimals.as_integer(value)
+def _integer(rt: Runtime, value: Value) -> int:
+    whole = decimals.as_integer(value, rt)
     if whole is None:
         raise wrong("an integer", value)
     return whole
 
 
-def _whole(value: Value, upwards: bool = False) -> int:
+def _whole(rt: Runtime, value: Value, upwards: bool = False) -> int:
     if type(value) not in NUMBERS or not decimals.is_finite(value):
         raise wrong("a whole number", value)
+    if type(value) is Decimal:
+        rt.charge(decimals.weight(value))
     return math.ceil(value) if upwards else int(value)
 
 
@@ -86,11 +88,11 @@ _UNLESS_PLAIN = "if type({0}) is not int and type({0}) is not float: "
 AnyNum = Annotated[Any, Param(_UNLESS_PLAIN + "decimal(rt, {0})")]
 # For code that works in floats, as Java's Math does: a decimal arrives as the nearest one.
 Num = Annotated[int | float, Param(_UNLESS_PLAIN + "{0} = float(decimal(rt, {0}))")]
-Int = Annotated[int, Param("if type({0}) is not int: {0} = integer({0})")]
+Int = Annotated[int, Param("if type({0}) is not int: {0} = integer(rt, {0})")]
 # Division gives floats, so positions and counts take them. As in Clojure, a position is cut and a count
 # is rounded up.
-Count = Annotated[int, Param("if type({0}) is not int: {0} = whole({0}, True)")]
-Index = Annotated[int, Param("if type({0}) is not int: {0} = whole({0})")]
+Count = Annotated[int, Param("if type({0}) is not int: {0} = whole(rt, {0}, True)")]
+Index = Annotated[int, Param("if type({0}) is not int: {0} = whole(rt, {0})")]
 Text = Annotated[str, Param(_only("type({0}) is str", "a string"), charge=_CHARGE_TEXT)]
 # For a builtin that reads only a part of the text, and charges for that part itself.
 UnreadText = Annotated[str, Param(_only("type({0}) is str", "a string"))]

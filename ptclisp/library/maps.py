@@ -94,7 +94,7 @@ def contains(rt: Runtime, coll: Value, key: Value) -> bool:
     """
     if type(coll) in VECTORS:
         return any(equal(rt, key, item) for item in rt.pace(items_of(rt, coll), 2))
-    if type(coll) is str and as_integer(key) is None:
+    if type(coll) is str and as_integer(key, rt) is None:
         raise wrong("a position for a string (str/includes? finds text)", key)
     if coll is not None and type(coll) not in MAPS and type(coll) not in (Set, str):
         raise wrong("a collection", coll)
@@ -182,7 +182,7 @@ def assoc(rt: Runtime, coll: Value, key: Value, value: Value) -> Value:
         return put(rt, coll, key, old, value)
     if _keyed(coll) is None:
         return {box(rt, key): value}
-    position = as_integer(key)
+    position = as_integer(key, rt)
     length = vectors.length(coll)
     if position is None or not 0 <= position <= length:
         raise fault("expects a position from 0 to {} for this vector, but got {}.", length, key)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from decimal import Decimal
 
-from ..decimals import as_integer
+from ..decimals import EXACT
 from ..runtime import Runtime
 from ..values import (
     COLLECTIONS,
@@ -44,9 +44,9 @@ def _numeric(name: str, holds: Callable[[Value], bool], what: str, example: str,
     _predicate(name, test, what, f"{example}) ; => true", f"{{0:int}} -> {fast}")
 
 
-def _parity(x: Value) -> int | None:
-    whole = as_integer(x)
-    return None if whole is None else whole & 1
+def _parity(x: Value) -> Value:
+    """0 or 1 for a whole number, and anything else for another."""
+    return EXACT.remainder(x, 2).copy_abs() if type(x) is Decimal else x % 2
 
 
 def _false(x: Value) -> bool:
