@@ -22,12 +22,9 @@ _PROVIDERS = {
     "azure": "azure.ai.openai",
     "bedrock": "aws.bedrock",
     "google": "gcp.gen_ai",
-    "google-cloud": "gcp.vertex_ai",
     "google-gla": "gcp.gemini",
     "google-vertex": "gcp.vertex_ai",
     "mistral": "mistral_ai",
-    "openai-chat": "openai",
-    "openai-responses": "openai",
     "xai": "x_ai",
 }
 _USAGE = {

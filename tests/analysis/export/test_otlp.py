@@ -10,6 +10,7 @@ from google.protobuf.json_format import ParseDict
 from google.rpc import status_pb2
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as protocol
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
+from opentelemetry.semconv._incubating.attributes import gen_ai_attributes as conventions
 
 from ptclisp.analysis import open_traces, send_otlp, write_otlp
 from ptclisp.analysis.export import collector as client
@@ -158,6 +159,20 @@ def test_model_calls_follow_the_conventions_and_sum_to_the_counters(store, rando
             total = sum(attributes(span).get(f"gen_ai.usage.{name}", 0) for span in calls)
             assert total == row["usage"].get(key, 0)
     assert len(evidence.counters()["llm_usage_by_model"]) == 4
+
+
+def test_each_name_is_one_that_the_conventions_publish(store, random_story, exported):
+    published = {value for name, value in vars(conventions).items() if name.startswith("GEN_AI_")}
+    # The conventions renamed this one after they left that package. opentelemetry-util-genai has it.
+    published.remove("gen_ai.usage.cache_creation.input_tokens")
+    published.add("gen_ai.usage.cache_write.input_tokens")
+    operations = {each.value for each in conventions.GenAiOperationNameValues}
+    providers = {each.value for each in conventions.GenAiProviderNameValues}
+    spans = exported(store.save(store.rich(99), *map(random_story, range(20))).public())
+    said = [attributes(span) for span in spans]
+    assert {key for each in said for key in each if not key.startswith("ptc.")} - published == {"error.type"}
+    assert {each.get("gen_ai.operation.name") for each in said} - operations == {None}
+    assert {each.get("gen_ai.provider.name") for each in said} - providers == {None}
 
 
 def test_both_encodings_hold_the_same_sound_trees(
