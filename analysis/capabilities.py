@@ -30,6 +30,8 @@ _CATALOG: Refusals = {
     None: ("internal", "catalog generation unavailable"),
 }
 
+_PAGE_NESTING = 2  # an item lies in a list in a page
+
 
 def analysis_capabilities(evidence: Evidence, prefix: str = "analysis-") -> list[Capability]:
     """`counters`, `open`, `read` and `runs`, each named with `prefix`."""
@@ -55,7 +57,11 @@ def analysis_capabilities(evidence: Evidence, prefix: str = "analysis-") -> list
         ),
         "runs": (evidence.runs, schema(RUNS_OPTIONS), "List one page of runs, newest first."),
     }
-    return [query_capability(prefix + name, *parts) for name, parts in operations.items()]
+    capabilities = [query_capability(prefix + name, *parts) for name, parts in operations.items()]
+    if not evidence.ceilings.strict:
+        for capability in capabilities:
+            capability.result_depth = evidence.ceilings.record_nesting + _PAGE_NESTING
+    return capabilities
 
 
 def catalog_capability(catalog: "Catalog") -> Capability:

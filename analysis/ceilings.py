@@ -4,14 +4,19 @@ import math
 import time
 from typing import NamedTuple
 
+from ptclisp.limits import MAX_DATA_NESTING
+
 from .errors import EvidenceError
-from .inspection.container import DEFAULT_MAX_RECORDS, MAX_ARTIFACT_BYTES, MAX_RECORDS
+from .inspection.container import MAX_ARTIFACT_BYTES, MAX_NESTING, MAX_RECORD_BYTES, MAX_RECORDS
+
+_LARGEST_ITEM_BYTES = 2_000_000_000
 
 
 class Ceilings(NamedTuple):
-    """Lower one with `_replace`. All but `records`, which is per artifact, cover the whole capture.
+    """Lower one with `_replace`. `records` is for one artifact, and `record_*` for one record.
 
-    `unpaired` is how many artifacts may be set aside because no trace here has their run ID.
+    A `strict` capture admits sealed artifacts only, and all of them or none. Any other leaves out a file
+    that it cannot admit, and reads the records of a run that never sealed them.
     """
 
     directory_entries: int
@@ -19,13 +24,20 @@ class Ceilings(NamedTuple):
     trace_bytes: int
     trace_retained_bytes: int
     inspection_bytes: int
-    unpaired: int
     records: int
+    record_bytes: int
+    record_nesting: int
     index_entries: int
     index_bytes: int
     inspection_retained_bytes: int
     result_bytes: int
     seconds: float
+    strict: bool
+
+    @property
+    def item_bytes(self) -> int:
+        """The size of an answer that holds a single item, which no paging could make smaller."""
+        return self.result_bytes if self.strict else _LARGEST_ITEM_BYTES
 
     def check(self, name: str, amount: int) -> None:
         """Refuse an `amount` that is over the named ceiling, giving the number and the way on."""
@@ -47,29 +59,33 @@ PROFILE = Ceilings(
     trace_bytes=8_000_000,
     trace_retained_bytes=32_000_000,
     inspection_bytes=MAX_ARTIFACT_BYTES,
-    unpaired=0,
-    records=DEFAULT_MAX_RECORDS,
+    records=MAX_RECORDS,
+    record_bytes=MAX_RECORD_BYTES,
+    record_nesting=MAX_NESTING,
     index_entries=1_000_000,
     index_bytes=128_000_000,
     inspection_retained_bytes=128_000_000,
     result_bytes=1_000_000,
     seconds=15,
+    strict=True,
 )
 
-# For people reading their own evidence.
+# For people reading their own evidence. It takes any record that a run's limits can permit.
 OPERATOR = Ceilings(
     directory_entries=800_000,
     files=200_000,
     trace_bytes=8_000_000_000,
     trace_retained_bytes=9_000_000_000,
     inspection_bytes=1_000_000_000_000,
-    unpaired=200_000,
-    records=MAX_RECORDS,
+    records=20_000_000,
+    record_bytes=8_000_000_000,
+    record_nesting=MAX_DATA_NESTING + 8,  # the deepest value, inside an envelope inside a record
     index_entries=20_000_000,
     index_bytes=4_000_000_000,
     inspection_retained_bytes=8_000_000_000,
     result_bytes=16_000_000,
     seconds=math.inf,
+    strict=False,
 )
 
 _UNITS = {

@@ -29,7 +29,7 @@ from .traces.isolation import Component
 from .traces.queries import TraceQueries, run_item
 
 if TYPE_CHECKING:
-    from .inspection.capture import Inspection
+    from .inspection.capture import Inspection, LeftOut
 
 Options = Mapping[str, Any] | None
 
@@ -89,6 +89,22 @@ class Evidence:
         """The artifacts that were checked and set aside, because no trace here has their run ID."""
         return list(self._inspection.unpaired) if self._inspection else []
 
+    @property
+    def left_out(self) -> "list[LeftOut]":
+        """The damaged, repeated and stray files of the inspection directory, each with its fault."""
+        return list(self._inspection.left_out) if self._inspection else []
+
+    @property
+    def unsealed(self) -> list[str]:
+        """The IDs of the runs whose records have no seal, so that they may stop short."""
+        runs = self._inspection.runs if self._inspection else {}
+        return [run_id for run_id, run in runs.items() if not run.artifact.sealed]
+
+    def why_left_out(self, run_id: str) -> str | None:
+        """What is wrong with this run's artifact, if it has one that was left out."""
+        file = self._inspection.why_left_out(run_id) if self._inspection else None
+        return file.message if file else None
+
     def runs(self, options: Options = None, /, **keywords: Any) -> Json:
         """One page of runs, newest first."""
         return self._traces.runs(checked(merged(options, keywords), RUNS_OPTIONS, PUBLIC_TEXT_BYTES))
@@ -105,7 +121,7 @@ class Evidence:
         else:
             answer |= {key: {"available?": False} for key in ("inspection", "result")}
             answer["collections"] = descriptors(None)
-        return fit([answer], self.ceilings.result_bytes)
+        return fit([answer], self.ceilings.item_bytes)
 
     def read(self, run_id: str, options: Options = None, /, **keywords: Any) -> Json:
         """One page of a run's `collection`."""
@@ -119,6 +135,8 @@ class Evidence:
             return self._traces.activity(trace, given)
         if private := self._inspection and self._inspection.runs.get(run_id):
             return private.page(name, given, self.snapshot_hash, self._snapshot.identity)
+        if fault := self.why_left_out(run_id):
+            raise EvidenceError("evidence_unavailable", f"this run's artifact is left out: {fault}")
         raise EvidenceError(
             "evidence_unavailable",
             f"{name} is private evidence, and this run has none here. "

@@ -11,7 +11,7 @@ from ..kernel.documents.project import load_project, nearest_project
 from .errors import EvidenceError
 from .evidence import Evidence, open_traces
 from .files import TRACE_SUFFIX, StrPath
-from .inspection.container import SUFFIX
+from .inspection.container import SUFFIX, UNSEALED_SUFFIX
 from .traces.capture import is_run_reference
 from .writing.layout import kept_directories
 
@@ -29,11 +29,12 @@ class Location(NamedTuple):
         folder = self.inspection
         if not (folder and (self.named or folder.is_dir())):
             return evidence
-        if is_run_reference(run_id) and self.traces.is_dir() and os.path.lexists(folder / (run_id + SUFFIX)):
+        own = any(os.path.lexists(folder / (run_id + suffix)) for suffix in (UNSEALED_SUFFIX, SUFFIX))
+        if own and is_run_reference(run_id) and self.traces.is_dir():
             return open_traces(self.traces, inspection=folder, runs=[run_id])
         # `ptc run --inspect` takes any file name, and then only the artifact says whose it is.
         listed = folder.is_dir() and self.traces.is_dir()
-        if listed and all(is_run_reference(file.stem) for file in folder.glob(f"*{SUFFIX}")):
+        if listed and not own and all(is_run_reference(file.stem) for file in folder.glob(f"*{SUFFIX}")):
             return evidence
         return evidence.with_inspection(folder)
 

@@ -17,6 +17,7 @@ from . import ceilings
 from .capabilities import analysis_capabilities, catalog_capability
 from .errors import EvidenceError
 from .evidence import open_traces
+from .reports.notes import artifact_notes
 from .traces.capture import Progress
 
 # Each applies to one form, since a session lasts as long as its user wants.
@@ -47,7 +48,8 @@ OPERATOR_LIMITS = {
     "subordinate_source_bytes": 1_000_000,
     "mission_capability_calls": 4_000_000,
     "mission_capability_calls_per_name": 2_000_000,
-    "capability_result_bytes": ceilings.OPERATOR.result_bytes,
+    "capability_result_bytes": ceilings.OPERATOR.item_bytes,
+    "provider_heap_words": 250_000_000,
     "terminal_result_bytes": 256_000_000,
     "evaluation_history_bytes": 2_000_000_000,
     "evaluation_memory_bytes": 2_000_000_000,
@@ -168,10 +170,7 @@ def _capture_evidence(table: ceilings.Ceilings, request: Request, *, allow_empty
         named = [file.name for file in damaged if file.displayable][:3]
         others = [f"{len(damaged) - len(named):,} unnamed here"] * (len(damaged) > len(named))
         notes.append(f"damaged traces are left out: {', '.join(named + others)}. `ptc verify` says why.")
-    if evidence.unpaired:
-        from .inspection.capture import unpaired_note
-
-        notes.append(unpaired_note(evidence.unpaired))
+    notes += artifact_notes(evidence)
     return Capture(analysis_capabilities(evidence), evidence.capture, evidence.close, notes)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..kernel import KernelError, RunResult, Sink, load_project
+from ..kernel.recording.interrupts import holding_signals
 from ..kernel.recording.sinks import both
 from .assembly import Input, check_host_keywords, input_warnings, load_application, load_kernel
 from .files import StrPath
@@ -89,6 +90,7 @@ def run_project(
     what the run writes, beside any files.
     `observe` is given the run's id as it starts, and again with its result.
     A refusal raises KernelError, and then no workflow code has run. A run that fails is returned.
+    An interrupt is raised again once the files of the run that it stopped are written.
     """
     check_host_keywords(host, replaying=replay is not None)
     destinations = Destinations(trace_dir, inspect, output, private_output)
@@ -126,6 +128,8 @@ def run_project(
         report.document["artifact_class"] = "private" if kernel.private else "normal"
 
         destinations = destinations.with_defaults(project.artifacts, run_id, kernel.private)
+        stack.enter_context(holding_signals())
+        interrupt = None
         with RunFiles(destinations, run_id, kernel.private, project.artifacts) as files:
             report.document["artifact_state"] = files.states
             tape = playback or (Recorder(kernel) if files.inspection else None)
@@ -134,7 +138,13 @@ def run_project(
                     observe(run_id, None)
                 trace = both(files if files.trace else None, events)
                 records = both(recorder or files.inspection, inspection)
-                result = kernel.run(events=trace, inspection=records, run_id=run_id, tape=tape)
+                try:
+                    result = kernel.run(events=trace, inspection=records, run_id=run_id, tape=tape)
+                except (KeyboardInterrupt, SystemExit) as error:
+                    if "run_result" not in vars(error):  # it came before the run had started
+                        raise
+                    interrupt = error
+                    result = vars(error)["run_result"]
                 if observe:
                     observe(run_id, result)
             report.provider_activity = bool(kernel.providers)
@@ -150,7 +160,7 @@ def run_project(
             warnings["no_fixtures_recorded"] = message
         if tape and files.inspection and "inspection" in paths:
             try:
-                contents, digest = tape.contents(result), files.inspection.digest(run_id, run_id)
+                contents, digest = tape.contents(result), files.inspection.digest(run_id)
                 paths[companion.ROLE] = companion.write(project, replay_dir, contents, digest)
             except KernelError as error:
                 # Nobody asked for a file beside a bare manifest, whose directory may well be read-only.
@@ -158,7 +168,9 @@ def run_project(
                     warnings["replay_unavailable"] = f"this run cannot be replayed: {error.message}"
                 else:
                     errors.append(error)
-        if playback:
+        if files.unsealed:
+            warnings["inspection_unsealed"] = f"the records so far are kept, unsealed, in {files.unsealed}"
+        if playback and not interrupt:
             divergence, replayed = playback.verdict(result)
             errors = [divergence, *errors] if divergence else errors
 
@@ -169,6 +181,8 @@ def run_project(
         if not errors and not private:
             shown["value"] = result.value
         errors = [*report.publish(shown, errors), *errors]
+        if interrupt:
+            raise interrupt
     paths |= {"envelope": report.paths[0]} if report.paths else {}
     return ProjectRun(result, errors, private, paths, report.document, list(warnings.values()), replayed)
 

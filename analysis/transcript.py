@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ptclisp.codec import encode
 
-from .ceilings import PROFILE
+from .ceilings import OPERATOR
 from .errors import EvidenceError
 from .evidence import Evidence, open_traces
 from .files import StrPath
@@ -21,7 +21,8 @@ MAX_TURNS = 1_000
 
 def read_transcript(run_id: str, traces: StrPath, inspection: StrPath) -> Json:
     """Admit exactly this run from the two directories, and give its transcript."""
-    with open_traces(traces, inspection=inspection, runs=[run_id], ceilings=PROFILE) as evidence:
+    ceilings = OPERATOR._replace(strict=True)
+    with open_traces(traces, inspection=inspection, runs=[run_id], ceilings=ceilings) as evidence:
         return evidence.transcript(run_id)
 
 
@@ -42,6 +43,8 @@ def certified(evidence: Evidence, run_id: str) -> Json:
     way_on = 'The turns that were kept can be read with (analysis/read RUN {"collection" "turns"}).'
     if not facts["canonical_complete?"]:
         raise EvidenceError("incomplete_evidence", f"the trace has no stop, or it dropped events. {way_on}")
+    if run_id in evidence.unsealed:
+        raise EvidenceError("incomplete_evidence", f"the run's records were never sealed. {way_on}")
     if count := facts["missing_exchange_count"]:
         raise EvidenceError(
             "incomplete_evidence", f"{count} model exchanges were not captured whole. {way_on}"

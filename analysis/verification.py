@@ -9,12 +9,23 @@ from typing import NamedTuple
 from ..kernel.recording.vocabulary import digest
 from .ceilings import OPERATOR
 from .errors import EvidenceError
-from .files import HIDDEN_PREFIX, OLD_INSPECTION_SUFFIX, Directory, StrPath, shown, trace_name
-from .inspection.artifact import Artifact, Budget
+from .files import (
+    HIDDEN_PREFIX,
+    OLD_INSPECTION_SUFFIX,
+    PRIVATE_SUFFIX,
+    TRACE_SUFFIX,
+    Directory,
+    StrPath,
+    shown,
+    trace_name,
+)
+from .inspection.artifact import Budget
 from .inspection.capture import Pairing, admit
-from .inspection.container import SUFFIX
+from .inspection.container import SUFFIX, UNSEALED_SUFFIX
+from .inspection.unsealed import UnsealedArtifact, open_artifact
 from .traces.capture import Snapshot, Trace, capture_directory, capture_file, is_run_reference
 from .traces.queries import run_item
+from .traces.reading import decode_lines, event_lines
 
 
 class Problem(NamedTuple):
@@ -29,12 +40,14 @@ class Report:
     """How many files of each kind were checked, and what is wrong with them.
 
     `unpaired` lists the artifacts whose seal alone was checked, because no trace was given at all.
+    `running` lists the unsealed files that a run is still writing, which is no problem.
     """
 
     def __init__(self) -> None:
         self.traces = self.artifacts = self.results = 0
         self.problems: list[Problem] = []
         self.unpaired: list[str] = []
+        self.running: list[str] = []
 
     @contextmanager
     def _checking(self, path: Path) -> Iterator[None]:
@@ -57,7 +70,7 @@ def verify(paths: StrPath | Iterable[StrPath]) -> Report:
     results: list[Path] = []
     for path, named in evidence_files(paths):
         with report._checking(path):
-            if path.name.endswith(SUFFIX):
+            if path.name.endswith((SUFFIX, UNSEALED_SUFFIX)):
                 artifacts.append(path)
             elif path.name.endswith(OLD_INSPECTION_SUFFIX):
                 report.artifacts += 1
@@ -69,7 +82,10 @@ def verify(paths: StrPath | Iterable[StrPath]) -> Report:
                     results.append(path)
             elif named:
                 report.traces += 1
-                snapshots.append((path.parent, capture_file(path, True, OPERATOR)))
+                snapshot = capture_file(path, True, OPERATOR)
+                snapshots.append((path.parent, snapshot))
+                for trace in snapshot.traces:
+                    _check_sequence(path, trace, report)
             elif not snapshots or snapshots[-1][0] != path.parent:
                 snapshots.append((path.parent, _check_directory(path.parent, report)))
 
@@ -110,7 +126,7 @@ def _walk(root: Path) -> Iterator[Path]:
         folders[:] = [name for name in folders if not name.startswith(HIDDEN_PREFIX)]
         for name in [*names, *folders]:
             result = name.endswith(".json") and os.path.basename(folder) == "results"
-            if result or name.endswith((SUFFIX, OLD_INSPECTION_SUFFIX)) or trace_name(name):
+            if result or name.endswith((SUFFIX, UNSEALED_SUFFIX, OLD_INSPECTION_SUFFIX)) or trace_name(name):
                 yield Path(folder, name)
 
 
@@ -131,12 +147,31 @@ def _check_directory(folder: Path, report: Report) -> Snapshot:
         for file in component.files
         for fault in file.faults
     ]
+    for trace in snapshot.traces:
+        name = trace.run.run_id + (PRIVATE_SUFFIX if trace.private else TRACE_SUFFIX)
+        _check_sequence(folder / name, trace, report)
     return snapshot
+
+
+def _check_sequence(path: Path, trace: Trace, report: Report) -> None:
+    """Readers ask only that sequences rise. A writer skips none, unless it says that it dropped events."""
+    (last,) = decode_lines(event_lines(trace.content)[-1])
+    missing = last["sequence"] - trace.run.total.events
+    if not missing or trace.run.truncated:
+        return
+    sequences = (event["sequence"] for event in decode_lines(trace.content))
+    first = next(expected for expected, found in enumerate(sequences, 1) if found != expected)
+    message = f"sequence {first}: this event is missing"
+    if missing > 1:
+        message += f", with {missing - 1:,} more"
+    report.problems.append(Problem(str(path), "sequence_gap", f"{message}, and the trace records no drop"))
 
 
 def _check_artifacts(paths: list[Path], pairing: Pairing, report: Report) -> None:
     seen: set[bytes] = set()
     for path in paths:
+        if path.name.endswith(UNSEALED_SUFFIX) and not os.path.lexists(path):  # its run has just ended
+            continue
         report.artifacts += 1
         with report._checking(path), Directory(path.parent, "inspection") as directory:
             (member,) = directory.inventory([path.name])
@@ -144,15 +179,30 @@ def _check_artifacts(paths: list[Path], pairing: Pairing, report: Report) -> Non
                 raise EvidenceError(
                     "not_regular", "an artifact must be a regular file; links are not followed"
                 )
-            with closing(Artifact(directory, member)) as artifact:
-                admit(artifact, pairing if report.traces else None, Budget(OPERATOR))
-                if not report.traces:
+            with closing(open_artifact(directory, member)) as artifact:
+                if isinstance(artifact, UnsealedArtifact) and not artifact.is_abandoned():
+                    report.running.append(str(path))
+                    continue
+                budget = Budget(OPERATOR)
+                ledger = artifact.scan(budget)
+                if report.traces:
+                    admit(artifact, ledger, pairing, budget)
+                else:
                     report.unpaired.append(str(path))
+                if isinstance(artifact, UnsealedArtifact):
+                    raise _unsealed(artifact)
                 if artifact.footer.run_id_sha256 in seen:
                     raise EvidenceError(
                         "duplicate_inspection_run", "another artifact here is of the same run"
                     )
                 seen.add(artifact.footer.run_id_sha256)
+
+
+def _unsealed(artifact: UnsealedArtifact) -> EvidenceError:
+    message = f"its run was killed or could not write. Whole records: {artifact.footer.record_count:,}"
+    if artifact.unread_bytes:
+        message += f"; bytes after them: {artifact.unread_bytes:,}"
+    return EvidenceError("unsealed", f"{message}. `ptc show --private` reads the records")
 
 
 def _check_results(paths: list[Path], traces: list[Trace], report: Report) -> None:

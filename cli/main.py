@@ -6,6 +6,7 @@ import io
 import os
 import sys
 import warnings
+from contextlib import suppress
 from types import ModuleType
 from typing import NoReturn
 
@@ -56,7 +57,8 @@ def main(argv: list[str] | None = None) -> int:
         complain(f"{error.phase}/{error.code}: {error.message}")
         return error.exit_status
     except KeyboardInterrupt:
-        complain("interrupted")
+        with suppress(OSError):  # after SIGHUP there may be no terminal to write to
+            complain("interrupted")
         return INTERRUPTED
     except BrokenPipeError:
         _drop_unwritten_output()

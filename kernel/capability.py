@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ptclisp.errors import LispError, PtcError
 
+from .crossing import MAX_DEPTH
 from .schemas import Schema
 
 if TYPE_CHECKING:
@@ -56,6 +57,8 @@ class Capability:
     `effect` is "read" is a failed program safe to run again. With `digest_results`, the private record
     keeps the identity of each result in place of the result.
     """
+
+    result_depth = MAX_DEPTH  # the containers that a result may nest
 
     def __init__(
         self,

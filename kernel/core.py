@@ -26,6 +26,7 @@ from .execution.workflow import RunResult, run_workflow
 from .limits import exceeded, resolve_limits
 from .providers import Installation, ProviderFactory, Selection
 from .providers.acquisition import Declared, Opened, acquire, connector_snapshot, declare, needed_for
+from .recording.interrupts import interruptible
 from .recording.sinks import Sink
 from .recording.vocabulary import NAME, safe_labels
 from .schemas import pointer
@@ -188,7 +189,8 @@ class Kernel:
         snapshots = []
         if providers:
             with ExitStack() as cleanup:
-                opened, run.redact = acquire(providers, self.limits, run.deadline, cleanup)
+                with interruptible():
+                    opened, run.redact = acquire(providers, self.limits, run.deadline, cleanup)
                 run.workflow = self.granted(run.workflow, opened)
                 run.missions = {name: self.granted(mission, opened) for name, mission in run.missions.items()}
                 snapshots = sorted(

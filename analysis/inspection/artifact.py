@@ -18,8 +18,7 @@ from .container import (
     FOOTER_BYTES,
     HEADER_BYTES,
     LENGTH,
-    MAX_ARTIFACT_BYTES,
-    MAX_RECORD_BYTES,
+    Footer,
     Seal,
     encode_record,
     id_digest,
@@ -53,25 +52,23 @@ class Budget:
 class Artifact:
     """Holds the file open from construction until `close`, so a new file at its path cannot redirect it."""
 
+    sealed = True
+
     def __init__(self, directory: Directory, member: Member) -> None:
-        self.name, self._member, self._folder = member.name, member, directory.path
-        self._offsets, self._digests = array("Q", [HEADER_BYTES]), bytearray()
+        self.name = member.name
+        self._member = member
+        self._folder = directory.path
+        self._offsets = array("Q", [HEADER_BYTES])
+        self._digests = bytearray()
+        self._identity: tuple[str, str] | None = None  # the run ID and trace ID of its records
         self.timestamps: tuple[str | None, str | None] = None, None
         self._descriptor: int | None = None
         self._closed = False
         with self.blamed():
-            if member.size > MAX_ARTIFACT_BYTES:
-                limit = f"an artifact holds at most {MAX_ARTIFACT_BYTES:,} bytes"
-                raise EvidenceError("source_limit_exceeded", limit)
             self._descriptor = directory.pin(member)
             try:
                 self._ends = self._read_ends(self._descriptor)
-                self.footer = read_ends(*self._ends)
-                if not self.footer.supported:
-                    versions = f"format {self.footer.format_version}, schema {self.footer.schema_version}"
-                    raise EvidenceError(
-                        "unsupported_schema", f"{versions} cannot be read; schemas 9 to 12 can"
-                    )
+                self.footer = self._claims()
             except BaseException:
                 self.close()
                 raise
@@ -148,34 +145,54 @@ class Artifact:
             raise changed(self.name)
         return decode(frame[LENGTH.size :])
 
-    def _first_pass(self, descriptor: int, budget: Budget) -> Ledger:
-        footer, ledger = self.footer, Ledger()
-        seal, end = Seal(footer.schema_version), HEADER_BYTES + footer.evidence_bytes
-        identity = None
-        while (offset := self._offsets[-1]) < end:
-            sequence = len(self._offsets)
-            try:
-                if sequence > footer.record_count:
-                    raise malformed("there are more frames than the footer counts")
-                size = int.from_bytes(read_range(descriptor, offset, LENGTH.size))
-                if size > MAX_RECORD_BYTES or offset + LENGTH.size + size > end:
-                    raise malformed(f"its length is over {MAX_RECORD_BYTES:,} bytes or runs into the footer")
-                payload = read_range(descriptor, offset + LENGTH.size, size)
-                record = _canonical(payload)
-                identity = identity or (record["run_id"], record["trace_id"])
-                if (record["run_id"], record["trace_id"]) != identity:
-                    raise malformed("all records must share one run ID and trace ID")
-                if (record["schema_version"], record["sequence"]) != (footer.schema_version, sequence):
-                    raise malformed("records carry the header's schema version, and count 1, 2, 3")
-                kept = ledger.add(record)
-            except EvidenceError as error:
-                raise EvidenceError(error.code, f"frame {sequence} (byte {offset}): {error}") from None
-            budget.charge(kept)
-            self._digests += hashlib.sha256(seal.frame(payload)).digest()
-            self._offsets.append(offset + LENGTH.size + size)
-            self.timestamps = self.timestamps[0] or record["timestamp"], record["timestamp"]
+    def _claims(self) -> Footer:
+        footer = read_ends(*self._ends)
+        if not footer.supported:
+            versions = f"format {footer.format_version}, schema {footer.schema_version}"
+            raise EvidenceError("unsupported_schema", f"{versions} cannot be read; schemas 9 to 12 can")
+        return footer
 
-        digests = map(id_digest, identity) if identity else (footer.run_id_sha256, footer.trace_id_sha256)
+    def _add_frame(self, descriptor: int, end: int, ledger: Ledger, seal: Seal, budget: Budget) -> None:
+        """Check and index the next frame, which must stop by `end`."""
+        offset = self._offsets[-1]
+        sequence = len(self._offsets)
+        ceilings = budget.ceilings
+        try:
+            size = int.from_bytes(read_range(descriptor, offset, LENGTH.size))
+            if offset + LENGTH.size + size > end:
+                raise malformed("its length runs into the footer")
+            if size > ceilings.record_bytes:
+                raise malformed(f"its length is over {ceilings.record_bytes:,} bytes")
+            payload = read_range(descriptor, offset + LENGTH.size, size)
+            record = _canonical(payload, ceilings.record_nesting)
+            identity = record["run_id"], record["trace_id"]
+            if self._identity not in (None, identity):
+                raise malformed("all records must share one run ID and trace ID")
+            if (record["schema_version"], record["sequence"]) != (seal.schema_version, sequence):
+                raise malformed("records carry the header's schema version, and count 1, 2, 3")
+            kept = ledger.add(record)
+        except EvidenceError as error:
+            raise EvidenceError(error.code, f"frame {sequence} (byte {offset}): {error}") from None
+        budget.charge(kept)
+        self._identity = identity
+        self._digests += hashlib.sha256(seal.frame(payload)).digest()
+        self._offsets.append(offset + LENGTH.size + size)
+        first, _ = self.timestamps
+        self.timestamps = first or record["timestamp"], record["timestamp"]
+
+    def _first_pass(self, descriptor: int, budget: Budget) -> Ledger:
+        footer = self.footer
+        ledger = Ledger()
+        seal = Seal(footer.schema_version)
+        end = HEADER_BYTES + footer.evidence_bytes
+        while (offset := self._offsets[-1]) < end:
+            if seal.record_count == footer.record_count:
+                place = f"frame {seal.record_count + 1} (byte {offset})"
+                raise malformed(f"{place}: there are more frames than the footer counts")
+            self._add_frame(descriptor, end, ledger, seal, budget)
+
+        claimed = footer.run_id_sha256, footer.trace_id_sha256
+        digests = map(id_digest, self._identity) if self._identity else claimed
         for field, ours, theirs in zip(footer._fields, seal.claims(*digests), footer):
             if ours != theirs:
                 raise malformed(f"footer: {field} does not match the records, so the seal is broken")
@@ -203,7 +220,7 @@ class Artifact:
             raise changed(self.name)
 
 
-def _canonical(payload: bytes) -> Record:
+def _canonical(payload: bytes, nesting: int) -> Record:
     """The record that `payload` is the one spelling of."""
     # Comparing spellings catches a repeated key, so orjson will do, except for integers beyond 64 bits.
     for read in (orjson.loads, decode):
@@ -212,7 +229,7 @@ def _canonical(payload: bytes) -> Record:
             if type(record) is not dict or record.keys() != set(ENVELOPE_KEYS):
                 break
             if encode_record(record) == payload:
-                check_record(record, payload)
+                check_record(record, payload, nesting)
                 return record
         except ValueError:
             continue

@@ -13,6 +13,7 @@ from ptclisp.codec import encode
 from ..errors import EvidenceError
 
 SUFFIX = ".ptcins"
+UNSEALED_SUFFIX = ".unsealed"  # of a header and frames with no footer yet
 FORMAT_VERSION = 1
 SCHEMA_VERSION = 10
 READABLE_SCHEMAS = range(9, 13)
@@ -21,11 +22,12 @@ HEADER_BYTES = 16
 FOOTER_BYTES = 192
 LENGTH = struct.Struct(">Q")
 
+# What every reader of the format takes. A run's limits may permit more, which the operator's readers take.
 MAX_RECORD_BYTES = 2_000_000
+MAX_NESTING = 53
 MAX_EVIDENCE_BYTES = 536_870_912
 MAX_ARTIFACT_BYTES = HEADER_BYTES + MAX_EVIDENCE_BYTES + FOOTER_BYTES
-DEFAULT_MAX_RECORDS = 16_384
-MAX_RECORDS = 65_536
+MAX_RECORDS = 16_384
 
 ENVELOPE_KEYS = (
     "schema_version",
@@ -141,6 +143,14 @@ def read_ends(header: bytes, footer: bytes, size: int) -> Footer:
     if sequences != (min(count, 1), count) or count * LENGTH.size > claims.evidence_bytes:
         raise _malformed("footer: its record count disagrees with its sequences or its size")
     return claims
+
+
+def read_schema_version(header: bytes) -> int:
+    """That of an artifact which has no footer to say so."""
+    for version in READABLE_SCHEMAS:
+        if header == Seal(version).header:
+            return version
+    raise _malformed("header: not that of an inspection artifact that can be read")
 
 
 def _malformed(rule: str) -> EvidenceError:

@@ -1,11 +1,20 @@
 """Prove an artifact's records against the canonical trace of the same run."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...kernel.usage import MODEL_CAPABILITY
 from ..errors import EvidenceError
 from ..traces.events import Event
 from .ledger import Ledger
+
+
+class Claim(NamedTuple):
+    """What one record says of the call or evaluation whose ID is `key`."""
+
+    sequence: int
+    key: str
+    mission: str | None
+    fields: dict[str, Any]
 
 
 class Facts:
@@ -55,16 +64,17 @@ class Facts:
         }
 
 
-def correlate(ledger: Ledger, facts: Facts) -> None:
+def correlate(ledger: Ledger, facts: Facts, sealed: bool) -> None:
+    """Unsealed records may stop anywhere, and so may their trace. What both do hold must still agree."""
     if facts.repeated_call:
         raise _missing("the trace starts one capability_id twice")
-    _prove_preludes(ledger, facts)
+    _prove_preludes(ledger, facts, sealed)
     calls = [
-        (call.input_sequence, call.capability_id, call.mission_name, {"name": call.name})
+        Claim(call.input_sequence, call.capability_id, call.mission_name, {"name": call.name})
         for call in ledger.calls.values()
     ]
     sources = [
-        (
+        Claim(
             each.sequence,
             each.evaluation_id,
             each.mission_name,
@@ -73,19 +83,24 @@ def correlate(ledger: Ledger, facts: Facts) -> None:
         for each in ledger.programs.values()
     ]
     notes = [
-        (note.sequence, note.evaluation_id, note.mission_name, {})
+        Claim(note.sequence, note.evaluation_id, note.mission_name, {})
         for table in ledger.notes.values()
         for note in table.values()
     ]
-    _prove_starts("capability", calls, facts)
-    _prove_starts("evaluation", [*sources, *notes], facts)
+    trace_is_cut = not sealed and facts.stop is None
+    for subject, claims in (("capability", calls), ("evaluation", [*sources, *notes])):
+        if trace_is_cut:
+            claims = [claim for claim in claims if claim.key in facts.started[subject]]
+        _prove_starts(subject, claims, facts)
+    if trace_is_cut:
+        return
     if "run-result" in ledger.once and (facts.stop or {}).get("result_hash") != ledger.result_hash:
         raise _missing(
             "the result's hash is not the one on the trace's run-stopped", ledger.once["run-result"]
         )
 
 
-def _prove_preludes(ledger: Ledger, facts: Facts) -> None:
+def _prove_preludes(ledger: Ledger, facts: Facts, sealed: bool) -> None:
     from ptclisp.components import bundle_hash
 
     graphs = {mission: facts.dependencies(mission) or {} for mission in facts.preludes}
@@ -96,6 +111,8 @@ def _prove_preludes(ledger: Ledger, facts: Facts) -> None:
         if (digest := (facts.preludes[mission] or {}).get("hash")) is None:
             continue
         if not all((mission, component) in ledger.preludes for component in graph):
+            if not sealed:
+                continue
             raise _missing("a component that the trace lists has no prelude-source record")
         entries = [(own, ledger.preludes[mission, own].source_hash, needs) for own, needs in graph.items()]
         if bundle_hash(entries) != digest:
@@ -105,9 +122,7 @@ def _prove_preludes(ledger: Ledger, facts: Facts) -> None:
             raise _missing("a prelude call names a component outside its mission", program.analysis)
 
 
-def _prove_starts(
-    subject: str, claims: list[tuple[int, str, str | None, dict[str, Any]]], facts: Facts
-) -> None:
+def _prove_starts(subject: str, claims: list[Claim], facts: Facts) -> None:
     """Each claim agrees with its start event, or the trace proves that enough starts were dropped."""
     lost: dict[str, str | None] = {}
     for sequence, key, mission, fields in claims:

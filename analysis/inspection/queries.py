@@ -25,8 +25,9 @@ class PrivateRun:
     """Built from a correlated ledger. It keeps nothing of the trace but what its links need."""
 
     def __init__(self, run: Run, artifact: Artifact, ledger: Ledger, facts: Facts, budget: Budget) -> None:
-        self.artifact, self._ceiling = artifact, budget.ceilings.result_bytes
-        self._seconds = budget.ceilings.seconds
+        self.run_id = run.run_id
+        self.artifact = artifact
+        self._ceilings = budget.ceilings
         self._ids = {"run_id": run.run_id, "trace_id": run.trace_id}
         self._result = ledger.once.get("run-result")
         self._dependencies = {mission: facts.dependencies(mission) or {} for mission in facts.preludes}
@@ -45,7 +46,7 @@ class PrivateRun:
         ambiguous = len(answered) - len(turns)
         ambiguous += sum(any(each.ambiguous for each in programs) for programs in self._generated.values())
         self.evidence = {
-            "complete?": facts.complete and not missing and not ambiguous,
+            "complete?": artifact.sealed and facts.complete and not missing and not ambiguous,
             "canonical_complete?": facts.complete,
             "missing_exchange_count": missing,
             "ambiguity_count": ambiguous,
@@ -89,6 +90,8 @@ class PrivateRun:
             "last_timestamp": last,
             "counts": dict(self.counts),
         }
+        if not self.artifact.sealed:
+            inspection["sealed?"] = False
         return {"inspection": inspection, "result": result}
 
     def recorded_calls(self) -> dict[str, bool]:
@@ -102,7 +105,7 @@ class PrivateRun:
             extra |= {"trace_snapshot_hash": trace_identity, "evidence": dict(self.evidence)}
         rows = self._indexes[collection].rows
         with self.artifact.opened() as descriptor:
-            deadline = Deadline(self._seconds, "result_limit_exceeded")
+            deadline = Deadline(self._ceilings.seconds, "result_limit_exceeded")
 
             def read(sequence: int) -> Record:
                 deadline.check()
@@ -112,9 +115,9 @@ class PrivateRun:
                 built = (self._ids | self._item(rows[at], read) for at in positions)
                 return compacted(built) if collection == "turns" else built
 
-            return query.page(
-                self._select(collection, list(query.filters.items())), items, self._ceiling, [extra]
-            )
+            selection = self._select(collection, list(query.filters.items()))
+            ceilings = self._ceilings
+            return query.page(selection, items, ceilings.result_bytes, [extra], ceilings.item_bytes)
 
     def _select(self, collection: str, conditions: list[Condition]) -> Sequence[int]:
         index = self._indexes[collection]
@@ -160,7 +163,9 @@ class PrivateRun:
             association = {"association": "source_match", "association_ambiguous?": program.ambiguous}
             generated.append(self._ids | self._item(program, read) | association)
             size += program.source_bytes
-            if size > self._ceiling:  # no page can hold this turn, so there is no need to finish it
+            if (
+                size > self._ceilings.item_bytes
+            ):  # no page can hold this turn, so it needs no finishing
                 break
         return {
             "stream_id": f"stream-{turn.stream}",

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from ptclisp.codec import encode
 
-from ...kernel.recording.vocabulary import MAX_NESTING, digest
+from ...kernel.recording.vocabulary import digest
 from ...kernel.usage import MODEL_CAPABILITY
 from ..errors import EvidenceError
 from ..scalars import is_digest, is_text, is_timestamp
-from .container import ENVELOPE_KEYS, encode_record
+from .container import ENVELOPE_KEYS, MAX_NESTING, encode_record
 
 Record = dict[str, Any]
 
@@ -55,7 +55,7 @@ _SHAPES = {
 }
 
 
-def check_record(record: Any, spelling: bytes | None = None) -> None:
+def check_record(record: Any, spelling: bytes | None = None, nesting: int = MAX_NESTING) -> None:
     """Refuse a record that breaks a rule of its own. The message names keys, and quotes no value.
 
     `spelling` is the record's `encode_record`, if that is at hand.
@@ -79,8 +79,8 @@ def check_record(record: Any, spelling: bytes | None = None) -> None:
         raise malformed(f"the payload of this {kind} must have exactly {', '.join(sorted(keys))}")
     _check_values(correlation)
     _check_values(payload)
-    if _nesting(record) > MAX_NESTING:
-        raise malformed(f"the record nests more than {MAX_NESTING} deep")
+    if _nesting(record, nesting) > nesting:
+        raise malformed(f"the record nests more than {nesting} deep")
     if rule := _broken_rule(kind, correlation, payload):
         raise malformed(rule)
     if "request_hash" in payload:
@@ -181,9 +181,10 @@ def _is_positive(value: Any) -> bool:
     return type(value) is int and value > 0
 
 
-def _nesting(record: Record) -> int:
-    depth, level = 0, [record]
-    while level and depth <= MAX_NESTING:
+def _nesting(record: Record, most: int) -> int:
+    depth = 0
+    level = [record]
+    while level and depth <= most:
         depth += 1
         level = [
             inner

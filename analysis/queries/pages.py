@@ -30,11 +30,13 @@ class Query:
         items: Callable[[Sequence[Any]], Iterable[Json]],
         ceiling: int,
         extras: Iterable[Json],
+        item_ceiling: int = 0,
     ) -> Json:
         """The longest page that fits.
 
         `items` builds the items of some of the `selection` lazily, so at most one too many is built.
         `extras` are ever smaller forms of the page's other keys; all are tried before an item is given up.
+        A page of one item may take `item_ceiling`, where that is higher.
         """
         if self.offset > len(selection):
             raise invalid("the cursor is past the last item.")
@@ -56,12 +58,13 @@ class Query:
                 **extra,
             }
             size = len(encode(page)) + encoded[count]
-            if size > ceiling:
+            room = max(ceiling, item_ceiling) if count == 1 else ceiling
+            if size > room:
                 return None
-            if size * _WORD > ceiling:
+            if size * _WORD > room:
                 for item in built[len(retained) - 1 : count]:
                     retained.append(retained[-1] + retained_size(item))
-                if retained_size(page) + retained[count] > ceiling:
+                if retained_size(page) + retained[count] > room:
                     return None
             return page | {"items": built[:count]}
 

@@ -18,11 +18,14 @@ def read_story(evidence: "Evidence", run_id: str) -> Json:
     and `result` (a map with `value`, or None), and each step that left a record has it under `program`
     (a generated source), `turn`, or `call` (a capability call, or a model exchange that is no turn). A
     failed call that an MCP server answered has `server`, with the `error` and `stderr` that it gave.
+    `unsealed` says that those records may stop short, and `artifact_fault` why an artifact was left out.
     """
     opened = evidence.open(run_id)
     events = list(evidence.items(run_id, "activity"))
     steps, original = timeline(events), events[0]["data"].get("replay_of")
     story = {"run": opened["run"], "private": opened["inspection"]["available?"], "steps": steps}
+    story["unsealed"] = run_id in evidence.unsealed
+    story["artifact_fault"] = evidence.why_left_out(run_id)
     story["replay_of"] = original.get("run_id") if type(original) is dict else None
     if story["private"]:
         _attach_records(evidence, run_id, steps)

@@ -93,7 +93,7 @@ class RunFiles:
             ]
             self.trace = self._traces[-1] if self._traces else None
             if inspect is not None:
-                self.inspection = stack.enter_context(SealedFile(inspect))
+                self.inspection = stack.enter_context(SealedFile(inspect, run_id))
             if (path := output if private_output is None else private_output) is not None:
                 self.result = stack.enter_context(NewFile(path, "result", private=private_output is not None))
             self._stack = stack.pop_all()
@@ -104,6 +104,12 @@ class RunFiles:
     @property
     def paths(self) -> dict[str, Path]:
         return {role: path for role, path in self._wanted.items() if self.states[role] == "written"}
+
+    @property
+    def unsealed(self) -> Path | None:
+        """Where the records are, if they were left without a seal."""
+        path = self.inspection.unsealed if self.inspection else None
+        return path if path and os.path.lexists(path) else None
 
     def write(self, record: bytes, /) -> None:
         for trace in self._traces:
@@ -121,14 +127,16 @@ class RunFiles:
                 self.states[role] = "failed"
                 failures.append(error)
 
-        # An artifact that its trace cannot vouch for would make readers refuse the whole directory.
+        # An artifact that its trace cannot vouch for stays unsealed, or a profile would refuse the directory.
         vouched = not any(trace.failure for trace in self._traces)
         for trace in self._traces:
             attempt("trace", trace.publish)
         if failures:
             self.states["trace"] = "failed"
-        if self.inspection and (self.inspection.failure or (vouched and records_whole)):
-            attempt("inspection", self.inspection.publish, self._run_id, self._run_id)
+        if self.inspection and not any(trace.visible for trace in self._traces):
+            self.inspection.discard()  # the first event failed, so no code ran and no trace could prove it
+        elif self.inspection and (self.inspection.failure or (vouched and records_whole)):
+            attempt("inspection", self.inspection.publish, self._run_id)
         if self.result and result is not None:
             attempt("result", self.result.publish, result)
         return failures

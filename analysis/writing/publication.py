@@ -30,8 +30,10 @@ class NewFile:
     """
 
     def __init__(self, path: StrPath, role: str, *, private: bool = False) -> None:
-        self.path, self.role = Path(path), role
-        self.size, self.visible = 0, False
+        self.path = Path(path)
+        self.role = role
+        self.size = 0
+        self.visible = False
         if self.path.name in ("", "..") or os.fspath(path).endswith(os.sep):
             raise DestinationError(
                 f"invalid_{role}_destination", f"{path} does not name a file for the {role}."
@@ -68,16 +70,24 @@ class NewFile:
 
     def reveal(self) -> None:
         """Give the file its name now, for a log that is read while it grows."""
-        here = self._directory
-        try:
-            os.link(self._hidden, self.path.name, src_dir_fd=here, dst_dir_fd=here)
-        except OSError as error:
-            raise self._failed(error) from error
+        self.add_name(self.path.name)
         self.visible = True
         self._release()
 
-    def publish(self, data: bytes = b"") -> None:
-        """Append `data`, make the file durable under its name, and close."""
+    def add_name(self, name: str) -> None:
+        """Link the unfinished file to another name beside its destination. Closing leaves that one."""
+        here = self._directory
+        try:
+            os.link(self._hidden, name, src_dir_fd=here, dst_dir_fd=here)
+        except OSError as error:
+            raise self._failed(error) from error
+
+    def remove_name(self, name: str) -> None:
+        with contextlib.suppress(OSError):
+            os.unlink(name, dir_fd=self._directory)
+
+    def publish(self, data: bytes = b"", in_place_of: str | None = None) -> None:
+        """Append `data`, make the file durable under its name, and close. The name `in_place_of` goes."""
         with self:
             if data:
                 self.write(data)
@@ -87,6 +97,8 @@ class NewFile:
                     self.reveal()
                 except DestinationError as error:
                     raise DestinationError(error.code, error.message + self._keep(), error.phase) from None
+            if in_place_of:
+                self.remove_name(in_place_of)
             self._sync(self._directory)
 
     def close(self) -> None:
@@ -129,10 +141,9 @@ class NewFile:
         raise self._taken("is being written by another run. Name another file.")
 
     def _release(self) -> None:
-        hidden, self._hidden = self._hidden, ""
-        if hidden:
-            with contextlib.suppress(OSError):
-                os.unlink(hidden, dir_fd=self._directory)
+        if self._hidden:
+            self.remove_name(self._hidden)
+        self._hidden = ""
 
     def _keep(self) -> str:
         """Finished work that could not take its name is kept where the next writer will not clear it."""

@@ -18,10 +18,15 @@ class _FileSink:
     """Making one reserves its destination. After one failed write it takes no more, and keeps `failure`."""
 
     def __init__(self, file: NewFile) -> None:
-        self._file, self.path = file, file.path
+        self._file = file
+        self.path = file.path
         self.failure: DestinationError | None = None
 
-    def _attempt(self, step: Callable[..., None], *data: bytes) -> None:
+    @property
+    def visible(self) -> bool:
+        return self._file.visible
+
+    def _attempt(self, step: Callable[..., None], *data: bytes | str) -> None:
         """A Kernel knows nothing of files, so it is given the system's own error to report."""
         if self.failure:
             raise self.failure
@@ -30,11 +35,6 @@ class _FileSink:
         except DestinationError as error:
             self.failure = error
             raise error.__cause__ or error from None
-
-    def _finish(self, data: bytes = b"") -> None:
-        if self.failure:
-            raise self.failure
-        self._file.publish(data)
 
     def close(self) -> None:
         self._file.close()
@@ -64,50 +64,56 @@ class TraceFile(_FileSink):
 
     def write(self, record: bytes, /) -> None:
         self._attempt(self._file.write, record + b"\n")
-        if not self._file.visible:
+        if not self.visible:
             self._attempt(self._file.reveal)
 
     def publish(self) -> None:
         """Make the events durable, and close. With no events there is no file."""
         with self:
-            if self._file.size or self.failure:
-                self._finish()
+            if self.failure:
+                raise self.failure
+            if self._file.size:
+                self._file.publish()
 
 
 class SealedFile(_FileSink):
-    """Streams records into a `.ptcins` artifact, which appears only once `publish` has sealed it."""
+    """Streams one run's records into a `.ptcins` artifact, which appears only once `publish` has sealed it.
 
-    def __init__(self, path: StrPath, *, max_records: int = container.DEFAULT_MAX_RECORDS) -> None:
-        if not 0 < max_records <= container.MAX_RECORDS:
-            raise ValueError(f"max_records must be from 1 to {container.MAX_RECORDS}")
+    Until then the records are in `RUN.unsealed` beside it, which is what a killed run leaves. That name
+    is the run's own, so a later run with the same destination does not clear it.
+    """
+
+    def __init__(self, path: StrPath, run_id: str) -> None:
         if Path(path).suffix != container.SUFFIX:
             message = f"{path}: the name of an inspection artifact must end in {container.SUFFIX}."
             raise DestinationError("invalid_inspection_destination", message)
         super().__init__(NewFile(path, "inspection", private=True))
-        self._seal, self._max_records = container.Seal(), max_records
+        self._run_id = run_id
+        self._seal = container.Seal()
         self._unwritten = self._seal.header
+        self.unsealed: Path | None = None
 
     def write(self, record: bytes, /) -> None:
-        """Append one record, or raise OverflowError before it would cross a ceiling."""
-        evidence_bytes = self._seal.evidence_bytes + container.LENGTH.size + len(record)
-        for amount, ceiling, unit in (
-            (len(record), container.MAX_RECORD_BYTES, "bytes a record"),
-            (self._seal.record_count + 1, self._max_records, "records"),
-            (evidence_bytes, container.MAX_EVIDENCE_BYTES, "bytes"),
-        ):
-            if amount > ceiling:
-                message = f"{self.path} was not written: an artifact holds at most {ceiling:,} {unit}."
-                self.failure = DestinationError("inspection_capture_limit_exceeded", message, "execution")
-                raise OverflowError(message)
         self._attempt(self._file.write, self._unwritten + self._seal.frame(record))
         self._unwritten = b""
+        if self.unsealed is None:
+            name = self._run_id + container.UNSEALED_SUFFIX
+            self._attempt(self._file.add_name, name)
+            self.unsealed = self.path.with_name(name)
 
-    def publish(self, run_id: str, trace_id: str) -> None:
-        """Seal, synchronize, publish and close. An artifact that missed a record is never published."""
+    def publish(self, trace_id: str) -> None:
+        """Seal, synchronize, publish and close. An artifact that missed a record stays unsealed."""
         with self:
-            self._finish(self._unwritten + self._seal.footer(run_id, trace_id))
+            if self.failure:
+                raise self.failure
+            ending = self._unwritten + self._seal.footer(self._run_id, trace_id)
+            self._file.publish(ending, in_place_of=self.unsealed and self.unsealed.name)
 
-    def digest(self, run_id: str, trace_id: str) -> str:
+    def discard(self) -> None:
+        if self.unsealed:
+            self._file.remove_name(self.unsealed.name)
+
+    def digest(self, trace_id: str) -> str:
         """The `artifact_digest` in the footer that `publish` wrote."""
-        claims = self._seal.claims(container.id_digest(run_id), container.id_digest(trace_id))
+        claims = self._seal.claims(container.id_digest(self._run_id), container.id_digest(trace_id))
         return f"sha256:{claims.artifact_digest.hex()}"

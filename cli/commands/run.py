@@ -2,15 +2,15 @@
 
 import argparse
 import shlex
-import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from ...analysis.run import ProjectRun, run_project
 from ...kernel import RunError
 from ...telemetry.link import observer
 from ..options import add_application, add_envelope, application_options
 from ..refusal import bad_arguments
+from ..signals import ending_in_order
 from ..terminal import complain, note, say_json
 
 
@@ -41,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with _terminate_as_interrupt():
+    with _naming_an_interrupted_run(), ending_in_order():
         done = run_project(
             args.path,
             **application_options(args),
@@ -68,13 +68,14 @@ def run(args: argparse.Namespace) -> int:
 
 
 @contextmanager
-def _terminate_as_interrupt() -> Iterator[None]:
-    """A supervisor's SIGTERM closes the trace and the providers, as Ctrl-C does."""
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+def _naming_an_interrupted_run() -> Iterator[None]:
     try:
         yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+    except KeyboardInterrupt as interrupt:
+        if result := vars(interrupt).get("run_result"):
+            with suppress(OSError):  # after SIGHUP there may be no terminal to write to
+                note(f"The run {result.run_id} was stopped. What it had recorded is kept.")
+        raise
 
 
 def _explain(done: ProjectRun) -> None:
@@ -97,8 +98,12 @@ def _explain(done: ProjectRun) -> None:
 
 
 def _show_command(done: ProjectRun, project: str) -> str:
-    words = ["ptc", "show", done.run_id, *["--project", project] * (project != ".")]
-    return shlex.join(words + ["--private"] * (done.result.private or "inspection" in done.paths))
+    words = ["ptc", "show", done.run_id]
+    if project != ".":
+        words += ["--project", project]
+    if done.result.private or "inspection" in done.paths:
+        words.append("--private")
+    return shlex.join(words)
 
 
 def _tags(pairs: list[str]) -> dict[str, str]:

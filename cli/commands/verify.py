@@ -29,12 +29,15 @@ def run(args: argparse.Namespace) -> int:
                 "artifacts": report.artifacts,
                 "results": report.results,
                 "unpaired": [safe(path) for path in report.unpaired],
+                "running": [safe(path) for path in report.running],
                 "problems": [problem._asdict() for problem in problems],
             }
         )
     else:
         for problem in problems:
             say(f"{problem.path}: {problem.code}: {problem.message}")
+        for path in report.running:
+            say(f"{safe(path, one_line=True)}: unsealed, because its run is still going")
         damaged = len({problem.path for problem in problems})
         say(
             f"Checked {counted(report.traces, 'trace')}, {counted(report.artifacts, 'inspection artifact')} "

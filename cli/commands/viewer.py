@@ -37,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     args.project = args.project or args.path
     _refuse_live_controls(args)
-    from ...analysis.inspection.capture import unpaired_note
+    from ...analysis.reports.notes import artifact_notes
     from ..viewer.source import Source
 
     try:
@@ -52,8 +52,8 @@ def run(args: argparse.Namespace) -> int:
             url = f"http://{LOOPBACK}:{listener.getsockname()[1]}/{f'{token}/' if token else ''}"
             if source.refusal:
                 complain(f"private records are left out: {source.refusal.message}", "warning")
-            if source.evidence.unpaired:
-                complain(unpaired_note(source.evidence.unpaired), "warning")
+            for text in artifact_notes(source.evidence):
+                complain(text, "warning")
             runs = counted(source.evidence.capture["traces"]["run_count"], "run")
             note(f"Serving {runs} from {grant.traces}. Ctrl-C stops.")
             if token:

@@ -5,7 +5,9 @@ import sys
 from contextlib import ExitStack
 from typing import Any
 
+from ...kernel.recording.interrupts import holding_signals, interruptible
 from ..refusal import Refusal, bad_arguments
+from ..signals import ending_in_order
 from ..terminal import complain
 from .failures import Failure, report, reported, too_large
 from .inputs import Input, gather, parameters
@@ -40,15 +42,16 @@ def _run(args: argparse.Namespace, output: Text) -> None:
             "--format jsonl has no prompt. Give -e, --load or a script, or pipe the forms in."
         )
 
-    with ExitStack() as stack:
+    with ending_in_order(), ExitStack() as stack:
         with reported("setup"):
             inputs, data = gather(args), parameters(args)
             destination = _reserve(args, inputs, stack)
             session = _open(args, data, at_prompt, plain=bool(inputs) and not at_prompt)
+        stack.enter_context(holding_signals())
         reason: str | None = "aborted"
         try:
             output.started(session)
-            with reported("evaluation"):
+            with interruptible(), reported("evaluation"):
                 if at_prompt or reads_lines:
                     from .loop import Loop
 

@@ -19,6 +19,7 @@ from prompt_toolkit.styles import Style
 
 from ptclisp.reader import is_complete
 
+from ...kernel.recording.interrupts import Terminated
 from ..tables import clip
 from ..terminal import complain, safe, use_color
 from .completion import Completions
@@ -75,6 +76,8 @@ class Editor:
         while True:
             try:
                 return self._session.prompt()
+            except Terminated:
+                raise
             except KeyboardInterrupt:
                 continue
             except EOFError:

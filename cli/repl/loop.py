@@ -11,6 +11,7 @@ from ptclisp.hints import did_you_mean
 from ptclisp.reader import read
 
 from ...analysis.session import ProfileSession, Session
+from ...kernel.recording.interrupts import Terminated
 from ..progress import reading
 from ..refusal import Refusal
 from ..terminal import complain, counted, note, stderr_width, wrapped
@@ -85,6 +86,8 @@ class Loop:
     def _attempt(self, step: Callable[[], None]) -> None:
         try:
             step()
+        except Terminated:
+            raise
         except KeyboardInterrupt:
             note("\nStopped. The session goes on.")
         except Refusal as refusal:

@@ -11,6 +11,7 @@ from ...analysis.errors import EvidenceError
 from ...analysis.evidence import open_traces
 from ...analysis.locations import locate
 from ...analysis.queries.pages import Json
+from ...analysis.reports.notes import left_out_notes
 from ..progress import Progress, reading
 from ..refusal import Refusal
 from ..terminal import complain, counted, safe
@@ -46,7 +47,9 @@ class Source:
         self.private = bool(args.private or args.inspection or args.private_unattended)
         if self.private and args.shows_records:
             require_private_sink(args.private_unattended)
-        self._args, self._relative = args, False
+        self._args = args
+        self._relative = False
+        self._artifact_notes: list[str] = []
         self.location = locate(args.project, args.traces, args.inspection)
         self.traces, self.inspection = self.location.traces, self.location.inspection
         with reading() as progress:
@@ -60,6 +63,7 @@ class Source:
         run_id = find_run(self.evidence, name)
         with Progress("reading"):
             evidence = self.location.with_records(self.evidence, run_id) if self.private else self.evidence
+            self._artifact_notes += left_out_notes(evidence)
             with evidence:
                 return read_story(evidence, run_id)
 
@@ -83,6 +87,8 @@ class Source:
         if len(damaged) > _NAMED:
             command = f"ptc verify {shlex.quote(str(self.traces))}"
             complain(f"{len(damaged) - _NAMED:,} more are damaged. `{command}` names them all.", "warning")
+        for text in dict.fromkeys(self._artifact_notes):
+            complain(text, "warning")
         if withheld:
             complain(f"{counted(withheld, 'private trace')} withheld. {way_to_private}", "warning")
         if self._relative and (code := self.location.later_refusal(self.evidence)):

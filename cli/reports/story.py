@@ -22,6 +22,8 @@ def show_story(screen: Screen, story: Json, way_to_records: str) -> None:
     _summary(screen, story["run"])
     if story["replay_of"]:
         screen.text(f"A replay of {words.plain(story['replay_of'])}")
+    if story["unsealed"]:
+        screen.text("Its private records are unsealed: these are the ones that were written.", YELLOW)
     _timeline(screen, story)
     if story["private"]:
         _conversation(screen, story["steps"])
@@ -34,7 +36,7 @@ def show_story(screen: Screen, story: Json, way_to_records: str) -> None:
             screen.value(story["result"]["value"])
     if story["failure"]:
         _failure(screen, story)
-    if not story["private"]:
+    if not story["private"] and not story["artifact_fault"]:
         screen.heading(f"Messages, programs and values are private records: {way_to_records}.", DIM)
 
 

@@ -13,6 +13,7 @@ from ...analysis.queries.options import invalid
 from ...analysis.queries.pages import Json
 from ...analysis.reports import comparison
 from ...analysis.reports.lookup import moment
+from ...analysis.reports.notes import artifact_notes
 from ...analysis.reports.story import read_story
 from ...analysis.scalars import is_timestamp
 from .plots import plots, unknown_costs
@@ -45,6 +46,7 @@ def runs(source: Source, query: QueryParams) -> Json:
         "totals", encode(filters), lambda: (evidence.history(filters), evidence.counters(filters))
     )
     return {
+        "artifact_notes": artifact_notes(evidence),
         "given": given,
         "cursor": cursor,
         "page": page,

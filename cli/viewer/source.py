@@ -37,10 +37,11 @@ class RunView(NamedTuple):
     read_whole: bool
     recorded: dict[str, bool] | None
     overlay: Json | None
+    fault: str | None  # why its artifact was left out
 
 
 class Source:
-    """`refusal` says why the granted artifacts were not admitted. The traces are served without them."""
+    """`refusal` says why the inspection directory could not be read. The traces are served without it."""
 
     def __init__(self, grant: Grant) -> None:
         self.grant = grant
@@ -90,5 +91,9 @@ class Source:
         opened, events = evidence.open(run_id), evidence.items(run_id, "activity")
         steps = timeline(islice(events, MAX_EVENTS))
         whole, recorded = next(events, None) is None, evidence.recorded_calls(run_id)
-        covered = None if recorded is None else overlay(opened["run"], steps, recorded, read_whole=whole)
-        return RunView(opened["run"], opened["collections"], steps, whole, recorded, covered)
+        covered = None
+        if recorded is not None:
+            sealed = run_id not in evidence.unsealed
+            covered = overlay(opened["run"], steps, recorded, read_whole=whole, sealed=sealed)
+        fault = evidence.why_left_out(run_id)
+        return RunView(opened["run"], opened["collections"], steps, whole, recorded, covered, fault)

@@ -350,8 +350,8 @@ def copy_result(call: Call, value: Any) -> Any:
             ) from None
         message = exceeded("capability_result_bytes", limits)
         raise CapabilityError("provider_result_limit", message, kind="result_exceeded") from None
-    if is_too_deep(value):
-        message = f"The result is nested more than {MAX_DEPTH} deep."
+    if is_too_deep(value, call.capability.result_depth):
+        message = f"The result is nested more than {call.capability.result_depth} deep."
         raise CapabilityError("invalid_provider_return", message, kind="invalid_result")
     room = limits["provider_heap_words"] * WORD_BYTES
     if len(encoded) * _MOST_GROWTH > room and measure([value], set()) > room:

@@ -9,9 +9,10 @@ from ptclisp.maps import lookup
 from ptclisp.program import Program
 from ptclisp.values import Keyword
 
-from ..crossing import MAX_MESSAGE_BYTES, bounded_prints, clip, is_too_deep, lisp_to_json
+from ..crossing import MAX_MESSAGE_BYTES, bounded_prints, clip, lisp_to_json
 from ..errors import RunError
 from ..limits import exceeded
+from ..recording.interrupts import interruptible
 from ..recording.vocabulary import digest, failure_class
 from ..schemas import pointer
 from ..usage import terminal_usage
@@ -74,14 +75,19 @@ class RunResult:
 
 
 def run_workflow(run: Run, program: Program, data: dict[str, Any]) -> RunResult:
-    """Evaluate the entry and end the run, which has started. The trace is closed even on an interrupt."""
+    """Evaluate the entry and end the run, which has started.
+
+    An interrupt closes the trace too, and carries the result on its way out, as `run_result`.
+    """
     result = RunResult(run)
     try:
         if not run.fault:
-            _evaluate(run, program, data, result)
+            with interruptible():
+                _evaluate(run, program, data, result)
     except BaseException as error:
-        reason = "interrupted" if isinstance(error, KeyboardInterrupt) else "internal_error"
+        reason = "internal_error" if isinstance(error, Exception) else "interrupted"
         result._fail(_failed(reason, "The run was stopped."))
+        vars(error)["run_result"] = result
         raise
     finally:
         run.release()
@@ -234,8 +240,7 @@ def _record_failure(scope: Scope, error: RunError) -> None:
             value, _ = lisp_to_json(error.cause.raw, run.limits["terminal_result_bytes"])
         except LispError:
             return  # the record is defined only for JSON within the limit
-        if not is_too_deep(value):
-            run.record("explicit-failure-value", correlation, {**where, "value": value})
+        run.record("explicit-failure-value", correlation, {**where, "value": value})
 
 
 def _failed(reason: str, message: str, **more: Any) -> RunError:

@@ -6,6 +6,7 @@ from typing import Any
 from ptclisp.codec import encode
 
 from .clock import timestamp
+from .interrupts import Uninterrupted
 from .sinks import Sink
 
 # The envelope's keys are fixed, so it is filled in rather than encoded anew. They are in sorted order.
@@ -14,7 +15,8 @@ _ENVELOPE = (
 )
 
 # Room for `events-dropped` and `run-stopped`.
-_RESERVED_EVENTS, _RESERVED_BYTES = 2, 4_096
+_RESERVED_EVENTS = 2
+_RESERVED_BYTES = 4_096
 _MAX_DROPPED = 2**32 - 1
 
 
@@ -22,8 +24,10 @@ class EventLog:
     """Its owner serialises the calls. The sink's exceptions pass through, and end its use."""
 
     def __init__(self, sink: Sink | None, run_id: str, trace_id: str, limits: Mapping[str, int]) -> None:
-        self._sink, self._limits = sink, limits
-        self._run_id, self._trace_id = encode(run_id), encode(trace_id)
+        self._sink = sink
+        self._limits = limits
+        self._run_id = encode(run_id)
+        self._trace_id = encode(trace_id)
         self.count = 0
         self.dropped: dict[str, int] = {}
         self.renew()
@@ -54,10 +58,11 @@ class EventLog:
             self._events -= 1
             self._bytes -= len(line) + 1
             if required or self._fits(payload):
-                self._sink = None
-                sink.write(line)
-                self._sink = sink
-                self.count += 1
+                with Uninterrupted():
+                    self._sink = None
+                    sink.write(line)
+                    self._sink = sink
+                    self.count += 1
                 return True
         self.dropped[kind] = min(self.dropped.get(kind, 0) + 1, _MAX_DROPPED)
         return False

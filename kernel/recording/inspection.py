@@ -6,10 +6,11 @@ from typing import Any
 
 from ptclisp.codec import encode
 
-from ..crossing import MAX_MESSAGE_BYTES, clip, is_too_deep
+from ..crossing import MAX_MESSAGE_BYTES, clip
 from .clock import timestamp
+from .interrupts import Uninterrupted
 from .sinks import Sink
-from .vocabulary import MAX_NESTING, digest
+from .vocabulary import digest
 
 # Unlike every object inside it, the envelope has its keys in this order.
 _ENVELOPE = (
@@ -17,21 +18,25 @@ _ENVELOPE = (
     b'"record_type":"%b","correlation":%b,"payload":%b}'
 )
 
-_MAX_FRAMES, _MAX_STACK_BYTES, _MAX_CLASS_BYTES = 64, 65_536, 1_024
+_MAX_FRAMES = 64
+_MAX_STACK_BYTES = 65_536
+_MAX_CLASS_BYTES = 1_024
 
 
 class InspectionLog:
     """Its owner serialises the calls, and makes no more after one has raised."""
 
     def __init__(self, sink: Sink, run_id: str, trace_id: str) -> None:
-        self._sink, self._ids, self._count = sink, (encode(run_id), encode(trace_id)), 0
+        self._sink = sink
+        self._ids = encode(run_id), encode(trace_id)
+        self._count = 0
 
     def record(self, kind: str, correlation: dict[str, Any], payload: dict[str, Any]) -> None:
-        if is_too_deep(payload, MAX_NESTING - 1):
-            raise OverflowError(f"a record may nest at most {MAX_NESTING} containers")
-        self._count += 1
+        """No size or depth is refused here: the run's limits have bounded whatever reaches a record."""
         body = kind.encode(), encode(correlation), encode(payload)
-        self._sink.write(_ENVELOPE % (*self._ids, self._count, timestamp(), *body))
+        with Uninterrupted():
+            self._count += 1
+            self._sink.write(_ENVELOPE % (*self._ids, self._count, timestamp(), *body))
 
 
 def source_identity(source: str) -> dict[str, Any]:

@@ -20,7 +20,6 @@ TAGS = {
     "stage": ("started", "planning", "executing", "validating", "completed", "failed"),
     "suite": ("unit", "integration", "e2e", "conformance", "privacy"),
 }
-MAX_NESTING = 53  # the containers of an inspection record
 
 _KINDS = """
     capability_denied capability_unavailable event_sink_error inspection_sink_error invalid_annotation

@@ -362,7 +362,7 @@ def test_isolation_carries_over_to_the_artifact(store, refused, damage):
 def test_an_artifact_with_no_trace_is_set_aside_only_for_the_operator(store, refused):
     healthy, orphan = store.rich(1), store.rich(2)
     store.save(healthy, orphan).trace_path(orphan).unlink()
-    with store.private() as evidence:
+    with store.operator() as evidence:
         assert (evidence.unpaired, store.open_files()) == ([f"{orphan.run_id}.ptcins"], 1)
         assert len(evidence.read(healthy.run_id, collection="turns")["items"]) == 2
         with refused("not_found"):
@@ -576,7 +576,7 @@ def test_an_oversized_artifact_or_a_late_admission_is_refused(store, refused):
         traces.with_inspection(store.inspection, PROFILE._replace(seconds=0))
     os.truncate(store.artifact_path(story), 536_871_121)
     with refused("source_limit_exceeded", "536,871,120"):
-        store.private()
+        store.private(ceilings=PROFILE)
 
 
 def test_closing_or_dropping_evidence_releases_its_files(store, refused):

@@ -70,11 +70,12 @@ class Scene:
                 assert data == self.whole.get(path, b'"Yes."')
         imported = [{path for path in each if "imported" in path.parts} for each in (added, self.whole)]
         assert imported[0] in (set(), imported[1])
-        assert verify(self.root / "app/.ptc").problems == []
+        assert {problem.code for problem in verify(self.root / "app/.ptc").problems} <= {"unsealed"}
         with open_traces(
             self.root / "app/.ptc/traces", inspection=self.root / "app/.ptc/inspection"
         ) as found:
             assert "isolation" not in found.runs()
+            assert found.left_out == []
         return [path for path in added if hidden(path)]
 
     def check_refusal(self, status, err, cause):
@@ -162,7 +163,8 @@ def test_ctrl_c_before_each_change(scene, attempt):
         status, err = attempt(die_at=step, signal=signal.SIGINT)
         if status == 0:
             break
-        assert (status, err) == (130, "error: interrupted\n")
+        assert status == 130 and err.endswith("error: interrupted\n")
+        assert not list(scene.root.rglob("*.unsealed"))
         scene.check()
         scene.reset()
     assert step > 0

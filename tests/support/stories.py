@@ -4,7 +4,7 @@ import hashlib
 import os
 import struct
 
-from ptclisp.analysis import open_traces
+from ptclisp.analysis import OPERATOR, PROFILE, open_traces
 from ptclisp.codec import encode
 
 NO_BUDGET = {"cost": None, "total_tokens": None}
@@ -223,6 +223,12 @@ class Store:
         return open_traces(self.traces, **options)
 
     def private(self, **options):
+        """By a profile's rules, at the operator's scale."""
+        bounds = {"record_bytes": PROFILE.record_bytes, "record_nesting": PROFILE.record_nesting}
+        options.setdefault("ceilings", OPERATOR._replace(strict=True, **bounds))
+        return self.operator(**options)
+
+    def operator(self, **options):
         return open_traces(self.traces, inspection=self.inspection, **options)
 
     def items(self, story, collection, **filters):

@@ -20,9 +20,7 @@ if TYPE_CHECKING:
     from .connection import Connection
 
 _FEEDBACK_BYTES, _SHOWN_CHARACTERS = 1_024, 2_000
-# A record holds 2,000,000 bytes, with its frame. One past that would cost the run its whole artifact.
-_RECORDABLE_BYTES = 1_990_000
-_MAX_STDERR_BYTES = _RECORDABLE_BYTES // 6  # JSON spells a control character in six bytes
+_MAX_STDERR_BYTES = 1_048_576  # what an `mcp-stderr` record may hold
 # The envelope's reason for each cause, and whether another try could do better.
 _UNANSWERED = {
     "unauthenticated": ("authentication_failed", False),
@@ -81,8 +79,6 @@ class McpTool(Capability):
             encoded = encode(body := {**body, part: said})
         if capture:
             digested = self.digest_results and not failed
-            if not digested and len(encoded) > _RECORDABLE_BYTES:
-                raise self._unrecordable(call, len(encoded))
             self._record(call, exchange, body, digested)
         if failed:
             call.answered = True
@@ -113,16 +109,6 @@ class McpTool(Capability):
         if self.feedback == "bounded" and text:
             word = clip(text, _FEEDBACK_BYTES)[0]
         return CapabilityError("domain_error", word)
-
-    def _unrecordable(self, call: "Call", size: int) -> CapabilityError:
-        """No program may act on a reply that its evidence lacks, and only the host may allow a digest."""
-        message = (
-            f"A reply of {self.name} was refused: it has {size:,} bytes, and the private record holds "
-            f"{_RECORDABLE_BYTES:,}. Ask for less, run without inspection, or for a read tool set "
-            '"inspection_capture": "digest_results" in the host file.'
-        )
-        call.run.warn("mcp_too_large", self._alias, message)
-        return _invalid("mcp_too_large")
 
     def _unanswered(self, call: "Call", exchange: Exchange) -> CapabilityError:
         """Records come in pairs, so the server's last words go to the operator instead."""

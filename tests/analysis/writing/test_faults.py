@@ -1,4 +1,4 @@
-"""Whatever breaks and whenever: no partial artifact, nothing overwritten, and a message that says so."""
+"""Whatever breaks and whenever: no partial artifact under its name, nothing overwritten, and a message that says so."""
 
 import errno
 import itertools
@@ -68,7 +68,7 @@ def test_each_system_call_failing_in_turn(write_project, monkeypatch, call, last
             elif path.parent.name == "envelopes" and run.exit_status == 7:
                 assert json.loads(now[path])["status"] == "error"
         assert all(path.exists() for path in run.paths.values())
-        assert verify([root]).problems == []
+        assert {problem.code for problem in verify([root]).problems} <= {"unsealed"}
         with open_traces(root / "traces", inspection=root / "inspection") as evidence:
             assert "isolation" not in evidence.runs()
 
@@ -100,7 +100,7 @@ def test_kill_9_at_any_moment_damages_nothing(write_project, seed):
         process.stdout.readline()
         time.sleep(random.Random(seed).uniform(0, 0.02))
         process.kill()
-    assert verify(project / ".ptc").problems == []
+    assert {problem.code for problem in verify(project / ".ptc").problems} <= {"unsealed"}
     assert all(json.loads(path.read_bytes()) for path in project.glob(".ptc/envelopes/*.json"))
     assert run_project(project).ok
 
@@ -137,18 +137,36 @@ def test_kill_9_leaves_an_open_run_with_its_started_call(waiting_run, tmp_path):
     with open_traces(project / ".ptc/traces", inspection=project / ".ptc/inspection") as evidence:
         (run,) = evidence.runs()["items"]
         *_, last = evidence.items(run["run_id"], "activity")
-        assert evidence.open(run["run_id"])["inspection"] == {"available?": False}
+        (call,) = evidence.items(run["run_id"], "capability_calls")
+        assert evidence.open(run["run_id"])["inspection"]["sealed?"] is False
+    assert (call["name"], call["complete?"]) == ("wait", False)
     assert (run["complete"], run["status"]) == (False, None)
     assert (last["type"], last["data"]["name"]) == ("capability-started", "wait")
     assert not (tmp_path / "out.json").exists()
     assert rerun(project, tmp_path / "out.json").value == "second"
 
 
-def test_ctrl_c_closes_the_trace_and_leaves_nothing_else(waiting_run, tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_seals_the_artifact_and_then_ends_the_host_as_it_would_have(waiting_run, tmp_path, number):
     process, project = waiting_run
-    process.send_signal(signal.SIGINT)
-    assert any(line.startswith("KeyboardInterrupt") for line in process.stderr)
-    (trace,) = contents(project / ".ptc")
-    (run,) = open_traces(trace).runs()["items"]
-    assert (run["complete"], run["status"]) == (True, "error")
+    process.send_signal(number)
+    if number == signal.SIGINT:  # Python's own exit would wait for the tool's hold on stdin
+        assert any(line.startswith("KeyboardInterrupt") for line in process.stderr)
+    else:
+        assert process.wait() == -number
+    report = verify(project / ".ptc")
+    assert (report.artifacts, report.problems, report.running) == (1, [], [])
+    (envelope,) = project.glob(".ptc/envelopes/*.json")
+    assert json.loads(envelope.read_bytes())["error"]["reason"] == "interrupted"
     assert os.listdir(tmp_path) == ["app"]
+
+
+def test_the_records_of_a_run_that_is_going_are_read_and_outlast_its_end(waiting_run):
+    process, project = waiting_run
+    report = verify(project / ".ptc")
+    assert (len(report.running), report.problems) == (1, [])
+    with open_traces(project / ".ptc/traces", inspection=project / ".ptc/inspection") as evidence:
+        process.communicate("done\n")
+        (run_id,) = evidence.unsealed
+        assert [call["complete?"] for call in evidence.items(run_id, "capability_calls")] == [False]
+    assert os.listdir(project / ".ptc/inspection") == [f"{run_id}.ptcins"]

@@ -183,20 +183,6 @@ def test_the_envelope_carries_the_runs_usage(write_project):
     )
 
 
-def test_a_record_too_large_to_keep_fails_the_run_and_publishes_no_artifact(write_project):
-    project = write_project("(tool/work {}) (return 1)", limits={"capability_result_bytes": 4_000_000})
-    run = run_project(project, capabilities=[Capability("work", lambda arguments: "x" * 2_000_000)])
-    assert (run.exit_status, run.errors[0].code) == (7, "inspection_capture_limit_exceeded")
-    assert os.listdir(project / ".ptc/inspection") == os.listdir(project / ".ptc/results") == []
-
-
-@pytest.mark.parametrize("depth, artifacts", [(51, 1), (52, 0)])
-def test_no_artifact_is_published_that_is_too_deep_to_read(write_project, depth, artifacts):
-    project = write_project(f"(return (reduce (fn [inner _] [inner]) 1 (range {depth})))")
-    run, report = run_project(project), verify(project / ".ptc")
-    assert (run.ok, report.artifacts, report.problems) == (bool(artifacts), artifacts, [])
-
-
 def test_runs_leak_no_descriptor(write_project):
     project = write_project("(return (/ 1 (:n input)))")
     run_project(project, input={"n": 1})

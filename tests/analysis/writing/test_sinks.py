@@ -43,11 +43,11 @@ def test_a_trace_is_named_for_its_class(tmp_path, name, private):
 @given(st.lists(st.binary(max_size=50), max_size=5))
 def test_the_container_is_laid_out_as_specified(records):
     with tempfile.TemporaryDirectory() as directory:
-        artifact = SealedFile(Path(directory, "r.ptcins"))
+        artifact = SealedFile(Path(directory, "r.ptcins"), "run")
         for record in records:
             artifact.write(record)
         assert not artifact.path.exists()
-        artifact.publish("run", "träce")
+        artifact.publish("träce")
         written = artifact.path.read_bytes()
 
     frames = b"".join(len(record).to_bytes(8) + record for record in records)
@@ -60,13 +60,12 @@ def test_the_container_is_laid_out_as_specified(records):
     assert written == body + sha256(body + bytes(32))
 
 
-@pytest.mark.parametrize("records", [[b"x" * 2_000_000, b"x" * 2_000_001], [b"{}"] * 3])
-def test_an_artifact_that_met_a_ceiling_is_never_published(tmp_path, records):
-    artifact = SealedFile(tmp_path / "r.ptcins", max_records=2)
-    for record in records[:-1]:
-        artifact.write(record)
-    with pytest.raises(OverflowError, match="holds at most"):
-        artifact.write(records[-1])
-    with pytest.raises(DestinationError, match="holds at most"):
-        artifact.publish("r", "r")
-    assert os.listdir(tmp_path) == []
+def test_records_go_by_their_runs_name_until_they_are_sealed(tmp_path):
+    with SealedFile(tmp_path / "r.ptcins", "first") as abandoned:
+        abandoned.write(b"{}")
+    with SealedFile(tmp_path / "r.ptcins", "second") as artifact:
+        artifact.write(b"{}")
+        assert (tmp_path / "second.unsealed").read_bytes().endswith(b"{}")
+        artifact.publish("second")
+    assert sorted(os.listdir(tmp_path)) == ["first.unsealed", "r.ptcins"]
+    assert (tmp_path / "first.unsealed").stat().st_mode & 0o777 == 0o600

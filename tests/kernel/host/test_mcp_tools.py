@@ -166,7 +166,7 @@ def test_results_are_bounded(shop, transport):
     assert outcomes([huge, flood]) == [("invalid_result", "mcp_too_large")] * 2
 
 
-def test_a_reply_that_no_record_can_hold_is_refused_and_never_digested_unasked(shop):
+def test_a_large_reply_is_recorded_whole_and_never_digested_unasked(shop):
     tools = {
         "Do": {"as": "shop.do", "effect": "read"},
         "write": {"as": "shop.write", "effect": "write"},
@@ -180,15 +180,8 @@ def test_a_reply_that_no_record_can_hold_is_refused_and_never_digested_unasked(s
     program = """(mapv #(or (:mutation_state %) (:details %) (:status %))
                        [(tool/shop.do {:bytes 1989000}) (tool/shop.do {:bytes 2000000})
                         (tool/shop.write {:bytes 2000000}) (tool/shop.digest {:bytes 2000000})])"""
-    done = shop.run(program, "--envelope", "e.json")
-    assert done.json["value"] == ["ok", "mcp_too_large", "indeterminate", "ok"]
-    assert ["response" in item for item in shop.read("provider_exchanges")] == [True, False]
-    assert "A reply of shop.do was refused" in done.err and "digest_results" in done.err
-    (warning,) = json.loads((shop.path.parent / "e.json").read_text())["warnings"]
-    assert warning == {"code": "mcp_too_large", "message": "mcp too large", "provider": "shop"}
-
-    shop.edit("ptc-project.json", lambda project: project.pop("artifacts"))
     assert shop.run(program).json["value"] == ["ok"] * 4
+    assert ["response" in item for item in shop.read("provider_exchanges")] == [True, True, True, False]
 
 
 def test_arguments_too_deep_to_record_are_refused(shop):
