@@ -1,8 +1,8 @@
 """The records of a run that has not sealed them: it is still going, was killed, or could not write."""
 
-import fcntl
 import os
 
+from ...kernel.system import POSIX
 from ..errors import EvidenceError
 from ..files import Directory, Member, read_range
 from .artifact import Artifact, Budget
@@ -42,6 +42,10 @@ class UnsealedArtifact(Artifact):
 
     def is_abandoned(self) -> bool:
         """Its writer holds a lock for as long as it lives, and takes this name away once it has sealed."""
+        if not POSIX:  # no run writes evidence there, so this file is a copy
+            return True
+        import fcntl
+
         with self.opened() as descriptor:
             try:
                 fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)

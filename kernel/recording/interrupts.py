@@ -11,7 +11,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+from ..system import POSIX
+
+ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP) if POSIX else (signal.SIGTERM,)
+_STOP_SIGNALS = (signal.SIGINT, *ENDING_SIGNALS)
 
 
 class Terminated(KeyboardInterrupt):
@@ -38,7 +41,7 @@ def holding_signals() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    installed = {number: signal.getsignal(number) for number in STOP_SIGNALS}
+    installed = {number: signal.getsignal(number) for number in _STOP_SIGNALS}
     # `nohup` ignores a signal, and None is a handler set outside Python, which could not be put back.
     handlers = {number: each for number, each in installed.items() if each not in (signal.SIG_IGN, None)}
     fatal: list[int] = []

@@ -1,4 +1,4 @@
-"""Whatever breaks and whenever: no partial artifact under its name, nothing overwritten, and a message that says so."""
+"""Whatever breaks and whenever: no false seal, nothing overwritten, and a message that says so."""
 
 import errno
 import itertools

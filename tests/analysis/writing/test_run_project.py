@@ -6,7 +6,7 @@ import stat
 
 import pytest
 
-from ptclisp.analysis import open_traces, run_project, verify
+from ptclisp.analysis import open_traces, run_project
 from ptclisp.kernel import Capability, KernelError, MemorySink
 
 

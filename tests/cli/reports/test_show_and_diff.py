@@ -110,7 +110,7 @@ def test_artifacts_of_other_runs_do_not_matter_and_any_name_is_found(ptc, record
     folder = Path(".ptc/inspection")
     (folder / f"{first}.ptcins").write_text("damaged")
     assert "SECRET" in ptc("show", "--private-unattended").out
-    assert "show/malformed_source" in ptc("show", first, "--private-unattended").err
+    assert f"left out: {first}.ptcins" in ptc("show", first, "--private-unattended").err
     (folder / f"{first}.ptcins").unlink()
     assert "no inspection artifact" in ptc("show", first, "--private-unattended").out
     (folder / f"{second}.ptcins").rename(folder / "mine.ptcins")

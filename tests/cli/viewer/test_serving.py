@@ -176,7 +176,19 @@ def test_missing_and_refused_artifacts_leave_the_trace_readable(served):
     store.artifact_path(story).write_bytes(story.artifact().replace(b"be brief", b"be wordy"))
     assert re.match(f"Private evidence failed to load.* {story.run_id}.ptcins", notice(served, story))
     assert viewer.ask("read?id=latest&collection=turns").status == 404
-    assert "failed to load" in viewer.ask().text
+    assert f"left out: {story.run_id}.ptcins" in viewer.ask().text
+    store.save(other := store.rich(2))
+    assert notice(served, other).startswith("Complete private overlay")
+
+
+def test_unsealed_records_are_shown_and_marked(served):
+    store, viewer = served
+    story = store.rich()
+    store.trace_path(story).write_bytes(story.trace())
+    store.artifact_path(story).with_suffix(".unsealed").write_bytes(story.artifact()[:-200])
+    assert re.match("Incomplete private overlay.* unsealed", notice(served, story))
+    assert "be brief" in viewer.ask("read?id=latest&collection=turns").text
+    assert "unsealed" in viewer.ask().text
 
 
 def test_an_artifact_changed_after_admission_is_not_shown(served):
@@ -262,7 +274,7 @@ def test_a_notice_claims_no_more_than_the_trace_shows(served):
     store, _ = served
     running, lossy = store.story(1).begin(), store.story(2).begin()
     store.trace_path(running).write_bytes(running.trace())
-    assert "sealed when the run ends" in notice(served, running)
+    assert "No inspection artifact was recorded" in notice(served, running)
     lossy.call("lookup", {}, OK)
     lossy.records.clear()
     store.save(lossy.stop().drop(*lossy.of("capability-started"), *lossy.of("capability-stopped")))
