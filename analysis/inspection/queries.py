@@ -163,9 +163,7 @@ class PrivateRun:
             association = {"association": "source_match", "association_ambiguous?": program.ambiguous}
             generated.append(self._ids | self._item(program, read) | association)
             size += program.source_bytes
-            if (
-                size > self._ceilings.item_bytes
-            ):  # no page can hold this turn, so it needs no finishing
+            if size > self._ceilings.item_bytes:  # no page can hold this turn, so it needs no finishing
                 break
         return {
             "stream_id": f"stream-{turn.stream}",

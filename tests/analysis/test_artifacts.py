@@ -505,7 +505,7 @@ def test_the_deadline_holds_in_both_passes_and_for_a_page(store, refused, monkey
             now[0] += 16 * stalls(size)
             return read(file, size, at)
 
-        monkeypatch.setattr(os, "pread", pread)
+        monkeypatch.setattr("ptclisp.analysis.files._read_at", pread)
         return reads
 
     reads = slow(lambda size: size == 8)  # the length of a frame
