@@ -77,7 +77,7 @@ def resolve_limits(requested: Mapping[str, int], ceilings: Mapping[str, int] | N
     ceilings = ceilings or {}
     _check(ceilings, "host", "installed_limit_invalid")
     _check(requested, "application", "schema_violation")
-    limits = {}
+    limits: dict[str, int] = {}
     for name, limit in CATALOG.items():
         ceiling = ceilings.get(name, limit.ceiling)
         default = min(limit.default, ceiling) if limit.default else ceilings.get(name, 0)
@@ -94,7 +94,7 @@ def resolve_limits(requested: Mapping[str, int], ceilings: Mapping[str, int] | N
     for whole, computing in COMPUTE_LIMITS.items():
         # A time that the application states alone may all go on computing.
         if whole in requested and computing not in requested:
-            limits[computing] = min(limits[whole], ceilings.get(computing, limits[whole]))
+            limits[computing] = min(requested[whole], ceilings.get(computing, CATALOG[computing].ceiling))
     return limits
 
 
