@@ -54,7 +54,6 @@ def locked(path: str | Path, *, appending: bool = False) -> Iterator[FileIO]:
 
     The registry arrives by `git pull`, so a link in it could point anywhere and is not followed.
     """
-    check_system()
     import fcntl  # POSIX alone has it
 
     flags = os.O_NOFOLLOW | os.O_NONBLOCK | (os.O_RDWR | os.O_APPEND if appending else os.O_RDONLY)

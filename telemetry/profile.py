@@ -7,6 +7,7 @@ from ..analysis.errors import EvidenceError
 from ..analysis.profiles import PUBLIC, Capture, Profile, Request, Resource
 from ..analysis.queries.options import PAGING, schema
 from ..kernel.capability import Capability
+from .errors import TelemetryError
 from .events import Json
 from .queries import CHOICES, COLLECTIONS, RUN_FILTERS, RUNS_OPTIONS, Snapshot
 
@@ -15,6 +16,8 @@ def _capture(request: Request) -> Capture:
     root = request.resources["registry"]
     try:
         snapshot = Snapshot(root / "runs" if (root / "runs").is_dir() else root)
+    except TelemetryError as error:
+        raise EvidenceError(error.code, error.message) from None
     except OSError as error:
         raise EvidenceError(
             "source_unavailable", f"the registry cannot be read ({error.strerror})."

@@ -31,6 +31,7 @@ class Record(NamedTuple):
 
 def read_directory(directory: Path) -> Iterator[tuple[str, bytes | OSError]]:
     """The content of each run's file, by name, or what kept it from being read."""
+    files.check_system()
     names = os.listdir(directory) if directory.exists() else []
     for name in sorted(name for name in names if name.endswith(".jsonl") and not name.startswith(".")):
         try:
