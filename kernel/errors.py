@@ -29,8 +29,7 @@ _STATUS_BY_CODE = {
     "runtime_limit_exceeded": 6,
     "event_capture_limit_exceeded": 7,
     "event_sink_unavailable": 7,
-    "inspection_capture_limit_exceeded": 7,
-    "inspection_sink_unavailable": 7,
+    "inspection_sink_error": 7,
 }
 
 

@@ -10,6 +10,7 @@ import orjson
 
 from ptclisp.codec import decode
 
+from ...kernel.system import max_descriptors
 from ..ceilings import Ceilings, Deadline
 from ..errors import EvidenceError
 from ..files import Directory, Member, changed, read_range, shown
@@ -79,7 +80,7 @@ class Artifact:
 
         The system gives out the lowest free number, so every one below ours was taken.
         """
-        return self._descriptor is not None and self._descriptor >= os.sysconf("SC_OPEN_MAX") // 2
+        return self._descriptor is not None and self._descriptor >= max_descriptors() // 2
 
     def unpin(self) -> None:
         """Give up the descriptor. Reads then open the path, and refuse any other file found there."""

@@ -7,7 +7,6 @@ and what a killed writer left behind is cleared by the next.
 """
 
 import contextlib
-import fcntl
 import hashlib
 import os
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from pathlib import Path
 from typing import Self
 
 from ..files import HIDDEN_PREFIX, StrPath
-from .destinations import DestinationError, check_directory, unavailable
+from .destinations import DestinationError, check_directory, check_system, unavailable
 
 # The specification of inspection artifacts has its own names for two faults.
 _EXISTS = {"inspection": "inspection_destination_exists"}
@@ -38,6 +37,7 @@ class NewFile:
             raise DestinationError(
                 f"invalid_{role}_destination", f"{path} does not name a file for the {role}."
             )
+        check_system(role)
         check_directory(self.path.parent, role, private=private)
         self._hidden = HIDDEN_PREFIX + hashlib.sha256(os.fsencode(self.path.name)).hexdigest()[:24]
         try:
@@ -113,6 +113,8 @@ class NewFile:
         self.close()
 
     def _reserve(self, mode: int) -> int:
+        import fcntl  # POSIX alone has it
+
         flags = os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW | os.O_NONBLOCK
         for _ in range(8):
             try:

@@ -274,9 +274,12 @@ class Run:
         cause = type(error).__name__
         if isinstance(error, OSError | OverflowError):
             cause = getattr(error, "strerror", None) or str(error)
-        code = (
-            f"{log}_capture_limit_exceeded" if isinstance(error, OverflowError) else f"{log}_sink_unavailable"
-        )
+        if log == "inspection":
+            code = "inspection_sink_error"  # the one code that inspection has, whatever the cause
+        elif isinstance(error, OverflowError):
+            code = "event_capture_limit_exceeded"
+        else:
+            code = "event_sink_unavailable"
         message = f"The run was stopped because its {log} log could not be written: {cause}."
         self.fault = RunError(
             "execution", code, message, kind=f"{log}_sink_error", reason=f"{log}_sink_error"
