@@ -28,19 +28,6 @@ _HOLDERS = (tuple, set, frozenset, CellType, type(iter([])), zip, map, Version, 
 _SMALL = 1024
 
 
-if sys.platform == "win32":
-
-    def peak_memory() -> int:
-        return 0
-
-else:
-    import resource
-
-    def peak_memory() -> int:
-        """The most bytes that the process has held."""
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-
-
 def starts_evaluation(function: F) -> F:
     """Mark the function at whose frame the search for a program's values ends."""
     _STARTS.add(function.__code__)

@@ -17,7 +17,7 @@ from typing import Any
 
 from .errors import LispError, too_deep
 from .limits import MAX_PRINTED_CHARS, MAX_PRINTED_LINES, Limits
-from .memory import held_by, measure, peak_memory
+from .memory import held_by, measure
 from .stopwatch import Stopwatch
 from .values import Code, Value
 
@@ -63,7 +63,6 @@ class Shared:
         "ended",
         "host",
         "headroom",
-        "peak",
         "memos",
         "next_measure",
         "parked",
@@ -74,8 +73,8 @@ class Shared:
     )
 
     def __init__(self, limits: Limits) -> None:
-        # `allocated` counts on from what was live at the last measure, and `peak` is as it was then.
-        self.allocated = self.peak = 0
+        # `allocated` counts on from what was live at the last measure.
+        self.allocated = 0
         self.next_measure = self.headroom = limits.memory_bytes
         # Set to stop the evaluation: to the error that ends it, if there is one.
         self.ended: BaseException | bool = False
@@ -120,16 +119,11 @@ class Runtime(Budget):
             self.refuel()
 
     def refuel(self) -> None:
-        shared, before = self.shared, self.shared.allocated
+        shared = self.shared
         shared.allocated = self.allocated()
         self.fuel = self.stride
         self.check_time()
-        # Fuel is a guess at allocation, which a program can beat. The process's growth is not.
-        grown = 0
-        if shared.allocated >> 19 != before >> 19:
-            grown = (peak := peak_memory()) - (shared.peak or peak)
-            shared.peak = shared.peak or peak
-        if shared.allocated > shared.next_measure or grown > shared.headroom:
+        if shared.allocated > shared.next_measure:
             self._require_room(0)
 
     def allocated(self) -> int:
@@ -208,7 +202,7 @@ class Runtime(Budget):
         # A program close to its limit would otherwise spend all its time being measured.
         shared.headroom = max(limit - live, size + limit // 4)
         shared.next_measure = live + max(shared.headroom, live)
-        shared.allocated, shared.peak = live, peak_memory()
+        shared.allocated = live
 
     def _live(self, excluded: set[int]) -> int:
         frames = [sys._getframe(2), *self.shared.parked]

@@ -1,64 +1,29 @@
 """Regular expressions"""
 
-import contextlib
-import math
 import re
 import sys
-from collections.abc import Iterator
-from itertools import count, islice
+from itertools import islice
 from typing import Any
 
 from ..access import caller, get, items_of
-from ..errors import LispError, fault, wrong
-from ..memory import peak_memory
+from ..errors import fault, wrong
 from ..printer import as_text
 from ..runtime import Runtime
 from ..values import Regex, Value
 from .declare import END, Each, Index, Subject, Text, builtin
-from .regex_syntax import literal_text, translate
+from .regex_engine import Engine, all_matches, at_once, engine_for, first_match
+from .regex_syntax import literal_text
 from .text import joined, parse_long, split_on, without_empty_tail
 
 _REFERENCE = re.compile(r"(?s)\\(.)|\$([0-9]{1,3})|\$\{(\w+)\}|(\$)")
-# Small compiled patterns, by their source.
-_recent: dict[str, Any] = {}
-# A search holds the interpreter's lock for this many seconds, since letting go of it is slow on a busy
-# host. One that needs longer starts again without it, so that the host's other threads go on.
-_BRIEF = 0.02
-# The pieces of a text of this length fit in the slack of any memory limit.
-_MODEST = 20_000
-# A match keeps a record of each turn of a repeated group, grapheme or back reference. Under (?x), space or a
-# comment may stand before the sign that repeats it.
-_REPEATED_GROUP = re.compile(r"(?:\)|\\X|\\[0-9]+|\\g<\w+>)\s*[*+{#]")
-# It can fill this many bytes a second with those records.
-_FILL_RATE = 2e9
 
 
 def compile_pattern(source: str) -> Regex:
     pattern = Regex(source)
     pattern.literal = literal_text(source) if len(source) < 200 else None
     # A literal is mostly split on or replaced, which needs no engine.
-    pattern.compiled = None if pattern.literal else _compiled(source)
+    pattern.compiled = None if pattern.literal else engine_for(source)
     return pattern
-
-
-def _compiled(source: str) -> Any:
-    if compiled := _recent.get(source):
-        return compiled
-    import regex
-
-    try:
-        compiled = regex.compile("(?V1-f)" + translate(source), cache_pattern=False)
-    except (regex.error, ValueError, OverflowError) as error:
-        problem = getattr(error, "msg", error)
-        refusal = LispError("invalid_regex", "The pattern {} is not valid", source)
-        raise refusal.reword(private=f": {str(problem)[:200]}.") from None
-    small = sys.getsizeof(compiled) + len(source) < 50_000
-    if not small or len(_recent) >= 256:
-        _recent.clear()
-        regex.purge()  # even of a pattern that it does not cache, it keeps the text until told not to
-    if small:
-        _recent[source] = compiled
-    return compiled
 
 
 @builtin("re-pattern")
@@ -92,79 +57,10 @@ def quote_replacement(rt: Runtime, s: Text) -> str:
     return _replaced(rt, _replaced(rt, s, "\\", "\\\\", END), "$", "\\$", END)
 
 
-def _engine(pattern: Value) -> Any:
+def _engine(pattern: Value) -> Engine:
     if type(pattern) is not Regex:
         raise wrong('a regular expression, written #"..."', pattern)
-    return pattern.compiled or _compiled(pattern.content)
-
-
-def _patience(rt: Runtime, engine: Any) -> Iterator[float]:
-    """The seconds for each further try at one long search, until a limit is passed.
-
-    The engine's memory cannot be capped or read. So a search that may fill it gets only a little longer each
-    time, and ends once the process has grown.
-    """
-    limit, peak = rt.limits.memory_bytes, peak_memory()
-    step = max(limit / _FILL_RATE, _BRIEF) if _REPEATED_GROUP.search(engine.pattern) else math.inf
-    for tries in count(1):
-        yield min(tries * step, rt.seconds_left())
-        if step < math.inf and peak_memory() - peak > limit // 2:
-            advice = "Repeat a class, as in [ab]*, rather than a group, or search a shorter text."
-            raise fault(f"would pass {limit:,} bytes in one match. {advice}", reason="memory_exceeded")
-        rt.check_time()
-
-
-def _search(rt: Runtime, method: Any, text: str) -> Any:
-    rt.charge(16)
-    try:
-        return method(text, concurrent=False, timeout=_BRIEF)
-    except TimeoutError:
-        pass
-    for timeout in _patience(rt, method.__self__):
-        with contextlib.suppress(TimeoutError):
-            return method(text, concurrent=True, timeout=timeout)
-
-
-def _matches(rt: Runtime, pattern: Value, text: str) -> Iterator[Any]:
-    rt.charge(16)
-    engine, at, empty_at, patience = _engine(pattern), 0, -1, None
-    # The engine's timeout covers a whole iteration, so a long one goes on in several.
-    while True:
-        began, timeout = at, next(patience) if patience else _BRIEF
-        try:
-            for match in engine.finditer(text, at, concurrent=bool(patience), timeout=timeout):
-                rt.charge(4)
-                start, at = match.span()
-                # After an empty match Java moves on; the engine would try for a longer one in the same place.
-                if start != empty_at:
-                    yield match
-                    empty_at = at if start == at else -1
-                if patience and at > began:
-                    patience = None
-                    break
-            else:
-                return
-        except TimeoutError:
-            if at == began:
-                patience = patience or _patience(rt, engine)
-
-
-def _at_once(rt: Runtime, pattern: Value, text: str, splitting: bool) -> list[str] | None:
-    """The matches in a modest text, or the parts between them, from the engine's own loop.
-
-    It serves a pattern without groups, if no match is empty: there Java's rules are the engine's.
-    """
-    engine = _engine(pattern)
-    if engine.groups or len(text) > _MODEST:
-        return None
-    rt.charge(16 + (len(text) >> 2))
-    try:
-        found = engine.findall(text, concurrent=False, timeout=_BRIEF)
-        if "" in found:
-            return None
-        return engine.split(text, concurrent=False, timeout=_BRIEF) if splitting else found
-    except TimeoutError:
-        return None
+    return pattern.compiled or engine_for(pattern.content)
 
 
 def _groups(rt: Runtime, match: Any) -> Value:
@@ -181,7 +77,7 @@ def re_find(rt: Runtime, pattern: Value, s: Text) -> Value:
     """The first match, or nil. With groups, a vector of the match and each group.
     (re-find #"(\\d+)ms" "took 35ms") ; => ["35ms" "35"]
     """
-    return _groups(rt, _search(rt, _engine(pattern).search, s))
+    return _groups(rt, first_match(rt, _engine(pattern), s))
 
 
 @builtin("re-matches")
@@ -189,7 +85,7 @@ def re_matches(rt: Runtime, pattern: Value, s: Text) -> Value:
     """Like `re-find`, but the whole string must match.
     (re-matches #"\\d+" "35ms") ; => nil
     """
-    return _groups(rt, _search(rt, _engine(pattern).fullmatch, s))
+    return _groups(rt, first_match(rt, _engine(pattern), s, whole=True))
 
 
 @builtin("re-seq")
@@ -197,9 +93,11 @@ def re_seq(rt: Runtime, pattern: Value, s: Text) -> Value:
     """Every match, or nil if there are none.
     (re-seq #"\\d" "a1b2") ; => ["1" "2"]
     """
-    if (found := _at_once(rt, pattern, s, False)) is None:
+    engine = _engine(pattern)
+    found = at_once(rt, engine, s, splitting=False)
+    if found is None:
         found = []
-        for match in _matches(rt, pattern, s):
+        for match in all_matches(rt, engine, s):
             found.append(_groups(rt, match))
     return found or None
 
@@ -236,10 +134,12 @@ def split(rt: Runtime, s: Text, separator: Value, limit: Index = 0) -> Value:
         return split_on(rt, s, separator, limit) if separator else items_of(rt, s)
     if separator.literal:
         return split_on(rt, s, separator.literal, limit)
-    if limit <= 0 and (parts := _at_once(rt, separator, s, True)):
+    engine = _engine(separator)
+    if limit <= 0 and (parts := at_once(rt, engine, s, splitting=True)):
         return parts if limit else without_empty_tail(parts)
-    parts, start = [], 0
-    cuts = (match for match in _matches(rt, separator, s) if match.end())
+    parts = []
+    start = 0
+    cuts = (match for match in all_matches(rt, engine, s) if match.end())
     for match in islice(cuts, min(limit, END) - 1) if limit > 0 else cuts:
         parts.append(s[start : match.start()])
         start = match.end()
@@ -256,7 +156,8 @@ def re_split(rt: Runtime, pattern: Value, s: Text) -> Value:
 
 
 def _expanded(rt: Runtime, match: Any, template: str) -> str:
-    pieces, start = [], 0
+    pieces = []
+    start = 0
     for reference in _REFERENCE.finditer(template):
         escaped, number, name, stray = reference.groups()
         # A group's number takes as many of the digits as it can.
@@ -290,8 +191,11 @@ def _replaced(rt: Runtime, s: str, match: Value, replacement: Value, limit: int)
         return s.replace(literal, replacement, limit)
     if type(match) is str:
         raise wrong("a string as the replacement for a string", replacement)
-    pieces, start = [], 0
-    for found in islice(_matches(rt, match, s), limit):
+    pieces = []
+    start = 0
+    engine = _engine(match)
+    matches = all_matches(rt, engine, s) if limit > 1 else filter(None, [first_match(rt, engine, s)])
+    for found in matches:
         if type(replacement) is not str:
             new = as_text(rt, caller(rt, replacement, 1)(rt, _groups(rt, found)))
         else:

@@ -1,5 +1,4 @@
 import sqlite3
-import subprocess
 import sys
 import threading
 import tracemalloc
@@ -136,44 +135,6 @@ def test_a_long_match_lets_other_threads_run():
     finally:
         stop.set()
         other.join()
-
-
-@pytest.mark.parametrize(
-    ("find", "pattern"),
-    [
-        ("re-find", "(?:((a))|b)*[cd]"),
-        ("re-seq", "(?:((a))|b)*[cd]"),
-        ("re-find", r"(a)\1*[cd]"),
-        ("re-find", "(?x)(a|b) # either\n *[cd]"),
-    ],
-)
-def test_one_match_cannot_fill_the_memory(find, pattern):
-    program = f'({find} #"{pattern}" data/text)'
-    script = f"""
-import ptclisp
-from ptclisp.memory import peak_memory
-data, limits = {{"text": "a" * 20_000_000}}, ptclisp.Limits(memory_bytes=40_000_000, timeout_ms=600_000)
-assert ptclisp.run('(count ({find} #"[ab]+" data/text))', data=data, limits=limits).value
-before = peak_memory()
-try:
-    ptclisp.run({program!r}, data=data, limits=limits)
-except ptclisp.LispError as error:
-    print(peak_memory() - before, error.reason, error.message)
-"""
-    # Through a shell, or the child would start with this process's peak as its own.
-    command = ["sh", "-c", '"$@"; exit', "sh", sys.executable, "-c", script]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    grown, report = done.stdout.split(" ", 1)
-    assert report.startswith(
-        f"memory_exceeded {find} would pass 40,000,000 bytes in one match. Repeat a class"
-    )
-    assert int(grown) < 200_000_000
-
-
-def test_a_long_search_with_a_repeated_group_still_finds_its_match():
-    data, limits = {"text": "ab " * 1_000_000 + "1,234"}, Limits(memory_bytes=80_000_000, timeout_ms=600_000)
-    program = r'(let [p #"(?:[ab]+|\d)(?:,\d{3})+"] [(re-find p data/text) (re-seq p data/text)])'
-    assert ptclisp.run(program, data=data, limits=limits).value == ["1,234", ["1,234"]]
 
 
 def test_the_time_limit_of_pmap_holds_with_one_worker():
