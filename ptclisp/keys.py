@@ -75,7 +75,10 @@ def box(rt: Budget, value: Value, depth: int = 0, tally: Any = None) -> Any:
     if kind is str or kind is Keyword:
         return value
     if kind is int:
-        return value if -PLAIN_INTEGERS < value < PLAIN_INTEGERS else (_BIG, hex(value))
+        if -PLAIN_INTEGERS < value < PLAIN_INTEGERS:
+            return value
+        rt.charge(2 + (value.bit_length() >> 8))
+        return _BIG, hex(value)
     if kind is bool:
         return _BOOL, value
     if kind is float:

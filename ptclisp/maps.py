@@ -63,7 +63,9 @@ def put(rt: Budget, mapping: Any, key: Any, old: Value, value: Value) -> Value:
     if type(mapping) is Table and mapping.owner is rt.owner:
         return write(mapping, key, old, value)
     small = type(mapping) is dict and len(mapping) < SMALL
-    if not small:
+    if small:
+        rt.charge(len(mapping) >> 1)
+    else:
         rt.reserve(40 * size(mapping))
     data = as_dict(rt, mapping).copy()
     if value is ABSENT:

@@ -26,6 +26,9 @@ FITS = "(-1073741823 < (r := {}) < 1073741823 or -4611686018427387904 < r < 4611
 # on, a variable's reference may go uncounted.
 IN_PLACE = sys.version_info < (3, 14)
 
+# A new string of up to 40 characters is covered by the turn that makes it. A longer one is paid for.
+NEW_TEXT = "r if len(r := {}) <= 40 else rt.charge(len(r) >> 4) or r"
+
 _TESTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "int": ("type({0}) is int", lambda x: type(x) is int),
     "float": ("type({0}) is float", lambda x: type(x) is float),
@@ -54,7 +57,6 @@ _TESTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     ),
     # Held by this variable alone. The other reference is that of `references` itself.
     "unshared": ("references({0}) == 2", lambda x: False),
-    "literal": ("False", lambda x: type(x) is int and x.bit_length() < 30),
     "table": ("type({0}) is Table", lambda x: False),
     "view": ("type({0}) is View", lambda x: False),
     "keyword": ("type({0}) is Keyword", lambda x: type(x) is Keyword),

@@ -37,7 +37,6 @@ def _by_zero() -> LispError:
 def _binary(sign: str) -> list[str]:
     result = f"{{0}} {sign} {{1}}"
     return [
-        *([] if sign == "*" else [f"{{0:int}} && {{1:literal}} -> {result}"]),
         f"{{0:int}} && {{1:int}} && {FITS.format(result)} -> r",
         f"{{0:float}} && {{1:real}} -> {result}",
         f"{{1:float}} && {{0:small}} -> {result}",
@@ -106,7 +105,7 @@ def divide(rt: Runtime, x: AnyNum, *more: AnyNum) -> Number:
     return result
 
 
-@builtin("inc inc'", {1: "{0:int} -> {0} + 1"})
+@builtin("inc inc'", {1: "{0:int} && " + FITS.format("{0} + 1") + " -> r"})
 def inc(rt: Runtime, x: AnyNum) -> Number:
     """x plus one.
     (inc 1) ; => 2
@@ -114,7 +113,7 @@ def inc(rt: Runtime, x: AnyNum) -> Number:
     return decimals.add(rt, x, 1) if type(x) is Decimal else sized(rt, x + 1)
 
 
-@builtin("dec dec'", {1: "{0:int} -> {0} - 1"})
+@builtin("dec dec'", {1: "{0:int} && " + FITS.format("{0} - 1") + " -> r"})
 def dec(rt: Runtime, x: AnyNum) -> Number:
     """x less one.
     (dec 1) ; => 0
@@ -122,7 +121,7 @@ def dec(rt: Runtime, x: AnyNum) -> Number:
     return decimals.subtract(rt, x, 1) if type(x) is Decimal else sized(rt, x - 1)
 
 
-@builtin("quot", {2: "{0:int} && {1:small} && {0} >= 0 && {1} > 0 -> {0} // {1}"})
+@builtin("quot", {2: "{0:small} && {1:small} && {0} >= 0 && {1} > 0 -> {0} // {1}"})
 def quot(rt: Runtime, x: AnyNum, y: AnyNum) -> Number:
     """Divide, cutting towards zero.
     (quot -7 2) ; => -3

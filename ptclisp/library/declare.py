@@ -81,7 +81,7 @@ def _members(rt: Runtime, value: Value) -> dict[Any, Value]:
 
 _AS_ITEMS = "if type({0}) is not list: {0} = items_of(rt, {0})\ncalls = len({0})"
 _CHARGE_ITEMS = "rt.charge(len({0}))"
-_CHARGE_TEXT = "if len({0}) > 256: rt.met_text(len({0})); rt.charge(len({0}) >> 4)"
+_CHARGE_TEXT = "if len({0}) > 40: rt.met_text(len({0})); rt.charge(len({0}) >> 4)"
 
 _UNLESS_PLAIN = "if type({0}) is not int and type({0}) is not float: "
 # For code that takes care of decimals, whose own operators it must not use.

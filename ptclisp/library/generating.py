@@ -39,7 +39,7 @@ def aligned(rt: Runtime, colls: tuple[Value, ...]) -> list[list[Value]]:
     return columns
 
 
-@builtin("range", {1: "{0:int} && {0} < 64 -> [*range(max({0}, 0))]"})
+@builtin("range", {1: "{0:int} && {0} < 32 -> [*range(max({0}, 0))]"})
 def range_(rt: Runtime, start: AnyNum, end: AnyNum, step: AnyNum = 1) -> Value:
     """The numbers from start, or 0, up to but not including end. With no end, it must be bounded by `take`.
     (range 1 10 4) ; => [1 5 9]

@@ -67,7 +67,7 @@ def _groups(rt: Runtime, match: Any) -> Value:
     """The matched text, or that and then each group's if the pattern has groups."""
     if match is None:
         return None
-    if len(match.string) > 256:
+    if (len(match.string) + 16) * match.re.groups > 1024 or len(match.string) > 256:
         rt.reserve(sum(end - start + 60 for start, end in match.regs))
     return [match[0], *match.groups()] if match.re.groups else match[0]
 
@@ -120,7 +120,10 @@ def extract_int(rt: Runtime, pattern: Value, s: Text, group: Index = 1, default:
     return default if number is None else number
 
 
-_QUICK_SPLIT = "{0:short} && type({1}) is Regex && {1}.literal && (r := {0}.split({1}.literal))[-1] -> r"
+_QUICK_SPLIT = (
+    "{0:short} && type({1}) is Regex && {1}.literal && (r := {0}.split({1}.literal))[-1]"
+    " -> rt.charge(len(r) + (len({0}) >> 4)) or r"
+)
 
 
 @builtin("str/split split", {2: _QUICK_SPLIT})
@@ -188,6 +191,8 @@ def _replaced(rt: Runtime, s: str, match: Value, replacement: Value, limit: int)
         if len(s) * len(replacement) > 256:
             length = len(s) + min(s.count(literal), limit) * len(replacement)
             rt.reserve_text(length, s.isascii() and replacement.isascii())
+        else:
+            rt.charge(len(s) * len(replacement) >> 4)
         return s.replace(literal, replacement, limit)
     if type(match) is str:
         raise wrong("a string as the replacement for a string", replacement)

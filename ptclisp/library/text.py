@@ -7,6 +7,7 @@ from ..access import items_of
 from ..errors import wrong
 from ..printer import as_text, exact, show
 from ..runtime import Runtime
+from ..shortcuts import NEW_TEXT
 from ..values import Keyword, Symbol, Value, keyword
 from .declare import END, Fn1, Index, Items, Subject, Text, UnreadText, builtin, documented
 
@@ -29,6 +30,8 @@ def joined(rt: Runtime, pieces: list[str], separator: str = "") -> str:
     length = sum(map(len, pieces)) + len(separator) * len(pieces)
     if length > 256:
         rt.reserve_text(length, separator.isascii() and all(map(str.isascii, pieces)))
+    else:
+        rt.charge(length >> 4)
     return separator.join(pieces)
 
 
@@ -42,7 +45,7 @@ def texts(rt: Runtime, values: list[Value], convert: Callable[[Runtime, Value], 
 def _concatenation(count: int) -> list[str]:
     tests = " && ".join(f"{{{index}:short}} or {{{index}:small}}" for index in range(count))
     fields = "".join("{{{" + str(index) + "}}}" for index in range(count))
-    return [f'{tests} -> f"{fields}"'] if count else []
+    return [f"{tests} -> " + NEW_TEXT.format(f'f"{fields}"')] if count else []
 
 
 @builtin("str", _concatenation)
@@ -107,7 +110,7 @@ def name(rt: Runtime, x: Value) -> str:
     if type(x) is not Keyword and type(x) is not Symbol:
         raise wrong("a keyword or a string", x)
     whole = x.name if type(x) is Keyword else str(x)
-    rt.charge(len(whole) >> 6)
+    rt.charge(len(whole) >> 4)
     return whole.partition("/")[2] or whole
 
 
@@ -119,7 +122,7 @@ def namespace(rt: Runtime, x: Value) -> Value:
     if type(x) is not Keyword and type(x) is not Symbol:
         raise wrong("a keyword", x)
     space, _, rest = (x.name if type(x) is Keyword else str(x)).partition("/")
-    rt.charge(len(space) + len(rest) >> 6)
+    rt.charge(len(space) + len(rest) >> 4)
     return space if rest else None
 
 
@@ -161,10 +164,13 @@ def char(rt: Runtime, code: Value) -> str:
     raise wrong("a character code", code)
 
 
-_CUT = "{0:short} && {1:int} && {1} >= 0"
+_CUTS = {
+    2: "{0:short} && {1:int} && {1} >= 0 -> " + NEW_TEXT.format("{0}[{1} :]"),
+    3: "{0:short} && {1:int} && {1} >= 0 && {2:int} && {2} >= 0 -> " + NEW_TEXT.format("{0}[{1} : {2}]"),
+}
 
 
-@builtin("subs", {2: _CUT + " -> {0}[{1} :]", 3: _CUT + " && {2:int} && {2} >= 0 -> {0}[{1} : {2}]"})
+@builtin("subs", _CUTS)
 def subs(rt: Runtime, s: UnreadText, start: Index, end: Index = END) -> str:
     """The characters from start up to end. An end past the text is its end.
     (subs "lantern" 0 4) ; => "lant"
@@ -199,6 +205,7 @@ def split_on(rt: Runtime, text: str, separator: str, limit: int) -> list[str]:
     if len(text) > 256:
         rt.reserve(len(text) + 64 * min(text.count(separator), limit if limit > 0 else END))
     parts = text.split(separator, min(limit, END) - 1 if limit > 0 else -1)
+    rt.charge(len(parts))
     return parts if limit or parts[-1] else without_empty_tail(parts)
 
 
@@ -213,7 +220,8 @@ def _changing(names: str, change: Callable[[str], str], doc: str, fast: str = ""
     def apply(rt: Runtime, s: Subject) -> str:
         return change(s)
 
-    builtin(names, {1: f"{{0:short}} -> {{0}}.{fast}"} if fast else None)(documented(apply, doc))
+    shortcuts = {1: "{0:short} -> " + NEW_TEXT.format("{0}." + fast)} if fast else None
+    builtin(names, shortcuts)(documented(apply, doc))
 
 
 _changing(

@@ -173,3 +173,42 @@ def test_every_builtin_ends_on_huge_deep_and_shared_arguments():
 def test_a_limit_is_a_positive_number(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         Limits(**bad)
+
+
+SMALL_VALUES = """
+(def wide (apply str (repeat 99 "😀,")))
+(def lines (apply str (repeat 80 "ab\\n")))
+(def large (reduce * (range 1 1400)))
+(def row (zipmap (range 31) (range)))
+"""
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        "(inc large)",
+        "(- large 1)",
+        "(quot large 3)",
+        "#{large}",
+        "(assoc row 0 i)",
+        "(str wide wide wide i)",
+        "(subs wide 1)",
+        "(str/upper-case wide)",
+        "(str/reverse wide)",
+        '(str/split (subs wide 0 197) #",")',
+        '(re-split #"," wide)',
+        "(str/split-lines lines)",
+        "(seq wide)",
+        '(re-find #"' + "(?=.(.*))" * 100 + '" wide)',
+    ],
+    ids=lambda made: made[:36],
+)
+def test_many_small_values_are_paid_for(made):
+    program = f"{SMALL_VALUES} (loop [i 0 kept []] (recur (inc i) (conj kept {made})))"
+    reason(program, memory_bytes=100_000, timeout_ms=120_000)
+    tracemalloc.start()
+    try:
+        assert reason(program, memory_bytes=4_000_000, timeout_ms=120_000) == "memory_exceeded"
+        assert tracemalloc.get_traced_memory()[1] < 12_000_000
+    finally:
+        tracemalloc.stop()
