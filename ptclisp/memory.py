@@ -59,6 +59,15 @@ def held_by(frame: FrameType | None) -> Iterator[Any]:
         frame = frame.f_back
 
 
+def _own_references() -> int:
+    """The references to a value that come of looking at it in a variable: two, but one from Python 3.14."""
+    item = object()
+    return sys.getrefcount(item)
+
+
+_OWN_REFERENCES = _own_references()
+
+
 def measure(roots: Iterable[Any], seen: set[int], check: Callable[[], None] = lambda: None) -> int:
     """The bytes reachable from `roots`, leaving out the objects in `seen` and adding to them."""
     total = steps = 0
@@ -72,8 +81,8 @@ def measure(roots: Iterable[Any], seen: set[int], check: Callable[[], None] = la
             kind = type(item)
             if kind in _LEAVES and (size := item.__sizeof__()) < _SMALL:
                 # Remembering every number and short string would take more memory than they do. Each
-                # holder pays its share instead; two of the references are this loop's.
-                total += size // (references(item) - 2 or 1)
+                # holder pays its share instead.
+                total += size // (references(item) - _OWN_REFERENCES or 1)
             elif id(item) not in seen:
                 if kind is list:
                     pending.append(item)
