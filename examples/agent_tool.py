@@ -1,4 +1,4 @@
-"""PTC-Lisp as one tool of a Pydantic AI agent. Usage: python agent_tool.py openai:gpt-5 "Who earns most?" """
+"""PTC-Lisp as one tool of a Pydantic AI agent. Usage: python agent_tool.py MODEL "Who earns most?" """
 
 import sys
 

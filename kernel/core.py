@@ -23,7 +23,7 @@ from .execution.routes import ROUTES
 from .execution.run import Run
 from .execution.session import KernelSession
 from .execution.workflow import RunResult, run_workflow
-from .limits import exceeded, resolve_limits
+from .limits import CATALOG, exceeded, resolve_limits
 from .providers import Installation, ProviderFactory, Selection
 from .providers.acquisition import Declared, Opened, acquire, connector_snapshot, declare, needed_for
 from .recording.interrupts import interruptible
@@ -53,7 +53,8 @@ class Kernel:
     of `Capability` objects or plain functions, or a dict of functions by name. `ceilings` are the most
     that the application's limits may ask for. `private_input` marks the input as private data, which
     forces the private event policy and which every selected provider must accept. `models` installs and
-    selects the host's own models by alias, each a function of the request or a list of scripted replies.
+    selects the host's own models by alias, each a selector such as "anthropic:claude-haiku-4-5", a Pydantic
+    AI model, a function of the request or a list of scripted replies.
     """
 
     def __init__(
@@ -77,9 +78,10 @@ class Kernel:
             raise KernelError("application", "schema_violation", 'The event policy is "normal" or "private".')
         selections = list(application.providers)
         if models:
-            from .providers.llm.sources import HostSource
+            from .providers.llm.host import HostSource
 
-            factories = {**factories, "llm_host": (own := HostSource(models))}
+            own = HostSource(models)
+            factories = {**own.factories, **factories}
             installations = {**installations, **own.installations}
             selected = {selection.name for selection in selections}
             selections += [Selection(alias, "workflow") for alias in models if alias not in selected]
@@ -190,7 +192,7 @@ class Kernel:
         if providers:
             with ExitStack() as cleanup:
                 with interruptible():
-                    opened, run.redact = acquire(providers, self.limits, run.deadline, cleanup)
+                    opened, run.redact = acquire(providers, self._provider_limits(), run.deadline, cleanup)
                 run.workflow = self.granted(run.workflow, opened)
                 run.missions = {name: self.granted(mission, opened) for name, mission in run.missions.items()}
                 snapshots = sorted(
@@ -209,6 +211,13 @@ class Kernel:
         if self.application.overrides:
             facts["component_overrides"] = list(self.application.overrides)
         return facts
+
+    def _provider_limits(self) -> dict[str, int]:
+        """Unless the application caps a reply, a model may pass the default cap, up to the ceiling."""
+        name = "llm_request_output_tokens"
+        if name in self.application.limits:
+            return self.limits
+        return {**self.limits, name: self.ceilings.get(name, CATALOG[name].ceiling)}
 
     def _serves(self, provider: Declared, mission: str | None) -> bool:
         name, environment, _ = provider.selection

@@ -16,7 +16,7 @@
    "max_transcript_chars" {:default 262144 :most 1000000}})
 
 (def ^:private common-options
-  ["model" "max_program_chars" "max_observation_chars" "max_transcript_chars"
+  ["model" "fallback" "max_program_chars" "max_observation_chars" "max_transcript_chars"
    "consolidate_at_turns_remaining"])
 
 (defn- refuse [option rule]
@@ -127,24 +127,16 @@
         (update :messages conj (user (paced state (str/join "\n\n" (remove nil? parts))))))))
 
 (defn- exchange
-  "The model's message and our answer. A provider insists that each tool call has a result, so only a
-  well-formed call is repeated to it; of any other reply, just the text is kept."
-  [{:keys [reply action notice]} answer]
-  (let [{content "content" calls "tool_calls"} reply
+  "The model's message, just as it came, and our answer. A provider insists that each tool call has a result."
+  [{:keys [reply notice earlier-answers]} answer]
+  (let [calls (get reply "tool_calls")
         answer (if notice (str notice "\n\n" answer) answer)
-        call (when (and (sequential? calls) (= 1 (count calls))) (first calls))]
-    (cond
-      (and (text? (get call "id"))
-           (or (= :tool-call (:kind action)) (= :program-too-large (:reason action))))
-      [{"role" "assistant" "content" content "tool_calls" calls}
-       {"role" "tool" "tool_call_id" (get call "id") "content" answer}]
-
-      (text? content)
-      [{"role" "assistant"
-        "content" (if (= :tool-call (:kind action)) content (subs content 0 (min 2000 (count content))))}
-       (user answer)]
-
-      :else [(user answer)])))
+        ids (when (sequential? calls) (map #(when (map? %) (get % "id")) calls))
+        answers (concat earlier-answers [answer] (repeat (count ids) "This call was not run."))]
+    (into [(llm/message reply)]
+          (if (and (seq ids) (every? text? ids))
+            (map (fn [id text] {"role" "tool" "tool_call_id" id "content" text}) ids answers)
+            [(user answer)]))))
 
 (defn- ask [{:keys [cfg prompt messages]}]
   (let [system (agent.prompt/render prompt)
@@ -153,9 +145,10 @@
             (not (text? system)) (host-failure :invalid-prompt "The prompt must render as text."))
         request (merge {"system" system "messages" messages}
                        (when-let [tool (agent.native/tool-schema)] {"tools" [tool]})
-                       (select-keys cfg ["model"]))
+                       (select-keys cfg ["model" "fallback"]))
+        said (assoc request "messages" (map #(dissoc % "provider_state") messages))
         limit (get cfg "max_transcript_chars")]
-    (when (> (count (json/generate-string request)) limit)
+    (when (> (count (json/generate-string said)) limit)
       (at-limit {:limit "max_transcript_chars" :limit-value limit}))
     (llm/request request)))
 
@@ -256,12 +249,22 @@
     (#{:busy :limit_exceeded} outcome) (host-failure :evaluation-unavailable (:message answer))
     :else answer))
 
+(defn- continued
+  "Go on to the reply's next program, if it has one and there is nothing that the model must see first."
+  [{:keys [action notice] :as state} evaluation]
+  (if (and (seq (:more action)) (not notice))
+    (-> state
+        (update :earlier-answers conj (observation state evaluation))
+        (update :action assoc :program (first (:more action)) :more (rest (:more action)))
+        (assoc :mid-turn? true))
+    (go-on state :evaluation-success (observation state evaluation))))
+
 (defn- evaluate [state program]
   (let [{:keys [outcome retryable?] :as evaluation} (admitted (kernel/eval-source (mission-of state) program))
         state (noting-failures state evaluation)]
     (case outcome
       :returned (returned state evaluation)
-      :continued (go-on state :evaluation-success (observation state evaluation))
+      :continued (continued state evaluation)
       :failed (if retryable?
                 (go-on state :capability-error (agent.feedback/capability-error evaluation))
                 (subject-failure state :model-program-failed (:value evaluation)))
@@ -287,21 +290,42 @@
                                   (when phased?
                                     {:phase phase :phase-turn phase-turn :mission (mission-of state)}))))
 
-(defn- take-turn [{:keys [cfg] :as state}]
+(defn- provider-failure [state error model]
+  (if (#{:exception :exit} (:reason error))
+    (provider-failed error) ; the host's own code crashed, which another model would only hide
+    (assoc state :outcome (merge {:status :provider-failure :error error} (when model {:model model})))))
+
+(defn- corrected
+  "A model may come back from one empty reply. After a second, more turns would only cost more."
+  [{:keys [action] :as state} previous model]
+  (tool/kernel-agent-protocol-error {})
+  (if (and (= :empty-reply (:reason action))
+           (or (= :empty-reply (:reason previous)) (and (last-phase? state) (not (may-go-on? state)))))
+    (provider-failure state
+                      {:status :error :kind :provider_error :reason :empty_reply :retryable? true :model model}
+                      model)
+    (go-on state :protocol-error (agent.feedback/protocol-error action))))
+
+(defn- staying-with
+  "Once the fallback has answered, it keeps the conversation, which now holds its own reasoning."
+  [cfg model]
+  (if (and model (= model (get cfg "fallback")))
+    (-> cfg (assoc "model" model) (dissoc "fallback"))
+    cfg))
+
+(defn- take-turn [{:keys [cfg] previous :action :as state}]
   (let [reply (ask state)
         {:keys [kind] :as action} (agent.native/normalize reply (get cfg "max_program_chars"))
-        state (assoc state :reply reply :action action :notice nil)
-        model (or (get reply "model") (get cfg "model"))]
+        model (or (get reply "model") (get cfg "model"))
+        state (assoc state
+                     :reply reply :action action :notice nil :earlier-answers []
+                     :cfg (staying-with cfg model))]
     (annotate state kind)
     (case kind
       :tool-call (act state (:program action))
-      :protocol-error (do (tool/kernel-agent-protocol-error {})
-                          (go-on state :protocol-error (agent.feedback/protocol-error action)))
+      :protocol-error (corrected state previous model)
       :model-output-truncated (at-limit {:limit "max_tokens" :model model})
-      (:provider-error :max-calls)
-      (if (#{:exception :exit} (:reason reply))
-        (provider-failed reply) ; the host's own code crashed, which another model would only hide
-        (assoc state :outcome (merge {:status :provider-failure :error reply} (when model {:model model}))))
+      (:provider-error :max-calls) (provider-failure state (or (:error action) reply) model)
       (host-failure :unknown-action kind))))
 
 ;;; Entries
@@ -310,7 +334,10 @@
 
 (defn- finished [plan task]
   (loop [state (begin-phase (assoc plan :turn 0 :messages [] :shown #{}) 0 task)]
-    (if (:outcome state) state (recur (take-turn state)))))
+    (cond
+      (:outcome state) state
+      (:mid-turn? state) (recur (act (dissoc state :mid-turn?) (:program (:action state))))
+      :else (recur (take-turn state)))))
 
 (defn- value-of [plan task]
   (let [{:keys [status kind value error]} (:outcome (finished plan task))]

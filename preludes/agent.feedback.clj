@@ -90,13 +90,13 @@
   (str "Nothing was run: "
        (case (:reason action)
          :missing-tool-call "your reply had no tool call. Text alone is not an answer; use (return ...)."
-         :multiple-tool-calls "your reply had several tool calls. Put all the work in one program."
+         :empty-reply "your reply was empty."
          :wrong-tool-name "that tool does not exist. The API is called from inside a program."
          :invalid-arguments "the arguments must be one object with the single string \"program\"."
          :empty-program "the program was empty."
          :program-too-large (str "the program was over " (:limit action) " characters. Split the work.")
          "the tool call was malformed.")
-       " Call run_ptc_lisp exactly once."))
+       " Call run_ptc_lisp with a program."))
 
 (defn result-contract
   "For a returned value that the result contract refuses."

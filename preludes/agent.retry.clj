@@ -9,7 +9,7 @@
 
 (defn backoff-ms
   "A delay that doubles each turn, from cfg's \"backoff_base_ms\" (100) up to its \"backoff_max_ms\" (5000).
-  Nothing in the language sleeps, so this is for a loop whose host can."
+  Nothing in the language sleeps, so this is for a loop whose host can. llm/request has its own waits."
   [turn cfg]
   (min (get cfg "backoff_max_ms" 5000)
        (* (get cfg "backoff_base_ms" 100) (bit-shift-left 1 (max 0 (min turn 30))))))

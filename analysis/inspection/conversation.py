@@ -43,6 +43,7 @@ class Conversation:
         self.exchanges: dict[str, Exchange] = {}
         self.programs: dict[str, list[Exchange]] = {}  # by source hash, one entry for each tool call
         self._answered: dict[bytes, Exchange | None] = {}  # by messages and reply; None for a tie
+        self._failed: dict[bytes, list[Exchange]] = {}  # by messages, until another attempt follows
 
     def ask(self, capability_id: str, sequence: int, arguments: dict[str, Any]) -> None:
         exchange = self.exchanges[capability_id] = Exchange(capability_id, sequence)
@@ -55,14 +56,21 @@ class Conversation:
                 exchange.parent, exchange.prefix = self._answered[exchange.digest], length
             exchange.digest = _extended(exchange.digest, message)
         exchange.ambiguous = exchange.prefix > 0 and exchange.parent is None
+        if "retry" in arguments and (failed := self._failed.get(exchange.digest)):
+            # Another attempt at the same messages follows the failed one, and adds nothing.
+            exchange.parent = failed.pop()
+            exchange.prefix = len(messages)
 
     def answer(self, capability_id: str, sequence: int, result: dict[str, Any]) -> int:
         """Returns how many programs the reply holds."""
-        exchange, reply = self.exchanges[capability_id], assistant_message(result)
+        exchange = self.exchanges[capability_id]
+        reply = assistant_message(result)
         exchange.response = sequence
         if not exchange.ambiguous:
             key = _extended(exchange.digest, reply)
             self._answered[key] = None if key in self._answered else exchange
+            if result.get("status") == "error":
+                self._failed.setdefault(exchange.digest, []).append(exchange)
         programs = list(_programs(reply))
         for program in programs:
             self.programs.setdefault(hashlib.sha256(program.encode()).hexdigest(), []).append(exchange)
@@ -121,7 +129,10 @@ def match_sources(responses: Sequence[int], evaluations: Sequence[int]) -> list[
 def _extended(digest: bytes, message: Any) -> bytes:
     """The digest of a list of messages with one more at its end."""
     if type(message) is dict and message.get("role") == "assistant":
-        calls, content = message.get("tool_calls"), message.get("content")
+        # The provider's own record of its reasoning is no part of what was said.
+        message = {key: value for key, value in message.items() if key != "provider_state"}
+        calls = message.get("tool_calls")
+        content = message.get("content")
         if (
             type(calls) is list
             and calls

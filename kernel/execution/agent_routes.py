@@ -50,6 +50,13 @@ _PROVIDER_FAILURES = {
     "tool_calling_unsupported": ("llm_tool_calling_unsupported", "It cannot call tools. Install another."),
     "invalid_request": ("llm_request_invalid", "The request was refused as invalid."),
     "usage_unavailable": ("llm_usage_unavailable", "It did not report the usage that its host promised."),
+    "refused": ("llm_refused", "The model, or its provider's filter, declined the task. Reword it."),
+    "empty_reply": ("llm_empty_reply", "It replied with nothing. Try again, or try another model."),
+    "context_exceeded": (
+        "llm_context_exceeded",
+        "The conversation no longer fits the model's context. Lower max_observation_chars or max_turns, "
+        "or use a model with a longer one.",
+    ),
     "denied": ("llm_access_denied", "The account may not use this model."),
     **dict.fromkeys(
         ("timeout", "provider_timeout", "llm_request_timeout"), ("llm_timeout", "It did not answer in time.")

@@ -180,23 +180,22 @@ def test_pacing_tightens_as_turns_run_out(agent):
 
 
 CALL = calling("1")["tool_calls"][0]
+ANSWERED = ["assistant", "tool"]
 
 
 @pytest.mark.parametrize(
     ("reply", "advice", "roles"),
     [
         ({"content": "It is 3." * 999}, "no tool call", ["assistant", "user"]),
-        ({"content": None, "tool_calls": []}, "no tool call", ["user"]),
-        ({"content": "", "tool_calls": [CALL, CALL]}, "several tool calls", ["user"]),
-        ({"tool_calls": [CALL | {"name": "lookup"}]}, "does not exist", ["user"]),
-        ({"tool_calls": [CALL | {"id": ""}]}, "malformed", ["user"]),
-        ({"tool_calls": [7]}, "malformed", ["user"]),
-        ({"tool_calls": "run"}, "malformed", ["user"]),
-        ({"tool_calls": [CALL | {"args": {}, "args_error": "invalid_json"}]}, "single string", ["user"]),
-        ({"tool_calls": [CALL | {"args": {"program": "1", "why": "x"}}]}, "single string", ["user"]),
-        ({"tool_calls": [CALL | {"args": {"program": 1}}]}, "single string", ["user"]),
-        (calling(" \n"), "was empty", ["user"]),
-        (calling("1" * 21), "over 20 characters", ["assistant", "tool"]),
+        ({"content": None, "tool_calls": []}, "reply was empty", ["assistant", "user"]),
+        ({"tool_calls": [CALL | {"name": "lookup"}]}, "does not exist", ANSWERED),
+        ({"tool_calls": [7]}, "malformed", ["assistant", "user"]),
+        ({"tool_calls": "run"}, "malformed", ["assistant", "user"]),
+        ({"tool_calls": [CALL | {"args": {}, "args_error": "invalid_json"}]}, "single string", ANSWERED),
+        ({"tool_calls": [CALL | {"args": {"program": "1", "why": "x"}}]}, "single string", ANSWERED),
+        ({"tool_calls": [CALL | {"args": {"program": 1}}]}, "single string", ANSWERED),
+        (calling(" \n"), "was empty", ANSWERED),
+        (calling("1" * 21), "over 20 characters", ANSWERED),
     ],
 )
 def test_a_reply_without_a_usable_program_is_corrected(agent, reply, advice, roles):
@@ -205,7 +204,7 @@ def test_a_reply_without_a_usable_program_is_corrected(agent, reply, advice, rol
     assert done.value == 1
     assert [message["role"] for message in added] == roles
     assert advice in added[-1]["content"]
-    assert len(added[0]["content"] or "") <= 2000
+    assert added[0] == {"role": "assistant", **reply}
     assert done.actions[0]["kind"] == "protocol-error"
     usage = done.stopped["usage"]
     assert (usage["agent_protocol_errors"], usage["protocol_errors"], usage["subordinate_evaluations"]) == (

@@ -1,19 +1,34 @@
-"""A loopback server that answers in the wire formats of OpenAI, Anthropic and Google.
+"""A loopback server that answers in the wire formats of OpenAI, Anthropic and Google, and keeps their rules.
 
-Each request takes the next of `replies`: a dict of `text`, `call` (name, arguments as text), `usage`
-(input, output, cached; None for none), `cost`, `cut`, `status` with `message`, `raw`, `stall` or `drop`.
+Each request that breaks no rule takes the next of `replies`, a dict of:
+
+- `text`; `call` (name, arguments as text) or several `calls`; `thought`; `cut`; `refuse`
+- `usage` (input, output, cached; None for none) and `cost`
+- `edit`, a function that changes the finished document
+- `status`, with `message`, `code` and `headers`; or `raw`, `stall` or `drop`
 """
 
+import base64
 import json
 import threading
+from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
 from typing import NamedTuple
+
+import provider_rules
 
 
 class Seen(NamedTuple):
     path: str
     headers: dict
     body: dict
+
+
+class Call(NamedTuple):
+    id: str
+    name: str
+    arguments: str
 
 
 class ModelServer(ThreadingHTTPServer):
@@ -23,8 +38,13 @@ class ModelServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.replies, self.seen = [], []
-        self.hung_up, self.closed = threading.Event(), threading.Event()
+        self.replies = []
+        self.seen = []
+        self.complaints = []
+        self.hung_up = threading.Event()
+        self.closed = threading.Event()
+        self.given = {part: [] for part in _FORMATS}
+        self.call_numbers = count(1)
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def __exit__(self, *details):
@@ -37,15 +57,18 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
+        server = self.server
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        self.server.seen.append(Seen(self.path, {k.lower(): v for k, v in self.headers.items()}, body))
-        reply = {
-            "usage": (100, 7, 0),
-            **(self.server.replies.pop(0) if self.server.replies else {"text": "ok"}),
-        }
+        server.seen.append(Seen(self.path, {k.lower(): v for k, v in self.headers.items()}, body))
+        part = next(part for part in _FORMATS if part in self.path)
+        if complaint := _FORMATS[part].rules(body, server.given[part]):
+            server.complaints.append(complaint)
+            reply = {"status": 400, "message": complaint}
+        else:
+            reply = {"usage": (100, 7, 0), **(server.replies.pop(0) if server.replies else {"text": "ok"})}
         if reply.get("stall"):
             self.rfile.read(1)
-            self.server.hung_up.set()
+            server.hung_up.set()
         if reply.get("stall") or reply.get("drop"):
             self.close_connection = True
             return
@@ -56,15 +79,19 @@ class _Handler(BaseHTTPRequestHandler):
                 "type": "error",
                 "code": reply.get("code", status),
             }
-            document = {"type": "error", "error": error}
+            document = {"type": "error", "error": error | reply.get("error", {})}
         else:
-            write = next(write for part, write in _FORMATS.items() if part in self.path)
-            document = write(reply, body.get("model", "gemini"))
+            asked = [reply["call"]] if "call" in reply else reply.get("calls", [])
+            calls = [Call(f"call_{next(server.call_numbers)}", *call) for call in asked]
+            document = _FORMATS[part].write(reply, calls, body, server.given[part])
+            if "edit" in reply:
+                reply["edit"](document)
         data = reply.get("raw", json.dumps(document)).encode()
         self.send_response(status)
         self.send_header("content-type", "text/html" if "raw" in reply else "application/json")
         self.send_header("content-length", str(len(data)))
-        self.send_header("retry-after", "0")
+        for name, value in reply.get("headers", {"retry-after-ms": "1"}).items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data)
 
@@ -76,12 +103,30 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def _chat(reply, model):
+def signature(thought):
+    return base64.b64encode(b"\xff\xfe" + thought.encode()).decode()
+
+
+def _chat(reply, calls, body, given):
+    model = body["model"]
     message = {"role": "assistant", "content": reply.get("text")}
-    if call := reply.get("call"):
-        function = {"name": call[0], "arguments": call[1]}
-        message["tool_calls"] = [{"id": "call_1", "type": "function", "function": function}]
-    reason = "length" if reply.get("cut") else "tool_calls" if call else "stop"
+    if calls:
+        message["tool_calls"] = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            for call in calls
+        ]
+    if thought := reply.get("thought"):
+        if model.startswith("gemini"):
+            message["tool_calls"][0]["extra_content"] = {"google": {"thought_signature": signature(thought)}}
+        elif model.startswith("anthropic/"):
+            detail = {"type": "reasoning.text", "text": thought, "signature": signature(thought)}
+            message["reasoning_details"] = [{**detail, "format": "anthropic-claude-v1", "index": 0}]
+        else:
+            message["reasoning" if "gpt-oss" in model else "reasoning_content"] = thought
+    if "refuse" in reply:
+        message["refusal"] = reply["refuse"]
+    given.append(message)
+    reason = "length" if reply.get("cut") else "tool_calls" if calls else "stop"
     choice = {"index": 0, "message": message, "finish_reason": reason, "native_finish_reason": reason}
     document = {"id": "c1", "object": "chat.completion", "created": 1, "model": model, "provider": "Loopback"}
     if reply["usage"]:
@@ -96,16 +141,26 @@ def _chat(reply, model):
     return {**document, "choices": [choice]}
 
 
-def _responses(reply, model):
+def _responses(reply, calls, body, given):
     output = []
+    if thought := reply.get("thought"):
+        sealed = signature(thought) if "reasoning.encrypted_content" in body.get("include", []) else None
+        summary = [{"type": "summary_text", "text": thought}]
+        item = {"type": "reasoning", "id": f"rs_{len(given)}", "summary": summary}
+        output.append({**item, "encrypted_content": sealed})
+    content = []
     if "text" in reply:
-        content = [{"type": "output_text", "text": reply["text"], "annotations": []}]
-        output.append({"type": "message", "id": "m1", "role": "assistant", "content": content})
-    if call := reply.get("call"):
-        output.append(
-            {"type": "function_call", "id": "f1", "call_id": "call_1", "name": call[0], "arguments": call[1]}
-        )
-    document = {"id": "r1", "object": "response", "created_at": 1, "model": model, "status": "completed"}
+        content.append({"type": "output_text", "text": reply["text"], "annotations": []})
+    if "refuse" in reply:
+        content.append({"type": "refusal", "refusal": reply["refuse"]})
+    if content:
+        output.append({"type": "message", "id": f"msg_{len(given)}", "role": "assistant", "content": content})
+    for call in calls:
+        item = {"type": "function_call", "id": f"fc_{call.id}", "call_id": call.id}
+        output.append({**item, "name": call.name, "arguments": call.arguments})
+    given.append(output)
+    document = {"id": "r1", "object": "response", "created_at": 1, "model": body["model"]}
+    document["status"] = "completed"
     if reply.get("cut"):
         document |= {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
     if reply["usage"]:
@@ -120,12 +175,20 @@ def _responses(reply, model):
     return {**document, "output": output}
 
 
-def _anthropic(reply, model):
-    content = [{"type": "text", "text": reply["text"]}] if "text" in reply else []
-    if call := reply.get("call"):
-        content.append({"type": "tool_use", "id": "call_1", "name": call[0], "input": json.loads(call[1])})
-    reason = "max_tokens" if reply.get("cut") else "tool_use" if call else "end_turn"
-    document = {"id": "m1", "type": "message", "role": "assistant", "model": model, "stop_reason": reason}
+def _anthropic(reply, calls, body, given):
+    content = []
+    if thought := reply.get("thought"):
+        content.append({"type": "thinking", "thinking": thought, "signature": signature(thought)})
+    if "text" in reply:
+        content.append({"type": "text", "text": reply["text"]})
+    for call in calls:
+        content.append(
+            {"type": "tool_use", "id": call.id, "name": call.name, "input": json.loads(call.arguments)}
+        )
+    given.append(content)
+    reason = "max_tokens" if reply.get("cut") else "tool_use" if calls else "end_turn"
+    document = {"id": "m1", "type": "message", "role": "assistant", "model": body["model"]}
+    document["stop_reason"] = "refusal" if "refuse" in reply else reason
     if reply["usage"]:
         read, written, cached = reply["usage"]  # here alone, the cached tokens are not among the input's
         counts = {"input_tokens": read - cached, "output_tokens": written, "cache_read_input_tokens": cached}
@@ -133,11 +196,16 @@ def _anthropic(reply, model):
     return {**document, "content": content}
 
 
-def _google(reply, model):
+def _google(reply, calls, body, given):
     parts = [{"text": reply["text"]}] if "text" in reply else []
-    if call := reply.get("call"):
-        parts.append({"functionCall": {"id": "call_1", "name": call[0], "args": json.loads(call[1])}})
-    reason = "MAX_TOKENS" if reply.get("cut") else "STOP"
+    for call in calls:
+        parts.append({"functionCall": {"id": call.id, "name": call.name, "args": json.loads(call.arguments)}})
+    if thought := reply.get("thought"):
+        if parts:
+            parts[-len(calls)]["thoughtSignature"] = signature(thought)  # the first call, or else the text
+        parts.insert(0, {"text": thought, "thought": True})
+    given.append(parts)
+    reason = "SAFETY" if "refuse" in reply else "MAX_TOKENS" if reply.get("cut") else "STOP"
     document = {"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": reason}]}
     if reply["usage"]:
         read, written, cached = reply["usage"]
@@ -147,12 +215,17 @@ def _google(reply, model):
             "cachedContentTokenCount": cached,
         }
         document["usageMetadata"] = counts
-    return {**document, "modelVersion": model}
+    return {**document, "modelVersion": "gemini"}
+
+
+class _Format(NamedTuple):
+    write: Callable
+    rules: Callable
 
 
 _FORMATS = {
-    "/chat/completions": _chat,
-    "/responses": _responses,
-    "/messages": _anthropic,
-    ":generateContent": _google,
+    "/chat/completions": _Format(_chat, provider_rules.chat),
+    "/responses": _Format(_responses, provider_rules.responses),
+    "/messages": _Format(_anthropic, provider_rules.anthropic),
+    ":generateContent": _Format(_google, provider_rules.google),
 }

@@ -13,8 +13,10 @@ from ...capability import CapabilityError
 from ...documents.files import read_text
 from ...errors import KernelError
 from ...recording.vocabulary import digest
-from ...schemas import A_DIGEST, FLAG, Schema, closed, pointer
+from ...schemas import A_DIGEST, FLAG, Schema, closed, integer, pointer
+from ...usage import MAX_COUNT
 from .model import TOKENS, Model, OutputLimit, stated_cost
+from .retries import RETRY
 
 if TYPE_CHECKING:
     from ...execution.dispatch import Call
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 _WORD = {"type": "string", "minLength": 1, "maxLength": 256}
 _RESPONSE = {
     "type": "object",
-    "properties": {"tokens": TOKENS},
+    "properties": {"tokens": TOKENS, "retry": RETRY, "retry_after_ms": integer(0, MAX_COUNT)},
     "if": {"properties": {"status": {"const": "error"}}, "required": ["status"]},
     "then": {"properties": {"kind": _WORD, "reason": _WORD}, "required": ["reason"]},
 }
@@ -43,7 +45,7 @@ class Fixtures(Model):
     """Each response is served once. One that a live run recorded was paid for then, and now costs nothing."""
 
     def __init__(self, path: Path, ceilings: Mapping[str, int]) -> None:
-        self._path, self._lock = path, threading.Lock()
+        self._lock = threading.Lock()
         self._responses: dict[str, deque[dict[str, Any]]] = {}
         self._recorded: set[str] = set()
         self._dearest = 0
@@ -75,10 +77,13 @@ class Fixtures(Model):
         call.prepaid = key in self._recorded
         call.cost_basis = None if call.prepaid else "a written fixture"
         if response.get("status") == "error":
-            billed = {"tokens": response["tokens"]} if "tokens" in response else {}
-            kind, retryable = response.get("kind", "provider_error"), response.get("retryable?") is True
+            kept = {
+                name: response[name] for name in ("tokens", "retry", "retry_after_ms") if name in response
+            }
+            kind = response.get("kind", "provider_error")
+            retryable = response.get("retryable?") is True
             details = response.get("details")
-            raise CapabilityError(response["reason"], details, kind=kind, retryable=retryable, **billed)
+            raise CapabilityError(response["reason"], details, kind=kind, retryable=retryable, **kept)
         return response
 
     def most_cost(self, input: int, output: int) -> int:
@@ -94,7 +99,8 @@ class Fixtures(Model):
             return f"is refused: {pointer(fault.path) or 'it'} {fault.problem}"
         if ("response" in entry) == ("responses" in entry):
             return 'must have exactly one of "response" and "responses".'
-        key, responses = entry["request_hash"], entry.get("responses") or [entry["response"]]
+        key = entry["request_hash"]
+        responses = entry.get("responses") or [entry["response"]]
         if key in self._responses:
             return 'repeats a request_hash. List the replies to one request in one line\'s "responses".'
         if len(self._responses) == ceilings.get("max_entries"):

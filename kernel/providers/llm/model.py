@@ -11,16 +11,19 @@ if TYPE_CHECKING:
     from ...execution.dispatch import Call
 
 FINISH_REASONS = ("stop", "length", "tool_calls", "content_filter", "error")
-RETRYABLE = ("timeout", "unavailable", "rate_limited", "transport_error")
-PERMANENT = (
+RETRYABLE = ("timeout", "unavailable", "rate_limited", "transport_error", "empty_reply")
+_REFUSED_FOR_GOOD = (
     "authentication_failed",
     "payment_required",
     "denied",
     "not_found",
     "invalid_request",
-    "invalid_result",
+    "context_exceeded",
     "tool_calling_unsupported",
 )
+PERMANENT = (*_REFUSED_FOR_GOOD, "invalid_result")
+REJECTED = (*_REFUSED_FOR_GOOD, "rate_limited")
+"""A request that fails for one of these reasons was turned away, and no model worked on it."""
 
 _COUNT = integer(0, MAX_COUNT)
 _DOLLARS = {"type": "number", "minimum": 0, "maximum": 1_000_000}
@@ -53,6 +56,12 @@ class Model:
 
     max_tokens: int | None = None
     """The installation's own cap on a reply."""
+
+    thinking_tokens = 0
+    """The room that a reply needs if the model thinks first. It raises the default cap, and no other."""
+
+    max_retries = 0
+    """How often a passing failure is tried again."""
 
     structured = True
     """Whether a request may have a `schema`."""
@@ -99,7 +108,8 @@ class FunctionModel(Model):
     ) -> None:
         if prices is not None and (faults := Schema(PRICES).faults(dict(prices))):
             raise ValueError(f"prices{pointer(faults[0].path)} {faults[0].problem}")
-        self._function, self._prices = function, None if prices is None else Prices(**prices)
+        self._function = function
+        self._prices = None if prices is None else Prices(**prices)
 
     def complete(self, request: dict[str, Any], limit: OutputLimit, call: "Call") -> Any:
         reply = self._function(request)

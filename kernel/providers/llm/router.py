@@ -1,6 +1,6 @@
 """`llm-request`: choose an alias, take its quota, reserve its budget, and account for the reply."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from time import monotonic
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,7 +13,8 @@ from ...execution.budget import COST, TOKENS, Reservation
 from ...execution.dispatch import copy_result, model_usage
 from ...schemas import Schema, closed
 from ...usage import MODEL_CAPABILITY, TOKEN_KEYS, read_usage, usd
-from .model import FINISH_REASONS, Model, OutputLimit
+from .model import FINISH_REASONS, REJECTED, Model, OutputLimit
+from .retries import RETRY, Attempt
 from .structured import requested_schema, structured_reply
 
 if TYPE_CHECKING:
@@ -33,32 +34,44 @@ _REQUEST = closed(
         "schema": {"type": "object"},
         "cache": {"type": "boolean"},
         "model": {"description": "the alias of a selected model"},
+        "fallback": {"description": "the alias of a model that llm/request asks if this one fails"},
+        "retry": RETRY,
     }
 )
 # A token covers at least one byte, and a message's JSON is longer than its frame in a chat template.
 # What remains is the text that a provider adds of its own, most of it to explain tools.
-_PREAMBLE_TOKENS, _TOOL_PREAMBLE_TOKENS = 128, 1_024
+_PREAMBLE_TOKENS = 128
+_TOOL_PREAMBLE_TOKENS = 1_024
 
 
 class Route(NamedTuple):
-    """One selected alias. The last four fields are the selection's config."""
+    """One selected alias. The last four fields are the selection's config.
+
+    `most_output` is the application's cap on a reply, or the host's ceiling if it asks for none.
+    """
 
     alias: str
     revision: str
     model: Model
     timeout_ms: int | None
+    most_output: int
     default: bool
     max_calls: int
     max_request_bytes: int
     max_response_bytes: int
 
-    def output_limit(self, limits: Mapping[str, int]) -> OutputLimit:
-        caps = {
-            "application_limit": limits["llm_request_output_tokens"],
-            "installation_param": self.model.max_tokens,
-        }
-        value = min(filter(None, caps.values()))
-        return OutputLimit(value, tuple(binding for binding, cap in caps.items() if cap == value))
+    def output_limits(self, usual: int) -> Iterator[OutputLimit]:
+        """The cap on a reply, and then any lower ones that may do under a tight budget."""
+        if self.model.max_tokens:
+            caps = {"application_limit": self.most_output, "installation_param": self.model.max_tokens}
+            value = min(caps.values())
+            yield OutputLimit(value, tuple(binding for binding, cap in caps.items() if cap == value))
+            return
+        value = min(self.model.thinking_tokens, self.most_output)
+        while value > usual:
+            yield OutputLimit(value, ("application_limit",))
+            value //= 2
+        yield OutputLimit(usual, ("application_limit",))
 
 
 class Admission(NamedTuple):
@@ -66,6 +79,8 @@ class Admission(NamedTuple):
     limit: OutputLimit
     reservation: Reservation
     schema: Schema | None
+    attempt: Attempt
+    caller_deadline: float
 
 
 class Router(Capability):
@@ -81,7 +96,10 @@ class Router(Capability):
         return Router(*self.routes.values(), *other.routes.values())
 
     def admit(self, call: "Call") -> None:
-        route, run = self._choose(call.arguments), call.run
+        run = call.run
+        route = self._choose(call.arguments)
+        if "fallback" in call.arguments:  # now, so that a slip is not first found in an outage
+            self._choose({"model": call.arguments["fallback"]})
         call.error_facts["model"] = route.alias
         size = len(encode(call.arguments))
         if size > route.max_request_bytes:
@@ -90,26 +108,35 @@ class Router(Capability):
                 f"{route.max_request_bytes}. Send less, or raise it in the installation's ceilings."
             )
             raise CapabilityError("invalid_request", message, model=route.alias)
-        limit, schema = route.output_limit(run.limits), requested_schema(call.arguments, route.model)
+        schema = requested_schema(call.arguments, route.model)
+        explained = call.arguments.get("tools") or schema
+        input = size + (_TOOL_PREAMBLE_TOKENS if explained else _PREAMBLE_TOKENS)
+        limit = self._output_limit(call, route, input)
         self._take_call(call, route)
         try:
-            reservation = self._reserve(call, route, size, limit)
+            reservation = self._reserve(call, route, input, limit)
         except BaseException:
             self._return_call(call, route)
             raise
-        call.admission = Admission(route, limit, reservation, schema)
+        attempt = Attempt.of(call.arguments)
+        call.admission = Admission(route, limit, reservation, schema, attempt, call.deadline)
         call.facts |= {"alias": route.alias, "installation_revision": route.revision}
         timeout_ms = min(filter(None, (run.limits["llm_request_timeout_ms"], route.timeout_ms)))
-        if (deadline := monotonic() + timeout_ms / 1000) < call.deadline:
-            call.deadline, call.timeout_reason = deadline, "llm_request_timeout"
+        deadline = monotonic() + (attempt.wait_ms + timeout_ms) / 1000
+        if deadline < call.deadline:
+            call.deadline = deadline
+            call.timeout_reason = "llm_request_timeout"
 
     def invoke(self, call: "Call") -> Any:
-        route, limit, _, schema = call.admission
-        reply = route.model.complete(call.arguments, limit, call)
+        route = call.admission.route
+        schema = call.admission.schema
+        reply = self._ask(call)
         if type(reply) is not dict:
             message = f"The model {route.alias} must reply with a map, such as {{'content': 'text'}}."
             raise CapabilityError("invalid_provider_return", message, kind="invalid_result")
         reply = {**reply, "model": route.alias}
+        if type(reply.get("tool_calls")) is list:
+            reply["tool_calls"] = _with_ids(reply["tool_calls"], len(call.arguments.get("messages", ())))
         reported = reply.pop("tokens", None)
         tokens: dict[str, Any] = read_usage(reported) or {}
         if reported and not tokens:
@@ -136,7 +163,8 @@ class Router(Capability):
         return reply
 
     def settle(self, call: "Call", envelope: dict[str, Any]) -> dict[str, Any]:
-        route, _, reservation, _ = call.admission
+        route = call.admission.route
+        reservation = call.admission.reservation
         if not call.id:  # refused before it started
             self._return_call(call, route)
         facts = model_usage(call, envelope)
@@ -151,6 +179,42 @@ class Router(Capability):
             ending["output_limit"] = limit
         return ending
 
+    def _ask(self, call: "Call") -> Any:
+        admission: Admission = call.admission
+        model = admission.route.model
+        if admission.attempt.wait_ms and model.max_retries:  # a recorded reply has no reason to wait
+            from asyncio import sleep
+
+            call.dispatched = False
+            call.wait(sleep(admission.attempt.wait_ms / 1000))
+            call.dispatched = True
+        try:
+            return model.complete(call.arguments, admission.limit, call)
+        except CapabilityError as error:
+            if error.reason in REJECTED and "tokens" not in error.extra:
+                call.dispatched = False
+            seconds_left = admission.caller_deadline - monotonic()
+            if following := admission.attempt.following(error, model.max_retries, seconds_left):
+                error.extra["retry"] = following._asdict()
+            raise
+
+    def _output_limit(self, call: "Call", route: Route, input: int) -> OutputLimit:
+        """The highest cap that the budgets have room for, or else the lowest."""
+        if (asked := route.model.max_tokens) and asked > route.most_output:
+            call.run.warn(
+                "model_output_capped",
+                route.alias,
+                f"The max_tokens of {route.alias} is {asked}, and llm_request_output_tokens allows only "
+                f"{route.most_output}, which is what is sent. Raise that limit, or lower max_tokens.",
+            )
+        *higher, lowest = route.output_limits(call.run.limits["llm_request_output_tokens"])
+        ledgers = call.run.budget.ledgers
+        for limit in higher:
+            wanted = self._worst_case(call, route, input, limit)
+            if all(ledger.charged + wanted[name] <= ledger.limit for name, ledger in ledgers.items()):
+                return limit
+        return lowest
+
     def _choose(self, request: Mapping[str, Any]) -> Route:
         routes = self.routes
         if "model" not in request:
@@ -160,7 +224,8 @@ class Router(Capability):
             reason = "model_alias_required"
             problem = 'Several models are selected. Give "model", or select one with "default": true.'
         elif type(alias := request["model"]) is not str:
-            reason, problem = "invalid_model_alias", '"model" must be the alias of a model, as a string.'
+            reason = "invalid_model_alias"
+            problem = '"model" must be the alias of a model, as a string.'
         elif alias in routes:
             return routes[alias]
         else:
@@ -170,7 +235,8 @@ class Router(Capability):
         raise CapabilityError(reason, message, kind="protocol_error")
 
     def _take_call(self, call: "Call", route: Route) -> None:
-        run, quota = call.run, ("max_calls", route.alias)
+        run = call.run
+        quota = ("max_calls", route.alias)
         with run.lock:
             shared = run.limits["workflow_capability_calls_per_name"]
             if run.spent[quota] < route.max_calls or route.max_calls >= shared:
@@ -187,28 +253,39 @@ class Router(Capability):
         with call.run.lock:
             call.run.spent["max_calls", route.alias] -= 1
 
-    def _reserve(self, call: "Call", route: Route, size: int, limit: OutputLimit) -> Reservation:
-        budget, alias = call.run.budget, route.alias
-        explained = call.arguments.get("tools") or "schema" in call.arguments
-        input = size + (_TOOL_PREAMBLE_TOKENS if explained else _PREAMBLE_TOKENS)
+    def _worst_case(self, call: "Call", route: Route, input: int, limit: OutputLimit) -> Reservation:
+        alias = route.alias
         wanted = {TOKENS: input + limit.value}
-        if COST in budget.ledgers:
+        if COST in call.run.budget.ledgers:
             if (cost := route.model.most_cost(input, limit.value)) is None:
                 message = f"{COST} is set, and the price of {alias} is unknown. Give the model its prices."
                 reason = "reservation_attestation_unavailable"
                 raise CapabilityError(reason, message, kind="capability_unavailable", model=alias)
             wanted[COST] = cost
-        if (refusal := budget.reserve(wanted, call.deadline, call.require_open)) is None:
+        return wanted
+
+    def _reserve(self, call: "Call", route: Route, input: int, limit: OutputLimit) -> Reservation:
+        wanted = self._worst_case(call, route, input, limit)
+        if (refusal := call.run.budget.reserve(wanted, call.deadline, call.require_open)) is None:
             return wanted
         name, remaining = refusal
-        unit, ceiling = "tokens" if name == TOKENS else "µUSD", call.run.limits[name]
+        unit = "tokens" if name == TOKENS else "µUSD"
+        ceiling = call.run.limits[name]
         message = (
             f"The call must reserve {wanted[name]} {unit}, and {name} ({ceiling}) has {remaining} left. "
             f"It reserves its worst case, {input} tokens in and {limit.value} out, and pays for its use. "
             f'Lower "limits.llm_request_output_tokens", send less, or raise "limits.{name}".'
         )
-        details = {"limit": name, "limit_value": ceiling, "alias": alias}
+        details = {"limit": name, "limit_value": ceiling, "alias": route.alias}
         raise _over_limit(call, name, details, message, requested=wanted[name], remaining=remaining)
+
+
+def _with_ids(calls: list[Any], place: int) -> list[Any]:
+    """A result names its call by id, so a call with none is given one from its place in the conversation."""
+    return [
+        {**call, "id": f"call_{place}_{index}"} if type(call) is dict and not call.get("id") else call
+        for index, call in enumerate(calls)
+    ]
 
 
 def _over_limit(

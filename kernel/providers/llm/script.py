@@ -24,6 +24,7 @@ _REPLY = closed(
     {
         "when": _TEXT,
         "content": {"type": ["string", "null"]},
+        "reasoning": _TEXT,
         "program": _TEXT,
         "tool_calls": {"type": "array", "items": {"type": "object"}},
         "finish_reason": {"enum": list(FINISH_REASONS)},
@@ -39,8 +40,10 @@ class Script(Model):
 
     def __init__(self, replies: Sequence[dict[str, Any]]) -> None:
         self.digest = digest(encode(replies))
-        self._unused, self._lock = dict(enumerate(replies, 1)), threading.Lock()
-        self._count, self._dearest = len(replies), max(map(stated_cost, replies), default=0)
+        self._unused = dict(enumerate(replies, 1))
+        self._lock = threading.Lock()
+        self._count = len(replies)
+        self._dearest = max(map(stated_cost, replies), default=0)
 
     def complete(self, request: dict[str, Any], limit: OutputLimit, call: "Call") -> Any:
         texts = [str(message.get("content") or "") for message in request.get("messages", ())]

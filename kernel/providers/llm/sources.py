@@ -1,6 +1,5 @@
 """The sources of models, as a host installs them. Each loads its own code only when it is used."""
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
@@ -8,10 +7,9 @@ from typing import TYPE_CHECKING, Any
 from ...documents.files import MAX_BYTES, PATH
 from ...errors import KernelError
 from ...limits import CATALOG
-from ...recording.vocabulary import NAME
 from ...schemas import FLAG, closed, integer
 from .. import Installation, Provider, ProviderFactory, Request, Selection
-from .model import FunctionModel, Model
+from .model import Model
 
 if TYPE_CHECKING:
     from .fixtures import Fixtures
@@ -60,10 +58,14 @@ class ModelSource(ProviderFactory):
     def open(self, request: Request) -> Iterator[Provider]:
         from .router import Route, Router
 
-        installation, selection = request.installation, request.selection
+        installation = request.installation
+        selection = request.selection
         timeout_ms = installation.settings.get("ceilings", {}).get("request_timeout_ms")
         with self.model(request) as (model, identity):
-            route = Route(selection.name, installation.revision, model, timeout_ms, **selection.config)
+            most_output = request.limits["llm_request_output_tokens"]
+            route = Route(
+                selection.name, installation.revision, model, timeout_ms, most_output, **selection.config
+            )
             yield Provider([Router(route)], identity, model)
 
 
@@ -112,39 +114,6 @@ class ScriptSource(ModelSource):
         from .script import load_script
 
         return load_script(installation.directory / installation.settings["script"])
-
-
-class HostSource(ModelSource):
-    """The models of `Kernel(models=...)`: functions, `Model` objects, or lists of scripted replies."""
-
-    accepts_data = ("normal", "private_inspection")  # like a capability, each is the host's own code
-
-    def __init__(self, models: Mapping[str, Any]) -> None:
-        self._models = {alias: _host_model(alias, given) for alias, given in models.items()}
-        self.installations = {
-            alias: Installation("llm_host", "host" if isinstance(model, Model) else "scripted")
-            for alias, model in self._models.items()
-        }
-
-    def model(self, request: Request) -> Opened:
-        from .script import Script
-
-        given = self._models[request.selection.name]
-        return nullcontext((given if isinstance(given, Model) else Script(given), {}))
-
-
-def _host_model(alias: str, given: Any) -> Model | list[dict[str, Any]]:
-    from .script import checked_replies
-
-    if not re.fullmatch(NAME, alias):
-        raise _refused(f"The model alias {alias!r} must match {NAME}")
-    if isinstance(given, list | tuple):
-        return checked_replies(alias, given)
-    if isinstance(given, Model):
-        return given
-    if not callable(given):
-        raise _refused(f"The model {alias} must be a function, a Model or a list of scripted replies.")
-    return FunctionModel(given)
 
 
 def _refused(message: str) -> KernelError:

@@ -1,6 +1,8 @@
 import json
 
 import pytest
+from live_models import KEY, MODELS
+from model_server import ModelServer
 
 from ptclisp.analysis import run_project
 from ptclisp.kernel import Application, Component, Kernel
@@ -24,7 +26,7 @@ def kernel_for():
 def project(write_project):
     """The directory of a project with the same `ask`, whose host file installs `m`."""
 
-    def write(body, installation, key="sk-loopback-0123456789", **manifest):
+    def write(body, installation, key=KEY, **manifest):
         manifest.setdefault("providers", {"workflow": [{"name": "m"}]})
         # A run's time covers the first import of an SDK, which a cold machine also has to compile.
         manifest["limits"] = {"run_duration_ms": 300_000, **manifest.get("limits", {})}
@@ -47,3 +49,27 @@ def project(write_project):
 @pytest.fixture
 def run_with(project):
     return lambda *arguments, **options: run_project(project(*arguments, **options))
+
+
+@pytest.fixture
+def server(monkeypatch):
+    pytest.importorskip("pydantic_ai", reason="needs the llm extra")
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    with ModelServer() as server:
+        yield server
+    assert not server.complaints
+
+
+@pytest.fixture
+def live(server):
+    """The installation of a provider's model, at the loopback server."""
+
+    def installation(provider, model=None, url=server.url, **settings):
+        model = model or MODELS[provider]
+        if provider == "openai-compat":
+            place = {"model": f"{provider}:{url}/v1|{model}"}
+        else:
+            place = {"model": f"{provider}:{model}", "base_url": url}
+        return {"source": "llm", "credential": "key", **place, **settings}
+
+    return installation

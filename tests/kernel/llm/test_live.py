@@ -6,7 +6,7 @@ import sys
 import time
 
 import pytest
-from model_server import ModelServer
+from live_models import KEY, MODELS, every_provider, stops, usd, written
 
 from ptclisp.analysis import open_traces, run_project
 from ptclisp.analysis.assembly import load_kernel
@@ -14,51 +14,8 @@ from ptclisp.kernel import KernelError, load_project
 
 pytest.importorskip("pydantic_ai", reason="needs the llm extra")
 
-KEY = "sk-loopback-0123456789"
-MODELS = {
-    "openai": "gpt-4o-mini",
-    "anthropic": "claude-sonnet-4-6",
-    "google": "gemini-3.5-flash",
-    "groq": "openai/gpt-oss-20b",
-    "openrouter": "openai/gpt-4o-mini",
-    "openai-compat": "local",
-}
-every_provider = pytest.mark.parametrize("provider", MODELS)
 TOOLS = """{:system "Be brief." :tools [{:type "function" :function {:name "add" :description "Adds."
             :parameters {:type "object" :properties {:n {:type "integer"}}}}}]}"""
-
-
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    with ModelServer() as server:
-        yield server
-
-
-@pytest.fixture
-def live(server):
-    def installation(provider, model=None, url=server.url, **settings):
-        model = model or MODELS[provider]
-        if provider == "openai-compat":
-            place = {"model": f"{provider}:{url}/v1|{model}"}
-        else:
-            place = {"model": f"{provider}:{model}", "base_url": url}
-        return {"source": "llm", "credential": "key", **place, **settings}
-
-    return installation
-
-
-def stops(done):
-    events = map(json.loads, done.paths["trace"].read_text().splitlines())
-    return [event["data"] for event in events if event["type"] == "capability-stopped"]
-
-
-def written(done):
-    return b"".join(path.read_bytes() for path in done.paths.values())
-
-
-def usd(microunits):
-    return {"currency": "USD", "microunits": microunits}
 
 
 @every_provider
@@ -78,7 +35,7 @@ def test_a_tool_call_and_its_answer_make_the_round_trip(provider, server, live, 
     assert (one["content"], one["finish_reason"], one["model"]) == (None, "tool_calls", "m")
     assert (two["content"], two["finish_reason"]) == ("Trois, voilà.", "stop")
     sent = json.dumps(server.seen[1].body)
-    assert all(text in sent for text in ("Be brief.", "Add one.", "Adds.", "call_1", "it is 3", "4096"))
+    assert all(text in sent for text in ("Be brief.", "Add one.", "Adds.", "call_1", "it is 3"))
     assert KEY in str(server.seen[0].headers)
     assert KEY.encode() not in written(done) and server.url.encode() not in written(done)
     usage = done.envelope["execution"]["usage"]
@@ -138,7 +95,7 @@ def test_no_usage_is_unknown_and_never_zero(provider, server, live, run_with):
 
 
 @every_provider
-def test_failures_are_classified_and_never_retried(provider, server, live, run_with):
+def test_failures_are_classified_and_the_sdks_retry_nothing(provider, server, live, run_with):
     cases = [
         ({"status": 401, "message": f"bad key {KEY[:12]}***"}, "authentication_failed", False),
         ({"status": 402}, "payment_required", False),
@@ -153,10 +110,11 @@ def test_failures_are_classified_and_never_retried(provider, server, live, run_w
         ({"raw": "<html>welcome</html>"}, "invalid_result", False),
     ]
     server.replies += [reply for reply, *_ in cases]
-    done = run_with(f'(mapv (fn [_] (ask "x" {TOOLS})) (range {len(cases)}))', live(provider))
+    done = run_with(f'(mapv (fn [_] (ask "x" {TOOLS})) (range {len(cases)}))', live(provider, max_retries=0))
     assert [(e["reason"], e["retryable?"]) for e in done.value] == [case[1:] for case in cases]
     assert all(error["model"] == "m" and len(error["details"]) < 320 for error in done.value)
-    assert len(server.seen) == len(cases) == done.result.llm_usage["llm_usage"][0]["missing_usage_calls"]
+    assert len(server.seen) == len(cases)
+    assert [stop["usage_observation"] for stop in stops(done)] == ["not_expected"] * 9 + ["missing"] * 2
     assert KEY[:12].encode() not in written(done) and b"<html>" not in written(done)
 
 
@@ -170,7 +128,8 @@ def test_a_refused_connection_spends_nothing(provider, live, run_with):
     with socket.socket() as unheard:  # bound, so that the port is ours, and not listening
         unheard.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unheard.getsockname()[1]}"
-        done = run_with('(ask "x")', live(provider, url=url), limits={"llm_total_tokens": 10_000})
+        installation = live(provider, url=url, max_retries=0)
+        done = run_with('(ask "x")', installation, limits={"llm_total_tokens": 10_000})
     assert done.value["reason"] == "transport_error"
     assert done.result.usage["llm_spend"] == {"state": "empty"}
     assert done.result.usage["llm_budget"]["total_tokens"]["charged"] == 0
@@ -210,9 +169,7 @@ def test_truncation_names_the_cap_that_was_sent(provider, params, value, binding
 
 def test_a_cap_that_the_sdk_rewrote_is_not_claimed(server, live, run_with):
     server.replies.append({"text": "Once upon", "cut": True})
-    done = run_with(
-        '(ask "x")', live("anthropic", "claude-haiku-4-5"), limits={"llm_request_output_tokens": 65_536}
-    )
+    done = run_with('(ask "x")', live("anthropic", "claude-haiku-4-5", params={"max_tokens": 65_536}))
     assert server.seen[0].body["max_tokens"] < 65_536
     assert done.value["finish_reason"] == "length" and "output_limit" not in done.value
 
@@ -233,6 +190,7 @@ def test_broken_tool_arguments_are_marked(server, live, run_with):
         ('{:messages [{:role "user" :content 5}]}', "messages[0] needs a string"),
         ('{:messages [{:role "tool" :tool_call_id "x" :content ""}]}', "earlier assistant message"),
         ('{:messages [{:role "assistant" :tool_calls 3}]}', '"tool_calls"'),
+        ('{:messages [{:role "assistant" :content "a" :provider_state 3}]}', '"provider_state"'),
         ('{:tools [{:type "function"}]}', 'tools[0] needs a "name"'),
     ],
 )
@@ -242,12 +200,65 @@ def test_a_malformed_request_is_not_sent(more, problem, server, live, run_with):
     assert not server.seen and done.result.usage["llm_spend"] == {"state": "empty"}
 
 
-def test_the_host_decides_caching_and_nothing_is_stored(server, live, run_with):
-    run_with('(ask "x" {:cache false})', live("anthropic", cache=True))
-    run_with('(ask "x" {:cache true})', live("anthropic"))
+@pytest.mark.parametrize(
+    ("more", "settings", "marked"),
+    [
+        ("{}", {}, False),
+        (TOOLS, {}, True),
+        ("{:cache true}", {}, True),
+        ("{:cache false}", {"cache": True}, True),
+        (TOOLS, {"cache": False}, False),
+    ],
+)
+def test_a_request_with_tools_is_cached_unless_the_host_decides(
+    more, settings, marked, server, live, run_with
+):
+    run_with(f'(ask "x" {more})', live("anthropic", **settings))
+    assert ("cache_control" in json.dumps(server.seen[0].body)) is marked
+
+
+def test_openai_is_told_to_store_nothing(server, live, run_with):
     run_with('(ask "x")', live("openai", params={"temperature": 0.25}))
-    assert ["cache_control" in json.dumps(seen.body) for seen in server.seen[:2]] == [True, False]
-    assert server.seen[2].body["store"] is False and server.seen[2].body["temperature"] == 0.25
+    assert server.seen[0].body["store"] is False and server.seen[0].body["temperature"] == 0.25
+
+
+@pytest.mark.parametrize("provider", ["openai-compat", "openrouter", "openai"])
+def test_only_openai_is_told_of_the_openai_account(provider, server, live, run_with, monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway: ambient\nAuthorization: Bearer ambient")
+    monkeypatch.setenv("OPENAI_ORG_ID", "ambient")
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "ambient")
+    run_with('(ask "x")', live(provider))
+    headers = server.seen[0].headers
+    if provider == "openai":
+        assert headers["openai-organization"] == headers["x-gateway"] == "ambient"
+    else:
+        assert "ambient" not in str(headers) and headers["authorization"] == f"Bearer {KEY}"
+
+
+@pytest.mark.parametrize("provider", ["openai-compat", "openrouter"])
+@pytest.mark.parametrize(
+    ("usage", "tokens"),
+    [
+        ({"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 910}, (100, 810)),
+        ({"prompt_tokens": 50, "total_tokens": 55}, (50, 5)),
+        ({"completion_tokens": 5, "total_tokens": 55}, (50, 5)),
+        ({"prompt_tokens": 50, "completion_tokens": 5}, (50, 5)),
+        ({"prompt_tokens": 50}, (50, None)),
+        ({"total_tokens": 55}, (None, None)),
+    ],
+)
+def test_usage_is_worked_out_from_what_is_given(provider, usage, tokens, server, live, run_with):
+    server.replies.append({"text": "hi", "edit": lambda document: document.update(usage=usage)})
+    reply = run_with('(ask "x")', live(provider, prices={"input": 1, "output": 10})).value
+    counts = reply.get("tokens", {})
+    assert reply["content"] == "hi" and (counts.get("input"), counts.get("output")) == tokens
+    read, wrote = tokens
+    assert counts.get("total_cost") == (usd(read + 10 * wrote) if wrote else None)
+
+
+def test_geminis_thoughts_are_billed(server, live, run_with):
+    server.replies.append({"text": "hi", "edit": lambda d: d["usageMetadata"].update(thoughtsTokenCount=800)})
+    assert run_with('(ask "x")', live("google")).value["tokens"]["output"] == 807
 
 
 @every_provider
@@ -281,15 +292,15 @@ def test_recorded_fixtures_replay_the_run_and_bill_nothing(server, live, project
     first = ptc("run", project(body, live("anthropic")), "--record-fixtures", fixtures)
     assert first.status == 0 and fixtures.stat().st_mode & 0o077 == 0
     again = run_project(project(body, {"source": "llm_replay", "fixtures": "../replies.jsonl"}))
-    assert again.value == first.json and len(server.seen) == 11
+    assert again.value == first.json and len(server.seen) == 12
     assert again.result.usage["llm_spend"] == {
         "state": "available",
-        "input": 1000,
-        "output": 70,
+        "input": 1100,
+        "output": 77,
         "total_cost": usd(0),
     }
     refused = ptc("run", project(body, live("anthropic")), "--record-fixtures", fixtures)
-    assert "exists already" in refused.err and len(server.seen) == 11
+    assert "exists already" in refused.err and len(server.seen) == 12
 
 
 @pytest.mark.parametrize(
@@ -363,6 +374,16 @@ def test_a_schema_gives_structured_output_or_a_billed_refusal(provider, mode, se
     assert (wrong["reason"], cut["reason"]) == ("invalid_result", "invalid_result")
     assert "$.units" in wrong["details"] and "cut off" in cut["details"]
     assert done.result.usage["llm_spend"]["input"] == 300
+
+
+def test_a_model_that_cannot_enforce_a_schema_is_given_it_another_way(server, live, run_with):
+    server.replies += [{"call": ("result", '{"units": 7}')}, {"text": "```json\n[1, 2]\n```"}]
+    body = f'[{SHAPED} (ask "y" {{:schema {{:type "array"}}}})]'
+    as_tool, in_prompt = run_with(body, live("openrouter", "deepseek/deepseek-v4-flash")).value
+    assert as_tool["structured_output"] == {"units": 7} and "tool_calls" not in as_tool
+    assert in_prompt["structured_output"] == [1, 2]
+    assert "units" in json.dumps(server.seen[0].body["tools"])
+    assert "array" in json.dumps(server.seen[1].body["messages"])
 
 
 def test_a_schema_that_cannot_be_served_is_refused_unsent(server, live, run_with):

@@ -1,5 +1,6 @@
 """A provider's failure as one of a few reasons, with a short explanation and no body, header or address."""
 
+import math
 import re
 from collections.abc import Callable
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from pydantic_ai import exceptions as sdk
 
 from ....capability import CapabilityError
+from ....usage import MAX_COUNT
 from ..model import RETRYABLE
 
 _MAX_CHARACTERS = 300
@@ -22,6 +24,9 @@ _BY_STATUS = {
 # The SDK reads each provider's error codes, which can say more than the status: an empty account may be
 # a 400 or a 429, and a bad key a 400.
 _BY_CLASS = (
+    (sdk.ModelContextWindowExceededError, "context_exceeded"),
+    (sdk.ModelEmptyResponseError, "empty_reply"),
+    (sdk.ContentFilterError, "refused"),
     (sdk.ModelQuotaExceededError, "payment_required"),
     (sdk.ModelAuthenticationError, "authentication_failed"),
     (sdk.ModelNotFoundError, "not_found"),
@@ -32,6 +37,8 @@ _BY_CLASS = (
     (sdk.UnexpectedModelBehavior, "invalid_result"),
     ((sdk.ModelRequestRejectedError, sdk.UserError), "invalid_request"),
 )
+# With these a gateway, or a clock, gave up on a request that the model may have finished.
+_MAYBE_SERVED = (408, 502, 504, 520, 524)
 _NO_TOOLS = re.compile(
     r"(?:not|n't|no endpoints found that) support (?:tools?|function.call)"
     r"|(?:tools?|tool.call\w*|tool use|function.call\w*)\W* (?:is|are) not (?:supported|enabled)",
@@ -40,11 +47,14 @@ _NO_TOOLS = re.compile(
 _ADVICE = {
     "authentication_failed": "The provider refused the credential. Check the installation's.",
     "transport_error": "The connection to the provider failed. Check the address and the network.",
+    "empty_reply": "The provider's answer held no reply.",
     "invalid_result": "The provider's answer was not a completion. Check the address and the model's name.",
 }
 
 
 def classify(error: Exception, redact: Callable[[str], str]) -> CapabilityError:
+    if isinstance(error, sdk.FallbackExceptionGroup):  # as with our own fallback, the last failure is told
+        return classify(error.exceptions[-1], redact)
     status: int = getattr(error, "status_code", 0)
     said = _explanation(getattr(error, "body", None))
     reason = next((reason for kind, reason in _BY_CLASS if isinstance(error, kind)), None)
@@ -60,15 +70,23 @@ def classify(error: Exception, redact: Callable[[str], str]) -> CapabilityError:
         said = said or str(error)  # the SDK's own refusal
     # A refused key is often quoted in part, which redaction would not find.
     said = _ADVICE.get(reason) or " ".join(redact(said).split())[:_MAX_CHARACTERS] or type(error).__name__
-    return CapabilityError(
-        reason, f"HTTP {status}: {said}" if status else said, retryable=reason in RETRYABLE
-    )
+    failure = CapabilityError(reason, f"HTTP {status}: {said}" if status else said)
+    discouraged = isinstance(error, sdk.ModelHTTPError) and error.provider_retry_hint is False
+    failure.retryable = reason in RETRYABLE and not discouraged
+    if failure.retryable and (seconds := getattr(error, "retry_after", None)):
+        failure.extra["retry_after_ms"] = math.ceil(min(seconds * 1000, MAX_COUNT))
+    return failure
 
 
-def was_sent(error: Exception) -> bool:
+def may_be_billed(error: Exception) -> bool:
+    """Not if the request never left, or if the provider answered it with an error of its own."""
+    if isinstance(error, sdk.FallbackExceptionGroup):
+        return any(map(may_be_billed, error.exceptions))
+    if isinstance(error, sdk.ModelHTTPError):
+        return error.in_stream or error.status_code in _MAYBE_SERVED
     if isinstance(error, sdk.ModelConnectionError):
         return error.phase not in ("pool", "connect")
-    return isinstance(error, sdk.ModelHTTPError) or not isinstance(error, sdk.UserError)
+    return not isinstance(error, sdk.UserError)
 
 
 def _explanation(body: Any) -> str:

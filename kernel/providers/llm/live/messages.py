@@ -21,16 +21,22 @@ from pydantic_ai.usage import RequestUsage
 from ptclisp.codec import JsonError, decode, encode
 
 from ....capability import CapabilityError
+from .reasoning import earlier_reply
+
+_RESULT = "result"
 
 
-def conversation(request: Mapping[str, Any]) -> list[ModelMessage]:
+def conversation(request: Mapping[str, Any], origin: str) -> list[ModelMessage]:
+    """`origin` names the model that is asked, which is given back its own reasoning and no other's."""
     if not request.get("messages"):
         raise _invalid('"messages" needs at least one message.')
     history: list[ModelMessage] = []
     asking: list[Any] = [SystemPromptPart(request["system"])] if request.get("system") else []
     called: dict[str, str] = {}
     for index, message in enumerate(request["messages"]):
-        place, role, content = f"messages[{index}]", message["role"], message.get("content")
+        place = f"messages[{index}]"
+        role = message["role"]
+        content = message.get("content")
         if role == "tool":
             answered = message.get("tool_call_id")
             if type(answered) is not str or answered not in called:
@@ -42,26 +48,33 @@ def conversation(request: Mapping[str, Any]) -> list[ModelMessage]:
         elif role == "assistant":
             calls = _tool_calls(message.get("tool_calls") or [], place)
             called |= {call.tool_call_id: call.tool_name for call in calls}
-            history += [ModelRequest(asking)] if asking else []
-            history.append(ModelResponse([TextPart(content), *calls] if content else calls))
+            try:
+                earlier = earlier_reply(content or "", calls, message.get("provider_state"), origin)
+            except ValueError as error:
+                raise _invalid(f"{place} {error}") from None
+            if not earlier.parts:  # providers refuse an empty message, even one that they wrote
+                continue
+            if asking:
+                history.append(ModelRequest(asking))
+            history.append(earlier)
             asking = []
         else:
             asking.append((UserPromptPart if role == "user" else SystemPromptPart)(str(content)))
     return [*history, ModelRequest(asking)] if asking else history
 
 
-def parameters(request: Mapping[str, Any], structured_mode: str) -> ModelRequestParameters:
+def parameters(
+    request: Mapping[str, Any], structured_mode: str, profile: Mapping[str, Any]
+) -> ModelRequestParameters:
     if "schema" in request:
-        return ModelRequestParameters(
-            output_mode="native" if structured_mode == "json_schema" else "prompted",
-            output_object=OutputObjectDefinition(request["schema"], name="result"),
-        )
+        return _structured(request["schema"], structured_mode, profile)
     tools = []
     for index, tool in enumerate(request.get("tools", ())):
         match tool.get("function", tool):
             case {"name": str(name), **rest} if type(rest.get("parameters", {})) is dict:
                 schema = rest.get("parameters", {"type": "object", "properties": {}})
-                described, strict = str(rest.get("description") or ""), rest.get("strict") is True
+                described = str(rest.get("description") or "")
+                strict = rest.get("strict") is True
                 tools.append(
                     ToolDefinition(
                         name=name, description=described, parameters_json_schema=schema, strict=strict
@@ -72,7 +85,12 @@ def parameters(request: Mapping[str, Any], structured_mode: str) -> ModelRequest
     return ModelRequestParameters(function_tools=tools)
 
 
-def reply(response: ModelResponse) -> dict[str, Any]:
+def reply(response: ModelResponse, structured: bool) -> dict[str, Any]:
+    if structured and response.tool_calls:  # the schema went as a tool, whose arguments are the answer
+        given = response.tool_calls[0].args
+        text = given if type(given) is str else encode(given or {}).decode()
+        ending = "stop" if response.finish_reason == "tool_call" else response.finish_reason
+        response = ModelResponse([TextPart(text)], finish_reason=ending)
     texts = [part.content for part in response.parts if isinstance(part, TextPart)]
     calls = [
         {"id": part.tool_call_id, "name": part.tool_name, **_arguments(part.args)}
@@ -87,6 +105,8 @@ def reply(response: ModelResponse) -> dict[str, Any]:
         answer["finish_reason"] = (
             "tool_calls" if reason == "tool_call" or (calls and reason == "stop") else reason
         )
+    if refusal := (response.provider_details or {}).get("refusal"):
+        answer["refusal"] = str(refusal)
     return answer
 
 
@@ -100,6 +120,19 @@ def token_counts(usage: RequestUsage, wrote: bool) -> dict[str, int]:
     }
     reported = {key: count for key, count in counts.items() if count}
     return {"output": 0, **reported} if "input" in reported and not wrote else reported
+
+
+def _structured(schema: dict[str, Any], mode: str, profile: Mapping[str, Any]) -> ModelRequestParameters:
+    """The provider enforces the schema where it can. Elsewhere the SDK chooses a tool or the prompt."""
+    shape = OutputObjectDefinition(schema, name=_RESULT)
+    if mode == "json_schema" and profile.get("supports_json_schema_output"):
+        return ModelRequestParameters(output_mode="native", output_object=shape)
+    if mode == "json_object" or schema.get("type") != "object":  # a tool's arguments are always an object
+        return ModelRequestParameters(output_mode="prompted", output_object=shape)
+    tool = ToolDefinition(
+        name=_RESULT, description="Give the answer.", parameters_json_schema=schema, kind="output"
+    )
+    return ModelRequestParameters(output_mode="auto", output_object=shape, output_tools=[tool])
 
 
 def _tool_calls(calls: Any, place: str) -> list[ToolCallPart]:

@@ -1,15 +1,17 @@
-"""One live model. A call is one request: the SDKs retry nothing, and the deadline cancels it."""
+"""One live model. A call is one request: the router retries, not the SDKs, and the deadline cancels it."""
 
 import math
 from collections.abc import Awaitable, Callable, Mapping
 from decimal import Decimal
+from functools import cache
 from time import monotonic
-from typing import Any, cast
+from typing import Any
 
 from genai_prices import Usage, calc_price
 from genai_prices import __version__ as PRICE_LIST
 from pydantic_ai.direct import model_request
 from pydantic_ai.messages import ModelResponse
+from pydantic_ai.models import Model as SdkModel
 
 from ptclisp.toolbox import Raised
 from ptclisp.waiting import Waits
@@ -18,15 +20,20 @@ from ....capability import CapabilityError
 from ....usage import usd
 from ..model import Model, OutputLimit, Prices
 from . import messages
-from .failures import classify, was_sent
+from .failures import classify, may_be_billed
+from .reasoning import reasoning_fields
 from .selectors import Selector
+from .tuning import THINKING_TOKENS, Tuning, profile_of
+
+_RETRIES = 4
 
 
 class Errand:
     """The part of a `Call` that a request needs, for one made outside a run."""
 
     def __init__(self, deadline: float) -> None:
-        self.deadline, self.dispatched = deadline, True
+        self.deadline = deadline
+        self.dispatched = True
 
     def seconds_left(self) -> float:
         return max(0, self.deadline - monotonic())
@@ -39,41 +46,33 @@ class Errand:
 
 
 class LiveModel(Model):
+    """`settings` are an installation's. A subclass says on which event loop the requests run."""
+
     def __init__(
-        self, selector: Selector, settings: Mapping[str, Any], key: str | None, redact: Callable[[str], str]
+        self, model: SdkModel, selector: Selector, settings: Mapping[str, Any], redact: Callable[[str], str]
     ) -> None:
-        self._selector, self._redact = selector, redact
+        self._model = model
+        self._selector = selector
+        self._origin = f"{selector.provider}:{selector.model}"
+        self._redact = redact
         self._mode = settings.get("structured_output_mode", "json_schema")
         self.structured = self._mode != "unsupported"
         promises = settings.get("usage_guarantees", {})
         self._promised = ["input", "output"] if promises.get("tokens") else []
         self._promised += ["total_cost"] if promises.get("cost_currency") else []
-        params = dict(settings.get("params", {}))
-        self.max_tokens = int(params["max_tokens"]) if "max_tokens" in params else None
-        if effort := params.pop("reasoning_effort", None):
-            params["thinking"] = effort != "none" and effort
-        self._settings = {**params, "cache": settings.get("cache", False), "max_retries": 0}
-        if selector.provider == "openai":
-            self._settings["openai_store"] = False  # or OpenAI keeps each exchange for later retrieval
+        self._tuning = Tuning(model, settings)
+        self.max_tokens = self._tuning.max_tokens
+        self.thinking_tokens = THINKING_TOKENS if self._tuning.thinks else 0
+        self.max_retries = int(settings.get("max_retries", _RETRIES))
         self._prices = Prices(**settings["prices"]) if "prices" in settings else None
-        self._model = selector.connect(key, settings.get("base_url"))
-        # A loop of its own, since the connections must be closed on it after the run's loop has gone.
-        self._waits = Waits(None)
-
-    def open(self, deadline: float) -> None:
-        self._wait(self._model.__aenter__(), Errand(deadline))
-
-    def close(self, deadline: float) -> None:
-        try:
-            self._wait(self._model.__aexit__(None, None, None), Errand(deadline))
-        finally:
-            self._waits.close()
 
     def complete(self, request: dict[str, Any], limit: OutputLimit, call: Any) -> dict[str, Any]:
+        settings: Any = self._tuning.settings(request, limit.value)
         # The SDK's own timeout is only a backstop, so that one deadline decides.
-        settings = {**self._settings, "max_tokens": limit.value, "timeout": call.seconds_left() + 5}
+        settings["timeout"] = call.seconds_left() + 5
         try:
-            history, parameters = messages.conversation(request), messages.parameters(request, self._mode)
+            history = messages.conversation(request, self._origin)
+            parameters = messages.parameters(request, self._mode, profile_of(self._model))
         except CapabilityError:
             call.dispatched = False
             raise
@@ -81,7 +80,7 @@ class LiveModel(Model):
             asking = model_request(
                 self._model,
                 history,
-                model_settings=cast(Any, settings),
+                model_settings=settings,
                 model_request_parameters=parameters,
                 instrument=False,
             )
@@ -89,21 +88,24 @@ class LiveModel(Model):
         except CapabilityError:
             raise
         except Exception as error:
-            call.dispatched = was_sent(error)
+            call.dispatched = may_be_billed(error)
             raise classify(error, self._redact) from None
-        reply = messages.reply(response)
+        reply = messages.reply(response, "schema" in request) | reasoning_fields(response, self._origin)
         if tokens := self._tokens(response, call):
             reply["tokens"] = tokens
+        billed: dict[str, Any] = {"tokens": tokens} if tokens else {}
+        if (response.provider_details or {}).get("finish_reason") == "model_context_window_exceeded":
+            raise CapabilityError("context_exceeded", "The reply filled the model's context.", **billed)
         if missing := [key for key in self._promised if key not in tokens]:
             message = (
                 f"The reply's usage lacks {' and '.join(missing)}, which the installation's usage_guarantees "
                 'promises. Drop the promise, or for a cost add "prices".'
             )
-            billed: dict[str, Any] = {"tokens": tokens} if tokens else {}
             raise CapabilityError("usage_unavailable", message, **billed)
         if response.finish_reason == "length":
             sent, _ = self._model.prepare_request(settings, parameters)
-            if sent.get("max_tokens") == limit.value:  # the SDK lowers a cap that the model cannot reach
+            # The SDK lowers a cap that the model cannot reach.
+            if (sent or {}).get("max_tokens") == limit.value:
                 reply["output_limit"] = limit.describe()
         return reply
 
@@ -111,7 +113,8 @@ class LiveModel(Model):
         if self._prices:
             return self._prices.most_cost(input, output)
         tokens = {"input": input, "output": output}
-        plain, cached = self._listed_cost(tokens), self._listed_cost({**tokens, "cache_creation": input})
+        plain = self._listed_cost(tokens)
+        cached = self._listed_cost({**tokens, "cache_creation": input})
         return None if plain is None or cached is None else max(plain, cached)
 
     def _tokens(self, response: ModelResponse, call: Any) -> dict[str, Any]:
@@ -144,10 +147,53 @@ class LiveModel(Model):
         return _microunits(price.total_price) if listed else None
 
     def _wait(self, awaitable: Awaitable[Any], call: Any) -> Any:
-        result = self._waits.result(call.cancellable(awaitable), call)
-        if type(result) is Raised:
-            raise result.error
-        return result
+        raise NotImplementedError
+
+
+class InstalledModel(LiveModel):
+    """A model that a selector names. Its connections last for one run."""
+
+    def __init__(
+        self, selector: Selector, settings: Mapping[str, Any], key: str | None, redact: Callable[[str], str]
+    ) -> None:
+        super().__init__(selector.connect(key, settings.get("base_url")), selector, settings, redact)
+        # A loop of its own, since the connections must be closed on it after the run's loop has gone.
+        self._waits = Waits(None)
+
+    def open(self, deadline: float) -> None:
+        self._wait(self._model.__aenter__(), Errand(deadline))
+
+    def close(self, deadline: float) -> None:
+        try:
+            self._wait(self._model.__aexit__(None, None, None), Errand(deadline))
+        finally:
+            self._waits.close()
+
+    def _wait(self, awaitable: Awaitable[Any], call: Any) -> Any:
+        return _result(self._waits, awaitable, call)
+
+
+class BorrowedModel(LiveModel):
+    """The host's own Pydantic AI model. Its connections are the host's too, and outlive the run."""
+
+    def __init__(self, model: SdkModel, redact: Callable[[str], str]) -> None:
+        super().__init__(model, Selector(model.system, model.model_name), {}, redact)
+
+    def _wait(self, awaitable: Awaitable[Any], call: Any) -> Any:
+        """A connection works only on the loop that made it: the host's, or one that all runs share."""
+        return call.wait(awaitable) if call.run.loop else _result(_lasting_loop(), awaitable, call)
+
+
+@cache
+def _lasting_loop() -> Waits:
+    return Waits(None)
+
+
+def _result(waits: Waits, awaitable: Awaitable[Any], call: Any) -> Any:
+    result = waits.result(call.cancellable(awaitable), call)
+    if type(result) is Raised:
+        raise result.error
+    return result
 
 
 def _microunits(dollars: Decimal) -> int:

@@ -8,14 +8,26 @@ from ptclisp.hints import one_of
 
 COMPATIBLE = "openai-compat"
 
-# The provider's SDK, and pydantic-ai's module for it, with that module's model and provider classes.
-_SDKS = {
-    "anthropic": ("anthropic", "anthropic", "AnthropicModel", "AnthropicProvider"),
-    "google": ("google.genai", "google", "GoogleModel", "GoogleProvider"),
-    "groq": ("groq", "groq", "GroqModel", "GroqProvider"),
-    "openai": ("openai", "openai", "OpenAIResponsesModel", "OpenAIProvider"),
-    COMPATIBLE: ("openai", "openai", "OpenAIChatModel", "OpenAIProvider"),
-    "openrouter": ("openai", "openrouter", "OpenRouterModel", "OpenRouterProvider"),
+
+class _Provider(NamedTuple):
+    sdk: str
+    key_variables: tuple[str, ...]
+
+
+_PROVIDERS = {
+    "anthropic": _Provider("anthropic", ("ANTHROPIC_API_KEY",)),
+    "google": _Provider("google.genai", ("GOOGLE_API_KEY", "GEMINI_API_KEY")),
+    "groq": _Provider("groq", ("GROQ_API_KEY",)),
+    "openai": _Provider("openai", ("OPENAI_API_KEY",)),
+    COMPATIBLE: _Provider("openai", ()),
+    "openrouter": _Provider("openai", ("OPENROUTER_API_KEY",)),
+}
+# pydantic-ai's model and provider classes, each in a module of the provider's name.
+_CLASSES = {
+    "anthropic": ("AnthropicModel", "AnthropicProvider"),
+    "google": ("GoogleModel", "GoogleProvider"),
+    "groq": ("GroqModel", "GroqProvider"),
+    "openai": ("OpenAIResponsesModel", "OpenAIProvider"),
 }
 
 
@@ -31,28 +43,34 @@ class Selector(NamedTuple):
 
     @property
     def sdk(self) -> str:
-        return _SDKS[self.provider][0]
+        return _PROVIDERS[self.provider].sdk
+
+    @property
+    def key_variables(self) -> tuple[str, ...]:
+        """Where the provider's key is usually kept."""
+        return _PROVIDERS[self.provider].key_variables
 
     def connect(self, key: str | None, base_url: str | None) -> Any:
-        _, module, model_class, provider_class = _SDKS[self.provider]
-        model = getattr(import_module(f"pydantic_ai.models.{module}"), model_class)
-        provider = getattr(import_module(f"pydantic_ai.providers.{module}"), provider_class)
-        # Given no key, the SDK would send the environment's OpenAI key to this other server.
-        connection = provider(api_key=key or "none", base_url=self.endpoint or base_url)
-        if self.provider != COMPATIBLE:
-            return model(self.model, provider=connection)
-        # Some servers ignore `max_completion_tokens`, and would then spend past a reservation.
-        profile = {"openai_chat_supports_max_completion_tokens": False}
-        return model(self.model, provider=connection, profile=profile)
+        key = key or "none"  # given no key, the SDK would look for one in the environment
+        if self.provider in _CLASSES:
+            model_class, provider_class = _CLASSES[self.provider]
+            model = getattr(import_module(f"pydantic_ai.models.{self.provider}"), model_class)
+            provider = getattr(import_module(f"pydantic_ai.providers.{self.provider}"), provider_class)
+            return model(self.model, provider=provider(api_key=key, base_url=base_url))
+        from .compatible import compatible_model, openrouter_model
+
+        if self.endpoint:
+            return compatible_model(COMPATIBLE, self.model, key, self.endpoint)
+        return openrouter_model(self.model, key, base_url)
 
 
 def parse_selector(text: str) -> Selector:
     """Raises ValueError, whose text never repeats an address."""
     provider, colon, model = text.partition(":")
     if not colon or not model.strip():
-        raise ValueError('write the model as "provider:name", as in "openai:gpt-5-mini".')
-    if provider not in _SDKS:
-        hint = one_of(provider, _SDKS, "The providers")
+        raise ValueError('write the model as "provider:name", as in "anthropic:claude-haiku-4-5".')
+    if provider not in _PROVIDERS:
+        hint = one_of(provider, _PROVIDERS, "The providers")
         raise ValueError(f"that provider is unknown.{hint} Any OpenAI-style server works with {COMPATIBLE}.")
     if provider != COMPATIBLE:
         if len(text.encode()) > 256 or "://" in model:

@@ -11,6 +11,7 @@ from ....schemas import FLAG, closed, integer
 from ....usage import ModelCall, read_usage, summarize
 from ... import Installation, Provider, Request, Selection, require_extra
 from ..model import PRICES, Model, OutputLimit
+from ..retries import MAX_RETRIES
 from ..sources import CEILINGS, ModelSource
 from .selectors import COMPATIBLE, check_address, parse_selector
 
@@ -27,6 +28,7 @@ _PARAMS = {
 }
 _PROBE = {"messages": [{"role": "user", "content": "Say ok."}]}
 _PROBE_TOKENS = 16  # the least that OpenAI accepts
+_THINKING_PROBE_TOKENS = 2_048  # above the least budget for thinking that Anthropic accepts
 
 
 class LiveSource(ModelSource):
@@ -36,6 +38,7 @@ class LiveSource(ModelSource):
             "credential": _TEXT,
             "base_url": _TEXT,
             "cache": FLAG,
+            "max_retries": integer(0, MAX_RETRIES),
             "params": closed(_PARAMS),
             "prices": PRICES,
             "structured_output_mode": {"enum": ["json_schema", "json_object", "unsupported"]},
@@ -49,7 +52,8 @@ class LiveSource(ModelSource):
         return [settings["credential"]] if "credential" in settings else []
 
     def check_installation(self, installation: Installation) -> None:
-        settings, key = installation.settings, "model"
+        settings = installation.settings
+        key = "model"
         try:
             compatible = parse_selector(settings["model"]).provider == COMPATIBLE
             if "credential" not in settings and not compatible:
@@ -76,15 +80,16 @@ class LiveSource(ModelSource):
 
     @contextmanager
     def model(self, request: Request) -> Iterator[tuple[Model, Mapping[str, Any]]]:
-        from .model import LiveModel
+        from .model import InstalledModel
 
-        settings, name = request.installation.settings, request.selection.name
+        settings = request.installation.settings
+        name = request.selection.name
         selector = parse_selector(settings["model"])
         key = request.credentials[settings["credential"]] if "credential" in settings else None
         if key and not (key.isascii() and key.isprintable()):
             message = f"The credential of {name} cannot go in an HTTP header. Make it one line of ASCII."
             raise KernelError("active_preflight", "authentication_rejected", message)
-        model = LiveModel(selector, settings, key, request.redact)
+        model = InstalledModel(selector, settings, key, request.redact)
         try:
             model.open(request.deadline)
             if request.limits["llm_cost_microusd"] and model.most_cost(1, 1) is None:
@@ -101,15 +106,17 @@ class LiveSource(ModelSource):
         from .model import Errand
 
         name = request.selection.name
+        model = provider.resource
+        thinks = model.thinking_tokens and "reasoning_effort" in request.installation.settings.get(
+            "params", {}
+        )
+        limit = OutputLimit(_THINKING_PROBE_TOKENS if thinks else _PROBE_TOKENS, ())
         try:
-            reply = provider.resource.complete(
-                _PROBE, OutputLimit(_PROBE_TOKENS, ()), Errand(request.deadline)
-            )
+            reply = model.complete(_PROBE, limit, Errand(request.deadline))
         except CapabilityError as error:
             refused = error.reason in ("authentication_failed", "denied")
             code = "authentication_rejected" if refused else "connectivity_unavailable"
             raise KernelError("active_preflight", code, f"The model {name} failed: {error}") from None
         usage = read_usage(reply.get("tokens"))
-        return summarize([ModelCall(name, request.installation.revision, None, True, usage, True)])[
-            "llm_usage"
-        ]
+        call = ModelCall(name, request.installation.revision, None, True, usage, True)
+        return summarize([call])["llm_usage"]

@@ -1,0 +1,64 @@
+"""The SDK's settings for one request: the installation's params, with thinking and caching worked out."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic_ai.models import Model as SdkModel
+from pydantic_ai.models.fallback import FallbackModel
+from pydantic_ai.profiles.anthropic import ANTHROPIC_THINKING_BUDGET_MAP
+
+from .selectors import COMPATIBLE
+
+# Thinking comes out of `max_tokens`. This holds Anthropic's budget for high effort and as much again,
+# and the 25,000 that OpenAI advises for a start.
+THINKING_TOKENS = 32_000
+_LEAST_ANTHROPIC_BUDGET = 1_024
+
+
+def profile_of(model: SdkModel) -> Mapping[str, Any]:
+    """What the SDK knows of a model. A list of fallbacks has no profile, so its first one speaks for it."""
+    return profile_of(model.models[0]) if isinstance(model, FallbackModel) else model.profile
+
+
+class Tuning:
+    def __init__(self, model: SdkModel, installed: Mapping[str, Any]) -> None:
+        self._profile = profile_of(model)
+        self._is_anthropic = model.system == "anthropic"
+        params: dict[str, Any] = {**(model.settings or {}), **installed.get("params", {})}
+        if effort := params.pop("reasoning_effort", None):
+            params["thinking"] = False if effort == "none" else effort
+            if model.system == COMPATIBLE:  # the SDK drops `thinking` for a name that it does not know
+                params["openai_reasoning_effort"] = effort
+        if "cache" in installed:
+            params["cache"] = installed["cache"]
+        if model.system == "openai":
+            params.setdefault("openai_store", False)  # or OpenAI keeps each exchange for later retrieval
+        self._params = params
+        self.max_tokens = int(params["max_tokens"]) if "max_tokens" in params else None
+
+    @property
+    def thinks(self) -> bool:
+        if self._profile.get("thinking_always_enabled"):
+            return True
+        if "thinking" not in self._params:
+            own_setting = any("thinking" in key or "reasoning" in key for key in self._params)
+            return own_setting or bool(self._profile.get("thinking_enabled_by_default"))
+        can_think = self._profile.get("supports_thinking") or "openai_reasoning_effort" in self._params
+        return bool(self._params["thinking"] and can_think)
+
+    def settings(self, request: Mapping[str, Any], max_tokens: int) -> dict[str, Any]:
+        # Writing to a cache costs more than plain input, and pays only if the conversation goes on.
+        cache = request.get("cache", bool(request.get("tools")))
+        settings = {"cache": cache, **self._params, "max_tokens": max_tokens, "max_retries": 0}
+        budgeted = self._is_anthropic and not self._profile.get("anthropic_supports_adaptive_thinking")
+        if budgeted and settings.get("thinking") and "anthropic_thinking" not in settings:
+            _fit_budget(settings, max_tokens)
+        return settings
+
+
+def _fit_budget(settings: dict[str, Any], max_tokens: int) -> None:
+    """Anthropic wants a budget of at least 1,024 and below `max_tokens`. More effort never gets less."""
+    room = max(_LEAST_ANTHROPIC_BUDGET, max_tokens * 3 // 4)
+    budget = min(ANTHROPIC_THINKING_BUDGET_MAP[settings.pop("thinking")], room)
+    if budget < max_tokens:
+        settings["anthropic_thinking"] = {"type": "enabled", "budget_tokens": budget}

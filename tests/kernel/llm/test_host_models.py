@@ -1,0 +1,99 @@
+"""Selectors and Pydantic AI models in `Kernel(models=...)`."""
+
+import asyncio
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from live_models import KEY
+
+from ptclisp.kernel import KernelError
+
+SELECTOR = "anthropic:claude-haiku-4-5"
+
+
+@pytest.fixture
+def anthropic_here(server, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+
+
+@pytest.fixture
+def claude(server):
+    from pydantic_ai.models.anthropic import AnthropicModel
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+
+    provider = AnthropicProvider(api_key=KEY, base_url=server.url)
+    return lambda **settings: AnthropicModel("claude-haiku-4-5", provider=provider, settings=settings)
+
+
+def test_a_selector_takes_the_usual_key_and_strikes_it(server, anthropic_here, kernel_for):
+    server.replies.append({"text": f"Your key is {KEY}."})
+    result = kernel_for('(ask "x")', models={"m": SELECTOR}).run()
+    assert result.value["content"] == "Your key is [redacted]."
+    assert KEY in str(server.seen[0].headers)
+    assert result.llm_usage["llm_usage_by_model"][0]["resolved_model"] == SELECTOR
+    assert result.usage["llm_spend"]["state"] == "available"
+
+
+def test_a_missing_key_names_its_variable(anthropic_here, kernel_for, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    with pytest.raises(KernelError, match="ANTHROPIC_API_KEY is not set"):
+        kernel_for('(ask "x")', models={"m": SELECTOR}).run()
+
+
+def test_a_compatible_server_gets_no_key(server, kernel_for, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    kernel = kernel_for('(ask "x")', models={"m": f"openai-compat:{server.url}/v1|local"})
+    assert kernel.run().value["content"] == "ok" and KEY not in str(server.seen)
+
+
+def test_a_slip_in_a_selector_is_refused_at_once(kernel_for):
+    with pytest.raises(KernelError, match="The model m is refused.*Did you mean anthropic?"):
+        kernel_for("nil", models={"m": "antropic:claude"})
+
+
+def test_a_selector_is_not_given_private_input(anthropic_here, kernel_for):
+    with pytest.raises(KernelError, match="holds private data"):
+        kernel_for("nil", models={"m": SELECTOR}, private_input=True)
+
+
+def test_a_pydantic_ai_model_keeps_its_settings_and_its_key(server, claude, kernel_for):
+    server.replies += [{"status": 529}, {"text": KEY, "thought": "Hm."}]
+    reply = kernel_for('(ask "x")', models={"m": claude(max_tokens=9000, thinking="low")}).run().value
+    assert (reply["content"], reply["reasoning"]) == ("[redacted]", "Hm.")
+    assert reply["tokens"]["total_cost"]["microunits"] == 135
+    sent = server.seen[1].body
+    assert (sent["max_tokens"], sent["thinking"]["budget_tokens"], len(server.seen)) == (9000, 2048, 2)
+
+
+def test_one_pydantic_ai_model_serves_many_runs_at_once(server, claude, kernel_for):
+    kernel = kernel_for('(get (ask "x") "content")', models={"m": claude()})
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda _: kernel.run().value, range(12))) == ["ok"] * 12
+    assert len(server.seen) == 12
+
+
+def test_a_pydantic_ai_model_runs_on_the_hosts_loop(server, kernel_for):
+    from pydantic_ai.messages import ModelResponse, TextPart
+    from pydantic_ai.models.function import FunctionModel
+
+    async def main():
+        loop = asyncio.get_running_loop()
+
+        async def answer(messages, info):
+            return ModelResponse([TextPart(json.dumps(asyncio.get_running_loop() is loop))])
+
+        kernel = kernel_for('(get (ask "x") "content")', models={"m": FunctionModel(answer)})
+        return await asyncio.to_thread(kernel.run, loop=loop)
+
+    assert asyncio.run(main()).value == "true"
+
+
+def test_pydantic_ais_own_fallbacks_work(server, claude, kernel_for):
+    from pydantic_ai.models.fallback import FallbackModel
+
+    server.replies += [{"status": 404}, {"text": "Once", "cut": True}, {"status": 401}, {"status": 401}]
+    kernel = kernel_for('[(ask "x") (ask "y")]', models={"m": FallbackModel(claude(), claude())})
+    answered, failed = kernel.run().value
+    assert (answered["content"], failed["reason"]) == ("Once", "authentication_failed")
