@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from ptclisp.errors import LispError, PtcError
+from ptclisp.errors import PtcError
+from ptclisp.outline import Outline, has_hyphens, respelled
 
 from .crossing import MAX_DEPTH
 from .schemas import Schema
@@ -14,6 +15,41 @@ if TYPE_CHECKING:
     from .execution.dispatch import Call
 
 EFFECTS = ("read", "write", "unknown")
+_NAME = re.compile(r"[a-z][a-z0-9._/-]{0,127}")
+
+
+def capability_name(name: str) -> str:
+    """A tool's name as the evidence can hold it: `getUser` is `get-user`, and `paid?` is `paid-p`."""
+    if _NAME.fullmatch(name):
+        return name
+    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", name).lower()
+    words = words.replace("_", "-").replace("?", "-p")
+    # Other characters are spelt by number. If they were dropped, `tool/delete!` would find `delete`.
+    words = re.sub(r"[^a-z0-9./-]", lambda found: f"-u{ord(found[0]):x}", words)
+    return words.lstrip("-")
+
+
+class ByToolName(dict[str, Any]):
+    """Finds a tool under any name that `ptclisp.run` would: `-` also finds `_`, and `getUser` its own."""
+
+    def key_for(self, name: str) -> str | None:
+        if super().__contains__(name):
+            return name
+        spellings = (name.replace("-", "_"), capability_name(name))
+        return next(filter(super().__contains__, spellings), None)
+
+    def __contains__(self, name: Any) -> bool:
+        return self.key_for(name) is not None
+
+    def __missing__(self, name: str) -> Any:
+        key = self.key_for(name)
+        if key is None:
+            raise KeyError(name)
+        return self[key]
+
+    def get(self, name: str, default: Any = None) -> Any:  # type: ignore[override]
+        key = self.key_for(name)
+        return default if key is None else self[key]
 
 
 class CapabilityError(PtcError):
@@ -33,7 +69,10 @@ class CapabilityError(PtcError):
         **extra: Any,
     ) -> None:
         super().__init__(reason if details is None else f"{reason}: {details}")
-        self.kind, self.reason, self.details, self.retryable = kind, reason, details, retryable
+        self.kind = kind
+        self.reason = reason
+        self.details = details
+        self.retryable = retryable
         self.extra = extra
 
     def envelope(self) -> dict[str, Any]:
@@ -49,6 +88,13 @@ def run_closed() -> CapabilityError:
     return CapabilityError("run_closed", kind="capability_unavailable")
 
 
+def invalid_arguments(name: str, places: list[tuple[str, str]], problem: str) -> CapabilityError:
+    """`places` holds the path to each faulty argument, and the rule that it breaks."""
+    details = [{"argument": argument, "constraint": constraint} for argument, constraint in places]
+    message = f"The arguments of {name} were refused. {problem}"
+    return CapabilityError("invalid_arguments", details, kind="protocol_error", message=message)
+
+
 class Capability:
     """`function` takes one dict of JSON arguments and returns JSON data. It may be async.
 
@@ -59,6 +105,8 @@ class Capability:
     """
 
     result_depth = MAX_DEPTH  # the containers that a result may nest
+    # Whether the program gets a result's decimals, integer keys and sets as they were, and not as JSON.
+    keeps_exact_values = False
 
     def __init__(
         self,
@@ -74,41 +122,46 @@ class Capability:
         timeout_ms: int | None = None,
         inline: bool = False,
     ) -> None:
-        if not re.fullmatch(r"[a-z][a-z0-9._/-]{0,127}", name):
+        if not _NAME.fullmatch(name):
             raise ValueError(f"capability name {name!r}: use a lowercase letter, then a-z 0-9 . _ / or -")
         if effect not in EFFECTS:
             raise ValueError(f"capability {name}: effect must be one of {', '.join(EFFECTS)}")
         if digest_results and effect != "read":
             raise ValueError(f'capability {name}: digest_results needs effect="read"')
-        self.name, self.function, self.description, self.effect = name, function, description, effect
-        self.model_visible, self.digest_results = model_visible, digest_results
-        self.timeout_ms, self.inline = timeout_ms, inline
+        self.name = name
+        self.function = function
+        self.description = description
+        self.effect = effect
+        self.model_visible = model_visible
+        self.digest_results = digest_results
+        self.timeout_ms = timeout_ms
+        self.inline = inline
         self.input_schema = None if input_schema is None else Schema(input_schema)
         self.output_schema = None if output_schema is None else Schema(output_schema)
 
     @classmethod
     def of(cls, function: Callable[..., Any], name: str | None = None, **options: Any) -> "Capability":
         """A capability that calls `function` with keyword arguments, as its signature describes them."""
-        from ptclisp.host_tools import describe_function
+        from .function_capability import FunctionCapability
 
-        about = describe_function(function)
-        name = name or str(getattr(function, "__name__", "")).replace("_", "-")
-
-        def call(arguments: dict[str, Any]) -> Any:
-            try:  # this makes the dates, enums and records that the annotations ask for
-                keywords = about.arguments(arguments, f"tool/{name}")
-            except LispError as error:
-                message = error.public_message
-                raise CapabilityError("invalid_arguments", kind="protocol_error", message=message) from None
-            return function(**keywords)
-
-        return cls(name, call, **{"description": about.doc, "input_schema": about.schema, **options})
+        return FunctionCapability(function, name, **options)
 
     @cached_property
     def usage(self) -> str:
-        from ptclisp.host_tools import argument_usage
+        from ptclisp.tool_usage import usage
 
-        return f"(tool/{self.name} {argument_usage(self.describe()['input_schema'])})"
+        described = self.describe()
+        return usage(self.name, described["input_schema"], described["output_schema"])
+
+    def spelled(self, rt: Any, given: Any) -> Any:
+        """A program's arguments, with their keyword keys as the input schema spells them."""
+        return given if self._outline is None else respelled(rt, given, self._outline)
+
+    @cached_property
+    def _outline(self) -> Outline | None:
+        """None where `_` for `-` is right for every key."""
+        document = self.input_schema and self.input_schema.document
+        return Outline.of(document) if has_hyphens(document) else None
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -121,6 +174,22 @@ class Capability:
         }
 
     # A provider that needs more than a function of its arguments overrides the methods below.
+
+    def accept(self, rt: Any, given: Any, arguments: dict[str, Any]) -> Any:
+        """Refuse bad arguments, while the program's own map, `given`, can still be read.
+
+        `arguments` is that map as JSON. What this returns becomes `call.accepted`.
+        """
+        faults = self.input_schema.faults(arguments) if self.input_schema else []
+        if faults:
+            places = [(fault.argument, fault.constraint) for fault in faults]
+            raise invalid_arguments(self.name, places, " ".join(map(str, faults)))
+
+    def check_result(self, value: Any) -> None:
+        faults = self.output_schema.faults(value) if self.output_schema else []
+        if faults:
+            details = [{"result": fault.argument, "constraint": fault.constraint} for fault in faults]
+            raise CapabilityError("output_schema_mismatch", details, kind="invalid_result")
 
     def admit(self, call: "Call") -> None:
         """Runs before the call is counted or recorded. May add to `call.facts`, or raise CapabilityError."""

@@ -29,13 +29,14 @@ def lisp_to_json(value: Any, max_bytes: int, snake_keys: bool = False) -> tuple[
     return data, _within(encoded, max_bytes)
 
 
-def host_to_json(value: Any, max_bytes: int) -> tuple[Any, bytes]:
-    """As `lisp_to_json`, for what a host function returned."""
+def host_to_json(value: Any, max_bytes: int) -> tuple[Any, bytes, Any]:
+    """As `lisp_to_json`, for what a host function returned. Last is its Lisp value, unless it was JSON."""
     try:
         encoded = _within(encode(value), max_bytes)
     except JsonError:  # dataclasses, dates and the like take the long way
-        return lisp_to_json(from_python(value), max_bytes)
-    return decode(encoded), encoded
+        original = from_python(value, is_result=True)
+        return *lisp_to_json(original, max_bytes), original
+    return decode(encoded), encoded, None
 
 
 def lisp_to_lisp(value: Any, max_bytes: int) -> Any:

@@ -8,7 +8,7 @@ from ptclisp.codec import encode
 from ptclisp.components import Bundle
 from ptclisp.errors import LispError
 
-from .capability import Capability
+from .capability import ByToolName, Capability
 from .errors import KernelError
 from .execution import agent_routes  # noqa: F401  (importing it registers its routes)
 from .execution.routes import ROUTES
@@ -57,7 +57,7 @@ class Environment:
         """
         granted = {*self.capabilities, *self.routes}
         try:
-            self.bundle.require_tools(granted, unlisted=self.routes)
+            self.bundle.require_tools(ByToolName.fromkeys(granted), unlisted=self.routes)
         except LispError as error:
             needed = {name for export in self.bundle.exports.values() for name in export.tools} - granted
             message = f"Code in {self.title} needs a provider or a capability.\n{error}"

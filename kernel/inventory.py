@@ -3,6 +3,10 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from ptclisp.data_shapes import shape
+
+from .capability import ByToolName
+
 if TYPE_CHECKING:
     from ptclisp.components import Export
 
@@ -16,8 +20,6 @@ _LIMITS = (
     "mission_capability_calls_per_name",
     "subordinate_source_bytes",
 )
-_SCALAR_TYPES = {str: ":string", int: ":int", float: ":float", bool: ":bool"}
-_SAMPLE, _MAX_FIELDS, _MAX_DEPTH = 32, 16, 3
 
 
 def inventory(environment: "Environment", limits: Mapping[str, int]) -> dict[str, Any]:
@@ -43,8 +45,7 @@ def inventory(environment: "Environment", limits: Mapping[str, int]) -> dict[str
         ],
         "capabilities": [capability.describe() for capability in capabilities],
         "data": [
-            {"ref": f"data/{name}", "type": _type_of([value], _MAX_DEPTH)}
-            for name, value in sorted(environment.data.items())
+            {"ref": f"data/{name}", "type": shape(value)} for name, value in sorted(environment.data.items())
         ],
         "limits": {name: limits[name] for name in _LIMITS if name in limits},
     }
@@ -57,6 +58,7 @@ def model_context(environment: "Environment") -> dict[str, Any]:
         {
             "ref": f"tool/{item['name']}",
             "kind": "tool",
+            "usage": environment.capabilities[item["name"]].usage.split("\n"),
             "doc": item["description"],
             **{key: item[key] for key in ("effect", "input_schema", "output_schema")},
         }
@@ -73,30 +75,6 @@ def _effect(export: "Export", environment: "Environment") -> str | None:
     """A declaration can make an export less safe than its capabilities are, but never safer."""
     if not export.tools:
         return export.effect
-    effects = {
-        environment.capabilities[name].effect for name in export.tools if name in environment.capabilities
-    }
+    granted = ByToolName(environment.capabilities)
+    effects = {granted[name].effect for name in export.tools if name in granted}
     return "write" if "write" in {export.effect, *effects} else "unknown" if "unknown" in effects else "read"
-
-
-def _type_of(values: list[Any], depth: int) -> str:
-    """The one type, in signature syntax, that a sample of values has."""
-    present = [value for value in values if value is not None]
-    kinds = set(map(type, present))
-    if kinds == {int, float}:
-        kinds = {float}
-    if len(kinds) != 1:
-        return ":any"
-    kind, optional = kinds.pop(), "?" * (len(present) < len(values))
-    if kind is list:
-        items = [item for value in present for item in value[:_SAMPLE]][:_SAMPLE]
-        return f"[{_type_of(items, depth - 1) if depth > 0 else ':any'}]{optional}"
-    if kind is not dict:
-        return _SCALAR_TYPES.get(kind, ":any") + optional
-    keys = {key for value in present for key in value}
-    # Many keys, or ones that are not names, are likely to be data themselves.
-    names = all(type(key) is str and len(key) <= 64 and key.replace("-", "_").isidentifier() for key in keys)
-    if depth <= 0 or not names or not 0 < len(keys) <= _MAX_FIELDS:
-        return ":map" + optional
-    fields = (f"{key} {_type_of([value.get(key) for value in present], depth - 1)}" for key in sorted(keys))
-    return "{" + ", ".join(fields) + "}" + optional

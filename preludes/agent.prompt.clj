@@ -35,15 +35,14 @@
   (when-not (str/blank? text)
     (map #(str "  " %) (str/split-lines (subs text 0 (min doc-chars (count text)))))))
 
-(defn- entry-lines [{:strs [ref kind usage signature effect input_schema output_schema] :as entry}]
+(defn- entry-lines [{:strs [ref kind usage signature effect] :as entry}]
   (concat (case kind
             "data" [(str ref " " (get entry "type"))]
-            "tool" [(str "(" ref " {...})")]
+            "tool" (take 1 usage)
             usage)
           (indented (get entry "doc"))
+          (when (= "tool" kind) (rest usage))
           (when signature [(str "  signature: " signature)])
-          (when input_schema [(str "  arguments: " (json/generate-string input_schema))])
-          (when output_schema [(str "  value: " (json/generate-string output_schema))])
           (when (or (= "tool" kind) (#{"read" "write"} effect)) [(str "  effect: " effect)])))
 
 (defn- api

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .embedding import Compiled, Result, Session, compile, run, run_async
     from .errors import LispError
+    from .host_tools import FunctionTool, tool
     from .limits import Limits
     from .prompting import prompt
     from .toolbox import ToolCall
 
 __all__ = [
     "Compiled",
+    "FunctionTool",
     "Limits",
     "LispError",
     "Result",
@@ -21,12 +23,20 @@ __all__ = [
     "prompt",
     "run",
     "run_async",
+    "tool",
 ]
 
 # The locals of this package and of those in it count towards a program's memory.
 HOLDS_PROGRAM_VALUES = True
 
-_HOMES = {"Limits": "limits", "LispError": "errors", "ToolCall": "toolbox", "prompt": "prompting"}
+_HOMES = {
+    "FunctionTool": "host_tools",
+    "tool": "host_tools",
+    "Limits": "limits",
+    "LispError": "errors",
+    "ToolCall": "toolbox",
+    "prompt": "prompting",
+}
 
 
 def __getattr__(name: str) -> Any:

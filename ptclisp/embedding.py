@@ -8,14 +8,15 @@ from typing import Any
 
 from .convert import to_python
 from .errors import LispError
-from .evaluation import State, evaluate
+from .evaluation import Outcome, State, evaluate
 from .host_data import from_python, share
+from .host_tools import Tools, named
 from .limits import DEFAULT_LIMITS, Limits
 from .memory import measure
 from .printer import show
 from .program import Program
 from .runtime import Runtime
-from .toolbox import Toolbox, ToolCall, Tools, named
+from .toolbox import Toolbox, ToolCall
 from .values import Value
 
 Data = Mapping[str, Any]
@@ -27,14 +28,16 @@ class Result:
     """`value` is plain Python data, and `text` is what `pr-str` gives, cut at a million characters."""
 
     __slots__ = ("_calls", "_raw", "_text", "prints", "prints_truncated", "signal", "value")
-    value: Any
-    # "return" if the program ended with it, and otherwise None.
-    signal: str | None
-    prints: list[str]
-    prints_truncated: bool
-    _calls: list[Any]
-    _raw: Value
-    _text: str | None
+
+    def __init__(self, value: Any, outcome: Outcome, calls: list[Any]) -> None:
+        self.value = value
+        # "return" if the program ended with it, and otherwise None.
+        self.signal: str | None = outcome.signal
+        self.prints: list[str] = outcome.prints
+        self.prints_truncated: bool = outcome.prints_truncated
+        self._calls = calls
+        self._raw: Value = outcome.value
+        self._text: str | None = None
 
     @property
     def text(self) -> str:
@@ -44,8 +47,8 @@ class Result:
 
     @property
     def tool_calls(self) -> list[ToolCall]:
-        if self._calls and type(self._calls[0]) is tuple:
-            self._calls = _tool_calls(self._calls)
+        if self._calls and type(self._calls[0]) is list:
+            self._calls = list(map(ToolCall._make, self._calls))
         return self._calls
 
     def __getstate__(self) -> tuple[None, dict[str, Any]]:
@@ -55,10 +58,6 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<Result {show(self._raw, 200)}>"
-
-
-def _tool_calls(calls: list[Any]) -> list[ToolCall]:
-    return list(map(ToolCall._make, calls))
 
 
 def _checked_data(data: Data | None, convert: Any) -> dict[str, Value]:
@@ -78,18 +77,17 @@ def _execute(
         tools.get(name)  # a function that cannot be a tool is the host's mistake, and raises its own error
     try:
         outcome = evaluate(program, data, tools, state=state, runtime=rt)
-        result = Result()
-        result.value = to_python(outcome.value, rt.limits.memory_bytes, rt)
+        value = to_python(outcome.value, rt.limits.memory_bytes, rt)
     except LispError as error:
-        error.tool_calls = _tool_calls(tools.calls)
-        error.prints, error.prints_truncated = rt.prints, rt.shared.truncated
+        error.tool_calls = tools.recorded()
+        error.writes = tools.writes()
+        error.prints = rt.prints
+        error.prints_truncated = rt.shared.truncated
         program.locate(error)
         raise
     finally:
         tools.close()
-    result._raw, result.signal, result.prints, result.prints_truncated, state, _ = outcome
-    result._text, result._calls = None, tools.calls
-    return result, state
+    return Result(value, outcome, tools.calls), outcome.state
 
 
 def _run(program: Program, data: Data | None, tools: Toolbox, rt: Runtime) -> Result:
@@ -98,7 +96,8 @@ def _run(program: Program, data: Data | None, tools: Toolbox, rt: Runtime) -> Re
         # Only what the program names is checked. The other keys stay, for "did you mean".
         read = {name: data[name] for name in keys | {key.replace("-", "_") for key in keys} if name in data}
         values |= _checked_data(read, share)
-    return _execute(program, values, tools, _FRESH, rt)[0]
+    result, _ = _execute(program, values, tools, _FRESH, rt)
+    return result
 
 
 def _run_source(source: str, name: str, data: Data | None, tools: Toolbox, rt: Runtime) -> Result:
@@ -110,7 +109,8 @@ async def _in_background(work: Any, tools: Tools | None, limits: Limits) -> Any:
 
     from .waiting import Waits, on_a_thread
 
-    rt, waits = Runtime(limits), Waits(asyncio.get_running_loop())
+    rt = Runtime(limits)
+    waits = Waits(asyncio.get_running_loop())
     return await on_a_thread(lambda: work(Toolbox(named(tools), waits), rt), rt, waits)
 
 
@@ -118,7 +118,8 @@ class Compiled:
     """A program that is read and checked once. It can run many times, on many threads, and be pickled."""
 
     def __init__(self, program: Program, limits: Limits) -> None:
-        self._program, self._limits = program, limits
+        self._program = program
+        self._limits = limits
 
     @property
     def tools(self) -> set[str]:
@@ -183,7 +184,9 @@ class Session:
     def __init__(
         self, *, data: Data | None = None, tools: Tools | None = None, limits: Limits = DEFAULT_LIMITS
     ) -> None:
-        self._data, self._tools, self.limits = _checked_data(data, from_python), named(tools), limits
+        self._data = _checked_data(data, from_python)
+        self._tools = named(tools)
+        self.limits = limits
         self._state = _FRESH
         # The bytes that the state held when it was last measured, and those that may have been added.
         self._held = self._added = 0
@@ -229,13 +232,16 @@ class Session:
                 f"The session would hold more than its {rt.limits.memory_bytes:,} bytes of memory. "
                 "Drop a definition with (def name nil), or keep less.",
             )
-            error.tool_calls, error.prints = result.tool_calls, result.prints
+            error.tool_calls = result.tool_calls
+            error.writes = tools.writes()
+            error.prints = result.prints
             raise program.locate(error)
         return result, state
 
     def _fits(self, state: State, rt: Runtime) -> bool:
         """Each program may keep to the memory limit, while what they leave behind adds up."""
-        limit, roots = rt.limits.memory_bytes, [state.definitions, state.history]
+        limit = rt.limits.memory_bytes
+        roots = [state.definitions, state.history]
         self._added += rt.allocated()
         if self._added <= max(limit - self._held, limit // 4):
             return True
@@ -243,5 +249,6 @@ class Session:
             measure([rt.data], host := set())  # parts of the host's data were counted too
             held = measure(roots, host)
         if held <= limit:
-            self._held, self._added = held, 0
+            self._held = held
+            self._added = 0
         return held <= limit

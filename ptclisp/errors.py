@@ -1,5 +1,6 @@
 """The root of our errors, and that of a program, with its place in the source and its Lisp call stack."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 _KEPT_FRAMES = 64
@@ -21,6 +22,17 @@ class Frame(NamedTuple):
 
     function: str | None
     position: Position
+
+
+class Write(NamedTuple):
+    """Calls of a tool that may have changed something. One `in_doubt` failed, or had not yet ended."""
+
+    name: str
+    # None where they were not kept.
+    arguments: dict[str, Any] | None = None
+    in_doubt: bool = False
+    # None where they were not counted.
+    times: int | None = 1
 
 
 class Source:
@@ -84,6 +96,7 @@ class LispError(PtcError):
     prints: Any = ()
     prints_truncated = False
     tool_calls: Any = ()
+    writes: Sequence[Write] = ()
     # The builtin that raised this has yet to put its name in front.
     wants_subject = False
     # Raised by a host's tool to end the evaluation, so the reason is the host's to choose.
@@ -136,6 +149,10 @@ class LispError(PtcError):
             if len(frames) > 12:
                 frames[8:-3] = [f"  ... {len(frames) - 11 + self._omitted:,} more calls"]
             lines += frames
+        if self.writes:
+            from .writes import report_lines
+
+            lines += report_lines(self.writes, values)
         # A host's text may hold half a surrogate pair, which no stream could write.
         return "\n".join(lines).encode(errors="backslashreplace").decode()
 

@@ -3,7 +3,6 @@
 import gc
 import math
 import sys
-from collections.abc import Mapping
 from decimal import Decimal
 from itertools import chain
 from typing import Any
@@ -53,9 +52,12 @@ def _is_plain(data: Any) -> bool:
     return False
 
 
-def from_python(data: Any, rt: Budget = FREE) -> Value:
-    """A copy of host data as a Lisp value. Anything that is not data is refused."""
-    return (type(data) is dict and record_copy(data)) or _Import(rt).copy(data, 0)
+def from_python(data: Any, rt: Budget = FREE, *, is_result: bool = False) -> Value:
+    """A copy of host data as a Lisp value. Anything that is not data is refused.
+
+    Only a tool's result may hold a generator. As data, one would be empty for the next run.
+    """
+    return (type(data) is dict and record_copy(data)) or _Import(rt, is_result).copy(data, 0)
 
 
 def record_copy(data: dict[Any, Any]) -> Value:
@@ -69,8 +71,9 @@ def record_copy(data: dict[Any, Any]) -> Value:
 
 
 class _Import:
-    def __init__(self, rt: Budget) -> None:
+    def __init__(self, rt: Budget, is_result: bool) -> None:
         self.rt = rt
+        self.is_result = is_result
         # Shared parts stay shared. Each original is kept too, so that its id is not reused.
         self.copies: dict[int, tuple[Any, Value]] = {}
 
@@ -83,9 +86,10 @@ class _Import:
         if isinstance(data, Decimal):
             return _decimal(data)
         if depth > MAX_DATA_NESTING:
-            raise _not_data(f"data that contains itself, or is nested over {MAX_DATA_NESTING} levels deep")
-        if known := self.copies.get(id(data)):
-            return known[1]
+            raise not_data(f"data that contains itself, or is nested over {MAX_DATA_NESTING} levels deep")
+        if id(data) in self.copies:
+            _, copied = self.copies[id(data)]
+            return copied
         result: Any
         if kind is dict:
             self.rt.charge(2 * len(data))
@@ -103,9 +107,25 @@ class _Import:
         elif isinstance(data, set | frozenset):
             result = Set({box(self.rt, self.copy(item, depth + 1)): None for item in data})
         else:
-            result = self.copy(_simpler(data), depth + 1)
+            result = self.copy_object(data, depth + 1)
         self.copies[id(data)] = data, result
         return result
+
+    def copy_object(self, data: Any, depth: int) -> Value:
+        from .host_objects import as_pydantic_json, is_pydantic_record, simpler
+
+        try:
+            return self.copy(simpler(data, self.is_result), depth)
+        except LispError as error:
+            if error.reason != "invalid_data" or not is_pydantic_record(data):
+                raise
+        # A record's JSON form comes second, as it has its decimals as text. It may know how to write more.
+        return self.copy(as_pydantic_json(data), depth)
+
+
+def not_data(what: str) -> LispError:
+    advice = "Only plain data can enter a program: maps, lists, text, numbers, dates and records of them."
+    return LispError("invalid_data", f"Got {what}. {advice}")
 
 
 def _decimal(data: Decimal) -> Value:
@@ -116,40 +136,3 @@ def _decimal(data: Decimal) -> Value:
     if number is None:
         raise LispError("invalid_data", f"Got {decimals.TOO_LONG}. Round it first, or pass it as text.")
     return number
-
-
-def _simpler(data: Any) -> Any:
-    """One step from a richer Python value towards plain data."""
-    import dataclasses
-    import datetime
-    import enum
-    import uuid
-
-    if isinstance(data, enum.Enum):
-        return data.value
-    if isinstance(data, tuple) and hasattr(data, "_asdict"):
-        return data._asdict()  # type: ignore[attr-defined]
-    if isinstance(data, str):
-        return str.__str__(data)
-    for bases, plain in (
-        (int, int),
-        (float, float),
-        ((list, tuple), list),
-        (Mapping, dict),
-        (uuid.UUID, str),
-    ):
-        if isinstance(data, bases):
-            return plain(data)  # type: ignore[arg-type]
-    if isinstance(data, datetime.date | datetime.time):
-        return data.isoformat()
-    if not isinstance(data, type):
-        if dataclasses.is_dataclass(data):
-            return {field.name: getattr(data, field.name) for field in dataclasses.fields(data)}
-        if hasattr(type(data), "model_dump"):
-            return data.model_dump()
-    raise _not_data(f"a host object of type {type(data).__name__}")
-
-
-def _not_data(what: str) -> LispError:
-    advice = "Only plain data can enter a program: maps, lists, text, numbers, dates and records of them."
-    return LispError("invalid_data", f"Got {what}. {advice}")

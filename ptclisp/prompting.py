@@ -1,12 +1,16 @@
 """The text that tells a model how to write PTC-Lisp."""
 
+from dataclasses import is_dataclass
 from textwrap import indent
+from typing import Any
 
+from .data_shapes import shape
 from .embedding import Data
+from .errors import LispError
 from .host_data import share
+from .host_tools import Tools, named
 from .library.declare import BUILTINS, SPECIAL_FORMS
-from .toolbox import Toolbox, Tools, named
-from .values import MAPS, Value
+from .toolbox import Toolbox
 
 _RULES = """\
 Write PTC-Lisp: a safe, eager subset of Clojure. Send the program alone, with no Markdown fence.
@@ -26,28 +30,25 @@ def language_card() -> str:
     return f"{_RULES}\nForms: {' '.join(SPECIAL_FORMS)}\nFunctions: {' '.join(names)}"
 
 
-def _shape(value: Value, depth: int = 0) -> str:
-    """The types in a value, taking a vector's first item for all. No value is shown."""
-    if type(value) is list:
-        return f"[{_shape(value[0], depth + 1) if value and depth < 4 else ':any'}]"
-    # A map with many keys is keyed by data, which is no more to be shown than its values.
-    if type(value) in MAPS and depth < 4 and len(value) <= 30 and all(type(key) is str for key in value):
-        return "{" + ", ".join(f"{key} {_shape(item, depth + 1)}" for key, item in value.items()) + "}"
-    return {str: ":string", int: ":int", float: ":float", bool: ":bool", dict: ":map"}.get(
-        type(value), ":any"
-    )
-
-
 def prompt(*, tools: Tools | None = None, data: Data | None = None) -> str:
     """For a model's prompt: the language card, each tool's usage and docstring, and the shape of the data."""
     sections = [language_card()]
-    if toolbox := Toolbox(named(tools)):
-        lines = (
-            line for tool in toolbox.values() for line in [tool.usage, *indent(tool.doc, "  ").splitlines()]
-        )
-        sections.append("\n".join(["Tools (? marks what may be left out):", *lines]))
+    toolbox = Toolbox(named(tools))
+    if toolbox:
+        lines = ["Tools (? marks what may be left out):"]
+        for tool in toolbox.values():
+            call, *notes = tool.usage.split("\n")
+            lines += [call, *indent(tool.doc, "  ").splitlines(), *notes]
+        sections.append("\n".join(lines))
     if data:
-        sections.append(
-            "\n".join(["Data:", *(f"data/{name} {_shape(share(x))}" for name, x in data.items())])
-        )
+        lines = [f"data/{name} {_data_shape(name, value)}" for name, value in data.items()]
+        sections.append("\n".join(["Data:", *lines]))
     return "\n\n".join(sections)
+
+
+def _data_shape(name: str, value: Any) -> str:
+    is_record = is_dataclass(value) or hasattr(value, "model_dump") or hasattr(value, "_asdict")
+    try:
+        return shape(share(value), is_record)
+    except LispError as error:
+        raise error.reword(before=f"data/{name}: ") from None

@@ -1,22 +1,24 @@
 """The tools of one `run`, and the record of their calls."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from functools import cached_property
 from time import perf_counter
 from typing import Any, NamedTuple
 
-from .convert import to_arguments
-from .errors import LispError
+from .errors import LispError, Write
 from .host_data import from_python, record_copy
-from .host_tools import describe_function
+from .host_tools import FunctionTool, tool
 from .runtime import Runtime
 from .tools import Tool
-from .values import SCALARS, Keyword, Value
+from .values import Keyword, Value
 
-Tools = Mapping[str, Callable[..., Any]] | Iterable[Callable[..., Any]]
-
-_RECORDED_CALLS, _RECORDED_BYTES = 10_000, 32_000_000
+_RECORDED_CALLS = 10_000
+_RECORDED_BYTES = 32_000_000
+_UNFINISHED = "The program ended during this call."
 # An argument of up to this many characters is passed as it is, and counted as this many bytes.
 _SHORT = 1000
+# The fields of a `ToolCall` that are known at its end.
+_OUTCOME = slice(2, None)
 
 
 class ToolCall(NamedTuple):
@@ -27,31 +29,21 @@ class ToolCall(NamedTuple):
     error: str | None
 
 
-def named(tools: Tools | None) -> Mapping[str, Callable[..., Any]]:
-    """A list of functions is named after them, with `-` for `_`."""
-    if tools is None or type(tools) is dict or isinstance(tools, Mapping):
-        return tools or {}  # type: ignore[return-value]
-    functions = {}
-    for function in tools:
-        name = getattr(getattr(function, "func", function), "__name__", "").replace("_", "-")
-        if not name or name == "<lambda>" or name in functions:
-            raise TypeError(f"{function!r} has no name of its own. Give the tools as a dict of names.")
-        functions[name] = function
-    return functions
-
-
 class Toolbox(Mapping[str, Tool]):
     """Functions become tools when a program asks for them. `-` in a name also finds `_`."""
 
-    __slots__ = ("_tools", "calls", "functions", "room", "waits")
+    __slots__ = ("_tools", "calls", "functions", "room", "unrecorded", "waits")
 
     def __init__(self, functions: Mapping[str, Callable[..., Any]], waits: Any = None) -> None:
-        self.functions, self.waits = functions, waits
+        self.functions = functions
+        self.waits = waits
         # The fields of each `ToolCall`. Those are made when a host asks for them.
-        self.calls: list[tuple[Any, ...]] = []
+        self.calls: list[list[Any]] = []
+        # The calls of each tool that came after the record was full.
+        self.unrecorded: dict[str, int] = {}
         # The bytes of arguments that may still be recorded.
         self.room = _RECORDED_BYTES
-        self._tools: dict[str, Tool] = {}
+        self._tools: dict[str, _HostTool] = {}
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.functions)
@@ -60,21 +52,35 @@ class Toolbox(Mapping[str, Tool]):
         return len(self.functions)
 
     def get(self, name: str, default: Any = None) -> Any:  # type: ignore[override]
-        if tool := self._tools.get(name):
-            return tool
+        if name not in self._tools:
+            if name not in self.functions and name.replace("-", "_") not in self.functions:
+                return default
+            self._tools[name] = _HostTool(self, self._adapted(name))
+        return self._tools[name]
+
+    def _adapted(self, name: str) -> FunctionTool:
         spelled = name if name in self.functions else name.replace("-", "_")
-        if spelled not in self.functions:
-            return default
-        tool = self._tools[name] = _HostTool(self, name, self.functions[spelled])
-        return tool
+        return tool(self.functions[spelled], name=name)
 
     def __contains__(self, name: Any) -> bool:
         return self.get(name) is not None
 
     def __getitem__(self, name: str) -> Tool:
-        if (tool := self.get(name)) is None:
+        if name not in self:
             raise KeyError(name)
-        return tool
+        return self.get(name)
+
+    def recorded(self) -> list[ToolCall]:
+        return list(map(ToolCall._make, self.calls))
+
+    def writes(self) -> list[Write]:
+        """The calls so far of tools that are not known to only read."""
+        called = {call.name for call in self.recorded()} | self.unrecorded.keys()
+        writers = {name for name in called if self._adapted(name).effect == "write"}
+        calls = (call for call in self.recorded() if call.name in writers)
+        writes = [Write(call.name, call.arguments, in_doubt=call.error is not None) for call in calls]
+        writes += [Write(name, times=count) for name, count in self.unrecorded.items() if name in writers]
+        return writes
 
     def started_waits(self) -> Any:
         if self.waits is None:
@@ -93,20 +99,29 @@ class Toolbox(Mapping[str, Tool]):
 class _HostTool(Tool):
     """Calls one function for a toolbox, and records each call there."""
 
-    __slots__ = ("about", "box", "function", "unchanged")
-
-    def __init__(self, box: Toolbox, name: str, function: Callable[..., Any]) -> None:
-        self.box, self.name, self.function = box, name, function
-        self.about = about = describe_function(function)
-        self.doc, self.usage = about.doc, f"(tool/{name} {about.usage}"
-        self.unchanged: dict[Any, frozenset[type]] = about.unchanged
+    def __init__(self, box: Toolbox, adapted: FunctionTool) -> None:
+        self.box = box
+        self.tool = adapted
+        self.name = adapted.name
+        self.doc = adapted.description
+        self.function = adapted.function
+        self.parameters = adapted.parameters
+        if not self.parameters.is_plain:
+            _ = self.parameters.checker  # annotations that cannot be read are refused before any call
 
     @property
     def label(self) -> str:
         return f"tool/{self.name}"
 
+    @cached_property
+    def usage(self) -> str:  # type: ignore[override]
+        from .tool_usage import usage
+
+        return usage(self.name, self.tool.input_schema, self.tool.output_schema)
+
     def call(self, rt: Runtime, given: Value) -> Value:  # type: ignore[override]
-        box, unchanged = self.box, self.unchanged
+        box = self.box
+        unchanged = self.parameters.unchanged
         # A few numbers and short strings of the right types need nothing but their Python names.
         arguments = recorded = {}
         for key, value in given.items() if type(given) is dict else ():
@@ -115,12 +130,19 @@ class _HostTool(Tool):
                 break
             arguments[name] = value
         count = len(arguments)
-        complete = count == len(unchanged) or arguments.keys() >= self.about.required
+        complete = count == len(unchanged) or arguments.keys() >= self.parameters.required
         if complete and type(given) is dict and count == len(given):
             box.room -= _SHORT * count
         else:
             arguments, recorded = self.converted(rt, given)
-        started, problem = perf_counter(), None
+        # It is on record from its start, since a `pmap` that fails does not wait for its other calls.
+        entry = [self.name, recorded if box.room >= 0 else None, 0.0, _UNFINISHED]
+        if len(box.calls) < _RECORDED_CALLS:
+            box.calls.append(entry)
+        else:
+            box.unrecorded[self.name] = box.unrecorded.get(self.name, 0) + 1
+        problem = None
+        started = perf_counter()
         try:
             result = rt.outside(_attempt, self.function, arguments)
             return (type(result) is dict and record_copy(result)) or self.imported(rt, result)
@@ -128,22 +150,23 @@ class _HostTool(Tool):
             problem = error.message
             raise
         finally:
-            if len(box.calls) < _RECORDED_CALLS:
-                spent = (perf_counter() - started) * 1000
-                box.calls.append((self.name, recorded if box.room >= 0 else None, spent, problem))
+            entry[_OUTCOME] = (perf_counter() - started) * 1000, problem
 
     def converted(self, rt: Runtime, given: Value) -> tuple[Any, Any]:
-        """The keyword arguments, and a copy for the record, since the tool may change its own."""
+        """The keyword arguments, and plain data for the record. They share nothing that a tool can change."""
         try:
-            plain, size = to_arguments(given, rt.limits.memory_bytes // 4, rt)
-            arguments = self.about.arguments(plain, self.label)
+            plain, size = self.tool.exported(rt, given, rt.limits.memory_bytes // 4)
+        except LispError as error:
+            raise error.reword(before=f"{self.label}: ") from None
+        try:
+            arguments = self.tool.keywords(plain, rt)
         except LispError as error:
             if error.reason == "type_error":
-                raise error.reword(after=f" Write {self.usage.partition(' -> ')[0]}.") from None
-            raise error.reword(before=f"{self.label}: ") from None
+                from .tool_usage import call_text
+
+                error.reword(after=f" Write {call_text(self.name, self.tool.input_schema)}.")
+            raise
         self.box.room -= size
-        if self.box.room >= 0 and not SCALARS.issuperset(map(type, plain.values())):
-            plain = to_arguments(given, size, rt)[0]
         return arguments, plain
 
     def imported(self, rt: Runtime, result: Any) -> Value:
@@ -152,7 +175,7 @@ class _HostTool(Tool):
         if type(result) is Raised:
             raise _tool_error(self.label, result.error) from result.error
         try:
-            return from_python(result, rt)
+            return from_python(result, rt, is_result=True)
         except LispError as error:
             raise error.reword(before=f"{self.label}: ") from None
         except Exception as error:  # a record's own code, such as `model_dump`

@@ -20,7 +20,10 @@ class Tool:
     def __init__(
         self, name: str, call: Callable[[Runtime, Value], Value], doc: str = "", usage: str = ""
     ) -> None:
-        self.name, self.call, self.doc, self.usage = name, call, doc, usage
+        self.name = name
+        self.call = call
+        self.doc = doc
+        self.usage = usage
 
 
 def unknown_tool(name: str, granted: Any) -> LispError:
@@ -57,7 +60,7 @@ class ToolCaller(Function):
         if (tool := rt.tools.get(self.name)) is None:
             raise unknown_tool(self.name, rt.tools)
         if type(arguments) not in MAPS and arguments is not None:
-            usage = tool.usage or f"({self.label} {{:name value}})"
+            usage = tool.usage.partition("\n")[0] or f"({self.label} {{:name value}})"
             message = f"{self.label} takes one map of named arguments, but got {{}}. Write {usage}."
             raise LispError("type_error", message, arguments)
         rt.fuel -= 32  # which pays for a small result too

@@ -185,9 +185,17 @@ class _Replayed(Capability):
             raise refused("replay_companion_invalid", message) from None
         self._playback = playback
 
+    def accept(self, rt: Any, given: Any, arguments: dict[str, Any]) -> None:
+        """The recorded capability may have taken more than its schema says, so `admit` asks the recording."""
+
+    def check_result(self, value: Any) -> None:
+        """A recorded result has passed whatever check there was."""
+
     def admit(self, call: "Call") -> None:
         call.prepaid = call.answered = True
-        if (number := self._playback.take(call)) is None:
+        number = self._playback.take(call)
+        if number is None:
+            super().accept(None, None, call.arguments)
             return
         note = self._playback.recording.answers[number].note
         if "refusal" not in note:
@@ -223,6 +231,7 @@ class _Replayed(Capability):
         else:
             playback.serve(number)
         if envelope["status"] == "ok":
+            call.exact = envelope.get("exact")
             return envelope["value"]
         if envelope["reason"] == "run_closed" and not (call.run.fault or call.outlasted):
             playback.is_cut_off(call)

@@ -4,21 +4,23 @@ The order is the contract: checks and quotas, the start event, the input record,
 exception and output records, the stop event. A call that is refused before it starts leaves no pair.
 """
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Mapping
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import TYPE_CHECKING, Any, cast
 
 from ptclisp.codec import encode
-from ptclisp.errors import LispError
+from ptclisp.errors import LispError, Write
+from ptclisp.library.parallel import STRAND
 from ptclisp.memory import measure
 from ptclisp.toolbox import Raised
 from ptclisp.watched import watched
 
-from ..capability import Capability, CapabilityError, run_closed
+from ..capability import Capability, CapabilityError, invalid_arguments, run_closed
 from ..crossing import MAX_DEPTH, host_to_json, is_too_deep, keywords, lisp_to_json
 from ..errors import RunError
+from ..exact import exact_parts, restored
 from ..limits import WORD_BYTES, exceeded
 from ..recording.inspection import exception_fields, value_identity
 from ..recording.vocabulary import digest, error_class
@@ -53,6 +55,8 @@ class Call:
         # `error_facts` join an error envelope, and `admission` is the capability's own, from `admit`.
         self.error_facts: dict[str, Any] = {}
         self.admission: Any = None
+        self.accepted: Any = None  # what the capability's `accept` returned
+        self.exact: dict[str, Any] | None = None  # what the result's JSON loses
         self.timeout_reason = "provider_timeout"
         self.dispatched = self.ended = False
         # Set by a provider whose error is the far side's whole answer, so that a write's outcome is known.
@@ -115,7 +119,10 @@ class Call:
 
 def call_capability(scope: "Scope", capability: Capability, rt: Any, raw: Any) -> Any:
     try:
-        call = Call(scope, capability, _arguments(scope, capability, raw), rt.deadline)
+        arguments = _arguments(scope, capability, rt, raw)
+        accepted = capability.accept(rt, raw, arguments)
+        call = Call(scope, capability, arguments, rt.deadline)
+        call.accepted = accepted
         envelope = rt.outside(_dispatch, scope, call)
         if call.outlasted:  # only a replay gets here, since its answer came with no wait
             if call.outlasted == "program":
@@ -129,6 +136,8 @@ def call_capability(scope: "Scope", capability: Capability, rt: Any, raw: Any) -
         scope.run.require_sound()
         return _failed_call(scope, rt, capability.name, envelope)
     scope.run.require_sound()
+    if "exact" in envelope:
+        envelope = {"status": "ok", "value": restored(envelope["value"], envelope["exact"])}
     return envelope["value"] if scope.environment.gives_values else keywords(envelope)
 
 
@@ -194,26 +203,20 @@ def over_limit(scope: "Scope", reason: str, limit: str, name: str) -> Capability
     return CapabilityError(reason, details, kind="limit_exceeded", message=exceeded(limit, run.limits))
 
 
-def _arguments(scope: "Scope", capability: Capability, raw: Any) -> dict[str, Any]:
+def _arguments(scope: "Scope", capability: Capability, rt: Any, raw: Any) -> dict[str, Any]:
     name = capability.name
     try:
-        arguments, _ = lisp_to_json(raw, scope.run.limits["capability_argument_bytes"], snake_keys=True)
+        spelled = capability.spelled(rt, raw)
+        arguments, _ = lisp_to_json(spelled, scope.run.limits["capability_argument_bytes"], snake_keys=True)
     except LispError as error:
         if error.reason == "size_exceeded":
             raise over_limit(scope, "argument_exceeded", "capability_argument_bytes", name) from None
-        raise _invalid_arguments(name, [("$", "type")], error.public_message) from None
+        if error.reason not in ("not_json", "depth_exceeded"):
+            raise
+        raise invalid_arguments(name, [("$", "type")], error.public_message) from None
     if type(arguments) is not dict or is_too_deep(arguments):
-        raise _invalid_arguments(name, [("$", "type")], f"They must be one map, at most {MAX_DEPTH} deep.")
-    if capability.input_schema and (faults := capability.input_schema.faults(arguments)):
-        places = [(fault.argument, fault.constraint) for fault in faults]
-        raise _invalid_arguments(name, places, " ".join(map(str, faults)))
+        raise invalid_arguments(name, [("$", "type")], f"They must be one map, at most {MAX_DEPTH} deep.")
     return arguments
-
-
-def _invalid_arguments(name: str, places: list[tuple[str, str]], problem: str) -> CapabilityError:
-    details = [{"argument": argument, "constraint": constraint} for argument, constraint in places]
-    message = f"The arguments of {name} were refused. {problem}"
-    return CapabilityError("invalid_arguments", details, kind="protocol_error", message=message)
 
 
 def _note_refusal(scope: "Scope", envelope: Envelope, counted: bool) -> None:
@@ -262,12 +265,15 @@ def _dispatch(scope: "Scope", call: Call) -> Envelope:
             call.record(("capability-input", {}, {**where, "arguments": call.arguments, **request}))
         if not run.fault:
             scope.effects.add(capability.effect)
+            write = _note_write(scope, name) if capability.effect == "write" else None
             envelope, exception = _perform(scope, call)
             if envelope["status"] == "error":
                 envelope |= call.error_facts
             known = envelope["status"] == "ok" or (call.answered and envelope["kind"] == "provider_error")
             if call.dispatched and capability.effect == "write" and not known:
                 envelope |= {"retryable?": False, "mutation_state": "indeterminate"}
+            if write is not None and envelope["status"] == "ok":
+                scope.writes[write] = scope.writes[write]._replace(in_doubt=False)
             _keep_output(call, where, envelope, exception)
     finally:
         call.end(scope, envelope)
@@ -285,6 +291,16 @@ def _dispatch(scope: "Scope", call: Call) -> Envelope:
             run.emit("capability-stopped", stop | call.facts)
             del scope.pending[call.id]
     return envelope
+
+
+def _note_write(scope: "Scope", name: str) -> int:
+    """Note a write for the report of a later error, and give its place among the scope's.
+
+    A model may be shown that report, so it must replay, and how far a failing `pmap` got does not.
+    """
+    with scope.run.lock:
+        scope.writes.append(Write(name, in_doubt=not STRAND.get(), times=None if STRAND.get() else 1))
+        return len(scope.writes) - 1
 
 
 def _perform(scope: "Scope", call: Call) -> tuple[Envelope, BaseException | None]:
@@ -327,10 +343,9 @@ def _invoke(call: Call) -> tuple[Envelope, BaseException | None]:
             words = {key: call.run.redact(envelope[key]) for key in ("details", "message") if key in envelope}
             return envelope | words, None
         value = copy_result(call, value)
-        if (schema := call.capability.output_schema) and (faults := schema.faults(value)):
-            details = [{"result": fault.argument, "constraint": fault.constraint} for fault in faults]
-            raise CapabilityError("output_schema_mismatch", details, kind="invalid_result")
-        return {"status": "ok", "value": value}, None
+        call.capability.check_result(value)
+        exact = {"exact": call.exact} if call.exact else {}
+        return {"status": "ok", "value": value, **exact}, None
     except CapabilityError as error:
         return error.envelope(), None
     except Exception as error:
@@ -341,22 +356,31 @@ def copy_result(call: Call, value: Any) -> Any:
     """The host's value as JSON data that the host no longer holds."""
     limits = call.run.limits
     try:
-        value, encoded = host_to_json(value, limits["capability_result_bytes"])
+        value, encoded, original = host_to_json(value, limits["capability_result_bytes"])
         call.result_bytes = len(encoded)
     except LispError as error:
         if error.reason != "size_exceeded":
             raise CapabilityError(
                 "invalid_provider_return", call.run.redact(error.public_message), kind="invalid_result"
             ) from None
-        message = exceeded("capability_result_bytes", limits)
-        raise CapabilityError("provider_result_limit", message, kind="result_exceeded") from None
+        raise _too_large(limits) from None
     if is_too_deep(value, call.capability.result_depth):
         message = f"The result is nested more than {call.capability.result_depth} deep."
         raise CapabilityError("invalid_provider_return", message, kind="invalid_result")
     room = limits["provider_heap_words"] * WORD_BYTES
     if len(encoded) * _MOST_GROWTH > room and measure([value], set()) > room:
         raise CapabilityError("provider_heap_exceeded", exceeded("provider_heap_words", limits))
-    return call.run.redact.result(value, encoded)
+    value = call.run.redact.result(value, encoded)
+    if original is not None and call.capability.keeps_exact_values:
+        call.exact = exact_parts(original, value)
+        if call.exact and len(encoded) + len(encode(call.exact)) > limits["capability_result_bytes"]:
+            raise _too_large(limits)
+    return value
+
+
+def _too_large(limits: Mapping[str, int]) -> CapabilityError:
+    message = exceeded("capability_result_bytes", limits)
+    return CapabilityError("provider_result_limit", message, kind="result_exceeded")
 
 
 def _keep_output(

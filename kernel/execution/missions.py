@@ -9,6 +9,7 @@ from ptclisp.errors import LispError
 from ptclisp.limits import Limits
 from ptclisp.program import Program
 
+from ..capability import ByToolName
 from ..crossing import MAX_MESSAGE_BYTES, bounded_prints, clip, keywords, lisp_to_lisp
 from ..limits import exceeded
 from ..recording.vocabulary import digest
@@ -97,7 +98,7 @@ def check_source(run: Run, mission: "Environment", source: str, terminal: bool) 
             tools=mission.capabilities,
             data=mission.data,
         )
-        program.require_tools({*mission.capabilities, *mission.routes})
+        program.require_tools(ByToolName(mission.capabilities, **mission.routes))
         if terminal and not program.terminal:
             raise LispError(
                 "terminal_source_required", "The program must be one (return ...) or (fail ...) form."

@@ -5,13 +5,14 @@ from functools import partial
 from time import monotonic, sleep, time_ns
 from typing import TYPE_CHECKING, Any
 
-from ptclisp.errors import LispError
+from ptclisp.errors import LispError, Write
 from ptclisp.evaluation import Outcome, State, evaluate
 from ptclisp.limits import Limits
 from ptclisp.program import Program
 from ptclisp.runtime import Runtime
 from ptclisp.tools import Tool
 
+from ..capability import ByToolName
 from ..limits import COMPUTE_LIMITS, WORD_BYTES
 from .dispatch import call_capability, call_route
 from .failures import Failure
@@ -55,6 +56,7 @@ class Scope:
         # The effects of the capabilities that it has called, and the last error envelope from one.
         self.effects: set[str] = set()
         self.last_refusal: Any = None
+        self.writes: list[Write] = []
         self.failures: list[Failure] = []
         # What the last `kernel-eval` gave, with the mission evaluation's ID if that succeeded.
         self.last_product: tuple[Any, str | None] = None, None
@@ -64,6 +66,9 @@ class Scope:
     def evaluate(self, program: Program, data: Mapping[str, Any], state: State) -> Outcome:
         try:
             return evaluate(program, data, self._tools(), self.limits, state, self.runtime)
+        except LispError as error:
+            error.writes = sorted(self.writes, key=lambda write: write.name)
+            raise
         finally:
             self.runtime.tools = {}  # or a cycle through this scope would keep its values alive
 
@@ -84,7 +89,7 @@ class Scope:
             tools[name] = Tool(
                 name, partial(call_capability, self, capability), capability.description, capability.usage
             )
-        return tools
+        return ByToolName(tools)
 
     def begin(
         self, kind: str, data: dict[str, Any], key: str, cancel: Callable[[], object] | None = None

@@ -140,7 +140,7 @@ def test_the_prompt_lists_tools_when_no_function_stands_before_them(agent):
     system = agent(value_of(), "(return 1)", mission_capabilities={"default": tools}).model.requests[0][
         "system"
     ]
-    assert "(tool/lookup {...})\n  Find a book.\n  arguments: {" in system
+    assert "(tool/lookup {:count :int})\n  Find a book.\n" in system
     assert system.endswith("  effect: read")
     assert "hidden" not in system
     assert "no functions, tools or data" in agent(value_of(), "(return 1)").model.requests[0]["system"]

@@ -49,7 +49,7 @@ def test_a_plain_function_is_a_capability_with_its_signature_as_schema(run):
         capabilities=[get_order],
     )
     order, misspelt, mistyped, description = done.value
-    assert order == {"id": 3, "day": "2026-01-02"} and "Did you mean order_id?" in misspelt
+    assert order == {"id": 3, "day": "2026-01-02"} and "Did you mean :order_id?" in misspelt
     assert (mistyped, description) == ("invalid_arguments", "Find one order.")
     assert run("(:value (tool/shop.add {:a 1}))", capabilities={"shop.add": lambda a, b=2: a + b}).value == 3
 

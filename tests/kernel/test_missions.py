@@ -233,7 +233,7 @@ def test_the_inventory_gives_types_and_never_values(run):
     assert list(entries) == ["orders/stock", "orders/total", "tool/stock", "data/by_mail", "data/rows"]
     assert (entries["data/rows"]["type"], entries["data/by_mail"]["type"]) == (
         "[{n :float, who :string?}]",
-        ":map",
+        "{:string => :int}",
     )
     assert entries["orders/stock"]["effect"] == "read" and "sa" not in done.value[0].replace("usage", "")
     mission = done.events[0]["data"]["missions"]["default"]

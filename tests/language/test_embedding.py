@@ -109,7 +109,7 @@ def test_rich_values_come_in_as_data():
 def test_live_objects_and_cycles_stay_out():
     cycle = []
     cycle += cycle, cycle
-    for value in ({"os": sys}, [len], b"bytes", cycle):
+    for value in ({"os": sys}, [len], b"\xff", sys.stdin, cycle):
         assert failure("(tool/t)", tools={"t": lambda value=value: value}).reason == "invalid_data"
         assert "data/x: " in failure("data/x", data={"x": value}).message
 

@@ -96,23 +96,20 @@ def test_tuples_and_the_values_of_a_dict_are_built():
 
     call = "(tool/plot {{:at {{:x 1 :y 2}} :size {} :spans {{:a {{:days 3}}}}}})".format
     assert ptclisp.run(call("[1 2.5]"), tools=[plot]).value == [2, "tuple", 3]
-    assert ":size must have 2 items" in failure(call("[1]"), plot=plot).message
+    assert ":size must be [:int, :float], but is [1]" in failure(call("[1]"), plot=plot).message
 
 
 def test_a_record_that_refuses_its_values_says_why():
     def place(order: Order | None = None, span: Span | None = None):
         raise AssertionError("not called")
 
-    for given, why in [
-        (":order {:units 0}", "units Input should be greater than 0"),
-        (":span {:days 0}", "not empty"),
-    ]:
-        error = failure(f"(tool/place {{{given}}})", place=place)
-        assert (error.reason, why in error.message, why in error.public_message) == (
-            "type_error",
-            True,
-            False,
-        )
+    error = failure("(tool/place {:order {:units 0}})", place=place)
+    assert error.reason == "type_error"
+    assert ":order :units is not valid: Input should be greater than 0." in error.public_message
+    # A record's own words may quote a value.
+    error = failure("(tool/place {:span {:days 0}})", place=place)
+    assert "not empty" in error.message
+    assert "not empty" not in error.public_message
 
 
 @pytest.mark.parametrize("tools", [{"t": 5}, {"t": len}, [lambda: 1], [Calendar()], [year_of, year_of]])
@@ -158,7 +155,7 @@ def test_scalar_arguments_are_still_checked_and_converted():
         ("{:row-id true}", "must be :int"),
         ("{:size 1}", "needs :row_id"),
         ("{:row-id 1 :row_id 2}", "would get the same name"),
-        ('{:row-id 1 "row-id" 2}', "got :row_id twice"),
+        ('{:row-id 1 "row-id" 2}', "got .row_id. twice"),
     ]:
         with pytest.raises(ptclisp.LispError, match=problem):
             call(arguments)

@@ -1,4 +1,5 @@
 import asyncio
+import datetime
 import itertools
 import json
 import random
@@ -7,10 +8,13 @@ import stat
 import sys
 import threading
 import time
+from decimal import Decimal
 from pathlib import Path
+from typing import Annotated
 
 import mcp_plain_server
 import pytest
+from pydantic import Field
 from skipping_clock import SkippingClock
 
 from ptclisp.analysis import open_traces, run_project
@@ -494,3 +498,17 @@ def test_an_item_that_gets_ahead_of_a_recorded_failure_is_no_divergence(write_pr
     again = replayed(project, first)
     assert (first.exit_status, again.errors[0].code) == (5, "workflow_failed")
     assert "the same failure" in again.replayed
+
+
+def test_a_functions_exact_values_and_refusals_replay(write_project):
+    def fees(day: datetime.datetime, count: Annotated[int, Field(gt=0)]) -> int:
+        return {7: [Decimal("0.10")] * count}
+
+    project = write_project(
+        """(let [fees #(tool/fees {:day "2030-01-02T03:04" :count %})]
+             [(str (reduce + (get-in (fees 3) [:value 7]))) (:reason (fees 0))])"""
+    )
+    first = run_project(project, capabilities=[fees])
+    assert first.result.value == ["0.30", "invalid_arguments"]
+    again = replayed(project, first)
+    assert again.replayed and replayed(project, again).replayed

@@ -1,0 +1,71 @@
+"""What JSON loses of a Python tool's result: its decimals, its integer keys and its sets.
+
+A result is recorded as JSON, and the program must get the same value live and on replay. So the record
+notes those parts beside the value, under `exact`, and the program's value is always made from the two.
+A part is named by its number in a walk of the JSON, with keys in order, so the note repeats no key.
+"""
+
+from decimal import Decimal
+from itertools import count
+from typing import Any
+
+from ptclisp.keys import box, in_order, unbox, unbox_all
+from ptclisp.runtime import FREE
+from ptclisp.values import Set, Value
+
+
+def exact_parts(original: Value, data: Any) -> dict[str, Any]:
+    """The note for `data`, which is `original` as JSON, perhaps with secrets struck from it."""
+    decimals: dict[str, str] = {}
+    integer_keys: list[int] = []
+    sets: list[int] = []
+    numbers = count()
+
+    def visit(source: Value, part: Any, key: Any = None) -> None:
+        number = next(numbers)
+        if type(key) is int:
+            integer_keys.append(number)
+        if type(source) is Decimal and type(part) in (int, float):
+            decimals[str(number)] = str(source)
+        elif type(part) is list:
+            if type(source) is Set:
+                sets.append(number)
+                source = unbox_all(FREE, in_order(FREE, source.members))
+            is_alike = type(source) is list and len(source) == len(part)
+            for index, item in enumerate(part):
+                visit(source[index] if is_alike else None, item)
+        elif type(part) is dict:
+            entries = source if type(source) is dict else {}
+            stored = {str(unbox(FREE, each)): each for each in entries}
+            for name in sorted(part):
+                if name in stored:
+                    visit(entries[stored[name]], part[name], unbox(FREE, stored[name]))
+                else:
+                    visit(None, part[name])
+
+    visit(original, data)
+    note = {"decimals": decimals, "integer_keys": integer_keys, "sets": sets}
+    return {kind: parts for kind, parts in note.items() if parts}
+
+
+def restored(data: Any, note: dict[str, Any]) -> Value:
+    """The Lisp value of JSON data and its note."""
+    decimals = note.get("decimals", {})
+    integer_keys = set(note.get("integer_keys", ()))
+    sets = set(note.get("sets", ()))
+    numbers = count()
+
+    def visit(part: Any, number: int) -> Value:
+        if type(part) is list:
+            items = [visit(item, next(numbers)) for item in part]
+            return Set({box(FREE, item): None for item in items}) if number in sets else items
+        if type(part) is not dict:
+            return Decimal(decimals[str(number)]) if str(number) in decimals else part
+        entries = {}
+        for name in sorted(part):
+            inner = next(numbers)
+            key = box(FREE, int(name)) if inner in integer_keys else name
+            entries[key] = visit(part[name], inner)
+        return entries
+
+    return visit(data, next(numbers))

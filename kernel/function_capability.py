@@ -1,0 +1,59 @@
+"""A Python function as a capability, through the adapter that `ptclisp.run` uses."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from ptclisp.host_tools import name_of, tool
+from ptclisp.tool_arguments import ArgumentError
+
+from .capability import Capability, capability_name, invalid_arguments
+from .schemas import Fault
+
+if TYPE_CHECKING:
+    from .execution.dispatch import Call
+
+
+class FunctionCapability(Capability):
+    """The function gets the program's own values, and not their JSON, in which a decimal is a float.
+
+    Its schemas describe it. Only one that the host gave in their place is enforced as JSON Schema.
+    """
+
+    keeps_exact_values = True
+
+    def __init__(self, function: Callable[..., Any], name: str | None = None, **options: Any) -> None:
+        self.tool = tool(function, name=capability_name(name or name_of(function)))
+        self._has_own_input_schema = "input_schema" in options
+        self._has_own_output_schema = "output_schema" in options
+        described = {
+            "description": self.tool.description,
+            "effect": self.tool.effect,
+            "input_schema": self.tool.input_schema,
+            "output_schema": self.tool.output_schema,
+        }
+        super().__init__(self.tool.name, self._call_with, **(described | options))
+
+    def _call_with(self, arguments: dict[str, Any]) -> Any:
+        return self.tool.function(**self.tool.keywords(arguments))
+
+    def accept(self, rt: Any, given: Any, arguments: dict[str, Any]) -> Any:
+        if self._has_own_input_schema:
+            super().accept(rt, given, arguments)
+        plain, _ = self.tool.exported(rt, given, rt.limits.memory_bytes)
+        return plain
+
+    def admit(self, call: "Call") -> None:
+        # Here and not in `accept`, so that a replay, which has no function to ask, is told of a refusal.
+        try:
+            call.admission = self.tool.keywords(call.accepted)
+        except ArgumentError as error:
+            place = Fault(error.path, error.constraint, "").argument
+            problem = call.run.redact(error.message)
+            raise invalid_arguments(self.name, [(place, error.constraint)], problem) from None
+
+    def invoke(self, call: "Call") -> Any:
+        return self.tool.function(**call.admission)
+
+    def check_result(self, value: Any) -> None:
+        if self._has_own_output_schema:
+            super().check_result(value)
