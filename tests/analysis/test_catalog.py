@@ -67,7 +67,9 @@ def test_probes_read_only_the_ends(store, monkeypatch):
     store.trace_path(story).write_bytes(story.trace().replace(b'"lookup"', b"garbage!"))
     store.artifact_path(story).write_bytes(story.artifact().replace(b'"lookup"', b"garbage!"))
     sizes, pread = [], os.pread
-    monkeypatch.setattr(os, "pread", lambda file, size, at: sizes.append(size) or pread(file, size, at))
+    monkeypatch.setattr(
+        "ptclisp.analysis.files._read_at", lambda file, size, at: sizes.append(size) or pread(file, size, at)
+    )
     assert verdicts(store) == {story.run_id: ("sanitized", "paired", None)}
     assert sorted(sizes) == [16, 192, 65_536, 65_536]
 

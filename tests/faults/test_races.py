@@ -92,6 +92,8 @@ def test_a_reader_whose_files_are_replaced_answers_rightly_or_says_so(write_proj
 
     def read():
         with open_traces(root / "traces", inspection=root / "inspection") as evidence:
+            for file in evidence.left_out:
+                raise EvidenceError(file.code, file.message)
             return {
                 run["run_id"]: evidence.open(run["run_id"])["result"]["value"]
                 for run in evidence.runs()["items"]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ptclisp.analysis import read_transcript, run_project, verify
+from ptclisp.analysis import open_traces, read_transcript, run_project, verify
 from ptclisp.codec import encode
 from ptclisp.kernel import Capability
 
@@ -34,6 +34,15 @@ def test_a_new_run_writes_what_is_stored(tmp_path, role):
     app = shutil.copytree(SAMPLES / "app", tmp_path / "app")
     run = run_project(app, capabilities=[Capability("llm-request", lambda request: {"content": "Plenty."})])
     assert steady(run.paths[role].read_bytes()) == steady(stored(role).read_bytes())
+
+
+def test_the_stored_records_of_a_killed_run_open():
+    folder = SAMPLES.with_name("killed_run")
+    with open_traces(folder, inspection=folder) as evidence:
+        (run_id,) = evidence.unsealed
+        answered, cut_off = evidence.items(run_id, "capability_calls")
+    assert (answered["arguments"], answered["result"]["value"]) == ({"city": "Malmö"}, 12)
+    assert cut_off["complete?"] is False
 
 
 def test_the_stored_transcript_is_that_of_the_stored_run():
