@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, filterfalse
 from types import CellType, CodeType, FrameType, FunctionType
 from typing import Any, TypeVar
 
@@ -26,6 +26,18 @@ _LEAVES = {int, float, Decimal, str, bool, type(None)}
 _HOLDERS = (tuple, set, frozenset, CellType, type(iter([])), zip, map, Version, View, Set, Function, Reduced,
             Endless, Keyword, Opaque)  # fmt: skip
 _SMALL = 1024
+# A string that is not ASCII has a header of this size, then its characters and a closing one.
+_TEXT_HEADER = chr(0x100).__sizeof__() - 4
+
+
+def character_bytes(pieces: Iterable[str]) -> int:
+    """The bytes of each character in a string made of these. Python gives all the size of the widest."""
+    widest = 1
+    for piece in filterfalse(str.isascii, pieces):
+        # Python's shared single letters may carry their UTF-8 too, which would make them look wide.
+        if len(piece) > 1 or piece > "\xff":
+            widest = max(widest, (piece.__sizeof__() - _TEXT_HEADER) // (len(piece) + 1))
+    return min(widest, 4)
 
 
 def starts_evaluation(function: F) -> F:

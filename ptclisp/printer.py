@@ -75,7 +75,7 @@ def exact(rt: Runtime, value: Value) -> str:
         room = writer.write(value, limit, 0)
     except _Full:
         room = -1
-    rt.reserve_text(limit - room, all(map(str.isascii, pieces)))
+    rt.reserve_text(limit - room, pieces)
     return "".join(pieces)
 
 

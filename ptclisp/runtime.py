@@ -17,7 +17,7 @@ from typing import Any
 
 from .errors import LispError, too_deep
 from .limits import MAX_PRINTED_CHARS, MAX_PRINTED_LINES, Limits
-from .memory import held_by, measure
+from .memory import character_bytes, held_by, measure
 from .stopwatch import Stopwatch
 from .values import Code, Value
 
@@ -138,8 +138,9 @@ class Runtime(Budget):
             self._require_room(size)
         self.charge(size // UNIT_BYTES + 1)
 
-    def reserve_text(self, length: int, ascii_only: bool = False) -> None:
-        self.reserve(length if ascii_only else 4 * length)
+    def reserve_text(self, length: int, pieces: Iterable[str] = ()) -> None:
+        """Call before making a string of this length from these pieces."""
+        self.reserve(length * character_bytes(pieces))
         self.met_text(length)
 
     def met_text(self, length: int) -> None:

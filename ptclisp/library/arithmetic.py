@@ -277,7 +277,7 @@ def round_(rt: Runtime, x: AnyNum) -> Number:
     """
     if type(x) is Decimal:
         return int(x.to_integral_value(ROUND_HALF_UP, decimals.EXACT))
-    return _rounded(x, lambda x: math.trunc(x) + math.trunc(2 * (x - math.trunc(x))))
+    return sized(rt, _rounded(x, lambda x: math.trunc(x) + math.trunc(2 * (x - math.trunc(x)))))
 
 
 def _integer(x: Value, bits: int) -> int:

@@ -34,7 +34,7 @@ def format_(rt: Runtime, template: Text, *values: Value) -> str:
                 pieces += before, str(value)
                 continue
         if width > 100:
-            rt.reserve_text(width, True)
+            rt.reserve_text(width)
         if conversion in "%n":
             text = "%" if conversion == "%" else "\n"
         elif index >= len(values):

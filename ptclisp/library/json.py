@@ -78,7 +78,7 @@ def generate_string(rt: Runtime, value: Value) -> str:
         text = _ENCODER.encode(data)
     except TypeError:  # Python's encoder has no way to write a decimal's own digits
         text = _with_decimals(rt, data)
-    rt.reserve_text(len(text), text.isascii())
+    rt.reserve_text(len(text), [text])
     return text
 
 

@@ -190,7 +190,7 @@ def _replaced(rt: Runtime, s: str, match: Value, replacement: Value, limit: int)
     if literal is not None and type(replacement) is str and not is_template:
         if len(s) * len(replacement) > 256:
             length = len(s) + min(s.count(literal), limit) * len(replacement)
-            rt.reserve_text(length, s.isascii() and replacement.isascii())
+            rt.reserve_text(length, [s, replacement])
         else:
             rt.charge(len(s) * len(replacement) >> 4)
         return s.replace(literal, replacement, limit)

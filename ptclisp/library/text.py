@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import chain
 
 from ..access import items_of
 from ..errors import wrong
@@ -29,7 +30,7 @@ CONTROLS = "".join(map(chr, range(33)))
 def joined(rt: Runtime, pieces: list[str], separator: str = "") -> str:
     length = sum(map(len, pieces)) + len(separator) * len(pieces)
     if length > 256:
-        rt.reserve_text(length, separator.isascii() and all(map(str.isascii, pieces)))
+        rt.reserve_text(length, chain(pieces, [separator]))
     else:
         rt.charge(length >> 4)
     return separator.join(pieces)
