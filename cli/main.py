@@ -94,6 +94,10 @@ def _dispatch(argv: list[str]) -> int:
         raise bad_arguments(f"ptc {name} does not take {extra[0]}.{hint} See `ptc help {name}`.")
     with warnings.catch_warnings():  # such as an SDK's, that a model is retiring: without its source line
         warnings.showwarning = lambda message, *_, **__: complain(str(message), "warning")
+        if getattr(args, "authorize_mcp", None):
+            from .sign_in import sign_in
+
+            sign_in(args)
         return command.run(args)
 
 

@@ -49,11 +49,12 @@ def add_application(parser: argparse.ArgumentParser) -> None:
 def add_host(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--host-config", metavar="FILE", help="the host file that installs the providers")
     parser.add_argument("--env-file", metavar="FILE", help="the dotenv file that holds their credentials")
-    parser.add_argument("--authorize-mcp", type=_no_oauth, help=argparse.SUPPRESS)
-
-
-def _no_oauth(_: str) -> None:
-    raise argparse.ArgumentTypeError('MCP OAuth is not supported. Bind a token under the transport\'s "auth"')
+    parser.add_argument(
+        "--authorize-mcp",
+        metavar="NAME",
+        action="append",
+        help="first sign in to this MCP server with OAuth, in the browser; repeatable",
+    )
 
 
 def application_options(args: argparse.Namespace) -> dict[str, Any]:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from .execution.session import KernelSession as KernelSession
     from .execution.workflow import RunResult as RunResult
     from .providers.llm.model import FunctionModel as FunctionModel
+    from .providers.mcp.server import McpServer as McpServer
     from .recording.sinks import MemorySink as MemorySink
     from .recording.sinks import Sink as Sink
 
@@ -47,6 +48,7 @@ _MODULES = {
     ".execution.session": "KernelSession",
     ".execution.workflow": "RunResult",
     ".providers.llm.model": "FunctionModel",
+    ".providers.mcp.server": "McpServer",
     ".recording.sinks": "MemorySink Sink",
 }
 __all__, __getattr__, __dir__ = exports(__name__, _MODULES)

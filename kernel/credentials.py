@@ -50,6 +50,15 @@ class Credentials:
             raise _unavailable(name, "it is not text. Encode it, for example in base64.")
         return value
 
+    def variable(self, name: str, default: str | None = None) -> str:
+        """A variable that a setting refers to by name, found where an `env` credential would be."""
+        try:
+            return Credentials({name: {"env": name}}, self._directory, self._env_file).read(name)
+        except KernelError as error:
+            if default is None or error.code != "credential_unavailable":
+                raise
+            return default
+
     def _from_file(self, name: str, where: str) -> str:
         try:
             text = _read(self._directory / where)

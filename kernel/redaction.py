@@ -48,17 +48,6 @@ class Redactor:
         clean = not any(each in encoded for each in self._encoded)
         return value if clean else self._strike(value, self._in_results)
 
-    def cut(self, text: str) -> str:
-        """A diagnostic whose end is lost, and which may therefore stop in the middle of a secret."""
-        text = self(text)
-        for spelling in self._all:
-            start = max(0, len(text) - len(spelling))
-            while (start := text.find(spelling[:3], start)) >= 0:
-                if spelling.startswith(text[start:]):
-                    return text[:start] + MARK
-                start += 1
-        return text
-
     def _strike(self, value: Any, words: re.Pattern[str] | None) -> Any:
         if type(value) is dict:
             return {self._strike(k, self._in_results): self._strike(v, words) for k, v in value.items()}

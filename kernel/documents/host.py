@@ -14,7 +14,7 @@ from ..errors import KernelError, Subject
 from ..limits import CATALOG
 from ..providers import Installation, ProviderFactory
 from ..recording.vocabulary import digest
-from ..schemas import A_NAME, Schema, closed, integer, pointer
+from ..schemas import A_NAME, Place, Schema, closed, integer, pointer
 from .files import PATH, Document
 
 _DATA_CLASS = {"enum": ["normal", "private_inspection"]}
@@ -67,7 +67,7 @@ def load_host(
     directory = document.path.parent.absolute()
     credentials = Credentials(declared, directory, None if env_file is None else Path(env_file))
     installations = {}
-    for alias, entry in document.value["install"].items():
+    for alias, entry in document.value.get("install", {}).items():
         entry.get("accepts_data", []).sort()  # a set, whose order must not change the digest
         installations[alias] = Installation(
             entry["source"],
@@ -80,7 +80,27 @@ def load_host(
             credentials,
         )
         _check(document, alias, installations[alias], factories[entry["source"]])
+    for alias, server in _mcp_servers(document, credentials).items():
+        if alias in installations:
+            message = f'{alias} is both in "install" and among the mcpServers. Rename one.'
+            raise document.fault(("install", alias), "host_invalid", message)
+        installations[alias] = server
     return Host(installations, {name: int(n) for name, n in document.value.get("limits", {}).items()})
+
+
+def _mcp_servers(document: Document, credentials: Credentials) -> dict[str, Installation]:
+    """Those that the file lists, or that are in the file that it names. That may be an editor's, anywhere."""
+    if "mcpServers" not in document.value:
+        return {}
+    from ..providers.mcp.entries import install_servers, read_servers
+
+    def refuse(place: Place, problem: str) -> KernelError:
+        return document.fault(("mcpServers", *place), "host_invalid", problem)
+
+    servers = document.value["mcpServers"]
+    if type(servers) is str:
+        return read_servers(document.path.parent / os.path.expanduser(servers), credentials)
+    return install_servers(servers, document.path.parent.absolute(), credentials, refuse)
 
 
 def _read(path: str | os.PathLike[str], factories: Mapping[str, ProviderFactory]) -> Document:
@@ -88,7 +108,8 @@ def _read(path: str | os.PathLike[str], factories: Mapping[str, ProviderFactory]
     try:
         document.check(Schema(_schema(list(factories), {})))
         # Only the sources in use give their schemas, so that an unused one costs no import.
-        used = {entry["source"]: factories[entry["source"]] for entry in document.value["install"].values()}
+        entries = document.value.get("install", {}).values()
+        used = {entry["source"]: factories[entry["source"]] for entry in entries}
         document.check(Schema(_schema(list(factories), used)))
     except KernelError as error:
         place = error.pointer or ""
@@ -134,18 +155,19 @@ def _schema(sources: list[str], factories: Mapping[str, ProviderFactory]) -> dic
             }
             for source, factory in factories.items()
         ]
-    return closed(
+    schema = closed(
         {
             "$schema": {"type": "string"},
             "credentials": _by_name(_CREDENTIAL),
             "install": _by_name(installation),
+            "mcpServers": {"type": ["object", "string"], "minLength": 1, "pattern": "^[^\\x00]*$"},
             "limits": closed(
                 {name: integer(limit.minimum, limit.maximum) for name, limit in CATALOG.items()}
             ),
             "runtime": closed({"stdio_launcher": {"type": "string", "description": "Never started."}}),
         },
-        "install",
     )
+    return {**schema, "if": {"required": ["mcpServers"]}, "else": {"required": ["install"]}}
 
 
 def _with_common_keys(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -98,7 +98,23 @@ def _model_context(scope: Scope, rt: Any, arguments: Any) -> Any:
         from ptclisp.prompting import language_card
 
         return language_card()
-    return _mission(scope, arguments, "invalid_mission_model_context_request").model_context
+    mission = _mission(scope, arguments, "invalid_mission_model_context_request")
+    if _hides_every_tool(mission):
+        message = (
+            f"The model is told of none of the tools of {mission.title}. Set "
+            '"model_visible": true on those that it should use, or call them from a prelude that it sees.'
+        )
+        scope.run.warn("tools_not_visible", None, message)
+    return mission.model_context
+
+
+def _hides_every_tool(mission: "Environment") -> bool:
+    tools = mission.capabilities.values()
+    if not tools or any(tool.model_visible for tool in tools):
+        return False
+    return not any(
+        export.tools and export.visibility == "prompt" for export in mission.bundle.exports.values()
+    )
 
 
 @route("kernel-result-contract")

@@ -80,7 +80,7 @@ class Run:
         # For the operator alone: why a provider failed, where the program is told only that it did.
         self.warnings: list[str] = []
         # The same, as a closed code and an alias, which anyone may see.
-        self.warning_codes: set[tuple[str, str]] = set()
+        self.warning_codes: set[tuple[str, str | None]] = set()
         # The events that model usage is folded from.
         self.model_events: list[dict[str, Any]] = []
         self.cost_bases: dict[str, str] = {}  # by capability ID
@@ -152,7 +152,7 @@ class Run:
             except Exception as error:
                 self._lose_evidence("inspection", error)
 
-    def warn(self, code: str, provider: str, text: str) -> None:
+    def warn(self, code: str, provider: str | None, text: str) -> None:
         """Tell the operator, once."""
         with self.lock:
             self.warning_codes.add((code, provider))

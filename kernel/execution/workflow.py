@@ -31,7 +31,7 @@ class RunResult:
         self.run_id, self.trace_id, self.private = run.id, run.trace_id, run.private
         self.exceptions, self._model_events = run.exceptions, run.model_events
         self.warnings, self._cost_bases = run.warnings, run.cost_bases
-        self.warning_codes: Sequence[tuple[str, str]] = ()
+        self.warning_codes: Sequence[tuple[str, str | None]] = ()
         self.error: RunError | None = None
         self.encoded: bytes | None = None
         self.result_hash: str | None = None

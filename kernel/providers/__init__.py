@@ -87,6 +87,10 @@ class ProviderFactory:
         """The credentials that these settings bind. All are read before any provider opens."""
         return ()
 
+    def authorization_mode(self, settings: Mapping[str, Any]) -> str:
+        """For the trace: "oauth" where the settings ask for a sign-in."""
+        return "none"
+
     def check_installation(self, installation: Installation) -> None:
         """What the schema cannot say, as the host file loads. An error's `pointer` starts at the settings."""
 

@@ -184,7 +184,7 @@ def connector_snapshot(item: Declared, provider: Provider) -> dict[str, Any]:
             "installation_revision": installation.revision,
             "data_class": item.data_class,
             "accepts_data": item.accepts_data,
-            "authorization_mode": "none",
+            "authorization_mode": item.factory.authorization_mode(installation.settings),
             "config": dict(item.selection.config),
         },
         "acquisition": acquisition,

@@ -5,10 +5,9 @@ import logging
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import CancelledError, Future
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
-from time import monotonic
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import anyio
 from mcp import types
@@ -16,11 +15,14 @@ from mcp.client.client import Client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp.shared.message import SessionMessage
 
-from ...redaction import Redactor
-from .exchange import CURRENT, Exchange, Unanswered
-from .http import HttpTransport, network_failure, status_failure
+from .catalog import Page, outline, read_page
+from .exchange import CURRENT, Exchange, Unanswered, status_failure
 from .process import ServerProcess
+from .secrets import Secrets
 from .stdio import StdioTransport
+
+if TYPE_CHECKING:
+    from .http import HttpTransport
 
 # The SDK logs what a server sent, secrets and all. With no handler, Python would print that on stderr.
 for _name in ("mcp", "client"):
@@ -35,20 +37,30 @@ class Connection:
 
     def __init__(
         self,
-        transport: StdioTransport | HttpTransport,
+        transport: "StdioTransport | HttpTransport",
         process: ServerProcess | None,
-        redact: Redactor,
+        redact: Secrets,
         mode: str,
     ) -> None:
-        self._transport, self._process, self._redact, self._mode = transport, process, redact, mode
+        self._transport = transport
+        self._process = process
+        self._redact = redact
+        self._mode = mode
+        self.expired = False  # the server has forgotten the session
+        self._has_session = False
         self.protocol: str | None = None
         self._waiting: dict[str, Exchange] = {}
-        self._capturing, self._closing = asyncio.Lock(), asyncio.Event()
+        self._closing = asyncio.Event()
         self._loop = asyncio.new_event_loop()
         self._lifetime: Future[anyio.CancelScope] = Future()
         self._ready: Future[None] = Future()
         self._thread = threading.Thread(target=self._serve, name="ptc-mcp", daemon=True)
         self._thread.start()
+
+    @property
+    def dead(self) -> bool:
+        ended = self._process is not None and self._process.ending() is not None
+        return ended or self._transport.failure is not None or not self._thread.is_alive()
 
     def wait_until_open(self, seconds: float) -> None:
         """Until a protocol version is agreed. Raises Unanswered."""
@@ -57,37 +69,40 @@ class Connection:
         except TimeoutError:
             raise _timed_out(seconds) from None
         session = self._client.session
-        self.protocol, info = session.protocol_version, session.server_info
+        self.protocol = session.protocol_version
+        info = session.server_info
         self.server_info = info and {"name": info.name, "version": info.version}
 
-    def list_tools(self, cursor: str | None, seconds: float) -> types.ListToolsResult:
+    def list_tools(self, cursor: str | None, seconds: float) -> Page | None:
+        """None if the reply is an error, or holds no list of tools."""
         params = None if cursor is None else types.PaginatedRequestParams(cursor=cursor)
         exchange = Exchange()
-        page = self._ask(lambda: self._client.session.list_tools(params=params), exchange, seconds, seconds)
-        if page is None:
-            raise Unanswered("malformed", "did not answer tools/list with a list of tools")
-        return page
+        page = self._ask(lambda: self._client.session.list_tools(params=params), exchange, seconds)
+        self._has_session = exchange.in_session
+        if page is None or exchange.response is None:
+            return None
+        return read_page(exchange.response["result"], {tool.name for tool in page.tools})
 
-    def call_tool(
-        self, name: str, arguments: dict[str, Any], seconds: float, deadline: float, capture: bool = False
-    ) -> Exchange:
-        """The exchange has a `response` or else a `failure`.
+    def confirm_session(self, seconds: float) -> None:
+        """Raises Unanswered if the session has expired. This finds out before a write, and not by it."""
+        if not self._has_session:
+            return
+        ping = types.PingRequest()
+        try:
+            self._ask(lambda: self._client.session.send_request(ping, types.Result), Exchange(), seconds)
+        except Unanswered as failure:
+            if failure.cause == "session_expired":
+                raise
 
-        With `capture`, calls to a stdio server take turns, so that each one's stderr is its own. The wait
-        for a turn counts towards `deadline` and not towards `seconds`.
-        """
+    def call_tool(self, name: str, arguments: dict[str, Any], seconds: float) -> Exchange:
+        """The exchange has a `response` or else a `failure`."""
         exchange = Exchange(wants_stderr=True)
         request = types.CallToolRequest(params=types.CallToolRequestParams(name=name, arguments=arguments))
         try:
-            self._ask(
-                lambda: self._client.session.send_request(request, types.Result),
-                exchange,
-                seconds,
-                deadline - monotonic(),
-                capture and self._process is not None,
-            )
+            self._ask(lambda: self._client.session.send_request(request, types.Result), exchange, seconds)
         except Unanswered as failure:
-            exchange.response, exchange.failure = None, failure
+            exchange.response = None
+            exchange.failure = failure
         return exchange
 
     def close(self, seconds: float) -> None:
@@ -103,7 +118,8 @@ class Connection:
             runner.run(self._hold_open())
 
     async def _hold_open(self) -> None:
-        CURRENT.set(exchange := Exchange())
+        exchange = Exchange()
+        CURRENT.set(exchange)
         with anyio.CancelScope() as scope:
             self._lifetime.set_result(scope)
             try:
@@ -118,62 +134,62 @@ class Connection:
 
     @asynccontextmanager
     async def _tapped(self) -> AsyncIterator[tuple[Any, Any]]:
-        async with self._transport.streams() as streams:
-            yield _Tap(streams[0], self._note), _Tap(streams[1], self._note)
+        async with self._transport.streams() as (incoming, outgoing):
+            yield _Tap(incoming, self._note), _Tap(outgoing, self._note)
 
     def _note(self, message: types.JSONRPCMessage, sent: bool) -> None:
         if sent and isinstance(message, types.JSONRPCRequest) and (exchange := CURRENT.get()):
-            exchange.request, self._waiting[str(message.id)] = _body(message), exchange
+            exchange.request = _body(message)
+            self._waiting[str(message.id)] = exchange
         elif not sent and isinstance(message, types.JSONRPCResponse | types.JSONRPCError):
             # As the SDK does, take "7" for 7.
             exchange = self._waiting.pop(str(message.id), None)
             if exchange and exchange.request:
                 exchange.response = {**_body(message), "id": exchange.request["id"]}
+                if isinstance(message, types.JSONRPCResponse) and exchange.request["method"] == "tools/list":
+                    message.result = outline(message.result)
 
-    def _ask(
-        self,
-        send: Callable[[], Awaitable[Any]],
-        exchange: Exchange,
-        seconds: float,
-        total: float,
-        in_turn: bool = False,
-    ) -> Any:
+    def _ask(self, send: Callable[[], Awaitable[Any]], exchange: Exchange, seconds: float) -> Any:
         """The SDK's reading of the reply, or None if the reply is an error or breaks the protocol."""
 
         async def ask() -> Any:
             CURRENT.set(exchange)
             try:
-                async with asyncio.timeout(total), self._capturing if in_turn else nullcontext():
-                    try:
-                        async with asyncio.timeout(seconds):
-                            return await send()
-                    finally:
-                        if self._process and exchange.wants_stderr:
-                            exchange.stderr, exchange.stderr_truncated = self._process.take_stderr(
-                                self._redact
-                            )
+                async with asyncio.timeout(seconds):
+                    return await send()
             except TimeoutError:
-                raise _timed_out(min(seconds, total)) from None
+                raise _timed_out(seconds) from None
             except Exception as error:
                 if failure := self._why_unanswered(error, exchange):
+                    self.expired |= failure.cause == "session_expired"
                     raise failure from None
             finally:
                 self._waiting.pop(str(exchange.request and exchange.request["id"]), None)
+                self._give_stderr(exchange)
 
         work = ask()
         try:
-            return asyncio.run_coroutine_threadsafe(work, self._loop).result(total + _MARGIN_SECONDS)
+            return asyncio.run_coroutine_threadsafe(work, self._loop).result(seconds + _MARGIN_SECONDS)
         except TimeoutError:
-            raise _timed_out(total) from None
+            raise _timed_out(seconds) from None
         except (CancelledError, RuntimeError):
             work.close()
             raise Unanswered("closed", "is no longer connected") from None
 
+    def _give_stderr(self, exchange: Exchange) -> None:
+        """Stderr names no request, so of several calls at once the next to end gets what has been written."""
+        if self._process and exchange.wants_stderr:
+            stderr = self._process.take_stderr(self._redact, whole_lines=bool(self._waiting))
+            exchange.stderr = stderr.text
+            exchange.stderr_truncated = stderr.truncated
+
     def _why_unanswered(self, error: BaseException, exchange: Exchange) -> Unanswered | None:
         if exchange.failure:
             return exchange.failure
-        if isinstance(error, ConnectionClosedError) or exchange.response is None:
-            return self._transport.failure or network_failure(error) or Unanswered("closed", "hung up")
+        # The SDK also makes up an error reply for a request that it could not authorize.
+        made_up = "error" in (exchange.response or {}) and not isinstance(error, MCPError)
+        if made_up or isinstance(error, ConnectionClosedError) or exchange.response is None:
+            return self._transport.why_lost(error) or Unanswered("closed", "hung up")
         return self._transport.why(error, exchange) if isinstance(error, MCPError) else None
 
     def _why_not_opened(self, error: BaseException, exchange: Exchange) -> Unanswered:
@@ -190,7 +206,8 @@ class _Tap:
     """One of the SDK's streams, with each message shown to `note` on its way through."""
 
     def __init__(self, stream: Any, note: Callable[[types.JSONRPCMessage, bool], None]) -> None:
-        self._stream, self._note = stream, note
+        self._stream = stream
+        self._note = note
 
     async def send(self, item: SessionMessage) -> None:
         self._note(item.message, True)

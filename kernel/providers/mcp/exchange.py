@@ -1,7 +1,11 @@
 """One request to a server, and the ways in which it can go unanswered."""
 
 from contextvars import ContextVar
+from time import monotonic
 from typing import Any
+
+_SHOWN_CHARACTERS = 2_000
+_BY_STATUS = {401: "unauthenticated", 403: "denied", 429: "rate_limited"}
 
 
 class Unanswered(Exception):
@@ -9,7 +13,17 @@ class Unanswered(Exception):
 
     def __init__(self, cause: str, problem: str) -> None:
         super().__init__(problem)
-        self.cause, self.problem = cause, problem
+        self.cause = cause
+        self.problem = problem
+        # Of a server that could not be opened: its last words, and whether it never gave a first answer.
+        self.stderr = ""
+        self.starting = False
+
+    def sentence(self, alias: str) -> str:
+        message = f"The MCP server of {alias} {self.problem}" + ("" if self.problem.endswith("?") else ".")
+        if self.cause == "unauthorized":
+            message += f" Run once with --authorize-mcp {alias}, or in Python call its authorize()."
+        return message
 
 
 class Exchange:
@@ -21,11 +35,33 @@ class Exchange:
         self.response: dict[str, Any] | None = None
         self.failure: Unanswered | None = None
         self.status: int | None = None
-        self.stderr, self.stderr_truncated = "", False
+        self.in_session = False
+        self.stderr = ""
+        self.stderr_truncated = False
 
 
 # The SDK carries the sender's context into its transports, which is how they know whose request they hold.
 CURRENT: ContextVar[Exchange | None] = ContextVar("exchange", default=None)
+
+
+def explain(alias: str, failure: Unanswered, stderr: str, deadline: float, setting: str) -> str:
+    """For the operator. `stderr` is already free of secrets."""
+    message = failure.sentence(alias)
+    if failure.cause == "timeout" and monotonic() >= deadline:
+        message += " That was all the time that its run, evaluation or check had left."
+    elif failure.cause == "timeout":
+        message += f" If it needs longer, raise {setting}."
+    if lines := stderr.strip()[-_SHOWN_CHARACTERS:].splitlines():
+        message += " Its stderr:\n" + "\n".join(f"  {line}" for line in lines)
+    return message
+
+
+def status_failure(status: int | None) -> Unanswered | None:
+    """The SDK turns every HTTP refusal into a JSON-RPC error, which hides what kind it was."""
+    if status is None or status == 200:
+        return None
+    cause = _BY_STATUS.get(status, "unavailable" if status >= 500 else "http")
+    return Unanswered(cause, f"answered with HTTP status {status}")
 
 
 def too_large(limit: int) -> Unanswered:

@@ -12,11 +12,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic, sleep
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...errors import KernelError
-from ...redaction import Redactor
-from .. import Installation
+from .secrets import Secrets
 from .settings import STDIO
 
 # All that `inherit_environment` passes on. Other variables may be secrets meant for someone else.
@@ -26,10 +25,19 @@ INHERITED = ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPD
 _WATCHDOG = ("/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -KILL 0")
 
 
-def locate(installation: Installation, alias: str) -> tuple[str, Path]:
+# More than any spelling of a secret takes. Text this near a cut may be the end of one, so it is never shown.
+_SECRET_BYTES = 400_000
+
+
+class Stderr(NamedTuple):
+    text: str
+    truncated: bool
+
+
+def locate(transport: Mapping[str, Any], directory: Path, alias: str) -> tuple[str, Path]:
     """The executable and its working directory."""
-    transport = {**STDIO, **installation.settings["transport"]}
-    command, cwd = transport["command"], (installation.directory / transport["cwd"]).absolute()
+    command = transport["command"]
+    cwd = (directory / transport.get("cwd", ".")).absolute()
     if not os.path.isdir(cwd):
         message = f"provider {alias}: its cwd {cwd} is not a directory. It is relative to the host file."
         raise KernelError("local_preflight", "environment_unavailable", message)
@@ -47,17 +55,22 @@ def locate(installation: Installation, alias: str) -> tuple[str, Path]:
 class ServerProcess:
     """Only the connection's own thread reads the pipes."""
 
-    def __init__(self, installation: Installation, alias: str, credentials: Mapping[str, str]) -> None:
-        transport: dict[str, Any] = {**STDIO, **installation.settings["transport"]}
-        executable, cwd = locate(installation, alias)
+    def __init__(
+        self, settings: Mapping[str, Any], directory: Path, alias: str, credentials: Mapping[str, str]
+    ) -> None:
+        transport: dict[str, Any] = {**STDIO, **settings}
+        executable, cwd = locate(transport, directory, alias)
         inherited = INHERITED if transport["inherit_environment"] else ()
         environment = {name: os.fsencode(os.environ[name]) for name in inherited if name in os.environ}
         for name, source in transport["env"].items():
             value = credentials[source["binding"]] if "binding" in source else source["value"]
             environment[name] = value.encode()  # UTF-8 whatever the locale, like the arguments
-        self._grace, self._room = transport["grace_ms"] / 1000, int(transport["stderr_bytes"])
-        self._kept, self._overflowed = bytearray(), False
-        pipe, null = subprocess.PIPE, subprocess.DEVNULL
+        self._grace = transport["grace_ms"] / 1000
+        self._room = int(transport["stderr_bytes"])
+        self._kept = bytearray()
+        self._overflowed = False
+        pipe = subprocess.PIPE
+        null = subprocess.DEVNULL
         self._watchdog = subprocess.Popen(
             _WATCHDOG, stdin=pipe, stdout=null, stderr=null, env={}, process_group=0
         )
@@ -77,7 +90,9 @@ class ServerProcess:
             message = f"provider {alias}: {executable} cannot be started: {error.strerror}."
             raise KernelError("local_preflight", "executable_unavailable", message) from None
         assert process.stdin and process.stdout and process.stderr
-        self.stdin, self.stdout, self.stderr = process.stdin, process.stdout, process.stderr
+        self.stdin = process.stdin
+        self.stdout = process.stdout
+        self.stderr = process.stderr
         os.set_blocking(self.stderr.fileno(), False)
 
     def ending(self) -> str | None:
@@ -87,20 +102,29 @@ class ServerProcess:
         return f"exited with status {status}" if status >= 0 else f"was killed by signal {-status}"
 
     def read_stderr(self) -> bool:
-        """Keep what is waiting, up to `stderr_bytes`. False once the pipe has closed."""
+        """Keep the end of what is waiting, where a server says why it failed. False once the pipe closes."""
         data = self.stderr.read(1 << 20)
-        room = self._room - len(self._kept)
-        if data:
-            self._kept += data[:room]
-            self._overflowed |= len(data) > room
+        self._kept += data or b""
+        excess = len(self._kept) - self._room - 2 * _SECRET_BYTES
+        if excess > 0:
+            del self._kept[:excess]
+            self._overflowed = True
         return data != b""
 
-    def take_stderr(self, redact: Redactor) -> tuple[str, bool]:
-        """What the server wrote since this was last asked, and whether it wrote more than that."""
+    def take_stderr(self, redact: Secrets, whole_lines: bool = False) -> Stderr:
+        """The last `stderr_bytes` of what the server wrote since this was last asked.
+
+        With `whole_lines`, an unfinished line is left for later, so that no secret is taken in two parts.
+        """
         self.read_stderr()
-        text, overflowed = self._kept.decode(errors="replace"), self._overflowed
-        self._kept, self._overflowed = bytearray(), False
-        return redact.cut(text) if overflowed else redact(text), overflowed
+        end = self._kept.rfind(b"\n") + 1 if whole_lines else len(self._kept)
+        if not end:
+            return Stderr("", False)
+        struck = redact(self._kept[:end].decode(errors="replace")).encode()
+        del self._kept[:end]
+        start = max(len(struck) - self._room, _SECRET_BYTES if self._overflowed else 0)
+        self._overflowed = False
+        return Stderr(struck[start:].decode(errors="ignore"), truncated=start > 0)
 
     def stop(self, seconds: float) -> None:
         """Close its stdin, then ask it to end, then kill its whole group. Each wait is `grace_ms` at most."""

@@ -14,6 +14,7 @@ from mcp.shared.message import SessionMessage
 
 from .exchange import Exchange, Unanswered, too_large, unreadable
 from .process import ServerProcess
+from .wire import messages_in
 
 _POLL_SECONDS = 0.05
 
@@ -22,7 +23,8 @@ class StdioTransport:
     """`failure` says why the streams closed, once they have."""
 
     def __init__(self, process: ServerProcess, max_bytes: int) -> None:
-        self._process, self._max_bytes = process, max_bytes
+        self._process = process
+        self._max_bytes = max_bytes
         self.failure: Unanswered | None = None
         self._unanswered: set[Any] = set()
 
@@ -32,9 +34,13 @@ class StdioTransport:
             return None
         return too_large(self._max_bytes) if error.message == "too_large" else unreadable()
 
+    def why_lost(self, error: BaseException) -> Unanswered | None:
+        return self.failure
+
     @asynccontextmanager
     async def streams(self) -> AsyncIterator[tuple[Any, Any]]:
-        loop, process = asyncio.get_running_loop(), self._process
+        loop = asyncio.get_running_loop()
+        process = self._process
         lines = asyncio.StreamReader(self._max_bytes)
         stdout, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(lines), process.stdout)
         stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, process.stdin)
@@ -64,7 +70,8 @@ class StdioTransport:
                 if line is None:  # which request it answered is lost with it
                     messages = [_local_error(asked, "too_large") for asked in self._unanswered]
                 else:
-                    messages = _parse(line.decode("utf-8-sig", "replace"))
+                    texts = messages_in(line.decode("utf-8-sig", "replace"))
+                    messages = [message for text in texts for message in _parse(text)]
                 for message in messages:
                     if isinstance(message, types.JSONRPCResponse | types.JSONRPCError):
                         self._unanswered.discard(message.id)

@@ -1,8 +1,7 @@
 """One of a server's tools as a capability: its call, its private records, and its reply as a value."""
 
 from collections.abc import Mapping
-from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ptclisp.codec import JsonError, encode
 
@@ -10,20 +9,21 @@ from ...capability import Capability, CapabilityError
 from ...crossing import MAX_DEPTH, clip, is_too_deep
 from ...recording.inspection import value_identity
 from ...schemas import Schema
-from .. import Request
+from .catalog import Listed
+from .dialects import compile_schema
 from .exchange import Exchange, Unanswered
 
 if TYPE_CHECKING:
-    from mcp.types import Tool
-
     from ...execution.dispatch import Call
-    from .connection import Connection
+    from .link import Link
 
-_FEEDBACK_BYTES, _SHOWN_CHARACTERS = 1_024, 2_000
-_MAX_STDERR_BYTES = 1_048_576  # what an `mcp-stderr` record may hold
+_FEEDBACK_BYTES = 1_024
 # The envelope's reason for each cause, and whether another try could do better.
 _UNANSWERED = {
     "unauthenticated": ("authentication_failed", False),
+    "unauthorized": ("authentication_failed", False),
+    "authorization_rejected": ("authentication_failed", False),
+    "authorization_unavailable": ("unavailable", True),
     "denied": ("denied", False),
     "rate_limited": ("rate_limited", True),
     "unavailable": ("unavailable", True),
@@ -33,26 +33,52 @@ _UNANSWERED = {
 }
 
 
-class McpTool(Capability):
-    """Raises ValueError if the server's schemas are not JSON Schema."""
+class Offer(NamedTuple):
+    """What the host decided about the tool that the server calls `upstream`."""
 
-    def __init__(self, listed: "Tool", connection: "Connection", request: Request) -> None:
-        settings, config = request.installation.settings, request.selection.config
-        mapping = settings["tools"][listed.name]
+    upstream: str
+    name: str
+    effect: str
+    model_visible: bool
+    feedback: str
+    description: str | None = None
+    digest_results: bool = False
+
+
+class McpTool(Capability):
+    """Raises ValueError, which finishes a sentence about the server, if the tool cannot be used."""
+
+    def __init__(self, listed: Listed, offer: Offer, link: "Link") -> None:
+        if listed.flaw:
+            raise ValueError(listed.flaw)
         super().__init__(
-            mapping["as"],
+            offer.name,
             lambda arguments: None,  # `invoke` needs the whole call
-            description=mapping.get("description") or request.redact.result(listed.description or ""),
-            effect=mapping["effect"],
-            model_visible=mapping["as"] in config["model_visible"],
-            digest_results=mapping.get("inspection_capture") == "digest_results",
+            description=offer.description or link.secrets.result(listed.description),
+            effect=offer.effect,
+            model_visible=offer.model_visible,
+            digest_results=offer.digest_results,
         )
-        self.input_schema = Schema(request.redact.result(listed.input_schema), formats=False)
+        self.upstream = listed.name
+        self.feedback = offer.feedback
+        self._link = link
+        self._alias = link.alias
+        self._config = link.config
+        self._transport = link.kind
+        arguments = listed.input_schema
+        if type(arguments) is dict:
+            arguments = {"type": "object", **arguments}
+        self.input_schema = self._compile(arguments, "inputSchema")
         if listed.output_schema is not None:
-            self.output_schema = Schema(request.redact.result(listed.output_schema), formats=False)
-        self.upstream, self.feedback = listed.name, mapping.get("error_feedback", "closed")
-        self._connection, self._alias, self._config = connection, request.selection.name, config
-        self._transport = settings["transport"]["type"]
+            self.output_schema = self._compile(listed.output_schema, "outputSchema")
+
+    def _compile(self, document: Any, key: str) -> Schema:
+        try:
+            return compile_schema(self._link.secrets.result(document))
+        except ValueError as error:
+            raise ValueError(
+                f"gives {self.upstream} a schema that cannot be used: in {key}, {error}"
+            ) from None
 
     def admit(self, call: "Call") -> None:
         if is_too_deep(call.arguments, MAX_DEPTH - 1):  # its request, two levels deeper, must fit a record
@@ -60,8 +86,8 @@ class McpTool(Capability):
             raise CapabilityError("invalid_arguments", kind="protocol_error", message=message)
 
     def invoke(self, call: "Call") -> Any:
-        capture, seconds = call.run.inspection is not None, self._config["timeout_ms"] / 1000
-        exchange = self._connection.call_tool(self.upstream, call.arguments, seconds, call.deadline, capture)
+        capture = call.run.inspection is not None
+        exchange = self._link.call(self.upstream, call.arguments, self.effect, call.deadline)
         body = exchange.response
         if body is None:
             raise self._unanswered(call, exchange)
@@ -74,9 +100,11 @@ class McpTool(Capability):
         failed = "error" in body or body["result"].get("isError") is True
         # Only what the server said is searched, so that no secret's spelling can break the frame around it.
         part = "error" if "error" in body else "result"
-        said = call.run.redact(body[part]) if failed else call.run.redact.result(body[part], encoded)
+        secrets = self._link.secrets
+        said = secrets(body[part]) if failed else secrets.result(body[part], encoded)
         if said is not body[part]:  # a mark can be longer than the secret that it replaced
-            encoded = encode(body := {**body, part: said})
+            body = {**body, part: said}
+            encoded = encode(body)
         if capture:
             digested = self.digest_results and not failed
             self._record(call, exchange, body, digested)
@@ -92,20 +120,23 @@ class McpTool(Capability):
 
     def _record(self, call: "Call", exchange: Exchange, body: dict[str, Any], digested: bool) -> None:
         link = {"request_id": body["id"]}
-        common = {"transport": self._transport, "mission_name": call.environment.mission}
+        common = {"transport": self._transport}
+        if call.environment.mission is not None:
+            common["mission_name"] = call.environment.mission
         kept = {"body_identity": value_identity(body)} if digested else {"body": body}
         records = [("mcp-request", link, {**common, "body": exchange.request})]
         records.append(("mcp-response", link, {**common, **kept}))
         if exchange.stderr or exchange.stderr_truncated:
-            text, cut = clip(exchange.stderr, _MAX_STDERR_BYTES)
-            stderr = {"text": text, "truncated": cut or exchange.stderr_truncated}
+            stderr = {"text": exchange.stderr, "truncated": exchange.stderr_truncated}
             records.append(("mcp-stderr", link, {**common, **stderr}))
         call.record(*records)
 
     def _refusal(self, said: dict[str, Any], part: str) -> CapabilityError:
-        word, text = "mcp_remote_error", said.get("message", "")
+        word = "mcp_remote_error"
+        text = said.get("message", "")
         if part == "result":
-            word, text = "mcp_domain_error", "\n".join(filter(None, map(_text, _blocks(said))))
+            word = "mcp_domain_error"
+            text = "\n".join(filter(None, map(_text, _blocks(said))))
         if self.feedback == "bounded" and text:
             word = clip(text, _FEEDBACK_BYTES)[0]
         return CapabilityError("domain_error", word)
@@ -113,12 +144,14 @@ class McpTool(Capability):
     def _unanswered(self, call: "Call", exchange: Exchange) -> CapabilityError:
         """Records come in pairs, so the server's last words go to the operator instead."""
         failure = exchange.failure or Unanswered("closed", "hung up")
-        message = explain(self._alias, failure, exchange.stderr, call.deadline, "ceilings.timeout_ms")
+        message = self._link.explain(failure, exchange.stderr, call.deadline)
         call.run.warn(f"mcp_{failure.cause}", self._alias, message)
         if failure.cause == "timeout":
             return call.timed_out()
-        # A stdio server is not started again, since it would have lost its state.
-        reason, retryable = _UNANSWERED.get(failure.cause, ("transport_error", self._transport != "stdio"))
+        if exchange.request is None:  # it was never sent, so a write is known not to have happened
+            call.answered = True
+        comes_back = self._link.restarts or self._transport != "stdio"
+        reason, retryable = _UNANSWERED.get(failure.cause, ("transport_error", comes_back))
         return CapabilityError(reason, f"mcp_{failure.cause}", retryable=retryable)
 
 
@@ -143,18 +176,6 @@ def read_result(result: Mapping[str, Any], structured: bool) -> Any:
     if result.get("structuredContent") is not None:
         value["structured"] = result["structuredContent"]
     return value
-
-
-def explain(alias: str, failure: Unanswered, stderr: str, deadline: float, setting: str) -> str:
-    """For the operator. `stderr` is already free of secrets."""
-    message = f"The MCP server of {alias} {failure.problem}" + ("" if failure.problem.endswith("?") else ".")
-    if failure.cause == "timeout" and monotonic() >= deadline:
-        message += " That was all the time that its run, evaluation or check had left."
-    elif failure.cause == "timeout":
-        message += f" If it needs longer, raise {setting} in the host file."
-    if lines := stderr.strip()[-_SHOWN_CHARACTERS:].splitlines():
-        message += " Its stderr:\n" + "\n".join(f"  {line}" for line in lines)
-    return message
 
 
 def _blocks(result: Mapping[str, Any]) -> list[Any]:

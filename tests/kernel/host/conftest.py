@@ -112,13 +112,14 @@ def http(request, monkeypatch):
     servers = []
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
-    def start(version=mcp_plain_server.MODERN, tls=False, token=None):
+    def start(version=mcp_plain_server.MODERN, tls=False, token=None, quirks=()):
         context = None
         if tls:
             context, file = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), request.getfixturevalue("certificate")
             context.load_cert_chain(file)
             monkeypatch.setenv("SSL_CERT_FILE", str(file))
-        servers.append(server := mcp_plain_server.serve_http(version, context, token))
+        server = mcp_plain_server.serve_http(version, context, token, quirks)
+        servers.append(server)
         endpoint = f"http{'s' if tls else ''}://127.0.0.1:{server.server_port}/mcp"
         server.transport = {
             "type": "streamable_http",

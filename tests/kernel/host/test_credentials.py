@@ -233,11 +233,11 @@ def test_the_lines_of_a_long_secret_are_struck_one_by_one():
 
 
 @settings(max_examples=150)
-@given(st.text(max_size=12), st.text(max_size=8), st.text(max_size=8), st.integers(6, 40))
-def test_no_surroundings_spelling_or_cut_hides_a_secret(tail, before, after, length):
+@given(st.text(max_size=12), st.text(max_size=8), st.text(max_size=8))
+def test_no_surroundings_or_spelling_hides_a_secret(tail, before, after):
     redact = Redactor([secret := CORE + tail])
     for spelling in (secret, json.dumps(secret), quote(secret), quote(secret, safe="")):
         text = before + spelling + after
-        assert CORE[:5] not in str(redact.result({text: [text]})) + redact.cut(text[: len(before) + length])
+        assert CORE[:5] not in str(redact.result({text: [text]}))
     if ":" not in tail:  # what follows a colon is a password, and is struck alone too
         assert redact.result(clean := {"a": [before, after, 1]}) is clean

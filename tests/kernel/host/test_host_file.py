@@ -41,7 +41,13 @@ def plain(endpoint, **more):
         (remote(auth=[{**BEARER, "binding": "kye"}]), "host_invalid", "does not declare"),
         (remote(auth=[BEARER, BEARER]), "host_invalid", "two entries"),
         (remote(auth=[{**BEARER, "scheme": "api_key", "header": "Mcp-Name"}]), "host_invalid", "protocol"),
-        (remote(oauth={"issuer": "x"}), "host_invalid", "MCP OAuth is not supported"),
+        (remote(oauth={}, auth=[BEARER]), "host_invalid", '"oauth" or "auth", not both'),
+        (remote(oauth={"client": {"client_id": "a"}}), "host_invalid", 'and its "issuer"'),
+        (
+            remote(oauth={"default_scopes": ["a"], "scope_ceiling": []}),
+            "host_invalid",
+            "not in scope_ceiling",
+        ),
         (remote("127.0.0.1/mcp"), "installation_endpoint_invalid", "https://HOST/PATH"),
         (remote("https://[::1/"), "installation_endpoint_invalid", "not a URL"),
         (remote("https://ann:not-a-real-key@127.0.0.1/"), "installation_endpoint_invalid", "no user"),
@@ -66,7 +72,7 @@ def test_a_missing_revision_file_or_host_block(shop, ptc):
 
 def test_authorizing_is_refused_with_the_way_on(shop):
     done = shop.install().run("1", "--authorize-mcp", "shop")
-    assert done.status == 2 and "MCP OAuth is not supported" in done.err
+    assert done.status == 4 and "shop does not use OAuth" in done.err
 
 
 @pytest.mark.parametrize(
@@ -76,7 +82,7 @@ def test_authorizing_is_refused_with_the_way_on(shop):
         ({"allow": []}, "at least 1 items"),
         ({"allow": ["shop.reed"]}, "Did you mean shop.read?"),
         ({"allow": ["shop.read"], "model_visible": ["shop.write"]}, "does not grant"),
-        ({"allow": ["shop.read"], "timeout_ms": 5001}, "ceilings.timeout_ms of 5000"),
+        ({"allow": ["shop.read"], "timeout_ms": 600_001}, "ceilings.timeout_ms of 600000"),
         ({"allow": ["shop.read"], "command": "sh"}, "unknown key"),
     ],
 )

@@ -2,9 +2,7 @@
 
 import json
 import os
-import socket
 import sys
-import threading
 
 import pytest
 
@@ -49,24 +47,12 @@ def test_a_server_on_the_sdk_over_stdio(shop):
 
 @pytest.mark.parametrize("protocol", ["auto", "legacy"])
 def test_a_server_on_the_sdk_over_http(shop, protocol):
-    import uvicorn
+    from mcp_oauth_server import serving
     from mcp_sdk_server import server
 
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        web = uvicorn.Server(uvicorn.Config(server.streamable_http_app(), log_config=None))
-        thread = threading.Thread(target=web.run, args=([listener],))
-        endpoint = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
-        transport = {"type": "streamable_http", "endpoint": endpoint, "allow_insecure_loopback": True}
-        thread.start()
-        try:
-            check_the_sdk_server(
-                shop.install(
-                    {**transport, "protocol": protocol}, tools=STOCK, ceilings={"timeout_ms": 25_000}
-                )
-            )
-        finally:
-            web.should_exit = True
-            thread.join()
+    with serving(lambda url: server.streamable_http_app()) as url:
+        transport = {"type": "streamable_http", "endpoint": f"{url}/mcp", "allow_insecure_loopback": True}
+        check_the_sdk_server(shop.install({**transport, "protocol": protocol}, tools=STOCK))
 
 
 @pytest.mark.skipif(
@@ -160,10 +146,11 @@ def test_a_write_is_indeterminate_unless_the_server_answered(shop, transport):
 def test_results_are_bounded(shop, transport):
     shop.install(transport(), ceilings={"max_result_bytes": 1000, "timeout_ms": 25_000})
     large, huge, flood, fits = shop.call(*(("do", {"bytes": n}) for n in (1000, 7_000_000, 17_000_000, 980)))
-    assert ["response" in item for item in shop.read("provider_exchanges")] == [True, True]
+    assert ["response" in item for item in shop.read("provider_exchanges")] == [True] * 3
     assert fits == ok({"text": ["x" * 980]})
     assert large["kind"] == "result_exceeded" and "max_result_bytes (1000)" in large["details"]
-    assert outcomes([huge, flood]) == [("invalid_result", "mcp_too_large")] * 2
+    assert huge == large
+    assert outcomes([flood]) == [("invalid_result", "mcp_too_large")]
 
 
 def test_a_large_reply_is_recorded_whole_and_never_digested_unasked(shop):
@@ -201,22 +188,11 @@ def test_only_allowed_tools_are_granted_and_visible_ones_listed(shop):
     assert snapshot["declaration"]["config"] == {
         "allow": ["shop.stock"],
         "model_visible": ["shop.stock"],
-        "timeout_ms": 5000,
+        "timeout_ms": 600_000,
         "max_result_bytes": 1_000_000,
     }
     assert [tool["name"] for tool in snapshot["acquisition"]["tools"]] == ["shop.stock"]
     assert sys.executable not in json.dumps(snapshot)
-
-
-def test_each_exchange_keeps_its_own_stderr_under_pmap(shop):
-    shop.install(shop.stdio(stderr_bytes=10))
-    done = shop.run('(pmap #(tool/shop.do {"stderr" (str %) "times" % "sleep" 0.01}) [1 2 3 4 50])')
-    assert [reply["status"] for reply in done.json["value"]] == ["ok"] * 5
-    found = {
-        item["request"]["params"]["arguments"]["times"]: (item["stderr"], item["stderr_truncated"])
-        for item in shop.read("provider_exchanges")
-    }
-    assert found == {**{n: (str(n) * n, False) for n in range(1, 5)}, 50: ("50" * 5, True)}
 
 
 def test_replies_out_of_order_find_their_calls(shop, transport):
