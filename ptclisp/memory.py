@@ -26,6 +26,8 @@ _LEAVES = {int, float, Decimal, str, bool, type(None)}
 _HOLDERS = (tuple, set, frozenset, CellType, type(iter([])), zip, map, Version, View, Set, Function, Reduced,
             Endless, Keyword, Opaque)  # fmt: skip
 _SMALL = 1024
+# What a function has beside its own object: the tuples of its closure and annotations.
+_FUNCTION_PARTS = 200
 # A string that is not ASCII has a header of this size, then its characters and a closing one.
 _TEXT_HEADER = chr(0x100).__sizeof__() - 4
 
@@ -102,6 +104,7 @@ def measure(roots: Iterable[Any], seen: set[int], check: Callable[[], None] = la
                     pending.append(chain(item, item.values()))
                 elif kind is FunctionType and is_marked(item.__globals__):
                     pending.append(item.__closure__ or ())
+                    total += _FUNCTION_PARTS
                 elif isinstance(item, _HOLDERS):
                     pending.append(gc.get_referents(item))
                 elif kind not in _LEAVES:

@@ -249,6 +249,7 @@ def memoize(rt: Runtime, f: Value) -> Value:
             results[key] = caller(rt, f, len(arguments))(rt, *arguments)
         return results[key]
 
+    rt.charge(8)  # for the two closures
     return Combined("memoize", lambda rt, count, calls: remembering)
 
 

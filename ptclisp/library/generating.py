@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 
 from .. import decimals
@@ -39,6 +39,11 @@ def aligned(rt: Runtime, colls: tuple[Value, ...]) -> list[list[Value]]:
     return columns
 
 
+def _endless(rt: Runtime, start: Callable[[Runtime], Iterator[Value]]) -> Endless:
+    rt.charge(8)  # for the closure
+    return Endless(start)
+
+
 @builtin("range", {1: "{0:int} && {0} < 32 -> [*range(max({0}, 0))]"})
 def range_(rt: Runtime, start: AnyNum, end: AnyNum, step: AnyNum = 1) -> Value:
     """The numbers from start, or 0, up to but not including end. With no end, it must be bounded by `take`.
@@ -51,7 +56,7 @@ def range_(rt: Runtime, start: AnyNum, end: AnyNum, step: AnyNum = 1) -> Value:
     if not (start < end if step > 0 else start > end):
         return []
     if abs(end) == math.inf:
-        return Endless(lambda rt: (sized(rt, number) for number in itertools.count(start, step)))
+        return _endless(rt, lambda rt: (sized(rt, number) for number in itertools.count(start, step)))
     if type(start) is int and type(step) is int:
         stop = math.ceil(end) if step > 0 else math.floor(end)
         rt.reserve(-((start - stop) // step) * (40 + max(abs(start), abs(stop)).bit_length() // 7))
@@ -76,7 +81,7 @@ def _decimal_range(rt: Runtime, start: Value, end: Value, step: Value) -> Value:
             number = add(rt, number, step)
 
     if not decimals.is_finite(end) and direction == (1 if step > 0 else -1):
-        return Endless(numbers)
+        return _endless(rt, numbers)
     items = []
     for number in numbers(rt):
         rt.charge(2)
@@ -100,7 +105,7 @@ def repeat(rt: Runtime, n: Index, x: Value) -> Value:
 
 @builtin("repeat")
 def repeat_forever(rt: Runtime, x: Value) -> Value:
-    return Endless(lambda rt: itertools.repeat(x))
+    return _endless(rt, lambda rt: itertools.repeat(x))
 
 
 @builtin("repeatedly")
@@ -113,7 +118,7 @@ def repeatedly(rt: Runtime, n: Count, f: Value) -> Value:
 
 @builtin("repeatedly")
 def repeatedly_forever(rt: Runtime, f: Value) -> Value:
-    return Endless(lambda rt: (caller(rt, f, 0)(rt) for _ in itertools.count()))
+    return _endless(rt, lambda rt: (caller(rt, f, 0)(rt) for _ in itertools.count()))
 
 
 @builtin("iterate")
@@ -128,7 +133,7 @@ def iterate(rt: Runtime, f: Value, x: Value) -> Value:
             yield value
             value = caller(rt, f, 1)(rt, value)
 
-    return Endless(start)
+    return _endless(rt, start)
 
 
 @builtin("cycle")
@@ -136,7 +141,7 @@ def cycle(rt: Runtime, coll: Items) -> Value:
     """The items over and over. It must be bounded as `repeat` must.
     (take 3 (cycle [:a :b])) ; => [:a :b :a]
     """
-    return Endless(lambda rt: itertools.chain.from_iterable(itertools.repeat(coll))) if coll else []
+    return _endless(rt, lambda rt: itertools.chain.from_iterable(itertools.repeat(coll))) if coll else []
 
 
 @builtin("combinations")

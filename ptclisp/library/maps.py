@@ -34,7 +34,9 @@ _ITS_OWN_KEY = "{1:key} and {1} in DATA or {1:lone} or {1:keyword} and DATA.keys
 _WRITES = [
     "{0:table} && {0}.owner is rt.owner && {1:lone} or {1:key} and {1} in {0}.data"
     " -> write({0}, {1}, {0}.data.get({1}, ABSENT), {2})",
-    "{0:dict} && len({0}) < 16 && " + _ITS_OWN_KEY.replace("DATA", "{0}") + " -> {{**{0}, {1}: {2}}}",
+    "{0:dict} && len({0}) < 16 && "
+    + _ITS_OWN_KEY.replace("DATA", "{0}")
+    + " -> len({0}) > 9 and rt.charge(8) or {{**{0}, {1}: {2}}}",
     "{0:view} && {0}.base.owner is rt.owner && {1:int} && 0 <= {1} < {0}.stop - {0}.start"
     " -> View(write({0}.base, r := {0}.start + {1}, {0}.base.data[r], {2}), {0}.start, {0}.stop)",
 ]

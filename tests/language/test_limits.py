@@ -180,6 +180,7 @@ SMALL_VALUES = """
 (def lines (apply str (repeat 80 "ab\\n")))
 (def large (reduce * (range 1 1400)))
 (def row (zipmap (range 31) (range)))
+(def short-row (zipmap (range 15) (range)))
 """
 
 
@@ -191,6 +192,9 @@ SMALL_VALUES = """
         "(quot large 3)",
         "#{large}",
         "(assoc row 0 i)",
+        "(assoc short-row 0 i)",
+        "(memoize inc)",
+        "(iterate inc i)",
         "(str wide wide wide i)",
         "(subs wide 1)",
         "(str/upper-case wide)",
@@ -208,7 +212,7 @@ def test_many_small_values_are_paid_for(made):
     reason(program, memory_bytes=100_000, timeout_ms=120_000)
     tracemalloc.start()
     try:
-        assert reason(program, memory_bytes=4_000_000, timeout_ms=120_000) == "memory_exceeded"
-        assert tracemalloc.get_traced_memory()[1] < 12_000_000
+        assert reason(program, memory_bytes=2_000_000, timeout_ms=120_000) == "memory_exceeded"
+        assert tracemalloc.get_traced_memory()[1] < 7_000_000
     finally:
         tracemalloc.stop()
