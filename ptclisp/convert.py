@@ -50,26 +50,39 @@ class _Export:
         self.spend(0)
         if self.sampled is None:
             return
-        if id(collection) not in self.sampled:
+        if id(collection) in self.sampled:
+            self.check_whole()
+        else:
             self.sampled.add(id(collection))
-            return
-        self.sampled = None
-        least = self.least_size(self.root, 0, {})
-        if least > self.limit:
-            self.spend(least)
+
+    def check_whole(self) -> None:
+        """Refuse now, if the copy is bound to pass the limit."""
+        if self.sampled is not None:
+            self.sampled = None
+            least = self.least_size(self.root, 0, {})
+            if least > self.limit:
+                self.spend(least)
 
     def least_size(self, value: Value, depth: int, sizes: dict[int, int]) -> int:
         """What the copies of the collections in `value` count for, found by visiting each of them once."""
-        if type(value) not in COLLECTIONS or type(value) is Set or depth > MAX_DATA_NESTING:
+        kind = type(value)
+        if (kind not in COLLECTIONS and kind is not tuple) or depth > MAX_DATA_NESTING:
             return 0
-        if id(value) not in sizes:
-            is_map = type(value) in MAPS
-            items = list(as_dict(self.rt, value).values()) if is_map else as_list(self.rt, value)
-            size = (self.holder_size + self.item_size * len(items)) * (2 if is_map else 1)
-            for item in self.rt.pace(items):
-                size += self.least_size(item, depth + 1, sizes)
-            sizes[id(value)] = size
-        return sizes[id(value)]
+        if id(value) in sizes:
+            return sizes[id(value)]
+        if kind is tuple:  # a boxed key, whose parts are made anew and so have no lasting ids
+            sizes[id(value)] = self.least_size(unbox(self.rt, value), depth, {})
+            return sizes[id(value)]
+        if kind in MAPS:
+            data = as_dict(self.rt, value)
+            parts = [*data, *data.values()]
+        else:
+            parts = list(as_dict(self.rt, value.members)) if kind is Set else as_list(self.rt, value)
+        size = self.holder_size + self.item_size * len(parts)
+        for part in self.rt.pace(parts):
+            size += self.least_size(part, depth + 1, sizes)
+        sizes[id(value)] = size
+        return size
 
     def copy(self, value: Value, depth: int) -> Any:
         kind = type(value)
@@ -150,7 +163,10 @@ class _Export:
         return value if type(value) in SCALARS else self.printed(value)
 
     def printed(self, value: Value) -> str:
+        """The name for a key that is no scalar."""
         text = show(value, rt=self.rt)
+        if len(text) > 1000:  # printing is slower than its size suggests
+            self.check_whole()
         self.spend(len(text))
         return text
 
@@ -166,6 +182,8 @@ class _Export:
             return value if self.keeps_decimals else decimals.plain(value)
         if kind is Set:
             keys = in_order(self.rt, as_dict(self.rt, value.members))
+            if self.room - self.item_size * len(keys) - self.holder_size < self.next_check:
+                self.check_at(value)
             return self.copy([unbox(self.rt, key) for key in keys], depth)
         if kind is Endless:
             raise endless_error()

@@ -94,5 +94,5 @@ def _finished(rt: Runtime, program: Program, error: LispError) -> LispError:
         error.value = error.text = describe_briefly(error.raw)
         with suppress(LispError):
             error.value = error.text = show(error.raw, rt=rt)
-            error.value = to_python(error.raw, rt.limits.memory_bytes, rt)
+            error.value = to_python(error.raw, rt.limits.memory_bytes // 4, rt)
     return error

@@ -101,7 +101,7 @@ def divide(rt: Runtime, x: AnyNum, *more: AnyNum) -> Number:
         elif is_decimal or type(divisor) is int:
             raise _by_zero()
         else:
-            result *= math.copysign(math.inf, divisor)
+            result = float(result) * math.copysign(math.inf, divisor)
     return result
 
 
@@ -281,9 +281,9 @@ def round_(rt: Runtime, x: AnyNum) -> Number:
 
 
 def _integer(x: Value, bits: int) -> int:
-    if type(x) is str and len(x) == 1:
-        return ord(x)
     if type(x) not in NUMBERS:
+        if type(x) is str and len(x) == 1:
+            return ord(x)
         raise wrong("a number or one character (parse-long reads text)", x)
     if x == x and not -(1 << bits - 1) - 1 < x < 1 << bits - 1:
         raise fault(f"cannot fit {{}} in {bits} bits. Use trunc.", x, reason="arithmetic_error")
@@ -323,9 +323,11 @@ def bigdec(rt: Runtime, x: Value) -> Decimal:
         rt.charge(len(x) >> 4)
         if not decimals.is_spelling(x):
             raise wrong('the text of a number, such as "19.99"', x)
-    elif type(x) not in NUMBERS or not decimals.is_finite(x):
+        number = decimals.bounded(x)
+    elif type(x) in NUMBERS and decimals.is_finite(x):
+        number = decimals.bounded(decimals.of(x))
+    else:
         raise wrong("a finite number or its text", x)
-    number = decimals.bounded(x if type(x) is str else decimals.of(x))
     if number is None:
         raise decimals.too_long()
     rt.charge(decimals.weight(number))

@@ -109,6 +109,8 @@ def test_a_failure_with_many_shared_parts_is_cut_text():
     [
         (DOUBLED, "size_exceeded"),
         ("(reduce (fn [x _] {:a x :b x}) 1 (range 60))", "size_exceeded"),
+        ("(repeat 100000 (set (range 10000)))", "size_exceeded"),
+        ("(repeat 10000 {(reduce (fn [x _] [x x]) 1 (range 13)) 1})", "size_exceeded"),
         (f"(pr-str {DOUBLED})", "memory_exceeded"),
         (f"(json/generate-string {DOUBLED})", "memory_exceeded"),
     ],
