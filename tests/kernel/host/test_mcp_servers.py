@@ -155,3 +155,13 @@ def test_python_is_told_what_is_wrong(tmp_path, target, options, words):
     with pytest.raises(KernelError) as refusal:
         McpServer(target, cwd=tmp_path, **options).capabilities()
     assert words in refusal.value.message
+
+
+def test_a_run_replays_without_its_server(shop, ptc):
+    program = '(tool/shop.stock {:sku "A-1"})'
+    first = install(shop, {"shop": PLAIN}).run(program)
+    (shop.path / "received.jsonl").unlink()
+    (recording,) = (shop.path / ".ptc/inspection").glob("*.ptcins")
+    again = ptc("run", shop.path, "--replay", recording)
+    assert (again.status, again.json) == (0, first.json)
+    assert not (shop.path / "received.jsonl").exists()
