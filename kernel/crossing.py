@@ -19,9 +19,11 @@ MAX_PRINTS, MAX_PRINT_BYTES = 128, 65_536
 _WORDS = frozenset({"status", "kind", "reason", "outcome", "continuation_effect", "mutation_state"})
 
 
-def lisp_to_json(value: Any, max_bytes: int, snake_keys: bool = False) -> tuple[Any, bytes]:
+def lisp_to_json(
+    value: Any, max_bytes: int, snake_keys: bool = False, nan_as_null: bool = False
+) -> tuple[Any, bytes]:
     """JSON data and its bytes. Raises LispError with reason `size_exceeded` or `not_json`."""
-    data = to_json(value, max_bytes, snake_keys)
+    data = to_json(value, max_bytes, snake_keys, nan_as_null=nan_as_null)
     try:
         encoded = encode(data)
     except JsonError as error:
@@ -29,13 +31,13 @@ def lisp_to_json(value: Any, max_bytes: int, snake_keys: bool = False) -> tuple[
     return data, _within(encoded, max_bytes)
 
 
-def host_to_json(value: Any, max_bytes: int) -> tuple[Any, bytes, Any]:
+def host_to_json(value: Any, max_bytes: int, nan_as_null: bool) -> tuple[Any, bytes, Any]:
     """As `lisp_to_json`, for what a host function returned. Last is its Lisp value, unless it was JSON."""
     try:
         encoded = _within(encode(value), max_bytes)
     except JsonError:  # dataclasses, dates and the like take the long way
         original = from_python(value, is_result=True)
-        return *lisp_to_json(original, max_bytes), original
+        return *lisp_to_json(original, max_bytes, nan_as_null=nan_as_null), original
     return decode(encoded), encoded, None
 
 

@@ -1,4 +1,4 @@
-"""What JSON loses of a Python tool's result: its decimals, its integer keys and its sets.
+"""What JSON loses of a Python tool's result: decimals, integer keys, sets, NaN and the infinities.
 
 A result is recorded as JSON, and the program must get the same value live and on replay. So the record
 notes those parts beside the value, under `exact`, and the program's value is always made from the two.
@@ -6,7 +6,7 @@ A part is named by its number in a walk of the JSON, with keys in order, so the 
 """
 
 from decimal import Decimal
-from itertools import count
+from itertools import count, repeat
 from typing import Any
 
 from ptclisp.keys import box, in_order, unbox, unbox_all
@@ -17,6 +17,7 @@ from ptclisp.values import Set, Value
 def exact_parts(original: Value, data: Any) -> dict[str, Any]:
     """The note for `data`, which is `original` as JSON, perhaps with secrets struck from it."""
     decimals: dict[str, str] = {}
+    floats: dict[str, str] = {}
     integer_keys: list[int] = []
     sets: list[int] = []
     numbers = count()
@@ -27,13 +28,15 @@ def exact_parts(original: Value, data: Any) -> dict[str, Any]:
             integer_keys.append(number)
         if type(source) is Decimal and type(part) in (int, float):
             decimals[str(number)] = str(source)
+        elif type(source) is float and part is None:
+            floats[str(number)] = str(source)
         elif type(part) is list:
             if type(source) is Set:
                 sets.append(number)
                 source = unbox_all(FREE, in_order(FREE, source.members))
-            is_alike = type(source) is list and len(source) == len(part)
-            for index, item in enumerate(part):
-                visit(source[index] if is_alike else None, item)
+            sources = source if type(source) is list and len(source) == len(part) else repeat(None)
+            for each, item in zip(sources, part):
+                visit(each, item)
         elif type(part) is dict:
             entries = source if type(source) is dict else {}
             stored = {str(unbox(FREE, each)): each for each in entries}
@@ -44,13 +47,16 @@ def exact_parts(original: Value, data: Any) -> dict[str, Any]:
                     visit(None, part[name])
 
     visit(original, data)
-    note = {"decimals": decimals, "integer_keys": integer_keys, "sets": sets}
+    note = {"decimals": decimals, "floats": floats, "integer_keys": integer_keys, "sets": sets}
     return {kind: parts for kind, parts in note.items() if parts}
 
 
 def restored(data: Any, note: dict[str, Any]) -> Value:
     """The Lisp value of JSON data and its note."""
-    decimals = note.get("decimals", {})
+    exact: dict[int, Value] = {
+        int(number): Decimal(text) for number, text in note.get("decimals", {}).items()
+    }
+    exact |= {int(number): float(text) for number, text in note.get("floats", {}).items()}
     integer_keys = set(note.get("integer_keys", ()))
     sets = set(note.get("sets", ()))
     numbers = count()
@@ -60,7 +66,7 @@ def restored(data: Any, note: dict[str, Any]) -> Value:
             items = [visit(item, next(numbers)) for item in part]
             return Set({box(FREE, item): None for item in items}) if number in sets else items
         if type(part) is not dict:
-            return Decimal(decimals[str(number)]) if str(number) in decimals else part
+            return exact.get(number, part)
         entries = {}
         for name in sorted(part):
             inner = next(numbers)

@@ -230,6 +230,7 @@ class _Json(_Export):
     passing = frozenset({bool, type(None)})
     snake_keys = False
     keywords = True
+    nan_as_null = False
 
     def name(self, key: Any) -> Any:
         value = unbox(self.rt, key)
@@ -260,6 +261,10 @@ class _Json(_Export):
         ):
             self.room -= value.bit_length() // 4 if kind is int else 2
             return value
+        if kind is float and self.nan_as_null:
+            return None
+        if kind is float:
+            raise LispError("not_json", "JSON cannot hold NaN or an infinity. Use nil for such a number.")
         if kind is Decimal:
             return super().other(value, depth)
         if (self.keywords and kind in (Keyword, Set)) or (
@@ -335,17 +340,20 @@ def to_json(
     *,
     keywords: bool = True,
     keep_decimals: bool = False,
+    nan_as_null: bool = False,
     rt: Budget = FREE,
 ) -> Any:
     """A copy as JSON data, refused with `size_exceeded` once its text must be longer than `max_bytes`.
 
     Keywords become their names and sets become lists, unless `keywords` is false. A decimal becomes the
-    nearest plain number, unless `keep_decimals` leaves it for the caller to write.
+    nearest plain number, unless `keep_decimals` leaves it for the caller to write. NaN and the infinities
+    are refused, unless `nan_as_null`.
     """
     export = _Json(rt, max_bytes)
     export.snake_keys = snake_keys
     export.keywords = keywords
     export.keeps_decimals = keep_decimals
+    export.nan_as_null = nan_as_null
     return export.run(value)
 
 

@@ -4,6 +4,7 @@ import gc
 import math
 import sys
 from decimal import Decimal
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -112,15 +113,22 @@ class _Import:
         return result
 
     def copy_object(self, data: Any, depth: int) -> Value:
-        from .host_objects import as_pydantic_json, is_pydantic_record, simpler
-
+        objects = _host_objects()
         try:
-            return self.copy(simpler(data, self.is_result), depth)
+            return self.copy(objects.simpler(data, self.is_result), depth)
         except LispError as error:
-            if error.reason != "invalid_data" or not is_pydantic_record(data):
+            if error.reason != "invalid_data" or not objects.is_pydantic_record(data):
                 raise
         # A record's JSON form comes second, as it has its decimals as text. It may know how to write more.
-        return self.copy(as_pydantic_json(data), depth)
+        return self.copy(objects.as_pydantic_json(data), depth)
+
+
+@cache
+def _host_objects() -> Any:
+    """Imported on first use, and only once: an `import` statement for each object would double its cost."""
+    from . import host_objects
+
+    return host_objects
 
 
 def not_data(what: str) -> LispError:

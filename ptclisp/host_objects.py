@@ -10,9 +10,10 @@ import numbers
 import types
 import uuid
 from collections import deque
-from collections.abc import Iterator, Mapping, MappingView
+from collections.abc import Callable, Iterator, Mapping, MappingView
 from functools import lru_cache
 from itertools import islice
+from operator import attrgetter, methodcaller
 from typing import Any
 
 from .errors import LispError
@@ -24,48 +25,49 @@ _MAX_GENERATED_ITEMS = 1_000_000
 
 def simpler(data: Any, may_consume: bool) -> Any:
     """Raises `invalid_data` for what is not data. A generator counts as data if `may_consume`."""
-    if isinstance(data, enum.Enum):
-        return data.value
-    if isinstance(data, tuple) and hasattr(data, "_asdict"):
-        return data._asdict()  # type: ignore[attr-defined]
-    if isinstance(data, str):
-        return str.__str__(data)
-    if isinstance(data, datetime.date | datetime.time):
-        return data.isoformat() if data == data else None  # pandas' missing date is unequal to itself
-    if isinstance(data, bytes | bytearray):
-        return _text(data)
-    if isinstance(data, uuid.UUID):
-        return str(data)
-    if isinstance(data, int):
-        return int(data)
-    if isinstance(data, float):
-        return float(data)
-    if isinstance(data, Mapping):
-        return dict(data)
-    if isinstance(data, list | tuple | deque | MappingView):
-        return list(data)  # type: ignore[arg-type]
-    if isinstance(data, range) or (may_consume and isinstance(data, _GENERATED)):
+    if may_consume and isinstance(data, _GENERATED):
         return _generated(data)
-    if isinstance(data, type | Iterator):  # pydantic would read an open file to its end
-        raise _not_data_object(data)
-    if dataclasses.is_dataclass(data) and not hasattr(data, "__pydantic_serializer__"):
-        return _dataclass_fields(data)
-    libraries = {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
+    return _step_for(type(data))(data)
+
+
+@lru_cache(maxsize=256)
+def _step_for(kind: type) -> Callable[[Any], Any]:
+    """Chosen once for each class, since a result may hold thousands of its objects."""
+    libraries = {base.__module__.partition(".")[0] for base in kind.__mro__}
+    if issubclass(kind, enum.Enum):
+        return attrgetter("value")
+    if issubclass(kind, tuple) and hasattr(kind, "_asdict"):
+        return methodcaller("_asdict")
+    steps: list[tuple[Any, Callable[[Any], Any]]] = [
+        (str, str.__str__),
+        (int, int),
+        (float, float),
+        (datetime.date | datetime.time, _iso_text),
+        (bytes | bytearray, _text),
+        (uuid.UUID, str),
+        (Mapping, dict),
+        (list | tuple | deque | MappingView, list),
+        (range, _generated),
+        (type | Iterator, _refuse),  # pydantic would read an open file to its end
+    ]
+    for bases, step in steps:
+        if issubclass(kind, bases):
+            return step
     if "numpy" in libraries:
-        return _from_numpy(data)
-    if "pandas" in libraries and not isinstance(data, datetime.timedelta):
-        return _from_pandas(data)
+        return _from_numpy
+    if "pandas" in libraries and not issubclass(kind, datetime.timedelta):
+        return _from_pandas
     if not libraries.isdisjoint(("polars", "pyarrow")):
         for method in ("to_dicts", "to_pylist", "to_list", "as_py"):
-            if hasattr(data, method):
-                return getattr(data, method)()
-    if isinstance(data, numbers.Real):
-        return int(data) if isinstance(data, numbers.Integral) else float(data)
-    if hasattr(type(data), "model_dump"):
-        return data.model_dump()
-    if dataclasses.is_dataclass(data):
-        return data.__pydantic_serializer__.to_python(data, by_alias=False)  # type: ignore[attr-defined]
-    return as_pydantic_json(data)
+            if hasattr(kind, method):
+                return methodcaller(method)
+    if issubclass(kind, numbers.Real):
+        return int if issubclass(kind, numbers.Integral) else float
+    if hasattr(kind, "model_dump"):
+        return methodcaller("model_dump")
+    if dataclasses.is_dataclass(kind):
+        return _pydantic_dataclass_fields if hasattr(kind, "__pydantic_fields__") else _dataclass_fields
+    return as_pydantic_json
 
 
 def is_pydantic_record(data: Any) -> bool:
@@ -91,6 +93,18 @@ def _pydantic_adapter(kind: type) -> Any:
 
 def _not_data_object(data: Any) -> LispError:
     return not_data(f"a host object of type {type(data).__name__}")
+
+
+def _refuse(data: Any) -> Any:
+    raise _not_data_object(data)
+
+
+def _iso_text(data: datetime.date | datetime.time) -> str | None:
+    return data.isoformat() if data == data else None  # pandas' missing date is unequal to itself
+
+
+def _pydantic_dataclass_fields(data: Any) -> Any:
+    return _pydantic_adapter(type(data)).dump_python(data)
 
 
 def _text(data: bytes | bytearray) -> str:

@@ -82,7 +82,7 @@ class Outline:
         self.formats = {option.get("format") for option in self._options_of("string", "number")}
         self._objects = self._options_of("object")
         self._arrays = self._options_of("array")
-        self._prefix = max((len(_prefix_items(option)) for option in self._arrays), default=0)
+        self.prefix_length = max((len(_prefix_items(option)) for option in self._arrays), default=0)
 
     @classmethod
     def of(cls, schema: Any) -> "Outline":
@@ -167,7 +167,7 @@ class Outline:
         return self._outline(schemas)
 
     def item(self, index: int) -> "Outline":
-        index = min(index, self._prefix)
+        index = min(index, self.prefix_length)
         if index not in self._items:
             self._items[index] = self._outline(_item_schema(option, index) for option in self._arrays)
         return self._items[index]

@@ -59,7 +59,9 @@ class Parameters:
             elif parameter.kind in _NAMED and name not in self.fixed:
                 self.named[name] = _parameter(parameter, scope)
         # Arguments need no checker if each has one of the types listed for it, and none is missing.
-        self.unchanged = {name: _unchanged_types(each.annotation) for name, each in self.named.items()}
+        self.unchanged: dict[Any, frozenset[type]] = {
+            name: _unchanged_types(each.annotation) for name, each in self.named.items()
+        }
         self.required = frozenset(name for name, each in self.named.items() if not each.has_default)
         if self.others not in (EMPTY, Any):
             # `**keywords` may stand for a record with required fields, so no call goes unchecked.

@@ -17,7 +17,7 @@ from .parameters import Parameters
 from .runtime import Budget
 from .tool_types import arguments_adapter, arguments_schema, is_numeral
 from .tool_usage import type_text
-from .values import Value
+from .values import SCALARS, Value
 
 Path = tuple[Any, ...]
 
@@ -142,6 +142,8 @@ def _fitted(rt: Budget, value: Any, outline: Outline) -> Any:
 
 
 def _fitted_list(rt: Budget, items: list[Any], outline: Outline) -> list[Any]:
+    if len(items) > 8 and not outline.prefix_length and _fit_as_they_are(items, outline.item(0)):
+        return items.copy()
     fitted = []
     try:
         for index, item in enumerate(rt.pace(items, 4)):
@@ -150,6 +152,14 @@ def _fitted_list(rt: Budget, items: list[Any], outline: Outline) -> list[Any]:
         misfit.path = (len(fitted), *misfit.path)
         raise
     return fitted
+
+
+def _fit_as_they_are(items: list[Any], outline: Outline) -> bool:
+    """The usual long list, of scalars, checked with the loops running in C."""
+    kinds = set(map(type, items))
+    if not kinds <= SCALARS or any(outline.formats):
+        return False
+    return outline.types is None or all(_JSON_TYPES[kind] in outline.types for kind in kinds)
 
 
 def _fitted_map(rt: Budget, entries: dict[Any, Any], outline: Outline) -> dict[Any, Any]:

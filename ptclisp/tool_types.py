@@ -91,7 +91,8 @@ def _readable(annotation: Any, copies: dict[Any, Any]) -> Any:
         return _union(readable)
     if readable == parts:
         return annotation
-    return origin[readable if len(readable) > 1 else readable[0]]
+    first, *others = readable
+    return origin[readable if others else first]
 
 
 def _union(members: tuple[Any, ...]) -> Any:

@@ -126,7 +126,12 @@ class _HostTool(Tool):
         arguments = recorded = {}
         for key, value in given.items() if type(given) is dict else ():
             name = key.others[-1] if type(key) is Keyword else key
-            if type(value) not in unchanged.get(name, ()) or (type(value) is str and len(value) > _SHORT):
+            kind = type(value)
+            if kind not in unchanged.get(name, ()):
+                if kind is not int or float not in unchanged.get(name, ()) or value.bit_length() > 53:
+                    break
+                value = float(value)
+            elif kind is str and len(value) > _SHORT:
                 break
             arguments[name] = value
         count = len(arguments)

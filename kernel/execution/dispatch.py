@@ -355,8 +355,9 @@ def _invoke(call: Call) -> tuple[Envelope, BaseException | None]:
 def copy_result(call: Call, value: Any) -> Any:
     """The host's value as JSON data that the host no longer holds."""
     limits = call.run.limits
+    is_exact = call.capability.keeps_exact_values
     try:
-        value, encoded, original = host_to_json(value, limits["capability_result_bytes"])
+        value, encoded, original = host_to_json(value, limits["capability_result_bytes"], is_exact)
         call.result_bytes = len(encoded)
     except LispError as error:
         if error.reason != "size_exceeded":
@@ -371,7 +372,7 @@ def copy_result(call: Call, value: Any) -> Any:
     if len(encoded) * _MOST_GROWTH > room and measure([value], set()) > room:
         raise CapabilityError("provider_heap_exceeded", exceeded("provider_heap_words", limits))
     value = call.run.redact.result(value, encoded)
-    if original is not None and call.capability.keeps_exact_values:
+    if original is not None and is_exact:
         call.exact = exact_parts(original, value)
         if call.exact and len(encoded) + len(encode(call.exact)) > limits["capability_result_bytes"]:
             raise _too_large(limits)

@@ -6,6 +6,7 @@ import enum
 import functools
 import gc
 import ipaddress
+import math
 import pathlib
 import random
 import subprocess
@@ -298,7 +299,12 @@ def test_a_result_is_not_held_to_its_annotation(run):
 def random_value(chance, depth):
     kind = chance.randrange(7 if depth else 4)
     if kind < 4:
-        return [None, "7", chance.randrange(99), Decimal(chance.randrange(10**25)).scaleb(-2)][kind]
+        return [
+            chance.choice([None, math.nan, -math.inf]),
+            "7",
+            chance.randrange(99),
+            Decimal(chance.randrange(10**25)).scaleb(-2),
+        ][kind]
     if kind == 4:
         return {chance.randrange(9) for _ in range(3)}
     if kind == 5:
