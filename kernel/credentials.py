@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from .errors import KernelError
+from .system import utf8_variable
 
 MAX_BYTES = 65_536
 
@@ -35,7 +36,7 @@ class Credentials:
             raise _unavailable(name, "the host declares no credential of that name.")
         ((source, where),) = self.declared[name].items()
         if source == "env":
-            value = os.environb.get(where.encode(), b"").decode(errors="surrogateescape").strip()
+            value = utf8_variable(where).strip()
             if not value and self._env_file:
                 value = _from_env_file(self._env_file, where)
             place = f"in {self._env_file}" if self._env_file else "in a file that --env-file names"

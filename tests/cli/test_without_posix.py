@@ -126,3 +126,17 @@ def test_what_needs_posix_is_refused_by_name(recorded, portable, tmp_path, argum
     assert "Traceback" not in done.stderr
     assert done.returncode
     assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_an_mcp_server_is_not_started_without_process_groups(portable, tmp_path):
+    portable("init", "hello")
+    transport = {"type": "stdio", "command": sys.executable, "args": ["-c", "open('started', 'w')"]}
+    tools = {"units": {"as": "stock.units", "effect": "read"}}
+    stock = {"source": "mcp", "installation_revision": "v1", "transport": transport, "tools": tools}
+    (tmp_path / "host.json").write_text(json.dumps({"install": {"stock": stock}}))
+    manifest = tmp_path / "hello/ptc.json"
+    selected = {"providers": {"mission": [{"name": "stock"}]}}
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | selected))
+    done = portable("run", manifest, "--host-config", "host.json")
+    assert "/unsupported_platform: provider stock: starting an MCP server needs" in done.stderr
+    assert not (tmp_path / "started").exists()

@@ -15,6 +15,7 @@ from time import monotonic, sleep
 from typing import Any, NamedTuple
 
 from ...errors import KernelError
+from ...system import POSIX, UNSUPPORTED, needs_posix
 from .secrets import Secrets
 from .settings import STDIO
 
@@ -36,6 +37,9 @@ class Stderr(NamedTuple):
 
 def locate(transport: Mapping[str, Any], directory: Path, alias: str) -> tuple[str, Path]:
     """The executable and its working directory."""
+    if not POSIX:
+        message = needs_posix(f"provider {alias}: starting an MCP server", "process groups")
+        raise KernelError("local_preflight", UNSUPPORTED, message)
     command = transport["command"]
     cwd = (directory / transport.get("cwd", ".")).absolute()
     if not os.path.isdir(cwd):
