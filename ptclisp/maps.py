@@ -64,7 +64,7 @@ def put(rt: Budget, mapping: Any, key: Any, old: Value, value: Value) -> Value:
         return write(mapping, key, old, value)
     small = type(mapping) is dict and len(mapping) < SMALL
     if small:
-        rt.charge(len(mapping) >> 1)
+        rt.charge(len(mapping) >> 1)  # type: ignore[arg-type]
     else:
         rt.reserve(40 * size(mapping))
     data = as_dict(rt, mapping).copy()

@@ -90,7 +90,7 @@ class Shared:
 
 class Runtime(Budget):
     __slots__ = ("bundle", "calls", "clock", "data", "deadline", "definitions", "fuel", "history", "home",
-                 "limits", "lock", "owner", "prints", "shared", "stacks", "strict_data", "stride",
+                 "limits", "lock", "owner", "prints", "shared", "stacks", "stride",
                  "tools")  # fmt: skip
 
     def __init__(self, limits: Limits) -> None:
@@ -103,7 +103,6 @@ class Runtime(Budget):
         self.definitions: dict[str, Value] = {}
         self.history: tuple[Value, ...] = ()
         self.data: Mapping[str, Value] = {}
-        self.strict_data = False
         self.tools: Mapping[str, Any] = {}
         self.bundle: Any = None
         # Gives the time in milliseconds, for a host that records or replays it.

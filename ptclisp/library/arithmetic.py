@@ -43,7 +43,7 @@ def _binary(sign: str) -> list[str]:
     ]
 
 
-@builtin("+ +'", {2: _binary("+")})
+@builtin("+ +'", {2: _binary("+"), 3: "{0:real} && {1:real} && {2:real} -> {0} + {1} + {2}"})
 def add(rt: Runtime, *numbers: AnyNum) -> Number:
     """The sum. Integers grow as needed, and a decimal among the numbers makes the result one.
     (+ 1 2 3.5) ; => 6.5
@@ -73,7 +73,7 @@ def subtract(rt: Runtime, x: AnyNum, *more: AnyNum) -> Number:
     return sized(rt, x)
 
 
-@builtin("* *'", {2: _binary("*")})
+@builtin("* *'", {2: _binary("*"), 3: "{0:real} && {1:real} && {2:real} -> {0} * {1} * {2}"})
 def multiply(rt: Runtime, *numbers: AnyNum) -> Number:
     """The product.
     (* 2 3 4) ; => 24

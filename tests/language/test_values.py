@@ -29,6 +29,17 @@ def random_decimal(rng):
     return Decimal(f"{rng.choice('+-')}{digits}e{rng.randrange(-30, 5)}")
 
 
+def test_a_hosts_decimals_stay_exact_on_their_way_to_a_tool():
+    paid = []
+
+    def pay(amount: Decimal):
+        paid.append(amount)
+
+    data = {"rows": [{"amount": Decimal("0.10")}, {"amount": Decimal("0.20")}]}
+    ptclisp.run("(tool/pay {:amount (sum-by :amount data/rows)})", data=data, tools={"pay": pay})
+    assert list(map(repr, paid)) == ["Decimal('0.30')"]
+
+
 def test_a_result_holds_plain_numbers():
     result = ptclisp.run("[(+ 0.1M 0.2M) 5M 5.0M {1.5M #{2.5M}} 1e30M]")
     assert json.dumps(result.value) == f'[0.3, 5, 5.0, {{"1.5": [2.5]}}, {10**30}]'
