@@ -9,7 +9,7 @@ from ptclisp.maps import lookup
 from ptclisp.program import Program
 from ptclisp.values import Keyword
 
-from ..crossing import MAX_MESSAGE_BYTES, bounded_prints, clip, lisp_to_json
+from ..crossing import MAX_MESSAGE_BYTES, bounded_prints, clip, is_strict_json, lisp_to_json
 from ..errors import RunError
 from ..limits import exceeded
 from ..recording.interrupts import interruptible
@@ -35,6 +35,7 @@ class RunResult:
         self.error: RunError | None = None
         self.encoded: bytes | None = None
         self.result_hash: str | None = None
+        self._strict = False  # whether inspection may keep the value: its record is never coerced
         self.prints: Sequence[str] = ()
         self.prints_truncated = False
         self.usage: dict[str, Any] = {}
@@ -91,7 +92,7 @@ def run_workflow(run: Run, program: Program, data: dict[str, Any]) -> RunResult:
         raise
     finally:
         run.release()
-        if result.result_hash and not run.fault:
+        if result._strict and result.result_hash and not run.fault:
             run.record("run-result", {}, {"result_hash": result.result_hash, "value": result._value})
         if run.fault:
             result._fail(run.fault)
@@ -148,6 +149,7 @@ def _accept(run: Run, value: Any, result: RunResult) -> RunError | None:
         try:
             result._value, result.encoded = lisp_to_json(value, limit)
             result.result_hash = digest(result.encoded)
+            result._strict = run.inspection is not None and is_strict_json(value)
         except LispError as error:
             if error.reason == "size_exceeded":
                 raise
