@@ -29,6 +29,12 @@ IN_PLACE = sys.version_info < (3, 14)
 # A new string of up to 40 characters is covered by the turn that makes it. A longer one is paid for.
 NEW_TEXT = "r if len(r := {}) <= 40 else rt.charge(len(r) >> 4) or r"
 
+
+def paying(count: str, free: int, units: int) -> str:
+    """Opens the result of a shortcut that copies `count` items, of which the turn covers `free`."""
+    return f"{count} > {free} and rt.charge({units}) or "
+
+
 _TESTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "int": ("type({0}) is int", lambda x: type(x) is int),
     "float": ("type({0}) is float", lambda x: type(x) is float),

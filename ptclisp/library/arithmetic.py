@@ -242,8 +242,8 @@ def min_(rt: Runtime, x: Value, *more: Value) -> Value:
     return _extreme(rt, x, more, operator.lt)
 
 
-def _rounded(x: Number, to_integer: Callable[[Any], int]) -> Number:
-    return to_integer(x) if decimals.is_finite(x) else x
+def _rounded(rt: Runtime, x: Number, to_integer: Callable[[Any], int]) -> Number:
+    return sized(rt, to_integer(x)) if decimals.is_finite(x) else x
 
 
 @builtin("floor")
@@ -251,7 +251,7 @@ def floor(rt: Runtime, x: AnyNum) -> Number:
     """The nearest integer downwards.
     (floor -1.5) ; => -2
     """
-    return _rounded(x, math.floor)
+    return _rounded(rt, x, math.floor)
 
 
 @builtin("ceil")
@@ -259,7 +259,7 @@ def ceil(rt: Runtime, x: AnyNum) -> Number:
     """The nearest integer upwards.
     (ceil 2.1) ; => 3
     """
-    return _rounded(x, math.ceil)
+    return _rounded(rt, x, math.ceil)
 
 
 @builtin("trunc bigint")
@@ -267,7 +267,7 @@ def trunc(rt: Runtime, x: AnyNum) -> Number:
     """The nearest integer towards zero.
     (trunc -1.5) ; => -1
     """
-    return _rounded(x, math.trunc)
+    return _rounded(rt, x, math.trunc)
 
 
 @builtin("round")
@@ -276,8 +276,8 @@ def round_(rt: Runtime, x: AnyNum) -> Number:
     (round -2.5) ; => -3
     """
     if type(x) is Decimal:
-        return int(x.to_integral_value(ROUND_HALF_UP, decimals.EXACT))
-    return sized(rt, _rounded(x, lambda x: math.trunc(x) + math.trunc(2 * (x - math.trunc(x)))))
+        return sized(rt, int(x.to_integral_value(ROUND_HALF_UP, decimals.EXACT)))
+    return _rounded(rt, x, lambda x: math.trunc(x) + math.trunc(2 * (x - math.trunc(x))))
 
 
 def _integer(x: Value, bits: int) -> int:

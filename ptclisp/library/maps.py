@@ -11,6 +11,7 @@ from ..keys import BOXED, as_dict, box, box_all, in_order, too_nested, unbox, un
 from ..limits import MAX_DATA_NESTING
 from ..maps import entries_of, find, like, put, size, stored
 from ..runtime import Runtime
+from ..shortcuts import paying
 from ..values import ABSENT, MAPS, VECTORS, Code, Keyword, Ordered, Set, Value
 from ..versions import SMALL
 from ..watched import watched, watcher_of
@@ -36,7 +37,9 @@ _WRITES = [
     " -> write({0}, {1}, {0}.data.get({1}, ABSENT), {2})",
     "{0:dict} && len({0}) < 16 && "
     + _ITS_OWN_KEY.replace("DATA", "{0}")
-    + " -> len({0}) > 9 and rt.charge(8) or {{**{0}, {1}: {2}}}",
+    + " -> "
+    + paying("len({0})", 9, 8)
+    + "{{**{0}, {1}: {2}}}",
     "{0:view} && {0}.base.owner is rt.owner && {1:int} && 0 <= {1} < {0}.stop - {0}.start"
     " -> View(write({0}.base, r := {0}.start + {1}, {0}.base.data[r], {2}), {0}.start, {0}.stop)",
 ]

@@ -58,12 +58,13 @@ def engine_for(source: str) -> Engine:
     try:
         translated = translate(source)
         compiled = _compiled(translated)
+        held = footprint(translated)
     except (regex.error, ValueError, OverflowError) as error:
         problem = getattr(error, "msg", error)
         refusal = LispError("invalid_regex", "The pattern {} is not valid", source)
         raise refusal.reword(private=f": {str(problem)[:200]}.") from None
     further_on = _compiled(rf"(?!\G)(?:{translated}{_END_OF_COMMENT})") if r"\G" in translated else None
-    engine = Engine(compiled, footprint(translated), further_on)
+    engine = Engine(compiled, held, further_on)
     small = sys.getsizeof(engine) + len(source) < 50_000
     if not small or len(_recent) >= 256:
         _recent.clear()

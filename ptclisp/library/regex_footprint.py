@@ -79,7 +79,7 @@ class _Part(NamedTuple):
 
 
 def footprint(source: str) -> Footprint:
-    """`source` is in the engine's syntax, and the engine has accepted it."""
+    """`source` is in the engine's syntax, and the engine has accepted it. May raise ValueError."""
     reader = _Reader(source)
     reader.alternatives(False)
     rate = sum(growth.size / growth.spacing for growth in reader.growths)
@@ -183,6 +183,9 @@ class _Reader:
         return part._replace(held=held, loops=True, captures_in_loop=part.captures)
 
     def atom(self, token: re.Match[str], verbose: bool) -> _Part:
+        if token["repeat"]:
+            # As in Java. The engine would repeat whatever stands before the flags.
+            raise ValueError(f"{token[0]} cannot repeat flags")
         if token[0] == "[":
             return _Part(needs=self.take(self.class_end()), single=True)
         if token[0] in _LOOKS_ON:

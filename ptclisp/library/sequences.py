@@ -8,6 +8,7 @@ from ..errors import wrong
 from ..keys import as_dict, box_all
 from ..maps import add_member, like, size
 from ..runtime import Runtime
+from ..shortcuts import paying
 from ..values import COLLECTIONS, MAPS, VECTORS, Endless, Ordered, Set, Value, View
 from .declare import BUILTINS, END, Count, Index, Items, builtin, transduced
 from .generating import first_items
@@ -18,13 +19,14 @@ _NTH = [
     "{0:view} && {1:int} && 0 <= {1} < {0}.stop - {0}.start && (r := {0}.base.data) -> r[{0}.start + {1}]",
     "{0:str} && {1:int} && 0 <= {1} < len({0}) -> {0}[{1}]",
 ]
+_SHORT_REST = "{0:list} && len({0}) < 32 -> " + paying("len({0})", 12, 3) + "{0}[1:]"
 _LONG_REST = "{0:view} && {0}.stop - {0}.start > 32 -> View({0}.base, {0}.start + 1, {0}.stop)"
 
 
 def _without_first(coll: str, n: str) -> list[str]:
     """Shortcuts that drop n items, given the positions of the two arguments."""
     cases = [
-        "{C:list} && {N:int} && 0 <= {N} && len({C}) < 32 -> {C}[{N} :]",
+        "{C:list} && {N:int} && 0 <= {N} && len({C}) < 32 -> " + paying("len({C})", 12, 3) + "{C}[{N} :]",
         "{C:view} && {N:int} && 0 <= {N} < {C}.stop - {C}.start - 32"
         " -> View({C}.base, {C}.start + {N}, {C}.stop)",
     ]
@@ -152,7 +154,7 @@ def ffirst(rt: Runtime, coll: Value) -> Value:
     return first(rt, first(rt, coll))
 
 
-@builtin("rest", {1: ["{0:list} && len({0}) < 32 -> {0}[1:]", _LONG_REST]})
+@builtin("rest", {1: [_SHORT_REST, _LONG_REST]})
 def rest(rt: Runtime, coll: Value) -> Value:
     """All but the first item.
     (rest [1]) ; => []
@@ -160,7 +162,7 @@ def rest(rt: Runtime, coll: Value) -> Value:
     return drop(rt, 1, coll)
 
 
-@builtin("next", {1: ["{0:list} && len({0}) < 32 -> {0}[1:] or None", _LONG_REST]})
+@builtin("next", {1: [_SHORT_REST + " or None", _LONG_REST]})
 def next_(rt: Runtime, coll: Value) -> Value:
     """All but the first item, or nil if that leaves none.
     (next [1]) ; => nil
@@ -184,7 +186,14 @@ def nfirst(rt: Runtime, coll: Value) -> Value:
     return nthnext(rt, first(rt, coll), 1)
 
 
-@builtin("nthnext", {2: "{0:list} && len({0}) < 32 && {1:int} && {1} >= 0 -> {0}[{1} :] or None"})
+@builtin(
+    "nthnext",
+    {
+        2: "{0:list} && len({0}) < 32 && {1:int} && {1} >= 0 -> "
+        + paying("len({0})", 12, 3)
+        + "{0}[{1} :] or None"
+    },
+)
 def nthnext(rt: Runtime, coll: Value, n: Index) -> Value:
     """All but the first n items, or nil if that leaves none.
     (nthnext [1 2 3] 2) ; => [3]
@@ -200,7 +209,9 @@ def nthrest(rt: Runtime, coll: Value, n: Index) -> Value:
     return drop(rt, n, coll)
 
 
-@builtin("take", {2: "{0:int} && {1:list} && 0 <= {0} < 32 -> {1}[:{0}]"}, transducer=1)
+@builtin(
+    "take", {2: "{0:int} && {1:list} && 0 <= {0} < 32 -> " + paying("{0}", 12, 3) + "{1}[:{0}]"}, transducer=1
+)
 def take(rt: Runtime, n: Count, coll: Value) -> Value:
     """The first n items.
     (take 2 (range)) ; => [0 1]

@@ -181,6 +181,7 @@ SMALL_VALUES = """
 (def large (reduce * (range 1 1400)))
 (def row (zipmap (range 31) (range)))
 (def short-row (zipmap (range 15) (range)))
+(def items (vec (range 31)))
 """
 
 
@@ -193,6 +194,7 @@ SMALL_VALUES = """
         "#{large}",
         "(assoc row 0 i)",
         "(assoc short-row 0 i)",
+        "[(rest items) (drop 1 items) (take 30 items) (next items)]",
         "(memoize inc)",
         "(iterate inc i)",
         "(str wide wide wide i)",

@@ -62,6 +62,11 @@ def test_the_refusal_says_what_to_do():
         run('(re-find #"(a|b)*" data/text)', "a" * 1_000_000)
 
 
+def test_a_repeat_cannot_hide_behind_flags():
+    with pytest.raises(LispError, match="cannot repeat flags"):
+        run('(re-find #"(a)(?m)*" data/text)', "a")
+
+
 def test_the_notes_of_many_repeats_count():
     pattern = "[ax]*?a" + r"\s*" * 30 + "[yz]"
     assert traced(f'(re-matches #"{pattern}" data/text)', "ax" * 500_000, LIMITS)[0] == "memory_exceeded"
