@@ -52,7 +52,7 @@ CATALOG: dict[str, Limit] = {
     "protocol_errors": Limit(64, 512, "Malformed capability calls that a run survives"),
     "entry_source_bytes": Limit(262_144, 4_000_000, "Source evaluated in the workflow environment"),
     "subordinate_source_bytes": Limit(131_072, 2_000_000, "Source of one mission evaluation or check"),
-    "capability_argument_bytes": Limit(262_144, 4_000_000, "The arguments of one call, as JSON"),
+    "capability_argument_bytes": Limit(1_000_000, 4_000_000, "The arguments of one call, as JSON"),
     "capability_result_bytes": Limit(1_000_000, 16_000_000, "The result of a call or a mission, as JSON"),
     "terminal_result_bytes": Limit(1_000_000, 16_000_000, "The workflow's result, as JSON"),
     # These two count Python's objects, in which a map of one key takes about 250 bytes.

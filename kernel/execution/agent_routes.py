@@ -54,8 +54,8 @@ _PROVIDER_FAILURES = {
     "empty_reply": ("llm_empty_reply", "It replied with nothing. Try again, or try another model."),
     "context_exceeded": (
         "llm_context_exceeded",
-        "The conversation no longer fits the model's context. Lower max_observation_chars or max_turns, "
-        "or use a model with a longer one.",
+        "The conversation no longer fits the model's context. Lower max_observation_chars, max_turns or "
+        "the model's max_tokens, or use a model with a longer context.",
     ),
     "denied": ("llm_access_denied", "The account may not use this model."),
     **dict.fromkeys(

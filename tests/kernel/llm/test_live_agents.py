@@ -1,6 +1,7 @@
 """The shipped loop over the real SDKs, against a loopback server that keeps each provider's rules."""
 
 import json
+import random
 
 import pytest
 from live_models import every_provider, program, stops
@@ -68,6 +69,54 @@ def test_reasoning_goes_back_to_its_provider_and_replays(
     assert run_project(directory, replay=done.paths["inspection"]).replayed
     recorded = agent_project({"source": "llm_replay", "fixtures": "../replies.jsonl"})
     assert run_project(recorded).value == 42 and len(server.seen) == 3
+
+
+@pytest.mark.parametrize(("provider", "model"), THINKERS)
+def test_any_reasoning_comes_back_unchanged(provider, model, server, live, agent):
+    draw = random.Random(model)
+    pieces = [
+        "a-b",
+        "é",
+        "😀",
+        " ",
+        "\n\n",
+        "\r\n",
+        "\t",
+        '"',
+        "\\",
+        "\x00",
+        "\u2028",
+        "{}",
+        ":key",
+        "</think>",
+    ]
+    for number in range(8):
+        thought = f"{number}" + "".join(draw.choices(pieces, k=draw.randrange(40)))
+        calls = [program(str(n)) for n in range(draw.randint(1, 3))]
+        server.replies.append({"thought": thought, "calls": calls} | draw.choice([{}, {"text": "So."}]))
+    server.replies.append({"call": program("(return 1)")})
+    assert agent(live(provider, model, params=EFFORT)).value == 1
+
+
+def test_long_reasoning_does_not_use_up_the_transcript(server, live, agent):
+    server.replies += [{"thought": f"{n} {'so ' * 15_000}", "call": program("1")} for n in range(4)]
+    server.replies.append({"call": program("(return 1)")})
+    assert agent(live("anthropic", "claude-haiku-4-5", params=EFFORT)).value == 1
+
+
+@pytest.mark.parametrize("provider", ["openai-compat", "openai"])
+def test_half_an_emoji_does_not_lose_a_reply(provider, server, live, run_with):
+    server.replies.append({"thought": "Hm \ud83d", "text": "Done \ud83d"})
+    reply = run_with('(ask "x")', live(provider)).value
+    assert (reply.get("reasoning"), reply.get("content")) == ("Hm \ufffd", "Done \ufffd"), reply
+
+
+def test_redacted_thinking_goes_back_too(server, live, agent):
+    block = {"type": "redacted_thinking", "data": "c2VhbGVk"}
+    server.replies.append({"call": program("1"), "edit": lambda d: d["content"].insert(0, block)})
+    server.replies.append({"call": program("(return 1)")})
+    assert agent(live("anthropic", "claude-haiku-4-5", params=EFFORT)).value == 1
+    assert server.seen[1].body["messages"][1]["content"][0] == block
 
 
 @every_provider

@@ -1,9 +1,10 @@
 """One live model. A call is one request: the router retries, not the SDKs, and the deadline cancels it."""
 
 import math
+import os
+import threading
 from collections.abc import Awaitable, Callable, Mapping
 from decimal import Decimal
-from functools import cache
 from time import monotonic
 from typing import Any
 
@@ -26,6 +27,9 @@ from .selectors import Selector
 from .tuning import THINKING_TOKENS, Tuning, profile_of
 
 _RETRIES = 4
+
+_lasting_loops: dict[int, Waits] = {}  # by process, since a fork keeps no thread
+_lasting_lock = threading.Lock()
 
 
 class Errand:
@@ -184,9 +188,12 @@ class BorrowedModel(LiveModel):
         return call.wait(awaitable) if call.run.loop else _result(_lasting_loop(), awaitable, call)
 
 
-@cache
 def _lasting_loop() -> Waits:
-    return Waits(None)
+    process = os.getpid()
+    with _lasting_lock:
+        if process not in _lasting_loops:
+            _lasting_loops[process] = Waits(None)
+        return _lasting_loops[process]
 
 
 def _result(waits: Waits, awaitable: Awaitable[Any], call: Any) -> Any:

@@ -23,7 +23,7 @@ def profile_of(model: SdkModel) -> Mapping[str, Any]:
 class Tuning:
     def __init__(self, model: SdkModel, installed: Mapping[str, Any]) -> None:
         self._profile = profile_of(model)
-        self._is_anthropic = model.system == "anthropic"
+        self._system = model.system
         params: dict[str, Any] = {**(model.settings or {}), **installed.get("params", {})}
         if effort := params.pop("reasoning_effort", None):
             params["thinking"] = False if effort == "none" else effort
@@ -31,29 +31,40 @@ class Tuning:
                 params["openai_reasoning_effort"] = effort
         if "cache" in installed:
             params["cache"] = installed["cache"]
-        if model.system == "openai":
+        if _uses_responses_api(model):
             params.setdefault("openai_store", False)  # or OpenAI keeps each exchange for later retrieval
         self._params = params
         self.max_tokens = int(params["max_tokens"]) if "max_tokens" in params else None
 
     @property
     def thinks(self) -> bool:
+        if self._system == COMPATIBLE:  # a name says nothing of the context that such a server allows
+            return bool(self._params.get("thinking"))
         if self._profile.get("thinking_always_enabled"):
             return True
         if "thinking" not in self._params:
             own_setting = any("thinking" in key or "reasoning" in key for key in self._params)
             return own_setting or bool(self._profile.get("thinking_enabled_by_default"))
-        can_think = self._profile.get("supports_thinking") or "openai_reasoning_effort" in self._params
-        return bool(self._params["thinking"] and can_think)
+        return bool(self._params["thinking"] and self._profile.get("supports_thinking"))
 
     def settings(self, request: Mapping[str, Any], max_tokens: int) -> dict[str, Any]:
         # Writing to a cache costs more than plain input, and pays only if the conversation goes on.
         cache = request.get("cache", bool(request.get("tools")))
         settings = {"cache": cache, **self._params, "max_tokens": max_tokens, "max_retries": 0}
-        budgeted = self._is_anthropic and not self._profile.get("anthropic_supports_adaptive_thinking")
+        budgeted = self._system == "anthropic" and not self._profile.get(
+            "anthropic_supports_adaptive_thinking"
+        )
         if budgeted and settings.get("thinking") and "anthropic_thinking" not in settings:
             _fit_budget(settings, max_tokens)
         return settings
+
+
+def _uses_responses_api(model: SdkModel) -> bool:
+    if model.system != "openai":  # then its SDK need not be installed
+        return False
+    from pydantic_ai.models.openai import OpenAIResponsesModel
+
+    return isinstance(model, OpenAIResponsesModel)
 
 
 def _fit_budget(settings: dict[str, Any], max_tokens: int) -> None:
@@ -62,3 +73,5 @@ def _fit_budget(settings: dict[str, Any], max_tokens: int) -> None:
     budget = min(ANTHROPIC_THINKING_BUDGET_MAP[settings.pop("thinking")], room)
     if budget < max_tokens:
         settings["anthropic_thinking"] = {"type": "enabled", "budget_tokens": budget}
+    else:
+        settings["thinking"] = False
