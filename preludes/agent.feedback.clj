@@ -96,7 +96,7 @@
          :empty-program "the program was empty."
          :program-too-large (str "the program was over " (:limit action) " characters. Split the work.")
          "the tool call was malformed.")
-       " Call run_ptc_lisp with a program."))
+       " Call run_ptc_lisp exactly once."))
 
 (defn result-contract
   "For a returned value that the result contract refuses."

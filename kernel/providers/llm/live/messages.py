@@ -1,5 +1,6 @@
 """Between provider-neutral requests and replies, and pydantic-ai's messages."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -108,6 +109,12 @@ def reply(response: ModelResponse, structured: bool) -> dict[str, Any]:
     if refusal := (response.provider_details or {}).get("refusal"):
         answer["refusal"] = str(refusal)
     return answer
+
+
+def whole_characters(reply: dict[str, Any]) -> dict[str, Any]:
+    """A reply that was cut inside an emoji holds half of it, which is not text and becomes U+FFFD."""
+    units = json.dumps(reply, ensure_ascii=False).encode("utf-16", "surrogatepass")
+    return json.loads(units.decode("utf-16", "replace"))
 
 
 def token_counts(usage: RequestUsage, wrote: bool) -> dict[str, int]:

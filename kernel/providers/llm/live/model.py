@@ -95,6 +95,7 @@ class LiveModel(Model):
             call.dispatched = may_be_billed(error)
             raise classify(error, self._redact) from None
         reply = messages.reply(response, "schema" in request) | reasoning_fields(response, self._origin)
+        reply = messages.whole_characters(reply)
         if tokens := self._tokens(response, call):
             reply["tokens"] = tokens
         billed: dict[str, Any] = {"tokens": tokens} if tokens else {}
