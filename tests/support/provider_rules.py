@@ -49,17 +49,19 @@ def chat(body, given):
 
 def responses(body, given):
     items = body["input"]
-    # The least max_output_tokens, in openai/types/responses/response_create_params.py and the API's reference
+    # https://github.com/vectorize-io/hindsight/issues/58
     if body["max_output_tokens"] < 16:
         return "Invalid 'max_output_tokens': integer below minimum value."
+    # profiles/__init__.py, rejects_unpaired_tool_calls
     calls = {item["call_id"] for item in items if item.get("type") == "function_call"}
     if calls != {item["call_id"] for item in items if item.get("type") == "function_call_output"}:
         return "No tool output found for function call."
-    # openai/types/responses/response_includable.py: with nothing stored, reasoning travels encrypted
+    # openai/types/responses/response_create_params.py: with nothing stored, reasoning travels encrypted
     sealed = {item["id"]: item["encrypted_content"] for output in given for item in _of(output, "reasoning")}
     sent = {item["id"]: item.get("encrypted_content") for item in _of(items, "reasoning")}
     if not sent.items() <= sealed.items():
         return "Item not found. Items are not persisted when `store` is set to false."
+    # models/openai/_settings.py, openai_send_reasoning_ids: an item and its reasoning go together
     for output in given:
         named = {item["id"] for item in _of(output, "function_call")} & {item.get("id") for item in items}
         if named and any(item["id"] not in sent for item in _of(output, "reasoning")):
@@ -77,13 +79,16 @@ def anthropic(body, given):
     waiting = set()
     for message in body["messages"]:
         blocks = message["content"]
+        # The API's own words, which many clients quote. Its SDK's types do not state the rule.
         if not blocks or any(not block["text"].strip() for block in _of(blocks, "text")):
             return "All messages must have non-empty content."
+        # models/anthropic/_message_passes.py
         if waiting != {block["tool_use_id"] for block in _of(blocks, "tool_result")}:
             return "`tool_use` ids were found without `tool_result` blocks immediately after."
         waiting = {block["id"] for block in _of(blocks, "tool_use")}
         if any(block not in signed for block in _of(blocks, "thinking")):
             return "Invalid `signature` in `thinking` block."
+        # https://github.com/openai/openai-agents-python/issues/1704
         for content in given:
             same = waiting and waiting == {block["id"] for block in _of(content, "tool_use")}
             if same and _of(content, "thinking") and blocks[0]["type"] != "thinking":
@@ -102,8 +107,7 @@ def google(body, given):
     waiting = 0
     for content in body["contents"]:
         parts = content["parts"]
-        if not parts:
-            return "contents.parts must not be empty."
+        # https://github.com/google-gemini/gemini-cli/issues/5443
         if waiting != sum("functionResponse" in part for part in parts):
             return "The number of function response parts must equal the number of function call parts."
         waiting = sum("functionCall" in part for part in parts)

@@ -107,10 +107,7 @@ class LiveSource(ModelSource):
 
         name = request.selection.name
         model = provider.resource
-        thinks = model.thinking_tokens and "reasoning_effort" in request.installation.settings.get(
-            "params", {}
-        )
-        limit = OutputLimit(_THINKING_PROBE_TOKENS if thinks else _PROBE_TOKENS, ())
+        limit = OutputLimit(_THINKING_PROBE_TOKENS if model.thinking_tokens else _PROBE_TOKENS, ())
         try:
             reply = model.complete(_PROBE, limit, Errand(request.deadline))
         except CapabilityError as error:

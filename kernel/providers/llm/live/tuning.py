@@ -9,8 +9,7 @@ from pydantic_ai.profiles.anthropic import ANTHROPIC_THINKING_BUDGET_MAP
 
 from .selectors import COMPATIBLE
 
-# Thinking comes out of `max_tokens`. This holds Anthropic's budget for high effort and as much again,
-# and the 25,000 that OpenAI advises for a start.
+# Thinking comes out of `max_tokens`. This holds Anthropic's budget for high effort and about as much again.
 THINKING_TOKENS = 32_000
 _LEAST_ANTHROPIC_BUDGET = 1_024
 
