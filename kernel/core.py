@@ -36,7 +36,8 @@ if TYPE_CHECKING:
 
     from .recording.tape import Tape
 
-Grants = Iterable[Capability | Callable[..., Any]] | Mapping[str, Callable[..., Any]]
+Grant = Capability | Callable[..., Any] | Iterable[Capability]
+Grants = Iterable[Grant] | Mapping[str, Callable[..., Any]]
 
 _BUNDLE_CODES = {
     "parse_error": "syntax_invalid",
@@ -244,7 +245,7 @@ class Kernel:
         if isinstance(grants, Mapping):
             capabilities = [Capability.of(function, str(name)) for name, function in grants.items()]
         else:
-            capabilities = [item if isinstance(item, Capability) else Capability.of(item) for item in grants]
+            capabilities = [capability for grant in grants for capability in _capabilities_of(grant)]
         gives_values = mission is not None and self._gives_values(mission, bundle)
         environment = Environment(mission, bundle, data, capabilities, self.limits, gives_values)
         if not any(self._serves(provider, mission) for provider in self.providers):
@@ -283,6 +284,15 @@ class Kernel:
         if len(source.encode()) > self.limits["entry_source_bytes"]:
             raise KernelError("bundle", "bundle_limit_exceeded", exceeded("entry_source_bytes", self.limits))
         return Program(source, ENTRY_NAME, self.workflow.bundle)
+
+
+def _capabilities_of(grant: Grant) -> Iterable[Capability]:
+    """One grant may hold many, as an McpServer does."""
+    if isinstance(grant, Capability):
+        return [grant]
+    if callable(grant):
+        return [Capability.of(grant)]
+    return [item if isinstance(item, Capability) else Capability.of(item) for item in grant]
 
 
 def _uncompiled(error: LispError, components: Sequence[Component]) -> KernelError:

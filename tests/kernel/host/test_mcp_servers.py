@@ -30,7 +30,7 @@ def granted(shop):
 
 
 def evaluate(server, program):
-    with Kernel(Application(), capabilities=server).session() as session:
+    with Kernel(Application(), capabilities=[server]).session() as session:
         return to_json(session.evaluate(program).value)
 
 
