@@ -44,6 +44,7 @@ def _step_for(kind: type) -> Callable[[Any], Any]:
         (float, float),
         (datetime.date | datetime.time, _iso_text),
         (bytes | bytearray, _text),
+        (datetime.timedelta, _duration_text),
         (uuid.UUID, str),
         (Mapping, dict),
         (list | tuple | deque | MappingView, list),
@@ -55,7 +56,7 @@ def _step_for(kind: type) -> Callable[[Any], Any]:
             return step
     if "numpy" in libraries:
         return _from_numpy
-    if "pandas" in libraries and not issubclass(kind, datetime.timedelta):
+    if "pandas" in libraries:
         return _from_pandas
     if not libraries.isdisjoint(("polars", "pyarrow")):
         for method in ("to_dicts", "to_pylist", "to_list", "as_py"):
@@ -75,7 +76,7 @@ def is_pydantic_record(data: Any) -> bool:
 
 
 def as_pydantic_json(data: Any) -> Any:
-    """Durations, paths, URLs, addresses, masked secrets and whatever else pydantic writes."""
+    """Paths, URLs, addresses, masked secrets and whatever else pydantic writes."""
     from pydantic import PydanticUserError
 
     try:
@@ -101,6 +102,10 @@ def _refuse(data: Any) -> Any:
 
 def _iso_text(data: datetime.date | datetime.time) -> str | None:
     return data.isoformat() if data == data else None  # pandas' missing date is unequal to itself
+
+
+def _duration_text(data: datetime.timedelta) -> str:
+    return _pydantic_adapter(datetime.timedelta).dump_python(data, mode="json")
 
 
 def _pydantic_dataclass_fields(data: Any) -> Any:

@@ -1,6 +1,7 @@
 """The one adapter: a Python function as a name, a description, schemas, an effect and a call."""
 
 import functools
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, NamedTuple, overload
 
@@ -40,6 +41,11 @@ class FunctionTool(NamedTuple):
         """Plain data as the function's keyword arguments, checked and built. Raises `ArgumentError`."""
         return self.parameters.checker.keywords(rt, arguments, f"tool/{self.name}")
 
+    @property
+    def __wrapped__(self) -> Callable[..., Any]:
+        """So that `inspect`, and a decorator around this, find the function's own signature."""
+        return self.function
+
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self.function(*arguments, **keywords)
 
@@ -54,6 +60,12 @@ class FunctionTool(NamedTuple):
         return f"<tool {self.name or self.function!r}: {self.effect}>"
 
     def __reduce__(self) -> Any:
+        import pkgutil
+
+        module = getattr(self.function, "__module__", "")
+        name = getattr(self.function, "__name__", "")
+        if getattr(sys.modules.get(module), name, None) is self:  # a decorator has taken the function's name
+            return pkgutil.resolve_name, (f"{module}:{name}",)
         options = {"name": self.name, "description": self.description, "effect": self.effect}
         return functools.partial(tool, **options), (self.function,)
 

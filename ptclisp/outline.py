@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,16 @@ from .runtime import Budget
 from .values import MAPS, VECTORS, Keyword, Set, Value
 from .vectors import as_list
 
+JSON_TYPES = {
+    str: "string",
+    int: "integer",
+    float: "number",
+    Decimal: "number",
+    bool: "boolean",
+    type(None): "null",
+    list: "array",
+    dict: "object",
+}
 # The `propertyNames` of maps with typed keys.
 INTEGER_KEYS = {"pattern": "^-?[0-9]+$"}
 STRING_KEYS = {"type": "string"}

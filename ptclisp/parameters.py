@@ -134,6 +134,8 @@ def _docstring(function: Any, definition: Any) -> str:
     # An object's `__call__` may explain it better than its class does.
     if getattr(definition, "__name__", "") == "__call__" and definition.__doc__:
         function = definition
+    if inspect.isclass(function):  # what it inherits, as from pydantic's BaseModel, does not describe it
+        return inspect.cleandoc(function.__doc__ or "")
     return inspect.getdoc(function) or ""
 
 

@@ -12,7 +12,7 @@ import pydantic
 
 from .errors import LispError
 from .hints import one_of
-from .outline import STRING_KEYS, Outline, has_hyphens, respelled
+from .outline import JSON_TYPES, STRING_KEYS, Outline, has_hyphens, respelled
 from .parameters import Parameters
 from .runtime import Budget
 from .tool_types import arguments_adapter, arguments_schema, is_numeral
@@ -21,16 +21,6 @@ from .values import SCALARS, Value
 
 Path = tuple[Any, ...]
 
-_JSON_TYPES = {
-    str: "string",
-    int: "integer",
-    float: "number",
-    Decimal: "number",
-    bool: "boolean",
-    type(None): "null",
-    list: "array",
-    dict: "object",
-}
 _TIME_FORMATS = {"date", "date-time"}
 # pydantic words these from the rule alone. Its other messages, and a validator's own, may quote a value.
 _RULES = ("greater_than", "less_than", "multiple_of", "too_", "string_too_", "string_pattern", "decimal_")
@@ -123,7 +113,7 @@ def _fitted(rt: Budget, value: Any, outline: Outline) -> Any:
     """A copy with its keys as they are declared. Raises `_Misfit` for a wrong type or an unknown key."""
     kind = type(value)
     allowed = outline.types
-    if allowed is not None and _JSON_TYPES.get(kind) not in allowed:
+    if allowed is not None and JSON_TYPES.get(kind) not in allowed:
         is_number = kind in (int, float, Decimal)
         is_whole = is_number and kind is not int and _is_whole(value)
         if is_whole and "integer" in allowed:  # division gives floats, so a whole one will do
@@ -159,7 +149,7 @@ def _fit_as_they_are(items: list[Any], outline: Outline) -> bool:
     kinds = set(map(type, items))
     if not kinds <= SCALARS or any(outline.formats):
         return False
-    return outline.types is None or all(_JSON_TYPES[kind] in outline.types for kind in kinds)
+    return outline.types is None or all(JSON_TYPES[kind] in outline.types for kind in kinds)
 
 
 def _fitted_map(rt: Budget, entries: dict[Any, Any], outline: Outline) -> dict[Any, Any]:

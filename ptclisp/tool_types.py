@@ -1,6 +1,9 @@
 """A tool's annotations in pydantic's hands: their validator and their JSON Schemas."""
 
 import dataclasses
+import inspect
+import json
+import math
 import re
 import sys
 import types
@@ -12,8 +15,9 @@ from typing import Annotated, Any, NotRequired, Required
 import pydantic
 import typing_extensions
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import PydanticSerializationError
 
-from .outline import INTEGER_KEYS, OTHER_NAMES, STRING_KEYS
+from .outline import INTEGER_KEYS, JSON_TYPES, OTHER_NAMES, STRING_KEYS
 from .parameters import EMPTY, Parameters
 
 _CONFIG = pydantic.ConfigDict(arbitrary_types_allowed=True)
@@ -80,6 +84,8 @@ def _readable(annotation: Any, copies: dict[Any, Any]) -> Any:
     parts = typing.get_args(annotation)
     if (origin or annotation) in (Iterable, Collection):
         return list[_readable(parts[0], copies) if parts else Any]
+    if hasattr(annotation, "__supertype__"):  # a NewType
+        return _readable(annotation.__supertype__, copies)
     if origin is None:
         return _readable_class(annotation, copies) if isinstance(annotation, type) else annotation
     if origin is Annotated:
@@ -89,7 +95,9 @@ def _readable(annotation: Any, copies: dict[Any, Any]) -> Any:
     readable = tuple(_readable(part, copies) for part in parts)
     if origin in (typing.Union, types.UnionType):
         return _union(readable)
-    if readable == parts:
+    if _needs_backport(origin):
+        origin = _readable_class(origin, copies)
+    elif readable == parts:
         return annotation
     first, *others = readable
     return origin[readable if others else first]
@@ -118,24 +126,43 @@ def _refuse_numeral(value: Any) -> Any:
 
 
 def _readable_class(kind: type, copies: dict[Any, Any]) -> Any:
-    if sys.version_info < (3, 12) and typing.is_typeddict(kind):
-        return copies.get(kind) or _backported(kind, copies)
-    is_record = dataclasses.is_dataclass(kind) or issubclass(kind, pydantic.BaseModel | tuple | dict)
-    if is_record or kind in (str, int, float, bool):
+    if kind in copies:
+        return copies[kind]
+    if _needs_backport(kind):
+        return _backported(kind, copies)
+    if kind in (str, int, float, bool) or issubclass(kind, pydantic.BaseModel):
         return kind
+    is_record = dataclasses.is_dataclass(kind) or issubclass(kind, tuple | dict)
     try:
-        pydantic.TypeAdapter(kind)
+        if is_record:
+            _adapter(kind)
+        else:
+            pydantic.TypeAdapter(kind)
     except pydantic.PydanticSchemaGenerationError:
         return Any  # no data could be an instance of it, so the function gets the data itself
+    except pydantic.PydanticUserError as error:
+        if error.code != "typed-dict-version":
+            raise
+        return _backported(kind, copies)
     return kind
 
 
-def _backported(kind: type, copies: dict[Any, Any]) -> Any:
+def _needs_backport(kind: Any) -> bool:
     """Before Python 3.12, pydantic takes only the TypedDict of typing_extensions."""
-    copy = _typed_dict(kind.__name__, {})
-    copies[kind] = copy  # before its fields are read, since they may hold it
+    return sys.version_info < (3, 12) and typing.is_typeddict(kind)
+
+
+def _backported(kind: Any, copies: dict[Any, Any]) -> Any:
+    """A TypedDict that pydantic takes, in place of one that it does not, or of a record that holds one."""
+    variables = getattr(kind, "__parameters__", ())
+    generic: Any = typing.Generic
+    bases = (_typed_dict, generic[variables]) if variables else (_typed_dict,)
+    copy: Any = types.new_class(kind.__name__, bases)
+    builds = pydantic.AfterValidator(lambda fields: kind(**fields))
+    # It is known before its fields are read, since they may hold it.
+    copies[kind] = copy if issubclass(kind, dict) else Annotated[copy, builds]
     copy.__annotations__ = _fields_of(kind, copies)
-    return copy
+    return copies[kind]
 
 
 def _fields_of(record: Any, copies: dict[Any, Any]) -> dict[str, Any]:
@@ -148,12 +175,24 @@ def _fields_of(record: Any, copies: dict[Any, Any]) -> dict[str, Any]:
             if not error.name or error.name in missing:
                 raise TypeError(str(error)) from None
             missing[error.name] = record if error.name == record.__name__ else Any
+    required = getattr(record, "__required_keys__", None)
+    if required is None:
+        taken = inspect.signature(record).parameters
+        hints = {name: hints.get(name, Any) for name in taken}
+        required = {name for name in taken if taken[name].default is EMPTY}
     fields = {}
     for name, hint in hints.items():
         if typing.get_origin(hint) not in (Required, NotRequired):
-            hint = Required[hint] if name in record.__required_keys__ else NotRequired[hint]
+            hint = Required[hint] if name in required else NotRequired[hint]
         fields[name] = _readable(hint, copies)
     return fields
+
+
+def _with_types(choices: JsonSchemaValue) -> JsonSchemaValue:
+    """pydantic states no type for choices of several, and would take true for the choice 1."""
+    if "type" not in choices and "enum" in choices:
+        choices["type"] = sorted({JSON_TYPES[type(value)] for value in choices["enum"]})
+    return choices
 
 
 class _Schemas(GenerateJsonSchema):
@@ -172,8 +211,24 @@ class _Schemas(GenerateJsonSchema):
 
     def decimal_schema(self, schema: Any) -> JsonSchemaValue:
         kind = ["number", "string"] if self.mode == "validation" else "number"
-        bounds = {word: float(schema[key]) for key, word in _NUMBER_KEYWORDS.items() if key in schema}
+        stated = {word: float(schema[key]) for key, word in _NUMBER_KEYWORDS.items() if key in schema}
+        bounds = {word: bound for word, bound in stated.items() if math.isfinite(bound)}
         return {"type": kind, "format": "decimal", **bounds}
+
+    def encode_default(self, dft: Any) -> Any:
+        """A default that JSON cannot hold, such as an infinity, would spoil the whole schema."""
+        encoded = super().encode_default(dft)
+        try:
+            json.dumps(encoded, allow_nan=False)
+        except ValueError as error:
+            raise PydanticSerializationError(str(error)) from None  # pydantic then leaves it out
+        return encoded
+
+    def literal_schema(self, schema: Any) -> JsonSchemaValue:
+        return _with_types(super().literal_schema(schema))
+
+    def enum_schema(self, schema: Any) -> JsonSchemaValue:
+        return _with_types(super().enum_schema(schema))
 
     def dict_schema(self, schema: Any) -> JsonSchemaValue:
         described = super().dict_schema(schema)

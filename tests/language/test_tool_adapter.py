@@ -98,6 +98,19 @@ class Box:
     width: int
 
 
+@dataclasses.dataclass
+class Garden:
+    tree: Tree | None
+    beds: int = 1
+
+
+T = typing.TypeVar("T")
+
+
+class Holder(typing.TypedDict, typing.Generic[T]):
+    held: T
+
+
 class Cat(BaseModel):
     kind: Literal["cat"]
     lives: int
@@ -128,6 +141,8 @@ Positive = Annotated[int, Field(gt=0)]
             '{:day "2030-01-02" :below [{:day "2030-01-03"}]}',
             {"day": datetime.date(2030, 1, 2), "below": [{"day": datetime.date(2030, 1, 3)}]},
         ),
+        (Garden, '{:tree {:day "2030-01-02"}}', Garden({"day": datetime.date(2030, 1, 2)})),
+        (Holder[Box], "{:held {:width 1}}", {"held": Box(1)}),
         (Point, "{:x 1}", Point(1)),
         (Size, "1", Size.SMALL),
         (Pet, "{:kind :dog}", Dog(kind="dog")),
@@ -165,6 +180,7 @@ def test_an_argument_is_built_as_its_annotation_asks(run, annotation, given, rec
         (int, '"2"', ':x must be :int, but is "2".'),
         (int, "2.5", "must be :int"),
         (bool, "1", "must be :bool"),
+        (Literal[1, "all"], "true", 'must be 1|"all"'),
         (Size, "true", "must be 1"),
         (Line, '{:sku "a" :units "two"}', ":x :units must be :int"),
         (Line, "{:units 2}", ":x needs :sku."),
@@ -195,6 +211,13 @@ def test_fields_give_defaults_and_aliases(run):
     assert run("(tool/search {:from 1 :limit nil})", [search]) == ["km", [], 1, None]
     with pytest.raises(Refused, match="needs :from"):
         run("(tool/search {})", [search])
+
+
+def test_a_default_that_json_cannot_hold(run):
+    def cap(most: float = Field(math.inf, le=math.inf), least: Decimal = Field(0, ge=-math.inf)):  # noqa: B008
+        return most > 1e300
+
+    assert run("(tool/cap {})", [cap]) is True
 
 
 def test_further_keywords_are_checked_too(run):
@@ -259,6 +282,7 @@ SALES = pandas.DataFrame(
         (numpy.array(["2030-01-02T03", "NaT"], "M8[ns]"), ["2030-01-02T03:00:00", None]),
         (numpy.array([(1, 2.0)], [("a", "i4"), ("b", "f4")]), [{"a": 1, "b": 2.0}]),
         ([pandas.NaT, pandas.NA, pandas.Period("2030-01")], [None, None, "2030-01"]),
+        (pandas.Timedelta("1h"), "PT1H"),
         (
             SALES[:2],
             [{"shop": "a", "n": 1.5, "day": "2030-01-02T00:00:00"}, {"shop": "a", "n": None, "day": None}],
@@ -397,6 +421,13 @@ def test_a_function_that_was_a_tool_can_be_freed():
     del function
     gc.collect()
     assert reference() is None
+
+
+def test_a_decorator_around_a_tool_keeps_its_checks(run):
+    inner = ptclisp.tool(taking(Positive))
+    outer = functools.wraps(inner)(lambda **given: inner(**given))
+    with pytest.raises(Refused, match="greater than 0"):
+        run("(tool/take {:x 0})", {"take": outer})
 
 
 def test_pydantic_is_imported_only_when_a_tool_needs_it():
