@@ -140,3 +140,7 @@ def test_an_mcp_server_is_not_started_without_process_groups(portable, tmp_path)
     done = portable("run", manifest, "--host-config", "host.json")
     assert "/unsupported_platform: provider stock: starting an MCP server needs" in done.stderr
     assert not (tmp_path / "started").exists()
+
+    (tmp_path / "host.json").write_text(json.dumps({"mcpServers": {"stock": {"url": "https://127.0.0.1/"}}}))
+    done = portable("run", manifest, "--host-config", "host.json", "--authorize-mcp", "stock")
+    assert "/unsupported_platform: provider stock: keeping OAuth tokens needs" in done.stderr

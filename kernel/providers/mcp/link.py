@@ -7,6 +7,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from ...errors import KernelError
+from ...system import POSIX, UNSUPPORTED, needs_posix
 from .. import Request
 from .catalog import Listed, read_catalog
 from .entries import resolve
@@ -102,6 +103,9 @@ class Link:
         if "oauth" not in transport:
             message = f'{self.alias} does not use OAuth. That needs a URL, and "oauth" in place of a token.'
             raise KernelError("local_preflight", "authorization_not_applicable", message)
+        if not POSIX:
+            message = needs_posix(f"provider {self.alias}: keeping OAuth tokens", "owner-only files")
+            raise KernelError("local_preflight", UNSUPPORTED, message)
         from .oauth import OAuth
 
         return OAuth(transport, self._credentials)
