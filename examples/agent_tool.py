@@ -7,6 +7,7 @@ from pydantic_ai import Agent, ModelRetry
 import ptclisp
 
 
+@ptclisp.tool(effect="read")
 def list_staff(team: str | None = None) -> list[dict]:
     """People, each with a name, a team and a salary."""
     staff = [{"name": "Ada", "team": "core", "salary": 120}, {"name": "Bo", "team": "web", "salary": 90}]

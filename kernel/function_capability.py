@@ -1,7 +1,7 @@
 """A Python function as a capability, through the adapter that `ptclisp.run` uses."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ptclisp.host_tools import name_of, tool
 from ptclisp.tool_arguments import ArgumentError
@@ -11,6 +11,11 @@ from .schemas import Fault
 
 if TYPE_CHECKING:
     from .execution.dispatch import Call
+
+
+class _Accepted(NamedTuple):
+    arguments: dict[Any, Any]
+    is_checked: bool
 
 
 class FunctionCapability(Capability):
@@ -39,13 +44,17 @@ class FunctionCapability(Capability):
     def accept(self, rt: Any, given: Any, arguments: dict[str, Any]) -> Any:
         if self._has_own_input_schema:
             super().accept(rt, given, arguments)
+        keywords = self.tool.parameters.simple_keywords(given)
+        if keywords is not None:
+            return _Accepted(keywords, is_checked=True)
         plain, _ = self.tool.exported(rt, given, rt.limits.memory_bytes)
-        return plain
+        return _Accepted(plain, is_checked=False)
 
     def admit(self, call: "Call") -> None:
+        arguments, is_checked = call.accepted
         # Here and not in `accept`, so that a replay, which has no function to ask, is told of a refusal.
         try:
-            call.admission = self.tool.keywords(call.accepted)
+            call.admission = arguments if is_checked else self.tool.keywords(arguments)
         except ArgumentError as error:
             place = Fault(error.path, error.constraint, "").argument
             problem = call.run.redact(error.message)

@@ -10,12 +10,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .values import SCALARS
+from .values import SCALARS, Keyword, Value
 
 if TYPE_CHECKING:
     from .tool_arguments import Checker
 
 EMPTY = inspect.Parameter.empty
+# An argument of up to this many characters is passed as it is, and counted as this many bytes.
+SHORT = 1000
 _NAMED = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 _PLAIN_ANNOTATIONS = (str, int, float, bool, type(None))
 
@@ -68,6 +70,26 @@ class Parameters:
             self.unchanged["**"] = frozenset()
             self.required |= {"**"}
         self.is_plain = all(self.unchanged.values())
+
+    def simple_keywords(self, given: Value) -> dict[str, Any] | None:
+        """A few numbers and short strings of the right types need only their Python names. Otherwise None."""
+        if type(given) is not dict:
+            return None
+        unchanged = self.unchanged
+        keywords = {}
+        for key, value in given.items():
+            name: Any = key.others[-1] if type(key) is Keyword else key
+            kind = type(value)
+            if kind not in unchanged.get(name, ()):
+                if kind is not int or float not in unchanged.get(name, ()) or value.bit_length() > 53:
+                    return None
+                value = float(value)
+            elif kind is str and len(value) > SHORT:
+                return None
+            keywords[name] = value
+        count = len(keywords)
+        is_complete = count == len(unchanged) or keywords.keys() >= self.required
+        return keywords if is_complete and count == len(given) else None
 
     @functools.cached_property
     def checker(self) -> "Checker":

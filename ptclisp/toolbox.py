@@ -8,15 +8,14 @@ from typing import Any, NamedTuple
 from .errors import LispError, Write
 from .host_data import from_python, record_copy
 from .host_tools import FunctionTool, tool
+from .parameters import SHORT
 from .runtime import Runtime
 from .tools import Tool
-from .values import Keyword, Value
+from .values import Value
 
 _RECORDED_CALLS = 10_000
 _RECORDED_BYTES = 32_000_000
 _UNFINISHED = "The program ended during this call."
-# An argument of up to this many characters is passed as it is, and counted as this many bytes.
-_SHORT = 1000
 # The fields of a `ToolCall` that are known at its end.
 _OUTCOME = slice(2, None)
 
@@ -121,23 +120,9 @@ class _HostTool(Tool):
 
     def call(self, rt: Runtime, given: Value) -> Value:  # type: ignore[override]
         box = self.box
-        unchanged = self.parameters.unchanged
-        # A few numbers and short strings of the right types need nothing but their Python names.
-        arguments = recorded = {}
-        for key, value in given.items() if type(given) is dict else ():
-            name = key.others[-1] if type(key) is Keyword else key
-            kind = type(value)
-            if kind not in unchanged.get(name, ()):
-                if kind is not int or float not in unchanged.get(name, ()) or value.bit_length() > 53:
-                    break
-                value = float(value)
-            elif kind is str and len(value) > _SHORT:
-                break
-            arguments[name] = value
-        count = len(arguments)
-        complete = count == len(unchanged) or arguments.keys() >= self.parameters.required
-        if complete and type(given) is dict and count == len(given):
-            box.room -= _SHORT * count
+        arguments = recorded = self.parameters.simple_keywords(given)
+        if arguments is not None:
+            box.room -= SHORT * len(arguments)
         else:
             arguments, recorded = self.converted(rt, given)
         # It is on record from its start, since a `pmap` that fails does not wait for its other calls.
