@@ -2,26 +2,26 @@
 
 from typing import TYPE_CHECKING
 
-from ..kernel.lazy import exports
+from ptclisp.lazy import exports
 
 if TYPE_CHECKING:
     from .capabilities import analysis_capabilities as analysis_capabilities
     from .capabilities import catalog_capability as catalog_capability
     from .catalog import Catalog as Catalog
     from .catalog import open_catalog as open_catalog
-    from .ceilings import OPERATOR as OPERATOR
-    from .ceilings import PROFILE as PROFILE
-    from .ceilings import Ceilings as Ceilings
     from .errors import EvidenceError as EvidenceError
     from .evidence import Evidence as Evidence
     from .evidence import open_traces as open_traces
     from .export.otlp import send_otlp as send_otlp
     from .export.otlp import write_otlp as write_otlp
     from .export.parquet import export_parquet as export_parquet
-    from .importing import import_evidence as import_evidence
-    from .run import run_project as run_project
+    from .running.project import run_project as run_project
+    from .store.ceilings import OPERATOR as OPERATOR
+    from .store.ceilings import PROFILE as PROFILE
+    from .store.ceilings import Ceilings as Ceilings
+    from .store.importing import import_evidence as import_evidence
+    from .store.verification import verify as verify
     from .transcript import read_transcript as read_transcript
-    from .verification import verify as verify
 
 # The locals of this layer are the host's, and do not count towards a program's memory.
 HOLDS_PROGRAM_VALUES = False
@@ -29,14 +29,14 @@ HOLDS_PROGRAM_VALUES = False
 _MODULES = {
     ".capabilities": "analysis_capabilities catalog_capability",
     ".catalog": "Catalog open_catalog",
-    ".ceilings": "OPERATOR PROFILE Ceilings",
+    ".store.ceilings": "OPERATOR PROFILE Ceilings",
     ".errors": "EvidenceError",
     ".evidence": "Evidence open_traces",
     ".export.otlp": "send_otlp write_otlp",
     ".export.parquet": "export_parquet",
-    ".importing": "import_evidence",
-    ".run": "run_project",
+    ".store.importing": "import_evidence",
+    ".running.project": "run_project",
     ".transcript": "read_transcript",
-    ".verification": "verify",
+    ".store.verification": "verify",
 }
 __all__, __getattr__, __dir__ = exports(__name__, _MODULES)

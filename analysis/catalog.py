@@ -13,17 +13,17 @@ from typing import Any, NamedTuple
 
 from ptclisp.codec import JsonError, decode, encode
 
-from .ceilings import Deadline
 from .errors import EvidenceError
-from .files import PRIVATE_SUFFIX, Directory, Member, StrPath, read_range, trace_name, valid_stem
-from .inspection.container import FOOTER_BYTES, HEADER_BYTES, SUFFIX, Footer, id_digest, read_ends
 from .queries.index import Index
 from .queries.options import CATALOG_OPTIONS, PRIVATE_TEXT_BYTES, checked, merged, with_fingerprints
 from .queries.pages import Json, Query
-from .scalars import instant
-from .traces.events import SCHEMA_VERSION
-from .traces.queries import DEFAULT_LIMIT, terminal_facts
-from .traces.reading import event_lines, read_trace
+from .store.ceilings import Deadline
+from .store.files import PRIVATE_SUFFIX, Directory, Member, StrPath, read_range, trace_name, valid_stem
+from .store.inspection.container import FOOTER_BYTES, HEADER_BYTES, SUFFIX, Footer, id_digest, read_ends
+from .store.scalars import instant
+from .store.traces.events import SCHEMA_VERSION
+from .store.traces.queries import DEFAULT_LIMIT, terminal_facts
+from .store.traces.reading import event_lines, read_trace
 
 GENERATION = "ptc-run-catalog-v1"
 PROBE_BYTES = 65_536

@@ -4,9 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
-from .ceilings import OPERATOR, Ceilings
 from .errors import EvidenceError
-from .files import Directory, StrPath
 from .queries.collections import COLLECTIONS, descriptors
 from .queries.options import (
     COUNTERS_OPTIONS,
@@ -21,15 +19,17 @@ from .queries.options import (
     merged,
 )
 from .queries.pages import Json, fit
-from .scalars import is_text
-from .traces import capture
-from .traces.capture import Privacy, Progress, Snapshot, Trace
-from .traces.events import Run
-from .traces.isolation import Component
-from .traces.queries import TraceQueries, run_item
+from .store.ceilings import OPERATOR, Ceilings
+from .store.files import Directory, StrPath
+from .store.scalars import is_text
+from .store.traces import capture
+from .store.traces.capture import Privacy, Progress, Snapshot, Trace
+from .store.traces.events import Run
+from .store.traces.isolation import Component
+from .store.traces.queries import TraceQueries, run_item
 
 if TYPE_CHECKING:
-    from .inspection.capture import Inspection, LeftOut
+    from .store.inspection.capture import Inspection, LeftOut
 
 Options = Mapping[str, Any] | None
 
@@ -153,7 +153,7 @@ class Evidence:
 
     def history(self, options: Options = None, /, **keywords: Any) -> Json:
         """The outcomes, durations and spend of the selected runs: in `total`, and in up to 48 `periods`."""
-        from .traces.history import history
+        from .store.traces.history import history
 
         filters = checked(merged(options, keywords), RUN_FILTERS, PUBLIC_TEXT_BYTES)
         return history(self._traces.summaries(filters)[::-1])
@@ -229,7 +229,7 @@ def open_traces(
 def _with_inspection(
     take: Callable[[], Snapshot], path: StrPath, selected: list[str] | None, ceilings: Ceilings
 ) -> Evidence:
-    from .inspection.capture import Inspection, inventory
+    from .store.inspection.capture import Inspection, inventory
 
     snapshot = take() if selected else None
     with Directory(path, "inspection") as directory:

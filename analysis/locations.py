@@ -10,10 +10,10 @@ from ptclisp.codec import JsonError, decode
 from ..kernel.documents.project import load_project, nearest_project
 from .errors import EvidenceError
 from .evidence import Evidence, open_traces
-from .files import TRACE_SUFFIX, StrPath
-from .inspection.container import SUFFIX, UNSEALED_SUFFIX
-from .traces.capture import is_run_reference
-from .writing.layout import kept_directories
+from .store.files import TRACE_SUFFIX, StrPath
+from .store.inspection.container import SUFFIX, UNSEALED_SUFFIX
+from .store.publication.layout import kept_directories
+from .store.traces.capture import is_run_reference
 
 
 class Location(NamedTuple):

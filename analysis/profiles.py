@@ -8,17 +8,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ptclisp import preludes
 from ptclisp.codec import encode
 
-from .. import preludes
 from ..kernel.capability import Capability
 from ..kernel.recording.vocabulary import digest
-from . import ceilings
 from .capabilities import analysis_capabilities, catalog_capability
 from .errors import EvidenceError
 from .evidence import open_traces
 from .reports.notes import artifact_notes
-from .traces.capture import Progress
+from .store import ceilings
+from .store.traces.capture import Progress
 
 # Each applies to one form, since a session lasts as long as its user wants.
 LIMITS = {

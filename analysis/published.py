@@ -4,8 +4,8 @@ from typing import Any
 
 from ..kernel.documents import manifest, project
 from ..kernel.documents.host import host_schema
-from .providers import FACTORIES
-from .writing import envelope
+from .running import envelope
+from .running.providers import FACTORIES
 
 TITLES = {
     "project": "ptc-project.json: where an application's files are",

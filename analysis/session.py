@@ -7,19 +7,19 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from ptclisp.evaluation import State
 from ptclisp.hints import one_of
+from ptclisp.runtime.evaluation import State
 
 from ..kernel import Application, Evaluation, Kernel, KernelError, KernelSession, Mission
-from .files import StrPath
-from .writing.destinations import check_directory
-from .writing.separation import require_separate
-from .writing.sinks import TraceFile, trace_path
+from .store.files import StrPath
+from .store.publication.destinations import check_directory
+from .store.publication.separation import require_separate
+from .store.publication.sinks import TraceFile, trace_path
 
 if TYPE_CHECKING:
     from ..kernel.environment import Environment
     from .profiles import Capture, Profile
-    from .traces.capture import Progress
+    from .store.traces.capture import Progress
 
 
 class Session:

@@ -5,16 +5,16 @@ from pathlib import Path
 
 from ptclisp.codec import encode
 
-from .ceilings import OPERATOR
 from .errors import EvidenceError
 from .evidence import Evidence, open_traces
-from .files import StrPath
-from .inspection.queries import compacted
 from .queries.collections import PROJECTION_NOT_INCLUDED, PROJECTION_SCOPE
 from .queries.pages import Json, fit
-from .writing.destinations import DestinationError
-from .writing.publication import NewFile
-from .writing.separation import require_separate
+from .store.ceilings import OPERATOR
+from .store.files import StrPath
+from .store.inspection.queries import compacted
+from .store.publication.destinations import DestinationError
+from .store.publication.new_file import NewFile
+from .store.publication.separation import require_separate
 
 MAX_TURNS = 1_000
 

@@ -4,11 +4,11 @@ import re
 import textwrap
 from typing import Any
 
-from ptclisp.maps import entries_of, keys_of
-from ptclisp.printer import show
-from ptclisp.runtime import FREE
-from ptclisp.values import COLLECTIONS, MAPS, VECTORS, Keyword, Set, Value
-from ptclisp.vectors import as_list
+from ptclisp.runtime.budgets import FREE
+from ptclisp.values.maps import entries_of, keys_of
+from ptclisp.values.printer import show
+from ptclisp.values.types import COLLECTIONS, MAPS, VECTORS, Keyword, Set, Value
+from ptclisp.values.vectors import as_list
 
 from .tables import cell_width, paint, table
 from .terminal import safe

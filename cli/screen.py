@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from ptclisp.maps import entries_of
-from ptclisp.printer import show
-from ptclisp.runtime import FREE
-from ptclisp.values import MAPS, VECTORS, Value
-from ptclisp.vectors import as_list
+from ptclisp.runtime.budgets import FREE
+from ptclisp.values.maps import entries_of
+from ptclisp.values.printer import show
+from ptclisp.values.types import MAPS, VECTORS, Value
+from ptclisp.values.vectors import as_list
 
 from .tables import clip, paint, table
 from .terminal import safe, use_color

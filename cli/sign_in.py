@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..analysis.assembly import load_kernel
+from ..analysis.running.assembly import load_kernel
 from ..kernel import load_project
 from ..kernel.providers.mcp.source import authorize
 from .terminal import note

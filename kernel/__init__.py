@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from .lazy import exports
+from ptclisp.lazy import exports
 
 if TYPE_CHECKING:
-    from ptclisp.components import Component as Component
+    from ptclisp.compiler.components import Component as Component
 
     from .application import Application as Application
     from .application import Mission as Mission
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 HOLDS_PROGRAM_VALUES = False
 
 _MODULES = {
-    "ptclisp.components": "Component",
+    "ptclisp.compiler.components": "Component",
     ".application": "Application Mission",
     ".capability": "Capability CapabilityError",
     ".core": "Kernel",

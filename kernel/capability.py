@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ptclisp.errors import PtcError
-from ptclisp.outline import Outline, has_hyphens, respelled
+from ptclisp.interop.outline import Outline, has_hyphens, respelled
 
 from .crossing import MAX_DEPTH
 from .schemas import Schema
@@ -148,7 +148,7 @@ class Capability:
 
     @cached_property
     def usage(self) -> str:
-        from ptclisp.tool_usage import usage
+        from ptclisp.interop.tool_usage import usage
 
         described = self.describe()
         return usage(self.name, described["input_schema"], described["output_schema"])

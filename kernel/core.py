@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
-from ptclisp.components import Bundle, Component, compile_bundle
+from ptclisp import preludes
+from ptclisp.compiler.components import Bundle, Component, compile_bundle
+from ptclisp.compiler.program import Program
 from ptclisp.convert import to_json
 from ptclisp.errors import LispError
-from ptclisp.evaluation import State
 from ptclisp.hints import one_of
-from ptclisp.host_data import from_python, share
-from ptclisp.program import Program
-from ptclisp.reader import Form, read
+from ptclisp.interop.host_data import from_python, share
+from ptclisp.runtime.evaluation import State
+from ptclisp.syntax.reader import Form, read
 
-from .. import preludes
 from .application import CALL_CONVENTIONS, Application
 from .capability import Capability
 from .environment import Environment

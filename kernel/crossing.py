@@ -7,12 +7,12 @@ from typing import Any
 from ptclisp.codec import JsonError, decode, encode
 from ptclisp.convert import detach, to_json
 from ptclisp.errors import LispError
-from ptclisp.host_data import from_python
-from ptclisp.keys import as_dict, unbox
-from ptclisp.printer import show
-from ptclisp.runtime import FREE
-from ptclisp.values import MAPS, Keyword, Set, View, keyword
-from ptclisp.vectors import as_list
+from ptclisp.interop.host_data import from_python
+from ptclisp.runtime.budgets import FREE
+from ptclisp.values.keys import as_dict, unbox
+from ptclisp.values.printer import show
+from ptclisp.values.types import MAPS, Keyword, Set, View, keyword
+from ptclisp.values.vectors import as_list
 
 # A value this deep still fits an inspection record, which may nest 53 containers.
 MAX_DEPTH = 50

@@ -9,9 +9,9 @@ from decimal import Decimal
 from itertools import count, repeat
 from typing import Any
 
-from ptclisp.keys import box, in_order, unbox, unbox_all
-from ptclisp.runtime import FREE
-from ptclisp.values import Set, Value
+from ptclisp.runtime.budgets import FREE
+from ptclisp.values.keys import box, in_order, unbox, unbox_all
+from ptclisp.values.types import Set, Value
 
 
 def exact_parts(original: Value, data: Any) -> dict[str, Any]:

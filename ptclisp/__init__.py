@@ -1,51 +1,33 @@
 """PTC-Lisp: a bounded Clojure subset that runs inside a Python process."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from .lazy import exports
 
 if TYPE_CHECKING:
-    from .embedding import Compiled, Result, Session, compile, run, run_async
-    from .errors import LispError
-    from .host_tools import FunctionTool, tool
-    from .limits import Limits
-    from .prompting import prompt
-    from .toolbox import ToolCall
-
-__all__ = [
-    "Compiled",
-    "FunctionTool",
-    "Limits",
-    "LispError",
-    "Result",
-    "Session",
-    "ToolCall",
-    "compile",
-    "prompt",
-    "run",
-    "run_async",
-    "tool",
-]
+    from .embedding import Compiled as Compiled
+    from .embedding import Result as Result
+    from .embedding import Session as Session
+    from .embedding import compile as compile
+    from .embedding import run as run
+    from .embedding import run_async as run_async
+    from .errors import LispError as LispError
+    from .errors import PtcError as PtcError
+    from .interop.host_tools import FunctionTool as FunctionTool
+    from .interop.host_tools import tool as tool
+    from .interop.toolbox import ToolCall as ToolCall
+    from .limits import Limits as Limits
+    from .prompting import prompt as prompt
 
 # The locals of this package and of those in it count towards a program's memory.
 HOLDS_PROGRAM_VALUES = True
 
-_HOMES = {
-    "FunctionTool": "host_tools",
-    "tool": "host_tools",
-    "Limits": "limits",
-    "LispError": "errors",
-    "ToolCall": "toolbox",
-    "prompt": "prompting",
+_MODULES = {
+    ".embedding": "Compiled Result Session compile run run_async",
+    ".errors": "LispError PtcError",
+    ".interop.host_tools": "FunctionTool tool",
+    ".interop.toolbox": "ToolCall",
+    ".limits": "Limits",
+    ".prompting": "prompt",
 }
-
-
-def __getattr__(name: str) -> Any:
-    # On first use, so that the parts that need no interpreter start without it, and without its libraries.
-    if name not in __all__:
-        raise AttributeError(f"module 'ptclisp' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f".{_HOMES.get(name, 'embedding')}", __name__), name)
-    return value
-
-
-def __dir__() -> list[str]:
-    return __all__
+__all__, __getattr__, __dir__ = exports(__name__, _MODULES)

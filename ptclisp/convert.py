@@ -7,14 +7,14 @@ from itertools import chain, repeat
 from operator import itemgetter
 from typing import Any
 
-from . import decimals
 from .errors import LispError
-from .keys import BOXED, as_dict, box, in_order, too_nested, unbox
 from .limits import DEFAULT_LIMITS, MAX_DATA_NESTING, MAX_INTEGER_BITS
-from .printer import endless_error, show
-from .runtime import FREE, Budget
-from .values import COLLECTIONS, MAPS, SCALARS, Endless, Keyword, Opaque, Reduced, Set, Value, View
-from .vectors import as_list
+from .runtime.budgets import FREE, Budget
+from .values import decimals
+from .values.keys import BOXED, as_dict, box, in_order, too_nested, unbox
+from .values.printer import endless_error, show
+from .values.types import COLLECTIONS, MAPS, SCALARS, Endless, Keyword, Opaque, Reduced, Set, Value, View
+from .values.vectors import as_list
 
 
 class _Export:

@@ -6,18 +6,18 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from .compiler.program import Program
 from .convert import to_python
 from .errors import LispError
-from .evaluation import Outcome, State, evaluate
-from .host_data import from_python, share
-from .host_tools import Tools, named
+from .interop.host_data import from_python, share
+from .interop.host_tools import Tools, named
+from .interop.toolbox import Toolbox, ToolCall
 from .limits import DEFAULT_LIMITS, Limits
-from .memory import measure
-from .printer import show
-from .program import Program
-from .runtime import Runtime
-from .toolbox import Toolbox, ToolCall
-from .values import Value
+from .runtime.budgets import Runtime
+from .runtime.evaluation import Outcome, State, evaluate
+from .runtime.memory import measure
+from .values.printer import show
+from .values.types import Value
 
 Data = Mapping[str, Any]
 
@@ -107,7 +107,7 @@ def _run_source(source: str, name: str, data: Data | None, tools: Toolbox, rt: R
 async def _in_background(work: Any, tools: Tools | None, limits: Limits) -> Any:
     import asyncio
 
-    from .waiting import Waits, on_a_thread
+    from .interop.waiting import Waits, on_a_thread
 
     rt = Runtime(limits)
     waits = Waits(asyncio.get_running_loop())

@@ -109,7 +109,7 @@ class LispError(PtcError):
         self._sites: list[Site] = []
         self._omitted = 0
         if values:
-            from .printer import describe_briefly, kind_of
+            from .values.printer import describe_briefly, kind_of
 
             first, *rest = message.split("{}", len(values))
             self.message = first + "".join(describe_briefly(v) + text for v, text in zip(values, rest))
@@ -150,7 +150,7 @@ class LispError(PtcError):
                 frames[8:-3] = [f"  ... {len(frames) - 11 + self._omitted:,} more calls"]
             lines += frames
         if self.writes:
-            from .writes import report_lines
+            from .interop.writes import report_lines
 
             lines += report_lines(self.writes, values)
         # A host's text may hold half a surrogate pair, which no stream could write.

@@ -4,13 +4,13 @@ from dataclasses import is_dataclass
 from textwrap import indent
 from typing import Any
 
-from .data_shapes import shape
 from .embedding import Data
 from .errors import LispError
-from .host_data import share
-from .host_tools import Tools, named
+from .interop.data_shapes import shape
+from .interop.host_data import share
+from .interop.host_tools import Tools, named
+from .interop.toolbox import Toolbox
 from .library.declare import BUILTINS, SPECIAL_FORMS
-from .toolbox import Toolbox
 
 _RULES = """\
 Write PTC-Lisp: a safe, eager subset of Clojure. Send the program alone, with no Markdown fence.

@@ -5,7 +5,7 @@ Only `profile` and `queries` need a third-party package, so recording works in a
 
 from typing import TYPE_CHECKING
 
-from ..kernel.lazy import exports
+from ptclisp.lazy import exports
 
 if TYPE_CHECKING:
     from .errors import TelemetryError as TelemetryError

@@ -10,12 +10,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..analysis.ceilings import OPERATOR, PROFILE
 from ..analysis.errors import EvidenceError
 from ..analysis.queries.index import Index, remembering
 from ..analysis.queries.options import PAGING, PRIVATE_TEXT_BYTES, checked, not_one_of
 from ..analysis.queries.pages import Query, fit
-from ..analysis.scalars import instant
+from ..analysis.store.ceilings import OPERATOR, PROFILE
+from ..analysis.store.scalars import instant
 from .events import CAPTURES, FINISHED, NOTE, OUTCOMES, STARTED, STATUSES, Json, moment
 from .records import Record, distinct, read_directory, read_record
 from .spending import DOLLARS, TOKENS

@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
+from ptclisp.compiler.components import Bundle, Component, compile_bundle
 from ptclisp.compiler.names import defined_name
-from ptclisp.components import Bundle, Component, compile_bundle
+from ptclisp.compiler.program import Program
 from ptclisp.errors import LispError, Source
-from ptclisp.program import Program
-from ptclisp.reader import read
+from ptclisp.syntax.reader import read
 
 from ...kernel.errors import KernelError
 from .expectations import expects_error

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ptclisp.compiler.names import defined_name
 from ptclisp.errors import LispError, Source
-from ptclisp.reader import Form, ListForm, Name, is_complete, read
+from ptclisp.syntax.reader import Form, ListForm, Name, is_complete, read
 
 from .expectations import expects_error
 

@@ -2,16 +2,16 @@
 
 from typing import Any, NamedTuple
 
-from ptclisp.equality import equal
+from ptclisp.compiler.program import Program
 from ptclisp.errors import LispError
-from ptclisp.evaluation import evaluate
-from ptclisp.keys import as_dict
-from ptclisp.printer import show
-from ptclisp.program import Program
-from ptclisp.reader import Form, MapForm, Name, read
-from ptclisp.runtime import FREE
-from ptclisp.values import MAPS, VECTORS, Symbol, Value
-from ptclisp.vectors import as_list
+from ptclisp.runtime.budgets import FREE
+from ptclisp.runtime.evaluation import evaluate
+from ptclisp.syntax.reader import Form, MapForm, Name, read
+from ptclisp.values.equality import equal
+from ptclisp.values.keys import as_dict
+from ptclisp.values.printer import show
+from ptclisp.values.types import MAPS, VECTORS, Symbol, Value
+from ptclisp.values.vectors import as_list
 
 _ANYTHING = "..."
 

@@ -3,8 +3,8 @@
 from itertools import groupby
 from textwrap import dedent
 
-from ptclisp.components import Bundle
-from ptclisp.exports import Export
+from ptclisp.compiler.components import Bundle
+from ptclisp.compiler.exports import Export
 
 from .examples import example_lines
 

@@ -6,9 +6,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from ptclisp.components import Bundle, Component, compile_bundle
+from ptclisp.compiler.components import Bundle, Component, compile_bundle
 from ptclisp.errors import LispError
-from ptclisp.evaluation import State
+from ptclisp.runtime.evaluation import State
 
 from ...kernel import Application, Capability, Kernel, KernelError, Mission
 from ...kernel.documents.project import load_project, nearest_project
@@ -17,7 +17,7 @@ from ...kernel.limits import CATALOG
 from ...kernel.recording.vocabulary import NAME
 from ...preludes import namespace_of
 from ..errors import EvidenceError
-from ..writing.layout import DIRECTORIES
+from ..store.publication.layout import DIRECTORIES
 from .examples import Group, Step
 from .expectations import Mismatch, judge
 from .files import Workspace

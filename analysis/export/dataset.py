@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ...kernel.system import POSIX, UNSUPPORTED, needs_posix
 from ..errors import EvidenceError
-from ..files import StrPath
+from ..store.files import StrPath
 
 _LOCK = "_ptc_lock"
 _DRAFT = "_ptc_draft"

@@ -12,11 +12,11 @@ from ...kernel.system import UNSUPPORTED
 from ..errors import EvidenceError
 from ..evidence import Evidence
 from ..extras import needing_extra
-from ..files import StrPath
 from ..queries.pages import Json
-from ..traces.capture import Progress, Trace
-from ..writing.destinations import DestinationError
-from ..writing.publication import NewFile
+from ..store.files import StrPath
+from ..store.publication.destinations import DestinationError
+from ..store.publication.new_file import NewFile
+from ..store.traces.capture import Progress, Trace
 from .collector import Collector
 from .runs import selected
 from .settings import resource_attributes

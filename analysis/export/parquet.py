@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 from ..errors import EvidenceError
 from ..evidence import Evidence
 from ..extras import needing_extra
-from ..files import StrPath
-from ..traces.capture import Progress, Trace
+from ..store.files import StrPath
+from ..store.traces.capture import Progress, Trace
 from . import dataset
 from .runs import selected
 from .tables import SCHEMAS, Rows, events_hash

@@ -7,8 +7,8 @@ from ...kernel.usage import MODEL_CAPABILITY, ModelCall, model_call, resolved_mo
 from ..evidence import Evidence
 from ..queries.pages import Json
 from ..reports.timeline import timeline
-from ..traces.capture import Trace
-from ..traces.events import Event
+from ..store.traces.capture import Trace
+from ..store.traces.events import Event
 
 
 class Step(NamedTuple):

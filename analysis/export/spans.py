@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from ...kernel.execution.routes import ROUTES
 from ..queries.pages import Json
-from ..scalars import text_or_none
-from ..traces.capture import Trace
-from ..traces.events import Event
-from ..traces.queries import run_item
-from ..traces.reading import decode_lines
+from ..store.scalars import text_or_none
+from ..store.traces.capture import Trace
+from ..store.traces.events import Event
+from ..store.traces.queries import run_item
+from ..store.traces.reading import decode_lines
 from .runs import Step, integer, steps
 
 INTERNAL = 1

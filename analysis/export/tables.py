@@ -8,12 +8,12 @@ from ptclisp.codec import encode
 
 from ..extras import needing_extra
 from ..reports.costs import run_totals
-from ..scalars import text_or_none
-from ..traces.capture import Trace
-from ..traces.columns import columns
-from ..traces.events import Event
-from ..traces.queries import run_item
-from ..traces.reading import decode_lines, event_lines
+from ..store.scalars import text_or_none
+from ..store.traces.capture import Trace
+from ..store.traces.columns import columns
+from ..store.traces.events import Event
+from ..store.traces.queries import run_item
+from ..store.traces.reading import decode_lines, event_lines
 from .runs import Step, integer, moment, steps
 
 with needing_extra("export"):

@@ -7,7 +7,7 @@ from ptclisp.hints import did_you_mean
 
 from ...kernel.recording.vocabulary import fingerprint
 from ..errors import EvidenceError
-from ..scalars import instant, is_text, is_timestamp
+from ..store.scalars import instant, is_text, is_timestamp
 from .collections import COLLECTIONS
 
 MAX_LIMIT = 100

@@ -8,7 +8,7 @@ from typing import Any
 from ptclisp.codec import encode
 
 from ..queries.pages import Json
-from ..scalars import text_at
+from ..store.scalars import text_at
 from .alignment import align
 from .costs import run_totals
 from .timeline import amid_parallel_calls

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ...kernel.usage import ModelCall
 from ..queries.pages import Json
-from ..traces.events import Run
+from ..store.traces.events import Run
 
 
 def run_totals(run: Json) -> dict[str, int | None]:

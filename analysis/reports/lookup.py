@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ptclisp.hints import did_you_mean
 
 from ..errors import EvidenceError
-from ..traces.capture import is_run_reference
+from ..store.traces.capture import is_run_reference
 
 if TYPE_CHECKING:
     from ..evidence import Evidence

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ..files import shown
+from ..store.files import shown
 
 if TYPE_CHECKING:
     from ..evidence import Evidence

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...preludes import namespace_of
 from ..queries.pages import Json
-from ..scalars import text_at, text_or_none
+from ..store.scalars import text_at, text_or_none
 from .timeline import timeline
 
 if TYPE_CHECKING:

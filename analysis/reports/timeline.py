@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from ...kernel.environment import ROUTES
 from ...kernel.usage import MODEL_CAPABILITY
 from ..queries.pages import Json
-from ..scalars import duration_ms, text_or_none
+from ..store.scalars import duration_ms, text_or_none
 
 _SPANS = {"evaluation": "evaluation_id", "capability": "capability_id"}
 # Each event that stands alone: its kind of step, and the key that names it.

@@ -8,14 +8,14 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
-from ptclisp.components import Bundle, compile_bundle
+from ptclisp import docs, preludes
+from ptclisp.compiler.components import Bundle, compile_bundle
 from ptclisp.errors import LispError
 from ptclisp.hints import did_you_mean
 from ptclisp.library import catalog
 from ptclisp.library.introspection import documentation
-from ptclisp.reader import read
+from ptclisp.syntax.reader import read
 
-from ... import docs, preludes
 from ...analysis.authoring.files import Workspace
 from ...analysis.authoring.reference import reference
 from ...analysis.published import TITLES, published_schema

@@ -3,8 +3,8 @@
 import argparse
 import os
 
-from ...analysis.assembly import installed_models, load_installed, load_kernel
-from ...analysis.writing.envelope import Envelope
+from ...analysis.running.assembly import installed_models, load_installed, load_kernel
+from ...analysis.running.envelope import Envelope
 from ...kernel import KernelError, load_project
 from ...kernel.providers.readiness import Readiness
 from ..options import add_envelope, add_host, add_path

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from ...analysis.errors import EvidenceError
-from ...analysis.importing import import_evidence
-from ...analysis.writing.destinations import DestinationError
+from ...analysis.store.importing import import_evidence
+from ...analysis.store.publication.destinations import DestinationError
 from ..refusal import Refusal
 from ..terminal import complain, counted, say
 

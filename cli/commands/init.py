@@ -5,13 +5,13 @@ import shlex
 import shutil
 from pathlib import Path
 
+from ptclisp import examples
 from ptclisp.hints import did_you_mean
 
-from ... import examples
-from ...analysis.files import HIDDEN_PREFIX
-from ...analysis.writing.destinations import DestinationError
-from ...analysis.writing.envelope import Envelope
-from ...analysis.writing.publication import new_directory
+from ...analysis.running.envelope import Envelope
+from ...analysis.store.files import HIDDEN_PREFIX
+from ...analysis.store.publication.destinations import DestinationError
+from ...analysis.store.publication.new_file import new_directory
 from ..options import add_envelope
 from ..refusal import bad_arguments
 from ..terminal import say

@@ -2,8 +2,8 @@
 
 import argparse
 
-from ...analysis.assembly import installed_models, load_installed
-from ...analysis.writing.envelope import Envelope
+from ...analysis.running.assembly import installed_models, load_installed
+from ...analysis.running.envelope import Envelope
 from ...kernel import KernelError, load_project
 from ..options import add_envelope, add_path
 from ..terminal import say_json

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ...analysis.run import ProjectRun, run_project
+from ...analysis.running.project import ProjectRun, run_project
 from ...kernel import RunError
 from ...telemetry.link import observer
 from ..options import add_application, add_envelope, application_options

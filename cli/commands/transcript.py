@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from ...analysis.errors import EvidenceError
+from ...analysis.store.publication.destinations import DestinationError
 from ...analysis.transcript import write_transcript
-from ...analysis.writing.destinations import DestinationError
 from ..refusal import Refusal
 from ..terminal import say_json
 

@@ -3,8 +3,8 @@
 import argparse
 from typing import Any
 
-from ...analysis.assembly import load_kernel
-from ...analysis.writing.envelope import Envelope
+from ...analysis.running.assembly import load_kernel
+from ...analysis.running.envelope import Envelope
 from ...kernel import Kernel, load_project
 from ..options import add_application, add_envelope, application_options
 from ..terminal import say_json

@@ -3,7 +3,7 @@
 import argparse
 
 from ...analysis.errors import EvidenceError
-from ...analysis.verification import verify
+from ...analysis.store.verification import verify
 from ..refusal import Refusal
 from ..terminal import complain, counted, safe, say, say_json
 

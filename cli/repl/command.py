@@ -119,7 +119,7 @@ def _reserve(args: argparse.Namespace, inputs: list[Input], stack: ExitStack) ->
         return None
     if not inputs or len(args.eval or ()) > 1:
         raise bad_arguments("an output file takes one value. Give exactly one -e, a script or --load.")
-    from ...analysis.writing.publication import NewFile
+    from ...analysis.store.publication.new_file import NewFile
 
     return stack.enter_context(NewFile(path, "output", private=bool(args.private_output)))
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ptclisp.errors import LispError, Position
-from ptclisp.maps import lookup
+from ptclisp.values.maps import lookup
 
 from ..refusal import Refusal
 
@@ -60,7 +60,7 @@ def reported(category: str) -> Iterator[None]:
         yield
     except Exception as error:
         from ...analysis.errors import EvidenceError
-        from ...analysis.writing.separation import DirectoryConflict
+        from ...analysis.store.publication.separation import DirectoryConflict
         from ...kernel.errors import KernelError
 
         if isinstance(error, DirectoryConflict):

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from ptclisp.codec import decode
 from ptclisp.errors import LispError
 from ptclisp.hints import did_you_mean
-from ptclisp.reader import read
+from ptclisp.syntax.reader import read
 
 from ...analysis.session import ProfileSession, Session
 from ...kernel.recording.interrupts import Terminated

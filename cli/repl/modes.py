@@ -69,7 +69,7 @@ def _scratch_kernel(args: argparse.Namespace) -> Kernel:
 
 
 def _application_kernel(args: argparse.Namespace) -> Kernel:
-    from ...analysis.assembly import load_kernel
+    from ...analysis.running.assembly import load_kernel
     from ...kernel import load_project
 
     return load_kernel(
@@ -142,7 +142,7 @@ def _resources(args: argparse.Namespace, profile: "Profile") -> dict[str, Any]:
             raise bad_arguments(f"--resource {name} is given twice. Keep one.")
         resources[name] = os.path.expanduser(path)
     if args.project:
-        from ...analysis.writing.layout import kept_directories
+        from ...analysis.store.publication.layout import kept_directories
         from ...kernel import load_project
 
         kept = kept_directories(load_project(args.project).artifacts)

@@ -5,8 +5,8 @@ import sys
 from typing import Any
 
 from ptclisp.errors import LispError
-from ptclisp.printer import show
-from ptclisp.values import Value
+from ptclisp.values.printer import show
+from ptclisp.values.types import Value
 
 from ..refusal import Refusal
 from ..terminal import complain, note, say, say_json, use_color

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ptclisp.errors import LispError
-from ptclisp.printer import show
+from ptclisp.values.printer import show
 
 from ...analysis.authoring.expectations import Mismatch
 from ...analysis.authoring.testing import FileResult, Result

@@ -4,7 +4,7 @@ from textwrap import dedent
 from typing import Any
 
 from ptclisp.errors import Source
-from ptclisp.printer import show
+from ptclisp.values.printer import show
 
 from ...analysis.queries.pages import Json
 from ...analysis.reports.costs import run_totals

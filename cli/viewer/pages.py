@@ -15,7 +15,7 @@ from ...analysis.reports import comparison
 from ...analysis.reports.lookup import moment
 from ...analysis.reports.notes import artifact_notes
 from ...analysis.reports.story import read_story
-from ...analysis.scalars import is_timestamp
+from ...analysis.store.scalars import is_timestamp
 from .plots import plots, unknown_costs
 from .source import Source
 from .waterfall import waterfall

@@ -9,7 +9,7 @@ from typing import Any, TypeGuard
 
 from ptclisp.errors import LispError
 from ptclisp.hints import one_of
-from ptclisp.maps import lookup
+from ptclisp.values.maps import lookup
 
 from ..crossing import MAX_MESSAGE_BYTES, clip, keywords, lisp_to_json
 from ..errors import RunError, Subject

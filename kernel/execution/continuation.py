@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ptclisp.compiler.program import Program
 from ptclisp.errors import LispError
-from ptclisp.program import Program
 
 from ..crossing import clip
 from ..limits import exceeded

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any, cast
 
 from ptclisp.codec import encode
 from ptclisp.errors import LispError, Write
+from ptclisp.interop.toolbox import Raised
 from ptclisp.library.parallel import STRAND
-from ptclisp.memory import measure
-from ptclisp.toolbox import Raised
-from ptclisp.watched import watched
+from ptclisp.runtime.memory import measure
+from ptclisp.values.watched import watched
 
 from ..capability import Capability, CapabilityError, invalid_arguments, run_closed
 from ..crossing import MAX_DEPTH, host_to_json, is_too_deep, keywords, lisp_to_json

@@ -9,8 +9,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ptclisp.evaluation import State
-from ptclisp.values import keyword
+from ptclisp.runtime.evaluation import State
+from ptclisp.values.types import keyword
 
 from ..crossing import keywords
 

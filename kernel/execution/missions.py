@@ -5,9 +5,9 @@ from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
+from ptclisp.compiler.program import Program
 from ptclisp.errors import LispError
 from ptclisp.limits import Limits
-from ptclisp.program import Program
 
 from ..capability import ByToolName
 from ..crossing import MAX_MESSAGE_BYTES, bounded_prints, clip, keywords, lisp_to_lisp

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ptclisp.errors import LispError
 from ptclisp.hints import one_of
-from ptclisp.maps import lookup
-from ptclisp.memory import measure
-from ptclisp.runtime import UNIT_BYTES
-from ptclisp.values import Keyword, Quoted
+from ptclisp.runtime.budgets import UNIT_BYTES
+from ptclisp.runtime.memory import measure
+from ptclisp.values.maps import lookup
+from ptclisp.values.types import Keyword, Quoted
 
 from ..capability import CapabilityError
 from ..crossing import keywords, lisp_to_json

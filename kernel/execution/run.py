@@ -9,7 +9,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from ptclisp.errors import LispError
-from ptclisp.evaluation import State
+from ptclisp.runtime.evaluation import State
 
 from ..errors import RunError
 from ..limits import exceeded
@@ -25,7 +25,7 @@ from .threads import Turns, Workers
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
-    from ptclisp.waiting import Waits
+    from ptclisp.interop.waiting import Waits
 
     from ..documents.contracts import Contract
     from ..environment import Environment
@@ -96,7 +96,7 @@ class Run:
 
     def waits(self) -> "Waits":
         """Where async capabilities run: on the host's loop, or on one that lasts as long as the run."""
-        from ptclisp.waiting import Waits
+        from ptclisp.interop.waiting import Waits
 
         with self.lock:
             if self._waits is None:

@@ -5,12 +5,12 @@ from functools import partial
 from time import monotonic, sleep, time_ns
 from typing import TYPE_CHECKING, Any
 
+from ptclisp.compiler.program import Program
 from ptclisp.errors import LispError, Write
-from ptclisp.evaluation import Outcome, State, evaluate
 from ptclisp.limits import Limits
-from ptclisp.program import Program
-from ptclisp.runtime import Runtime
-from ptclisp.tools import Tool
+from ptclisp.runtime.budgets import Runtime
+from ptclisp.runtime.evaluation import Outcome, State, evaluate
+from ptclisp.runtime.tools import Tool
 
 from ..capability import ByToolName
 from ..limits import COMPUTE_LIMITS, WORD_BYTES

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ptclisp.evaluation import State
+from ptclisp.runtime.evaluation import State
 
 from ..errors import KernelError
 from .continuation import Evaluation, advance, is_oversized, refusal

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ptclisp.compiler.program import Program
 from ptclisp.convert import to_python
 from ptclisp.errors import LispError, picklable
-from ptclisp.maps import lookup
-from ptclisp.program import Program
-from ptclisp.values import Keyword
+from ptclisp.values.maps import lookup
+from ptclisp.values.types import Keyword
 
 from ..crossing import MAX_MESSAGE_BYTES, bounded_prints, clip, is_strict_json, lisp_to_json
 from ..errors import RunError

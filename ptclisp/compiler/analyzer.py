@@ -7,15 +7,15 @@ from time import monotonic
 from typing import Any
 
 from ..errors import LispError, Site, Source
-from ..keys import box
 from ..library import BUILTINS
 from ..library.declare import SPECIAL_FORMS, Builtin, Documented
 from ..library.patterns import compile_pattern
 from ..limits import MAX_SOURCE_NESTING, Limits
-from ..reader import Form, ListForm, MapForm, Name, RegexForm, SetForm, VectorForm
-from ..runtime import FREE
-from ..tools import ToolCaller
-from ..values import Keyword, Set, Value
+from ..runtime.budgets import FREE
+from ..runtime.tools import ToolCaller
+from ..syntax.reader import Form, ListForm, MapForm, Name, RegexForm, SetForm, VectorForm
+from ..values.keys import box
+from ..values.types import Keyword, Set, Value
 from . import primitives
 from .names import Names
 from .nodes import NIL, Binary, Block, Call, Const, Field, Local, Logic, Node, Op, Record, Unary

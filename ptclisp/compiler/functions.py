@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ..access import refusing
 from ..errors import Site
-from ..reader import Name
-from ..runtime import Runtime
-from ..values import Code, Function, Value
+from ..runtime.budgets import Runtime
+from ..syntax.reader import Name
+from ..values.access import refusing
+from ..values.types import Code, Function, Value
 from .nodes import HOT, Node
 
 

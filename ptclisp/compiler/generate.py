@@ -7,10 +7,10 @@ variable in the generated function's globals.
 
 from typing import Any
 
-from ..access import caller
 from ..errors import LispError, Site
-from ..shortcuts import IN_PLACE, NAMES, Operand, expand
-from ..values import Value
+from ..library.shortcuts import IN_PLACE, NAMES, Operand, expand
+from ..values.access import caller
+from ..values.types import Value
 from .functions import Closure, Lambda
 from .liveness import last_readers
 from .nodes import (

@@ -7,9 +7,9 @@ from ..errors import LispError
 from ..hints import did_you_mean, left_out
 from ..library import BUILTINS
 from ..library.declare import CONSTANTS, SPECIAL_FORMS
-from ..reader import ListForm, Name
-from ..tools import ToolCaller
-from ..values import ABSENT
+from ..runtime.tools import ToolCaller
+from ..syntax.reader import ListForm, Name
+from ..values.types import ABSENT
 from . import primitives
 from .nodes import Const, Node, Primitive
 

@@ -8,9 +8,9 @@ live memory is looked for. Calls spend fuel, so that a long program with no loop
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..access import caller
 from ..errors import LispError, Site
-from ..values import Code, Value
+from ..values.access import caller
+from ..values.types import Code, Value
 
 Frame = list[Any]
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..reader import MapForm, Name, VectorForm
-from ..values import Keyword, keyword
+from ..syntax.reader import MapForm, Name, VectorForm
+from ..values.types import Keyword, keyword
 from . import primitives
 from .analyzer import Analyzer
 from .nodes import Const, Local, Node, Step

@@ -3,15 +3,15 @@
 from functools import cache, lru_cache
 from typing import Any
 
-from ..access import field_reader, is_short, items_of
 from ..errors import LispError
 from ..hints import one_of
-from ..keys import box
-from ..maps import lookup, spellings
-from ..printer import endless_error
-from ..runtime import Runtime
-from ..values import ABSENT, MAPS, VECTORS, Endless, Keyword, Set, Symbol, Value
-from ..vectors import item
+from ..runtime.budgets import Runtime
+from ..values.access import field_reader, is_short, items_of
+from ..values.keys import box
+from ..values.maps import lookup, spellings
+from ..values.printer import endless_error
+from ..values.types import ABSENT, MAPS, VECTORS, Endless, Keyword, Set, Symbol, Value
+from ..values.vectors import item
 from .functions import Closure, Lambda, Overloads
 from .nodes import Primitive
 

@@ -6,15 +6,15 @@ from collections.abc import Callable
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
-from .. import decimals
-from ..decimals import Number
-from ..equality import equal
 from ..errors import LispError, fault, wrong
 from ..limits import MAX_INTEGER_BITS, MAX_INTEGER_DIGITS
-from ..runtime import Runtime
-from ..shortcuts import FITS
-from ..values import NUMBERS, Value
+from ..runtime.budgets import Runtime
+from ..values import decimals
+from ..values.decimals import Number
+from ..values.equality import equal
+from ..values.types import NUMBERS, Value
 from .declare import AnyNum, Num, builtin, documented
+from .shortcuts import FITS
 
 
 def sized(rt: Runtime, number: Any) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from ..errors import wrong
 from ..limits import MAX_INTEGER_BITS
-from ..runtime import Runtime
+from ..runtime.budgets import Runtime
 from .arithmetic import sized, too_many_digits
 from .declare import Int, builtin, documented
 

@@ -4,10 +4,10 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from ..access import caller, items_of
-from ..keys import box
-from ..runtime import FREE, Runtime
-from ..values import Code, Function, Value
+from ..runtime.budgets import FREE, Runtime
+from ..values.access import caller, items_of
+from ..values.keys import box
+from ..values.types import Code, Function, Value
 from .declare import BUILTINS, Builtin, builtin, truthy
 
 

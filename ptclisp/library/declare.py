@@ -12,14 +12,14 @@ from functools import cached_property
 from inspect import CO_VARARGS, cleandoc
 from typing import Annotated, Any, NamedTuple, TypeVar
 
-from .. import decimals
-from ..access import caller, field_reader, items_of, refusing
 from ..errors import LispError, as_lisp_error, wrong
-from ..keys import as_dict
-from ..printer import as_text
-from ..runtime import Runtime
-from ..shortcuts import NAMES, Operand, Shortcuts, expand, shortcuts_for
-from ..values import MAPS, NUMBERS, Code, Function, Keyword, Set, Value
+from ..runtime.budgets import Runtime
+from ..values import decimals
+from ..values.access import caller, field_reader, items_of, refusing
+from ..values.keys import as_dict
+from ..values.printer import as_text
+from ..values.types import MAPS, NUMBERS, Code, Function, Keyword, Set, Value
+from .shortcuts import NAMES, Operand, Shortcuts, expand, shortcuts_for
 
 # The default for a position that may be left out: past the end of anything.
 END = 1 << 62

@@ -4,12 +4,12 @@ from collections import Counter
 from decimal import Decimal
 from typing import Any
 
-from ..access import get, items_of
-from ..decimals import is_finite
-from ..keys import as_dict, box, in_order, unbox
-from ..printer import show
-from ..runtime import Runtime
-from ..values import COLLECTIONS, MAPS, NUMBERS, Keyword, Value, keyword
+from ..runtime.budgets import Runtime
+from ..values.access import get, items_of
+from ..values.decimals import is_finite
+from ..values.keys import as_dict, box, in_order, unbox
+from ..values.printer import show
+from ..values.types import COLLECTIONS, MAPS, NUMBERS, Keyword, Value, keyword
 from .arithmetic import max_, min_
 from .declare import Entries, builtin, truthy
 from .predicates import type_of

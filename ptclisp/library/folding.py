@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any
 
-from ..access import caller, field_reader, items_of
-from ..equality import compare
 from ..errors import wrong
-from ..keys import box_all
-from ..runtime import Runtime
-from ..values import MAPS, NUMBERS, PLAIN_NUMBERS, VECTORS, Code, Reduced, Value
+from ..runtime.budgets import Runtime
+from ..values.access import caller, field_reader, items_of
+from ..values.equality import compare
+from ..values.keys import box_all
+from ..values.types import MAPS, NUMBERS, PLAIN_NUMBERS, VECTORS, Code, Reduced, Value
 from .arithmetic import add, divide, sized
 from .declare import BUILTINS, Each, Fn1, Fn2, Items, KeyFn, builtin, transduced, truthy
 from .transforming import map_

@@ -7,11 +7,11 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from .. import decimals
 from ..errors import fault, wrong
-from ..printer import as_text
-from ..runtime import Runtime
-from ..values import NUMBERS, Value
+from ..runtime.budgets import Runtime
+from ..values import decimals
+from ..values.printer import as_text
+from ..values.types import NUMBERS, Value
 from .declare import Text, builtin, truthy
 from .text import char, joined, println
 

@@ -5,13 +5,13 @@ import math
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 
-from .. import decimals
-from ..access import caller, items_of
-from ..equality import compare
 from ..errors import wrong
-from ..printer import endless_error
-from ..runtime import Runtime
-from ..values import Endless, Value
+from ..runtime.budgets import Runtime
+from ..values import decimals
+from ..values.access import caller, items_of
+from ..values.equality import compare
+from ..values.printer import endless_error
+from ..values.types import Endless, Value
 from .arithmetic import add, sized
 from .declare import AnyNum, Count, Index, Items, builtin
 

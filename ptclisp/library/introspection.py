@@ -3,8 +3,8 @@
 from typing import Any
 
 from ..errors import wrong
-from ..runtime import Runtime
-from ..values import Symbol, Value, keyword
+from ..runtime.budgets import Runtime
+from ..values.types import Symbol, Value, keyword
 from .declare import BUILTINS, SPECIAL_FORMS, builtin
 
 

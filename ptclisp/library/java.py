@@ -5,12 +5,12 @@ import struct
 import sys
 from collections.abc import Callable
 
-from ..access import items_of
-from ..equality import equal
 from ..errors import LispError, fault, wrong
-from ..printer import as_text
-from ..runtime import Runtime
-from ..values import VECTORS, Value
+from ..runtime.budgets import Runtime
+from ..values.access import items_of
+from ..values.equality import equal
+from ..values.printer import as_text
+from ..values.types import VECTORS, Value
 from .declare import CONSTANTS, END, Index, Num, Text, UnreadText, builtin, documented
 from .text import CONTROLS, find, find_last, parse_double, subs
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ..errors import fault, wrong
-from ..runtime import Runtime
-from ..values import Moment, Value
+from ..runtime.budgets import Runtime
+from ..values.types import Moment, Value
 from .declare import Index, Text, builtin, documented
 from .java import unreadable
 

@@ -4,11 +4,11 @@ import json
 import math
 from decimal import Decimal
 
-from .. import decimals
 from ..convert import to_json
 from ..errors import LispError, wrong
-from ..runtime import Runtime
-from ..values import Value, keyword
+from ..runtime.budgets import Runtime
+from ..values import decimals
+from ..values.types import Value, keyword
 from .declare import BUILTINS, Text, builtin, truthy
 from .text import split_on
 from .trees import keywordize_keys

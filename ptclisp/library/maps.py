@@ -2,21 +2,21 @@
 
 from typing import Any
 
-from .. import access, vectors
-from ..access import caller, items_of
-from ..decimals import as_integer
-from ..equality import equal
 from ..errors import fault, wrong
-from ..keys import BOXED, as_dict, box, box_all, in_order, too_nested, unbox, unbox_all
 from ..limits import MAX_DATA_NESTING
-from ..maps import entries_of, find, like, put, size, stored
-from ..runtime import Runtime
-from ..shortcuts import paying
-from ..values import ABSENT, MAPS, VECTORS, Code, Keyword, Ordered, Set, Value
-from ..versions import SMALL
-from ..watched import watched, watcher_of
+from ..runtime.budgets import Runtime
+from ..values import access, vectors
+from ..values.access import caller, items_of
+from ..values.decimals import as_integer
+from ..values.equality import equal
+from ..values.keys import BOXED, as_dict, box, box_all, in_order, too_nested, unbox, unbox_all
+from ..values.maps import entries_of, find, like, put, size, stored
+from ..values.types import ABSENT, MAPS, VECTORS, Code, Keyword, Ordered, Set, Value
+from ..values.versions import SMALL
+from ..values.watched import watched, watcher_of
 from .declare import BUILTINS, Each, Entries, Fn1, Fn2, Items, builtin
 from .generating import aligned
+from .shortcuts import paying
 
 _TEXT = frozenset({str})
 

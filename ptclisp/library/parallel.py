@@ -9,11 +9,11 @@ from collections.abc import Callable
 from time import monotonic
 from typing import Any
 
-from ..access import caller
 from ..errors import LispError, as_lisp_error
-from ..runtime import Runtime
-from ..stopwatch import Baton
-from ..values import Returned, Value
+from ..runtime.budgets import Runtime
+from ..runtime.stopwatch import Baton
+from ..values.access import caller
+from ..values.types import Returned, Value
 from .declare import builtin
 from .generating import aligned
 

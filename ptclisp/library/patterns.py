@@ -5,11 +5,11 @@ import sys
 from itertools import islice
 from typing import Any
 
-from ..access import caller, get, items_of
 from ..errors import fault, wrong
-from ..printer import as_text
-from ..runtime import Runtime
-from ..values import Regex, Value
+from ..runtime.budgets import Runtime
+from ..values.access import caller, get, items_of
+from ..values.printer import as_text
+from ..values.types import Regex, Value
 from .declare import END, Each, Index, Subject, Text, builtin
 from .regex_engine import Engine, all_matches, at_once, engine_for, first_match
 from .regex_syntax import literal_text

@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable
 from decimal import Decimal
 
-from ..decimals import EXACT
-from ..runtime import Runtime
-from ..values import (
+from ..runtime.budgets import Runtime
+from ..values.decimals import EXACT
+from ..values.types import (
     COLLECTIONS,
     MAPS,
     NUMBERS,

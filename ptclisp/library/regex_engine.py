@@ -15,7 +15,7 @@ from enum import Enum
 from typing import Any, NamedTuple
 
 from ..errors import LispError, fault
-from ..runtime import Runtime
+from ..runtime.budgets import Runtime
 from .regex_footprint import Footprint, footprint
 from .regex_syntax import translate
 

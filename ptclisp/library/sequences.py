@@ -2,17 +2,17 @@
 
 from itertools import chain
 
-from .. import vectors
-from ..access import items_of
 from ..errors import wrong
-from ..keys import as_dict, box_all
-from ..maps import add_member, like, size
-from ..runtime import Runtime
-from ..shortcuts import paying
-from ..values import COLLECTIONS, MAPS, VECTORS, Endless, Ordered, Set, Value, View
+from ..runtime.budgets import Runtime
+from ..values import vectors
+from ..values.access import items_of
+from ..values.keys import as_dict, box_all
+from ..values.maps import add_member, like, size
+from ..values.types import COLLECTIONS, MAPS, VECTORS, Endless, Ordered, Set, Value, View
 from .declare import BUILTINS, END, Count, Index, Items, builtin, transduced
 from .generating import first_items
 from .maps import add_entries
+from .shortcuts import paying
 
 _NTH = [
     "{0:list} && {1:int} && 0 <= {1} < len({0}) -> {0}[{1}]",

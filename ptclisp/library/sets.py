@@ -1,11 +1,11 @@
 """Sets"""
 
-from ..access import get, items_of
 from ..errors import wrong
-from ..keys import as_dict, box, box_all
-from ..maps import entries_of, keys_of, like, put, stored
-from ..runtime import Runtime
-from ..values import ABSENT, MAPS, VECTORS, Set, Value
+from ..runtime.budgets import Runtime
+from ..values.access import get, items_of
+from ..values.keys import as_dict, box, box_all
+from ..values.maps import entries_of, keys_of, like, put, stored
+from ..values.types import ABSENT, MAPS, VECTORS, Set, Value
 from .declare import Entries, Fn1, Items, Members, builtin
 from .maps import contains, keys, merge, rename_keys, select_keys
 from .sequences import count, into

@@ -4,12 +4,12 @@ from decimal import Decimal
 from functools import cmp_to_key
 from typing import Any
 
-from ..access import caller
-from ..equality import compare
 from ..errors import wrong
-from ..keys import box_all, sort, unbox_all
-from ..runtime import Runtime
-from ..values import NUMBERS, PLAIN_NUMBERS, Keyword, Ordered, Set, Value, keyword
+from ..runtime.budgets import Runtime
+from ..values.access import caller
+from ..values.equality import compare
+from ..values.keys import box_all, sort, unbox_all
+from ..values.types import NUMBERS, PLAIN_NUMBERS, Keyword, Ordered, Set, Value, keyword
 from .declare import BUILTINS, Items, KeyFn, builtin
 from .maps import hash_map
 from .transforming import map_

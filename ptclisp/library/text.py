@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable
 from itertools import chain
 
-from ..access import items_of
 from ..errors import wrong
-from ..printer import as_text, exact, show
-from ..runtime import Runtime
-from ..shortcuts import NEW_TEXT
-from ..values import Keyword, Symbol, Value, keyword
+from ..runtime.budgets import Runtime
+from ..values.access import items_of
+from ..values.printer import as_text, exact, show
+from ..values.types import Keyword, Symbol, Value, keyword
 from .declare import END, Fn1, Index, Items, Subject, Text, UnreadText, builtin, documented
+from .shortcuts import NEW_TEXT
 
 # What Java calls whitespace. Python would add the no-break spaces.
 WHITESPACE = " \t\n\r\f\v\x1c\x1d\x1e\x1f\u1680\u2028\u2029\u205f\u3000\u2008\u2009\u200a" + "".join(

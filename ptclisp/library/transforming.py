@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
-from ..access import caller, items_of
-from ..equality import equal
 from ..errors import wrong
-from ..keys import box_all
-from ..runtime import Runtime
-from ..values import Endless, Function, Value
+from ..runtime.budgets import Runtime
+from ..values.access import caller, items_of
+from ..values.equality import equal
+from ..values.keys import box_all
+from ..values.types import Endless, Function, Value
 from .declare import (
     BUILTINS,
     CONSTANTS,

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from ..access import caller, get, items_of
-from ..keys import too_nested
 from ..limits import MAX_DATA_NESTING
-from ..runtime import Runtime
-from ..values import COLLECTIONS, MAPS, VECTORS, Code, Keyword, Value, keyword
+from ..runtime.budgets import Runtime
+from ..values.access import caller, get, items_of
+from ..values.keys import too_nested
+from ..values.types import COLLECTIONS, MAPS, VECTORS, Code, Keyword, Value, keyword
 from .declare import Fn1, builtin, truthy
 from .sequences import empty, into
 from .transforming import map_

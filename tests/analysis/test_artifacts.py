@@ -10,11 +10,11 @@ import tracemalloc
 import pytest
 
 from ptclisp.analysis import PROFILE, EvidenceError
-from ptclisp.analysis.files import Directory
-from ptclisp.analysis.inspection import artifact as artifact_module
-from ptclisp.analysis.inspection.container import Seal, encode_record
-from ptclisp.analysis.inspection.records import value_hash
 from ptclisp.analysis.queries.collections import COLLECTIONS
+from ptclisp.analysis.store.files import Directory
+from ptclisp.analysis.store.inspection import artifact as artifact_module
+from ptclisp.analysis.store.inspection.container import Seal, encode_record
+from ptclisp.analysis.store.inspection.records import value_hash
 from ptclisp.codec import decode
 
 IDENTITY = {"encoding": "ptc-deterministic-json-v1", "sha256": "sha256:" + "a" * 64, "encoded_bytes": 9}
@@ -505,7 +505,7 @@ def test_the_deadline_holds_in_both_passes_and_for_a_page(store, refused, monkey
             now[0] += 16 * stalls(size)
             return read(file, size, at)
 
-        monkeypatch.setattr("ptclisp.analysis.files._read_at", pread)
+        monkeypatch.setattr("ptclisp.analysis.store.files._read_at", pread)
         return reads
 
     reads = slow(lambda size: size == 8)  # the length of a frame

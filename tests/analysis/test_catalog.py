@@ -8,7 +8,7 @@ from stories import sha
 
 from ptclisp.analysis import PROFILE, open_catalog
 from ptclisp.analysis.catalog import CatalogCeilings
-from ptclisp.analysis.files import Directory
+from ptclisp.analysis.store.files import Directory
 from ptclisp.codec import encode
 
 
@@ -68,7 +68,8 @@ def test_probes_read_only_the_ends(store, monkeypatch):
     store.artifact_path(story).write_bytes(story.artifact().replace(b'"lookup"', b"garbage!"))
     sizes, pread = [], os.pread
     monkeypatch.setattr(
-        "ptclisp.analysis.files._read_at", lambda file, size, at: sizes.append(size) or pread(file, size, at)
+        "ptclisp.analysis.store.files._read_at",
+        lambda file, size, at: sizes.append(size) or pread(file, size, at),
     )
     assert verdicts(store) == {story.run_id: ("sanitized", "paired", None)}
     assert sorted(sizes) == [16, 192, 65_536, 65_536]

@@ -10,10 +10,10 @@ import orjson
 import pytest
 
 from ptclisp.analysis import OPERATOR, PROFILE, open_traces, verify
-from ptclisp.analysis.files import Directory
-from ptclisp.analysis.traces import cache, capture, index
-from ptclisp.analysis.traces.columns import pack_runs, unpack_runs
-from ptclisp.analysis.traces.reading import read_trace
+from ptclisp.analysis.store.files import Directory
+from ptclisp.analysis.store.traces import cache, capture, index
+from ptclisp.analysis.store.traces.columns import pack_runs, unpack_runs
+from ptclisp.analysis.store.traces.reading import read_trace
 
 
 @pytest.fixture

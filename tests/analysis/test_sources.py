@@ -8,10 +8,10 @@ import time
 import pytest
 
 from ptclisp.analysis import OPERATOR, PROFILE, EvidenceError, open_traces
-from ptclisp.analysis.files import Directory
-from ptclisp.analysis.traces import capture
-from ptclisp.analysis.traces.reading import read_trace
-from ptclisp.analysis.traces.workers import reading_ahead
+from ptclisp.analysis.store.files import Directory
+from ptclisp.analysis.store.traces import capture
+from ptclisp.analysis.store.traces.reading import read_trace
+from ptclisp.analysis.store.traces.workers import reading_ahead
 from ptclisp.codec import encode
 from ptclisp.kernel import MemorySink
 

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from ptclisp.analysis import PROFILE, read_transcript
-from ptclisp.analysis.inspection.conversation import match_sources
+from ptclisp.analysis.store.inspection.conversation import match_sources
 
 
 def user(text):

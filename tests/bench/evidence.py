@@ -12,8 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from ptclisp.analysis.inspection.container import Seal, encode_record
-from ptclisp.analysis.inspection.records import value_hash
+from ptclisp.analysis.store.inspection.container import Seal, encode_record
+from ptclisp.analysis.store.inspection.records import value_hash
 from ptclisp.codec import encode
 
 STAMP = "2026-09-01T10:15:06.649201Z"

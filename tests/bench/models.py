@@ -9,7 +9,7 @@ from pydantic_ai import Agent
 from pydantic_ai.messages import ModelResponse, TextPart
 from pydantic_ai.models.function import FunctionModel
 
-from ptclisp.analysis.providers import FACTORIES
+from ptclisp.analysis.running.providers import FACTORIES
 from ptclisp.kernel import Application, Component, Kernel, MemorySink
 from ptclisp.kernel.providers import Installation, Selection
 from ptclisp.kernel.providers.llm.live.selectors import parse_selector

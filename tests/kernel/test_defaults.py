@@ -12,8 +12,8 @@ from ptclisp.kernel.limits import resolve_limits
 
 @pytest.fixture
 def clock(monkeypatch):
+    import ptclisp.interop.waiting  # noqa: F401
     import ptclisp.kernel.providers.llm.router  # noqa: F401  (so that its clock skips too)
-    import ptclisp.waiting  # noqa: F401
 
     return SkippingClock(monkeypatch)
 
@@ -68,13 +68,13 @@ def test_an_agent_waits_its_turn_for_as_long_as_another_may_take():
 def hurried(monkeypatch):
     """Each look at the clock while computing finds that half a second has passed."""
     clock = SkippingClock(monkeypatch)
-    refuel = ptclisp.runtime.Runtime.refuel
+    refuel = ptclisp.runtime.budgets.Runtime.refuel
 
     def slowly(rt):
         clock.skip(0.5)
         refuel(rt)
 
-    monkeypatch.setattr(ptclisp.runtime.Runtime, "refuel", slowly)
+    monkeypatch.setattr(ptclisp.runtime.budgets.Runtime, "refuel", slowly)
 
 
 ENDLESS = ["(loop [i 0] (recur (inc i)))", "(pmap (fn [_] (loop [i 0] (recur (inc i)))) [1 2])"]

@@ -1,7 +1,7 @@
 import pytest
 
 from ptclisp import preludes
-from ptclisp.components import compile_bundle
+from ptclisp.compiler.components import compile_bundle
 from ptclisp.kernel import Capability
 
 PAGES = """

@@ -1,11 +1,11 @@
 import pytest
 
 from ptclisp import LispError
-from ptclisp.components import Component, compile_bundle
-from ptclisp.evaluation import evaluate
-from ptclisp.printer import show
-from ptclisp.program import Program
-from ptclisp.tools import Tool
+from ptclisp.compiler.components import Component, compile_bundle
+from ptclisp.compiler.program import Program
+from ptclisp.runtime.evaluation import evaluate
+from ptclisp.runtime.tools import Tool
+from ptclisp.values.printer import show
 
 STORE = Component(
     "store",

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import ptclisp
-from ptclisp.memory import is_marked
+from ptclisp.runtime.memory import is_marked
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = {path.parent.name for path in ROOT.glob("*/__init__.py")}

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from ptclisp.memory import measure
+from ptclisp.runtime.memory import measure
 
 
 @pytest.mark.parametrize("holders", [1, 2, 3, 5])

@@ -7,17 +7,8 @@ from hypothesis import strategies as st
 from random_programs import mangled, wild
 
 import ptclisp
-from ptclisp.parse_tables import stock_parser
-from ptclisp.reader import (
-    Form,
-    ListForm,
-    MapForm,
-    SetForm,
-    ShortFn,
-    VectorForm,
-    is_complete,
-    read,
-)
+from ptclisp.syntax.reader import Form, ListForm, MapForm, SetForm, ShortFn, VectorForm, is_complete, read
+from ptclisp.syntax.tables import stock_parser
 
 STOCK = stock_parser()
 KINDS = {"list": ListForm, "short_fn": ShortFn, "vector": VectorForm, "map": MapForm, "set": SetForm}

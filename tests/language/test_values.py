@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 import ptclisp
+from ptclisp.compiler.program import Program
 from ptclisp.convert import detach
-from ptclisp.evaluation import evaluate
-from ptclisp.printer import show
-from ptclisp.program import Program
+from ptclisp.runtime.evaluation import evaluate
+from ptclisp.values.printer import show
 
 DOUBLED = "(reduce (fn [x _] [x x]) 1 (range 60))"
 

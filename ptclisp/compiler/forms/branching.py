@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from ...errors import LispError
-from ...reader import Form, ListForm, Name
-from ...tools import ToolCaller
-from ...values import Returned, Value, keyword
+from ...runtime.tools import ToolCaller
+from ...syntax.reader import Form, ListForm, Name
+from ...values.types import Returned, Value, keyword
 from ..analyzer import Analyzer, Tail, special
 from ..nodes import NIL, Block, Call, Cond, Const, Local, Logic, Node, Op, Primitive, Step
 from ..patterns import bind, hold

@@ -6,8 +6,8 @@ from typing import Any
 from ...errors import Site
 from ...library import BUILTINS
 from ...library.declare import Builtin
-from ...reader import ListForm, Name, VectorForm
-from ...values import Keyword
+from ...syntax.reader import ListForm, Name, VectorForm
+from ...values.types import Keyword
 from ..analyzer import INLINED, Analyzer, constants_of
 from ..nodes import Const, Node, Op
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from ...hints import did_you_mean
-from ...reader import ListForm, MapForm, Name, VectorForm
-from ...values import Symbol, keyword
+from ...syntax.reader import ListForm, MapForm, Name, VectorForm
+from ...values.types import Symbol, keyword
 from .. import primitives
 from ..analyzer import Analyzer, Tail, special
 from ..nodes import NIL, Cond, Const, Node

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ...reader import ListForm, MapForm, Name, SetForm, ShortFn, VectorForm, list_form
-from ...values import Keyword, keyword
+from ...syntax.reader import ListForm, MapForm, Name, SetForm, ShortFn, VectorForm, list_form
+from ...values.types import Keyword, keyword
 from .. import primitives
 from ..analyzer import Analyzer, Tail, Target, compound, special
 from ..functions import Closure, Lambda

@@ -3,8 +3,8 @@
 from typing import Any
 
 from ...hints import did_you_mean
-from ...reader import ListForm, Name, VectorForm
-from ...values import Keyword
+from ...syntax.reader import ListForm, Name, VectorForm
+from ...values.types import Keyword
 from .. import primitives
 from ..analyzer import Analyzer, Tail, Target, special
 from ..nodes import NIL, VALUES, Block, Cond, Const, Each, Local, Loop, Node, Recur, Step, Stop

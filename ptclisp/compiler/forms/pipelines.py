@@ -8,9 +8,9 @@ from typing import Any
 from ...errors import Site
 from ...library import BUILTINS
 from ...library.transforming import Mapped
-from ...reader import ListForm, Name, ShortFn, VectorForm
-from ...runtime import Runtime
-from ...values import Value
+from ...runtime.budgets import Runtime
+from ...syntax.reader import ListForm, Name, ShortFn, VectorForm
+from ...values.types import Value
 from .. import primitives
 from ..analyzer import INLINED, Analyzer
 from ..nodes import BOTH, NIL, VALUES, Block, Cond, Each, Local, Node, Primitive, Step, Stop, Unary

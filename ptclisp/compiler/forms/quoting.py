@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ...reader import Form, ListForm, MapForm, Name, SetForm, ShortFn
-from ...values import Quoted, Set, Symbol, Value
+from ...syntax.reader import Form, ListForm, MapForm, Name, SetForm, ShortFn
+from ...values.types import Quoted, Set, Symbol, Value
 from ..analyzer import Analyzer, Tail, special
 from ..nodes import Const, Node
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...reader import ListForm, Name, list_form
+from ...syntax.reader import ListForm, Name, list_form
 from ..analyzer import Analyzer, Tail, special
 from ..nodes import NIL, Block, Cond, Local, Node, Step
 from ..patterns import bind, hold

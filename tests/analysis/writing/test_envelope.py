@@ -6,7 +6,7 @@ from contextlib import nullcontext, suppress
 import pytest
 
 from ptclisp.analysis import run_project
-from ptclisp.analysis.writing.envelope import SCHEMA
+from ptclisp.analysis.running.envelope import SCHEMA
 from ptclisp.kernel import KernelError
 from ptclisp.kernel.providers import Installation, Provider, ProviderFactory
 from ptclisp.kernel.schemas import Schema

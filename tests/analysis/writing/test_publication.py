@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ptclisp.analysis.writing.destinations import DestinationError
-from ptclisp.analysis.writing.publication import NewFile, new_directory
-from ptclisp.analysis.writing.separation import DirectoryConflict, require_separate
+from ptclisp.analysis.store.publication.destinations import DestinationError
+from ptclisp.analysis.store.publication.new_file import NewFile, new_directory
+from ptclisp.analysis.store.publication.separation import DirectoryConflict, require_separate
 
 
 def refusal(path, role="result", **options):
@@ -115,7 +115,7 @@ def test_of_many_racing_writers_exactly_one_gets_to_work(tmp_path):
 
 def test_what_a_killed_writer_left_is_cleared_by_the_next(tmp_path):
     script = (
-        "import os, sys; from ptclisp.analysis.writing.publication import NewFile\n"
+        "import os, sys; from ptclisp.analysis.store.publication.new_file import NewFile\n"
         "NewFile(sys.argv[1], 'result').write(b'half'); os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-c", script, tmp_path / "out"]).returncode == -9

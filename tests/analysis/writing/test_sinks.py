@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ptclisp.analysis.writing.destinations import DestinationError
-from ptclisp.analysis.writing.sinks import SealedFile, TraceFile
+from ptclisp.analysis.store.publication.destinations import DestinationError
+from ptclisp.analysis.store.publication.sinks import SealedFile, TraceFile
 
 
 def sha256(data):

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ptclisp.cli.commands import test as command
-from ptclisp.printer import show
+from ptclisp.values.printer import show
 
 TRACES = Path(__file__).parents[2] / "preludes/evidence/traces"
 SHOP = r"""

@@ -14,10 +14,10 @@ from ptclisp.cli.pretty import pretty
 from ptclisp.cli.repl.cursor import indentation, locate
 from ptclisp.cli.repl.lexer import PtcLispLexer
 from ptclisp.cli.tables import table
-from ptclisp.evaluation import evaluate
-from ptclisp.printer import show
-from ptclisp.program import Program
-from ptclisp.reader import is_complete
+from ptclisp.compiler.program import Program
+from ptclisp.runtime.evaluation import evaluate
+from ptclisp.syntax.reader import is_complete
+from ptclisp.values.printer import show
 
 quick = settings(max_examples=80)
 words = st.text("abc_", min_size=1, max_size=6)

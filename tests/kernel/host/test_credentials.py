@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ptclisp.analysis.run import run_project
+from ptclisp.analysis.running.project import run_project
 from ptclisp.kernel import Capability, CapabilityError, KernelError
 from ptclisp.kernel.credentials import Credentials
 from ptclisp.kernel.providers import Provider, ProviderFactory

@@ -9,7 +9,7 @@ import pytest
 from live_models import KEY, MODELS, every_provider, stops, usd, written
 
 from ptclisp.analysis import open_traces, run_project
-from ptclisp.analysis.assembly import load_kernel
+from ptclisp.analysis.running.assembly import load_kernel
 from ptclisp.kernel import KernelError, load_project
 
 pytest.importorskip("pydantic_ai", reason="needs the llm extra")

@@ -1,0 +1,1 @@
+"""Running an application so that it leaves evidence: projects, envelopes and replay."""

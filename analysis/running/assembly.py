@@ -1,0 +1,180 @@
+"""From a project's files and a caller's changes to a Kernel that is compiled and has opened nothing."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ptclisp.hints import one_of
+
+from ...kernel import (
+    Application,
+    Kernel,
+    KernelError,
+    Project,
+    load_input,
+    load_manifest,
+    load_override,
+    load_prelude,
+)
+from ...kernel.documents.host import Host, load_host
+from ...kernel.documents.overrides import require_used
+from ...kernel.providers import Installation, ProviderFactory
+from ..store.files import StrPath
+from .providers import FACTORIES
+
+Input = Mapping[str, Any] | StrPath
+
+_HOST_KEYWORDS = (
+    "capabilities",
+    "ceilings",
+    "env_file",
+    "factories",
+    "host_config",
+    "installations",
+    "mission_capabilities",
+    "models",
+)
+
+
+def check_host_keywords(host: Mapping[str, Any], replaying: bool) -> None:
+    """Refuse a keyword of `run_project` that would do nothing."""
+    for name in host:
+        if name not in _HOST_KEYWORDS:
+            hint = one_of(name, _HOST_KEYWORDS, "The host's keywords")
+            raise TypeError(f"run_project() has no keyword {name}.{hint}")
+    if replaying and host.get("ceilings"):
+        message = "a replay runs under the ceilings that its run had. Drop ceilings=."
+        raise KernelError("arguments", "conflicting_arguments", message)
+
+
+def load_kernel(
+    project: Project,
+    *,
+    input: Input | None = None,
+    private_input: Input | None = None,
+    tags: Mapping[str, str] | None = None,
+    preludes: Sequence[StrPath] = (),
+    override: StrPath | None = None,
+    mission: str | None = None,
+    for_session: bool = False,
+    host_config: StrPath | None = None,
+    env_file: StrPath | None = None,
+    **host: Any,
+) -> Kernel:
+    """An input is data or a JSON file. `mission` aims the preludes.
+
+    `host` goes to `Kernel`, and its installations and ceilings win over those of the host file.
+    """
+    factories = {**FACTORIES, **host.get("factories", {})}
+    installed = load_installed(project, host_config, env_file, factories)
+    application = load_application(
+        project,
+        input=input,
+        private_input=private_input,
+        tags=tags,
+        preludes=preludes,
+        override=override,
+        mission=mission,
+        for_session=for_session,
+    )
+    host["factories"] = factories
+    for key, values in installed._asdict().items():
+        host[key] = {**values, **(host.get(key) or {})}
+    if application.providers and not (host["installations"] or host_config or project.host):
+        message = (
+            f"{project.application} selects the provider {application.providers[0].name}, and no host file "
+            'installs it. Give --host-config FILE, or name one under "host" in the project file.'
+        )
+        raise KernelError("provider_declaration", "provider_unknown", message)
+    return Kernel(application, private_input=private_input is not None, **host)
+
+
+def load_application(
+    project: Project,
+    *,
+    input: Input | None = None,
+    private_input: Input | None = None,
+    tags: Mapping[str, str] | None = None,
+    preludes: Sequence[StrPath] = (),
+    override: StrPath | None = None,
+    mission: str | None = None,
+    for_session: bool = False,
+) -> Application:
+    """The manifest with a caller's changes. No host file is read.
+
+    A prelude that nothing uses is refused, except `for_session`, whose user may call it.
+    """
+    if input is not None and private_input is not None:
+        raise KernelError("arguments", "conflicting_arguments", "give --input or --private-input, not both.")
+    application = load_manifest(project.application).with_tags(tags or {})
+    private = private_input is not None
+    if (given := private_input if private else input) is not None:
+        application = application._replace(input=_read_input(given, project, private))
+    if override is not None:
+        application = load_override(override, application)
+    for path in preludes:
+        application = load_prelude(path, application, mission)
+    if not for_session:
+        for path in preludes:
+            require_used(path, application)
+    return application
+
+
+def input_warnings(input: Input | None, project: Project) -> dict[str, str]:
+    """By code. Says which file was read, where the input's name fits two."""
+    if input is None or isinstance(input, Mapping) or not (beside := _beside(input, project)):
+        return {}
+    if not os.path.exists(input) or os.path.samefile(input, beside):
+        return {}
+    message = f"the input was read from {beside}. For the file in this directory, write ./{input}"
+    return {"input_ambiguous": message}
+
+
+def load_installed(
+    project: Project | None,
+    host_config: StrPath | None = None,
+    env_file: StrPath | None = None,
+    factories: Mapping[str, ProviderFactory] = FACTORIES,
+) -> Host:
+    """The project's host file and environment file, or those given in their place."""
+    if project:
+        host_config = project.host if host_config is None else host_config
+        env_file = project.env_file if env_file is None else env_file
+    return Host() if host_config is None else load_host(host_config, factories, env_file)
+
+
+def installed_models(installations: Mapping[str, Installation]) -> list[dict[str, Any]]:
+    """What may be said in public of each model. Models are the only providers that serve a workflow."""
+    return [
+        {
+            "alias": alias,
+            "source": installation.source,
+            "installation_revision": installation.revision,
+            "data_class": installation.data_class,
+            "accepts_data": sorted(installation.accepts_data),
+            **factory.describe(installation),
+        }
+        for alias, installation in sorted(installations.items())
+        if (factory := FACTORIES[installation.source]).environment == "workflow"
+    ]
+
+
+def _read_input(input: Input, project: Project, private: bool) -> Mapping[str, Any]:
+    if isinstance(input, Mapping):
+        return input
+    if beside := _beside(input, project):
+        return load_input(beside, private)
+    if os.fspath(input).lstrip().startswith("{") and not os.path.exists(input):
+        message = (
+            "the input is the name of a file, not JSON text. Save it, or pipe it in and give - as its name."
+        )
+        raise KernelError("application", "reference_missing", message)
+    return load_input(input, private, stream=True)
+
+
+def _beside(name: StrPath, project: Project) -> Path | None:
+    """A bare name is first looked for beside the manifest. One that says where it starts is not."""
+    file = project.application.parent / name
+    bare = name != "-" and not os.path.isabs(name) and not os.fspath(name).startswith(("./", "../"))
+    return file if bare and os.path.exists(file) else None

@@ -1,0 +1,279 @@
+"""Compiling one component into its definitions."""
+
+from collections.abc import Collection
+from inspect import cleandoc
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+from ..errors import LispError, Site, Source, as_lisp_error
+from ..hints import one_of
+from ..library import BUILTINS
+from ..limits import Limits
+from ..runtime.budgets import Runtime
+from ..syntax.reader import ListForm, MapForm, Name
+from ..values.access import caller
+from ..values.maps import lookup
+from ..values.types import ABSENT, Code, Function, Keyword, Returned, Value, keyword
+from .analyzer import Analyzer
+from .forms.defining import split_definition
+from .forms.functions import function
+from .forms.quoting import quoted
+from .names import RESERVED_NAMESPACES, Names, defined_name
+from .nodes import Const, Node, Primitive
+from .program import read_source
+from .signatures import Signature, parse_signature, parse_type
+
+if TYPE_CHECKING:
+    from .components import Component
+
+_LIMITS = Limits(source_bytes=4_000_000)
+_CONTRACT_ERROR = "prelude_contract_error"
+_CHOICES = {"visibility": ("prompt", "discoverable"), "effect": ("read", "write", "unknown")}
+
+
+class Export:
+    """One definition of a component. `tools` covers what it reaches through other definitions too."""
+
+    def __init__(self, namespace: str, name: str, component_id: str) -> None:
+        self.ref, self.namespace, self.name, self.component_id = (
+            f"{namespace}/{name}",
+            namespace,
+            name,
+            component_id,
+        )
+        self.value: Value = ABSENT
+        self.public, self.kind, self.doc, self.source = True, "constant", "", ""
+        self.visibility, self.effect = "prompt", "unknown"
+        self.signature: str | None = None
+        self.usage: list[str] = [self.ref]
+        self.params: list[str] = []
+        # For each arity, its number of fixed parameters and whether it takes more.
+        self.arities: list[tuple[int, bool]] = []
+        self.uses: set[str] = set()
+        # Whether it is public, or used by something that is.
+        self.reachable = False
+        self.tool_sites: dict[str, Site] = {}
+        # The tool that this export calls itself, when it reaches no other.
+        self.wrapped_tool: str | None = None
+
+    @property
+    def tools(self) -> Collection[str]:
+        return self.tool_sites.keys()
+
+
+class _Signed(Function):
+    """A function whose arguments and results are checked against its signature."""
+
+    __slots__ = ("function", "ref", "signature")
+
+    def __init__(self, ref: str, function: Value, signature: Signature) -> None:
+        self.ref, self.function, self.signature = ref, function, signature
+
+    @property
+    def label(self) -> str:
+        return self.ref
+
+    def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
+        code, (params, result) = caller(rt, self.function, count, calls), self.signature
+        if count != len(params):
+            return code
+
+        def checked(rt: Runtime, *arguments: Value) -> Value:
+            for (name, kind), argument in zip(params.items(), arguments):
+                kind.check(rt, argument, self.ref, name, _CONTRACT_ERROR)
+            try:
+                value = code(rt, *arguments)
+            except Returned as returned:
+                result.check(rt, returned.value, self.ref, "the result", _CONTRACT_ERROR)
+                raise
+            result.check(rt, value, self.ref, "the result", _CONTRACT_ERROR)
+            return value
+
+        return checked
+
+
+class _ComponentNames(Names):
+    """A component sees its own definitions, and the exports of the components that it declares."""
+
+    def __init__(self, component: "Component", compiled: dict[str, Export], forms: list[Any]) -> None:
+        needed = component.dependencies
+        super().__init__(
+            {r: e for r, e in compiled.items() if e.public and e.component_id in needed}, (), forms
+        )
+        self.component, self.compiled = component, compiled
+        self.namespace = ""
+        self.definitions: dict[str, Export] = {}
+
+    def hides(self, text: str) -> bool:
+        return text in self.defined
+
+    def define(self, an: Analyzer, name: Name) -> None:
+        raise an.error(
+            "invalid_form", "A component is frozen, so it defines names only at its top level.", name
+        )
+
+    def own(self, an: Analyzer, name: Name) -> Node | None:
+        text = name.text.removeprefix(f"{self.namespace}/")
+        export = self.definitions.get(text)
+        # As in Clojure, a name means the builtin until the component has defined it.
+        if export is None or (text not in self.defined and text == name.text and text in BUILTINS):
+            return None
+        self.used.add(export.ref)
+        if export.value is not ABSENT:
+            return Const(export.value)
+
+        def read(rt: Runtime) -> Value:
+            if export.value is ABSENT:
+                raise LispError("unbound_var", f"{text} is used before its definition. Move that up.")
+            return export.value
+
+        return an.op(Primitive(read), at=name)
+
+    def export(self, an: Analyzer, name: Name, ref: str) -> Node:
+        self.used.add(ref)
+        return Const(self.exports[ref].value)
+
+    def candidates(self) -> list[str]:
+        return list(self.definitions)
+
+    def unknown(self, an: Analyzer, name: Name, text: str, space: str) -> LispError:
+        if (export := self.compiled.get(text)) is None:
+            error = super().unknown(an, name, text, space)
+            if error.message.startswith("There is no namespace"):
+                error.reword(
+                    after=f" If a component provides it, add that to the dependencies of {self.component.id}."
+                )
+            return error
+        if not export.public:
+            return an.error("unbound_var", f"{text} is private to its component.", name)
+        message = f"{text} is in {export.component_id}. Add that to the dependencies of {self.component.id}."
+        return an.error("undeclared_dependency", message, name)
+
+
+def compile_component(
+    component: "Component", compiled: dict[str, Export], owners: dict[str, str]
+) -> tuple[str, str, list[Export]]:
+    """A component's namespace, its docstring and its definitions. `owners` has the namespaces taken."""
+    source = Source(component.file or component.id, component.source)
+    forms = read_source(source, _LIMITS)
+    names = _ComponentNames(component, compiled, forms)
+    an = Analyzer(source, names, _LIMITS, monotonic())
+    if not forms or _head(forms[0]) != "ns":
+        raise an.error("invalid_form", f"A component starts with its namespace, as in (ns {component.id}).")
+    header = forms[0]
+    an.form(header)
+    space = names.namespace = header[1].text
+    if space in RESERVED_NAMESPACES or space in owners or "/" in space:
+        taken = f"is taken by {owners[space]}" if space in owners else "is reserved"
+        raise an.error("invalid_form", f"The namespace {space} {taken}. Choose another name.", header[1])
+    meta = next((part for part in header[2:] if type(part) is MapForm), None)
+    visibility = _choice(an, meta, "visibility") or "prompt"
+
+    for form in forms[1:]:
+        if name := defined_name(form):
+            if name in names.definitions:
+                raise an.error("invalid_form", f"{name} is defined twice in {space}. Keep one.", form)
+            names.definitions[name] = Export(space, name, component.id)
+    for form in forms[1:]:
+        if defined_name(form):
+            _define(an, names, form, visibility)
+        elif _head(form) in ("comment", "declare", "require"):
+            an.form(form)
+        else:
+            raise an.error("invalid_form", "After its ns, a component holds only def, defn and defn-.", form)
+    definitions = list(names.definitions.values())
+    _spread_tools(definitions, compiled)
+    return space, next((cleandoc(part) for part in header[2:] if type(part) is str), ""), definitions
+
+
+def _head(form: Any) -> str | None:
+    return form[0].text if type(form) is ListForm and form and type(form[0]) is Name else None
+
+
+def _define(an: Analyzer, names: _ComponentNames, form: ListForm, visibility: str) -> None:
+    an.at = form.at
+    if len(form) < 3:
+        raise an.misuse(form, "needs more than a name", "invalid_arity")
+    name, doc, meta, parts = split_definition(an, form)
+    export = names.definitions[name.text]
+    names.used, names.tools = export.uses, {}
+    tags = [quoted(an, tag) for tag in getattr(name, "meta", ())]
+    hidden = keyword("private") in tags or any(lookup(tag, "private") for tag in tags)
+    export.public = _head(form) != "defn-" and not hidden and not lookup(quoted(an, meta), "private")
+    export.doc, export.source = cleandoc(doc), an.source.text[form.at : form.end]
+    export.visibility = _choice(an, meta, "visibility") or visibility
+    export.effect = _choice(an, meta, "effect") or "unknown"
+
+    is_function = "defn" in form[0].text
+    if is_function:
+        names.defined.add(name.text)
+    node = function(an, form, export.ref, parts, export.doc) if is_function else an.form(parts[0])
+    names.defined.add(name.text)
+    export.tool_sites = {tool: (an.source, at.at, None) for tool, at in names.tools.items()}
+    rt = Runtime(_LIMITS)
+    try:
+        value = node.run([rt, *(None,) * an.scope.size])
+    except Returned:
+        raise an.error("invalid_form", "return cannot end the definition of a constant.", form) from None
+    except Exception as error:
+        raise as_lisp_error(error).passed(an.site(form)) from None
+    if isinstance(value, Function):
+        export.kind = "function"
+    if templates := getattr(value, "templates", None):
+        export.params = templates[0].param_names
+        export.usage = [f"({' '.join([export.ref, *template.param_names])})" for template in templates]
+        export.arities = [(template.count - template.variadic, template.variadic) for template in templates]
+    export.value = _under_contract(an, rt, export, value, meta)
+
+
+def _under_contract(an: Analyzer, rt: Runtime, export: Export, value: Value, meta: MapForm | None) -> Value:
+    word = "signature" if export.kind == "function" else "type"
+    text = export.signature = lookup(quoted(an, meta), word)
+    if text is None:
+        return value
+    try:
+        if type(text) is not str:
+            raise ValueError("it must be a string")
+        if word == "type":
+            parse_type(text).check(rt, value, export.ref, "its value", "invalid_signature")
+            return value
+        signature = parse_signature(text)
+        if export.arities != [(len(signature.params), False)]:
+            raise ValueError(
+                f"its {len(signature.params)} parameters do not match {' or '.join(export.usage)}"
+            )
+    except ValueError as problem:
+        raise an.error(
+            "invalid_signature", f"The :{word} of {export.ref} is wrong: {problem}", meta
+        ) from None
+    except LispError as error:
+        raise error.passed(an.site(meta)) from None
+    return _Signed(export.ref, value, signature)
+
+
+def _choice(an: Analyzer, meta: MapForm | None, word: str) -> str | None:
+    value = lookup(quoted(an, meta), word)
+    if value is not None and (type(value) is not Keyword or value.name not in _CHOICES[word]):
+        advice = one_of(str(value), (f":{choice}" for choice in _CHOICES[word]), "It is one of")
+        raise an.error("invalid_form", f"This is not a :{word}.{advice}", meta)
+    return value and value.name
+
+
+def _spread_tools(definitions: list[Export], compiled: dict[str, Export]) -> None:
+    """Give each definition the tools, and any write effect, of all that it reaches."""
+    known = compiled | {export.ref: export for export in definitions}
+    direct = {export.ref: dict(export.tool_sites) for export in definitions}
+    for export in definitions:
+        seen, pending, own_tools = {export.ref}, [export], set()
+        while pending:
+            reached = pending.pop()
+            own_tools.update(direct.get(reached.ref, ()))
+            export.tool_sites = reached.tool_sites | export.tool_sites
+            if reached.effect == "write":
+                export.effect = "write"
+            if reached.ref in direct:
+                reached.reachable |= export.public
+                pending += (known[ref] for ref in reached.uses - seen)
+                seen |= reached.uses
+        if len(export.tool_sites) == 1 and own_tools:
+            (export.wrapped_tool,) = own_tools

@@ -1,0 +1,1 @@
+"""Between a program and its host: Python functions as tools, and Python objects as data."""

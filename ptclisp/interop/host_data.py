@@ -1,0 +1,146 @@
+"""A host's data, on its way into a program."""
+
+import gc
+import math
+import sys
+from decimal import Decimal
+from functools import cache
+from itertools import chain
+from typing import Any
+
+from ..errors import LispError
+from ..limits import MAX_DATA_NESTING
+from ..runtime.budgets import FREE, Budget
+from ..values import decimals
+from ..values.keys import box
+from ..values.types import SCALARS, Set, Value
+
+_JSON = SCALARS | {list, dict}
+# There, the values in an object's own `__dict__` are not among that dict's referents.
+_HIDES_VALUES = sys.version_info >= (3, 13)
+
+
+def share(data: Any) -> Value:
+    """Host data as a Lisp value: the very same objects if they are plain already, and else a copy."""
+    return data if _is_plain(data) else from_python(data)
+
+
+def _is_plain(data: Any) -> bool:
+    """Check a level at a time, so that the loops run in C."""
+    level = [data]
+    for _ in range(MAX_DATA_NESTING):
+        kinds = set(map(type, level))
+        if kinds <= SCALARS:
+            return True
+        if not kinds <= _JSON:
+            return False
+        holders = level if kinds.isdisjoint(SCALARS) else [x for x in level if type(x) not in SCALARS]
+        count = sum(map(len, holders))
+        if count > 2_000_000:  # perhaps the same few objects, many times over
+            holders = list(dict(zip(map(id, holders), holders)).values())
+            count = sum(map(len, holders))
+        level = [] if _HIDES_VALUES else gc.get_referents(*holders)
+        # CPython leaves a dict's keys out of its referents only when it knows them all to be strings.
+        if len(level) != count:
+            maps = [holder for holder in holders if type(holder) is dict]
+            if not {str}.issuperset(map(type, chain.from_iterable(maps))) and not all(
+                type(key) is str or (type(key) is int and box(FREE, key) is key)
+                for key in chain.from_iterable(maps)
+            ):
+                return False
+            lists = (holder for holder in holders if type(holder) is list)
+            level = [*chain.from_iterable(map(dict.values, maps)), *chain.from_iterable(lists)]
+    return False
+
+
+def from_python(data: Any, rt: Budget = FREE, *, is_result: bool = False) -> Value:
+    """A copy of host data as a Lisp value. Anything that is not data is refused.
+
+    Only a tool's result may hold a generator. As data, one would be empty for the next run.
+    """
+    return (type(data) is dict and record_copy(data)) or _Import(rt, is_result).copy(data, 0)
+
+
+def record_copy(data: dict[Any, Any]) -> Value:
+    """A copy of the commonest data: a few string keys, with numbers and short strings. Otherwise None."""
+    if len(data) > 20:
+        return None
+    for key, item in data.items():
+        if type(key) is not str or (len(item) > 1000 if type(item) is str else type(item) not in SCALARS):
+            return None
+    return data.copy()
+
+
+class _Import:
+    def __init__(self, rt: Budget, is_result: bool) -> None:
+        self.rt = rt
+        self.is_result = is_result
+        # Shared parts stay shared. Each original is kept too, so that its id is not reused.
+        self.copies: dict[int, tuple[Any, Value]] = {}
+
+    def copy(self, data: Any, depth: int) -> Value:
+        kind = type(data)
+        if kind in SCALARS:
+            if kind is str and len(data) > 1000:
+                self.rt.charge(len(data) >> 6)
+            return data
+        if isinstance(data, Decimal):
+            return _decimal(data)
+        if depth > MAX_DATA_NESTING:
+            raise not_data(f"data that contains itself, or is nested over {MAX_DATA_NESTING} levels deep")
+        if id(data) in self.copies:
+            _, copied = self.copies[id(data)]
+            return copied
+        result: Any
+        if kind is dict:
+            self.rt.charge(2 * len(data))
+            result = {}
+            for key, item in data.items():
+                if type(key) is not str:
+                    key = box(self.rt, self.copy(key, depth + 1))
+                is_small = len(item) <= 1000 if type(item) is str else type(item) in SCALARS
+                result[key] = item if is_small else self.copy(item, depth + 1)
+        elif kind is list:
+            result = []
+            for item in self.rt.pace(data, 4):
+                record = record_copy(item) if type(item) is dict and depth < MAX_DATA_NESTING else None
+                result.append(record or self.copy(item, depth + 1))
+        elif isinstance(data, set | frozenset):
+            result = Set({box(self.rt, self.copy(item, depth + 1)): None for item in data})
+        else:
+            result = self.copy_object(data, depth + 1)
+        self.copies[id(data)] = data, result
+        return result
+
+    def copy_object(self, data: Any, depth: int) -> Value:
+        objects = _host_objects()
+        try:
+            return self.copy(objects.simpler(data, self.is_result), depth)
+        except LispError as error:
+            if error.reason != "invalid_data" or not objects.is_pydantic_record(data):
+                raise
+        # A record's JSON form comes second, as it has its decimals as text. It may know how to write more.
+        return self.copy(objects.as_pydantic_json(data), depth)
+
+
+@cache
+def _host_objects() -> Any:
+    """Imported on first use, and only once: an `import` statement for each object would double its cost."""
+    from . import host_objects
+
+    return host_objects
+
+
+def not_data(what: str) -> LispError:
+    advice = "Only plain data can enter a program: maps, lists, text, numbers, dates and records of them."
+    return LispError("invalid_data", f"Got {what}. {advice}")
+
+
+def _decimal(data: Decimal) -> Value:
+    """A program's decimals are finite, so the others become floats."""
+    if not data.is_finite():
+        return math.nan if data.is_nan() else float(data)
+    number = decimals.bounded(data)
+    if number is None:
+        raise LispError("invalid_data", f"Got {decimals.TOO_LONG}. Round it first, or pass it as text.")
+    return number

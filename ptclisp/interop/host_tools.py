@@ -1,0 +1,144 @@
+"""The one adapter: a Python function as a name, a description, schemas, an effect and a call."""
+
+import functools
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, NamedTuple, overload
+
+from ..convert import to_arguments
+from ..runtime.budgets import FREE, Budget
+from ..values.types import Value
+from .parameters import Parameters, parameters_of
+
+Effect = Literal["read", "write"]
+Tools = Mapping[str, Callable[..., Any]] | Iterable[Callable[..., Any]]
+
+
+class FunctionTool(NamedTuple):
+    """What `tool` makes. Python can still call it as it would the function."""
+
+    function: Callable[..., Any]
+    # Empty for a lambda or a callable object, until a dict of tools names it.
+    name: str
+    description: str
+    effect: Effect
+    parameters: Parameters
+
+    @property
+    def input_schema(self) -> dict[str, Any]:
+        return self.parameters.checker.schema
+
+    @property
+    def output_schema(self) -> dict[str, Any] | None:
+        """It describes the result to a model. No result is refused for differing from it."""
+        return self.parameters.result_schema
+
+    def exported(self, rt: Budget, given: Value, max_bytes: int) -> tuple[dict[Any, Any], int]:
+        """A program's map of arguments as plain data, and its size."""
+        return to_arguments(self.parameters.checker.spelled(rt, given), max_bytes, rt)
+
+    def keywords(self, arguments: dict[Any, Any], rt: Budget = FREE) -> dict[str, Any]:
+        """Plain data as the function's keyword arguments, checked and built. Raises `ArgumentError`."""
+        return self.parameters.checker.keywords(rt, arguments, f"tool/{self.name}")
+
+    @property
+    def __wrapped__(self) -> Callable[..., Any]:
+        """So that `inspect`, and a decorator around this, find the function's own signature."""
+        return self.function
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self.function(*arguments, **keywords)
+
+    def __get__(self, instance: Any, owner: Any = None) -> "FunctionTool":
+        """As the decorator of a method, give the tool of the bound method."""
+        bind = getattr(self.function, "__get__", None)
+        if instance is None or bind is None:
+            return self
+        return self._calling(bind(instance, owner))
+
+    def __repr__(self) -> str:
+        return f"<tool {self.name or self.function!r}: {self.effect}>"
+
+    def __reduce__(self) -> Any:
+        import pkgutil
+
+        module = getattr(self.function, "__module__", "")
+        name = getattr(self.function, "__name__", "")
+        if getattr(sys.modules.get(module), name, None) is self:  # a decorator has taken the function's name
+            return pkgutil.resolve_name, (f"{module}:{name}",)
+        options = {"name": self.name, "description": self.description, "effect": self.effect}
+        return functools.partial(tool, **options), (self.function,)
+
+    def _calling(self, function: Callable[..., Any]) -> "FunctionTool":
+        return self._replace(function=function, parameters=parameters_of(function))
+
+
+@overload
+def tool(
+    function: Callable[..., Any],
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    effect: Effect | None = None,
+) -> FunctionTool: ...
+@overload
+def tool(
+    *, name: str | None = None, description: str | None = None, effect: Effect | None = None
+) -> Callable[[Callable[..., Any]], FunctionTool]: ...
+def tool(
+    function: Callable[..., Any] | None = None,
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    effect: Effect | None = None,
+) -> Any:
+    """A function as a tool. Without the function, this is a decorator.
+
+    The name is the function's, with `-` for `_`, and the description is its docstring. A tool counts as a
+    write unless `effect` is "read". Raises TypeError for what cannot be a tool.
+    """
+    if effect not in (None, "read", "write"):
+        raise ValueError(f'A tool\'s effect is "read" or "write", not {effect!r}.')
+    if function is None:
+        return functools.partial(tool, name=name, description=description, effect=effect)
+    if isinstance(function, functools.partial) and isinstance(function.func, FunctionTool):
+        inner = function.func
+        function = inner._calling(functools.partial(inner.function, *function.args, **function.keywords))
+    if isinstance(function, FunctionTool):
+        given = {"name": name, "description": description, "effect": effect}
+        changes = {key: value for key, value in given.items() if value is not None}
+        return function._replace(**changes)
+    parameters = parameters_of(function)
+    if description is None:
+        description = parameters.doc
+    return FunctionTool(function, name or _own_name(function), description, effect or "write", parameters)
+
+
+def named(tools: Tools | None) -> Mapping[str, Callable[..., Any]]:
+    """The tools by name. Those in a list are named after themselves."""
+    if tools is None or type(tools) is dict or isinstance(tools, Mapping):
+        return tools or {}  # type: ignore[return-value]
+    if callable(tools):
+        raise TypeError("The tools are a list or a dict, so write [function] for just one.")
+    functions = {}
+    for function in tools:
+        name = name_of(function)
+        if name in functions:
+            raise TypeError(f"Two tools are named {name}. Rename one, with ptclisp.tool(function, name=...).")
+        functions[name] = function
+    return functions
+
+
+def name_of(function: Callable[..., Any]) -> str:
+    if name := _own_name(function):
+        return name
+    raise TypeError(f"{function!r} has no name of its own. Give the tools as a dict of names.")
+
+
+def _own_name(function: Any) -> str:
+    while isinstance(function, functools.partial) and not hasattr(function, "__name__"):
+        function = function.func
+    if isinstance(function, FunctionTool):
+        return function.name
+    name = getattr(function, "__name__", "")
+    return "" if name == "<lambda>" else name.replace("_", "-")

@@ -1,0 +1,1 @@
+"""One evaluation, and the time and memory that it may spend."""

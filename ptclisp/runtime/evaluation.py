@@ -1,0 +1,98 @@
+"""Running a program once, against data, tools and the state that earlier programs left."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from ..compiler.program import Program
+from ..convert import to_python
+from ..errors import LispError, as_lisp_error
+from ..limits import DEFAULT_LIMITS, Limits
+from ..values.printer import describe_briefly, show
+from ..values.types import Returned, Value
+from .budgets import Runtime
+from .memory import measure, starts_evaluation
+from .tools import Tool
+
+_HISTORY = 3
+
+
+class State:
+    """What a session carries from one evaluation to the next. It never changes; keep a new one to commit."""
+
+    __slots__ = ("_measured", "definitions", "history")
+
+    def __init__(
+        self,
+        definitions: Mapping[str, Value] | None = None,
+        history: tuple[Value, ...] = (),
+        earlier: "State | None" = None,
+    ) -> None:
+        self.definitions, self.history = definitions or {}, history
+        # Each value with its size, by its id, so that a program pays only for measuring what it made.
+        self._measured: dict[int, tuple[Value, int]] = earlier._measured if earlier else {}
+
+    def sizes(self) -> tuple[int, int]:
+        """The bytes of the definitions, and of the history. A part of two different values counts twice."""
+        groups = [
+            {id(value): value for value in values} for values in (self.definitions.values(), self.history)
+        ]
+        known = self._measured
+        known = self._measured = {
+            key: known.get(key) or (value, measure([value], set()))
+            for key, value in (groups[0] | groups[1]).items()
+        }
+        return sum(known[key][1] for key in groups[0]), sum(known[key][1] for key in groups[1])
+
+
+class Outcome(NamedTuple):
+    value: Value
+    signal: str | None
+    prints: list[str]
+    prints_truncated: bool
+    state: State
+    # The tool whose answer was the very operand of `return`, if one was.
+    returned_tool: str | None
+
+
+@starts_evaluation
+def evaluate(
+    program: Program,
+    data: Mapping[str, Value] | None = None,
+    tools: Mapping[str, Tool] | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    state: State = State(),  # noqa: B008
+    runtime: Runtime | None = None,
+) -> Outcome:
+    """Run `program`. `data` holds Lisp values. A caller that may want to cancel brings the `runtime`."""
+    rt = runtime or Runtime(limits)
+    rt.data = data or {}
+    rt.tools = {} if tools is None else tools
+    rt.bundle, rt.definitions, rt.history = program.bundle, dict(state.definitions), state.history
+    signal = tool = None
+    try:
+        if program.tool_sites:
+            program.require_tools(rt.tools)
+        value = program.body.run([rt, *program.padding])
+        history = (value, *state.history[: _HISTORY - 1])
+    except Returned as returned:
+        value, signal, tool, history = returned.value, "return", returned.tool, state.history
+    except Exception as cause:
+        error = _finished(rt, program, program.locate(as_lisp_error(cause)))
+        # The interpreter's frames mean nothing to a reader, and would keep the program's values alive.
+        raise error.with_traceback(None) from error.__cause__
+    return Outcome(value, signal, rt.prints, rt.shared.truncated, State(rt.definitions, history, state), tool)
+
+
+def _finished(rt: Runtime, program: Program, error: LispError) -> LispError:
+    error.prints, error.prints_truncated = rt.prints, rt.shared.truncated
+    if error.wants_subject:
+        error.wants_subject = False
+        error.reword(before="The program ")
+    if error.reason == "explicit_failure":
+        # If the value is too large, or the time runs out, the longest text so far stands for it.
+        error.value = error.text = describe_briefly(error.raw)
+        with suppress(LispError):
+            error.value = error.text = show(error.raw, rt=rt)
+            error.value = to_python(error.raw, rt.limits.memory_bytes // 4, rt)
+    return error

@@ -1,0 +1,235 @@
+"""Source text to forms.
+
+`grammar.lark` defines the syntax. Lark builds the terminals and the LALR table from it, and the loop here
+runs them, several times faster than Lark's own.
+"""
+
+import re
+import threading
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from ..errors import LispError, Source
+from ..limits import MAX_INTEGER_DIGITS
+from ..values import decimals
+from ..values.types import keyword
+from .errors import diagnose
+from .tables import State, scanners, stock_parser, top_state
+
+
+class Name:
+    __slots__ = ("at", "meta", "text")
+    # Set only on a name that has `^` forms before it.
+    meta: list[Any]
+
+    def __init__(self, text: str, at: int) -> None:
+        self.text = text
+        self.at = at
+
+
+class RegexForm(Name):
+    __slots__ = ()
+
+
+class Form(list[Any]):
+    """Bracketed forms, from offset `at` up to `end`. Other literals are read as their values."""
+
+    __slots__ = ("at", "end")
+    at: int
+    end: int
+
+
+class ListForm(Form):
+    __slots__ = ()
+
+
+class ShortFn(Form):
+    __slots__ = ()
+
+
+class VectorForm(Form):
+    __slots__ = ()
+
+
+class MapForm(Form):
+    __slots__ = ()
+
+
+class SetForm(Form):
+    __slots__ = ()
+
+
+def list_form(at: int, *items: Any) -> ListForm:
+    form = ListForm(items)
+    form.at = form.end = at
+    return form
+
+
+class _Refused(Exception):
+    """A message and an offset."""
+
+
+_KNOWN = {"nil": None, "true": True, "false": False, **{str(number): number for number in range(101)}}
+_CHARACTERS = {
+    "newline": "\n",
+    "space": " ",
+    "tab": "\t",
+    "return": "\r",
+    "backspace": "\b",
+    "formfeed": "\f",
+}
+_ESCAPES = {"\\n": "\n", "\\t": "\t", "\\r": "\r", '\\"': '"', "\\\\": "\\", "\r\n": "\n"}
+_ESCAPE = re.compile(r'\\[ntr"\\]|\r\n|(?:\\u[0-9a-fA-F]{4})+')
+
+
+def _meta(at: int, meta: Any, form: Any) -> Any:
+    if type(form) is Name:
+        form.meta = getattr(form, "meta", [])
+        form.meta.append(meta)
+    return form
+
+
+def _integer(text: str, at: int) -> int:
+    hexadecimal = "x" in text or "X" in text
+    if len(text) > (MAX_INTEGER_DIGITS * 4 // 5 if hexadecimal else MAX_INTEGER_DIGITS):
+        raise _Refused(f"An integer may have at most {MAX_INTEGER_DIGITS:,} digits.", at)
+    return int(text.rstrip("N"), 16 if hexadecimal else 10)
+
+
+def _decimal(text: str, at: int) -> decimals.Number:
+    if text.endswith("M"):
+        exact = decimals.bounded(text[:-1])
+        if exact is None:
+            raise _Refused(f"A decimal may have at most {MAX_INTEGER_DIGITS:,} digits.", at)
+        return exact
+    number, _, divisor = text.lstrip("#").partition("/")
+    return float(number) / float(divisor or 1)
+
+
+def _unescaped(text: str, at: int) -> str:
+    try:
+        return _ESCAPES.get(text) or bytes.fromhex(text.replace("\\u", "")).decode("utf-16-be")
+    except UnicodeError:
+        raise _Refused(f"{text[:24]} is half of a surrogate pair, not a character.", at) from None
+
+
+def _string(text: str, at: int) -> str:
+    text = text[1:-1]
+    return _ESCAPE.sub(lambda m: _unescaped(m[0], at), text) if "\\" in text or "\r" in text else text
+
+
+# Programs name the same few fields again and again, and a keyword that nothing holds has to be made anew.
+_recent_keyword = lru_cache(maxsize=512)(lambda token: keyword(token[1:]))
+
+# What the grammar's rules build. A literal is made from a token's text and offset, a bracketed form is filled
+# as it is read, and any other rule takes its parts, with each token as its offset.
+_LITERALS: dict[Any, Callable[[str, int], Any]] = {
+    "INTEGER": _integer,
+    "DECIMAL": _decimal,
+    "STRING": _string,
+    "CHARACTER": lambda text, at: (
+        text[1] if len(text) == 2 else _CHARACTERS.get(text[1:]) or _unescaped(text, at)
+    ),
+    "REGEX": lambda text, at: RegexForm(text[2:-1], at),
+}
+_BRACKETED = {"list": ListForm, "short_fn": ShortFn, "vector": VectorForm, "map": MapForm, "set": SetForm}
+_OTHERS: dict[str, Callable[..., Any]] = {
+    "first": lambda *parts: parts[0],
+    "last": lambda *parts: parts[-1],
+    "quote": lambda at, form: list_form(at, Name("clojure.core/quote", at), form),
+    "meta": _meta,
+}
+_building = threading.Lock()
+_built: list[Any] = []
+
+
+def _tables() -> list[Any]:
+    with _building:  # or each of a server's first requests would build them
+        if not _built:
+            parser = stock_parser()
+            _built.extend([*scanners(parser, _LITERALS), top_state(parser, _BRACKETED)])
+    return _built
+
+
+def _shifted(state: State, top: Any, stack: Any, symbol: str, value: Any) -> tuple[State, Any, Any]:
+    """The general step of an LR parser, which only prefixes and what follows them need."""
+    while symbol != "skipped" or not state.collects:
+        if symbol == "form" and state.collects:
+            top.append(value)
+            break
+        state, top, stack = state.leads[symbol], value, (state, top, stack)
+        if (rule := state.rule) is None:
+            break
+        parts = []
+        for _ in rule.expansion:
+            parts.append(top)
+            state, top, stack = stack
+        symbol, value = rule.origin.name, _OTHERS[rule.alias](*reversed(parts))
+    return state, top, stack
+
+
+def read(text: str, name: str = "<program>") -> list[Any]:
+    """The forms of a program."""
+    scan, kind_of, state = _built or _tables()
+    runs = scan(text)
+    # The last value; and under it the state, the value and the stack that were there before it.
+    top: Any = []
+    stack: Any = None
+    new = object.__new__
+    at = 0
+    try:
+        for space, mark, word, key, literal, closers in runs:
+            at += len(space)
+            if mark:
+                if mark in state.opens:
+                    stack = state, top, stack
+                    kind, state = state.opens[mark]
+                    top = kind()
+                    top.at = at
+                else:
+                    state, top, stack = _shifted(state, top, stack, mark, at)
+                at += len(mark)
+            if token := word or key or literal:
+                if token in _KNOWN:
+                    value = _KNOWN[token]
+                elif word:
+                    value = new(Name)  # twice as fast as calling the class
+                    value.text = word
+                    value.at = at
+                elif key:
+                    value = _recent_keyword(key) if len(key) < 100 else keyword(key[1:])
+                else:
+                    value = _LITERALS[kind_of(literal).lastgroup](literal, at)
+                at += len(token)
+                if state.collects:
+                    top.append(value)
+                else:
+                    state, top, stack = _shifted(state, top, stack, "form", value)
+            elif not mark and not closers:
+                if at == len(text) and stack is None:
+                    return top
+                raise _Refused(*diagnose(text, runs, at)[:2])
+            for closer in closers:
+                if closer != state.closer:
+                    raise _Refused(*diagnose(text, runs, at)[:2])
+                value = top
+                value.end = at = at + 1
+                state, top, stack = stack
+                if state.collects:
+                    top.append(value)
+                else:
+                    state, top, stack = _shifted(state, top, stack, "form", value)
+    except _Refused as refusal:
+        message, at = refusal.args
+        raise LispError("parse_error", message).passed((Source(name, text), at, None)) from None
+    raise AssertionError("the scanner always finds the end")
+
+
+def is_complete(text: str) -> bool:
+    """False while more text could still close a string or bracket, or follow a prefix."""
+    try:
+        read(text)
+    except LispError:
+        return not diagnose(text, _tables()[0](text), len(text))[2]
+    return True

@@ -1,0 +1,1 @@
+"""What a program computes with: the types of values, and their keys, equality and printing."""

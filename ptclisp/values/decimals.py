@@ -1,0 +1,176 @@
+"""Exact decimals, and how they meet integers and floats.
+
+A decimal is Python's own `Decimal`, always finite and within `MAX_INTEGER_DIGITS`. Its operators and its
+`str` follow the thread's context, which is the host's to set, so every operation here names one of ours.
+"""
+
+import decimal
+import math
+import operator
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any
+
+from ..errors import LispError, fault
+from ..limits import MAX_INTEGER_DIGITS
+from ..runtime.budgets import FREE, Budget
+
+Number = int | float | Decimal
+
+# The digits that a result keeps when it cannot be exact: those of IEEE 754's decimal128.
+_ROUNDED_DIGITS = 34
+# From here on every float is whole, and its shortest digits may spell a different integer.
+_SPARSE_FLOATS = 2**53
+_SPELLING = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+
+TOO_LONG = f"a decimal of over {MAX_INTEGER_DIGITS:,} digits"
+
+
+def _context(digits: int, *traps: type[decimal.DecimalException]) -> decimal.Context:
+    # A field that is left out would be taken from `decimal.DefaultContext`, which a host may have changed.
+    return decimal.Context(
+        prec=digits,
+        rounding=decimal.ROUND_HALF_UP,
+        Emin=1 - MAX_INTEGER_DIGITS,
+        Emax=MAX_INTEGER_DIGITS - 1,
+        capitals=1,
+        clamp=0,
+        flags=[],
+        traps=[decimal.InvalidOperation, decimal.Overflow, decimal.Subnormal, *traps],
+    )
+
+
+EXACT = _context(MAX_INTEGER_DIGITS, decimal.Inexact)
+_ROUNDED = _context(_ROUNDED_DIGITS)
+
+
+def bounded(source: str | Decimal) -> Decimal | None:
+    """The decimal that a program may hold for this finite one or its text; None if it is too long."""
+    try:
+        return _unsigned_zero(EXACT.create_decimal(source))
+    except decimal.DecimalException:
+        return None
+
+
+def is_spelling(text: str) -> bool:
+    return re.fullmatch(_SPELLING, text) is not None
+
+
+def _unsigned_zero(number: Decimal) -> Decimal:
+    return number or number.copy_abs()
+
+
+def text_of(number: Decimal) -> str:
+    return EXACT.to_sci_string(number)
+
+
+def weight(number: Decimal) -> int:
+    """The fuel for one use. Both the digits that it stores and those that its exponent implies take time."""
+    return (number.__sizeof__() >> 5) + (abs(number.adjusted()) >> 4)
+
+
+def of(number: Number) -> Decimal:
+    """A finite number as a decimal. A float stands for the digits that it prints as, so 0.1 is 0.1M."""
+    if isinstance(number, Decimal):
+        return number
+    return Decimal(repr(number) if type(number) is float else number)
+
+
+def as_integer(value: Any, rt: Budget = FREE) -> int | None:
+    """The integer that a whole number of any kind equals, and None for any other value."""
+    kind = type(value)
+    if kind is int:
+        return value
+    if kind is float:
+        return int(value) if value.is_integer() else None
+    if kind is Decimal and value == value.to_integral_value(context=EXACT):
+        rt.charge(weight(value))
+        return int(value)
+    return None
+
+
+def plain(number: Decimal) -> int | float:
+    """For JSON data: an integer if it is written as one or floats that large are whole, else a float."""
+    nearest = float(number)
+    if abs(nearest) >= _SPARSE_FLOATS or number.as_tuple().exponent >= 0:  # type: ignore[operator]
+        return int(number.to_integral_value(context=EXACT))
+    return nearest
+
+
+def is_finite(number: Number) -> bool:
+    return type(number) is not float or math.isfinite(number)
+
+
+def comparable(rt: Budget, x: Any, y: Any) -> tuple[Any, Any]:
+    """Two numbers, in forms that Python's operators compare rightly."""
+    if type(x) is not Decimal and type(y) is not Decimal:
+        return x, y
+    if not is_finite(x):
+        return x, 0
+    if not is_finite(y):
+        return 0, y
+    return _for_comparing(rt, x), _for_comparing(rt, y)
+
+
+def _for_comparing(rt: Budget, number: Number) -> Decimal:
+    # A large float equals one integer exactly, and must equal the same decimal as that integer does.
+    is_sparse = type(number) is float and abs(number) >= _SPARSE_FLOATS
+    result = of(int(number) if is_sparse else number)
+    rt.charge(weight(result))
+    return result
+
+
+def _operation(name: str, on_floats: Callable[[float, float], float]) -> Callable[[Budget, Any, Any], Any]:
+    exactly = getattr(EXACT, name)
+    roughly = getattr(_ROUNDED, name)
+
+    def calculate(rt: Budget, x: Any, y: Any) -> Any:
+        has_float = type(x) is float or type(y) is float
+        if has_float and not (is_finite(x) and is_finite(y)):
+            return on_floats(float(x), float(y))
+        return _apply(rt, roughly if has_float else exactly, of(x), of(y))
+
+    return calculate
+
+
+def _apply(rt: Budget, operation: Callable[[Decimal, Decimal], Decimal], x: Decimal, y: Decimal) -> Decimal:
+    rt.charge(weight(x) + weight(y))
+    try:
+        return _unsigned_zero(operation(x, y))
+    except decimal.DecimalException:
+        raise too_long() from None
+
+
+def too_long() -> LispError:
+    return fault(
+        f"would give {TOO_LONG}. Round along the way, or use (double x) for an approximate result.",
+        reason="memory_exceeded",
+    )
+
+
+# Each takes two numbers, of which at least one is a decimal.
+add = _operation("add", operator.add)
+subtract = _operation("subtract", operator.sub)
+multiply = _operation("multiply", operator.mul)
+
+
+def divide(rt: Budget, x: Number, divisor: Number) -> Number:
+    """Exact if the quotient's digits end, and otherwise rounded. The divisor is not zero."""
+    if not (is_finite(x) and is_finite(divisor)):
+        return float(x) / float(divisor)
+    return _apply(rt, _quotient, of(x), of(divisor))
+
+
+def _quotient(x: Decimal, divisor: Decimal) -> Decimal:
+    # Each digit of the divisor adds less than four to a quotient that ends: 2 ** 4 is more than 10.
+    digits = len(x.as_tuple().digits) + 4 * len(divisor.as_tuple().digits)
+    try:
+        return _context(min(digits, MAX_INTEGER_DIGITS), decimal.Inexact).divide(x, divisor)
+    except decimal.Inexact:
+        return _ROUNDED.divide(x, divisor)
+
+
+def quot(rt: Budget, x: Number, divisor: Number) -> Decimal:
+    """The quotient of two finite numbers, cut towards zero."""
+    return _apply(rt, EXACT.divide_int, of(x), of(divisor))

@@ -1,0 +1,91 @@
+"""When two values are equal, and which comes first."""
+
+from ..errors import fault
+from ..limits import MAX_DATA_NESTING
+from ..runtime.budgets import Budget
+from .decimals import comparable
+from .keys import as_dict, too_nested
+from .types import COLLECTIONS, MAPS, NUMBERS, VECTORS, Keyword, Moment, Set, Symbol, Value
+from .vectors import as_list, length
+
+
+def equal(rt: Budget, a: Value, b: Value) -> bool:
+    """Python's `==` takes true for 1, and cannot be stopped on deep or shared structures."""
+    if type(a) not in COLLECTIONS:
+        if type(a) is str and len(a) > 10_000:
+            rt.charge(len(a) >> 12)
+        return a == b if type(a) is type(b) else _same_number(rt, a, b)
+    pending = [(a, b)]
+    while pending:
+        a, b = pending.pop()
+        kind = type(a)
+        other = type(b)
+        if a is b:
+            continue
+        if kind in VECTORS:
+            if other not in VECTORS or length(a) != length(b):
+                return False
+            left = as_list(rt, a)
+            right = as_list(rt, b)
+        else:
+            if kind is Set and other is Set:
+                a = a.members
+                b = b.members
+            elif kind is Set or other not in MAPS:
+                return False
+            a = as_dict(rt, a)
+            b = as_dict(rt, b)
+            if len(a) != len(b):
+                return False
+            left = list(a.values())
+            right = []
+            for key in rt.pace(list(a)):
+                if key not in b:
+                    return False
+                rt.charge(len(key) if type(key) is tuple else 0)
+                right.append(b[key])
+        for x, y in zip(rt.pace(left, 2), right):
+            if type(x) in COLLECTIONS:
+                pending.append((x, y))
+            elif x != y if type(x) is type(y) else not _same_number(rt, x, y):
+                return False
+    return True
+
+
+def _same_number(rt: Budget, a: Value, b: Value) -> bool:
+    """Numbers are the only scalars that can equal a value of another type."""
+    if type(a) not in NUMBERS or type(b) not in NUMBERS:
+        return False
+    a, b = comparable(rt, a, b)
+    return a == b
+
+
+def compare(rt: Budget, a: Value, b: Value, depth: int = 0) -> int:
+    """The natural order: nil first, shorter vectors first, and no order between unlike values."""
+    kind = type(a)
+    other = type(b)
+    if a is None or b is None:
+        return (b is None) - (a is None)
+    if (kind in NUMBERS and other in NUMBERS) or (kind is other and kind is bool):
+        if kind is not other:
+            a, b = comparable(rt, a, b)
+        return (a > b) - (a < b)
+    if kind is other and (kind is str or kind is Keyword):
+        if kind is Keyword:
+            a = a.name
+            b = b.name
+        if len(a) > 10_000:
+            rt.charge(len(a) >> 12)
+        return (a > b) - (a < b)
+    if kind is other and isinstance(a, Moment | Symbol):
+        return (a.content > b.content) - (a.content < b.content)
+    if kind not in VECTORS or other not in VECTORS:
+        raise fault("cannot put {} and {} in order.", a, b, reason="type_error")
+    if depth > MAX_DATA_NESTING:
+        raise too_nested()
+    if length(a) != length(b):
+        return 1 if length(a) > length(b) else -1
+    for x, y in zip(rt.pace(as_list(rt, a), 4), as_list(rt, b)):
+        if order := compare(rt, x, y, depth + 1):
+            return order
+    return 0

@@ -1,0 +1,218 @@
+"""How a value is stored as the key of a map or set, and the order of keys.
+
+Two values are the same key when they are equal, so 2, 2.0 and 2.00M are one key, kept as it was first
+written. Python takes `True` for 1, cannot hash lists or dicts, gives large numbers colliding hashes, and
+holds 0.1 apart from the decimal 0.1. Those keys are boxed. Every other key stands for itself.
+"""
+
+import math
+from collections.abc import Callable
+from decimal import Decimal
+from operator import attrgetter
+from typing import Any
+
+from ..errors import LispError
+from ..limits import MAX_DATA_NESTING
+from ..runtime.budgets import STRIDE, Budget
+from . import decimals
+from .types import MAPS, Function, Keyword, Moment, Opaque, Ordered, Set, Table, Value, View
+from .vectors import as_list
+from .versions import contents
+
+PLAIN_INTEGERS = 2**61 - 1
+
+
+class _Tag:
+    """Opens a boxed key that is not a vector."""
+
+
+class _Numeral(Opaque):
+    """A decimal or a large float, which is the same key as its `content` and keeps its own spelling."""
+
+    __slots__ = ("number",)
+
+    def __init__(self, content: Any, number: float | Decimal) -> None:
+        self.content = content
+        self.number = number
+
+    def __eq__(self, other: object) -> bool:
+        return self.content == (other.content if type(other) is _Numeral else other)
+
+    __hash__ = Opaque.__hash__
+
+
+class _Entries(frozenset[tuple[Any, Any]]):
+    """The entries of a boxed map. A frozenset's own order depends on addresses, so `pairs` keeps theirs."""
+
+    __slots__ = ("pairs",)
+    pairs: list[tuple[Any, Any]]
+
+
+BOXED = frozenset({tuple, _Numeral})
+
+_BOOL, _BIG, _FRACTION, _MAP, _SET = (_Tag() for _ in range(5))
+_RUN = 1 << 16
+_NATIVE_ORDER = {str: None, int: None, Keyword: attrgetter("name")}
+
+
+def too_nested() -> LispError:
+    return LispError(
+        "depth_exceeded", f"A value is nested more than {MAX_DATA_NESTING} levels deep. Keep it flatter."
+    )
+
+
+def as_dict(rt: Budget, mapping: Any) -> dict[Any, Value]:
+    """The entries of a map by stored key, in a dict that will not change."""
+    if type(mapping) is not Table:
+        return mapping
+    mapping.owner = None
+    return contents(rt, mapping)
+
+
+def box(rt: Budget, value: Value, depth: int = 0, tally: Any = None) -> Any:
+    """The key that `value` is stored under. `tally[0]` counts the items of the whole key so far."""
+    kind = type(value)
+    if kind is str or kind is Keyword:
+        return value
+    if kind is int:
+        if -PLAIN_INTEGERS < value < PLAIN_INTEGERS:
+            return value
+        rt.charge(2 + (value.bit_length() >> 8))
+        return _BIG, hex(value)
+    if kind is bool:
+        return _BOOL, value
+    if kind is float:
+        is_large = abs(value) >= PLAIN_INTEGERS and math.isfinite(value)
+        return _Numeral(box(rt, int(value)), value) if is_large else value
+    if kind is Decimal:
+        return _Numeral(_decimal_key(rt, value), value)
+    if depth > MAX_DATA_NESTING:
+        raise too_nested()
+    parts = []
+    tally = tally or [0]
+    depth += 1
+    if kind is list or kind is View:
+        for item in rt.pace(as_list(rt, value), 2):
+            parts.append(box(rt, item, depth, tally))
+        boxed: Any = tuple(parts)
+    elif kind is Set or kind in MAPS:
+        # Stored keys are boxed again, so that their depth and size count towards this one's.
+        for key, item in rt.pace(list(as_dict(rt, value.members if kind is Set else value).items()), 4):
+            parts.append((box(rt, unbox(rt, key), depth, tally), box(rt, item, depth, tally)))
+        entries = _Entries(parts)
+        entries.pairs = parts
+        boxed = _SET if kind is Set else _MAP, entries
+    else:
+        return value
+    tally[0] += len(parts)
+    if tally[0] > 10_000:
+        rt.met_text(10 * tally[0])  # a tuple is hashed anew at each use, as slowly as a long text is compared
+    return boxed
+
+
+def _decimal_key(rt: Budget, number: Decimal) -> Any:
+    """The key of the integer or float that equals this decimal, or else one that only its equals have."""
+    rt.charge(decimals.weight(number))
+    whole = decimals.as_integer(number)
+    if whole is not None:
+        return box(rt, whole)
+    nearest = float(number)
+    if math.isfinite(nearest) and decimals.of(nearest) == number:
+        return nearest
+    return _FRACTION, decimals.text_of(decimals.EXACT.normalize(number))
+
+
+def unbox(rt: Budget, key: Any) -> Value:
+    if type(key) is not tuple:
+        return key.number if type(key) is _Numeral else key
+    if not key or type(tag := key[0]) is not _Tag:
+        rt.charge(len(key))
+        return [unbox(rt, part) if type(part) in BOXED else part for part in key]
+    if tag is _MAP or tag is _SET:
+        rt.charge(2 * len(key[1]))
+        entries = {stored: unbox(rt, item) for stored, item in key[1].pairs}
+        return entries if tag is _MAP else Set(entries)
+    return int(key[1], 16) if tag is _BIG else key[1]
+
+
+def box_all(rt: Budget, values: list[Value]) -> list[Any]:
+    kinds = set(map(type, values))
+    if kinds <= {str, Keyword} or (kinds == {int} and max(max(values), -min(values)) < PLAIN_INTEGERS):
+        return values
+    keys = []
+    for value in rt.pace(values):
+        keys.append(box(rt, value))
+    return keys
+
+
+def unbox_all(rt: Budget, keys: list[Any]) -> list[Value]:
+    if BOXED.isdisjoint(map(type, keys)):
+        return keys
+    values = []
+    for key in rt.pace(keys):
+        values.append(unbox(rt, key))
+    return values
+
+
+def in_order(rt: Budget, entries: dict[Any, Value]) -> list[Any]:
+    """The stored keys of a map, in the order in which it prints and iterates."""
+    keys = list(entries)
+    if len(keys) < 2 or type(entries) is Ordered:
+        return keys
+    rt.charge(len(keys))
+    kinds = {*map(type, keys)}
+    if len(kinds) == 1 and (kind := kinds.pop()) in _NATIVE_ORDER:
+        return sort(rt, keys, _NATIVE_ORDER[kind])
+    ranks = []
+    for key in rt.pace(keys, 4):
+        ranks.append(_rank(rt, key))
+    return [keys[index] for index in sort(rt, list(range(len(keys))), ranks.__getitem__)]
+
+
+def _rank(rt: Budget, key: Any) -> tuple[Any, ...]:
+    """Numbers come first, then keywords with nil and the booleans, then maps, vectors and strings."""
+    kind = type(key)
+    if kind is int or kind is float:
+        return (0, key, 0) if key == key else (1,)
+    if kind is str:
+        return 7, key
+    if kind is Keyword or key is None:
+        return (2, "nil") if key is None else (2, key.name, 0)
+    if kind is _Numeral:
+        is_fraction = type(key.content) is tuple and key.content[0] is _FRACTION
+        return _fraction_rank(rt, key.number) if is_fraction else _rank(rt, key.content)
+    if isinstance(key, Opaque):
+        return 3, kind.__name__, key.content if isinstance(key, Moment) else str(key.content)
+    if kind is not tuple:
+        # Nothing else about a function is the same on every run. Those of one name tie, and the sort leaves
+        # them in the order in which they were added.
+        return (3, "Function", key.label) if isinstance(key, Function) else (3, kind.__name__)
+    rt.charge(2 * len(key))
+    if not key or type(tag := key[0]) is not _Tag:
+        return 6, [_rank(rt, part) for part in key]
+    if tag is _MAP or tag is _SET:
+        return 4 + (tag is _SET), sorted((_rank(rt, name), _rank(rt, item)) for name, item in key[1])
+    value = unbox(rt, key)
+    return (2, str(value).lower()) if tag is _BOOL else (0, value, 0)
+
+
+def _fraction_rank(rt: Budget, number: Decimal) -> tuple[Any, ...]:
+    """Just before or after the nearest plain number, so that no decimal is compared with a float."""
+    rt.charge(decimals.weight(number))
+    nearest = decimals.plain(number)
+    return 0, nearest, 1 if number > decimals.of(nearest) else -1, number
+
+
+def sort(rt: Budget, items: list[Any], key: Callable[[Any], Any] | None = None) -> list[Any]:
+    """Python's own sort, in steps between which the clock is read."""
+    step = _RUN // STRIDE * rt.stride
+    if len(items) <= step:
+        return sorted(items, key=key)
+    runs = [items[start : start + step] for start in range(0, len(items), step)]
+    while True:
+        for run in runs:
+            rt.check_time()
+            run.sort(key=key)  # merges in linear time when the run is two sorted halves
+        if len(runs) == 1:
+            return runs[0]
+        runs = [sum(runs[index : index + 2], []) for index in range(0, len(runs), 2)]

@@ -1,0 +1,112 @@
+"""Maps: finding a key under its other spellings, and writing without copying a large map."""
+
+from typing import Any
+
+from ..runtime.budgets import FREE, Budget
+from .keys import BOXED, as_dict, box, in_order, unbox, unbox_all
+from .types import ABSENT, INTERNED, MAPS, Keyword, Ordered, Set, Table, Value, keyword
+from .versions import SMALL, first_version, read, write
+
+
+def spellings(key: str | Keyword) -> tuple[str | Keyword, ...]:
+    """The keys that a read of `key` finds, best first.
+
+    Each finds the other type under the same name. A keyword is the program's own name for a field, so it
+    also tries `_` for `-`. A string may be data, where "AB-1" and "AB_1" are two things.
+    """
+    if isinstance(key, Keyword):
+        return key, *key.others
+    return key, keyword(key)
+
+
+def stored(rt: Budget, mapping: Any, key: Any) -> Value:
+    """What is stored under exactly this boxed key, or ABSENT."""
+    data = mapping.data if type(mapping) is Table else mapping
+    return read(rt, mapping, key) if data is None else data.get(key, ABSENT)
+
+
+def find(rt: Budget, mapping: Any, key: Value, reading: bool = False) -> tuple[Any, Value]:
+    """The stored key and value that `key` finds; or the key to store it under, and ABSENT.
+
+    Unless it is only `reading`, a keyword finds no other keyword: :a-b must not overwrite :a_b.
+    """
+    kind = type(key)
+    if kind is not str and kind is not Keyword:
+        key = box(rt, key)
+    data = mapping.data if type(mapping) is Table else mapping
+    value = read(rt, mapping, key) if data is None else data.get(key, ABSENT)
+    if value is not ABSENT:
+        return key, value
+    if kind is Keyword:
+        others = key.others if reading else key.texts
+    elif kind is str and key in INTERNED:  # no map can hold a keyword that does not exist
+        others = (keyword(key),)
+    else:
+        return key, ABSENT
+    for other in others:
+        value = read(rt, mapping, other) if data is None else data.get(other, ABSENT)
+        if value is not ABSENT:
+            return other, value
+    return key, ABSENT
+
+
+def lookup(mapping: Value, key: str | Keyword, default: Value = None) -> Value:
+    """Read one named field as its keyword would, for hosts."""
+    if type(key) is str and "-" in key:
+        key = keyword(key)
+    value = find(FREE, mapping, key, True)[1] if type(mapping) in MAPS else ABSENT
+    return default if value is ABSENT else value
+
+
+def put(rt: Budget, mapping: Any, key: Any, old: Value, value: Value) -> Value:
+    """Replace `old`, which `find` gave for the stored `key`. A `value` of ABSENT removes the entry."""
+    if type(mapping) is Table and mapping.owner is rt.owner:
+        return write(mapping, key, old, value)
+    small = type(mapping) is dict and len(mapping) < SMALL
+    if small:
+        rt.charge(len(mapping) >> 1)  # type: ignore[arg-type]
+    else:
+        rt.reserve(40 * size(mapping))
+    data = as_dict(rt, mapping).copy()
+    if value is ABSENT:
+        del data[key]
+    else:
+        data[key] = value
+    if small or type(mapping) is Ordered:
+        return data if small else like(rt, mapping, data)
+    return data if len(data) <= SMALL else first_version(Table, data, rt.owner)
+
+
+def like(rt: Any, model: Any, data: dict[Any, Value]) -> Value:
+    """`data` as a map that is ordered in the way that `model` is."""
+    if type(model) is not Ordered:
+        return data
+    from ..library.sorting import order_keys
+
+    return order_keys(rt, model.comparator, data)
+
+
+def size(mapping: Any) -> int:
+    if type(mapping) is not Table:
+        return len(mapping)
+    return undo[3] if (undo := mapping.undo) else len(mapping.data)
+
+
+def keys_of(rt: Budget, mapping: Any) -> list[Value]:
+    return unbox_all(rt, in_order(rt, as_dict(rt, mapping)))
+
+
+def entries_of(rt: Budget, mapping: Any) -> list[Value]:
+    data = as_dict(rt, mapping)
+    rt.reserve(80 * len(data))
+    entries = []
+    for key in rt.pace(in_order(rt, data)):
+        entries.append([unbox(rt, key) if type(key) in BOXED else key, data[key]])
+    return entries
+
+
+def add_member(rt: Budget, members: Set, value: Value) -> Set:
+    key = box(rt, value)
+    if stored(rt, members.members, key) is not ABSENT:
+        return members
+    return Set(put(rt, members.members, key, ABSENT, None))

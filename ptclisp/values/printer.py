@@ -1,0 +1,235 @@
+"""Values as text."""
+
+import math
+from collections.abc import Iterable
+from decimal import Decimal
+from itertools import islice
+from typing import Any, NamedTuple
+
+from ..codec import float_parts
+from ..errors import LispError
+from ..limits import MAX_DATA_NESTING, MAX_INTEGER_BITS, MAX_TEXT_CHARS
+from ..runtime.budgets import FREE, Budget, Runtime
+from . import decimals
+from .keys import as_dict, in_order, too_nested, unbox
+from .types import (
+    COLLECTIONS,
+    MAPS,
+    VECTORS,
+    Endless,
+    Function,
+    Keyword,
+    Opaque,
+    Ordered,
+    Reduced,
+    Set,
+    Value,
+)
+from .vectors import as_list
+
+_ESCAPES = str.maketrans({'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"})
+_KINDS = {
+    type(None): "nil",
+    bool: "a boolean",
+    int: "an integer",
+    float: "a float",
+    Decimal: "a decimal",
+    str: "a string",
+    Keyword: "a keyword",
+    Set: "a set",
+    Reduced: "a reduced value",
+    Endless: "an endless sequence",
+    **dict.fromkeys(VECTORS, "a vector"),
+    **dict.fromkeys(MAPS, "a map"),
+}
+
+
+# A collection whose text is this long is written once, however often it is shared.
+_REUSED_CHARS = 200
+_SAMPLED_KEYS = 200
+
+
+class _Full(Exception):
+    pass
+
+
+def show(value: Value, limit: int = MAX_TEXT_CHARS, rt: Budget = FREE) -> str:
+    """What `pr-str` gives, cut to `limit` characters and then ending in `...`."""
+    return _cut(_Writer(rt, whole=False), value, limit)
+
+
+def _cut(writer: "_Writer", value: Value, limit: int) -> str:
+    try:
+        writer.write(value, limit, 0)
+    except _Full:
+        return "".join(writer.pieces)[:limit] + "..."
+    return "".join(writer.pieces)
+
+
+def exact(rt: Runtime, value: Value) -> str:
+    """What `pr-str` gives, whole."""
+    writer = _Writer(rt, whole=True)
+    pieces = writer.pieces
+    limit = rt.limits.memory_bytes
+    try:
+        room = writer.write(value, limit, 0)
+    except _Full:
+        room = -1
+    rt.reserve_text(limit - room, pieces)
+    return "".join(pieces)
+
+
+def as_text(rt: Runtime, value: Value) -> str:
+    """What `str` gives for one value."""
+    kind = type(value)
+    if kind is str:
+        return value
+    if value is None:
+        return ""
+    if kind is float and not math.isfinite(value):
+        return "NaN" if value != value else "Infinity" if value > 0 else "-Infinity"
+    if kind is int and value.bit_length() < 64:
+        return str(value)
+    if kind is Decimal:
+        rt.charge(decimals.weight(value))
+        return decimals.text_of(value)
+    return str(value) if isinstance(value, Opaque) else exact(rt, value)
+
+
+def float_text(number: float) -> str:
+    """The shortest text that reads back, spelled as Clojure spells it."""
+    if 1e-3 <= abs(number) < 1e7 or number == 0:
+        return repr(number)
+    if not math.isfinite(number):
+        return "##NaN" if number != number else "##Inf" if number > 0 else "##-Inf"
+    digits, power = float_parts(number)
+    return f"{'-' if number < 0 else ''}{digits[0]}.{digits[1:] or 0}E{power}"
+
+
+def kind_of(value: Value) -> str:
+    if isinstance(value, Opaque):
+        name = type(value).__name__ if value.kind == "java_object" else value.kind
+        return f"{'an' if name[0] == 'I' else 'a'} {name}"
+    return "a function" if isinstance(value, Function) else _KINDS.get(type(value), "a host object")
+
+
+def describe_briefly(value: Value) -> str:
+    """A value as an error message shows it. No clock runs here, so of a large map only a sample is sorted."""
+    return _cut(_Writer(FREE, whole=False, sample=_SAMPLED_KEYS), value, 120)
+
+
+class _Written(NamedTuple):
+    """Where the text of a collection is among the pieces."""
+
+    # Kept, so that its id is not used again.
+    collection: Value
+    start: int
+    stop: int
+    length: int
+
+
+class _Writer:
+    """Gathers text in `pieces`. A write takes the `room` that is left, and returns what it leaves."""
+
+    __slots__ = ("pieces", "rt", "sample", "whole", "written")
+
+    def __init__(self, rt: Budget, whole: bool, sample: int | None = None) -> None:
+        self.rt = rt
+        self.whole = whole
+        self.sample = sample
+        self.pieces: list[str] = []
+        # By id and depth, since depth decides where a text is cut.
+        self.written: dict[tuple[int, int], _Written] = {}
+
+    def write(self, value: Any, room: int, depth: int) -> int:
+        kind = type(value)
+        if kind is str:
+            self.rt.charge(len(value) >> 3)
+            text = f'"{value[: room + 1].translate(_ESCAPES)}"'
+        elif kind is int:
+            self.rt.charge(value.bit_length() >> 4)
+            text = str(value) if value.bit_length() <= MAX_INTEGER_BITS else "#integer[too long to print]"
+        elif kind is float:
+            text = float_text(value)
+        elif kind is bool or value is None:
+            text = "nil" if value is None else "true" if value else "false"
+        elif kind in COLLECTIONS and depth <= MAX_DATA_NESTING:
+            earlier = self.written.get((id(value), depth)) if self.written else None
+            if earlier is None:
+                return self.collection(value, room, depth)
+            text = self.again(earlier, depth)
+        elif kind is Keyword or isinstance(value, Opaque):
+            text = repr(value)
+            self.rt.charge(len(text) >> 6)
+        elif kind is Decimal:
+            self.rt.charge(decimals.weight(value))
+            text = decimals.text_of(value) + "M"
+        elif depth > MAX_DATA_NESTING:
+            if self.whole:
+                raise too_nested()
+            text = "..."
+        elif kind is Endless and self.whole:
+            raise endless_error()
+        else:
+            text = f"#fn[{value.label}]" if isinstance(value, Function) else f"#<{kind_of(value)}>"
+        self.pieces.append(text)
+        room -= len(text)
+        if room < 0:
+            raise _Full
+        return room
+
+    def collection(self, value: Any, room: int, depth: int) -> int:
+        rt = self.rt
+        pieces = self.pieces
+        kind = type(value)
+        if kind in VECTORS:
+            opening = "["
+            items = rt.pace(as_list(rt, value), 4)
+        else:
+            opening = "#{" if kind is Set else "{"
+            items = self.parts(value)
+        start = len(pieces)
+        pieces.append(opening)
+        left = room - len(opening)
+        for item in items:
+            left = self.write(item, left, depth + 1) - 1
+            pieces.append(" ")
+        # The closing bracket takes the place of the last space, if there is one.
+        if len(pieces) > start + 1:
+            pieces.pop()
+        else:
+            left -= 1
+        pieces.append("]" if kind in VECTORS else "}")
+        if left < 0:
+            raise _Full
+        if room - left >= _REUSED_CHARS:
+            self.written[id(value), depth] = _Written(value, start, len(pieces), room - left)
+        return left
+
+    def parts(self, value: Any) -> Iterable[Value]:
+        """A set's members, or a map's keys and values in turn. A key is unboxed only if it is reached."""
+        is_set = type(value) is Set
+        data = as_dict(self.rt, value.members if is_set else value)
+        if self.sample and len(data) > self.sample and type(data) is not Ordered:
+            data = dict(islice(data.items(), self.sample))
+        for key in self.rt.pace(in_order(self.rt, data), 4 if is_set else 8):
+            yield unbox(self.rt, key)
+            if not is_set:
+                yield data[key]
+
+    def again(self, earlier: _Written, depth: int) -> str:
+        """The text of a shared part, as the one piece that is about to be added."""
+        if earlier.stop - earlier.start == 1:
+            return self.pieces[earlier.start]
+        self.rt.reserve(earlier.length)
+        here = len(self.pieces)
+        self.written[id(earlier.collection), depth] = earlier._replace(start=here, stop=here + 1)
+        return "".join(self.pieces[earlier.start : earlier.stop])
+
+
+def endless_error() -> LispError:
+    return LispError(
+        "runtime_error",
+        "This sequence has no end, and sequences are not lazy. Bound it first, as in "
+        "(take 10 (iterate inc 0)) or (range 100), or search with loop and recur.",
+    )
