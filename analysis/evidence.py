@@ -24,8 +24,8 @@ from .store.files import Directory, StrPath
 from .store.scalars import is_text
 from .store.traces import capture
 from .store.traces.capture import Privacy, Progress, Snapshot, Trace
-from .store.traces.events import Run
-from .store.traces.isolation import Component
+from .store.traces.events import RunSummary
+from .store.traces.isolation import IsolatedGroup
 from .store.traces.queries import TraceQueries, run_item
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 Options = Mapping[str, Any] | None
 
 
-class Sink(Protocol):
+class HeldRecords(Protocol):
     """An in-memory sink, such as the Kernel's MemorySink."""
 
     @property
@@ -80,7 +80,7 @@ class Evidence:
         return counts
 
     @property
-    def isolated(self) -> list[Component]:
+    def isolated(self) -> list[IsolatedGroup]:
         """Every damaged component, with the line and the rule that each of its files breaks."""
         return self._snapshot.isolated
 
@@ -147,7 +147,7 @@ class Evidence:
         """The items of every page of `runs`."""
         return _every_item(self.runs, options)
 
-    def summaries(self, **filters: Any) -> list[Run]:
+    def summaries(self, **filters: Any) -> list[RunSummary]:
         """What the capture keeps in memory of each selected run, newest first. No event is decoded."""
         return self._traces.summaries(checked(merged(None, filters), RUN_FILTERS, PUBLIC_TEXT_BYTES))
 
@@ -188,7 +188,7 @@ class Evidence:
 
 
 def open_traces(
-    source: StrPath | Sink,
+    source: StrPath | HeldRecords,
     *,
     inspection: StrPath | None = None,
     private: Privacy | None = None,

@@ -63,7 +63,7 @@ class Resource(NamedTuple):
     required: bool = True
 
 
-class Request(NamedTuple):
+class CaptureRequest(NamedTuple):
     """What to capture: the directories by resource name, and the runs if only some are selected."""
 
     resources: Mapping[str, Path]
@@ -97,7 +97,7 @@ class Profile(NamedTuple):
     components: tuple[str, ...]
     capabilities: tuple[str, ...]
     resources: Mapping[str, Resource]
-    capture: Callable[[Request], Capture]
+    capture: Callable[[CaptureRequest], Capture]
     limits: Mapping[str, int] = LIMITS
     private: bool = False
     selects_runs: bool = False
@@ -147,7 +147,9 @@ _PRIVATE_FRONTEND = {
 }
 
 
-def _capture_evidence(table: ceilings.Ceilings, request: Request, *, allow_empty: bool = False) -> Capture:
+def _capture_evidence(
+    table: ceilings.Ceilings, request: CaptureRequest, *, allow_empty: bool = False
+) -> Capture:
     evidence = open_traces(
         request.resources["traces"],
         inspection=request.resources.get("inspection"),
@@ -174,7 +176,7 @@ def _capture_evidence(table: ceilings.Ceilings, request: Request, *, allow_empty
     return Capture(analysis_capabilities(evidence), evidence.capture, evidence.close, notes)
 
 
-def _capture_catalog(request: Request) -> Capture:
+def _capture_catalog(request: CaptureRequest) -> Capture:
     from .catalog import open_catalog
 
     catalog = open_catalog(request.resources["traces"], request.resources["inspection"])

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from .store.traces.capture import Progress
 
 
-class Session:
+class RecordedSession:
     """One environment of the Kernel that `build` makes, held open.
 
     A bundle never changes within a run, so `reload` ends one recorded run and starts the next. They all
@@ -146,7 +146,7 @@ class Session:
                 sink.publish()
 
 
-class ProfileSession(Session):
+class ProfileSession(RecordedSession):
     """A session under a profile. `preludes` change its code, and can do nothing to its grant.
 
     `outputs` are the caller's own destination directories, by role. Like the session's trace, they must
@@ -165,12 +165,12 @@ class ProfileSession(Session):
         outputs: Mapping[str, StrPath] = {},
         progress: "Progress | None" = None,
     ) -> None:
-        from .profiles import Request
+        from .profiles import CaptureRequest
 
         _check_request(profile, resources, runs)
         self.profile, self._preludes = profile, preludes
         paths = {name: Path(resources[name]) for name in profile.resources if name in resources}
-        self._request = Request(paths, runs)
+        self._request = CaptureRequest(paths, runs)
         with ExitStack() as undo:
             written = dict(outputs)
             if trace_directory is not None:

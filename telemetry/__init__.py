@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .errors import TelemetryError as TelemetryError
     from .link import observer as observer
     from .reconciliation import Finding as Finding
-    from .reconciliation import Report as Report
+    from .reconciliation import Reconciliation as Reconciliation
     from .reconciliation import reconcile as reconcile
     from .registry import Registry as Registry
 
@@ -21,7 +21,7 @@ HOLDS_PROGRAM_VALUES = False
 _MODULES = {
     ".errors": "TelemetryError",
     ".link": "observer",
-    ".reconciliation": "Finding Report reconcile",
+    ".reconciliation": "Finding Reconciliation reconcile",
     ".registry": "Registry",
 }
 __all__, __getattr__, __dir__ = exports(__name__, _MODULES)

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 
 from ..analysis.capabilities import query_capability
 from ..analysis.errors import EvidenceError
-from ..analysis.profiles import PUBLIC, Capture, Profile, Request, Resource
+from ..analysis.profiles import PUBLIC, Capture, CaptureRequest, Profile, Resource
 from ..analysis.queries.options import PAGING, schema
 from ..kernel.capability import Capability
 from .errors import TelemetryError
 from .events import Json
-from .queries import CHOICES, COLLECTIONS, RUN_FILTERS, RUNS_OPTIONS, Snapshot
+from .queries import CHOICES, COLLECTIONS, RUN_FILTERS, RUNS_OPTIONS, RegistrySnapshot
 
 
-def _capture(request: Request) -> Capture:
+def _capture(request: CaptureRequest) -> Capture:
     root = request.resources["registry"]
     try:
-        snapshot = Snapshot(root / "runs" if (root / "runs").is_dir() else root)
+        snapshot = RegistrySnapshot(root / "runs" if (root / "runs").is_dir() else root)
     except TelemetryError as error:
         raise EvidenceError(error.code, error.message) from None
     except OSError as error:
@@ -32,7 +32,7 @@ def _capture(request: Request) -> Capture:
     return Capture(_capabilities(snapshot), counts, notes=[damage] if snapshot.damaged else [])
 
 
-def _capabilities(snapshot: Snapshot) -> list[Capability]:
+def _capabilities(snapshot: RegistrySnapshot) -> list[Capability]:
     filters = [key for collection in COLLECTIONS.values() for key in collection.filters]
     read = _schema(["run_id", "collection", *filters, *PAGING], required=["run_id", "collection"])
     operations = {

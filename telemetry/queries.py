@@ -34,7 +34,7 @@ _GROUPS = ("status", "outcome", "capture", "provider", "model")
 _SUMS = ("duration_seconds", *(f"{key}_tokens" for key in TOKENS), *DOLLARS)
 
 
-class Collection(NamedTuple):
+class RegistryCollection(NamedTuple):
     filters: tuple[str, ...]
     order: str
     items: Callable[[Record], list[Json]]
@@ -54,17 +54,17 @@ def _notes(record: Record) -> list[Json]:
 
 
 COLLECTIONS = {
-    "activity": Collection(("kind",), "sequence_asc", _activity),
-    "notes": Collection((), "sequence_asc", _notes),
-    "commits": Collection(
+    "activity": RegistryCollection(("kind",), "sequence_asc", _activity),
+    "notes": RegistryCollection((), "sequence_asc", _notes),
+    "commits": RegistryCollection(
         (), "newest_first", lambda record: [{"commit": each} for each in record.run["commits"]]
     ),
-    "artifacts": Collection(("path", "sha256"), "path_asc", lambda record: record.run["artifacts"]),
-    "kernel_runs": Collection((), "sequence_asc", lambda record: record.run["kernel_runs"]),
+    "artifacts": RegistryCollection(("path", "sha256"), "path_asc", lambda record: record.run["artifacts"]),
+    "kernel_runs": RegistryCollection((), "sequence_asc", lambda record: record.run["kernel_runs"]),
 }
 
 
-class Snapshot:
+class RegistrySnapshot:
     """The registry as it was at one moment. Queries take a map of options."""
 
     def __init__(self, directory: Path) -> None:

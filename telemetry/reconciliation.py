@@ -39,7 +39,7 @@ class Finding(NamedTuple):
     commit: str | None
 
 
-class Report(NamedTuple):
+class Reconciliation(NamedTuple):
     """`scan_complete` is false if the limit kept some commits of the range from being scanned."""
 
     findings: list[Finding]
@@ -61,7 +61,7 @@ def reconcile(
     rev_range: str | None = None,
     limit: int = DEFAULT_LIMIT,
     require_trailer_since: str | None = None,
-) -> Report:
+) -> Reconciliation:
     """Check every record against the newest `limit` commits of `rev_range`, which is HEAD unless given."""
     if type(limit) is not int or not 1 <= limit < 2**31 - 1:
         raise invalid("the limit must be a number of commits, from 1 to 2,000,000,000.")
@@ -95,7 +95,7 @@ def reconcile(
             detail += history.corroboration(newest)
             findings.append(_finding("orphan_commit", detail, run_id, newest.hash))
     findings.sort(key=lambda finding: (SEVERITIES.index(finding.severity), finding.kind))
-    return Report(findings, len(runs), len(history.scanned), len(commits) <= limit)
+    return Reconciliation(findings, len(runs), len(history.scanned), len(commits) <= limit)
 
 
 class _History:

@@ -1,6 +1,7 @@
 """Each folder imports only from those below it."""
 
 import ast
+from collections import Counter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -35,3 +36,11 @@ def test_the_language_touches_no_files_or_network():
     banned = {"io", "os", "pathlib", "shutil", "socket", "subprocess", "tempfile", "urllib"}
     found = {name.split(".")[0] for path in (ROOT / "ptclisp").rglob("*.py") for name in imports(path)}
     assert found & banned == set()
+
+
+def test_no_two_classes_share_a_name():
+    trees = [
+        ast.parse(path.read_text("utf-8")) for folder in LAYERS for path in (ROOT / folder).rglob("*.py")
+    ]
+    names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1 and not name.startswith("_")] == []

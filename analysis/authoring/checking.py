@@ -13,13 +13,13 @@ from ...kernel.errors import KernelError
 from .expectations import expects_error
 from .files import Workspace
 from .statements import fake_program, read_statements
-from .suite import Problem, Suite, problem
+from .suite import Suite, UnusableFile, problem
 
 MAX_PROBLEMS = 20
 _EMPTY = "[& _]0)"
 
 
-def check(workspace: Workspace, path: Path) -> list[Problem]:
+def check(workspace: Workspace, path: Path) -> list[UnusableFile]:
     """The first error of each function and each example, up to `MAX_PROBLEMS`."""
     errors: list[LispError | KernelError] = []
     try:
@@ -32,7 +32,7 @@ def check(workspace: Workspace, path: Path) -> list[Problem]:
     return list(dict.fromkeys(found))[:MAX_PROBLEMS]
 
 
-def _as_written(workspace: Workspace, found: Problem, error: LispError | KernelError) -> Problem:
+def _as_written(workspace: Workspace, found: UnusableFile, error: LispError | KernelError) -> UnusableFile:
     """An excerpt quotes the file, and not a function that `_compile` emptied on the same line."""
     if not (isinstance(error, LispError) and (place := error.position) and _EMPTY in found.report):
         return found

@@ -20,7 +20,7 @@ _STATEMENTS = ("fake", "traces", "mission")
 _SETUP = re.compile(rf"\s*\((?:def|defn|{'|'.join(_STATEMENTS)})\s")
 
 
-class Step(NamedTuple):
+class ExampleForm(NamedTuple):
     """One form. `expected` is the text after `; =>`, or None if the form only prepares for others."""
 
     line: int
@@ -47,7 +47,7 @@ class Group(NamedTuple):
     """Steps that share their definitions: those of one docstring, or of one test file."""
 
     name: str | None
-    steps: list[Step]
+    steps: list[ExampleForm]
 
 
 def read_test_file(text: str, file: str) -> list[Group]:
@@ -120,7 +120,7 @@ def _is_whole(expected: str) -> bool:
     return expects_error(expected) or (bool(expected.strip()) and is_complete(expected))
 
 
-def _steps(text: str, file: str) -> list[Step]:
+def _steps(text: str, file: str) -> list[ExampleForm]:
     source, steps = Source(file, text), []
     done, line, seen = 0, 1, 0
 
@@ -144,7 +144,7 @@ def _steps(text: str, file: str) -> list[Step]:
             line, seen = line + text.count("\n", seen, done + start), done + start
             column = seen - text.rfind("\n", 0, seen)
             steps.append(
-                Step(line, column, text[seen : done + stop], expected if index == len(spans) else None)
+                ExampleForm(line, column, text[seen : done + stop], expected if index == len(spans) else None)
             )
         done = end
     return steps

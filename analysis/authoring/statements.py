@@ -17,7 +17,7 @@ from ptclisp.values.types import Function
 from ...kernel.capability import Capability, CapabilityError
 from ...kernel.environment import ROUTES
 from ...kernel.recording.vocabulary import NAME
-from .examples import Step
+from .examples import ExampleForm
 
 _DEFAULTS = ("reason", "domain_error"), ("kind", "provider_error")
 _USAGE = {
@@ -35,7 +35,7 @@ class Stated(NamedTuple):
     missions: dict[str, tuple[list[str], dict[str, Any]]]
 
 
-def read_statements(steps: Sequence[Step], path: Path) -> Stated:
+def read_statements(steps: Sequence[ExampleForm], path: Path) -> Stated:
     """Raises LispError for one that is malformed. Directories are relative to the file."""
     faked, traces, missions = [], None, {}
     for step in steps:
@@ -69,12 +69,14 @@ def read_statements(steps: Sequence[Step], path: Path) -> Stated:
     return Stated(faked, traces, missions)
 
 
-def misstated(step: Step, path: Path, message: str) -> LispError:
+def misstated(step: ExampleForm, path: Path, message: str) -> LispError:
     site = Source(str(path), step.placed), len(step.placed) - len(step.text), None
     return LispError("invalid_example", message).passed(site)
 
 
-def fake_program(step: Step, path: Path, bundle: Bundle, defined: Collection[str]) -> tuple[str, Program]:
+def fake_program(
+    step: ExampleForm, path: Path, bundle: Bundle, defined: Collection[str]
+) -> tuple[str, Program]:
     """The capability's name, and a program that gives the list of its answers."""
     _, name, *answers = read(step.text)[0]
     text, stop = step.text, name.at + len(name.text)

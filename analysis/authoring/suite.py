@@ -9,11 +9,11 @@ from ptclisp.errors import LispError, Position
 from ...kernel.documents.overrides import called
 from ...kernel.errors import KernelError
 from ...preludes import namespace_of
-from .examples import Group, Step, read_docstrings, read_test_file
+from .examples import ExampleForm, Group, read_docstrings, read_test_file
 from .files import Workspace, is_test
 
 
-class Problem(NamedTuple):
+class UnusableFile(NamedTuple):
     """Why a file cannot be used. `report` begins with `file:line:column`, where there is a place."""
 
     file: str
@@ -29,15 +29,15 @@ class Problem(NamedTuple):
         return fields | {key: fields[key].encode(errors="replace").decode() for key in ("file", "message")}
 
 
-def problem(error: LispError | KernelError, path: Path) -> Problem:
+def problem(error: LispError | KernelError, path: Path) -> UnusableFile:
     if isinstance(error, KernelError) and isinstance(error.__cause__, LispError):
         error = error.__cause__
     if isinstance(error, KernelError):
         report = error.message if str(path) in error.message else f"{path}: {error.message}"
-        return Problem(str(path), None, None, error.code, error.message, report)
+        return UnusableFile(str(path), None, None, error.code, error.message, report)
     file, line, column, _ = error.position or Position(str(path), 1, 1, 0)
     report = str(error) if error.position else f"{path}:1:1: {error}"
-    return Problem(file, line, column, error.reason, error.message, report)
+    return UnusableFile(file, line, column, error.reason, error.message, report)
 
 
 class Suite:
@@ -54,7 +54,7 @@ class Suite:
         named = called("\n".join(step.text for group in self.groups for step in group.steps))
         return self.workspace.components(self.path, named, self.workspace.subject(self.path))
 
-    def code(self, group: Group) -> list[tuple[Step, str]]:
+    def code(self, group: Group) -> list[tuple[ExampleForm, str]]:
         """Each step with the source to evaluate: it stands in its own place, after the file's aliases."""
         header, lines, code = "", 0, []
         for step in group.steps:

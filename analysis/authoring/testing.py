@@ -18,11 +18,11 @@ from ...kernel.recording.vocabulary import NAME
 from ...preludes import namespace_of
 from ..errors import EvidenceError
 from ..store.publication.layout import DIRECTORIES
-from .examples import Group, Step
+from .examples import ExampleForm, Group
 from .expectations import Mismatch, judge
 from .files import Workspace
 from .statements import Fake, Stated, fake_program, read_statements
-from .suite import Problem, Suite, problem
+from .suite import Suite, UnusableFile, problem
 
 if TYPE_CHECKING:
     from ..evidence import Evidence
@@ -37,19 +37,19 @@ _LIMITS |= {"evaluation_memory_bytes": 256_000_000, "evaluation_history_bytes": 
 _QUERY = re.compile(r"(analysis-)(?:runs|open|read|counters)|(.+\.)(?:runs|counters)")
 
 
-class Result(NamedTuple):
+class ExampleResult(NamedTuple):
     """One example, or a step before one that failed. `fault` is None if it passed."""
 
     name: str | None
-    step: Step
+    step: ExampleForm
     fault: Mismatch | LispError | None
     prints: Sequence[str] = ()
 
 
 class FileResult(NamedTuple):
     path: Path
-    results: list[Result]
-    problem: Problem | None = None
+    results: list[ExampleResult]
+    problem: UnusableFile | None = None
 
 
 class Tester:
@@ -65,7 +65,7 @@ class Tester:
         self._stack.close()
 
     def run(self, path: Path) -> FileResult:
-        results: list[Result] = []
+        results: list[ExampleResult] = []
         try:
             suite = Suite(self.workspace, path)
             has_examples = any(step.expected is not None for group in suite.groups for step in group.steps)
@@ -85,7 +85,7 @@ class Tester:
 
     def _run_group(
         self, suite: Suite, group: Group, components: list[Component], bundle: Bundle
-    ) -> Iterator[Result]:
+    ) -> Iterator[ExampleResult]:
         stated, faults = read_statements(group.steps, suite.path), list[LispError]()
         kernel, fakes = self._kernel(suite, group, components, bundle, stated, faults)
         bundle = kernel.workflow.bundle
@@ -103,9 +103,9 @@ class Tester:
                 outcome = session.evaluate(source, str(suite.path))
                 if step.expected is not None:
                     fault = faults[0] if faults else judge(step.expected, outcome.value, outcome.error)
-                    yield Result(group.name, step, fault, outcome.prints)
+                    yield ExampleResult(group.name, step, fault, outcome.prints)
                 elif fault := faults[0] if faults else outcome.error:
-                    yield Result(group.name, step, fault, outcome.prints)
+                    yield ExampleResult(group.name, step, fault, outcome.prints)
                     return  # the examples after it would fail for its sake
 
     def _kernel(

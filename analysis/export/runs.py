@@ -11,7 +11,7 @@ from ..store.traces.capture import Trace
 from ..store.traces.events import Event
 
 
-class Step(NamedTuple):
+class ExportedStep(NamedTuple):
     """A step of the timeline. `start` is None if it was dropped, and `stop` if the step never ended.
 
     `call` is there for a model call that was routed to an installation.
@@ -29,7 +29,7 @@ def selected(evidence: Evidence, filters: Json) -> list[Trace]:
     return [trace for trace in traces if not trace.private]
 
 
-def steps(events: list[Event]) -> list[Step]:
+def steps(events: list[Event]) -> list[ExportedStep]:
     by_sequence = {event["sequence"]: event for event in events}
     found, models = [], None
     for facts in timeline(events):
@@ -39,7 +39,7 @@ def steps(events: list[Event]) -> list[Step]:
             if models is None:
                 models = resolved_models(events[0]["data"].get("connector_snapshots"))
             call = model_call(data, models)
-        found.append(Step(facts, None if start is stop else start, stop, call))
+        found.append(ExportedStep(facts, None if start is stop else start, stop, call))
     return found
 
 

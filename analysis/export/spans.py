@@ -11,7 +11,7 @@ from ..store.traces.capture import Trace
 from ..store.traces.events import Event
 from ..store.traces.queries import run_item
 from ..store.traces.reading import decode_lines
-from .runs import Step, integer, steps
+from .runs import ExportedStep, integer, steps
 
 INTERNAL = 1
 CLIENT = 3
@@ -102,7 +102,7 @@ def _run(trace: Trace) -> Json:
     }
 
 
-def _describe(step: Step) -> tuple[str, int, Json]:
+def _describe(step: ExportedStep) -> tuple[str, int, Json]:
     facts = step.facts
     call = step.call
     data = facts["data"]

@@ -14,7 +14,7 @@ from ..store.traces.columns import columns
 from ..store.traces.events import Event
 from ..store.traces.queries import run_item
 from ..store.traces.reading import decode_lines, event_lines
-from .runs import Step, integer, moment, steps
+from .runs import ExportedStep, integer, moment, steps
 
 with needing_extra("export"):
     import pyarrow as pa
@@ -115,7 +115,7 @@ def _event_row(event: Event) -> Row:
     )
 
 
-def _call_row(run_id: str, step: Step) -> Row:
+def _call_row(run_id: str, step: ExportedStep) -> Row:
     facts, start, stop, _ = step
     data = stop["data"] if stop else facts["data"]
     return (
@@ -133,7 +133,7 @@ def _call_row(run_id: str, step: Step) -> Row:
     )
 
 
-def _usage_row(step: Step) -> Row:
+def _usage_row(step: ExportedStep) -> Row:
     assert step.call
     alias, revision, model, _, usage, expected = step.call
     state = "reported" if usage is not None else "missing" if expected else "not_expected"

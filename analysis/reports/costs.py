@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ...kernel.usage import ModelCall
 from ..queries.pages import Json
-from ..store.traces.events import Run
+from ..store.traces.events import RunSummary
 
 
 def run_totals(run: Json) -> dict[str, int | None]:
@@ -23,7 +23,7 @@ def run_totals(run: Json) -> dict[str, int | None]:
     }
 
 
-def model_costs(runs: Sequence[Run]) -> Json:
+def model_costs(runs: Sequence[RunSummary]) -> Json:
     """A row for each model of these summaries, dearest first, and their `total`.
 
     Calls whose model the trace does not attest have a row for their `alias`. `cost_microusd` is None unless

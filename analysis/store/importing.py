@@ -13,7 +13,7 @@ from .files import OLD_INSPECTION_SUFFIX, PRIVATE_SUFFIX, TRACE_SUFFIX, StrPath,
 from .inspection.container import MAX_RECORD_BYTES, SCHEMA_VERSION, SUFFIX, Seal, encode_record
 from .inspection.records import Record, check_record, malformed, value_hash
 from .publication.new_file import NewFile, new_directory
-from .traces.events import Event, Fault
+from .traces.events import BrokenRule, Event
 from .traces.reading import decode_lines, read_trace
 from .verification import evidence_files, verify
 
@@ -47,7 +47,7 @@ def import_evidence(sources: StrPath | Iterable[StrPath], destination: StrPath) 
                         for chunk in chunks:
                             file.write(chunk)
                         file.publish()
-            except (EvidenceError, Fault) as error:
+            except (EvidenceError, BrokenRule) as error:
                 raise _refusal(path, "malformed_source", str(error)) from None
             except OSError as error:
                 raise _refusal(path, "source_unavailable", f"cannot be read ({error.strerror})") from None

@@ -19,7 +19,7 @@ from .files import (
     shown,
     trace_name,
 )
-from .inspection.artifact import Budget
+from .inspection.artifact import IndexAllowance
 from .inspection.capture import Pairing, admit
 from .inspection.container import SUFFIX, UNSEALED_SUFFIX
 from .inspection.unsealed import UnsealedArtifact, open_artifact
@@ -183,7 +183,7 @@ def _check_artifacts(paths: list[Path], pairing: Pairing, report: Report) -> Non
                 if isinstance(artifact, UnsealedArtifact) and not artifact.is_abandoned():
                     report.running.append(str(path))
                     continue
-                budget = Budget(OPERATOR)
+                budget = IndexAllowance(OPERATOR)
                 ledger = artifact.scan(budget)
                 if report.traces:
                     admit(artifact, ledger, pairing, budget)

@@ -11,7 +11,7 @@ from ..options import add_project_or_traces
 from ..progress import Progress
 from ..refusal import Refusal, bad_arguments
 from ..reports.filters import add_filters, chosen_filters
-from ..reports.source import Source
+from ..reports.source import ReportEvidence
 from ..terminal import counted, say, say_json
 
 _NAMED = 5
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
         raise bad_arguments("--output is empty. Give it a path.")
     try:
         export = _exporter(args)
-        source = Source(args)
+        source = ReportEvidence(args)
         try:
             filters = chosen_filters(args, source.evidence)
             with Progress("exporting") as progress:

@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     args.project = args.project or args.path
     _refuse_live_controls(args)
     from ...analysis.reports.notes import artifact_notes
-    from ..viewer.source import Source
+    from ..viewer.source import ServedEvidence
 
     try:
         with needing_extra("viewer"):
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
         grant, settings = _grant(args)
         # The port is taken first, so that a busy one is not found out after a long read.
         with listen(settings.port if args.port is None else args.port) as listener:
-            source = Source(grant)
+            source = ServedEvidence(grant)
             token = secrets.token_urlsafe(24) if grant.private else None
             url = f"http://{LOOPBACK}:{listener.getsockname()[1]}/{f'{token}/' if token else ''}"
             if source.refusal:

@@ -9,7 +9,7 @@ from ...kernel.recording.interrupts import holding_signals, interruptible
 from ..refusal import Refusal, bad_arguments
 from ..signals import ending_in_order
 from ..terminal import complain
-from .failures import Failure, report, reported, too_large
+from .failures import ReplRefusal, report, reported, too_large
 from .inputs import Input, gather, parameters
 from .output import JsonLines, Text, as_json
 
@@ -53,9 +53,9 @@ def _run(args: argparse.Namespace, output: Text) -> None:
             output.started(session)
             with interruptible(), reported("evaluation"):
                 if at_prompt or reads_lines:
-                    from .loop import Loop
+                    from .loop import Repl
 
-                    loop = Loop(session, output)
+                    loop = Repl(session, output)
                     failed = loop.at_prompt(inputs) if at_prompt else loop.from_pipe()
                     if failed:
                         raise _failed(args, failed, _tally(failed))
@@ -104,9 +104,9 @@ def _batch(args: argparse.Namespace, session: Any, inputs: list[Input], output: 
     return value
 
 
-def _failed(args: argparse.Namespace, indexes: list[int], message: str) -> Failure:
+def _failed(args: argparse.Namespace, indexes: list[int], message: str) -> ReplRefusal:
     code = "profile_evaluation_failed" if args.profile else "evaluation_failed"
-    return Failure("evaluation", code, message, evaluation_indexes=indexes)
+    return ReplRefusal("evaluation", code, message, evaluation_indexes=indexes)
 
 
 def _tally(failed: list[int]) -> str:
@@ -132,6 +132,6 @@ def _publish(destination: Any, value: Any, most: int) -> None:
         raise too_large(most)
     if problem:
         message = f"{destination.path} was not written. {problem.public_message}"
-        raise Failure("evaluation", "result_invalid", message)
+        raise ReplRefusal("evaluation", "result_invalid", message)
     with reported("persistence"):
         destination.publish(encode(data) + b"\n")

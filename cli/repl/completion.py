@@ -9,10 +9,10 @@ from prompt_toolkit.document import Document
 
 from ptclisp.library import catalog
 
-from ...analysis.session import ProfileSession, Session
+from ...analysis.session import ProfileSession, RecordedSession
 from ...kernel import CapabilityError
 from ..terminal import safe
-from .cursor import Form, Place, locate
+from .cursor import OpenForm, Place, locate
 
 _MOST_RUN_PAGES = 20
 _MOST_SHOWN = 200
@@ -26,7 +26,7 @@ class Entry(NamedTuple):
 
 
 class Completions(Completer):
-    def __init__(self, session: Session, commands: list[str]) -> None:
+    def __init__(self, session: RecordedSession, commands: list[str]) -> None:
         self._session, self._commands = session, commands
         self._runs: tuple[object, dict[str, str]] = None, {}
 
@@ -121,7 +121,7 @@ class Completions(Completer):
             taken |= {"cursor", *["mission_name"] * ("from" in allowed)}
         return {key: "" for key in allowed if key not in taken and _is_plain(key)}
 
-    def _filters(self, call: Form, options: Mapping[str, str], wrapped: bool) -> list[str]:
+    def _filters(self, call: OpenForm, options: Mapping[str, str], wrapped: bool) -> list[str]:
         """The keys of the collection that this call names, as `open` lists them."""
         arguments = [_bare(item.text) for item in call.items[1:]]
         run_id = next(iter(self._run_ids()), None)

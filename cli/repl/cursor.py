@@ -20,7 +20,7 @@ class Item(NamedTuple):
     start: int
 
 
-class Form(NamedTuple):
+class OpenForm(NamedTuple):
     opener: str
     start: int
     items: list[Item]
@@ -31,7 +31,7 @@ class Form(NamedTuple):
 
 
 class Place(NamedTuple):
-    forms: list[Form]  # outermost first
+    forms: list[OpenForm]  # outermost first
     word: str  # what stands just before the cursor; an open string keeps its quote
     in_string: bool
     in_comment: bool
@@ -39,7 +39,7 @@ class Place(NamedTuple):
 
 def locate(text: str) -> Place:
     """The place at the end of `text`."""
-    forms: list[Form] = []
+    forms: list[OpenForm] = []
     word, in_string, in_comment = "", False, False
     for start, token, value in _LEXER.get_tokens_unprocessed(text):
         last = start + len(value) == len(text)
@@ -53,7 +53,7 @@ def locate(text: str) -> Place:
             if forms:
                 forms[-1].items.append(Item(value, start))
             if token in Punctuation:
-                forms.append(Form(value, start, []))
+                forms.append(OpenForm(value, start, []))
     return Place(forms, word, in_string, in_comment)
 
 

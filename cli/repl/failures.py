@@ -13,7 +13,7 @@ from ..refusal import Refusal
 _ROLES = {"session_trace": "--session-trace-dir", "session_trace_auto": "the session's temporary trace"}
 
 
-class Failure(Refusal):
+class ReplRefusal(Refusal):
     """A refusal, with the `category` and further `facts` of its JSON Lines record."""
 
     def __init__(self, category: str, code: str, message: str, **facts: Any) -> None:
@@ -21,9 +21,9 @@ class Failure(Refusal):
         self.category, self.facts = category, facts
 
 
-def too_large(most: int) -> Failure:
+def too_large(most: int) -> ReplRefusal:
     message = f"the value is over this session's limit of {most:,} bytes. Ask for less of it, or sum it up."
-    return Failure("evaluation", "result_limit_exceeded", message)
+    return ReplRefusal("evaluation", "result_limit_exceeded", message)
 
 
 def _explain(result: Any) -> str:
@@ -67,9 +67,9 @@ def reported(category: str) -> Iterator[None]:
             left, right, relation = error.left_role, error.right_role, error.relation
             conflict = {"left_role": left, "right_role": right, "relation": relation}
             message = DirectoryConflict(_role_flag(left), _role_flag(right), relation).message
-            raise Failure("cli", error.code, message, directory_conflict=conflict) from None
+            raise ReplRefusal("cli", error.code, message, directory_conflict=conflict) from None
         if isinstance(error, KernelError | EvidenceError):
-            raise Failure(category, error.code, error.message) from None
+            raise ReplRefusal(category, error.code, error.message) from None
         raise
 
 

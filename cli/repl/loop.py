@@ -10,16 +10,16 @@ from ptclisp.errors import LispError
 from ptclisp.hints import did_you_mean
 from ptclisp.syntax.reader import read
 
-from ...analysis.session import ProfileSession, Session
+from ...analysis.session import ProfileSession, RecordedSession
 from ...kernel.recording.interrupts import Terminated
 from ..progress import reading
 from ..refusal import Refusal
 from ..terminal import complain, counted, note, stderr_width, wrapped
-from .failures import Failure, report, reported
+from .failures import ReplRefusal, report, reported
 from .inputs import Input, from_file, piped_entries
 from .output import Text
 
-# Each is a method of `Loop`: its name, its argument, and what it does.
+# Each is a method of `Repl`: its name, its argument, and what it does.
 COMMANDS = {
     ":help": ("", "show this"),
     ":load": ("FILE", "evaluate a file; with no name, the last one again"),
@@ -45,8 +45,8 @@ _KEYS = {
 _DISCOVERY = '(dir), (doc name) and (apropos "word") explore the language. *1, *2, *3 are the last values.'
 
 
-class Loop:
-    def __init__(self, session: Session, output: Text) -> None:
+class Repl:
+    def __init__(self, session: RecordedSession, output: Text) -> None:
         self.session, self.output = session, output
         self.count, self.failed = 0, []
         self.timing, self.finished = False, False
@@ -98,7 +98,7 @@ class Loop:
         if word in COMMANDS:
             getattr(self, word[1:])(rest[0].strip() if rest else "")
         elif word.startswith(":") and (hint := did_you_mean(word, COMMANDS)):
-            raise Failure("cli", "command_failed", f"there is no command {word}.{hint}")
+            raise ReplRefusal("cli", "command_failed", f"there is no command {word}.{hint}")
         elif not _is_blank(entry):
             self._evaluate(Input("stdin", name, entry), self.timing)
 
@@ -151,7 +151,7 @@ class Loop:
     def load(self, argument: str) -> None:
         path = os.path.expanduser(argument.strip("\"'")) or self.last_file
         if path is None:
-            raise Failure("cli", "command_failed", "name the file to evaluate, as in :load query.clj")
+            raise ReplRefusal("cli", "command_failed", "name the file to evaluate, as in :load query.clj")
         with reported("setup"):
             item = from_file("load", path)
         self.last_file = path
@@ -170,7 +170,7 @@ class Loop:
 
     def refresh(self, _: str) -> None:
         if not isinstance(self.session, ProfileSession):
-            raise Failure(
+            raise ReplRefusal(
                 "cli", "command_failed", "this session reads no evidence. Start one with --traces DIR."
             )
         with reported("setup"), reading() as progress:
@@ -214,7 +214,7 @@ class Loop:
 
     def full(self, _: str) -> None:
         if not (history := self.session.state.history):
-            raise Failure("cli", "command_failed", "there is no value yet.")
+            raise ReplRefusal("cli", "command_failed", "there is no value yet.")
         if type(self.output) is Text:
             self.output.value(history[0], sys.maxsize, whole=True)
 

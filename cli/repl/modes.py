@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ptclisp.hints import one_of
 
-from ...analysis.session import ProfileSession, Session
+from ...analysis.session import ProfileSession, RecordedSession
 from ...kernel import Application, Kernel
 from ..progress import reading
 from ..refusal import Refusal, bad_arguments
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _TELEMETRY = "telemetry-analysis-v1"
 
 
-def open_session(args: argparse.Namespace, data: Mapping[str, Any], at_prompt: bool) -> Session:
+def open_session(args: argparse.Namespace, data: Mapping[str, Any], at_prompt: bool) -> RecordedSession:
     if args.profile is not None:
         profile = find_profile(args.profile)
         return _open_profile(args, profile, _resources(args, profile), data, at_prompt)
@@ -42,7 +42,7 @@ def open_session(args: argparse.Namespace, data: Mapping[str, Any], at_prompt: b
             _refuse_private_flags(args, "this session")
         return kernel
 
-    return Session(build, mission=args.mission, data=data, trace=args.trace)
+    return RecordedSession(build, mission=args.mission, data=data, trace=args.trace)
 
 
 def find_profile(name: str) -> "Profile":
@@ -88,7 +88,7 @@ def _open_profile(
     resources: Mapping[str, Any],
     data: Mapping[str, Any],
     at_prompt: bool,
-) -> Session:
+) -> RecordedSession:
     _authorize(args, profile, at_prompt)
     files = {role: getattr(args, role) for role in ("output", "private_output")}
     with reading() as progress:

@@ -10,7 +10,7 @@ from ptclisp.values.types import Value
 
 from ..refusal import Refusal
 from ..terminal import complain, note, say, say_json, use_color
-from .failures import Failure, error_fields, too_large
+from .failures import ReplRefusal, error_fields, too_large
 
 _PREVIEW_CHARS = 2_048
 _WHOLE_CHARS = 10_000_000
@@ -145,7 +145,9 @@ class JsonLines(Text):
         self._write("profile", **description)
 
     def refused(self, refusal: Refusal) -> None:
-        category, facts = (refusal.category, refusal.facts) if isinstance(refusal, Failure) else ("cli", {})
+        category, facts = (
+            (refusal.category, refusal.facts) if isinstance(refusal, ReplRefusal) else ("cli", {})
+        )
         code, message = refusal.code.partition("/")[2], refusal.message.encode(errors="replace").decode()
         self._write("command-error", category=category, code=code, message=message, **facts)
 

@@ -20,7 +20,7 @@ LIMITS = {
 }
 
 
-class Result(NamedTuple):
+class ScratchResult(NamedTuple):
     """As much of the Kernel's `Evaluation` as plain output needs."""
 
     value: Any
@@ -37,14 +37,14 @@ class Scratch:
     def __init__(self, data: Mapping[str, Any]) -> None:
         self._data, self._state = {"input": {}, **data}, State()
 
-    def evaluate(self, source: str, name: str) -> Result:
+    def evaluate(self, source: str, name: str) -> ScratchResult:
         try:
             program = Program(source, name, None, self._state.definitions, _LANGUAGE, data=self._data)
             outcome = evaluate(program, self._data, limits=_LANGUAGE, state=self._state)
         except LispError as error:
-            return Result(error.raw, error.prints, error.prints_truncated, error)
+            return ScratchResult(error.raw, error.prints, error.prints_truncated, error)
         self._state = outcome.state
-        return Result(outcome.value, outcome.prints, outcome.prints_truncated)
+        return ScratchResult(outcome.value, outcome.prints, outcome.prints_truncated)
 
     def close(self, reason: str | None = None) -> None:
         """There is no trace to end."""

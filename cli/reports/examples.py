@@ -8,7 +8,7 @@ from ptclisp.errors import LispError
 from ptclisp.values.printer import show
 
 from ...analysis.authoring.expectations import Mismatch
-from ...analysis.authoring.testing import FileResult, Result
+from ...analysis.authoring.testing import ExampleResult, FileResult
 from ..screen import BOLD, DIM, GREEN, RED, Screen
 from ..terminal import counted, safe
 
@@ -46,7 +46,7 @@ def as_json(outcomes: Sequence[FileResult]) -> dict[str, Any]:
     }
 
 
-def _failure(outcome: FileResult, result: Result) -> dict[str, Any]:
+def _failure(outcome: FileResult, result: ExampleResult) -> dict[str, Any]:
     step, fault = result.step, result.fault
     return {
         "file": safe(str(outcome.path)),
@@ -61,7 +61,7 @@ def _failure(outcome: FileResult, result: Result) -> dict[str, Any]:
     }
 
 
-def _show_failure(screen: Screen, outcome: FileResult, result: Result) -> None:
+def _show_failure(screen: Screen, outcome: FileResult, result: ExampleResult) -> None:
     step, fault = result.step, result.fault
     name = f" ({result.name})" if result.name else ""
     screen.line(f"FAIL  {outcome.path}:{step.line}:{step.column}{name}", f"{BOLD};{RED}")

@@ -40,7 +40,7 @@ def add_source(parser: argparse.ArgumentParser, *, records: bool) -> None:
     parser.add_argument("--json", action="store_true", help="answer with one JSON object")
 
 
-class Source:
+class ReportEvidence:
     """One capture of the chosen traces. Artifacts are admitted run by run, so their number costs nothing."""
 
     def __init__(self, args: argparse.Namespace) -> None:
@@ -105,10 +105,10 @@ class Source:
 
 
 @contextmanager
-def opened(command: str, args: argparse.Namespace, run: str = "") -> Iterator[Source]:
+def opened(command: str, args: argparse.Namespace, run: str = "") -> Iterator[ReportEvidence]:
     """What was left out is reported after the answer, or before the refusal."""
     try:
-        source = Source(args)
+        source = ReportEvidence(args)
         try:
             yield source
         except EvidenceError:

@@ -21,7 +21,7 @@ from ...analysis.errors import EvidenceError
 from ..main import describe_fault
 from ..terminal import complain
 from . import formats, pages
-from .source import Source
+from .source import ServedEvidence
 
 _HERE = Path(__file__).parent
 _HEADERS = {
@@ -38,7 +38,7 @@ _STATUS = {"not_found": 404, "evidence_unavailable": 404, "invalid_query": 400}
 _NO_TOKEN = "This viewer holds private evidence. Open the whole address that `ptc viewer` printed.\n"
 
 
-def create_app(source: Source, token: str | None) -> Starlette:
+def create_app(source: ServedEvidence, token: str | None) -> Starlette:
     """With a `token`, every page is under `/TOKEN/`.
 
     Pages link to each other relatively, which carries the token along. A cookie would not do: browsers
@@ -60,7 +60,7 @@ def link(page: str, /, *queries: dict[str, Any], **query: Any) -> str:
 
 
 class _Viewer:
-    def __init__(self, source: Source, token: str | None) -> None:
+    def __init__(self, source: ServedEvidence, token: str | None) -> None:
         self._source, self._token = source, token
         self._style = (_HERE / "static/style.css").read_bytes()
         self._templates = Environment(

@@ -17,7 +17,7 @@ from ...analysis.reports.notes import artifact_notes
 from ...analysis.reports.story import read_story
 from ...analysis.store.scalars import is_timestamp
 from .plots import plots, unknown_costs
-from .source import Source
+from .source import ServedEvidence
 from .waterfall import waterfall
 
 _RUNS, _ITEMS, _EVENTS, _ROWS = 50, 20, 100, 250
@@ -37,7 +37,7 @@ class Part(NamedTuple):
     total: int
 
 
-def runs(source: Source, query: QueryParams) -> Json:
+def runs(source: ServedEvidence, query: QueryParams) -> Json:
     evidence, given = source.evidence, _given(query)
     cursor = given.pop("cursor", None)
     filters = _run_filters(given, source)
@@ -57,11 +57,11 @@ def runs(source: Source, query: QueryParams) -> Json:
     }
 
 
-def isolation(source: Source, query: QueryParams) -> Json:
+def isolation(source: ServedEvidence, query: QueryParams) -> Json:
     return {"part": _part(source.evidence.isolated, query)}
 
 
-def run(source: Source, query: QueryParams) -> Json:
+def run(source: ServedEvidence, query: QueryParams) -> Json:
     view, show = source.run(query.get("id", "")), query.get("show", "work")
     if show not in _SHOWN:
         raise invalid(f"show must be one of: {', '.join(_SHOWN)}.")
@@ -89,7 +89,7 @@ def run(source: Source, query: QueryParams) -> Json:
     return context
 
 
-def read(source: Source, query: QueryParams) -> Json:
+def read(source: ServedEvidence, query: QueryParams) -> Json:
     view, given = source.run(query.get("id", "")), _given(query)
     page = _read(source, query)
     return {
@@ -103,7 +103,7 @@ def read(source: Source, query: QueryParams) -> Json:
     }
 
 
-def compare(source: Source, query: QueryParams) -> Json:
+def compare(source: ServedEvidence, query: QueryParams) -> Json:
     ids = [each.strip() for each in query.getlist("id")]
     if len(ids) != 2 or not all(ids):
         raise invalid("choose exactly two runs to compare.")
@@ -121,7 +121,7 @@ def compare(source: Source, query: QueryParams) -> Json:
     }
 
 
-def _compared(source: Source, ids: list[str]) -> Json:
+def _compared(source: ServedEvidence, ids: list[str]) -> Json:
     compared = comparison.compare(*(read_story(source.evidence, each) for each in ids), routine=False)
     for component in compared["components"]:
         if component["a"] is not None and component["b"] is not None:
@@ -132,11 +132,11 @@ def _compared(source: Source, ids: list[str]) -> Json:
     return compared
 
 
-def _open(source: Source, query: QueryParams) -> Json:
+def _open(source: ServedEvidence, query: QueryParams) -> Json:
     return source.evidence.open(source.run_id(query.get("id", "")))
 
 
-def _read(source: Source, query: QueryParams) -> Json:
+def _read(source: ServedEvidence, query: QueryParams) -> Json:
     options: Json = _given(query)
     for key in options.keys() & {"input_sequence", "request_id", "limit"}:
         options[key] = _integer(options[key])
@@ -154,7 +154,7 @@ def _given(query: QueryParams) -> dict[str, str]:
     return {key: value.strip() for key, value in query.items() if value.strip()}
 
 
-def _run_filters(given: dict[str, str], source: Source) -> Json:
+def _run_filters(given: dict[str, str], source: ServedEvidence) -> Json:
     filters: Json = dict(given)
     now = source.captured  # if it moved between pages, `7d` would be another query than its cursor's
     if "run_id" in given:

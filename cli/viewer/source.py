@@ -40,7 +40,7 @@ class RunView(NamedTuple):
     fault: str | None  # why its artifact was left out
 
 
-class Source:
+class ServedEvidence:
     """`refusal` says why the inspection directory could not be read. The traces are served without it."""
 
     def __init__(self, grant: Grant) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ...analysis.queries.pages import Json
 
 
-class Span(NamedTuple):
+class WaterfallBar(NamedTuple):
     step: Json
     left: float
     width: float
@@ -14,7 +14,7 @@ class Span(NamedTuple):
 class Waterfall(NamedTuple):
     start_ms: int
     end_ms: int
-    spans: list[Span]
+    spans: list[WaterfallBar]
 
 
 def waterfall(shown: list[Json], steps: list[Json], zoom: bool) -> Waterfall:
@@ -28,7 +28,7 @@ def waterfall(shown: list[Json], steps: list[Json], zoom: bool) -> Waterfall:
     for step in shown:
         stop = end if step["status"] == "open" else min(end, _end(step))
         left, width = (step["start_ms"] - start) * scale, (stop - step["start_ms"]) * scale
-        spans.append(Span(step, round(left, 2), max(round(width, 2), 0.2)))
+        spans.append(WaterfallBar(step, round(left, 2), max(round(width, 2), 0.2)))
     return Waterfall(start, end, spans)
 
 

@@ -12,7 +12,7 @@ TOKENS, COST = "llm_total_tokens", "llm_cost_microusd"
 Reservation = Mapping[str, int]
 
 
-class Ledger:
+class BudgetAccount:
     def __init__(self, limit: int) -> None:
         self.limit, self.reserved, self.charged, self.refused = limit, 0, 0, 0
         self.exact = True
@@ -28,11 +28,11 @@ class Ledger:
         return {"state": state, "refused": self.refused} | {key + unit: n for key, n in amounts.items()}
 
 
-class Budget:
+class ModelBudget:
     """`ledgers` holds those of the two limits that are set."""
 
     def __init__(self, limits: Mapping[str, int]) -> None:
-        self.ledgers = {name: Ledger(limits[name]) for name in (TOKENS, COST) if limits[name]}
+        self.ledgers = {name: BudgetAccount(limits[name]) for name in (TOKENS, COST) if limits[name]}
         self._changed = threading.Condition()
         self._closed = False
 

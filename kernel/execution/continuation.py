@@ -9,7 +9,7 @@ from ptclisp.errors import LispError
 from ..crossing import clip
 from ..limits import exceeded
 from ..recording.inspection import source_identity
-from .failures import Failure, unchecked
+from .failures import FailedCall, unchecked
 from .run import EMPTY, Run
 from .scope import Scope
 
@@ -36,8 +36,8 @@ class Evaluation(NamedTuple):
     retryable: bool = False
     capability_activity: bool = False
     capability_failure: bool = False
-    unchecked_failures: Sequence[Failure] = ()
-    inherited_failures: Sequence[Failure] = ()
+    unchecked_failures: Sequence[FailedCall] = ()
+    inherited_failures: Sequence[FailedCall] = ()
 
     @property
     def ok(self) -> bool:

@@ -25,7 +25,7 @@ from ..limits import WORD_BYTES, exceeded
 from ..recording.inspection import exception_fields, value_identity
 from ..recording.vocabulary import digest, error_class
 from ..usage import MODEL_CAPABILITY, read_usage, usd
-from .failures import Failure
+from .failures import FailedCall
 
 if TYPE_CHECKING:
     from asyncio import Task
@@ -148,7 +148,7 @@ def _failed_call(scope: "Scope", rt: Any, name: str, envelope: Envelope) -> Any:
     if scope.parent is None:  # no workflow is there to be told whether the program checks it
         scope.last_refusal = keywords(envelope)
     else:
-        failure = Failure(name, envelope)
+        failure = FailedCall(name, envelope)
         scope.failures.append(failure)
         scope.last_refusal = watched(keywords(envelope), failure, rt.owner)
     return scope.last_refusal

@@ -18,7 +18,7 @@ _WORD = re.compile(r"""[^\s,()\[\]{}"`~@^;]+""")
 _HISTORY_NAMES = ("*1", "*2", "*3")
 
 
-class Failure:
+class FailedCall:
     """Watches one error envelope. It is `checked` once a program reads a field, or tests for one."""
 
     def __init__(self, name: str, envelope: Mapping[str, Any]) -> None:
@@ -40,9 +40,9 @@ class Doubts:
     """For each definition and history entry of one mission, the unchecked failures that it may rest on."""
 
     def __init__(self) -> None:
-        self._by_name: dict[str, Sequence[Failure]] = {}
+        self._by_name: dict[str, Sequence[FailedCall]] = {}
 
-    def behind(self, source: str) -> list[Failure]:
+    def behind(self, source: str) -> list[FailedCall]:
         """Those of every name that stands in a program."""
         if not self._by_name:
             return []
@@ -50,7 +50,7 @@ class Doubts:
         found = {id(failure): failure for name in names for failure in self._by_name.get(name, ())}
         return list(found.values())
 
-    def commit(self, before: State, after: State, failures: Sequence[Failure]) -> None:
+    def commit(self, before: State, after: State, failures: Sequence[FailedCall]) -> None:
         """What a program defined or left in the history rests on `failures`."""
         if not failures and not self._by_name:
             return
@@ -64,11 +64,11 @@ class Doubts:
         self._by_name = {name: doubted for name, doubted in doubts.items() if doubted}
 
 
-def unchecked(failures: Iterable[Failure]) -> list[Failure]:
+def unchecked(failures: Iterable[FailedCall]) -> list[FailedCall]:
     return [failure for failure in failures if not failure.checked]
 
 
-def summary(failures: Iterable[Failure]) -> list[dict[Any, Any]]:
+def summary(failures: Iterable[FailedCall]) -> list[dict[Any, Any]]:
     """One Lisp map for each tool and error, in an order that `pmap` cannot change."""
     counts = Counter((failure.name, failure.kind, failure.reason) for failure in failures)
     return [

@@ -18,7 +18,7 @@ from ..recording.inspection import InspectionLog, source_identity
 from ..recording.sinks import Sink
 from ..redaction import Redactor
 from ..usage import MODEL_CAPABILITY, spend
-from .budget import Budget
+from .budget import ModelBudget
 from .failures import Doubts
 from .threads import Turns, Workers
 
@@ -86,7 +86,7 @@ class Run:
         self.cost_bases: dict[str, str] = {}  # by capability ID
         # For the private record of a failure: how the last mission program to fail did so.
         self.last_mission_error: dict[str, Any] | None = None
-        self.budget = Budget(limits)
+        self.budget = ModelBudget(limits)
         self.cleanup: Callable[[], object] | None = None
         self._ids = itertools.count(1)
         self.evidence_lost = False

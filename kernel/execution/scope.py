@@ -15,7 +15,7 @@ from ptclisp.runtime.tools import Tool
 from ..capability import ByToolName
 from ..limits import COMPUTE_LIMITS, WORD_BYTES
 from .dispatch import call_capability, call_route
-from .failures import Failure
+from .failures import FailedCall
 
 if TYPE_CHECKING:
     from ..environment import Environment
@@ -57,7 +57,7 @@ class Scope:
         self.effects: set[str] = set()
         self.last_refusal: Any = None
         self.writes: list[Write] = []
-        self.failures: list[Failure] = []
+        self.failures: list[FailedCall] = []
         # What the last `kernel-eval` gave, with the mission evaluation's ID if that succeeded.
         self.last_product: tuple[Any, str | None] = None, None
         # The agent loop that each `pmap` worker is running.

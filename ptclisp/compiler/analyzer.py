@@ -18,8 +18,8 @@ from ..values.keys import box
 from ..values.types import Keyword, Set, Value
 from . import primitives
 from .names import Names
-from .nodes import NIL, Binary, Block, Call, Const, Field, Local, Logic, Node, Op, Record, Unary
-from .scope import Boxed, Scope
+from .nodes import NIL, Binary, Block, Const, ConstantKeyMap, Field, Invoke, Local, Logic, Node, Op, Unary
+from .scope import Boxed, Locals
 
 
 class Target:
@@ -89,7 +89,7 @@ class Analyzer:
         self.most_nodes = 10_000 + 3 * len(source.text)
         self.regex_room = limits.memory_bytes
         self.taken = names.taken
-        self.scope = Scope(None, None, names.taken)
+        self.scope = Locals(None, None, names.taken)
         self.depth = self.count = self.at = 0
         self.next_check = _UNCHECKED
 
@@ -215,7 +215,7 @@ class Analyzer:
         if operation is None:
             function = self.form(head)
             if type(function) is not Const or type(operation := function.value) not in (Builtin, ToolCaller):
-                return Call(function, self.forms(form[1:]), site)
+                return Invoke(function, self.forms(form[1:]), site)
         if operation in INLINED and (node := INLINED[operation](self, form, site)):
             return node
         if len(form) == 2:
@@ -300,7 +300,7 @@ class Analyzer:
 
 def _record(entries: dict[Any, Node]) -> Node:
     constants = constants_of(entries.values())
-    return Record([*entries.items()]) if constants is None else Const(dict(zip(entries, constants)))
+    return ConstantKeyMap([*entries.items()]) if constants is None else Const(dict(zip(entries, constants)))
 
 
 def constants_of(nodes: Iterable[Node]) -> list[Any] | None:

@@ -16,17 +16,17 @@ from .liveness import last_readers
 from .nodes import (
     BOTH,
     Block,
-    Call,
     Cond,
     Const,
+    ConstantKeyMap,
     Each,
+    Invoke,
     Local,
     Logic,
     Loop,
     Node,
     Op,
     Primitive,
-    Record,
     Recur,
     Stop,
 )
@@ -143,11 +143,11 @@ class _Writer:
         match node:
             case Const() | Local():
                 self.line(to + self.operand(node).name)
-            case Op() | Call():
+            case Op() | Invoke():
                 text, spent = self.call(node)
                 self.line(to + text, node.site)
                 self.let_go(spent, to)
-            case Record():
+            case ConstantKeyMap():
                 pairs = [f"{self.constant(key)}: {self.operand(value)}" for key, value in node.entries]
                 if len(pairs) > _FREE_ENTRIES:
                     self.line(f"rt.fuel -= {len(pairs)}")
@@ -244,15 +244,15 @@ class _Writer:
     def may_take_over(self, node: Op) -> bool:
         return IN_PLACE and (node in self.last_readers or not isinstance(node.arguments[0], Const | Local))
 
-    def call(self, node: Op | Call) -> tuple[str, str | None]:
+    def call(self, node: Op | Invoke) -> tuple[str, str | None]:
         """Write the statements that evaluate the parts.
 
         Gives the expression that makes the call, and the variable whose value it may take over.
         """
-        function = self.operand(node.function) if isinstance(node, Call) else None
+        function = self.operand(node.function) if isinstance(node, Invoke) else None
         operands = [self.operand(argument) for argument in node.arguments]
         count, passed = len(operands), "".join(f", {operand}" for operand in operands)
-        if isinstance(node, Call):
+        if isinstance(node, Invoke):
             self.may_call = True
             ready = f"type({function}) is Closure and {function}.ready == {count}"
             return f"({function}.code if {ready} else caller(rt, {function}, {count}))(rt{passed})", None

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .nodes import Block, Call, Cond, Each, Local, Logic, Loop, Node, Op, Record, Recur
+from .nodes import Block, Cond, ConstantKeyMap, Each, Invoke, Local, Logic, Loop, Node, Op, Recur
 
 Slots = frozenset[int]
 
@@ -55,9 +55,9 @@ class _Finder:
                 return self.before(node.items, live, again, mark)
             case Recur():
                 return self.operands(node.values, again - set(node.slots), mark)
-            case Record():
+            case ConstantKeyMap():
                 return self.operands([value for _, value in node.entries], after, mark)
-            case Call():
+            case Invoke():
                 return self.operands([node.function, *node.arguments], after, mark)
             case Op():
                 first, *others = node.arguments or [None]

@@ -290,7 +290,7 @@ class Field(Op):
         return None
 
 
-class Record(Node):
+class ConstantKeyMap(Node):
     """A map literal whose keys are constants, already boxed."""
 
     __slots__ = ("entries",)
@@ -306,7 +306,7 @@ class Record(Node):
         return record
 
 
-class Call(Node):
+class Invoke(Node):
     __slots__ = ("arguments", "function", "site")
 
     def __init__(self, function: Node, arguments: list[Node], site: Site) -> None:

@@ -12,12 +12,12 @@ class Boxed(Local):
 _FIRST_LOCALS = [Local(slot) for slot in range(64)]
 
 
-class Scope:
+class Locals:
     """The locals of one function. A slot is used again once its block has ended."""
 
     __slots__ = ("captured", "captures", "name", "names", "next", "parent", "shadowed", "size", "taken")
 
-    def __init__(self, parent: "Scope | None", name: str | None, taken: set[str]) -> None:
+    def __init__(self, parent: "Locals | None", name: str | None, taken: set[str]) -> None:
         self.parent, self.name, self.taken = parent, name, taken
         self.names: dict[str, Local | None] = {}
         self.shadowed: list[tuple[str, Local | None]] = []

@@ -15,7 +15,7 @@ from ..limits import MAX_INTEGER_DIGITS
 from ..values import decimals
 from ..values.types import keyword
 from .errors import diagnose
-from .tables import State, scanners, stock_parser, top_state
+from .tables import TableRow, scanners, stock_parser, top_state
 
 
 class Name:
@@ -152,7 +152,7 @@ def _tables() -> list[Any]:
     return _built
 
 
-def _shifted(state: State, top: Any, stack: Any, symbol: str, value: Any) -> tuple[State, Any, Any]:
+def _shifted(state: TableRow, top: Any, stack: Any, symbol: str, value: Any) -> tuple[TableRow, Any, Any]:
     """The general step of an LR parser, which only prefixes and what follows them need."""
     while symbol != "skipped" or not state.collects:
         if symbol == "form" and state.collects:

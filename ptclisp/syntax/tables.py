@@ -6,7 +6,7 @@ from pkgutil import get_data
 from typing import Any
 
 
-class State:
+class TableRow:
     """A row of Lark's table. Nearly every token is a leaf or a bracket, so their steps are taken at once."""
 
     __slots__ = ("closer", "collects", "leads", "opens", "rule")
@@ -14,9 +14,9 @@ class State:
     def __init__(self) -> None:
         # The rule that is complete here; or else the state after each mark and rule.
         self.rule: Any = None
-        self.leads: dict[str, State] = {}
+        self.leads: dict[str, TableRow] = {}
         # For each opening bracket, the form that it starts and the state inside it.
-        self.opens: dict[str, tuple[Any, State]] = {}
+        self.opens: dict[str, tuple[Any, TableRow]] = {}
         # Whether a form is simply added to the list at the top, and the bracket that ends that list.
         self.collects = False
         self.closer: str | None = None
@@ -50,7 +50,7 @@ def scanners(
     return runs.findall, kinds.fullmatch
 
 
-def top_state(parser: Any, bracketed: Mapping[str, type]) -> State:
+def top_state(parser: Any, bracketed: Mapping[str, type]) -> TableRow:
     """The state in which top-level forms are collected, with the states that it leads to.
 
     No reduction in this grammar depends on the next token, so each is made as soon as its state is reached.
@@ -64,7 +64,7 @@ def top_state(parser: Any, bracketed: Mapping[str, type]) -> State:
     opened = {
         rule.expansion[0].name: bracketed[rule.alias] for rule in parser.rules if rule.alias in bracketed
     }
-    states = {number: State() for number in rows}
+    states = {number: TableRow() for number in rows}
     for number, row in rows.items():
         state = states[number]
         shifts = {symbol: target for symbol, target in row.items() if type(target) is int}

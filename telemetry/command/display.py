@@ -10,7 +10,7 @@ from ...analysis.text import safe
 from ..events import Json
 
 if TYPE_CHECKING:
-    from ..reconciliation import Report
+    from ..reconciliation import Reconciliation
 
 
 def say(*lines: str) -> None:
@@ -40,7 +40,7 @@ def run_table(runs: list[Json]) -> Iterator[str]:
     return ("  ".join([*map(str.ljust, row, widths), row[-1]]) for row in rows)
 
 
-def report_lines(report: "Report") -> Iterator[str]:
+def report_lines(report: "Reconciliation") -> Iterator[str]:
     more = "" if report.scan_complete else " (the newest; raise --limit for more)"
     yield f"runs: {report.runs:,}; commits scanned: {report.commits_scanned:,}{more}"
     if not report.findings:

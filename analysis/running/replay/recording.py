@@ -13,7 +13,7 @@ from ....kernel.recording.vocabulary import digest
 from ...errors import EvidenceError
 from ...store.ceilings import OPERATOR
 from ...store.files import Directory, StrPath
-from ...store.inspection.artifact import Artifact, Budget
+from ...store.inspection.artifact import Artifact, IndexAllowance
 from . import companion
 from .companion import refused
 from .recorder import Strand
@@ -36,7 +36,7 @@ class Recording:
 
     def __init__(self, artifact: Artifact, descriptor: int, directories: Sequence[Path]) -> None:
         self._artifact, self._descriptor = artifact, descriptor
-        self._ledger = artifact.scan(Budget(OPERATOR))
+        self._ledger = artifact.scan(IndexAllowance(OPERATOR))
         if not artifact.footer.record_count:
             raise refused("replay_artifact_invalid", f"{artifact.name} holds no records.")
         self.run_id: str = artifact.record(descriptor, 1)["run_id"]

@@ -33,7 +33,7 @@ _CHUNK = 1 << 20
 _ENTRY_BYTES, _ENTRY_OVERHEAD = 48, 600
 
 
-class Budget:
+class IndexAllowance:
     """What the indexes of one capture have used. It refuses before a ceiling is crossed."""
 
     def __init__(self, ceilings: Ceilings) -> None:
@@ -104,7 +104,7 @@ class Artifact:
                 raise
             raise EvidenceError(error.code, f"{shown(self.name)}: {error}") from None
 
-    def scan(self, budget: Budget) -> Ledger:
+    def scan(self, budget: IndexAllowance) -> Ledger:
         """Check and index every frame and rebuild the footer, then prove that the bytes held still."""
         with self.blamed(), self.opened() as descriptor:
             budget.ceilings.check("records", self.footer.record_count)
@@ -153,7 +153,9 @@ class Artifact:
             raise EvidenceError("unsupported_schema", f"{versions} cannot be read; schemas 9 to 12 can")
         return footer
 
-    def _add_frame(self, descriptor: int, end: int, ledger: Ledger, seal: Seal, budget: Budget) -> None:
+    def _add_frame(
+        self, descriptor: int, end: int, ledger: Ledger, seal: Seal, budget: IndexAllowance
+    ) -> None:
         """Check and index the next frame, which must stop by `end`."""
         offset = self._offsets[-1]
         sequence = len(self._offsets)
@@ -181,7 +183,7 @@ class Artifact:
         first, _ = self.timestamps
         self.timestamps = first or record["timestamp"], record["timestamp"]
 
-    def _first_pass(self, descriptor: int, budget: Budget) -> Ledger:
+    def _first_pass(self, descriptor: int, budget: IndexAllowance) -> Ledger:
         footer = self.footer
         ledger = Ledger()
         seal = Seal(footer.schema_version)

@@ -12,9 +12,9 @@ from ...errors import EvidenceError
 from ..ceilings import Ceilings
 from ..files import OLD_INSPECTION_SUFFIX, Directory, Member, shown
 from ..traces.capture import Snapshot, Trace
-from ..traces.isolation import Component
+from ..traces.isolation import IsolatedGroup
 from ..traces.reading import decode_lines
-from .artifact import Artifact, Budget
+from .artifact import Artifact, IndexAllowance
 from .container import SUFFIX, UNSEALED_SUFFIX, Footer, id_digest
 from .correlation import Facts, correlate
 from .ledger import Ledger
@@ -88,7 +88,7 @@ def _require_regular(member: Member, selected: bool) -> None:
 class Pairing:
     """Finds the trace that a footer's two digests name."""
 
-    def __init__(self, traces: list[Trace], isolated: list[Component]) -> None:
+    def __init__(self, traces: list[Trace], isolated: list[IsolatedGroup]) -> None:
         self._traces = {id_digest(trace.run.run_id): trace for trace in traces}
         self._isolated = {id_digest(run_id): each for each in isolated for run_id in each.run_ids}
 
@@ -107,7 +107,7 @@ class Pairing:
         raise EvidenceError("inspection_correlation_missing", "no trace here has its run ID and trace ID")
 
 
-def admit(artifact: Artifact, ledger: Ledger, pairing: Pairing, budget: Budget) -> PrivateRun | None:
+def admit(artifact: Artifact, ledger: Ledger, pairing: Pairing, budget: IndexAllowance) -> PrivateRun | None:
     """Prove a scanned artifact against its trace. None if that trace is isolated."""
     with artifact.blamed():
         trace = pairing.find(artifact.footer)
@@ -135,7 +135,7 @@ class Inspection:
         self.file_count = len(members)
         self._selected = selected
         self._pairing = Pairing(traces.traces, traces.isolated)
-        self._budget = Budget(ceilings)
+        self._budget = IndexAllowance(ceilings)
         # These two are keyed by the digest of a run's ID, which is all that a footer gives.
         self._sound: dict[bytes, Artifact] = {}
         self._reasons: dict[bytes, LeftOut] = {}

@@ -13,7 +13,7 @@ from .records import Record, malformed
 _AFTER_EXCEPTION = {"status": "error", "kind": "provider_error", "reason": "exception"}
 
 
-class Call:
+class CallEntry:
     __slots__ = ("capability_id", "mission_name", "name", "input_sequence", "exception", "output", "full")
 
     def __init__(self, capability_id: str, mission_name: str | None, name: str, sequence: int) -> None:
@@ -30,13 +30,13 @@ class Call:
 class WireExchange:
     __slots__ = ("capability_id", "request_id", "mission_name", "transport", "request", "response", "stderr")
 
-    def __init__(self, call: Call, request_id: int, transport: str, sequence: int) -> None:
+    def __init__(self, call: CallEntry, request_id: int, transport: str, sequence: int) -> None:
         self.capability_id, self.mission_name = call.capability_id, call.mission_name
         self.request_id, self.transport, self.request = request_id, transport, sequence
         self.response = self.stderr = 0
 
 
-class Program:
+class ProgramEntry:
     """A generated source. Admission fills in its parent, and the exchange that wrote it."""
 
     __slots__ = (
@@ -85,9 +85,9 @@ class Ledger:
     """A mission name of None stands for the workflow."""
 
     def __init__(self) -> None:
-        self.calls: dict[str, Call] = {}
+        self.calls: dict[str, CallEntry] = {}
         self.wire: dict[tuple[str, int], WireExchange] = {}
-        self.programs: dict[str, Program] = {}
+        self.programs: dict[str, ProgramEntry] = {}
         self.preludes: dict[tuple[str | None, str], Prelude] = {}
         self.notes: dict[str, dict[str, Note]] = {
             kind: {} for kind in ("execution-prints", "execution-error", "explicit-failure-value")
@@ -104,7 +104,7 @@ class Ledger:
         key = correlation.get("capability_id") or correlation.get("evaluation_id") or ""
         kept = [key + correlation.get("component_id", "") + (mission or "") + payload.get("name", "")]
         if kind == "capability-input":
-            call = _first(self.calls, key, Call(key, mission, intern(payload["name"]), sequence), kind)
+            call = _first(self.calls, key, CallEntry(key, mission, intern(payload["name"]), sequence), kind)
             if call.asks_model:
                 self.conversation.ask(key, sequence, payload["arguments"])
         elif kind in ("capability-exception", "capability-output"):
@@ -112,7 +112,7 @@ class Ledger:
         elif kind.startswith("mcp-"):
             self._add_wire(kind, self.calls.get(key), correlation["request_id"], payload, sequence)
         elif kind == "evaluation-source":
-            _first(self.programs, key, Program(key, payload, sequence), kind)
+            _first(self.programs, key, ProgramEntry(key, payload, sequence), kind)
         elif kind == "evaluation-analysis":
             program = self.programs.get(key)
             if program is None or program.analysis or program.mission_name != mission:
@@ -138,7 +138,7 @@ class Ledger:
         return kept
 
     def _end_call(
-        self, kind: str, call: Call | None, mission: str | None, payload: Record, sequence: int
+        self, kind: str, call: CallEntry | None, mission: str | None, payload: Record, sequence: int
     ) -> int:
         if call is None or (call.mission_name, call.name) != (mission, payload["name"]):
             raise malformed(f"a {kind} must follow an input with the same environment, mission and name")
@@ -160,7 +160,7 @@ class Ledger:
         return 0
 
     def _add_wire(
-        self, kind: str, call: Call | None, request_id: int, payload: Record, sequence: int
+        self, kind: str, call: CallEntry | None, request_id: int, payload: Record, sequence: int
     ) -> None:
         if call is None or call.mission_name != payload.get("mission_name"):
             raise malformed(f"an {kind} must follow its capability's input, in the same mission")
@@ -176,7 +176,7 @@ class Ledger:
             _note_form(call, "body" in payload)
 
 
-def _note_form(call: Call, full: bool) -> None:
+def _note_form(call: CallEntry, full: bool) -> None:
     if call.full and not full:
         raise malformed("an identity cannot follow a whole value of the same call")
     call.full = full

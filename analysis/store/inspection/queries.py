@@ -9,12 +9,12 @@ from ...queries.index import Condition, Index
 from ...queries.options import MAX_LIMIT
 from ...queries.pages import Json, Query
 from ..ceilings import Deadline
-from ..traces.events import Run
+from ..traces.events import RunSummary
 from . import relationships
-from .artifact import Artifact, Budget
+from .artifact import Artifact, IndexAllowance
 from .conversation import Exchange, assistant_message, match_sources
 from .correlation import Facts
-from .ledger import Call, Ledger, Note, Prelude, Program, WireExchange
+from .ledger import CallEntry, Ledger, Note, Prelude, ProgramEntry, WireExchange
 from .records import EXCEPTION_KEYS, Record
 
 Read = Callable[[int], Record]
@@ -24,7 +24,9 @@ _TURN_KEYS = ("stream_id", "capability_id")
 class PrivateRun:
     """Built from a correlated ledger. It keeps nothing of the trace but what its links need."""
 
-    def __init__(self, run: Run, artifact: Artifact, ledger: Ledger, facts: Facts, budget: Budget) -> None:
+    def __init__(
+        self, run: RunSummary, artifact: Artifact, ledger: Ledger, facts: Facts, budget: IndexAllowance
+    ) -> None:
         self.run_id = run.run_id
         self.artifact = artifact
         self._ceilings = budget.ceilings
@@ -130,8 +132,10 @@ class PrivateRun:
         positions = {self._positions[writer.request] for writer in writers if writer}
         return sorted(positions if type(found) is range else positions.intersection(found))
 
-    def _item(self, row: Call | WireExchange | Program | Prelude | Note | Exchange, read: Read) -> Json:
-        if isinstance(row, Call):
+    def _item(
+        self, row: CallEntry | WireExchange | ProgramEntry | Prelude | Note | Exchange, read: Read
+    ) -> Json:
+        if isinstance(row, CallEntry):
             return _call(row, read)
         if isinstance(row, WireExchange):
             return _wire_exchange(row, read)
@@ -195,9 +199,9 @@ def compacted(turns: Iterable[Json]) -> Iterator[Json]:
         yield turn
 
 
-def _match(ledger: Ledger, facts: Facts) -> dict[int, list[Program]]:
+def _match(ledger: Ledger, facts: Facts) -> dict[int, list[ProgramEntry]]:
     """Give each program its parent and its writer. Returns the programs of each turn, by its request."""
-    by_source: dict[str, list[Program]] = {}
+    by_source: dict[str, list[ProgramEntry]] = {}
     for program in ledger.programs.values():
         start = facts.started["evaluation"].get(program.evaluation_id, {})
         program.parent_evaluation_id = start.get("parent_evaluation_id")
@@ -208,7 +212,7 @@ def _match(ledger: Ledger, facts: Facts) -> dict[int, list[Program]]:
         for program, match in zip(programs, matches):
             if match and calls[match[0]].stream:
                 program.writer, program.ambiguous = calls[match[0]], match[1]
-    generated: dict[int, list[Program]] = {}
+    generated: dict[int, list[ProgramEntry]] = {}
     for program in ledger.programs.values():
         if program.writer:
             generated.setdefault(program.writer.request, []).append(program)
@@ -223,7 +227,7 @@ def _values(row: Any, key: str) -> Iterable[Any]:
     return (getattr(row, key),)
 
 
-def _call(call: Call, read: Read) -> Json:
+def _call(call: CallEntry, read: Read) -> Json:
     record = read(call.input_sequence)
     item = record["correlation"] | _stamp(record, "input_") | record["payload"]
     item |= {"mission_name": call.mission_name, "complete?": call.output > 0, "capture_mode": "full"}

@@ -2,7 +2,7 @@
 
 from ...queries.pages import Json
 from .correlation import Facts
-from .ledger import Ledger, Note, Prelude, Program
+from .ledger import Ledger, Note, Prelude, ProgramEntry
 
 _KINDS = {
     "boundary_failure": ("causation", "activity"),
@@ -55,7 +55,7 @@ def of_error(error: Note, ledger: Ledger, facts: Facts) -> list[Json]:
     return links
 
 
-def of_program(program: Program, conversation_complete: bool) -> list[Json]:
+def of_program(program: ProgramEntry, conversation_complete: bool) -> list[Json]:
     if program.writer and program.ambiguous:
         state = "ambiguous"
     elif not conversation_complete:

@@ -5,7 +5,7 @@ import os
 from ....kernel.system import POSIX
 from ...errors import EvidenceError
 from ..files import Directory, Member, read_range
-from .artifact import Artifact, Budget
+from .artifact import Artifact, IndexAllowance
 from .container import HEADER_BYTES, UNSEALED_SUFFIX, Footer, Seal, id_digest, read_schema_version
 from .ledger import Ledger
 from .records import malformed
@@ -19,7 +19,7 @@ class UnsealedArtifact(Artifact):
 
     sealed = False
 
-    def scan(self, budget: Budget) -> Ledger:
+    def scan(self, budget: IndexAllowance) -> Ledger:
         ledger = Ledger()
         seal = Seal(self.footer.schema_version)
         with self.blamed(), self.opened() as descriptor:

@@ -24,8 +24,8 @@ from ..files import (
     trace_name,
     valid_stem,
 )
-from .events import Fault, Run
-from .isolation import Component, Source, classify
+from .events import BrokenRule, RunSummary
+from .isolation import IsolatedGroup, SelectedFile, classify
 from .reading import Reading, event_lines, read_trace
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ _BYTES_PER_WORKER, _MAX_WORKERS = 20_000_000, 3
 class Trace(NamedTuple):
     """An admitted run: its summary, and the bytes of its events."""
 
-    run: Run
+    run: RunSummary
     held: "bytes | Stored"
     private: bool
 
@@ -62,7 +62,7 @@ class Snapshot(NamedTuple):
 
     identity: str
     traces: list[Trace]
-    isolated: list[Component]
+    isolated: list[IsolatedGroup]
     excluded: dict[str, int]
     file_count: int
 
@@ -166,11 +166,11 @@ def capture_lines(lines: Iterable[bytes], private: bool, ceilings: Ceilings) -> 
     ceilings.check("trace_bytes", len(content))
     reading = read_trace(content) if content else Reading((), (), None)
     ceilings.check("trace_retained_bytes", _retained(len(content), reading))
-    source = Source("the sink", None, private, content, len(content), _digest(content), reading)
+    source = SelectedFile("the sink", None, private, content, len(content), _digest(content), reading)
     return _single(source)._replace(file_count=0)
 
 
-def _single(source: Source) -> Snapshot:
+def _single(source: SelectedFile) -> Snapshot:
     _require_sound(source.name, source.reading, "unsupported_version")
     runs = source.reading.runs
     lines: dict[str, list[bytes]] = {run.run_id: [] for run in runs}
@@ -193,7 +193,7 @@ def _check_size(members: list[Member], ceilings: Ceilings) -> int:
 
 def _read_indexed(
     directory: Directory, members: list[Member], began: int, ceilings: Ceilings, progress: Progress | None
-) -> list[Source]:
+) -> list[SelectedFile]:
     """Read only the files that the index does not know as they are now."""
     from .index import DirectoryIndex
 
@@ -210,7 +210,7 @@ def _read_indexed(
 
 def _read(
     directory: Directory, members: list[Member], ceilings: Ceilings, progress: Progress | None = None
-) -> list[Source]:
+) -> list[SelectedFile]:
     """Read inventoried files, then prove that none of them changed other than by growing."""
     size = _check_size(members, ceilings)
     deadline = Deadline(ceilings.seconds)
@@ -231,7 +231,7 @@ def _read(
             stem, private = trace_name(member.name) or ("", False)
             stem = stem if valid_stem(stem) else None
             held = content or b""
-            sources.append(Source._make((member.name, stem, private, held, len(held), digest, reading)))
+            sources.append(SelectedFile._make((member.name, stem, private, held, len(held), digest, reading)))
             retained += _retained(len(held), reading)
             if retained > ceilings.trace_retained_bytes:
                 ceilings.check("trace_retained_bytes", retained)
@@ -258,8 +258,10 @@ def _digest(content: bytes | None) -> bytes:
 
 def _unread(member: Member) -> Reading:
     if member.regular:
-        return Reading((), (), Fault("unreadable", "the file cannot be read"))
-    return Reading((), (), Fault("not_regular", "a trace must be a regular file; links are not followed"))
+        return Reading((), (), BrokenRule("unreadable", "the file cannot be read"))
+    return Reading(
+        (), (), BrokenRule("not_regular", "a trace must be a regular file; links are not followed")
+    )
 
 
 def _retained(size: int, reading: Reading) -> int:
@@ -269,7 +271,7 @@ def _retained(size: int, reading: Reading) -> int:
     return size
 
 
-def _identity(kind: str, sources: list[Source]) -> str:
+def _identity(kind: str, sources: list[SelectedFile]) -> str:
     """Claims, reasons and components are functions of the names and bytes, so these commit to them too."""
     digest = hashlib.sha256(kind.encode())
     for name, _, private, _, size, own, reading in sources:

@@ -10,7 +10,7 @@ from operator import itemgetter
 from typing import Any, TypeVar
 
 from ....kernel.usage import ModelCall
-from .events import Run, Tally
+from .events import RunSummary, Tally
 
 Row = TypeVar("Row", bound=tuple[Any, ...])
 
@@ -24,8 +24,8 @@ def columns(table: Sequence[Sequence[Any]], width: int) -> list[list[Any]]:
     return [list(map(itemgetter(at), table)) for at in range(width)]
 
 
-def pack_runs(runs: Sequence[Run]) -> list[Any]:
-    table, cut = columns(runs, len(Run._fields)), Run._fields.index("workflow_calls")
+def pack_runs(runs: Sequence[RunSummary]) -> list[Any]:
+    table, cut = columns(runs, len(RunSummary._fields)), RunSummary._fields.index("workflow_calls")
     started, ids, trace_ids, *words, tags, totals, missions = table[:cut]
     names, tallies = columns(list(chain.from_iterable(missions)), 2)
     return [
@@ -40,11 +40,11 @@ def pack_runs(runs: Sequence[Run]) -> list[Any]:
     ]
 
 
-def unpack_runs(packed: list[Any]) -> list[Run]:
+def unpack_runs(packed: list[Any]) -> list[RunSummary]:
     started, ids, trace_ids, words, (tag_lists, tag_codes), totals, (sizes, names, tallies), rest = packed
     return list(
         rows(
-            Run,
+            RunSummary,
             started,
             ids,
             [trace_id or run_id for run_id, trace_id in zip(ids, trace_ids)],

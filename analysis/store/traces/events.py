@@ -1,7 +1,7 @@
 """The rules of one run's events, checked in the same pass that counts them.
 
-Pure: events in, a compact `Run` or a `Fault` out. The loop runs once for every event of a directory,
-so it is written flat and calls nothing on its common paths.
+Pure: events in, a compact `RunSummary` or a `BrokenRule` out. The loop runs once for every event of a
+directory, so it is written flat and calls nothing on its common paths.
 """
 
 from functools import lru_cache
@@ -37,7 +37,7 @@ _SINGLE_MISSION_KEYS = frozenset(
 )
 
 
-class Fault(Exception):
+class BrokenRule(Exception):
     """A broken rule. `reason` is an isolation reason; `rule` says what is wrong and quotes no value."""
 
     def __init__(self, reason: str, rule: str, line: int | None = None) -> None:
@@ -59,7 +59,7 @@ class Tally(NamedTuple):
     model_calls: tuple[ModelCall, ...]
 
 
-class Run(NamedTuple):
+class RunSummary(NamedTuple):
     """What filters and counters need of a run. All else is read from its events when asked for."""
 
     started: str
@@ -82,7 +82,7 @@ class Run(NamedTuple):
 
 
 class _Start(NamedTuple):
-    """What `run-started` says: the fields of a `Run` from `bundle` to `tags`, and the attested models."""
+    """What `run-started` says: a `RunSummary`'s fields from `bundle` to `tags`, and the attested models."""
 
     fields: tuple[Any, ...]
     models: dict[tuple[str, str], str]
@@ -91,7 +91,7 @@ class _Start(NamedTuple):
 _NO_START = _Start((), {})
 
 
-def check_run(events: list[Event]) -> Run:
+def check_run(events: list[Event]) -> RunSummary:
     """Check the events of one run. They must all have the IDs of the first."""
     evaluations: dict[str, tuple[Any, Any] | None] = {}  # environment and parent; None once stopped
     missions: dict[str, list[Any]] = {}  # the fields of a Tally
@@ -119,9 +119,9 @@ def check_run(events: list[Event]) -> Run:
             except (KeyError, TypeError):
                 raise _envelope_fault(event) from None
             if type(sequence) is not int or sequence <= last:
-                raise Fault("sequence_conflict", "sequence must be a positive integer that rises")
+                raise BrokenRule("sequence_conflict", "sequence must be a positive integer that rises")
             if stop is not None or not (last or kind == "run-started"):
-                raise Fault("lifecycle_conflict", "events must lie between run-started and run-stopped")
+                raise BrokenRule("lifecycle_conflict", "events must lie between run-started and run-stopped")
             last = sequence
 
             environment = data.get("environment")
@@ -140,7 +140,9 @@ def check_run(events: list[Event]) -> Run:
                 raise _malformed('mission_name is allowed only beside environment "mission"')
 
             if "parent_evaluation_id" in data and kind not in ("evaluation-started", "evaluation-stopped"):
-                raise Fault("lifecycle_conflict", "only evaluation events may have a parent_evaluation_id")
+                raise BrokenRule(
+                    "lifecycle_conflict", "only evaluation events may have a parent_evaluation_id"
+                )
             if kind == "capability-started":
                 calls += 1
                 if mission:
@@ -166,7 +168,7 @@ def check_run(events: list[Event]) -> Run:
             elif kind != "limit-exceeded":
                 if kind == "run-started":
                     if event is not first:
-                        raise Fault("lifecycle_conflict", "a run starts only once")
+                        raise BrokenRule("lifecycle_conflict", "a run starts only once")
                     start = _read_start(data)
                 elif kind == "run-stopped":
                     _check_stop(stop := data)
@@ -179,12 +181,12 @@ def check_run(events: list[Event]) -> Run:
                 errors += 1
                 if mission:
                     mission[1] += 1
-    except Fault as fault:
+    except BrokenRule as fault:
         fault.event = event
         raise
 
     spend = stop["usage"].get("llm_spend", {}) if stop else {}
-    return Run._make(
+    return RunSummary._make(
         (
             instant(first["timestamp"]),
             run_id,
@@ -203,11 +205,11 @@ def check_run(events: list[Event]) -> Run:
     )
 
 
-def _envelope_fault(event: Event) -> Fault:
+def _envelope_fault(event: Event) -> BrokenRule:
     """Which rule an unsound envelope breaks."""
     version = event.get("schema_version")
     if type(version) is int and version != SCHEMA_VERSION:
-        return Fault("unsupported_version", f"only trace schema {SCHEMA_VERSION} can be read")
+        return BrokenRule("unsupported_version", f"only trace schema {SCHEMA_VERSION} can be read")
     if event.keys() != set(_KEYS):
         return _malformed(f"an event has exactly the keys {', '.join(_KEYS)}")
     if type(version) is not int:
@@ -293,11 +295,13 @@ def _start_evaluation(data: Event, environment: Any, evaluations: dict[str, Any]
     if not is_text(key):
         raise _malformed("an evaluation needs an evaluation_id of 1 to 256 bytes")
     if key in evaluations:
-        raise Fault("lifecycle_conflict", "this evaluation_id was used earlier in the run")
+        raise BrokenRule("lifecycle_conflict", "this evaluation_id was used earlier in the run")
     if parent is not None and (
         environment != "mission" or type(parent) is not str or evaluations.get(parent) != ("workflow", None)
     ):
-        raise Fault("lifecycle_conflict", "a parent must be an open workflow evaluation, named by a mission")
+        raise BrokenRule(
+            "lifecycle_conflict", "a parent must be an open workflow evaluation, named by a mission"
+        )
     evaluations[key] = environment, parent
 
 
@@ -307,7 +311,9 @@ def _stop_evaluation(data: Event, environment: Any, evaluations: dict[str, Any])
         raise _malformed("an evaluation needs an evaluation_id of 1 to 256 bytes")
     # The start may have been dropped, but then nothing proves a parent.
     if evaluations.get(key, (environment, None)) != (environment, parent):
-        raise Fault("lifecycle_conflict", "an evaluation stops once, with its start's environment and parent")
+        raise BrokenRule(
+            "lifecycle_conflict", "an evaluation stops once, with its start's environment and parent"
+        )
     evaluations[key] = None
 
 
@@ -315,5 +321,5 @@ def _word(value: Any) -> str | None:
     return intern(value) if type(value) is str else None
 
 
-def _malformed(rule: str) -> Fault:
-    return Fault("malformed_event", rule)
+def _malformed(rule: str) -> BrokenRule:
+    return BrokenRule("malformed_event", rule)

@@ -8,7 +8,7 @@ from operator import attrgetter
 
 from ...queries.pages import Json
 from ..scalars import instant
-from .events import Run
+from .events import RunSummary
 
 MAX_PERIODS = 48
 _DAY = 86_400
@@ -17,7 +17,7 @@ _STEPS += tuple(days * _DAY for days in (1, 2, 7, 28, 364, 3_640, 364_000))
 _LAST_SECOND = (datetime.max - datetime.min) // timedelta(seconds=1)
 
 
-def history(runs: Sequence[Run]) -> Json:
+def history(runs: Sequence[RunSummary]) -> Json:
     """`runs` are oldest first. A period's `from` and `to` select its runs when given as filters."""
     if not runs:
         return {"total": _fold(runs), "period_seconds": None, "periods": []}
@@ -32,7 +32,7 @@ def history(runs: Sequence[Run]) -> Json:
     return {"total": _fold(runs), "period_seconds": step, "periods": periods}
 
 
-def _fold(runs: Sequence[Run]) -> Json:
+def _fold(runs: Sequence[RunSummary]) -> Json:
     ok = sum([each.status == "ok" for each in runs])
     states = Counter(map(attrgetter("spend_state"), runs))
     durations = sorted([each.duration_ms for each in runs if each.duration_ms is not None])

@@ -19,7 +19,7 @@ import orjson
 from ..files import TRACE_SUFFIX, Directory, Member, changed
 from . import cache
 from .columns import columns, pack_runs, rows, unpack_runs
-from .isolation import Source
+from .isolation import SelectedFile
 from .reading import sound_readings
 
 _SECOND = 1_000_000_000
@@ -59,7 +59,7 @@ class DirectoryIndex:
         self._header = b"ptc-trace-index %b %b\n" % (_rules_digest(), self._name.encode())
         self._entries = 0
 
-    def recall(self, members: list[Member]) -> list[Source | None]:
+    def recall(self, members: list[Member]) -> list[SelectedFile | None]:
         """For each member, its source if the file is as it was when indexed."""
         body = cache.load(self._name, self._header)
         try:
@@ -69,7 +69,7 @@ class DirectoryIndex:
         self._entries = len(known)
         return list(map(known.get, members))
 
-    def update(self, members: list[Member], sources: list[Source], recalled: int) -> None:
+    def update(self, members: list[Member], sources: list[SelectedFile], recalled: int) -> None:
         """Write it anew once a hundredth is out of date. Until then, reading those files is cheaper."""
         if max(len(members), self._entries) - recalled <= self._entries // 100:
             return
@@ -95,14 +95,16 @@ class DirectoryIndex:
         """
         return changed_at + (_SECOND // 10 if changed_at % _SECOND else 3 * _SECOND) < self._began
 
-    def _decode(self, body: memoryview) -> dict[Sequence[object], Source]:
+    def _decode(self, body: memoryview) -> dict[Sequence[object], SelectedFile]:
         (devices, inodes, sizes, modified, changed_at), hashes, packed = orjson.loads(body)
         runs = unpack_runs(packed)
         ids, readings = [run.run_id for run in runs], sound_readings(runs)
         names, digests = [run_id + TRACE_SUFFIX for run_id in ids], list(map(bytes.fromhex, hashes))
         stored = rows(Stored, repeat(self._path), names, sizes, digests)
         members = zip(names, repeat(stat.S_IFREG), devices, inodes, sizes, modified, changed_at)
-        return dict(zip(members, rows(Source, names, ids, repeat(False), stored, sizes, digests, readings)))
+        return dict(
+            zip(members, rows(SelectedFile, names, ids, repeat(False), stored, sizes, digests, readings))
+        )
 
 
 def _file_name(path: str) -> str:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .events import Fault
+from .events import BrokenRule
 from .reading import Reading
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ MAX_EXAMPLES = 16
 MAX_EXAMPLE_SOURCES = 8
 
 
-class Source(NamedTuple):
+class SelectedFile(NamedTuple):
     """One selected file. `stem` is None if its name is not a valid one."""
 
     name: str
@@ -54,10 +54,10 @@ class Damage(NamedTuple):
 
     name: str
     displayable: bool
-    faults: list[Fault]
+    faults: list[BrokenRule]
 
 
-class Component(NamedTuple):
+class IsolatedGroup(NamedTuple):
     """`trace_ids` is None if a file could not be decoded, so that its trace ID is unknown."""
 
     files: list[Damage]
@@ -66,7 +66,7 @@ class Component(NamedTuple):
     trace_ids: set[str] | None
 
 
-def classify(sources: list[Source]) -> tuple[list[Source], list[Component]]:
+def classify(sources: list[SelectedFile]) -> tuple[list[SelectedFile], list[IsolatedGroup]]:
     """Split files, sorted by name, into the admitted ones and the isolated components."""
     healthy, suspects = [], []
     for source in sources:
@@ -94,35 +94,41 @@ def classify(sources: list[Source]) -> tuple[list[Source], list[Component]]:
         found = {fault.reason for file in files for fault in file.faults}
         trace_ids = [source.trace_ids() for source in group]
         components.append(
-            Component(
+            IsolatedGroup(
                 files,
                 [reason for reason in REASONS if reason in found],
-                set().union(*map(Source.run_ids, group)),
+                set().union(*map(SelectedFile.run_ids, group)),
                 set().union(*trace_ids) if all(trace_ids) else None,
             )
         )
     return admitted, components
 
 
-def _faults(source: Source, run_claims: Counter[Any], trace_claims: Counter[str]) -> Iterator[Fault]:
+def _faults(
+    source: SelectedFile, run_claims: Counter[Any], trace_claims: Counter[str]
+) -> Iterator[BrokenRule]:
     _, claims, fault = source.reading
     if source.stem is None:
-        yield Fault("invalid_filename", "the name must be the run ID: letters, digits, '.', '_' and '-'")
+        yield BrokenRule("invalid_filename", "the name must be the run ID: letters, digits, '.', '_' and '-'")
     if fault:
         yield fault
     embedded = {run_id for run_id, _ in claims if run_id}
     if claims and (len(embedded) != 1 or source.stem not in (None, *embedded)):
-        yield Fault("filename_run_mismatch", "a file in a directory holds one run, and is named after it")
+        yield BrokenRule(
+            "filename_run_mismatch", "a file in a directory holds one run, and is named after it"
+        )
     if any(run_claims[run_id] > 1 for run_id in source.run_ids()):
-        yield Fault("run_identity_conflict", "another file claims the same run ID")
+        yield BrokenRule("run_identity_conflict", "another file claims the same run ID")
     trace_ids = source.trace_ids()
     if sum(map(all, claims)) > 1 or len(trace_ids) > 1:
-        yield Fault("trace_identity_conflict", "a file in a directory pairs one trace ID with one run ID")
+        yield BrokenRule(
+            "trace_identity_conflict", "a file in a directory pairs one trace ID with one run ID"
+        )
     elif any(trace_claims[trace_id] > 1 for trace_id in trace_ids):
-        yield Fault("trace_identity_conflict", "another file claims the same trace ID")
+        yield BrokenRule("trace_identity_conflict", "another file claims the same trace ID")
 
 
-def _connected(sources: list[Source]) -> Iterator[list[Source]]:
+def _connected(sources: list[SelectedFile]) -> Iterator[list[SelectedFile]]:
     claims = [
         [("run", claim) for claim in source.run_ids()] + [("trace", claim) for claim in source.trace_ids()]
         for source in sources
@@ -146,7 +152,7 @@ def _connected(sources: list[Source]) -> Iterator[list[Source]]:
 class Isolation:
     """The `isolation` object of run listings and counters."""
 
-    def __init__(self, components: list[Component]) -> None:
+    def __init__(self, components: list[IsolatedGroup]) -> None:
         self.components = components
         self.run_ids: set[str] = set().union(*(component.run_ids for component in components))
         self._source_count = sum(len(component.files) for component in components)
@@ -170,7 +176,7 @@ class Isolation:
             examples.pop()
             yield self._form(examples)
 
-    def _form(self, examples: list[tuple[Component, list[str]]]) -> dict[str, Any]:
+    def _form(self, examples: list[tuple[IsolatedGroup, list[str]]]) -> dict[str, Any]:
         return {
             "component_count": len(self.components),
             "source_count": self._source_count,

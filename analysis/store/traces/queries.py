@@ -16,7 +16,7 @@ from ...queries.options import with_fingerprints
 from ...queries.pages import Json, Query, fit
 from ..scalars import duration_ms
 from .capture import Snapshot, Trace
-from .events import SCHEMA_VERSION, Event, Run
+from .events import SCHEMA_VERSION, Event, RunSummary
 from .isolation import Isolation
 from .reading import event_lines
 
@@ -69,7 +69,7 @@ class TraceQueries:
             page["items"] = [{key: item[key] for key in _SUMMARY} for item in page["items"]]
         return page
 
-    def summaries(self, filters: Json) -> list[Run]:
+    def summaries(self, filters: Json) -> list[RunSummary]:
         return [self._oldest_first[at].run for at in reversed(self._select(with_fingerprints(filters)))]
 
     def activity(self, trace: Trace, options: Json) -> Json:

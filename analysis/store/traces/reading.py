@@ -15,36 +15,36 @@ from ptclisp.codec import JsonError, decode, encode
 
 from ..scalars import is_text
 from .columns import rows
-from .events import Event, Fault, Run, check_run
+from .events import BrokenRule, Event, RunSummary, check_run
 
 
 class Reading(NamedTuple):
     """`runs` is empty if there is a `fault`. `claims` pairs the run and trace IDs that the events name."""
 
-    runs: tuple[Run, ...]
+    runs: tuple[RunSummary, ...]
     claims: tuple[tuple[str | None, str | None], ...]
-    fault: Fault | None
+    fault: BrokenRule | None
 
 
 def read_trace(content: bytes) -> Reading:
     try:
         events = decode_lines(content)
-    except Fault as fault:
-        return Reading((), (), Fault(fault.reason, fault.rule, fault.line))
+    except BrokenRule as fault:
+        return Reading((), (), BrokenRule(fault.reason, fault.rule, fault.line))
     try:
         run = check_run(events)
         return Reading((run,), (run[1:3],), None)
-    except Fault:
+    except BrokenRule:
         groups = _by_identity(events)  # it may be several sound runs
     try:
         return Reading(tuple(map(check_run, groups.values())), tuple(groups), None)
-    except Fault as fault:
+    except BrokenRule as fault:
         position = next(index for index, event in enumerate(events) if event is fault.event)
         # A new one, since the raised one holds the events alive through its traceback.
-        return Reading((), tuple(groups), Fault(fault.reason, fault.rule, _line(content, position)))
+        return Reading((), tuple(groups), BrokenRule(fault.reason, fault.rule, _line(content, position)))
 
 
-def sound_readings(runs: list[Run]) -> Iterator[Reading]:
+def sound_readings(runs: list[RunSummary]) -> Iterator[Reading]:
     """For each run, the reading of a file that holds just that run."""
     return rows(Reading, zip(runs), zip(map(attrgetter("run_id", "trace_id"), runs)), repeat(None))
 
@@ -65,7 +65,7 @@ def decode_lines(content: bytes) -> list[Event]:
     except (TypeError, ValueError):
         pass
     if not (lines := event_lines(content)):
-        raise Fault("malformed_jsonl", "the file holds no events")
+        raise BrokenRule("malformed_jsonl", "the file holds no events")
     events = []
     for position, line in enumerate(lines):
         try:
@@ -77,7 +77,7 @@ def decode_lines(content: bytes) -> list[Event]:
         except JsonError as error:
             # The reader's own words may quote the line, which need not be sanitized.
             cause = "a key appears twice" if "twice" in error.message else "it is cut short or is not JSON"
-            raise Fault(
+            raise BrokenRule(
                 "malformed_jsonl", f"not one JSON object: {cause}", _line(content, position)
             ) from None
     return events

@@ -44,7 +44,7 @@ _PREAMBLE_TOKENS = 128
 _TOOL_PREAMBLE_TOKENS = 1_024
 
 
-class Route(NamedTuple):
+class ModelAlias(NamedTuple):
     """One selected alias. The last four fields are the selection's config.
 
     `most_output` is the application's cap on a reply, or the host's ceiling if it asks for none.
@@ -75,7 +75,7 @@ class Route(NamedTuple):
 
 
 class Admission(NamedTuple):
-    route: Route
+    route: ModelAlias
     limit: OutputLimit
     reservation: Reservation
     schema: Schema | None
@@ -84,7 +84,7 @@ class Admission(NamedTuple):
 
 
 class Router(Capability):
-    def __init__(self, *routes: Route) -> None:
+    def __init__(self, *routes: ModelAlias) -> None:
         description = "Send messages, and optionally tools, to a model and get its reply."
         super().__init__(MODEL_CAPABILITY, dict, description=description)
         self.input_schema = _request_schema()
@@ -198,7 +198,7 @@ class Router(Capability):
                 error.extra["retry"] = following._asdict()
             raise
 
-    def _output_limit(self, call: "Call", route: Route, input: int) -> OutputLimit:
+    def _output_limit(self, call: "Call", route: ModelAlias, input: int) -> OutputLimit:
         """The highest cap that the budgets have room for, or else the lowest."""
         if (asked := route.model.max_tokens) and asked > route.most_output:
             call.run.warn(
@@ -215,7 +215,7 @@ class Router(Capability):
                 return limit
         return lowest
 
-    def _choose(self, request: Mapping[str, Any]) -> Route:
+    def _choose(self, request: Mapping[str, Any]) -> ModelAlias:
         routes = self.routes
         if "model" not in request:
             chosen = [route for route in routes.values() if route.default or len(routes) == 1]
@@ -234,7 +234,7 @@ class Router(Capability):
         message = f"{problem} The aliases: {', '.join(sorted(routes))}."
         raise CapabilityError(reason, message, kind="protocol_error")
 
-    def _take_call(self, call: "Call", route: Route) -> None:
+    def _take_call(self, call: "Call", route: ModelAlias) -> None:
         run = call.run
         quota = ("max_calls", route.alias)
         with run.lock:
@@ -249,11 +249,11 @@ class Router(Capability):
         details = {"limit": "max_calls", "limit_value": route.max_calls, "alias": route.alias}
         raise _over_limit(call, "capability_quota", details, message)
 
-    def _return_call(self, call: "Call", route: Route) -> None:
+    def _return_call(self, call: "Call", route: ModelAlias) -> None:
         with call.run.lock:
             call.run.spent["max_calls", route.alias] -= 1
 
-    def _worst_case(self, call: "Call", route: Route, input: int, limit: OutputLimit) -> Reservation:
+    def _worst_case(self, call: "Call", route: ModelAlias, input: int, limit: OutputLimit) -> Reservation:
         alias = route.alias
         wanted = {TOKENS: input + limit.value}
         if COST in call.run.budget.ledgers:
@@ -264,7 +264,7 @@ class Router(Capability):
             wanted[COST] = cost
         return wanted
 
-    def _reserve(self, call: "Call", route: Route, input: int, limit: OutputLimit) -> Reservation:
+    def _reserve(self, call: "Call", route: ModelAlias, input: int, limit: OutputLimit) -> Reservation:
         wanted = self._worst_case(call, route, input, limit)
         if (refusal := call.run.budget.reserve(wanted, call.deadline, call.require_open)) is None:
             return wanted

@@ -56,14 +56,14 @@ class ModelSource(ProviderFactory):
 
     @contextmanager
     def open(self, request: Request) -> Iterator[Provider]:
-        from .router import Route, Router
+        from .router import ModelAlias, Router
 
         installation = request.installation
         selection = request.selection
         timeout_ms = installation.settings.get("ceilings", {}).get("request_timeout_ms")
         with self.model(request) as (model, identity):
             most_output = request.limits["llm_request_output_tokens"]
-            route = Route(
+            route = ModelAlias(
                 selection.name, installation.revision, model, timeout_ms, most_output, **selection.config
             )
             yield Provider([Router(route)], identity, model)

@@ -16,7 +16,7 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp.shared.message import SessionMessage
 
 from .catalog import Page, outline, read_page
-from .exchange import CURRENT, Exchange, Unanswered, status_failure
+from .exchange import CURRENT, McpExchange, Unanswered, status_failure
 from .process import ServerProcess
 from .secrets import Secrets
 from .stdio import StdioTransport
@@ -49,7 +49,7 @@ class Connection:
         self.expired = False  # the server has forgotten the session
         self._has_session = False
         self.protocol: str | None = None
-        self._waiting: dict[str, Exchange] = {}
+        self._waiting: dict[str, McpExchange] = {}
         self._closing = asyncio.Event()
         self._loop = asyncio.new_event_loop()
         self._lifetime: Future[anyio.CancelScope] = Future()
@@ -76,7 +76,7 @@ class Connection:
     def list_tools(self, cursor: str | None, seconds: float) -> Page | None:
         """None if the reply is an error, or holds no list of tools."""
         params = None if cursor is None else types.PaginatedRequestParams(cursor=cursor)
-        exchange = Exchange()
+        exchange = McpExchange()
         page = self._ask(lambda: self._client.session.list_tools(params=params), exchange, seconds)
         self._has_session = exchange.in_session
         if page is None or exchange.response is None:
@@ -89,14 +89,14 @@ class Connection:
             return
         ping = types.PingRequest()
         try:
-            self._ask(lambda: self._client.session.send_request(ping, types.Result), Exchange(), seconds)
+            self._ask(lambda: self._client.session.send_request(ping, types.Result), McpExchange(), seconds)
         except Unanswered as failure:
             if failure.cause == "session_expired":
                 raise
 
-    def call_tool(self, name: str, arguments: dict[str, Any], seconds: float) -> Exchange:
+    def call_tool(self, name: str, arguments: dict[str, Any], seconds: float) -> McpExchange:
         """The exchange has a `response` or else a `failure`."""
-        exchange = Exchange(wants_stderr=True)
+        exchange = McpExchange(wants_stderr=True)
         request = types.CallToolRequest(params=types.CallToolRequestParams(name=name, arguments=arguments))
         try:
             self._ask(lambda: self._client.session.send_request(request, types.Result), exchange, seconds)
@@ -118,7 +118,7 @@ class Connection:
             runner.run(self._hold_open())
 
     async def _hold_open(self) -> None:
-        exchange = Exchange()
+        exchange = McpExchange()
         CURRENT.set(exchange)
         with anyio.CancelScope() as scope:
             self._lifetime.set_result(scope)
@@ -149,7 +149,7 @@ class Connection:
                 if isinstance(message, types.JSONRPCResponse) and exchange.request["method"] == "tools/list":
                     message.result = outline(message.result)
 
-    def _ask(self, send: Callable[[], Awaitable[Any]], exchange: Exchange, seconds: float) -> Any:
+    def _ask(self, send: Callable[[], Awaitable[Any]], exchange: McpExchange, seconds: float) -> Any:
         """The SDK's reading of the reply, or None if the reply is an error or breaks the protocol."""
 
         async def ask() -> Any:
@@ -176,14 +176,14 @@ class Connection:
             work.close()
             raise Unanswered("closed", "is no longer connected") from None
 
-    def _give_stderr(self, exchange: Exchange) -> None:
+    def _give_stderr(self, exchange: McpExchange) -> None:
         """Stderr names no request, so of several calls at once the next to end gets what has been written."""
         if self._process and exchange.wants_stderr:
             stderr = self._process.take_stderr(self._redact, whole_lines=bool(self._waiting))
             exchange.stderr = stderr.text
             exchange.stderr_truncated = stderr.truncated
 
-    def _why_unanswered(self, error: BaseException, exchange: Exchange) -> Unanswered | None:
+    def _why_unanswered(self, error: BaseException, exchange: McpExchange) -> Unanswered | None:
         if exchange.failure:
             return exchange.failure
         # The SDK also makes up an error reply for a request that it could not authorize.
@@ -192,7 +192,7 @@ class Connection:
             return self._transport.why_lost(error) or Unanswered("closed", "hung up")
         return self._transport.why(error, exchange) if isinstance(error, MCPError) else None
 
-    def _why_not_opened(self, error: BaseException, exchange: Exchange) -> Unanswered:
+    def _why_not_opened(self, error: BaseException, exchange: McpExchange) -> Unanswered:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         # The SDK raises RuntimeError when a handshake ends on a version that it does not know.

@@ -26,7 +26,7 @@ class Unanswered(Exception):
         return message
 
 
-class Exchange:
+class McpExchange:
     """What the transports saw of a request. `response` is only ever what the server itself sent."""
 
     def __init__(self, wants_stderr: bool = False) -> None:
@@ -41,7 +41,7 @@ class Exchange:
 
 
 # The SDK carries the sender's context into its transports, which is how they know whose request they hold.
-CURRENT: ContextVar[Exchange | None] = ContextVar("exchange", default=None)
+CURRENT: ContextVar[McpExchange | None] = ContextVar("exchange", default=None)
 
 
 def explain(alias: str, failure: Unanswered, stderr: str, deadline: float, setting: str) -> str:

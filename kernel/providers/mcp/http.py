@@ -15,7 +15,7 @@ from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 from mcp.shared.exceptions import MCPError
 
 from ...errors import KernelError
-from .exchange import CURRENT, Exchange, Unanswered, status_failure, too_large, unreadable
+from .exchange import CURRENT, McpExchange, Unanswered, status_failure, too_large, unreadable
 from .oauth import OAuth, oauth_failure, sign_in_needed
 from .secrets import Secrets
 from .settings import header_name
@@ -42,7 +42,7 @@ class HttpTransport:
         self._uses_oauth = "oauth" in settings
         self._auth = OAuth(settings, credentials).stored() if self._uses_oauth else None
 
-    def why(self, error: MCPError, exchange: Exchange) -> Unanswered | None:
+    def why(self, error: MCPError, exchange: McpExchange) -> Unanswered | None:
         """None if the error is the server's own answer."""
         # The protocol's status for a forgotten session is 404. Many servers give 400, and say so in words.
         said_so = exchange.status == 400 and re.search(r"(?i)\bsession", error.message)
@@ -125,7 +125,7 @@ def _event(event: httpx2.ServerSentEvent, data: str) -> str:
 
 
 class _Bounded(httpx2.AsyncByteStream):
-    def __init__(self, stream: Any, limit: int, exchange: Exchange) -> None:
+    def __init__(self, stream: Any, limit: int, exchange: McpExchange) -> None:
         self._stream = stream
         self._limit = limit
         self._exchange = exchange

@@ -11,7 +11,7 @@ from ...system import POSIX, UNSUPPORTED, needs_posix
 from .. import Request
 from .catalog import Listed, read_catalog
 from .entries import resolve
-from .exchange import Exchange, Unanswered, explain
+from .exchange import McpExchange, Unanswered, explain
 from .process import ServerProcess
 from .secrets import Secrets
 from .settings import CEILINGS, OPENING_MS, ceilings, check_resolved
@@ -82,7 +82,7 @@ class Link:
         except Unanswered as failure:
             raise self.refusal(failure, deadline) from None
 
-    def call(self, tool: str, arguments: dict[str, Any], effect: str, deadline: float) -> Exchange:
+    def call(self, tool: str, arguments: dict[str, Any], effect: str, deadline: float) -> McpExchange:
         """The exchange has a `response` or else a `failure`. A write is sent once at most."""
         exchange = self._attempt(tool, arguments, effect, deadline)
         expired = exchange.failure and exchange.failure.cause == "session_expired"
@@ -131,7 +131,7 @@ class Link:
             setting = "transport.start_timeout_ms in the host file"
         return explain(self.alias, failure, stderr, deadline, setting)
 
-    def _attempt(self, tool: str, arguments: dict[str, Any], effect: str, deadline: float) -> Exchange:
+    def _attempt(self, tool: str, arguments: dict[str, Any], effect: str, deadline: float) -> McpExchange:
         try:
             with self._connection(deadline) as connection:
                 if effect != "read":
@@ -141,7 +141,7 @@ class Link:
             failure = Unanswered("closed", f"could not be started again: {error.message.rstrip('.')}")
         except Unanswered as error:
             failure = error
-        unsent = Exchange()
+        unsent = McpExchange()
         unsent.failure = failure
         unsent.stderr = failure.stderr
         return unsent

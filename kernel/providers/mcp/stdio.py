@@ -12,7 +12,7 @@ from mcp import types
 from mcp.shared.exceptions import MCPError
 from mcp.shared.message import SessionMessage
 
-from .exchange import Exchange, Unanswered, too_large, unreadable
+from .exchange import McpExchange, Unanswered, too_large, unreadable
 from .process import ServerProcess
 from .wire import messages_in
 
@@ -28,7 +28,7 @@ class StdioTransport:
         self.failure: Unanswered | None = None
         self._unanswered: set[Any] = set()
 
-    def why(self, error: MCPError, exchange: Exchange) -> Unanswered | None:
+    def why(self, error: MCPError, exchange: McpExchange) -> Unanswered | None:
         """None if the error is the server's own answer."""
         if error.code != types.PARSE_ERROR:
             return None

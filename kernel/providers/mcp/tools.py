@@ -11,7 +11,7 @@ from ...recording.inspection import value_identity
 from ...schemas import Schema
 from .catalog import Listed
 from .dialects import compile_schema
-from .exchange import Exchange, Unanswered
+from .exchange import McpExchange, Unanswered
 
 if TYPE_CHECKING:
     from ...execution.dispatch import Call
@@ -118,7 +118,7 @@ class McpTool(Capability):
             raise CapabilityError("provider_result_limit", message, kind="result_exceeded")
         return value
 
-    def _record(self, call: "Call", exchange: Exchange, body: dict[str, Any], digested: bool) -> None:
+    def _record(self, call: "Call", exchange: McpExchange, body: dict[str, Any], digested: bool) -> None:
         link = {"request_id": body["id"]}
         common = {"transport": self._transport}
         if call.environment.mission is not None:
@@ -141,7 +141,7 @@ class McpTool(Capability):
             word = clip(text, _FEEDBACK_BYTES)[0]
         return CapabilityError("domain_error", word)
 
-    def _unanswered(self, call: "Call", exchange: Exchange) -> CapabilityError:
+    def _unanswered(self, call: "Call", exchange: McpExchange) -> CapabilityError:
         """Records come in pairs, so the server's last words go to the operator instead."""
         failure = exchange.failure or Unanswered("closed", "hung up")
         message = self._link.explain(failure, exchange.stderr, call.deadline)

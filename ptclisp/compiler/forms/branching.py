@@ -8,7 +8,7 @@ from ...runtime.tools import ToolCaller
 from ...syntax.reader import Form, ListForm, Name
 from ...values.types import Returned, Value, keyword
 from ..analyzer import Analyzer, Tail, special
-from ..nodes import NIL, Block, Call, Cond, Const, Local, Logic, Node, Op, Primitive, Step
+from ..nodes import NIL, Block, Cond, Const, Invoke, Local, Logic, Node, Op, Primitive, Step
 from ..patterns import bind, hold
 from .functions import binding_pairs
 from .quoting import quoted
@@ -174,9 +174,11 @@ def condp(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     clauses: list[tuple[Node, Node]] = []
     index = 3
     while index + 1 < len(form):
-        test = Block([(answer.slot, Call(pred, [an.form(form[index]), value], an.site(form[index])))], answer)
+        test = Block(
+            [(answer.slot, Invoke(pred, [an.form(form[index]), value], an.site(form[index])))], answer
+        )
         if form[index + 1] is keyword(">>") and index + 2 < len(form):
-            clauses.append((test, Call(an.form(form[index + 2]), [answer], an.site(form[index + 2]))))
+            clauses.append((test, Invoke(an.form(form[index + 2]), [answer], an.site(form[index + 2]))))
             index += 3
         else:
             clauses.append((test, an.form(form[index + 1], tail)))
@@ -241,7 +243,7 @@ def _tool_called(an: Analyzer, form: Any, node: Node) -> str | None:
     """The tool whose answer this form is, directly or through an export that wraps that tool alone."""
     if isinstance(node, Op) and isinstance(node.operation, ToolCaller):
         return node.operation.name
-    if not isinstance(node, Call):
+    if not isinstance(node, Invoke):
         return None
     named = isinstance(node.function, Op | Const) and type(form[0]) is Name
     export = an.names.exports.get(form[0].text) if named else None

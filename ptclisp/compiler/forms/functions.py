@@ -9,7 +9,7 @@ from ..analyzer import Analyzer, Tail, Target, compound, special
 from ..functions import Closure, Lambda
 from ..nodes import Block, Const, Local, Loop, Node, Step
 from ..patterns import bind, hold, is_ampersand, split_rest, take_apart
-from ..scope import Boxed, Scope
+from ..scope import Boxed, Locals
 
 _NUMBERED = [Name(f"%{number}", 0) for number in range(1, 21)]
 _REST = [Name("&", 0), Name("%&", 0)]
@@ -118,7 +118,7 @@ def function_body(an: Analyzer, params: Any, body: list[Any], arguments: list[Lo
 
 def _lambda(an: Analyzer, name: str, params: Any, body: list[Any], doc: str = "") -> tuple[Lambda, Node]:
     outer, count = an.scope, an.count
-    scope = an.scope = Scope(outer, name, an.taken)
+    scope = an.scope = Locals(outer, name, an.taken)
     arguments = [scope.local() for param in params if not is_ampersand(param)]
     node = function_body(an, params, body, arguments)
 
