@@ -25,7 +25,9 @@ class Credentials:
         directory: Path = Path(),
         env_file: Path | None = None,
     ) -> None:
-        self.declared, self._directory, self._env_file = declared, directory, env_file
+        self.declared = declared
+        self._directory = directory
+        self._env_file = env_file
 
     def __repr__(self) -> str:
         return f"<Credentials {', '.join(self.declared)}>"
@@ -42,9 +44,11 @@ class Credentials:
             place = f"in {self._env_file}" if self._env_file else "in a file that --env-file names"
             problem = f"the variable {where} is not set. Export it, or put {where}=... {place}."
         elif source == "file":
-            value, problem = self._from_file(name, where), f"{where} is empty."
+            value = self._from_file(name, where)
+            problem = f"{where} is empty."
         else:
-            value, problem = where, "its literal is blank."
+            value = where
+            problem = "its literal is blank."
         if not (value := value.strip()):
             raise _unavailable(name, problem)
         if "\0" in value or not _is_text(value):

@@ -34,7 +34,8 @@ class Redactor:
         self._distinct = [spelling for spelling in self._all if len(spelling) >= _DISTINCT]
         self._encoded = [encode(spelling)[1:-1] for spelling in self._all]
         short = self._all[len(self._distinct) :]
-        self._in_results, self._in_errors = _words(short), _words([*short, *(secrets - spellings)])
+        self._in_results = _words(short)
+        self._in_errors = _words([*short, *(secrets - spellings)])
 
     def __call__(self, value: Any) -> Any:
         """A diagnostic, as text or JSON data. Here a placeholder is struck too."""

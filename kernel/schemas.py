@@ -79,7 +79,8 @@ class Schema:
         return sorted(faults, key=lambda fault: fault.constraint != "additionalProperties")[:3]
 
     def _explain(self, error: Any) -> Fault:
-        path, constraint = tuple(error.instance_path), str(error.schema_path[-1] if error.schema_path else "")
+        path = tuple(error.instance_path)
+        constraint = str(error.schema_path[-1] if error.schema_path else "")
         rule = self._rule(error.schema_path[:-1])
         stated = rule.get(constraint)
         if constraint == "required":

@@ -76,7 +76,8 @@ def read_usage(usage: Any) -> dict[str, int] | None:
 
 def model_call(data: Mapping[str, Any], models: Mapping[tuple[str, str], str]) -> ModelCall | None:
     """The call that an `llm-request` stop (or an unanswered start) describes, if it was routed."""
-    alias, revision = data.get("alias"), data.get("installation_revision")
+    alias = data.get("alias")
+    revision = data.get("installation_revision")
     if type(alias) is not str or type(revision) is not str:
         return None
     return ModelCall(
@@ -146,7 +147,8 @@ def terminal_usage(events: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     latest: dict[str, Mapping[str, Any]] = {}
     running: set[str] = set()
     for event in events:
-        kind, data = event["type"], event["data"]
+        kind = event["type"]
+        data = event["data"]
         if kind == "run-started":
             models = resolved_models(data.get("connector_snapshots"))
         elif kind == "events-dropped":
@@ -186,7 +188,8 @@ def valid_budget(value: Any) -> bool:
     """Whether `value` is a terminal `llm_budget`: two ledgers, each null or settled."""
     if type(value) is not dict or len(value) != 2:
         return False
-    tokens, cost = value.get("total_tokens", 0), value.get("cost", 0)
+    tokens = value.get("total_tokens", 0)
+    cost = value.get("cost", 0)
     return (tokens is None or _settled(tokens, "", 6)) and (
         cost is None or (_settled(cost, "_microusd", 7) and cost.get("currency") == "USD")
     )
@@ -245,7 +248,8 @@ def _attests(snapshot: Any) -> bool:
     """Whether this is a live model's snapshot, in its closed shape, with both hashes intact."""
     if type(snapshot) is not dict or snapshot.keys() - {"installation_config_digest"} != _SNAPSHOT_KEYS:
         return False
-    declaration, acquisition = snapshot["declaration"], snapshot["acquisition"]
+    declaration = snapshot["declaration"]
+    acquisition = snapshot["acquisition"]
     if type(declaration) is not dict or declaration.keys() != _DECLARATION_KEYS:
         return False
     config = declaration["config"]

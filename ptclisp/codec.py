@@ -27,7 +27,9 @@ class JsonError(ValueError):
 
     def __init__(self, message: str, line: int | None = None, column: int | None = None) -> None:
         super().__init__(message if line is None else f"{message} at line {line}, column {column}")
-        self.message, self.line, self.column = message, line, column
+        self.message = message
+        self.line = line
+        self.column = column
 
 
 def encode(value: Any, *, sort_keys: bool = True) -> bytes:
@@ -37,7 +39,8 @@ def encode(value: Any, *, sort_keys: bool = True) -> bytes:
         out = orjson.dumps(value, option=options)
         exact = not _may_hold_float(value, out)
     except TypeError:
-        out, exact = b"", False
+        out = b""
+        exact = False
     if not exact:
         try:
             out = orjson.dumps(_with_exact_numbers(value), option=options)
@@ -99,7 +102,8 @@ def _float_text(number: float) -> str:
 
 def _may_hold_float(value: Any, out: bytes) -> bool:
     """Look at the items where they are few and the text is long, as with a prompt; else at the text."""
-    pending, most = [value], len(out) // 200
+    pending = [value]
+    most = len(out) // 200
     for item in pending:
         kind = type(item)
         if kind is float:

@@ -129,7 +129,8 @@ def _node(schema: Any, path: Place) -> dict[str, Any]:
 
 
 def _close(node: dict[str, Any], path: Place) -> None:
-    properties, required = node.get("properties", {}), node.get("required", [])
+    properties = node.get("properties", {})
+    required = node.get("required", [])
     if not isinstance(properties, Mapping):
         raise ContractError((*path, "properties"), "must be an object.")
     if type(required) is not list or any(type(key) is not str for key in required):

@@ -47,7 +47,9 @@ class Document:
         private: bool = False,
         stream: bool = False,
     ) -> None:
-        self.path, self.phase, self.code = Path(path), phase, code
+        self.path = Path(path)
+        self.phase = phase
+        self.code = code
         self.text = as_text(
             (_read_stream if stream else read_bytes)(self.path, phase, missing), self.path, phase
         )
@@ -96,7 +98,8 @@ class Document:
         return file
 
     def _fault_at(self, offset: int, path: Place, code: str, message: str) -> KernelError:
-        line, column = self.text.count("\n", 0, offset) + 1, offset - self.text.rfind("\n", 0, offset)
+        line = self.text.count("\n", 0, offset) + 1
+        column = offset - self.text.rfind("\n", 0, offset)
         return KernelError(
             self.phase, self.code or code, f"{self.path}:{line}:{column}: {message}", pointer(path)
         )
@@ -186,7 +189,8 @@ def _places(text: str) -> Iterator[tuple[Place, int]]:
             path.pop()
             wants_key = False
         elif wants_key:
-            path[-1], wants_key = json.loads(token), False
+            path[-1] = json.loads(token)
+            wants_key = False
             yield tuple(path), match.start()
         else:
             if not path or type(path[-1]) is int:

@@ -69,7 +69,8 @@ def load_project(path: str | os.PathLike[str]) -> Project:
     document = Document(path, "application", "application_not_found")
     if not (type(document.value) is dict and document.value.keys() & {"kind", "application"}):
         return Project(path)
-    document.phase, document.code = "project", "project_schema_invalid"
+    document.phase = "project"
+    document.code = "project_schema_invalid"
     document.check(_schema())
     project = document.value
     artifacts = None

@@ -7,14 +7,18 @@ from typing import Any
 
 from ..usage import MAX_COUNT
 
-TOKENS, COST = "llm_total_tokens", "llm_cost_microusd"
+TOKENS = "llm_total_tokens"
+COST = "llm_cost_microusd"
 
 Reservation = Mapping[str, int]
 
 
 class BudgetAccount:
     def __init__(self, limit: int) -> None:
-        self.limit, self.reserved, self.charged, self.refused = limit, 0, 0, 0
+        self.limit = limit
+        self.reserved = 0
+        self.charged = 0
+        self.refused = 0
         self.exact = True
 
     def describe(self, unit: str) -> dict[str, Any]:
@@ -78,14 +82,16 @@ class ModelBudget:
         with self._changed:
             for ledger in self.ledgers.values():
                 ledger.exact &= not ledger.reserved
-                ledger.charged, ledger.reserved = ledger.charged + ledger.reserved, 0
+                ledger.charged = ledger.charged + ledger.reserved
+                ledger.reserved = 0
             self._closed = True
             self._changed.notify_all()
 
     def describe(self) -> dict[str, Any]:
         """`llm_budget`."""
         with self._changed:
-            tokens, cost = self.ledgers.get(TOKENS), self.ledgers.get(COST)
+            tokens = self.ledgers.get(TOKENS)
+            cost = self.ledgers.get(COST)
             return {
                 "cost": cost and {"currency": "USD", **cost.describe("_microusd")},
                 "total_tokens": tokens and tokens.describe(""),

@@ -13,7 +13,8 @@ class Turns:
     """A semaphore that serves its waiters in the order they came."""
 
     def __init__(self, count: int) -> None:
-        self._free, self._lock = count, threading.Lock()
+        self._free = count
+        self._lock = threading.Lock()
         self._waiting: deque[SimpleQueue[None]] = deque()
 
     def take(self, deadline: float) -> bool:
@@ -65,7 +66,9 @@ class Workers:
 
     def close(self) -> None:
         with self._lock:
-            self._closed, idle, self._idle = True, self._idle, []
+            self._closed = True
+            idle = self._idle
+            self._idle = []
         for thread, inbox in idle:
             inbox.put(None)
             thread.join()

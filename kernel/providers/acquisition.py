@@ -66,7 +66,8 @@ def declare(
     allowed = limits["selection_validation_timeout_ms"]
     deadline = monotonic() + allowed / 1000
     for selection in selections:
-        name, side = selection.name, selection.environment
+        name = selection.name
+        side = selection.environment
         occurrence = side, sum(item.selection.environment == side for item in declared)
         subject = Subject(name, "declaration", occurrence)
         if (installation := installations.get(name)) is None:
@@ -164,12 +165,14 @@ def guarded(request: Request, subject: Subject) -> Iterator[None]:
     except KernelError as error:
         error.message = request.redact(error.message)
         error.args = (error.message,)
-        error.subject, error.provider_activity = subject, True
+        error.subject = subject
+        error.provider_activity = True
         raise error from None
     except Exception as error:  # its text may name an endpoint or a credential
         message = f"The provider {request.selection.name} could not be opened ({type(error).__name__})."
         refusal = KernelError("provider_acquisition", "provider_unavailable", message)
-        refusal.subject, refusal.provider_activity = subject, True
+        refusal.subject = subject
+        refusal.provider_activity = True
         raise refusal from None if request.credentials else error
 
 

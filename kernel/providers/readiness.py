@@ -63,7 +63,9 @@ class Readiness:
                         kernel.granted(environment, opened)
 
     def _check_provider(self, item: Declared, kernel: "Kernel", opened: Opened, cleanup: ExitStack) -> None:
-        name, earlier, secrets = f"provider/{item.selection.name}", len(self.errors), {}
+        name = f"provider/{item.selection.name}"
+        earlier = len(self.errors)
+        secrets = {}
 
         def goes_on(step: str) -> bool:
             blocked = len(self.errors) > earlier or (
@@ -81,14 +83,17 @@ class Readiness:
                 secrets = item.read_credentials()
         if goes_on("connectivity"):
             deadline = monotonic() + kernel.limits["doctor_connectivity_timeout_ms"] / 1000
-            needs, redact = item.dependencies(opened), Redactor(secrets.values())
+            needs = item.dependencies(opened)
+            redact = Redactor(secrets.values())
             request = Request(
                 item.installation, item.selection, kernel.limits, deadline, needs, secrets, redact
             )
-            self.provider_activity, subject = True, item.subject("connectivity")
+            self.provider_activity = True
+            subject = item.subject("connectivity")
             with self.check(f"{name}/connectivity", "available"), guarded(request, subject):
                 provider = cleanup.enter_context(item.factory.open(request))
                 opened.append((item, provider))
-                spent, self.llm_usage = self.llm_usage, None
+                spent = self.llm_usage
+                self.llm_usage = None
                 rows = item.factory.probe(request, provider)
                 self.llm_usage = None if spent is None else spent + rows

@@ -60,7 +60,8 @@ def exception_fields(error: BaseException, redact: Callable[[str], str]) -> dict
     try:
         message, message_cut = clip(redact(str(error)), MAX_MESSAGE_BYTES)
     except Exception:  # its own __str__ failed
-        message, message_cut = "", True
+        message = ""
+        message_cut = True
     frames = traceback.extract_tb(error.__traceback__, limit=-_MAX_FRAMES - 1)
     stack, stack_cut = clip("".join(traceback.format_list(frames[-_MAX_FRAMES:])), _MAX_STACK_BYTES)
     return {

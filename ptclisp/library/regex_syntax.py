@@ -6,7 +6,8 @@ MAX_PATTERN_CHARS = 10_000
 # The package writes out counted repeats when it compiles, and cannot be stopped while it does.
 MAX_EXPANSION = 50_000
 
-_SPACE, _WORD = r" \t\n\x0b\f\r", "a-zA-Z0-9_"
+_SPACE = r" \t\n\x0b\f\r"
+_WORD = "a-zA-Z0-9_"
 _BREAKS = r"\n\r\x85\u2028\u2029"
 _CLASSES = {
     "d": "0-9",
@@ -54,7 +55,9 @@ def translate(pattern: str) -> str:
     out = []
     in_class = before_class = 0
     # For each open group: its flags, and the size of what it holds once repeats are written out.
-    flags, sizes, last = [""], [0], 1
+    flags = [""]
+    sizes = [0]
+    last = 1
     for match in _TOKEN.finditer(pattern):
         token = text = match[0]
         closed = token == "]" and in_class == 1
