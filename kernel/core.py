@@ -72,8 +72,11 @@ class Kernel:
         private_input: bool = False,
         models: Mapping[str, Any] = {},
     ) -> None:
-        self.application, self._events, self._inspection = application, events, inspection
-        self.limits, self.ceilings = resolve_limits(application.limits, ceilings), dict(ceilings or {})
+        self.application = application
+        self._events = events
+        self._inspection = inspection
+        self.limits = resolve_limits(application.limits, ceilings)
+        self.ceilings = dict(ceilings or {})
         self._labels = safe_labels(application.labels)
         if application.policy not in ("normal", "private"):
             raise KernelError("application", "schema_violation", 'The event policy is "normal" or "private".')
@@ -128,9 +131,11 @@ class Kernel:
             raise KernelError("bundle", "entry_invalid", "The application has no entry, so it cannot be run.")
         data = {"input": self.check_input(input)}
         if run_id is None and trace_id is None:  # readers need the two paired one to one, so they never mix
-            run_id, trace_id = self.application.run_id, self.application.trace_id
+            run_id = self.application.run_id
+            trace_id = self.application.trace_id
         run = self._new_run(events, inspection, run_id, trace_id)
-        run.loop, run.tape = loop, tape
+        run.loop = loop
+        run.tape = tape
         facts = self._assemble(run, self.providers)
         run.start({**facts, **tape.start(run, data["input"])} if tape else facts)
         return run_workflow(run, self._entry, data)
@@ -183,7 +188,8 @@ class Kernel:
         events = self._events if events is None else events
         inspection = self._inspection if inspection is None else inspection
         run = Run(self.limits, self.private, events, inspection, run_id, trace_id)
-        run.workflow, run.missions = self.workflow, self.missions
+        run.workflow = self.workflow
+        run.missions = self.missions
         run.result_contract = self.application.result_contract
         return run
 
@@ -310,7 +316,8 @@ def _span(source: str, offset: int) -> tuple[int, int]:
     with suppress(LispError):
         forms = read(source)
         while forms := next((f for f in forms if isinstance(f, Form) and f.at <= offset < f.end), None):
-            start, end = forms.at, forms.end
+            start = forms.at
+            end = forms.end
     return len(source[:start].encode(errors="replace")), len(source[:end].encode(errors="replace"))
 
 

@@ -17,7 +17,8 @@ from ptclisp.values.vectors import as_list
 # A value this deep still fits an inspection record, which may nest 53 containers.
 MAX_DEPTH = 50
 MAX_MESSAGE_BYTES = 4_096
-MAX_PRINTS, MAX_PRINT_BYTES = 128, 65_536
+MAX_PRINTS = 128
+MAX_PRINT_BYTES = 65_536
 
 _WORDS = frozenset({"status", "kind", "reason", "outcome", "continuation_effect", "mutation_state"})
 

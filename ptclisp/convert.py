@@ -32,7 +32,8 @@ class _Export:
         self.sampled: set[int] | None = set()
 
     # The bytes that a collection, and each item in it, count for.
-    holder_size, item_size = 64, 16
+    holder_size = 64
+    item_size = 16
     passing: frozenset[type] = SCALARS
     keeps_decimals = False
 
@@ -93,7 +94,8 @@ class _Export:
             return value if kind in self.passing else self.other(value, depth)
         if depth > MAX_DATA_NESTING:
             raise too_nested()
-        passing, copy = self.passing, self.copy
+        passing = self.passing
+        copy = self.copy
         if kind is list or kind is View:
             items = value if kind is list else as_list(self.rt, value)
             self.room -= self.holder_size + self.item_size * len(items)

@@ -78,7 +78,8 @@ def load_manifest(path: str | os.PathLike[str]) -> Application:
     document = Document(path, "application", "application_not_found")
     document.check(_schema())
     manifest = document.value
-    source, policy = manifest.get("input", {}), manifest.get("events", {}).get("policy", "normal")
+    source = manifest.get("input", {})
+    policy = manifest.get("events", {}).get("policy", "normal")
     application = Application(
         entry=manifest["workflow"]["entry"],
         components=_components(document, manifest["workflow"], "workflow"),

@@ -51,7 +51,8 @@ def load_override(path: str | os.PathLike[str], application: Application) -> App
     document = Document(path, "application", _CODE, _CODE)
     document.check(Schema(SCHEMA))
     descriptor = document.value
-    mission, name = descriptor["target"].get("mission"), descriptor["component_id"]
+    mission = descriptor["target"].get("mission")
+    name = descriptor["component_id"]
     if mission is not None and mission not in application.missions:
         hint = did_you_mean(mission, application.missions)
         raise document.fault(("target", "mission"), _CODE, f"the application has no mission {mission}.{hint}")

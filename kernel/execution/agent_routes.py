@@ -23,7 +23,8 @@ from .run import Run
 from .scope import Scope
 
 _MAX_REQUEST_BYTES = 262_144
-_MAX_TURNS, _MAX_TRANSCRIPT_CHARS = 128, 1_000_000
+_MAX_TURNS = 128
+_MAX_TRANSCRIPT_CHARS = 1_000_000
 
 _LAST_TURNS = {
     "turn_limit_exceeded": "Raise max_turns.",
@@ -97,9 +98,11 @@ def _bad_option(scope: Scope, rt: Any, arguments: Any) -> None:
 @route("kernel-runtime-limit-failure")
 def _limit_reached(scope: Scope, rt: Any, arguments: Any) -> None:
     """End the run at a :limit: agent_turns, max_transcript_chars, subordinate_evaluations or max_tokens."""
-    run, invalid = scope.run, "invalid_runtime_limit_failure"
+    run = scope.run
+    invalid = "invalid_runtime_limit_failure"
     request = _request(arguments, invalid)
-    limit, value = request.get("limit"), request.get("limit_value")
+    limit = request.get("limit")
+    value = request.get("limit_value")
     evaluations = "subordinate_evaluations"
     if limit == "agent_turns" and _counts_to(value, _MAX_TURNS):
         error = _out_of_turns(value, str(request.get("reason")).replace("-", "_"))
@@ -133,18 +136,21 @@ def _model_failed(scope: Scope, rt: Any, arguments: Any) -> None:
 @route("kernel-result-contract-failure")
 def _contract_unmet(scope: Scope, rt: Any, arguments: Any) -> None:
     """End the run: after :turns, the model's last :value still breaks the result contract."""
-    turns, faults = lookup(arguments, "turns"), result_faults(scope.run, lookup(arguments, "value"))
+    turns = lookup(arguments, "turns")
+    faults = result_faults(scope.run, lookup(arguments, "value"))
     if not (faults and _counts_to(turns, _MAX_TURNS)):
         raise malformed(
             "invalid_result_contract_failure", "Give :turns and a :value that the contract refuses."
         )
-    code, constraint = "result_contract_failed", faults[0].constraint
+    code = "result_contract_failed"
+    constraint = faults[0].constraint
     message = f"In {_turns(turns)}, the model returned no value that satisfies the result contract."
     facts = {"failure_kind": "result-contract", "agent_turns": turns}
     # Where a schema is `false`, the last step of its path is a name of the author's, not a keyword.
     facts["constraint"] = constraint if re.fullmatch("[A-Za-z_]{1,32}", constraint) else "schema"
     error = _ending(code, code, message, facts, f"{message} {' '.join(map(str, faults))}")
-    error.phase, error.pointer = "result_cleanup", pointer(faults[0].declared_path)
+    error.phase = "result_cleanup"
+    error.pointer = pointer(faults[0].declared_path)
     scope.run.abort(error)
 
 
@@ -166,7 +172,8 @@ def _truncated_call(run: Run, alias: Any) -> dict[str, Any] | None:
 
 
 def _truncation(stop: dict[str, Any]) -> RunError:
-    code, facts = "model_output_truncated", {"alias": stop["alias"]}
+    code = "model_output_truncated"
+    facts = {"alias": stop["alias"]}
     message = f"The reply of {stop['alias']} was cut short before it held a whole program."
     if cap := stop.get("output_limit"):
         facts |= {"limit": "max_tokens", "limit_value": cap["value"], "limit_bindings": cap["bindings"]}
@@ -182,11 +189,14 @@ def _truncation(stop: dict[str, Any]) -> RunError:
 def _provider_failure(run: Run, envelope: dict[str, Any]) -> RunError:
     snapshots = run.model_events[0]["data"]["connector_snapshots"]
     declarations = {snapshot["provider"]: snapshot["declaration"] for snapshot in snapshots}
-    alias, reason, details = envelope.get("model"), envelope["reason"], envelope.get("details")
+    alias = envelope.get("model")
+    reason = envelope["reason"]
+    details = envelope.get("details")
     declared = declarations.get(alias) if type(alias) is str else None
     code, advice = _PROVIDER_FAILURES.get(reason, ("llm_provider_failed", ""))
     if reason == "not_found" and declared and _has_written_replies(declared):
-        code, advice = "replay_fixture_missing", "No reply was recorded or scripted for this request."
+        code = "replay_fixture_missing"
+        advice = "No reply was recorded or scripted for this request."
     limit = details.get("limit") if envelope["kind"] == "limit_exceeded" and type(details) is dict else None
     if type(limit) is str and (limit in CATALOG or limit == "max_calls"):
         code = "capability_quota_exceeded" if reason == "capability_quota" else "runtime_limit_exceeded"
@@ -204,7 +214,8 @@ def _provider_failure(run: Run, envelope: dict[str, Any]) -> RunError:
 
 
 def _has_written_replies(declaration: dict[str, Any]) -> bool:
-    source, revision = declaration["source"], declaration["installation_revision"]
+    source = declaration["source"]
+    revision = declaration["installation_revision"]
     return source in ("llm_replay", "llm_script") or (source, revision) == ("llm_host", "scripted")
 
 

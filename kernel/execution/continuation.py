@@ -73,8 +73,10 @@ def advance(
     export: Callable[[Any], Any] | None = None,
 ) -> Evaluation:
     """Run one admitted program, with its events and records. `export` may refuse its value as too large."""
-    run, environment = scope.run, scope.environment
-    in_mission, scope.parent = environment.mission is not None, parent
+    run = scope.run
+    environment = scope.environment
+    in_mission = environment.mission is not None
+    scope.parent = parent
     lineage = {"parent_evaluation_id": parent.id} if parent else {}
     identity = {"program_kind": "ptc-lisp", **source_identity(source)} if in_mission else {}
     facts = {**environment.where, **lineage, **identity, "evaluation_id": scope.id}
@@ -103,9 +105,11 @@ def advance(
 def _transact(
     scope: Scope, source: str, name: str, data: Mapping[str, Any], export: Callable[[Any], Any] | None
 ) -> Evaluation:
-    run, environment = scope.run, scope.environment
+    run = scope.run
+    environment = scope.environment
     state = run.states.get(environment.mission, EMPTY)
-    outcome, phase = None, "compilation"
+    outcome = None
+    phase = "compilation"
     try:
         run.require_sound()
         program = Program(
@@ -125,7 +129,8 @@ def _transact(
         value = export(outcome.value) if export else outcome.value
     except LispError as error:
         if outcome is not None:
-            error.prints, error.prints_truncated = outcome.prints, outcome.prints_truncated
+            error.prints = outcome.prints
+            error.prints_truncated = outcome.prints_truncated
         elif breach := scope.breach(error, phase):
             run.emit("limit-exceeded", {**environment.where, **breach, "reason": error.reason})
         return _failure(scope, error, export)

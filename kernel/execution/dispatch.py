@@ -46,8 +46,11 @@ class Call:
     """One capability call, as its provider sees it. `facts` go on both of its canonical events."""
 
     def __init__(self, scope: "Scope", capability: Capability, arguments: Any, deadline: float) -> None:
-        self.run, self.environment, self.require_open = scope.run, scope.environment, scope.require_open
-        self.capability, self.arguments = capability, arguments
+        self.run = scope.run
+        self.environment = scope.environment
+        self.require_open = scope.require_open
+        self.capability = capability
+        self.arguments = arguments
         timeout_ms = capability.timeout_ms
         self.deadline = deadline if timeout_ms is None else min(deadline, monotonic() + timeout_ms / 1000)
         self.id = ""
@@ -175,7 +178,8 @@ def _call_error(name: str, envelope: Envelope) -> LispError:
 
 def call_route(scope: "Scope", name: str, route: "Route", rt: Any, raw: Any) -> Any:
     """A route gives its value bare, and an envelope only to refuse. It uses no quota and leaves no record."""
-    run, began = scope.run, monotonic()
+    run = scope.run
+    began = monotonic()
     call_id = run.next_id("capability")
     facts = {**scope.environment.where, "capability_id": call_id, "name": name}
     scope.begin("capability-started", facts, call_id)
@@ -241,9 +245,12 @@ def _note_refusal(scope: "Scope", envelope: Envelope, counted: bool) -> None:
 
 
 def _dispatch(scope: "Scope", call: Call) -> Envelope:
-    run, capability, kind = scope.run, call.capability, scope.environment.kind
+    run = scope.run
+    capability = call.capability
+    kind = scope.environment.kind
     name = capability.name
-    where, began = {**scope.environment.where, "name": name}, monotonic()
+    where = {**scope.environment.where, "name": name}
+    began = monotonic()
     is_model = name == MODEL_CAPABILITY and kind == "workflow"
     envelope = run_closed().envelope()
     try:

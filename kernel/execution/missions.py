@@ -34,7 +34,8 @@ def evaluate_in_mission(
     name: str = _SOURCE_NAME,
 ) -> Evaluation:
     """One evaluation runs at a time, and others wait their turn. A parent gets a copy of the value."""
-    limits, lease = run.limits, run.lease
+    limits = run.limits
+    lease = run.lease
     if is_oversized(source, limits["subordinate_source_bytes"]):
         return refusal(run, mission.where, "subordinate_source_bytes")
     if not lease.take(min(deadline, monotonic() + limits["evaluation_admission_timeout_ms"] / 1000)):
@@ -114,7 +115,8 @@ def _diagnostic(error: LispError, mission: "Environment") -> dict[str, Any]:
 
     A component goes by its ID: its path is not the model's to see, and would change when a project moves.
     """
-    files, report = {position.file for _, position in error.stack}, error.report()
+    files = {position.file for _, position in error.stack}
+    report = error.report()
     for component in sorted(mission.bundle.components, key=lambda each: -len(each.file or "")):
         if component.file in files:
             report = report.replace(f"{component.file}:", f"<{component.id}>:")

@@ -51,7 +51,8 @@ def route(name: str, in_missions: bool = False) -> Callable[[Serve], Serve]:
 @route("kernel-eval")
 def _eval(scope: Scope, rt: Any, arguments: Any) -> Any:
     """Evaluate :source text or a :program in :mission, with :params as data/params."""
-    invalid, data = "invalid_kernel_eval_request", {}
+    invalid = "invalid_kernel_eval_request"
+    data = {}
     mission = _mission(scope, arguments, invalid)
     if (program := lookup(arguments, "program", _ABSENT)) is _ABSENT:
         source = _source(arguments, invalid)
@@ -81,7 +82,8 @@ def _eval(scope: Scope, rt: Any, arguments: Any) -> Any:
 def _check_source(scope: Scope, rt: Any, arguments: Any) -> Any:
     """Compile :source for :mission without running it. With :terminal, it must be one return or fail."""
     invalid = "invalid_kernel_check_source_request"
-    mission, source = _mission(scope, arguments, invalid), _source(arguments, invalid)
+    mission = _mission(scope, arguments, invalid)
+    source = _source(arguments, invalid)
     return rt.outside(check_source, scope.run, mission, source, lookup(arguments, "terminal") is True)
 
 
@@ -134,7 +136,8 @@ def _result_contract(scope: Scope, rt: Any, arguments: Any) -> Any:
 @route("workflow-annotate")
 def _annotate(scope: Scope, rt: Any, arguments: Any) -> Any:
     """Put an annotation of :type with :data in the trace, if both are in its vocabulary."""
-    invalid, kind = "invalid_workflow_annotation", lookup(arguments, "type")
+    invalid = "invalid_workflow_annotation"
+    kind = lookup(arguments, "type")
     if type(kind) is Keyword:
         kind = kind.name
     elif type(kind) is not str:
@@ -202,7 +205,8 @@ def _invocation(rt: Any, scope: Scope, action: Any) -> str:
 
 
 def _mission(scope: Scope, arguments: Any, invalid: str) -> "Environment":
-    name, missions = lookup(arguments, "mission"), scope.run.missions
+    name = lookup(arguments, "mission")
+    missions = scope.run.missions
     if type(name) is not str:
         raise malformed(invalid, 'The first argument is a mission\'s name, such as "default".')
     if name not in missions:

@@ -33,7 +33,8 @@ if TYPE_CHECKING:
 
 EMPTY = State()
 
-_MAX_REFUSAL_CLASSES, _MAX_WARNINGS = 2, 8
+_MAX_REFUSAL_CLASSES = 2
+_MAX_WARNINGS = 8
 
 
 class Run:
@@ -59,7 +60,8 @@ class Run:
         for name, sink in (("events", events), ("inspection", inspection)):
             if sink is not None and not hasattr(sink, "write"):
                 raise TypeError(f"{name} must have a write(record: bytes) method, as MemorySink() has")
-        self.limits, self.private = limits, private
+        self.limits = limits
+        self.private = private
         self.id = _checked_id(run_id) if run_id is not None else f"run-{os.urandom(6).hex()}"
         self.trace_id = _checked_id(trace_id) if trace_id is not None else self.id
         self.deadline = monotonic() + limits["run_duration_ms"] / 1000
@@ -68,7 +70,9 @@ class Run:
         self.inspection = None if inspection is None else InspectionLog(inspection, self.id, self.trace_id)
         self.fault: RunError | None = None
         self.closed = False
-        self.lease, self.tasks, self.workers = Turns(1), Turns(limits["live_provider_tasks"]), Workers()
+        self.lease = Turns(1)
+        self.tasks = Turns(limits["live_provider_tasks"])
+        self.workers = Workers()
         self.states: dict[str | None, State] = {}
         self.doubts: defaultdict[str | None, Doubts] = defaultdict(Doubts)
         self._sizes: dict[str | None, tuple[int, int]] = {}
@@ -190,7 +194,8 @@ class Run:
 
     def commit(self, mission: str | None, state: State, sizes: tuple[int, int]) -> None:
         with self.lock:
-            self.states[mission], self._sizes[mission] = state, sizes
+            self.states[mission] = state
+            self._sizes[mission] = sizes
 
     def continuation(self, mission: str | None) -> dict[str, int]:
         state = self.states.get(mission, EMPTY)
@@ -210,7 +215,8 @@ class Run:
         with self.lock:
             missions = sorted(name for name in self.states if name is not None)
             sizes = [self._sizes[name] for name in missions]
-            memory, history = sum(size[0] for size in sizes), sum(size[1] for size in sizes)
+            memory = sum(size[0] for size in sizes)
+            history = sum(size[1] for size in sizes)
             calls = {event["data"]["capability_id"]: event["data"] for event in self.model_events[1:]}
             return {
                 "llm_budget": self.budget.describe(),
@@ -243,12 +249,14 @@ class Run:
                 self._waits.close()
         self.budget.close()
         self.workers.close()
-        cleanup, self.cleanup = self.cleanup, None
+        cleanup = self.cleanup
+        self.cleanup = None
         try:
             if cleanup:
                 cleanup()
         except Exception as error:
-            code, message = "provider_cleanup_failed", f"A provider failed to close ({type(error).__name__})."
+            code = "provider_cleanup_failed"
+            message = f"A provider failed to close ({type(error).__name__})."
             self.abort(RunError("result_cleanup", code, message, kind="provider_error", reason=code))
 
     def stop(self, facts: dict[str, Any]) -> None:
@@ -284,7 +292,8 @@ class Run:
         self.fault = RunError(
             "execution", code, message, kind=f"{log}_sink_error", reason=f"{log}_sink_error"
         )
-        self.fault.__cause__, self.evidence_lost = error, True
+        self.fault.__cause__ = error
+        self.evidence_lost = True
 
 
 def _checked_id(text: str) -> str:

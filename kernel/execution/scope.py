@@ -30,7 +30,8 @@ class Scope:
         self, run: "Run", environment: "Environment", prefix: str, timeout: str, deadline: float
     ) -> None:
         """`timeout` names the limit on this evaluation's time, and `deadline` is that of its caller."""
-        self.run, self.environment = run, environment
+        self.run = run
+        self.environment = environment
         self.id = run.next_id(f"{prefix}-evaluation")
         self.began = monotonic()
         self.deadline = min(deadline, self.began + run.limits[timeout] / 1000)
@@ -77,7 +78,8 @@ class Scope:
 
     def gauges(self, values: dict[str, Any], *varying: str) -> dict[str, Any]:
         """`values`, with those that differ from one run to the next passed through the run's tape."""
-        tape, mission = self.run.tape, self.environment.mission
+        tape = self.run.tape
+        mission = self.environment.mission
         return values | {name: tape.read(mission, name, values[name]) for name in varying} if tape else values
 
     def _tools(self) -> dict[str, Tool]:
@@ -108,7 +110,8 @@ class Scope:
     def run_out(self) -> None:
         """Bring the deadline forward to now, here and wherever it came from."""
         with self.run.lock:
-            deadline, now = self.deadline, monotonic()
+            deadline = self.deadline
+            now = monotonic()
             if self.run.deadline == deadline:
                 self.run.deadline = now
             for scope in (self, self.parent):

@@ -21,8 +21,11 @@ class KernelSession:
     """
 
     def __init__(self, run: Run, environment: "Environment", is_profile: bool) -> None:
-        self._run, self.environment, self._is_profile = run, environment, is_profile
-        self.run_id, self.private = run.id, run.private
+        self._run = run
+        self.environment = environment
+        self._is_profile = is_profile
+        self.run_id = run.id
+        self.private = run.private
 
     @property
     def state(self) -> State:
@@ -45,7 +48,8 @@ class KernelSession:
 
     def evaluate(self, source: str, name: str = "<repl>") -> Evaluation:
         """An interrupt ends this form alone. Raises RunError once the evidence can no longer be written."""
-        run, environment = self._run, self.environment
+        run = self._run
+        environment = self.environment
         if run.closed:
             raise KernelError("execution", "session_closed", "The session is closed. Open another.")
         run.renew()
@@ -62,11 +66,13 @@ class KernelSession:
 
     def usage(self) -> dict[str, Any]:
         """`used` counts the whole session. `limit` holds for one form, and the last left `remaining`."""
-        run, kind = self._run, self.environment.kind
+        run = self._run
+        kind = self.environment.kind
 
         def quota(limit: str, subject: str | None = None) -> dict[str, int]:
             allowed = run.limits[limit]
-            used, remaining = run.counts[limit, subject], allowed - run.spent[limit, subject]
+            used = run.counts[limit, subject]
+            remaining = allowed - run.spent[limit, subject]
             return {"used": used, "limit": allowed, "remaining": remaining}
 
         return {

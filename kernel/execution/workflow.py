@@ -28,9 +28,13 @@ class RunResult:
     """
 
     def __init__(self, run: Run) -> None:
-        self.run_id, self.trace_id, self.private = run.id, run.trace_id, run.private
-        self.exceptions, self._model_events = run.exceptions, run.model_events
-        self.warnings, self._cost_bases = run.warnings, run.cost_bases
+        self.run_id = run.id
+        self.trace_id = run.trace_id
+        self.private = run.private
+        self.exceptions = run.exceptions
+        self._model_events = run.model_events
+        self.warnings = run.warnings
+        self._cost_bases = run.cost_bases
         self.warning_codes: Sequence[tuple[str, str | None]] = ()
         self.error: RunError | None = None
         self.encoded: bytes | None = None
@@ -72,7 +76,10 @@ class RunResult:
         return f"<RunResult {self.run_id} {self.error.reason if self.error else 'ok'}>"
 
     def _fail(self, error: RunError) -> None:
-        self.error, self._value, self.encoded, self.result_hash = error, None, None, None
+        self.error = error
+        self._value = None
+        self.encoded = None
+        self.result_hash = None
 
 
 def run_workflow(run: Run, program: Program, data: dict[str, Any]) -> RunResult:
@@ -97,7 +104,8 @@ def run_workflow(run: Run, program: Program, data: dict[str, Any]) -> RunResult:
         if run.fault:
             result._fail(run.fault)
         with run.lock:  # or an abandoned worker's event could be dropped between the two counts of drops
-            result.usage, result.warning_codes = run.usage(), sorted(run.warning_codes)
+            result.usage = run.usage()
+            result.warning_codes = sorted(run.warning_codes)
             run.stop({**_verdict(result), "usage": result.usage})
         if run.fault:
             result._fail(run.fault)
@@ -114,7 +122,8 @@ def _verdict(result: RunResult) -> dict[str, Any]:
 
 def _evaluate(run: Run, program: Program, data: dict[str, Any], result: RunResult) -> None:
     scope = Scope(run, run.workflow, "workflow", "workflow_timeout_ms", run.deadline)
-    where, correlation = run.workflow.where, {"evaluation_id": scope.id}
+    where = run.workflow.where
+    correlation = {"evaluation_id": scope.id}
     run.emit("evaluation-started", where | correlation)
     status = "error"
     try:
@@ -228,7 +237,8 @@ def _record_failure(scope: Scope, error: RunError) -> None:
     run = scope.run
     if not run.inspection:
         return
-    where, correlation = run.workflow.where, {"evaluation_id": scope.id}
+    where = run.workflow.where
+    correlation = {"evaluation_id": scope.id}
     if error.details:
         details = error.details
         # Schema 10 has no record for a mission's error. The details of a truncated reply are a closed set.

@@ -17,7 +17,8 @@ class Combined(Function):
     __slots__ = ("name", "plan")
 
     def __init__(self, name: str, plan: Callable[[Runtime, int, int], Code]) -> None:
-        self.name, self.plan = name, plan
+        self.name = name
+        self.plan = plan
 
     @property
     def label(self) -> str:
@@ -99,7 +100,8 @@ def comp(rt: Runtime, *functions: Value) -> Value:
         return BUILTINS["identity"]
 
     def plan(rt: Runtime, count: int, calls: int) -> Code:
-        first, later = caller(rt, functions[-1], count, calls), _callers(rt, functions[-2::-1], 1, calls)
+        first = caller(rt, functions[-1], count, calls)
+        later = _callers(rt, functions[-2::-1], 1, calls)
 
         def composed(rt: Runtime, *arguments: Value) -> Value:
             rt.charge(len(functions))

@@ -15,7 +15,10 @@ from .declare import Entries, builtin, truthy
 from .predicates import type_of
 from .sequences import count, take
 
-_SCANNED, _KEYS, _PATHS, _EXAMPLE_CHARS = 1000, 100, 300, 120
+_SCANNED = 1000
+_KEYS = 100
+_PATHS = 300
+_EXAMPLE_CHARS = 120
 
 
 def _record(**fields: Value) -> dict[Any, Value]:
@@ -28,7 +31,9 @@ class _Survey:
             value = get(rt, options, name)
             return max(1, min(value, most)) if type(value) is int else default
 
-        self.rt, self.sample, self.depth = rt, option("sample", 3, 3), option("depth", 1, 5)
+        self.rt = rt
+        self.sample = option("sample", 3, 3)
+        self.depth = option("depth", 1, 5)
         self.caps: set[str] = set()
 
     def type_name(self, value: Value) -> str:
@@ -101,10 +106,12 @@ def describe(rt: Runtime, x: Value, options: Entries = {}) -> Value:  # noqa: B0
     if type(x) not in COLLECTIONS:
         return summary | _record(count=count(rt, x) if type(x) is str else None, examples=[survey.example(x)])
     summary |= _record(count=count(rt, x))
-    maps, rows = [x], None
+    maps = [x]
+    rows = None
     if type(x) not in MAPS:
         items = items_of(rt, take(rt, _SCANNED, x))
-        maps, rows = [item for item in items if type(item) in MAPS], len(items)
+        maps = [item for item in items if type(item) in MAPS]
+        rows = len(items)
         summary |= _record(scanned=rows, item_types=survey.types(items))
         survey.caps |= {"max_items"} if rows < count(rt, x) else set()
     if maps:

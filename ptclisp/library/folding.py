@@ -18,7 +18,8 @@ from .arithmetic import add, divide, sized
 from .declare import BUILTINS, Each, Fn1, Fn2, Items, KeyFn, builtin, transduced, truthy
 from .transforming import map_
 
-_PLUS, _INTEGER = BUILTINS["+"], frozenset({int})
+_PLUS = BUILTINS["+"]
+_INTEGER = frozenset({int})
 
 
 @builtin("reduce")
@@ -35,7 +36,8 @@ def reduce(rt: Runtime, f: Value, init: Value, coll: Items) -> Value:
 
 def _fold(rt: Runtime, f: Code, init: Value, coll: Iterable[Value]) -> Value:
     # Handed over rather than kept, so that f can find the value unshared and change it in place.
-    held, init = [init], None
+    held = [init]
+    init = None
     for item in coll:
         held.append(f(rt, held.pop(), item))
         if type(held[0]) is Reduced:
@@ -60,7 +62,8 @@ def reduce_kv(rt: Runtime, f: Value, init: Value, coll: Value) -> Value:
     if coll is not None and type(coll) not in MAPS | VECTORS:
         raise wrong("a map or a vector", coll)
     items = items_of(rt, coll)
-    code, paced = caller(rt, f, 3, len(items)), rt.pace(items, 2)
+    code = caller(rt, f, 3, len(items))
+    paced = rt.pace(items, 2)
     return _fold(
         rt,
         lambda rt, so_far, pair: code(rt, so_far, *pair),
@@ -247,7 +250,8 @@ def _best_by(rt: Runtime, key: Value, x: Value, more: tuple[Value, ...], sign: i
     for item in rt.pace(items, 4):
         found = code(rt, item)
         if found is not None and (best_key is None or compare(rt, found, best_key) == sign):
-            best, best_key = item, found
+            best = item
+            best_key = found
     return best
 
 

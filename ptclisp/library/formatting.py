@@ -16,7 +16,8 @@ from .declare import Text, builtin, truthy
 from .text import char, joined, println
 
 _SPECIFIER = re.compile(r"%(?:([1-9]\d{0,3})\$)?([-#+ 0,(]*+)(\d{0,12})(?:\.(\d{1,12}))?(.?)", re.DOTALL)
-_MAX_PRECISION, _MAX_SPECIFIERS = 1000, 10_000
+_MAX_PRECISION = 1000
+_MAX_SPECIFIERS = 10_000
 
 
 @builtin("format")
@@ -57,7 +58,9 @@ def printf(rt: Runtime, template: Text, *values: Value) -> None:
 
 @lru_cache(maxsize=128)
 def _parsed(template: str) -> tuple[list[tuple[Any, ...]], str]:
-    specifiers, start, following = [], 0, 0
+    specifiers = []
+    start = 0
+    following = 0
     for match in _SPECIFIER.finditer(template):
         position, flags, width, precision, conversion = match.groups()
         if not conversion or conversion not in "sSdfeExXobBcC%n":

@@ -377,7 +377,8 @@ def update_vals(rt: Runtime, m: Value, f: Value) -> Value:
     """
     is_vector = type(_keyed(m)) in VECTORS
     data = dict(enumerate(items_of(rt, m))) if is_vector else as_dict(rt, m or {})
-    code, result = caller(rt, f, 1, len(data)), {}
+    code = caller(rt, f, 1, len(data))
+    result = {}
     for key in rt.pace(in_order(rt, data), 2):
         result[key] = code(rt, data[key])
     return list(result.values()) if is_vector else result

@@ -84,14 +84,17 @@ class _Workers:
     """
 
     def __init__(self, rt: Runtime, count: int, job: Job) -> None:
-        self.rt, self.job = rt, job
+        self.rt = rt
+        self.job = job
         self.indexes = iter(range(count))
         self.results: list[Value] = [None] * count
         self.prints: dict[int, list[str]] = {}
         self.finished: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
 
     def run(self, name: str, workers: int) -> list[Value]:
-        rt, results, here = self.rt, self.results, sys._getframe()
+        rt = self.rt
+        results = self.results
+        here = sys._getframe()
         lock = rt.lock or Baton(rt.shared.stopwatch)
         deadline = min(rt.deadline, monotonic() + (rt.limits.parallel_timeout_ms or 1e12) / 1000)
         rt.shared.workers += workers
@@ -101,7 +104,10 @@ class _Workers:
         try:
             for _ in range(workers):
                 worker = copy.copy(rt)
-                worker.lock, worker.home, worker.calls, worker.deadline = lock, None, 0, deadline
+                worker.lock = lock
+                worker.home = None
+                worker.calls = 0
+                worker.deadline = deadline
                 threading.Thread(
                     target=contextvars.copy_context().run, args=(self.work, worker), daemon=True
                 ).start()

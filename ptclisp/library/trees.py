@@ -17,7 +17,8 @@ def flatten(rt: Runtime, coll: Value) -> Value:
     """The items of nested vectors, as one vector.
     (flatten [1 [2 [3]]]) ; => [1 2 3]
     """
-    flat, pending = [], [coll] if type(coll) in VECTORS else []
+    flat = []
+    pending = [coll] if type(coll) in VECTORS else []
     while pending:
         item = pending.pop()
         if type(item) in VECTORS:
@@ -33,7 +34,8 @@ def tree_seq(rt: Runtime, is_branch: Value, children: Value, root: Value) -> Val
     """Every node, parents before their children.
     (tree-seq vector? seq [1 [2]]) ; => [[1 [2]] 1 [2] 2]
     """
-    nodes, pending = [], [root]
+    nodes = []
+    pending = [root]
     while pending:
         nodes.append(node := pending.pop())
         if truthy(caller(rt, is_branch, 1)(rt, node)):

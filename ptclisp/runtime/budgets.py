@@ -26,7 +26,9 @@ STRIDE = 1024
 
 # Python frames: how many calls may add between two looks at the stack, how many are kept free for
 # builtins and tools, and how many threads' worth one evaluation may fill.
-_ALLOWANCE, _SPARE_FRAMES, _MAX_STACKS = 400, 400, 128
+_ALLOWANCE = 400
+_SPARE_FRAMES = 400
+_MAX_STACKS = 128
 
 
 class Budget:
@@ -94,10 +96,12 @@ class Runtime(Budget):
                  "tools")  # fmt: skip
 
     def __init__(self, limits: Limits) -> None:
-        self.limits, self.shared = limits, Shared(limits)
+        self.limits = limits
+        self.shared = Shared(limits)
         self.deadline = monotonic() + limits.total_seconds
         self.fuel = self.stride = STRIDE
-        self.calls, self.stacks = 100, 0
+        self.calls = 100
+        self.stacks = 0
         self.owner = object()
         self.prints: list[str] = []
         self.definitions: dict[str, Value] = {}
@@ -190,7 +194,8 @@ class Runtime(Budget):
             yield batch
 
     def _require_room(self, size: int) -> None:
-        shared, limit = self.shared, self.limits.memory_bytes
+        shared = self.shared
+        limit = self.limits.memory_bytes
         live = self._live(shared.host or {id(self.data), *map(id, self.data.values())})
         if live + size > limit // 2 and shared.host is None and self.data:
             # Parts of the host's data that the program holds were counted as its own.
@@ -247,8 +252,10 @@ class Runtime(Budget):
         inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
         run = contextvars.copy_context().run
         thread = threading.Thread(target=run, args=(_send, inbox, code, self, *arguments), daemon=True)
-        home, here = self.home, sys._getframe()
-        self.home, self.calls = home or inbox, weight
+        home = self.home
+        here = sys._getframe()
+        self.home = home or inbox
+        self.calls = weight
         self.stacks += 1
         self.shared.parked.add(here)
         try:
@@ -260,13 +267,15 @@ class Runtime(Budget):
             self.shared.ended = True
             raise
         finally:
-            self.home, self.calls = home, 0
+            self.home = home
+            self.calls = 0
             self.stacks -= 1
             self.shared.parked.discard(here)
 
     def outside(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Call out to the host, on the thread that started this Lisp code, while other workers go on."""
-        lock, home = self.lock, self.home
+        lock = self.lock
+        home = self.home
         stopwatch = self.shared.stopwatch
         if lock is None and home is None:
             stopwatch.pause()

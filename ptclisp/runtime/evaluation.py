@@ -28,7 +28,8 @@ class State:
         history: tuple[Value, ...] = (),
         earlier: "State | None" = None,
     ) -> None:
-        self.definitions, self.history = definitions or {}, history
+        self.definitions = definitions or {}
+        self.history = history
         # Each value with its size, by its id, so that a program pays only for measuring what it made.
         self._measured: dict[int, tuple[Value, int]] = earlier._measured if earlier else {}
 
@@ -68,7 +69,9 @@ def evaluate(
     rt = runtime or Runtime(limits)
     rt.data = data or {}
     rt.tools = {} if tools is None else tools
-    rt.bundle, rt.definitions, rt.history = program.bundle, dict(state.definitions), state.history
+    rt.bundle = program.bundle
+    rt.definitions = dict(state.definitions)
+    rt.history = state.history
     signal = tool = None
     try:
         if program.tool_sites:
@@ -76,7 +79,10 @@ def evaluate(
         value = program.body.run([rt, *program.padding])
         history = (value, *state.history[: _HISTORY - 1])
     except Returned as returned:
-        value, signal, tool, history = returned.value, "return", returned.tool, state.history
+        value = returned.value
+        signal = "return"
+        tool = returned.tool
+        history = state.history
     except Exception as cause:
         error = _finished(rt, program, program.locate(as_lisp_error(cause)))
         # The interpreter's frames mean nothing to a reader, and would keep the program's values alive.
@@ -85,7 +91,8 @@ def evaluate(
 
 
 def _finished(rt: Runtime, program: Program, error: LispError) -> LispError:
-    error.prints, error.prints_truncated = rt.prints, rt.shared.truncated
+    error.prints = rt.prints
+    error.prints_truncated = rt.shared.truncated
     if error.wants_subject:
         error.wants_subject = False
         error.reword(before="The program ")

@@ -165,7 +165,8 @@ def _shifted(state: TableRow, top: Any, stack: Any, symbol: str, value: Any) -> 
         for _ in rule.expansion:
             parts.append(top)
             state, top, stack = stack
-        symbol, value = rule.origin.name, _OTHERS[rule.alias](*reversed(parts))
+        symbol = rule.origin.name
+        value = _OTHERS[rule.alias](*reversed(parts))
     return state, top, stack
 
 

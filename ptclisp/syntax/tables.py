@@ -43,7 +43,8 @@ def scanners(
     space = f"{blank}*+(?:{comment}(?:{blank}++|{comment})*+|)"
     closer = "".join(map(patterns.pop, ("CLOSE_LIST", "CLOSE_VECTOR", "CLOSE_MAP")))
     literals = {kind: patterns.pop(kind) for kind in literal_kinds}
-    mark, literal = "|".join(patterns.values()), "|".join(literals.values())
+    mark = "|".join(patterns.values())
+    literal = "|".join(literals.values())
     run = f"(?:({mark})|)(?:({name})|({key})|({literal})|(?(2)|(?=[{closer}])))([{closer}]*+)"
     runs = re.compile(rf"({space})(?:{run}|[\s\S]*)")
     kinds = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in literals.items()))

@@ -44,7 +44,8 @@ def append(rt: Budget, vector: Any, value: Value) -> Value:
     if view.stop == len(view.base.data) and view.stop & (view.stop - 1) == 0:
         # At each doubling, part with the older views, so that hot code may find the list unshared.
         view = _copied(rt, view, 0)
-    base, stop = view.base, view.stop
+    base = view.base
+    stop = view.stop
     if stop == len(base.data):
         # Older views end before the new item, so they need no new version.
         base.data.append(value)
@@ -55,7 +56,8 @@ def append(rt: Budget, vector: Any, value: Value) -> Value:
 
 def extend(rt: Budget, vector: Any, values: Any) -> Value:
     """Two vectors as one, in time proportional to the shorter if the other is much longer."""
-    front, back = length(vector), length(values)
+    front = length(vector)
+    back = length(values)
     if front > SMALL + 16 * back:
         for value in rt.pace(as_list(rt, values), 4):
             vector = append(rt, vector, value)

@@ -12,7 +12,9 @@ _LOOKED_BACK = 8
 
 def first_version(kind: type[Version], data: Any, owner: object) -> Any:
     version = kind()
-    version.data, version.owner, version.undo = data, owner, None
+    version.data = data
+    version.owner = owner
+    version.undo = None
     version.writes_left = SMALL + len(data) // 64
     return version
 
@@ -22,7 +24,9 @@ def write(version: Version, key: Any, old: Any, value: Any) -> Any:
     data = version.data
     if version.writes_left:
         newer = type(version)()
-        newer.data, newer.owner, newer.undo = data, version.owner, None
+        newer.data = data
+        newer.owner = version.owner
+        newer.undo = None
         newer.writes_left = version.writes_left - 1
         version.undo = newer, key, old, len(data)
         version.data = version.owner = None
