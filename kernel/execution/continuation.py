@@ -8,6 +8,7 @@ from ptclisp.errors import LispError
 
 from ..crossing import clip
 from ..limits import exceeded
+from ..recording import events
 from ..recording.inspection import source_identity
 from .failures import FailedCall, unchecked
 from .run import EMPTY, Run
@@ -56,7 +57,7 @@ class Evaluation(NamedTuple):
 
 def refusal(run: Run, where: Mapping[str, str], limit: str) -> Evaluation:
     """A program that a limit keeps from starting."""
-    run.emit("limit-exceeded", {**where, "reason": limit, "limit": limit, "limit_value": run.limits[limit]})
+    run.emit(events.limit_exceeded(limit, {"limit": limit, "limit_value": run.limits[limit]}, where))
     return Evaluation("limit_exceeded", error=LispError(limit, exceeded(limit, run.limits)))
 
 
@@ -77,13 +78,13 @@ def advance(
     environment = scope.environment
     in_mission = environment.mission is not None
     scope.parent = parent
-    lineage = {"parent_evaluation_id": parent.id} if parent else {}
+    parent_id = parent.id if parent else None
     identity = {"program_kind": "ptc-lisp", **source_identity(source)} if in_mission else {}
-    facts = {**environment.where, **lineage, **identity, "evaluation_id": scope.id}
+    started = events.evaluation_started(environment.where, scope.id, parent_id=parent_id, program=identity)
     if parent:
-        parent.begin("evaluation-started", facts, scope.id, scope.cancel)
+        parent.begin(started, scope.id, scope.cancel)
     else:
-        run.emit("evaluation-started", facts)
+        run.emit(started)
     result = None
     try:
         if in_mission and not run.fault:
@@ -94,10 +95,10 @@ def advance(
     finally:
         if in_mission:
             status = result.outcome if result and scope.open else "interrupted"
-            scope.end({**lineage, "status": status, "continuation": run.continuation(environment.mission)})
+            scope.end(status, continuation=run.continuation(environment.mission))
         else:
             reason = "interrupted" if result is None else result.error and result.error.reason
-            scope.end({"status": "error" if reason else "ok", "reason": reason})
+            scope.end("error" if reason else "ok", reason=reason)
         if parent:
             del parent.pending[scope.id]
 
@@ -132,7 +133,7 @@ def _transact(
             error.prints = outcome.prints
             error.prints_truncated = outcome.prints_truncated
         elif breach := scope.breach(error, phase):
-            run.emit("limit-exceeded", {**environment.where, **breach, "reason": error.reason})
+            run.emit(events.limit_exceeded(error.reason, breach, environment.where))
         return _failure(scope, error, export)
     doubts = run.doubts[environment.mission]
     own = unchecked(scope.failures)
@@ -165,8 +166,8 @@ def _require_room(scope: Scope, memory: int, history: int) -> None:
         ),
     ):
         if size > run.limits[limit]:
-            facts = {"reason": reason, "limit": limit, "limit_value": run.limits[limit]}
-            run.emit("limit-exceeded", scope.environment.where | facts)
+            facts = {"limit": limit, "limit_value": run.limits[limit]}
+            run.emit(events.limit_exceeded(reason, facts, scope.environment.where))
             raise LispError(
                 reason, f"Nothing from this program was kept. {advice} {exceeded(limit, run.limits)}"
             )

@@ -22,6 +22,7 @@ from ..crossing import MAX_DEPTH, host_to_json, is_too_deep, keywords, lisp_to_j
 from ..errors import RunError
 from ..exact import exact_parts, restored
 from ..limits import WORD_BYTES, exceeded
+from ..recording import events
 from ..recording.inspection import exception_fields, value_identity
 from ..recording.vocabulary import digest, error_class
 from ..usage import MODEL_CAPABILITY, read_usage, usd
@@ -181,29 +182,34 @@ def call_route(scope: "Scope", name: str, route: "Route", rt: Any, raw: Any) -> 
     run = scope.run
     began = monotonic()
     call_id = run.next_id("capability")
-    facts = {**scope.environment.where, "capability_id": call_id, "name": name}
-    scope.begin("capability-started", facts, call_id)
-    ending = {"status": "error", "kind": "capability_unavailable", "reason": "run_closed"}
+    started = events.capability_started(scope.environment.where, call_id, name)
+    scope.begin(started, call_id)
+    fault = {"kind": "capability_unavailable", "reason": "run_closed"}
     result = refusal = None
     try:
         run.require_sound()
         result = route.serve(scope, rt, raw)
-        ending = {"status": "ok"}
+        fault = {}
     except CapabilityError as error:
         refusal = error.envelope()
-        ending = {"status": "error", **error_class(error.kind, error.reason)}
+        fault = error_class(error.kind, error.reason)
         _note_refusal(scope, refusal, counted=route.in_missions)
     finally:
-        run.emit("capability-stopped", {**facts, **ending, "duration_ms": int((monotonic() - began) * 1000)})
+        status = "error" if fault else "ok"
+        run.emit(events.capability_stopped(started.data, status, _ms_since(began), fault))
         del scope.pending[call_id]
     run.require_sound()
     return result if refusal is None else _failed_call(scope, rt, name, refusal)
 
 
+def _ms_since(began: float) -> int:
+    return int((monotonic() - began) * 1000)
+
+
 def over_limit(scope: "Scope", reason: str, limit: str, name: str) -> CapabilityError:
     run = scope.run
     details = {"limit": limit, "limit_value": run.limits[limit], "name": name}
-    run.emit("limit-exceeded", {**scope.environment.where, **details, "reason": reason})
+    run.emit(events.limit_exceeded(reason, details, scope.environment.where))
     return CapabilityError(reason, details, kind="limit_exceeded", message=exceeded(limit, run.limits))
 
 
@@ -230,7 +236,7 @@ def _note_refusal(scope: "Scope", envelope: Envelope, counted: bool) -> None:
         run.count_refusal("/".join((scope.environment.kind, *words)))
     if envelope["kind"] == "protocol_error" and run.charge(("protocol_errors", None)):
         facts = {"limit": "protocol_errors", "limit_value": run.limits["protocol_errors"]}
-        run.emit("limit-exceeded", {**scope.environment.where, **facts, "reason": "protocol_errors"})
+        run.emit(events.limit_exceeded("protocol_errors", facts, scope.environment.where))
         message = f"Too many capability calls were malformed: {exceeded('protocol_errors', run.limits)}"
         run.abort(
             RunError(
@@ -265,8 +271,9 @@ def _dispatch(scope: "Scope", call: Call) -> Envelope:
         ):
             return (envelope := over_limit(scope, "capability_quota", limit, name).envelope())
         call.id = run.next_id("capability")
-        call.facts |= {**where, "capability_id": call.id}
-        scope.begin("capability-started", call.facts, call.id, call.cancel)
+        started = events.capability_started(scope.environment.where, call.id, name, call.facts)
+        call.facts = started.data
+        scope.begin(started, call.id, call.cancel)
         if run.inspection and not run.fault:
             request = {"request_hash": digest(encode(call.arguments))} if is_model else {}
             call.record(("capability-input", {}, {**where, "arguments": call.arguments, **request}))
@@ -294,8 +301,7 @@ def _dispatch(scope: "Scope", call: Call) -> Envelope:
         if envelope["status"] == "error":
             stop |= error_class(envelope["kind"], envelope["reason"])
         if call.id in scope.pending:
-            stop |= {"status": envelope["status"], "duration_ms": int((monotonic() - began) * 1000)}
-            run.emit("capability-stopped", stop | call.facts)
+            run.emit(events.capability_stopped(call.facts, envelope["status"], _ms_since(began), stop))
             del scope.pending[call.id]
     return envelope
 

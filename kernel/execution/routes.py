@@ -13,6 +13,7 @@ from ptclisp.values.types import Keyword, Quoted
 
 from ..capability import CapabilityError
 from ..crossing import keywords, lisp_to_json
+from ..recording import events
 from ..recording.vocabulary import is_annotation
 from ..schemas import Fault
 from .dispatch import over_limit
@@ -150,7 +151,7 @@ def _annotate(scope: Scope, rt: Any, arguments: Any) -> Any:
         raise CapabilityError(invalid, kind="invalid_annotation")
     if kind == "agent-action":
         data = {**(data or {}), "invocation": _invocation(rt, scope, data)}
-    scope.run.emit("workflow-annotation", {"annotation_type": kind, "data": data, "provenance": "workflow"})
+    scope.run.emit(events.workflow_annotation(kind, data))
     return keywords({"status": "ok"})
 
 

@@ -13,7 +13,8 @@ from ptclisp.runtime.evaluation import State
 
 from ..errors import RunError
 from ..limits import exceeded
-from ..recording.events import EventLog
+from ..recording.event_log import EventLog
+from ..recording.events import Event, run_started
 from ..recording.inspection import InspectionLog, source_identity
 from ..recording.sinks import Sink
 from ..redaction import Redactor
@@ -111,7 +112,7 @@ class Run:
 
     def start(self, facts: dict[str, Any]) -> None:
         self.model_events.append({"type": "run-started", "data": facts})
-        self.emit("run-started", facts, required=True)
+        self.emit(run_started(facts), required=True)
         for environment in (self.workflow, *self.missions.values()) if self.inspection else ():
             for component in environment.bundle.components:
                 payload = {
@@ -133,12 +134,13 @@ class Run:
             # Calls that earlier forms abandoned must not starve this one.
             self.lease, self.tasks = Turns(1), Turns(self.limits["live_provider_tasks"])
 
-    def emit(self, kind: str, data: dict[str, Any], required: bool = False) -> None:
+    def emit(self, event: Event, required: bool = False) -> None:
+        kind, data = event
         with self.lock:
             if data.get("name") == MODEL_CAPABILITY and "capability_id" in data:
                 self.model_events.append({"type": kind, "data": data})
             try:
-                kept = self.events.emit(kind, data, required)
+                kept = self.events.emit(event, required)
             except Exception as error:
                 self._lose_evidence("event", error)
                 return
@@ -259,14 +261,14 @@ class Run:
             message = f"A provider failed to close ({type(error).__name__})."
             self.abort(RunError("result_cleanup", code, message, kind="provider_error", reason=code))
 
-    def stop(self, facts: dict[str, Any]) -> None:
+    def stop(self, stopped: Event) -> None:
         """Write the terminal events. Nothing is written afterwards."""
         with self.lock:
             self.inspection = None
             if self.events.dropped:
                 self.model_events.append({"type": "events-dropped", "data": {"counts": self.events.dropped}})
             try:
-                self.events.close(facts)
+                self.events.close(stopped)
             except Exception as error:
                 self._lose_evidence("event", error)
 

@@ -14,6 +14,7 @@ from ptclisp.runtime.tools import Tool
 
 from ..capability import ByToolName
 from ..limits import COMPUTE_LIMITS, WORD_BYTES
+from ..recording import events
 from .dispatch import call_capability, call_route
 from .failures import FailedCall
 
@@ -93,15 +94,13 @@ class Scope:
             )
         return ByToolName(tools)
 
-    def begin(
-        self, kind: str, data: dict[str, Any], key: str, cancel: Callable[[], object] | None = None
-    ) -> None:
+    def begin(self, started: events.Event, key: str, cancel: Callable[[], object] | None = None) -> None:
         """Emit the start of a call or a child evaluation, which is `pending` under `key` until its stop."""
         with self.run.lock:
             self.run.require_sound()
             self.require_open()
             self.pending[key] = cancel
-            self.run.emit(kind, data)
+            self.run.emit(started)
 
     def require_open(self) -> None:
         if not self.open:
@@ -126,15 +125,18 @@ class Scope:
             for cancel in filter(None, list(self.pending.values())):
                 cancel()
 
-    def end(self, data: dict[str, Any]) -> None:
+    def end(self, status: str, **facts: Any) -> None:
         # When one `pmap` worker fails, others may be in mid-call. Let them write their stops first.
         self.cancel()
         for _ in range(_PATIENCE_NAPS):
             if not self.pending:
                 break
             sleep(0.001)
-        facts = {**self.environment.where, "evaluation_id": self.id, "duration_ms": self.elapsed_ms()}
-        self.run.emit("evaluation-stopped", facts | data)
+        parent_id = self.parent.id if self.parent else None
+        stopped = events.evaluation_stopped(
+            self.environment.where, self.id, status, self.elapsed_ms(), parent_id=parent_id, facts=facts
+        )
+        self.run.emit(stopped)
 
     def breach(self, error: LispError, phase: str) -> dict[str, Any] | None:
         """The facts of the limit that `error` reports, if it reports one."""

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from ptclisp.runtime.evaluation import State
 
 from ..errors import KernelError
+from ..recording import events
 from .continuation import Evaluation, advance, is_oversized, refusal
 from .missions import evaluate_in_mission
 from .run import EMPTY, Run
@@ -99,7 +100,8 @@ class KernelSession:
             usage = run.usage()
             if self._is_profile:
                 usage = self.usage() | {k: usage[k] for k in ("events_dropped", "llm_budget", "llm_spend")}
-            run.stop({"outcome": "error" if reason else "ok", "reason": reason, "usage": usage})
+            code = run.fault.code if run.fault else None
+            run.stop(events.run_failed(usage, reason, code) if reason else events.run_succeeded(usage))
         if run.fault and run.fault is not reported:
             raise run.fault
 

@@ -12,6 +12,7 @@ from ptclisp.values.types import Keyword
 from ..crossing import MAX_MESSAGE_BYTES, bounded_prints, clip, is_strict_json, lisp_to_json
 from ..errors import RunError
 from ..limits import exceeded
+from ..recording import events
 from ..recording.interrupts import interruptible
 from ..recording.vocabulary import digest, failure_class
 from ..schemas import pointer
@@ -106,25 +107,24 @@ def run_workflow(run: Run, program: Program, data: dict[str, Any]) -> RunResult:
         with run.lock:  # or an abandoned worker's event could be dropped between the two counts of drops
             result.usage = run.usage()
             result.warning_codes = sorted(run.warning_codes)
-            run.stop({**_verdict(result), "usage": result.usage})
+            run.stop(_ending(result))
         if run.fault:
             result._fail(run.fault)
     return result
 
 
-def _verdict(result: RunResult) -> dict[str, Any]:
-    if result.error:
-        return {**result.error.facts, "outcome": "error", "reason": result.error.reason}
-    return {"outcome": "ok", "reason": None} | (
-        {"result_hash": result.result_hash} if result.result_hash else {}
-    )
+def _ending(result: RunResult) -> events.Event:
+    error = result.error
+    if error:
+        return events.run_failed(result.usage, error.reason, error.code, error.facts)
+    return events.run_succeeded(result.usage, result.result_hash)
 
 
 def _evaluate(run: Run, program: Program, data: dict[str, Any], result: RunResult) -> None:
     scope = Scope(run, run.workflow, "workflow", "workflow_timeout_ms", run.deadline)
     where = run.workflow.where
     correlation = {"evaluation_id": scope.id}
-    run.emit("evaluation-started", where | correlation)
+    run.emit(events.evaluation_started(where, scope.id))
     status = "error"
     try:
         try:
@@ -149,7 +149,7 @@ def _evaluate(run: Run, program: Program, data: dict[str, Any], result: RunResul
         elif not run.fault:
             status = "ok"
     finally:
-        scope.end({"status": status})
+        scope.end(status)
 
 
 def _accept(run: Run, value: Any, result: RunResult) -> RunError | None:
@@ -167,7 +167,7 @@ def _accept(run: Run, value: Any, result: RunResult) -> RunError | None:
         if error.reason != "size_exceeded":
             return _failed(error.reason, "The workflow's result cannot be read.", cause=error)
         facts = {"limit": "terminal_result_bytes", "limit_value": limit}
-        run.emit("limit-exceeded", {**facts, "reason": "terminal_result_exceeded"})
+        run.emit(events.limit_exceeded("terminal_result_exceeded", facts))
         return RunError(
             "result_cleanup",
             "result_limit_exceeded",
@@ -201,7 +201,7 @@ def _diagnose(scope: Scope, cause: LispError) -> RunError:
     if position := cause.position:
         details |= {"line": position.line, "column": position.column, "function": cause.stack[0].function}
     if breach := scope.breach(cause, "execution"):
-        run.emit("limit-exceeded", {**breach, "reason": cause.reason})
+        run.emit(events.limit_exceeded(cause.reason, breach))
         limit = breach["limit"]
         message = exceeded(limit, run.limits)
         if limit == "run_duration_ms" and run.limits["workflow_timeout_ms"] <= run.limits[limit]:

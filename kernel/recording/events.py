@@ -1,83 +1,87 @@
-"""The canonical events of one run, kept within their budget."""
+"""The canonical events: a constructor for each type, so that its keys are spelt in one place.
+
+`where` is an environment's `environment`, with its `mission_name` if it has one. No constructor takes a
+value that a program computed: only closed words, counts and digests belong in a trace.
+"""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from ptclisp.codec import encode
+from .vocabulary import failure_keys
 
-from .clock import timestamp
-from .interrupts import Uninterrupted
-from .sinks import Sink
+Facts = Mapping[str, Any]
 
-# The envelope's keys are fixed, so it is filled in rather than encoded anew. They are in sorted order.
-_ENVELOPE = (
-    b'{"data":%b,"run_id":%b,"schema_version":2,"sequence":%d,"timestamp":"%b","trace_id":%b,"type":"%b"}'
-)
-
-# Room for `events-dropped` and `run-stopped`.
-_RESERVED_EVENTS = 2
-_RESERVED_BYTES = 4_096
-_MAX_DROPPED = 2**32 - 1
+_NOTHING: Facts = {}
 
 
-class EventLog:
-    """Its owner serialises the calls. The sink's exceptions pass through, and end its use."""
+class Event(NamedTuple):
+    """What happened. The log adds the run's IDs, a sequence number and the time."""
 
-    def __init__(self, sink: Sink | None, run_id: str, trace_id: str, limits: Mapping[str, int]) -> None:
-        self._sink = sink
-        self._limits = limits
-        self._run_id = encode(run_id)
-        self._trace_id = encode(trace_id)
-        self.count = 0
-        self.dropped: dict[str, int] = {}
-        self.renew()
+    type: str
+    data: dict[str, Any]
 
-    def renew(self) -> None:
-        """Start a fresh budget. No evaluation may be open."""
-        self._events = self._limits["normal_event_count"] - _RESERVED_EVENTS
-        self._bytes = self._limits["normal_event_bytes"] - _RESERVED_BYTES
-        self.breached: str | None = None
 
-    def emit(self, kind: str, data: dict[str, Any], required: bool = False) -> bool:
-        """Write one event, or else count it as dropped and return False.
+def run_started(facts: Facts) -> Event:
+    return Event("run-started", dict(facts))
 
-        After one drop the rest go too: a stop or a child without its start would make the trace malformed.
-        """
-        if (sink := self._sink) is None:
-            return True
-        if required or not self.breached:
-            payload = encode(data)
-            line = _ENVELOPE % (
-                payload,
-                self._run_id,
-                self.count + 1,
-                timestamp(),
-                self._trace_id,
-                kind.encode(),
-            )
-            self._events -= 1
-            self._bytes -= len(line) + 1
-            if required or self._fits(payload):
-                with Uninterrupted():
-                    self._sink = None
-                    sink.write(line)
-                    self._sink = sink
-                    self.count += 1
-                return True
-        self.dropped[kind] = min(self.dropped.get(kind, 0) + 1, _MAX_DROPPED)
-        return False
 
-    def close(self, stopped: dict[str, Any]) -> None:
-        if self.dropped:
-            self.emit("events-dropped", {"counts": self.dropped}, required=True)
-        self.emit("run-stopped", stopped, required=True)
-        self._sink = None
+def run_succeeded(usage: Facts, result_hash: str | None = None) -> Event:
+    data = {"outcome": "ok", "reason": None, "usage": usage}
+    if result_hash:
+        data["result_hash"] = result_hash
+    return Event("run-stopped", data)
 
-    def _fits(self, payload: bytes) -> bool:
-        if self._events < 0:
-            self.breached = "normal_event_count"
-        elif self._bytes < 0:
-            self.breached = "normal_event_bytes"
-        elif len(payload) > self._limits["event_payload_bytes"]:
-            self.breached = "event_payload_bytes"
-        return not self.breached
+
+def run_failed(usage: Facts, reason: str, code: str | None = None, facts: Facts = _NOTHING) -> Event:
+    """`code` and `facts` are those of the run's error, if it has one."""
+    return Event("run-stopped", {**failure_keys(reason, code, facts), "outcome": "error", "usage": usage})
+
+
+def evaluation_started(
+    where: Facts, evaluation_id: str, *, parent_id: str | None = None, program: Facts = _NOTHING
+) -> Event:
+    """`program` is the kind, hash and size of a mission's source."""
+    data = {**where, **program, "evaluation_id": evaluation_id}
+    if parent_id is not None:
+        data["parent_evaluation_id"] = parent_id
+    return Event("evaluation-started", data)
+
+
+def evaluation_stopped(
+    where: Facts,
+    evaluation_id: str,
+    status: str,
+    duration_ms: int,
+    *,
+    parent_id: str | None = None,
+    facts: Facts = _NOTHING,
+) -> Event:
+    """`facts` are a mission's `continuation`, or the `reason` of a session's form."""
+    data = {**where, **facts, "evaluation_id": evaluation_id, "status": status, "duration_ms": duration_ms}
+    if parent_id is not None:
+        data["parent_evaluation_id"] = parent_id
+    return Event("evaluation-stopped", data)
+
+
+def capability_started(where: Facts, capability_id: str, name: str, route: Facts = _NOTHING) -> Event:
+    """`route` is the `alias` and `installation_revision` of a model call."""
+    return Event("capability-started", {**route, **where, "capability_id": capability_id, "name": name})
+
+
+def capability_stopped(call: Facts, status: str, duration_ms: int, facts: Facts = _NOTHING) -> Event:
+    """`call` is the data of its start. `facts` are an error's class, and a model's usage."""
+    return Event("capability-stopped", {**facts, **call, "status": status, "duration_ms": duration_ms})
+
+
+def limit_exceeded(reason: str, limit: Facts, where: Facts = _NOTHING) -> Event:
+    """`limit` names the limit and its value. One that ends the whole run has no `where`."""
+    return Event("limit-exceeded", {**where, **limit, "reason": reason})
+
+
+def workflow_annotation(annotation_type: str, data: Any) -> Event:
+    fields = {"annotation_type": annotation_type, "data": data, "provenance": "workflow"}
+    return Event("workflow-annotation", fields)
+
+
+def events_dropped(counts: Mapping[str, int]) -> Event:
+    return Event("events-dropped", {"counts": counts})

@@ -109,6 +109,26 @@ def failure_class(kind: str) -> dict[str, str]:
     return {"failure_kind_fingerprint": fingerprint(f"failure-kind:{kind}")}
 
 
+def failure_name(ending: Mapping[str, Any]) -> Any:
+    """What people are told that a run failed with, from the data of its `run-stopped`.
+
+    It is the code that `ptc run` gave. Only `workflow_failed`, which says nothing, yields to the reason.
+    """
+    if "failure_code" in ending:
+        return ending["failure_code"]
+    if ending.get("reason") == "runtime_limit_exceeded" and ending.get("limit") == "agent_turns":
+        return "turn_limit_exceeded"
+    return ending.get("reason")
+
+
+def failure_keys(reason: str, code: str | None, facts: Mapping[str, Any]) -> dict[str, Any]:
+    """The keys of a failed `run-stopped`. The code is among them only if the rest would not tell it."""
+    keys = {**facts, "reason": reason}
+    if code not in (None, "workflow_failed", failure_name(keys)):
+        keys["failure_code"] = code
+    return keys
+
+
 def is_annotation(annotation_type: str, data: Any) -> bool:
     """Whether a workflow may put this in the trace. The Kernel itself adds an action's `invocation`."""
     if type(data) is not dict:

@@ -264,7 +264,9 @@ def test_truncation_ends_the_run_unless_the_call_is_whole(agent):
 def test_a_provider_failure_has_its_own_code(agent, reason, code):
     done = agent(value_of(), CapabilityError(reason, "what the server said"))
     assert (done.error.code, done.error.exit_status) == (code, 5)
-    assert facts(done) == {"reason": "llm_provider_failed", "failure_kind": "llm-provider-error"}
+    recorded = facts(done)
+    assert recorded.pop("failure_code", recorded["reason"]) == code
+    assert recorded == {"reason": "llm_provider_failed", "failure_kind": "llm-provider-error"}
     assert "what the server said" in done.error.report()
     assert "what the server said" not in done.error.report(values=False)
 

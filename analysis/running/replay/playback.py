@@ -11,6 +11,7 @@ from ptclisp.library.parallel import STRAND
 
 from ....kernel import Application, Capability, CapabilityError, Kernel, RunError, RunResult
 from ....kernel.capability import run_closed
+from ....kernel.recording import events
 from ....kernel.recording.vocabulary import digest
 from ....kernel.usage import MODEL_CAPABILITY
 from ...errors import EvidenceError
@@ -209,9 +210,7 @@ class _Replayed(Capability):
                 if call.run.limits.get(limit, value) != value:
                     return  # the manifest has changed that limit, so the refusal says nothing of this run
                 facts = {key: refusal["details"][key] for key in _LIMIT_FACTS if key in refusal["details"]}
-                call.run.emit(
-                    "limit-exceeded", {**call.environment.where, **facts, "reason": refusal["reason"]}
-                )
+                call.run.emit(events.limit_exceeded(refusal["reason"], facts, call.environment.where))
         self._playback.serve(number)
         raise _Recorded(refusal)
 

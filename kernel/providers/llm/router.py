@@ -11,6 +11,7 @@ from ptclisp.hints import did_you_mean
 from ...capability import Capability, CapabilityError
 from ...execution.budget import COST, TOKENS, Reservation
 from ...execution.dispatch import copy_result, model_usage
+from ...recording import events
 from ...schemas import Schema, closed
 from ...usage import MODEL_CAPABILITY, TOKEN_KEYS, read_usage, usd
 from .model import FINISH_REASONS, REJECTED, Model, OutputLimit
@@ -292,7 +293,7 @@ def _over_limit(
     call: "Call", reason: str, facts: dict[str, Any], message: str, **amounts: int
 ) -> CapabilityError:
     facts = {**facts, "name": MODEL_CAPABILITY}
-    call.run.emit("limit-exceeded", {**call.environment.where, **facts, "reason": reason})
+    call.run.emit(events.limit_exceeded(reason, facts, call.environment.where))
     details = facts | amounts
     return CapabilityError(reason, details, kind="limit_exceeded", message=message, model=facts["alias"])
 
