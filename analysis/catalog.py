@@ -79,7 +79,9 @@ class Catalog:
     """One immutable generation. It holds no file open, and grants nothing to any other capture."""
 
     def __init__(self, rows: list[Json], digest: str, excluded: int, ceilings: CatalogCeilings) -> None:
-        self.digest, self._excluded, self._ceiling = digest, excluded, ceilings.result_bytes
+        self.digest = digest
+        self._excluded = excluded
+        self._ceiling = ceilings.result_bytes
         self._index = Index(rows, _values)
         traces = sum(row["trace_present"] != "absent" for row in rows)
         artifacts = sum(row["inspection_present"] for row in rows)
@@ -93,7 +95,9 @@ class Catalog:
         given = checked(merged(options, keywords), CATALOG_OPTIONS, PRIVATE_TEXT_BYTES)
         query = Query(self.digest, "catalog", with_fingerprints(given), DEFAULT_LIMIT)
         filters = dict(query.filters)
-        earliest, latest, tags = filters.pop("from", None), filters.pop("to", None), filters.pop("tags", {})
+        earliest = filters.pop("from", None)
+        latest = filters.pop("to", None)
+        tags = filters.pop("tags", {})
         found = self._index.select([*filters.items(), *(("tags", tag) for tag in tags.items())])
         rows = [self._index.rows[at] for at in found]
         if earliest or latest:
@@ -108,7 +112,8 @@ def open_catalog(traces: StrPath, inspection: StrPath, ceilings: CatalogCeilings
     ceilings = ceilings or CatalogCeilings()
     deadline = Deadline(ceilings.seconds, "catalog_limit_exceeded")
     with Directory(traces, "traces") as left, Directory(inspection, "inspection") as right:
-        trace_names, artifact_names = _listing(left, ceilings), _listing(right, ceilings)
+        trace_names = _listing(left, ceilings)
+        artifact_names = _listing(right, ceilings)
         by_stem: dict[str, list[str]] = {}
         for name in trace_names:
             if (found := trace_name(name)) and valid_stem(found[0]):
@@ -182,7 +187,8 @@ def _probe_trace(directory: Directory, names: list[str]) -> Half:
     present = {"trace_present": "private" if names[0].endswith(PRIVATE_SUFFIX) else "sanitized"}
     tail = tail[: tail.rfind(b"\n") + 1]
     if member.size > PROBE_BYTES:  # each window may cut a line
-        head, tail = head[: head.rfind(b"\n") + 1], tail.partition(b"\n")[2]
+        head = head[: head.rfind(b"\n") + 1]
+        tail = tail.partition(b"\n")[2]
     try:
         lines = [event_lines(head)[0], event_lines(tail if member.size > PROBE_BYTES else tail or head)[-1]]
         first, last = map(decode, lines)
@@ -235,7 +241,8 @@ def _row(stem: str, trace: Half | None, artifact: Half | None, claims: Counter[A
     for half in halves:
         row |= half.fields
     row["correlation"] = "unavailable" if reasons else "trace_only" if trace else "inspection_only"
-    run_id, footer = trace and trace.run_id, artifact and artifact.footer
+    run_id = trace and trace.run_id
+    footer = artifact and artifact.footer
     if (run_id and run_id != stem) or (footer and footer.run_id_sha256 != id_digest(stem)):
         reasons.add("filename_run_mismatch")
     if trace and run_id and any(claims[claim] > 1 for claim in _claims(trace)):

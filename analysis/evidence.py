@@ -46,7 +46,8 @@ class Evidence:
 
     def __init__(self, snapshot: Snapshot, inspection: "Inspection | None", ceilings: Ceilings) -> None:
         self.ceilings = ceilings
-        self._snapshot, self._inspection = snapshot, inspection
+        self._snapshot = snapshot
+        self._inspection = inspection
         self._traces = TraceQueries(snapshot, ceilings.result_bytes)
 
     def __enter__(self) -> Self:

@@ -39,7 +39,8 @@ def write_transcript(run_id: str, traces: StrPath, inspection: StrPath, path: St
 
 def certified(evidence: Evidence, run_id: str) -> Json:
     page = evidence.read(run_id, collection="turns", limit=1)
-    facts, ceiling = page["evidence"], evidence.ceilings.result_bytes
+    facts = page["evidence"]
+    ceiling = evidence.ceilings.result_bytes
     way_on = 'The turns that were kept can be read with (analysis/read RUN {"collection" "turns"}).'
     if not facts["canonical_complete?"]:
         raise EvidenceError("incomplete_evidence", f"the trace has no stop, or it dropped events. {way_on}")

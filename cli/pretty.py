@@ -15,7 +15,8 @@ from .terminal import safe
 
 DEFAULT_CHARS = 12_000
 _NARROWEST = 12
-_MOST_ROWS, _MOST_COLUMNS = 100, 60
+_MOST_ROWS = 100
+_MOST_COLUMNS = 60
 # Maps are in key order, which would bury the columns that say what a row is.
 _LEADING = ["run_id", "sequence", "turn", "started", "model", "resolved_model", "alias", "type", "name",
             "rel", "id", "status", "cause", "reason", "calls", "input", "output"]  # fmt: skip
@@ -38,7 +39,9 @@ def pretty(
 
 class _Layout:
     def __init__(self, chars: int, color: bool, whole: bool) -> None:
-        self.left, self.color, self.whole = chars, color, whole
+        self.left = chars
+        self.color = color
+        self.whole = whole
 
     def lines(self, value: Value, width: int, depth: int) -> list[str]:
         kind = type(value)

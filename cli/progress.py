@@ -16,7 +16,8 @@ class Progress:
     """A context manager. Call it with `(done, total)` to show a count beside the time."""
 
     def __init__(self, label: str) -> None:
-        self._label, self._count = label, ""
+        self._label = label
+        self._count = ""
         self._finished = threading.Event()
         self._thread: threading.Thread | None = None
 

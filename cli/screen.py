@@ -17,17 +17,25 @@ from ptclisp.values.vectors import as_list
 from .tables import clip, paint, table
 from .terminal import safe, use_color
 
-BOLD, DIM, RED, GREEN, YELLOW = "1", "2", "31", "32", "33"
-_UNLIMITED, _PROSE = 10_000, 100
-_BLOCK_LINES, BLOCK_CHARS = 30, 3_000
-_OUTLINE_LINES, _NARROWEST = 20_000, 20
+BOLD = "1"
+DIM = "2"
+RED = "31"
+GREEN = "32"
+YELLOW = "33"
+_UNLIMITED = 10_000
+_PROSE = 100
+_BLOCK_LINES = 30
+BLOCK_CHARS = 3_000
+_OUTLINE_LINES = 20_000
+_NARROWEST = 20
 
 
 class Screen:
     """Tables in a pipe are never cut to a width. With `whole`, no text or value is shortened either."""
 
     def __init__(self, whole: bool = False) -> None:
-        self.whole, self.color = whole, use_color(sys.stdout)
+        self.whole = whole
+        self.color = use_color(sys.stdout)
         self.bounded = sys.stdout.isatty() or "COLUMNS" in os.environ
         self.width = max(shutil.get_terminal_size().columns, 40) if self.bounded else _PROSE
 
@@ -40,7 +48,8 @@ class Screen:
 
     def text(self, text: str, style: str = "", indent: int = 0) -> None:
         """A sentence, wrapped at its spaces on a terminal."""
-        text, room = safe(text, one_line=True), (self.width if self.bounded else _UNLIMITED) - indent
+        text = safe(text, one_line=True)
+        room = (self.width if self.bounded else _UNLIMITED) - indent
         options: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
         for line in textwrap.wrap(text, room, subsequent_indent="  ", **options):
             self.line(line, style, indent)
@@ -104,8 +113,10 @@ class Screen:
         from ..analysis.reports.alignment import align
 
         if old.endswith("\n") and new.endswith("\n"):
-            old, new = old[:-1], new[:-1]
-        before, after = old.split("\n"), new.split("\n")
+            old = old[:-1]
+            new = new[:-1]
+        before = old.split("\n")
+        after = new.split("\n")
         lines = [
             ("+ " + after[y or 0], GREEN)
             if x is None

@@ -24,7 +24,9 @@ class Relay:
     """Passes signals to one command. `aborted` says whether one of them asked it to end."""
 
     def __init__(self, watched: set[signal.Signals], mask: set[int | signal.Signals]) -> None:
-        self._watched, self._mask, self.aborted = watched, mask, False
+        self._watched = watched
+        self._mask = mask
+        self.aborted = False
 
     def run(self, command: Sequence[str], cwd: Path, exported: Mapping[str, str], stdin: bytes | None) -> int:
         """The exit code, or minus the signal that ended it. OSError if it cannot start."""
@@ -49,7 +51,8 @@ class Relay:
         return code
 
     def _wait(self, child: int) -> int:
-        pausing, stopped_by = False, None
+        pausing = False
+        stopped_by = None
         while True:
             changed, status = os.waitpid(child, os.WNOHANG | os.WUNTRACED | os.WCONTINUED)
             if changed:

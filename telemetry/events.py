@@ -11,7 +11,9 @@ from .errors import TelemetryError
 Json = dict[str, Any]
 
 SCHEMA = 1
-STARTED, NOTE, FINISHED = "run_started", "run_note", "run_finished"
+STARTED = "run_started"
+NOTE = "run_note"
+FINISHED = "run_finished"
 ENDINGS = ("completed", "failed", "aborted")
 STATUSES = (*ENDINGS, "interrupted")
 OUTCOMES = ("landed", "no-change", "killed", "blocked", "refused", "crashed")
@@ -60,7 +62,8 @@ def encode_event(kind: str, run_id: str, fields: Json) -> bytes:
 
 def decode_events(content: bytes) -> tuple[list[Json], list[int]]:
     """The events of a file, and the numbers of the lines that hold no JSON object."""
-    events, corrupt = [], []
+    events = []
+    corrupt = []
     for number, line in enumerate(content.removeprefix(b"\xef\xbb\xbf").split(b"\n"), 1):
         line = line.strip()
         if not line or line.startswith(b"#"):

@@ -22,7 +22,8 @@ _is_commit = re.compile("[0-9a-fA-F]{7,64}").fullmatch
 def fold(events: list[Json]) -> Json:
     run_id, start, finish = _boundaries(events)
     notes = [event for event in events if event.get("kind") == NOTE]
-    tokens, cost = _typed(finish, "tokens", dict) or {}, _typed(finish, "cost", dict) or {}
+    tokens = _typed(finish, "tokens", dict) or {}
+    cost = _typed(finish, "cost", dict) or {}
     tokens = {"cache_write": tokens.get("cache_creation"), **tokens}  # the providers' own name for it
     if not (_typed(cost, "estimate_basis", str) or "").strip():
         cost = cost | {"estimated_usd": None}  # a guess that another writer let through
@@ -82,7 +83,8 @@ def _boundaries(events: list[Json]) -> tuple[str, Json, Json]:
 def _duration(run: Json, measured: Any) -> float | None:
     if is_amount(measured):
         return measured
-    began, ended = moment(run["started_at"]), moment(run["finished_at"])
+    began = moment(run["started_at"])
+    ended = moment(run["finished_at"])
     # A reconstructed run's instants say when it was written down, not when it ran.
     if began and ended and began <= ended and run["capture"] != "reconstructed":
         return round((ended - began).total_seconds(), 3)

@@ -53,7 +53,8 @@ def _capabilities(snapshot: RegistrySnapshot) -> list[Capability]:
 
 
 def _schema(keys: Sequence[str], required: Sequence[str] = ()) -> Json:
-    shape, choices = schema(keys, required), CHOICES | {"collection": tuple(COLLECTIONS)}
+    shape = schema(keys, required)
+    choices = CHOICES | {"collection": tuple(COLLECTIONS)}
     shape["properties"] |= {
         key: {"type": "string", "enum": list(choices[key])} for key in keys if key in choices
     }

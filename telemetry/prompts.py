@@ -10,7 +10,9 @@ from .errors import invalid
 from .events import Json, now
 from .privacy import without_paths
 
-LOCAL, EXTERNAL, ABSENT = "local-private", "external", "absent"
+LOCAL = "local-private"
+EXTERNAL = "external"
+ABSENT = "absent"
 is_digest = re.compile("[0-9a-f]{64}").fullmatch
 
 

@@ -68,7 +68,9 @@ class RegistrySnapshot:
     """The registry as it was at one moment. Queries take a map of options."""
 
     def __init__(self, directory: Path) -> None:
-        digest, records, size = hashlib.sha256(), [], 0
+        digest = hashlib.sha256()
+        records = []
+        size = 0
         self._contents: dict[str, bytes | OSError] = {}
         for name, content in read_directory(directory):
             seen = content if isinstance(content, bytes) else b""
@@ -80,7 +82,8 @@ class RegistrySnapshot:
             self._contents[name] = content
             records.append(read_record(name, content)._replace(events=[]))
         self.identity = f"sha256:{digest.hexdigest()}"
-        self.file_count, self.damaged = len(records), sum(record.damaged for record in records)
+        self.file_count = len(records)
+        self.damaged = sum(record.damaged for record in records)
         self._by_id = {record.run["run_id"]: record for record in distinct(records)}
         self._faults = {
             record.name.removesuffix(".jsonl"): record.fault for record in records if record.fault
@@ -89,10 +92,8 @@ class RegistrySnapshot:
         newest = sorted(self._by_id, key=lambda run_id: (self._started[run_id], run_id), reverse=True)
         self._runs = [self._by_id[run_id].run for run_id in newest]
         self._matching = remembering(Index(self._runs, _run_values))
-        self._select, self._items = (
-            lru_cache(maxsize=8)(self._selection),
-            lru_cache(maxsize=8)(self._collection),
-        )
+        self._select = lru_cache(maxsize=8)(self._selection)
+        self._items = lru_cache(maxsize=8)(self._collection)
 
     @property
     def run_count(self) -> int:
@@ -121,7 +122,8 @@ class RegistrySnapshot:
         return fit([answer], PROFILE.result_bytes)
 
     def read(self, options: Json) -> Json:
-        run_id, name = self._find(options).run["run_id"], options.get("collection")
+        run_id = self._find(options).run["run_id"]
+        name = options.get("collection")
         if name not in COLLECTIONS:
             raise not_one_of("collection", name, COLLECTIONS)
         given = {key: value for key, value in options.items() if key not in ("run_id", "collection")}
@@ -162,7 +164,8 @@ class RegistrySnapshot:
 
     def _selection(self, conditions: frozenset[tuple[str, Any]]) -> list[Json]:
         filters = dict(conditions)
-        low, high = filters.pop("from", None), filters.pop("to", None)
+        low = filters.pop("from", None)
+        high = filters.pop("to", None)
         commit = filters.pop("commit", "").lower()
         runs = [self._runs[at] for at in self._matching(frozenset(filters.items()))]
         if commit:  # either side may be abbreviated

@@ -58,7 +58,8 @@ def _compile(components: list[Component], errors: list[LispError | KernelError])
 
 
 def _without_fault(component: Component, error: LispError) -> Component:
-    place, text = error.position, component.source
+    place = error.position
+    text = component.source
     if place and place.file == component.file and error.reason != "parse_error":
         for form in read(text):
             if (name := defined_name(form)) and "defn" in form[0].text and form.at <= place.offset < form.end:

@@ -58,14 +58,17 @@ def read_test_file(text: str, file: str) -> list[Group]:
 
 def read_docstrings(text: str, file: str) -> list[Group]:
     """The examples in a component's docstrings. Prose may stand between them."""
-    groups, line, seen = [], 1, 0
+    groups = []
+    line = 1
+    seen = 0
     for form in read(text, file):
         is_documented = type(form) is ListForm and len(form) > 2 and type(form[2]) is str
         if not (is_documented and "=>" in form[2] and (len(form) > 3 or not defined_name(form))):
             continue
         strings = (token for token in _TOKEN.finditer(text, form.at, form.end) if token["string"])
         token = next(token for token in strings if read(token[0])[0] == form[2])
-        line, seen = line + text.count("\n", seen, token.start()), token.start()
+        line = line + text.count("\n", seen, token.start())
+        seen = token.start()
         margin = " " * (token.start() - text.rfind("\n", 0, token.start()))
         # Unescaped line by line, and with `\n` put back, so that each keeps its number.
         lines = [
@@ -78,7 +81,8 @@ def read_docstrings(text: str, file: str) -> list[Group]:
 
 def example_lines(lines: list[str]) -> list[str]:
     """The lines of a docstring with its prose made blank."""
-    code, free = [""] * len(lines), 0
+    code = [""] * len(lines)
+    free = 0
     for at, line in enumerate(lines):
         if at < free:
             continue
@@ -87,14 +91,18 @@ def example_lines(lines: list[str]) -> list[str]:
             while end < len(lines) and not is_complete("\n".join(lines[at:end])):
                 end += 1
             if not _MARKER.search(lines[end - 1]):
-                code[at:end], free = lines[at:end], end
+                code[at:end] = lines[at:end]
+                free = end
                 continue
         if marker := _last_marker(lines[end - 1]):
             start = at if _SETUP.match(line) else _start(lines, free, at, marker.start())
-            code[start:end], expected = lines[start:end], lines[end - 1][marker.end() :]
+            code[start:end] = lines[start:end]
+            expected = lines[end - 1][marker.end() :]
             while end < len(lines) and not _is_whole(expected):
                 more = lines[end].lstrip().lstrip(";")
-                code[end], expected, end = ";" + more, f"{expected}\n{more}", end + 1
+                code[end] = ";" + more
+                expected = f"{expected}\n{more}"
+                end = end + 1
             free = end
     return code
 
@@ -121,8 +129,11 @@ def _is_whole(expected: str) -> bool:
 
 
 def _steps(text: str, file: str) -> list[ExampleForm]:
-    source, steps = Source(file, text), []
-    done, line, seen = 0, 1, 0
+    source = Source(file, text)
+    steps = []
+    done = 0
+    line = 1
+    seen = 0
 
     def refuse(message: str, at: int) -> LispError:
         return LispError("invalid_example", message).passed((source, at, None))
@@ -141,7 +152,8 @@ def _steps(text: str, file: str) -> list[ExampleForm]:
                     "After `; =>` comes one value, (fail VALUE), or `error` and some of its words.", marker
                 )
         for index, (start, stop) in enumerate(spans, 1):
-            line, seen = line + text.count("\n", seen, done + start), done + start
+            line = line + text.count("\n", seen, done + start)
+            seen = done + start
             column = seen - text.rfind("\n", 0, seen)
             steps.append(
                 ExampleForm(line, column, text[seen : done + stop], expected if index == len(spans) else None)
@@ -152,12 +164,15 @@ def _steps(text: str, file: str) -> list[ExampleForm]:
 
 def _expectations(text: str) -> Iterator[tuple[int, str, int]]:
     """Where each marker is, what it expects, and where that ends. A long value goes on in comments."""
-    continuation, end = re.compile(r"\n[ \t]*;+(?![ \t;]*=>)(.*)"), 0
+    continuation = re.compile(r"\n[ \t]*;+(?![ \t;]*=>)(.*)")
+    end = 0
     for token in _TOKEN.finditer(text):
         if token["marker"] and token.start() >= end:
-            expected, end = _MARKER.sub("", token[0], 1), token.end()
+            expected = _MARKER.sub("", token[0], 1)
+            end = token.end()
             while not _is_whole(expected) and (more := continuation.match(text, end)):
-                expected, end = f"{expected}\n{more[1]}", more.end()
+                expected = f"{expected}\n{more[1]}"
+                end = more.end()
             yield token.start(), expected.strip(), end
 
 
@@ -172,7 +187,8 @@ def _spans(text: str) -> list[tuple[int, int]]:
     """Where each form of the text starts and stops. The reader keeps the places of bracketed forms only."""
     forms: list[Any] = read(text)
     bare = _TOKEN.sub(lambda token: " " * len(token[0]) if token[0][0] == ";" else token[0], text)
-    spans, done = [], 0
+    spans = []
+    done = 0
     for index, form in enumerate(forms):
         if isinstance(form, Form) and form.end > form.at:
             spans.append((form.at, done := form.end))

@@ -46,7 +46,8 @@ def judge(expected: str, value: Value, error: LispError | None) -> Mismatch | Li
             return Mismatch(Symbol(expected), value)
         if error.reason != "explicit_failure" and error.raw is None:
             return error
-        pattern, value = items[1], error.raw
+        pattern = items[1]
+        value = error.raw
     elif error:
         return error
     filled = _fill(pattern, value)
@@ -55,7 +56,8 @@ def judge(expected: str, value: Value, error: LispError | None) -> Mismatch | Li
 
 def _read_pattern(text: str) -> Value:
     """The text as data. A map's closing `...` becomes a key, with itself for a value."""
-    gaps, pending = [], list[Any](read(text))
+    gaps = []
+    pending = list[Any](read(text))
     while pending:
         if isinstance(form := pending.pop(), Form):
             if (
@@ -74,12 +76,14 @@ def _fill(pattern: Value, actual: Value) -> Value:
     if _is_anything(pattern):
         return actual
     if type(pattern) in VECTORS and type(actual) in VECTORS:
-        wanted, found = as_list(FREE, pattern), as_list(FREE, actual)
+        wanted = as_list(FREE, pattern)
+        found = as_list(FREE, actual)
         is_open = bool(wanted) and _is_anything(wanted[-1])
         wanted = wanted[:-1] if is_open else wanted
         return [*map(_fill, wanted, found), *wanted[len(found) :], *(found[len(wanted) :] if is_open else ())]
     if type(pattern) in MAPS and type(actual) in MAPS:
-        entries, others = as_dict(FREE, pattern), as_dict(FREE, actual)
+        entries = as_dict(FREE, pattern)
+        others = as_dict(FREE, actual)
         stated = {key: item for key, item in entries.items() if not _is_anything(key)}
         filled = {key: _fill(item, others[key]) if key in others else item for key, item in stated.items()}
         return {**others, **filled} if len(stated) < len(entries) else filled

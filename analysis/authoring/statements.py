@@ -37,7 +37,9 @@ class Stated(NamedTuple):
 
 def read_statements(steps: Sequence[ExampleForm], path: Path) -> Stated:
     """Raises LispError for one that is malformed. Directories are relative to the file."""
-    faked, traces, missions = [], None, {}
+    faked = []
+    traces = None
+    missions = {}
     for step in steps:
         if not step.is_statement:
             continue
@@ -79,7 +81,8 @@ def fake_program(
 ) -> tuple[str, Program]:
     """The capability's name, and a program that gives the list of its answers."""
     _, name, *answers = read(step.text)[0]
-    text, stop = step.text, name.at + len(name.text)
+    text = step.text
+    stop = name.at + len(name.text)
     for form in reversed(answers):
         if type(form) is ListForm and form and getattr(form[0], "text", None) == "fail":
             text = f"{text[: form.at]}(fn [_] {text[form.at : form.end]}){text[form.end :]}"
@@ -96,12 +99,14 @@ class Fake(Capability):
 
     def __init__(self, name: str, faults: list[LispError]) -> None:
         super().__init__(name, self._answer, description="A fake.", effect="read", inline=True)
-        self._faults, self._lock = faults, Lock()
+        self._faults = faults
+        self._lock = Lock()
         self._answers: list[Any] = []
 
     def state(self, program: Program, state: State) -> None:
         """From now on, give these answers in turn, and then the last one again."""
-        self._answers, self._state = list(evaluate(program, state=state).value), state
+        self._answers = list(evaluate(program, state=state).value)
+        self._state = state
         self._call = Program("(data/answer data/arguments)", "<fake>", program.bundle)
 
     def _answer(self, arguments: dict[str, Any]) -> Any:

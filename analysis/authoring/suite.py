@@ -44,7 +44,9 @@ class Suite:
     """`namespace` is that of a component, whose docstrings may use its names bare. Raises LispError."""
 
     def __init__(self, workspace: Workspace, path: Path) -> None:
-        self.workspace, self.path, self.text = workspace, path, workspace.text(path)
+        self.workspace = workspace
+        self.path = path
+        self.text = workspace.text(path)
         self.namespace = None if is_test(path) else namespace_of(self.text)
         self.groups: list[Group] = (read_docstrings if self.namespace else read_test_file)(
             self.text, str(path)
@@ -56,7 +58,9 @@ class Suite:
 
     def code(self, group: Group) -> list[tuple[ExampleForm, str]]:
         """Each step with the source to evaluate: it stands in its own place, after the file's aliases."""
-        header, lines, code = "", 0, []
+        header = ""
+        lines = 0
+        code = []
         for step in group.steps:
             if step.head in ("ns", "require") and step.expected is None:
                 header = header + "\n" * max(step.line - 1 - lines, 0) + step.text

@@ -28,7 +28,8 @@ with needing_extra("export"):
     import pyarrow.parquet as pq
 
 # In events. A row group is all that is ever decoded at once.
-_GROUP, _PART = 30_000, 1_000_000
+_GROUP = 30_000
+_PART = 1_000_000
 
 
 class Exported(NamedTuple):
@@ -60,7 +61,8 @@ def export_parquet(
     evidence: Evidence, path: StrPath, *, progress: Progress | None = None, **filters: Any
 ) -> Exported:
     """Add the runs that the filters select. One that has grown since, or is there twice, is replaced."""
-    root, traces = check_destination(path), selected(evidence, filters)
+    root = check_destination(path)
+    traces = selected(evidence, filters)
     try:
         with dataset.locked(root):
             held = _held(root, traces)
@@ -68,7 +70,8 @@ def export_parquet(
             for trace in traces:
                 groups[_compare(trace, held.get(trace.run.run_id, []))].append(trace)
             added, updated, unchanged, conflicts = groups.values()
-            done, total = count(1), len(added) + len(updated)
+            done = count(1)
+            total = len(added) + len(updated)
             for runs in _parts(added + updated):
                 with dataset.change(root) as draft:
                     # In this order, since the new part may have the name of one that held these runs.
@@ -104,7 +107,8 @@ def _compare(trace: Trace, copies: list[_Held]) -> str:
         return "added"
     if not all(_same_run(trace, held) for held in copies):
         return "conflicts"
-    events, sizes = trace.run.total.events, [held.events for held in copies]
+    events = trace.run.total.events
+    sizes = [held.events for held in copies]
     return "unchanged" if sizes == [events] or max(sizes) > events else "updated"
 
 
@@ -133,12 +137,14 @@ def _parts(traces: list[Trace]) -> Iterator[list[Trace]]:
 
 
 def _batches(traces: list[Trace], events: int) -> Iterator[list[Trace]]:
-    batch, size = [], 0
+    batch = []
+    size = 0
     for trace in traces:
         batch.append(trace)
         if (size := size + trace.run.total.events) >= events:
             yield batch
-            batch, size = [], 0
+            batch = []
+            size = 0
     if batch:
         yield batch
 
@@ -147,7 +153,8 @@ def _write(draft: Path, traces: list[Trace], tick: Callable[[], object]) -> None
     """Every table gets its file, even with no rows, so that an engine always finds the columns."""
     # Named after its runs, so that machines that write apart choose the same name only for the same rows.
     name = hashlib.sha256(repr([(*trace.run[:3], trace.run.total.events) for trace in traces]).encode())
-    part, rows = f"{_date(traces[0])}/part-{name.hexdigest()[:32]}.parquet", Rows()
+    part = f"{_date(traces[0])}/part-{name.hexdigest()[:32]}.parquet"
+    rows = Rows()
     with ExitStack() as stack:
         writers = {table: stack.enter_context(_writer(draft, table, part)) for table in SCHEMAS}
         for batch in _batches(traces, _GROUP):

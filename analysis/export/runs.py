@@ -31,9 +31,12 @@ def selected(evidence: Evidence, filters: Json) -> list[Trace]:
 
 def steps(events: list[Event]) -> list[ExportedStep]:
     by_sequence = {event["sequence"]: event for event in events}
-    found, models = [], None
+    found = []
+    models = None
     for facts in timeline(events):
-        start, stop, call = by_sequence[facts["sequence"]], by_sequence.get(facts["stop_sequence"]), None
+        start = by_sequence[facts["sequence"]]
+        stop = by_sequence.get(facts["stop_sequence"])
+        call = None
         data = (stop or start)["data"]
         if facts["kind"] in ("model", "call") and data.get("name") == MODEL_CAPABILITY:
             if models is None:

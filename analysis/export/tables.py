@@ -21,7 +21,10 @@ with needing_extra("export"):
 
 Row = tuple[Any, ...]
 # Microseconds in UTC are the one kind of time that DuckDB, pandas and Spark all read as it is.
-_TEXT, _COUNT, _FLAG, _TIME = pa.string(), pa.int64(), pa.bool_(), pa.timestamp("us", "UTC")
+_TEXT = pa.string()
+_COUNT = pa.int64()
+_FLAG = pa.bool_()
+_TIME = pa.timestamp("us", "UTC")
 
 
 def _schema(*groups: tuple[Any, str]) -> pa.Schema:
@@ -73,7 +76,8 @@ class Rows:
 
     def add(self, trace: Trace) -> None:
         trace = trace._replace(held=trace.content)
-        run_id, events = trace.run.run_id, decode_lines(trace.content)
+        run_id = trace.run.run_id
+        events = decode_lines(trace.content)
         self.waiting["runs"].append(_run_row(trace, events))
         self.waiting["events"] += map(_event_row, events)
         for step in steps(events):
@@ -84,13 +88,15 @@ class Rows:
                     self.waiting["model_calls"].append(row + _usage_row(step))
 
     def take(self, name: str) -> pa.Table:
-        schema, rows = SCHEMAS[name], self.waiting[name]
+        schema = SCHEMAS[name]
+        rows = self.waiting[name]
         self.waiting[name] = []
         return pa.table(columns(rows, len(schema)), schema=schema)
 
 
 def _run_row(trace: Trace, events: Sequence[Event]) -> Row:
-    run, item = trace.run, run_item(trace)
+    run = trace.run
+    item = run_item(trace)
     totals = run_totals(item)
     return (
         *(run.run_id, run.trace_id, run.status, text_or_none(item["terminal_reason"])),

@@ -13,7 +13,8 @@ class Index(Generic[Row]):
     """`values(row, key)` gives the values under which a row is found. A key is indexed on first use."""
 
     def __init__(self, rows: Sequence[Row], values: Callable[[Row, str], Iterable[Any]]) -> None:
-        self.rows, self._values = rows, values
+        self.rows = rows
+        self._values = values
         self._postings: dict[str, dict[Hashable, list[int]]] = {}
 
     def select(self, conditions: Iterable[Condition]) -> Sequence[int]:

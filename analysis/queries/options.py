@@ -12,7 +12,8 @@ from .collections import COLLECTIONS
 
 MAX_LIMIT = 100
 MAX_TAGS = 16
-PUBLIC_TEXT_BYTES, PRIVATE_TEXT_BYTES = 256, 4_096
+PUBLIC_TEXT_BYTES = 256
+PRIVATE_TEXT_BYTES = 4_096
 
 PAGING = ("limit", "cursor")
 RUN_FILTERS = ("status", "run_id", "trace_id", "name", "model", "provider", "bundle", "tags", "from", "to")

@@ -41,7 +41,9 @@ class Query:
         if self.offset > len(selection):
             raise invalid("the cursor is past the last item.")
         wanted = selection[self.offset : self.offset + self.limit]
-        built, encoded, retained = [], [0], [0]
+        built = []
+        encoded = [0]
+        retained = [0]
         for item in items(wanted):
             built.append(item)
             encoded.append(encoded[-1] + len(encode(item)) + (len(built) > 1))
@@ -84,7 +86,9 @@ class Query:
     def _offset(self, cursor: str) -> int:
         try:
             fields = decode(base64.urlsafe_b64decode(cursor + "=="))
-            offset, query, source = fields["offset"], fields["query"], fields["source"]
+            offset = fields["offset"]
+            query = fields["query"]
+            source = fields["source"]
         except (KeyError, TypeError, ValueError):
             raise invalid("cursor must be the next_cursor of an earlier page.") from None
         if source != self._source:
@@ -117,7 +121,8 @@ def retained_size(value: Any) -> int:
 
     That is at most `_WORD` times its encoded size, so small answers need no walk.
     """
-    size, level = 0, [value]
+    size = 0
+    level = [value]
     while level:
         size += _WORD * len(level)
         inner: list[Any] = []

@@ -24,7 +24,8 @@ def align(left: Sequence[Hashable], right: Sequence[Hashable]) -> list[Pair]:
                 pairs.append((None, y))
                 y += 1
             pairs += zip(range(x, next_x), range(y, next_y))
-            x, y = next_x, next_y
+            x = next_x
+            y = next_y
     return [*pairs, *((at, None) for at in range(x, len(left))), *((None, at) for at in range(y, len(right)))]
 
 
@@ -34,7 +35,8 @@ def _path(left: Sequence[Hashable], right: Sequence[Hashable], x: int, y: int) -
 
     def slide(x: int, y: int, before: tuple | None) -> tuple:
         while x < end[0] and y < end[1] and left[x] == right[y]:
-            x, y = x + 1, y + 1
+            x = x + 1
+            y = y + 1
         return x, y, before
 
     furthest = {x - y: slide(x, y, None)}  # by diagonal
@@ -47,7 +49,8 @@ def _path(left: Sequence[Hashable], right: Sequence[Hashable], x: int, y: int) -
                 if x <= end[0] and y <= end[1] and x > starts.get(x - y, (-1,))[0]:
                     starts[x - y] = x, y, point
         furthest = {diagonal: slide(*start) for diagonal, start in starts.items()}
-    point, path = max(furthest.values(), key=lambda point: point[0] + point[1]), []
+    point = max(furthest.values(), key=lambda point: point[0] + point[1])
+    path = []
     while point:
         path.append(point[:2])
         point = point[2]

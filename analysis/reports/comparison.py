@@ -48,8 +48,10 @@ def compare(a: Json, b: Json, *, routine: bool = True) -> Json:
     rows = _rows(left, right, {})
     if moves := _moves(rows, a, b):
         rows = _rows(left, right, moves)
-    ours, theirs = _settings(a["run"]), _settings(b["run"])
-    before, after = run_totals(a["run"]), run_totals(b["run"])
+    ours = _settings(a["run"])
+    theirs = _settings(b["run"])
+    before = run_totals(a["run"])
+    after = run_totals(b["run"])
     return {
         "a": a["run"],
         "b": b["run"],
@@ -124,7 +126,8 @@ def _row(a: Json | None, b: Json | None) -> Json:
     if a is None or b is None:
         return {"a": a, "b": b, "state": "only_a" if a else "only_b", "differences": {}, "moved": False}
     records = [record for record in _RECORDED if record in a and record in b]
-    ours, theirs = _facts(a, records), _facts(b, records)
+    ours = _facts(a, records)
+    theirs = _facts(b, records)
     if "turn" in records and "system" in a["turn"] and "system" in b["turn"]:  # a repeat is left out
         ours, theirs = (
             {"system": step["turn"]["system"]} | facts for step, facts in ((a, ours), (b, theirs))
@@ -140,7 +143,8 @@ def _first_divergence(rows: list[Json]) -> int | None:
     """An evaluation's outcome comes after all that happens inside it, though its row comes before."""
     differing = [at for at, row in enumerate(rows) if row["state"] != "same"]
     for at, following in pairwise(differing):
-        row, later = rows[at], rows[following]
+        row = rows[at]
+        later = rows[following]
         if row["state"] != "changed" or row["differences"].keys() & _KNOWN_AT_START:
             return at
         if not any(later[side] and _is_during(later[side], row[side]) for side in "ab"):

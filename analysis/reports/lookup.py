@@ -14,7 +14,8 @@ from ..store.traces.capture import is_run_reference
 if TYPE_CHECKING:
     from ..evidence import Evidence
 
-_PREFIX, _SHORTEST = "cmd-", 8
+_PREFIX = "cmd-"
+_SHORTEST = 8
 _RANKED = {"latest": {}, "failed": {"status": "error"}}
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _DAYS_AGO = {"today": 0, "yesterday": 1}
@@ -30,7 +31,8 @@ def find_run(evidence: "Evidence", name: str) -> str:
     if name in ids:
         return name
     if ranked := re.fullmatch(r"(latest|failed)(?:~([0-9]{1,9}))?", name):
-        runs, back = evidence.summaries(**_RANKED[ranked[1]]), int(ranked[2] or 0)
+        runs = evidence.summaries(**_RANKED[ranked[1]])
+        back = int(ranked[2] or 0)
         if back < len(runs):
             return runs[back].run_id
         kind = "failed run" if ranked[1] == "failed" else "run"

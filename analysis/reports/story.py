@@ -22,7 +22,8 @@ def read_story(evidence: "Evidence", run_id: str) -> Json:
     """
     opened = evidence.open(run_id)
     events = list(evidence.items(run_id, "activity"))
-    steps, original = timeline(events), events[0]["data"].get("replay_of")
+    steps = timeline(events)
+    original = events[0]["data"].get("replay_of")
     story = {"run": opened["run"], "private": opened["inspection"]["available?"], "steps": steps}
     story["unsealed"] = run_id in evidence.unsealed
     story["artifact_fault"] = evidence.why_left_out(run_id)
@@ -67,7 +68,8 @@ def _server_error(response: Any) -> str | None:
 
 def _failure(evidence: "Evidence", story: Json) -> Json:
     """`ending` is the data of `run-stopped` less its usage, or None for an open run."""
-    steps, run_id = story["steps"], story["run"]["run_id"]
+    steps = story["steps"]
+    run_id = story["run"]["run_id"]
     ending = steps[-1]["data"] if story["run"]["complete"] else None
     inner = [step for step in steps if step["kind"] in ("call", "model", "limit") or step["mission_name"]]
     failure = {

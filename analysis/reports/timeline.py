@@ -35,7 +35,8 @@ def timeline(events: Iterable[Json]) -> list[Json]:
     current: dict[str | None, Json] = {}  # the evaluation under way in each mission, and in the workflow
     began = None
     for event in events:
-        kind, data = event["type"], event["data"]
+        kind = event["type"]
+        data = event["data"]
         began = began or event["timestamp"]
         if kind == "run-started":
             continue
@@ -82,7 +83,8 @@ def _step(event: Json, span: str | None, identifier: str | None, began: str) -> 
     data = event["data"]
     mission = text_or_none(data.get("mission_name"))
     if span == "evaluation":
-        kind, name = span, mission or text_or_none(data.get("environment"))
+        kind = span
+        name = mission or text_or_none(data.get("environment"))
     elif span:
         name = text_or_none(data.get("name"))
         kind = "model" if name == MODEL_CAPABILITY else "call"
@@ -110,7 +112,8 @@ def _step(event: Json, span: str | None, identifier: str | None, began: str) -> 
 
 def _stop(step: Json, event: Json, began: str) -> None:
     data = event["data"]
-    status, lasted = text_or_none(data.get("status")), data.get("duration_ms")
+    status = text_or_none(data.get("status"))
+    lasted = data.get("duration_ms")
     if type(lasted) is not int or lasted < 0:
         lasted = max(0, duration_ms(began, event["timestamp"]) - step["start_ms"])
     step |= {

@@ -105,7 +105,9 @@ class Deadline:
     """The end of one phase of work."""
 
     def __init__(self, seconds: float, code: str = "source_limit_exceeded") -> None:
-        self._seconds, self._code, self._end = seconds, code, time.monotonic() + seconds
+        self._seconds = seconds
+        self._code = code
+        self._end = time.monotonic() + seconds
 
     def check(self) -> None:
         if time.monotonic() >= self._end:

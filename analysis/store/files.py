@@ -197,5 +197,6 @@ class Directory:
 
 
 def _member(name: str, found: os.stat_result) -> Member:
-    kind, size = stat.S_IFMT(found.st_mode), found.st_size
+    kind = stat.S_IFMT(found.st_mode)
+    size = found.st_size
     return Member._make((name, kind, found.st_dev, found.st_ino, size, found.st_mtime_ns, found.st_ctime_ns))

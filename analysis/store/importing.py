@@ -96,7 +96,8 @@ def _convert_run(events: list[Event]) -> None:
     calls: dict[str, Event] = {}  # the last word on each model call
     whole = True
     for event in events:
-        kind, data = event.get("type"), event.get("data")
+        kind = event.get("type")
+        data = event.get("data")
         if type(data) is not dict:
             continue
         if kind in ("capability-started", "capability-stopped") and data.get("name") == MODEL_CAPABILITY:

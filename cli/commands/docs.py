@@ -56,7 +56,8 @@ def _show_topic(topic: str) -> None:
     elif topic in _SCHEMAS:
         say(json.dumps(published_schema(topic.removeprefix("schema-")), indent=2))
     elif os.path.isfile(topic):
-        path, workspace = Path(topic), Workspace()
+        path = Path(topic)
+        workspace = Workspace()
         if (namespace := preludes.namespace_of(workspace.text(path))) is None:
             raise Refusal("docs/compile_failed", f"{topic} declares no namespace. Begin it with (ns NAME).")
         _markdown(reference(compile_bundle(workspace.components(path, (), path)), namespace))
@@ -111,7 +112,8 @@ def _index(screen: Screen) -> None:
 def _search(text: str) -> int:
     if not text.strip():
         raise bad_arguments("--search was given no text.")
-    screen, wanted = Screen(), text.casefold()
+    screen = Screen()
+    wanted = text.casefold()
     sources = {name: page.read_text(encoding="utf-8") for name, page in _PAGES.items()}
     sources |= {f"{name}.clj": reference(_shipped(name), _namespace(name)) for name in preludes.names()}
     found = [

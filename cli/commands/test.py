@@ -64,7 +64,8 @@ def _watch(args: argparse.Namespace) -> int:
     status = 1
     try:
         while True:
-            files, watched = _present(args.paths), Watched()
+            files = _present(args.paths)
+            watched = Watched()
             try:
                 status = _run_once(args, watched)
             except (KernelError, Refusal) as error:  # an editor may be halfway through saving
@@ -87,7 +88,9 @@ def _watch(args: argparse.Namespace) -> int:
 
 def _run_once(args: argparse.Namespace, watched: Watched) -> int:
     files = find_files(args.paths, tests=True)
-    workspace, screen, outcomes = Workspace(files, args.prelude or (), watched), Screen(args.all), []
+    workspace = Workspace(files, args.prelude or (), watched)
+    screen = Screen(args.all)
+    outcomes = []
     traces = args.traces and (args.traces, args.inspection)
     with closing(Tester(workspace, traces, args.timeout_ms)) as tester:
         for file in files:

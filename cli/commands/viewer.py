@@ -71,7 +71,8 @@ def _grant(args: argparse.Namespace) -> "tuple[Grant, Viewer]":
     from ...analysis.locations import locate
     from ..viewer.source import Grant
 
-    location, settings = locate(args.project, args.traces, args.inspection), Viewer()
+    location = locate(args.project, args.traces, args.inspection)
+    settings = Viewer()
     if args.traces is None:
         path = args.project or nearest_project(Path()) or "."
         settings = load_project(path).viewer

@@ -27,7 +27,8 @@ class Entry(NamedTuple):
 
 class Completions(Completer):
     def __init__(self, session: RecordedSession, commands: list[str]) -> None:
-        self._session, self._commands = session, commands
+        self._session = session
+        self._commands = commands
         self._runs: tuple[object, dict[str, str]] = None, {}
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
@@ -37,7 +38,8 @@ class Completions(Completer):
             yield from PathCompleter(expanduser=True).get_completions(path, complete_event)
             return
         place = locate(text)
-        word, closed = place.word, document.text_after_cursor.startswith('"')
+        word = place.word
+        closed = document.text_after_cursor.startswith('"')
         if place.in_comment:
             return
         if text == word and word.startswith(":"):
@@ -55,7 +57,8 @@ class Completions(Completer):
 
     def current_call(self, text: str) -> Entry | None:
         """The innermost call around the end of `text` whose function is known."""
-        place, names = locate(text), self._names()
+        place = locate(text)
+        names = self._names()
         for form in reversed(place.forms):
             naming = form is place.forms[-1] and form.opener.endswith("(") and not form.items
             entry = names.get((place.word if naming else form.head) or "")
@@ -64,7 +67,8 @@ class Completions(Completer):
         return None
 
     def _names(self) -> dict[str, Entry]:
-        environment, names = self._session.environment, dict(_language())
+        environment = self._session.environment
+        names = dict(_language())
         for ref, export in environment.bundle.exports.items():
             names[ref] = Entry(export.usage, _first_sentence(export.doc))
         for name, capability in environment.capabilities.items():
@@ -134,7 +138,8 @@ class Completions(Completer):
         """The newest runs of the current capture, each with how it ended."""
         capture = getattr(self._session, "capture", None)
         if self._runs[0] is not capture:
-            runs, options = {}, {"limit": 100}
+            runs = {}
+            options = {"limit": 100}
             for _ in range(_MOST_RUN_PAGES):
                 page = self._ask("analysis-runs", options) or self._ask("analysis-catalog", options)
                 for item in page.get("items", ()):

@@ -40,7 +40,9 @@ class Place(NamedTuple):
 def locate(text: str) -> Place:
     """The place at the end of `text`."""
     forms: list[OpenForm] = []
-    word, in_string, in_comment = "", False, False
+    word = ""
+    in_string = False
+    in_comment = False
     for start, token, value in _LEXER.get_tokens_unprocessed(text):
         last = start + len(value) == len(text)
         if token in Whitespace or token in Operator or token in Comment:
@@ -48,7 +50,8 @@ def locate(text: str) -> Place:
         elif token in Punctuation and value in ")]}":
             del forms[-1:]
         elif last and token not in Punctuation and not _CLOSED_STRING.fullmatch(value):
-            word, in_string = value, token in (String.Double, String.Regex)
+            word = value
+            in_string = token in (String.Double, String.Regex)
         else:
             if forms:
                 forms[-1].items.append(Item(value, start))

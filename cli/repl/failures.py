@@ -18,7 +18,8 @@ class ReplRefusal(Refusal):
 
     def __init__(self, category: str, code: str, message: str, **facts: Any) -> None:
         super().__init__(f"repl/{code}", message)
-        self.category, self.facts = category, facts
+        self.category = category
+        self.facts = facts
 
 
 def too_large(most: int) -> ReplRefusal:
@@ -64,7 +65,9 @@ def reported(category: str) -> Iterator[None]:
         from ...kernel.errors import KernelError
 
         if isinstance(error, DirectoryConflict):
-            left, right, relation = error.left_role, error.right_role, error.relation
+            left = error.left_role
+            right = error.right_role
+            relation = error.relation
             conflict = {"left_role": left, "right_role": right, "relation": relation}
             message = DirectoryConflict(_role_flag(left), _role_flag(right), relation).message
             raise ReplRefusal("cli", error.code, message, directory_conflict=conflict) from None

@@ -47,9 +47,12 @@ _DISCOVERY = '(dir), (doc name) and (apropos "word") explore the language. *1, *
 
 class Repl:
     def __init__(self, session: RecordedSession, output: Text) -> None:
-        self.session, self.output = session, output
-        self.count, self.failed = 0, []
-        self.timing, self.finished = False, False
+        self.session = session
+        self.output = output
+        self.count = 0
+        self.failed = []
+        self.timing = False
+        self.finished = False
         self.last_file: str | None = None
 
     def at_prompt(self, setup: list[Input]) -> list[int]:
@@ -117,7 +120,8 @@ class Repl:
             note(f"took {elapsed * 1000:,.1f} ms")
 
     def _title(self) -> str:
-        session, start = self.session, "(doc map)"
+        session = self.session
+        start = "(doc map)"
         environment = session.environment
         if isinstance(session, ProfileSession):
             subject = (
@@ -127,7 +131,8 @@ class Repl:
             calls = [f"({ref})" for ref in tries if ref in environment.bundle.exports]
             start = " or ".join(calls[:2]) or "(dir)"
         elif spaces := ", ".join(sorted(environment.bundle.namespaces)):
-            subject, start = f"{environment.title.capitalize()}, with {spaces}", "(dir)"
+            subject = f"{environment.title.capitalize()}, with {spaces}"
+            start = "(dir)"
         else:
             subject = "PTC-Lisp" if environment.mission is None else environment.title.capitalize()
         private = " Private: no history is saved." if session.private else ""

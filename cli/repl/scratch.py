@@ -35,7 +35,8 @@ class Scratch:
     trace_paths = ()
 
     def __init__(self, data: Mapping[str, Any]) -> None:
-        self._data, self._state = {"input": {}, **data}, State()
+        self._data = {"input": {}, **data}
+        self._state = State()
 
     def evaluate(self, source: str, name: str) -> ScratchResult:
         try:

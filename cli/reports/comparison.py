@@ -23,7 +23,9 @@ _NAMES = {
     "result_hash": "result",
     "installation_revision": "revision",
 }
-_CONTEXT, _MOST_ROWS, _WIDE = 2, 60, 120
+_CONTEXT = 2
+_MOST_ROWS = 60
+_WIDE = 120
 
 
 def show_comparison(screen: Screen, comparison: Json, way_to_records: str) -> None:
@@ -39,7 +41,8 @@ def show_comparison(screen: Screen, comparison: Json, way_to_records: str) -> No
         for item in comparison["settings"]:
             a, b = (words.plain(item[side] or "none") for side in "ab")
             screen.text(f"{item['name']}: {a} → {b}", indent=2)
-    rows, first = comparison["rows"], comparison["first_divergence"]
+    rows = comparison["rows"]
+    first = comparison["first_divergence"]
     if first is None:
         screen.heading(f"No divergence: both runs took the same {counted(len(rows), 'step')}.")
     else:
@@ -52,7 +55,8 @@ def show_comparison(screen: Screen, comparison: Json, way_to_records: str) -> No
 
 
 def _totals(screen: Screen, comparison: Json) -> None:
-    totals, starts = comparison["totals"], {side.upper(): words.started(comparison[side]) for side in "ab"}
+    totals = comparison["totals"]
+    starts = {side.upper(): words.started(comparison[side]) for side in "ab"}
     rows = [{"run": "started (UTC)", **starts, "change": ""}]
     for key, (label, spell) in _TOTALS.items():
         a, b, change = (totals[key][part] for part in ("a", "b", "change"))
@@ -79,7 +83,8 @@ def _steps(screen: Screen, rows: list[Json]) -> None:
     shown = [at for at in range(len(rows)) if screen.whole or at in near]
     if not screen.whole and len(shown) > _MOST_ROWS:
         shown = shown[: _MOST_ROWS - 10] + shown[-10:]
-    lines, styles = [], []
+    lines = []
+    styles = []
     for last, at in zip([-1, *shown], [*shown, len(rows)]):
         if at > last + 1:
             skipped = rows[last + 1 : at]
@@ -90,7 +95,8 @@ def _steps(screen: Screen, rows: list[Json]) -> None:
             styles.append(DIM)
         if at < len(rows):
             row = rows[at]
-            (mark, style), step = _MARKS[row["state"]], row["a"] or row["b"]
+            (mark, style) = _MARKS[row["state"]]
+            step = row["a"] or row["b"]
             name = "model" if step["kind"] == "model" else words.step_name(step)
             sides = {side.upper(): _outcome(row[side]) for side in "ab"}
             keys = [_NAMES.get(key) or key for key in row["differences"]]
@@ -111,7 +117,8 @@ def _outcome(step: Json | None) -> str:
 
 
 def _divergence(screen: Screen, row: Json, index: int) -> None:
-    a, b = row["a"], row["b"]
+    a = row["a"]
+    b = row["b"]
     only = "" if a and b else f", which only {'A' if a else 'B'} has"
     screen.heading(f"First divergence: step {index + 1}, {words.step_name(a or b)}{only}")
     if only and "program" in (a or b):

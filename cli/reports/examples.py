@@ -47,7 +47,8 @@ def as_json(outcomes: Sequence[FileResult]) -> dict[str, Any]:
 
 
 def _failure(outcome: FileResult, result: ExampleResult) -> dict[str, Any]:
-    step, fault = result.step, result.fault
+    step = result.step
+    fault = result.fault
     return {
         "file": safe(str(outcome.path)),
         "line": step.line,
@@ -62,7 +63,8 @@ def _failure(outcome: FileResult, result: ExampleResult) -> dict[str, Any]:
 
 
 def _show_failure(screen: Screen, outcome: FileResult, result: ExampleResult) -> None:
-    step, fault = result.step, result.fault
+    step = result.step
+    fault = result.fault
     name = f" ({result.name})" if result.name else ""
     screen.line(f"FAIL  {outcome.path}:{step.line}:{step.column}{name}", f"{BOLD};{RED}")
     screen.block(textwrap.dedent(" " * (step.column - 1) + step.text))

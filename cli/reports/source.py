@@ -51,7 +51,8 @@ class ReportEvidence:
         self._relative = False
         self._artifact_notes: list[str] = []
         self.location = locate(args.project, args.traces, args.inspection)
-        self.traces, self.inspection = self.location.traces, self.location.inspection
+        self.traces = self.location.traces
+        self.inspection = self.location.inspection
         with reading() as progress:
             self.evidence = open_traces(self.traces, private=self.private, progress=progress)
 

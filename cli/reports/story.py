@@ -13,9 +13,13 @@ from ..screen import BLOCK_CHARS, BOLD, DIM, RED, YELLOW, Screen
 from ..terminal import counted
 from . import words
 
-_ENDS, _TURNS, _LISTED = 25, 8, 5
-_SYSTEM_CHARS, _STDERR_LINES = 300, 10
-_BAR, _BAR_NEEDS = 24, 120
+_ENDS = 25
+_TURNS = 8
+_LISTED = 5
+_SYSTEM_CHARS = 300
+_STDERR_LINES = 10
+_BAR = 24
+_BAR_NEEDS = 120
 
 
 def show_story(screen: Screen, story: Json, way_to_records: str) -> None:
@@ -51,7 +55,8 @@ def _summary(screen: Screen, run: Json) -> None:
     took = f", took {words.duration(run['duration_ms'])}" if run["complete"] else ""
     screen.text(f"Started {words.started(run)} UTC{took}" + ", private" * (run["source"] == "private"))
     if run["llm_calls"]:
-        read, written = totals["input_tokens"], totals["output_tokens"]
+        read = totals["input_tokens"]
+        written = totals["output_tokens"]
         tokens = "tokens unknown" if read is None else f"{read:,} tokens in and {written:,} out"
         calls = counted(run["llm_calls"], "model call")
         screen.text(f"{calls}, {tokens}, cost {words.dollars(totals['cost_microusd'])}")
@@ -77,7 +82,9 @@ def _timeline(screen: Screen, story: Json) -> None:
         troubled = [at for at, step in enumerate(steps) if step["failed"] or step["status"] == "open"]
         kept = {*range(_ENDS), *troubled[-_ENDS:], *range(len(steps) - _ENDS, len(steps))}
     span = max(1, *(step["start_ms"] + (step["duration_ms"] or 0) for step in steps))
-    rows, styles, last = [], [], -1
+    rows = []
+    styles = []
+    last = -1
     for at in sorted(kept):
         step = steps[at]
         row = {
@@ -159,7 +166,8 @@ def _program_of(call: Any) -> Any:
 
 def _programs(screen: Screen, story: Json) -> None:
     """Those that no turn has shown, and that the failure will not."""
-    steps, blamed = story["steps"], (story["failure"] or {}).get("program")
+    steps = story["steps"]
+    blamed = (story["failure"] or {}).get("program")
     shown = {item["evaluation_id"] for step in steps if "turn" in step for item in step["turn"]["generated"]}
     rest = [s for s in steps if "program" in s and s["id"] not in (blamed and blamed["evaluation_id"],)]
     rest = [step for step in rest if step["id"] not in shown]
@@ -182,7 +190,8 @@ def _server(screen: Screen, server: Json, said_above: Any) -> None:
 
 
 def _failure(screen: Screen, story: Json) -> None:
-    failure, steps = story["failure"], {step["sequence"]: step for step in story["steps"]}
+    failure = story["failure"]
+    steps = {step["sequence"]: step for step in story["steps"]}
     if failure["ending"] is None:
         screen.heading("No end is recorded: the run is still going, or was killed.", f"{BOLD};{YELLOW}")
     else:

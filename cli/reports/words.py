@@ -61,7 +61,8 @@ def pairs(data: Any, leave_out: tuple[str, ...] = ()) -> str:
 
 
 def step_name(step: Json) -> str:
-    kind, name = step["kind"], step["name"]
+    kind = step["kind"]
+    name = step["name"]
     if kind == "evaluation":
         return f"program in {name}" if step["mission_name"] else name
     if kind == "model":

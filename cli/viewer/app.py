@@ -61,7 +61,8 @@ def link(page: str, /, *queries: dict[str, Any], **query: Any) -> str:
 
 class _Viewer:
     def __init__(self, source: ServedEvidence, token: str | None) -> None:
-        self._source, self._token = source, token
+        self._source = source
+        self._token = token
         self._style = (_HERE / "static/style.css").read_bytes()
         self._templates = Environment(
             loader=FileSystemLoader(_HERE / "templates"),
@@ -111,7 +112,8 @@ class _Viewer:
         return self._render(build.__name__, build(self._source, query))
 
     def _reload(self, request: Request, page: str) -> Response:
-        origin, before = f"http://{request.headers['host']}", request.headers.get("referer", "")
+        origin = f"http://{request.headers['host']}"
+        before = request.headers.get("referer", "")
         if page != "reload" or request.headers.get("origin") != origin:
             return PlainTextResponse("Only the viewer's own Reload button can post here.\n", 403)
         self._source.reload()

@@ -65,7 +65,8 @@ def payload(value: Any, limit: int = MAX_BLOCK_CHARS) -> Markup:
     """A string as the prose that it is, and any other value as JSON."""
     if type(value) is str:
         return _block(value, TextLexer(stripnl=False), "prose", limit)
-    parts, size = [], 0
+    parts = []
+    size = 0
     for part in json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(value):
         parts.append(part)
         if (size := size + len(part)) > limit:
@@ -77,7 +78,8 @@ def payload(value: Any, limit: int = MAX_BLOCK_CHARS) -> Markup:
 def _block(whole: str, lexer: Lexer, kind: str, limit: int) -> Markup:
     shown = whole[:limit].replace("\r\n", "\n")
     coloured = _COLOURED_JSON_CHARS if kind == "json" else limit
-    head, tail = shown[:coloured], shown[coloured:]
+    head = shown[:coloured]
+    tail = shown[coloured:]
     # A browser drops the first newline of a <pre>, so there is one for it to drop.
     block = Markup('<pre class="{}">\n{}{}</pre>').format(kind, _highlighted(head, lexer), safe(tail))
     if len(whole) > limit:

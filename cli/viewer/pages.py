@@ -20,7 +20,10 @@ from .plots import plots, unknown_costs
 from .source import ServedEvidence
 from .waterfall import waterfall
 
-_RUNS, _ITEMS, _EVENTS, _ROWS = 50, 20, 100, 250
+_RUNS = 50
+_ITEMS = 20
+_EVENTS = 100
+_ROWS = 250
 _SHOWN = {
     "work": lambda step: not step["routine"],
     "all": lambda step: True,
@@ -38,7 +41,8 @@ class Part(NamedTuple):
 
 
 def runs(source: ServedEvidence, query: QueryParams) -> Json:
-    evidence, given = source.evidence, _given(query)
+    evidence = source.evidence
+    given = _given(query)
     cursor = given.pop("cursor", None)
     filters = _run_filters(given, source)
     page = evidence.runs(filters, view="full", limit=_RUNS, cursor=cursor)
@@ -62,11 +66,14 @@ def isolation(source: ServedEvidence, query: QueryParams) -> Json:
 
 
 def run(source: ServedEvidence, query: QueryParams) -> Json:
-    view, show = source.run(query.get("id", "")), query.get("show", "work")
+    view = source.run(query.get("id", ""))
+    show = query.get("show", "work")
     if show not in _SHOWN:
         raise invalid(f"show must be one of: {', '.join(_SHOWN)}.")
     steps = list(filter(_SHOWN[show], view.steps))
-    part, evidence, run_id = _part(steps, query), source.evidence, view.run["run_id"]
+    part = _part(steps, query)
+    evidence = source.evidence
+    run_id = view.run["run_id"]
     context = {
         "view": view,
         "run": view.run,
@@ -90,7 +97,8 @@ def run(source: ServedEvidence, query: QueryParams) -> Json:
 
 
 def read(source: ServedEvidence, query: QueryParams) -> Json:
-    view, given = source.run(query.get("id", "")), _given(query)
+    view = source.run(query.get("id", ""))
+    given = _given(query)
     page = _read(source, query)
     return {
         "view": view,
@@ -177,7 +185,8 @@ def _run_filters(given: dict[str, str], source: ServedEvidence) -> Json:
 
 
 def _part(rows: list[Any], query: QueryParams) -> Part:
-    number, last = _integer(query.get("page", "1")), max(1, -(-len(rows) // _ROWS))
+    number = _integer(query.get("page", "1"))
+    last = max(1, -(-len(rows) // _ROWS))
     if type(number) is not int or not 1 <= number <= last:
         raise invalid(f"page must be a number from 1 to {last:,}.")
     return Part(rows[(number - 1) * _ROWS : number * _ROWS], number, last, len(rows))

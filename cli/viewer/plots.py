@@ -67,8 +67,10 @@ def _plot(
     tops = [
         [sum(filter(None, row[: n + 1])) if stacked else row[n] or 0 for n in range(len(row))] for row in rows
     ]
-    peak, slots = max(row[-1] for row in tops), max(len(periods), _MIN_SLOTS)
-    scale, margin = 100 / (peak or 1), (slots - len(periods)) / 2
+    peak = max(row[-1] for row in tops)
+    slots = max(len(periods), _MIN_SLOTS)
+    scale = 100 / (peak or 1)
+    margin = (slots - len(periods)) / 2
     columns = []
     for position, (period, row, edges) in enumerate(zip(periods, rows, tops)):
         if period["runs"]:

@@ -57,7 +57,8 @@ class ServedEvidence:
 
     def _capture(self) -> None:
         traces, inspection, private = self.grant
-        evidence, refusal = None, None
+        evidence = None
+        refusal = None
         with reading() as progress:
             if inspection:
                 try:
@@ -66,7 +67,8 @@ class ServedEvidence:
                     refusal = EvidenceError(error.code, error.message)  # without the frames that it holds
             evidence = evidence or open_traces(traces, private=private, progress=progress)
         self.evidence: Evidence = evidence
-        self.refusal, self.captured = refusal, datetime.now(UTC)
+        self.refusal = refusal
+        self.captured = datetime.now(UTC)
 
     def kept(self, kind: str, key: Hashable, compute: Callable[[], Answer]) -> Answer:
         """A capture never changes, so the later pages of one answer repeat no work."""
@@ -87,10 +89,13 @@ class ServedEvidence:
             return find_run(self.evidence, name)
 
     def _run(self, name: str) -> RunView:
-        evidence, run_id = self.evidence, self.run_id(name)
-        opened, events = evidence.open(run_id), evidence.items(run_id, "activity")
+        evidence = self.evidence
+        run_id = self.run_id(name)
+        opened = evidence.open(run_id)
+        events = evidence.items(run_id, "activity")
         steps = timeline(islice(events, MAX_EVENTS))
-        whole, recorded = next(events, None) is None, evidence.recorded_calls(run_id)
+        whole = next(events, None) is None
+        recorded = evidence.recorded_calls(run_id)
         covered = None
         if recorded is not None:
             sealed = run_id not in evidence.unsealed

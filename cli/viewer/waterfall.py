@@ -19,15 +19,18 @@ class Waterfall(NamedTuple):
 
 def waterfall(shown: list[Json], steps: list[Json], zoom: bool) -> Waterfall:
     """With `zoom`, the axis covers only these rows: on the whole run's, a page of many would be one line."""
-    start, end = 0, max(map(_end, steps), default=0)
+    start = 0
+    end = max(map(_end, steps), default=0)
     if zoom:
         start = min(step["start_ms"] for step in shown)
         end = max(step["start_ms"] if step["kind"] == "evaluation" else _end(step) for step in shown)
     end = start + max(1, -(-(end - start) // 4)) * 4  # so that the quarters are whole milliseconds
-    scale, spans = 100 / (end - start), []
+    scale = 100 / (end - start)
+    spans = []
     for step in shown:
         stop = end if step["status"] == "open" else min(end, _end(step))
-        left, width = (step["start_ms"] - start) * scale, (stop - step["start_ms"]) * scale
+        left = (step["start_ms"] - start) * scale
+        width = (stop - step["start_ms"]) * scale
         spans.append(WaterfallBar(step, round(left, 2), max(round(width, 2), 0.2)))
     return Waterfall(start, end, spans)
 

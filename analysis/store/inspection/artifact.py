@@ -30,14 +30,16 @@ from .records import Record, check_record, malformed
 
 _CHUNK = 1 << 20
 # The logical size of an index entry beside its text: a locator. Then an upper estimate of its memory.
-_ENTRY_BYTES, _ENTRY_OVERHEAD = 48, 600
+_ENTRY_BYTES = 48
+_ENTRY_OVERHEAD = 600
 
 
 class IndexAllowance:
     """What the indexes of one capture have used. It refuses before a ceiling is crossed."""
 
     def __init__(self, ceilings: Ceilings) -> None:
-        self.ceilings, self.deadline = ceilings, Deadline(ceilings.seconds)
+        self.ceilings = ceilings
+        self.deadline = Deadline(ceilings.seconds)
         self.used = 0, 0  # entries and bytes
 
     def charge(self, entries: list[str]) -> None:
@@ -84,7 +86,8 @@ class Artifact:
 
     def unpin(self) -> None:
         """Give up the descriptor. Reads then open the path, and refuse any other file found there."""
-        descriptor, self._descriptor = self._descriptor, None
+        descriptor = self._descriptor
+        self._descriptor = None
         if descriptor is not None:
             os.close(descriptor)
 
@@ -113,7 +116,8 @@ class Artifact:
             except EvidenceError:
                 self._require_still(descriptor)  # a file that moved under us is not malformed
                 raise
-            digest, end = hashlib.sha256(), self._offsets[-1]
+            digest = hashlib.sha256()
+            end = self._offsets[-1]
             for offset in range(HEADER_BYTES, end, _CHUNK):
                 budget.deadline.check()
                 digest.update(read_range(descriptor, offset, min(_CHUNK, end - offset)))

@@ -97,7 +97,8 @@ class Pairing:
 
     def find(self, footer: Footer) -> Trace | None:
         """The admitted trace, or None if it is isolated."""
-        trace, component = self._traces.get(footer.run_id_sha256), self._isolated.get(footer.run_id_sha256)
+        trace = self._traces.get(footer.run_id_sha256)
+        component = self._isolated.get(footer.run_id_sha256)
         if trace and id_digest(trace.run.trace_id) == footer.trace_id_sha256:
             return trace
         if component and (

@@ -72,7 +72,8 @@ class Seal:
         self.schema_version = schema_version
         self.header = _HEADER.pack(b"PTCINS01", FORMAT_VERSION, schema_version, HEADER_BYTES)
         self.record_count = self.evidence_bytes = 0
-        self._evidence, self._artifact = hashlib.sha256(), hashlib.sha256(self.header)
+        self._evidence = hashlib.sha256()
+        self._artifact = hashlib.sha256(self.header)
 
     def frame(self, payload: bytes) -> bytes:
         """Count the next record, and give the bytes that store it."""
@@ -87,7 +88,8 @@ class Seal:
         return _FOOTER.pack(*self.claims(id_digest(run_id), id_digest(trace_id)))
 
     def claims(self, run_digest: bytes, trace_digest: bytes) -> Footer:
-        count, size = self.record_count, self.evidence_bytes
+        count = self.record_count
+        size = self.evidence_bytes
         unsigned = Footer(
             magic=b"PTCIFTR1",
             format_version=FORMAT_VERSION,

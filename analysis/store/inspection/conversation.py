@@ -29,7 +29,8 @@ class Exchange:
     )
 
     def __init__(self, capability_id: str, request: int) -> None:
-        self.capability_id, self.request = capability_id, request
+        self.capability_id = capability_id
+        self.request = request
         self.response = self.prefix = self.stream = self.turn = 0
         self.parent: Exchange | None = None
         self.ambiguous = False
@@ -53,7 +54,8 @@ class Conversation:
             return
         for length, message in enumerate(messages):
             if exchange.digest in self._answered:  # a longer prefix replaces a shorter one
-                exchange.parent, exchange.prefix = self._answered[exchange.digest], length
+                exchange.parent = self._answered[exchange.digest]
+                exchange.prefix = length
             exchange.digest = _extended(exchange.digest, message)
         exchange.ambiguous = exchange.prefix > 0 and exchange.parent is None
         if "retry" in arguments and (failed := self._failed.get(exchange.digest)):
@@ -78,14 +80,17 @@ class Conversation:
 
     def turns(self) -> list[Exchange]:
         """The answered, unambiguous exchanges, numbered and in stream order."""
-        turns, streams = [], 0
+        turns = []
+        streams = 0
         for exchange in self.exchanges.values():
             if exchange.response and not exchange.ambiguous:
                 if parent := exchange.parent:
-                    exchange.stream, exchange.turn = parent.stream, parent.turn + 1
+                    exchange.stream = parent.stream
+                    exchange.turn = parent.turn + 1
                 else:
                     streams += 1
-                    exchange.stream, exchange.turn = streams, 1
+                    exchange.stream = streams
+                    exchange.turn = 1
                 turns.append(exchange)
         return sorted(turns, key=lambda turn: (turn.stream, turn.turn))
 

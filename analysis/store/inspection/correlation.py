@@ -21,7 +21,8 @@ class Facts:
     """What a trace says that private records are held against. A mission name of None is the workflow."""
 
     def __init__(self, events: list[Event]) -> None:
-        start, last = events[0]["data"], events[-1]
+        start = events[0]["data"]
+        last = events[-1]
         self.stop: Event | None = last["data"] if last["type"] == "run-stopped" else None
         self.preludes: dict[str | None, Any] = {
             None: start.get("workflow_prelude"),

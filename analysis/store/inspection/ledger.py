@@ -17,7 +17,9 @@ class CallEntry:
     __slots__ = ("capability_id", "mission_name", "name", "input_sequence", "exception", "output", "full")
 
     def __init__(self, capability_id: str, mission_name: str | None, name: str, sequence: int) -> None:
-        self.capability_id, self.mission_name, self.name = capability_id, mission_name, name
+        self.capability_id = capability_id
+        self.mission_name = mission_name
+        self.name = name
         self.input_sequence = sequence
         self.exception = self.output = 0
         self.full = False  # whether a whole value has been kept, after which no identity may come
@@ -31,8 +33,11 @@ class WireExchange:
     __slots__ = ("capability_id", "request_id", "mission_name", "transport", "request", "response", "stderr")
 
     def __init__(self, call: CallEntry, request_id: int, transport: str, sequence: int) -> None:
-        self.capability_id, self.mission_name = call.capability_id, call.mission_name
-        self.request_id, self.transport, self.request = request_id, transport, sequence
+        self.capability_id = call.capability_id
+        self.mission_name = call.mission_name
+        self.request_id = request_id
+        self.transport = transport
+        self.request = sequence
         self.response = self.stderr = 0
 
 
@@ -53,7 +58,8 @@ class ProgramEntry:
     )
 
     def __init__(self, evaluation_id: str, payload: Record, sequence: int) -> None:
-        self.evaluation_id, self.sequence = evaluation_id, sequence
+        self.evaluation_id = evaluation_id
+        self.sequence = sequence
         self.mission_name: str = intern(payload["mission_name"])
         self.source_hash: str = payload["source_hash"]
         self.source_bytes: int = payload["source_bytes"]
@@ -98,8 +104,11 @@ class Ledger:
 
     def add(self, record: Record) -> list[str]:
         """Take the next checked record. Returns the text that each new index entry keeps, to be charged."""
-        kind, correlation, payload = record["record_type"], record["correlation"], record["payload"]
-        sequence, mission = record["sequence"], payload.get("mission_name")
+        kind = record["record_type"]
+        correlation = record["correlation"]
+        payload = record["payload"]
+        sequence = record["sequence"]
+        mission = payload.get("mission_name")
         mission = mission and intern(mission)
         key = correlation.get("capability_id") or correlation.get("evaluation_id") or ""
         kept = [key + correlation.get("component_id", "") + (mission or "") + payload.get("name", "")]
@@ -164,11 +173,13 @@ class Ledger:
     ) -> None:
         if call is None or call.mission_name != payload.get("mission_name"):
             raise malformed(f"an {kind} must follow its capability's input, in the same mission")
-        key, transport = (call.capability_id, request_id), intern(payload["transport"])
+        key = (call.capability_id, request_id)
+        transport = intern(payload["transport"])
         if kind == "mcp-request":
             _first(self.wire, key, WireExchange(call, request_id, transport, sequence), kind)
             return
-        exchange, part = self.wire.get(key), kind.removeprefix("mcp-")
+        exchange = self.wire.get(key)
+        part = kind.removeprefix("mcp-")
         if exchange is None or exchange.transport != transport or getattr(exchange, part):
             raise malformed(f"an {kind} must follow its request, once, on the same transport")
         setattr(exchange, part, sequence)

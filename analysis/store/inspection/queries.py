@@ -78,7 +78,8 @@ class PrivateRun:
 
     def describe(self, identity: str) -> Json:
         """The `inspection` and `result` of `open`."""
-        footer, (first, last) = self.artifact.footer, self.artifact.timestamps
+        footer = self.artifact.footer
+        (first, last) = self.artifact.timestamps
         available = {"available?": True, **self._ids, "snapshot_hash": identity}
         result: Json = {"available?": False}
         with self.artifact.opened() as descriptor:
@@ -160,9 +161,12 @@ class PrivateRun:
         }
 
     def _turn(self, turn: Exchange, read: Read) -> Json:
-        request, result = read(turn.request)["payload"], read(turn.response)["payload"]["result"]
-        added, value = request["arguments"]["messages"][turn.prefix :], result.get("value")
-        generated, size = [], 0
+        request = read(turn.request)["payload"]
+        result = read(turn.response)["payload"]["result"]
+        added = request["arguments"]["messages"][turn.prefix :]
+        value = result.get("value")
+        generated = []
+        size = 0
         for program in self._generated.get(turn.request, ()):
             association = {"association": "source_match", "association_ambiguous?": program.ambiguous}
             generated.append(self._ids | self._item(program, read) | association)
@@ -211,7 +215,8 @@ def _match(ledger: Ledger, facts: Facts) -> dict[int, list[ProgramEntry]]:
         matches = match_sources([each.response for each in calls], [each.sequence for each in programs])
         for program, match in zip(programs, matches):
             if match and calls[match[0]].stream:
-                program.writer, program.ambiguous = calls[match[0]], match[1]
+                program.writer = calls[match[0]]
+                program.ambiguous = match[1]
     generated: dict[int, list[ProgramEntry]] = {}
     for program in ledger.programs.values():
         if program.writer:
@@ -244,8 +249,10 @@ def _call(call: CallEntry, read: Read) -> Json:
 
 
 def _wire_exchange(exchange: WireExchange, read: Read) -> Json:
-    request, response = read(exchange.request), read(exchange.response)
-    answer, full = response["payload"], "body" in response["payload"]
+    request = read(exchange.request)
+    response = read(exchange.response)
+    answer = response["payload"]
+    full = "body" in response["payload"]
     item = {
         **request["correlation"],
         "transport": exchange.transport,

@@ -35,7 +35,9 @@ def _shape(
     return Shape(frozenset(correlation.split()), keys, tuple(environments.split()), either, since)
 
 
-_BOTH, _EXCHANGE, _SOURCE = "workflow mission", "capability_id request_id", "source source_hash source_bytes"
+_BOTH = "workflow mission"
+_EXCHANGE = "capability_id request_id"
+_SOURCE = "source source_hash source_bytes"
 EXCEPTION_KEYS = ("exception_class", "message", "message_truncated", "stacktrace", "stacktrace_truncated")
 _SHAPES = {
     "prelude-source": _shape("component_id", _SOURCE, _BOTH),
@@ -62,9 +64,12 @@ def check_record(record: Any, spelling: bytes | None = None, nesting: int = MAX_
     """
     if type(record) is not dict or record.keys() != set(ENVELOPE_KEYS):
         raise malformed(f"a record has exactly the keys {', '.join(ENVELOPE_KEYS)}")
-    kind, correlation, payload = record["record_type"], record["correlation"], record["payload"]
+    kind = record["record_type"]
+    correlation = record["correlation"]
+    payload = record["payload"]
     _check_values({key: record[key] for key in ENVELOPE_KEYS})
-    version, shape = record["schema_version"], _SHAPES.get(kind)
+    version = record["schema_version"]
+    shape = _SHAPES.get(kind)
     if shape is None or version < shape.since:
         raise malformed(f"record_type is none of schema {version}'s")
     if correlation.keys() != shape.correlation:
@@ -101,7 +106,9 @@ def value_hash(value: Any) -> str:
 
 
 def _payload_keys(kind: str, shape: Shape, payload: Record, version: int) -> set[str]:
-    keys, environment, name = set(shape.payload), payload.get("environment"), payload.get("name")
+    keys = set(shape.payload)
+    environment = payload.get("environment")
+    name = payload.get("name")
     if environment == "mission" or (kind.startswith("mcp-") and "mission_name" in payload):
         keys.add("mission_name")
     if shape.either:

@@ -33,7 +33,8 @@ def of_error(error: Note, ledger: Ledger, facts: Facts) -> list[Json]:
     links.append(_link("child_evaluations", {"parent_evaluation_id": key}, proven))
 
     producer = error.producer or {"complete?": False, "evaluation_ids": []}
-    whole, candidates = producer["complete?"], producer["evaluation_ids"]
+    whole = producer["complete?"]
+    candidates = producer["evaluation_ids"]
     if not candidates:
         state = "unavailable" if whole or boundary == "unavailable" else "incomplete"
         links.append(_link("direct_boundary_producer", None, state))

@@ -13,7 +13,9 @@ from functools import partial
 
 from ....kernel.system import POSIX
 
-MAX_FILES, MAX_BYTES, MAX_IDLE_SECONDS = 32, 500_000_000, 30 * 86_400
+MAX_FILES = 32
+MAX_BYTES = 500_000_000
+MAX_IDLE_SECONDS = 30 * 86_400
 
 
 def load(name: str, header: bytes) -> memoryview | None:

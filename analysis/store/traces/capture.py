@@ -39,9 +39,11 @@ Privacy = bool | Literal["only"]
 Progress = Callable[[int, int], None]
 
 # Upper estimates of the memory that a summary takes beside the bytes, for a file and for a model call.
-_FILE_OVERHEAD, _CALL_OVERHEAD = 1_500, 500
+_FILE_OVERHEAD = 1_500
+_CALL_OVERHEAD = 500
 # A worker takes as long to start as 10 MB take to read, and three keep up with the capture's own share.
-_BYTES_PER_WORKER, _MAX_WORKERS = 20_000_000, 3
+_BYTES_PER_WORKER = 20_000_000
+_MAX_WORKERS = 3
 
 
 class Trace(NamedTuple):
@@ -215,7 +217,8 @@ def _read(
     size = _check_size(members, ceilings)
     deadline = Deadline(ceilings.seconds)
     contents: list[bytes | None] = []
-    sources, retained = [], 0
+    sources = []
+    retained = 0
     with _known_readings(directory, members, size) as known:
         for member in members:
             deadline.check()

@@ -25,7 +25,8 @@ def columns(table: Sequence[Sequence[Any]], width: int) -> list[list[Any]]:
 
 
 def pack_runs(runs: Sequence[RunSummary]) -> list[Any]:
-    table, cut = columns(runs, len(RunSummary._fields)), RunSummary._fields.index("workflow_calls")
+    table = columns(runs, len(RunSummary._fields))
+    cut = RunSummary._fields.index("workflow_calls")
     started, ids, trace_ids, *words, tags, totals, missions = table[:cut]
     names, tallies = columns(list(chain.from_iterable(missions)), 2)
     return [

@@ -42,7 +42,9 @@ class BrokenRule(Exception):
 
     def __init__(self, reason: str, rule: str, line: int | None = None) -> None:
         super().__init__(reason, rule, line)
-        self.reason, self.rule, self.line = reason, rule, line
+        self.reason = reason
+        self.rule = rule
+        self.line = line
         self.event: Any = None
 
     def __str__(self) -> str:
@@ -97,9 +99,12 @@ def check_run(events: list[Event]) -> RunSummary:
     missions: dict[str, list[Any]] = {}  # the fields of a Tally
     model_calls: list[ModelCall] = []
     last = errors = started = calls = workflow_calls = llm_calls = 0
-    truncated, start, stop = False, _NO_START, None
+    truncated = False
+    start = _NO_START
+    stop = None
     first = event = events[0]
-    run_id, trace_id = first.get("run_id"), first.get("trace_id")
+    run_id = first.get("run_id")
+    trace_id = first.get("trace_id")
     try:
         if not (is_text(run_id) and is_text(trace_id)):
             raise _envelope_fault(first)
@@ -271,7 +276,9 @@ def _check_prelude(prelude: Any) -> None:
     if prelude is None:
         return
     try:
-        ids, edges, digest = prelude["component_ids"], prelude["dependency_indices"], prelude["hash"]
+        ids = prelude["component_ids"]
+        edges = prelude["dependency_indices"]
+        digest = prelude["hash"]
     except (KeyError, TypeError):
         raise _malformed("a prelude needs component_ids, dependency_indices and hash") from None
     if type(ids) is not list or type(edges) is not list or len(ids) != len(edges):
@@ -291,7 +298,8 @@ def _check_prelude(prelude: Any) -> None:
 
 
 def _start_evaluation(data: Event, environment: Any, evaluations: dict[str, Any]) -> None:
-    key, parent = data.get("evaluation_id"), data.get("parent_evaluation_id")
+    key = data.get("evaluation_id")
+    parent = data.get("parent_evaluation_id")
     if not is_text(key):
         raise _malformed("an evaluation needs an evaluation_id of 1 to 256 bytes")
     if key in evaluations:
@@ -306,7 +314,8 @@ def _start_evaluation(data: Event, environment: Any, evaluations: dict[str, Any]
 
 
 def _stop_evaluation(data: Event, environment: Any, evaluations: dict[str, Any]) -> None:
-    key, parent = data.get("evaluation_id"), data.get("parent_evaluation_id")
+    key = data.get("evaluation_id")
+    parent = data.get("parent_evaluation_id")
     if not is_text(key):
         raise _malformed("an evaluation needs an evaluation_id of 1 to 256 bytes")
     # The start may have been dropped, but then nothing proves a parent.

@@ -21,7 +21,8 @@ def history(runs: Sequence[RunSummary]) -> Json:
     """`runs` are oldest first. A period's `from` and `to` select its runs when given as filters."""
     if not runs:
         return {"total": _fold(runs), "period_seconds": None, "periods": []}
-    first, last = _second(runs[0].started), _second(runs[-1].started)
+    first = _second(runs[0].started)
+    last = _second(runs[-1].started)
     step = next(step for step in _STEPS if last // step - first // step < MAX_PERIODS)
     starts = range(first - first % step, last + 1, step)
     cuts = [bisect_left(runs, instant(_text(start)), key=attrgetter("started")) for start in starts]

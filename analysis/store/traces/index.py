@@ -54,7 +54,8 @@ class DirectoryIndex:
     """One directory's index, for one capture. `began` is a time from before the capture's inventory."""
 
     def __init__(self, directory: Directory, began: int) -> None:
-        self._path, self._began = os.path.realpath(directory.path), began
+        self._path = os.path.realpath(directory.path)
+        self._began = began
         self._name = _file_name(self._path)
         self._header = b"ptc-trace-index %b %b\n" % (_rules_digest(), self._name.encode())
         self._entries = 0
@@ -98,8 +99,10 @@ class DirectoryIndex:
     def _decode(self, body: memoryview) -> dict[Sequence[object], SelectedFile]:
         (devices, inodes, sizes, modified, changed_at), hashes, packed = orjson.loads(body)
         runs = unpack_runs(packed)
-        ids, readings = [run.run_id for run in runs], sound_readings(runs)
-        names, digests = [run_id + TRACE_SUFFIX for run_id in ids], list(map(bytes.fromhex, hashes))
+        ids = [run.run_id for run in runs]
+        readings = sound_readings(runs)
+        names = [run_id + TRACE_SUFFIX for run_id in ids]
+        digests = list(map(bytes.fromhex, hashes))
         stored = rows(Stored, repeat(self._path), names, sizes, digests)
         members = zip(names, repeat(stat.S_IFREG), devices, inodes, sizes, modified, changed_at)
         return dict(

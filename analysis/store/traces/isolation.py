@@ -68,7 +68,8 @@ class IsolatedGroup(NamedTuple):
 
 def classify(sources: list[SelectedFile]) -> tuple[list[SelectedFile], list[IsolatedGroup]]:
     """Split files, sorted by name, into the admitted ones and the isolated components."""
-    healthy, suspects = [], []
+    healthy = []
+    suspects = []
     for source in sources:
         runs = source.reading.runs
         (healthy if len(runs) == 1 and runs[0].run_id == source.stem else suspects).append(source)
@@ -139,7 +140,8 @@ def _connected(sources: list[SelectedFile]) -> Iterator[list[SelectedFile]]:
             claimants.setdefault(claim, []).append(index)
     seen: set[int] = set()
     for first in range(len(sources)):
-        group, frontier = [], [first]
+        group = []
+        frontier = [first]
         while frontier:
             if (index := frontier.pop()) not in seen:
                 seen.add(index)

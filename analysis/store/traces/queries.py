@@ -37,7 +37,8 @@ class TraceQueries:
     """Options arrive checked. Each answer is built afresh, so a caller may change it."""
 
     def __init__(self, snapshot: Snapshot, ceiling: int) -> None:
-        self.snapshot, self._ceiling = snapshot, ceiling
+        self.snapshot = snapshot
+        self._ceiling = ceiling
         self.isolation = Isolation(snapshot.isolated)
         self._activity = lru_cache(maxsize=4)(_Activity)
 
@@ -188,8 +189,10 @@ def terminal_facts(first: Event, last: Event) -> Json:
 
 def run_item(trace: Trace) -> Json:
     """The full metadata of a run."""
-    run, content = trace.run, trace.content.removeprefix(b"\xef\xbb\xbf").strip()
-    first, last = decode(content.partition(b"\n")[0]), decode(content[content.rfind(b"\n") + 1 :])
+    run = trace.run
+    content = trace.content.removeprefix(b"\xef\xbb\xbf").strip()
+    first = decode(content.partition(b"\n")[0])
+    last = decode(content[content.rfind(b"\n") + 1 :])
     start = first["data"]
     usage = last["data"]["usage"] if last["type"] == "run-stopped" else {}
     no_prelude = {"component_ids": [], "dependency_indices": [], "hash": None}

@@ -91,7 +91,8 @@ def _wrapped(events: list[Any]) -> list[Any]:
 def _by_identity(events: list[Event]) -> dict[tuple[str | None, str | None], list[Event]]:
     groups: dict[tuple[str | None, str | None], list[Event]] = {}
     for event in events:
-        run_id, trace_id = event.get("run_id"), event.get("trace_id")
+        run_id = event.get("run_id")
+        trace_id = event.get("trace_id")
         key = run_id if is_text(run_id) else None, trace_id if is_text(trace_id) else None
         groups.setdefault(key, []).append(event)
     return groups
