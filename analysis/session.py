@@ -136,7 +136,7 @@ class RecordedSession:
     def _restart(self, kernel: Kernel) -> None:
         if kernel.private != self.kernel.private:
             message = "The application's event policy has changed. Start a new session."
-            raise KernelError("application", "schema_violation", message)
+            raise KernelError("schema_violation", message)
         ended, sink = self.current, self._sink
         self._start(kernel, ended.state)
         try:
@@ -261,7 +261,7 @@ class ProfileSession(RecordedSession):
 
 def _check_request(profile: "Profile", resources: Mapping[str, StrPath], runs: Sequence[str] | None) -> None:
     def refuse(message: str) -> KernelError:
-        return KernelError("arguments", "profile_setup_failed", message)
+        return KernelError("profile_setup_failed", message)
 
     for name in resources:
         if name not in profile.resources:
@@ -275,7 +275,7 @@ def _check_request(profile: "Profile", resources: Mapping[str, StrPath], runs: S
         if not (profile.operator and os.path.isfile(path)):
             subject = path if profile.operator else f"the resource {name}"
             message = f"{subject} is not a directory. It should be: {resource.summary}"
-            raise KernelError("arguments", "source_unavailable", message)
+            raise KernelError("source_unavailable", message)
     if runs is not None and not profile.selects_runs:
         raise refuse(f"{profile.id} takes its directories whole. Leave out --run.")
 

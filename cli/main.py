@@ -50,10 +50,7 @@ def main(argv: list[str] | None = None) -> int:
             return _dispatch(sys.argv[1:] if argv is None else argv)
         finally:
             sys.stdout.flush()
-    except Refusal as refusal:
-        complain(str(refusal))
-        return refusal.status
-    except KernelError as error:
+    except (KernelError, Refusal) as error:
         complain(f"{error.phase}/{error.code}: {error.message}")
         return error.exit_status
     except KeyboardInterrupt:

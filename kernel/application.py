@@ -54,7 +54,7 @@ class Application(NamedTuple):
         if name not in self.missions:
             declared = ", ".join(sorted(self.missions)) or "none"
             message = f"There is no mission {name}.{did_you_mean(name, self.missions)} Declared: {declared}."
-            raise KernelError("bundle", "mission_undeclared", message)
+            raise KernelError("mission_undeclared", message)
         return self.missions[name]
 
     def resolved(self, mission: str | None = None) -> dict[str, Component]:
@@ -126,4 +126,4 @@ def _libraries(names: list[str]) -> dict[str, Component]:
 
 
 def _invalid(message: str) -> KernelError:
-    return KernelError("bundle", "bundle_invalid", message)
+    return KernelError("bundle_invalid", message)

@@ -79,7 +79,7 @@ class Kernel:
         self.ceilings = dict(ceilings or {})
         self._labels = safe_labels(application.labels)
         if application.policy not in ("normal", "private"):
-            raise KernelError("application", "schema_violation", 'The event policy is "normal" or "private".')
+            raise KernelError("schema_violation", 'The event policy is "normal" or "private".')
         selections = list(application.providers)
         if models:
             from .providers.llm.host import HostSource
@@ -109,7 +109,7 @@ class Kernel:
             place = pointer(faults[0].declared_path)
             problems = f"See {place or 'its root'}." if self.private else " ".join(map(str, faults))
             message = f"The input does not satisfy the input contract. {problems}"
-            raise KernelError("application", "input_contract_failed", message, place)
+            raise KernelError("input_contract_failed", message, place)
         return value
 
     def run(
@@ -128,7 +128,7 @@ class Kernel:
         Async capabilities run on `loop` if one is given, which must be running on another thread.
         """
         if self._entry is None:
-            raise KernelError("bundle", "entry_invalid", "The application has no entry, so it cannot be run.")
+            raise KernelError("entry_invalid", "The application has no entry, so it cannot be run.")
         data = {"input": self.check_input(input)}
         if run_id is None and trace_id is None:  # readers need the two paired one to one, so they never mix
             run_id = self.application.run_id
@@ -241,7 +241,7 @@ class Kernel:
         if mission is not None:
             if not re.fullmatch(NAME, mission):
                 message = f"The mission name {mission!r} must match {NAME}"
-                raise KernelError("application", "schema_violation", message)
+                raise KernelError("schema_violation", message)
             data = _plain(from_python, self.application.missions[mission].data, f"The data of {mission}")
         components = list(self.application.resolved(mission).values())
         try:
@@ -263,7 +263,7 @@ class Kernel:
         place = f"/missions/{mission}/calls"
         if calls not in CALL_CONVENTIONS:
             message = f'The calls of the mission {mission} are "envelopes" or "values", not {calls!r}.'
-            raise KernelError("application", "schema_violation", message, place)
+            raise KernelError("schema_violation", message, place)
         if calls == "envelopes":
             return False
         for export in bundle.exports.values():
@@ -272,7 +272,7 @@ class Kernel:
                     f"The library {export.component_id} reads envelopes, and the mission {mission} asks for "
                     'values. Remove its "calls", or give the library a mission of its own.'
                 )
-                raise KernelError("bundle", "bundle_invalid", message, place)
+                raise KernelError("bundle_invalid", message, place)
         return True
 
     def _compile_entry(self, entry: str) -> Program:
@@ -281,14 +281,14 @@ class Kernel:
         if entry not in functions:
             hint = one_of(entry, functions, "The public functions")
             message = f"The entry {entry} is not a public function of the workflow.{hint}"
-            raise KernelError("bundle", "entry_invalid", message, "/workflow/entry")
+            raise KernelError("entry_invalid", message, "/workflow/entry")
         arities = exports[entry].arities
         if arities and not any(count == 1 or (more and count == 0) for count, more in arities):
             message = f"The entry {entry} must take one argument, the input. Give it the parameters [input]."
-            raise KernelError("bundle", "entry_invalid", message, "/workflow/entry")
+            raise KernelError("entry_invalid", message, "/workflow/entry")
         source = f"({entry} data/input)"
         if len(source.encode()) > self.limits["entry_source_bytes"]:
-            raise KernelError("bundle", "bundle_limit_exceeded", exceeded("entry_source_bytes", self.limits))
+            raise KernelError("bundle_limit_exceeded", exceeded("entry_source_bytes", self.limits))
         return Program(source, ENTRY_NAME, self.workflow.bundle)
 
 
@@ -302,7 +302,7 @@ def _capabilities_of(grant: Grant) -> Iterable[Capability]:
 
 
 def _uncompiled(error: LispError, components: Sequence[Component]) -> KernelError:
-    refusal = KernelError("bundle", _BUNDLE_CODES.get(error.reason, "compile_failed"), str(error))
+    refusal = KernelError(_BUNDLE_CODES.get(error.reason, "compile_failed"), str(error))
     refusal.position = position = error.position
     for component in components:
         if position and position.file == component.file:
@@ -325,9 +325,7 @@ def _plain(convert: Callable[[Any], Any], data: Any, subject: str) -> dict[str, 
     try:
         value = convert(data)
     except LispError as error:
-        raise KernelError(
-            "application", "input_invalid", f"{subject} is refused. {error.public_message}"
-        ) from None
+        raise KernelError("input_invalid", f"{subject} is refused. {error.public_message}") from None
     if type(value) is not dict or not all(type(key) is str for key in value):
-        raise KernelError("application", "input_invalid", f"{subject} must be a map with string keys.")
+        raise KernelError("input_invalid", f"{subject} must be a map with string keys.")
     return value

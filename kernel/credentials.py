@@ -84,24 +84,24 @@ def _from_env_file(path: Path, variable: str) -> str:
             "unreadable" if os.path.isfile(path) else "not_regular" if os.path.exists(path) else "not_found"
         )
         message = f"{variable} is not set, and the environment file {error.message}"
-        raise KernelError("local_preflight", f"environment_file_{cause}", message) from None
+        raise KernelError(f"environment_file_{cause}", message) from None
     bindings = list(parse_stream(io.StringIO(text)))  # unlike dotenv_values, it logs and expands nothing
     values = [binding.value or "" for binding in bindings if binding.key == variable]
     for source, line in () if values else (binding.original for binding in bindings if binding.error):
         line += source[: len(source) - len(source.lstrip())].count("\n")
         message = f"{path}:{line}: this is not NAME=VALUE, and no other line sets {variable}."
-        raise KernelError("local_preflight", "environment_file_unreadable", message)
+        raise KernelError("environment_file_unreadable", message)
     value = values[-1] if values else ""
     if value.startswith(tuple("\u201c\u201e\u2018")):  # or the quotes would be sent as part of the secret
         message = f"{path}: the value of {variable} is in curly quotes. Use straight ones, or none."
-        raise KernelError("local_preflight", "environment_file_unreadable", message)
+        raise KernelError("environment_file_unreadable", message)
     return value
 
 
 def _read(path: Path) -> str:
     from .documents.files import read_text
 
-    return read_text(path, "local_preflight", "credential_unavailable")
+    return read_text(path, "credential_unavailable")
 
 
 def _is_text(value: str) -> bool:
@@ -111,4 +111,4 @@ def _is_text(value: str) -> bool:
 
 def _unavailable(name: str, problem: str) -> KernelError:
     message = f"The credential {name} is unavailable: {problem}"
-    return KernelError("active_preflight", "credential_unavailable", message)
+    return KernelError("credential_unavailable", message)

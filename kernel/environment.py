@@ -71,7 +71,7 @@ class Environment:
                     f'\nA mission gets only the providers that it names under "missions.{self.mission}.'
                     f'providers". It does not name {", ".join(withheld)}.'
                 )
-            raise KernelError("provider_acquisition", "capability_requirement_missing", message) from error
+            raise KernelError("capability_requirement_missing", message) from error
 
     @cached_property
     def inventory(self) -> str:
@@ -101,5 +101,5 @@ class Environment:
         if joined is None or name in ROUTES:
             clash = "belongs to the Kernel" if name in ROUTES else f"is granted to {self.title} twice"
             message = f"The capability name {name} {clash}. Choose another."
-            raise KernelError("provider_declaration", "selection_invalid", message)
+            raise KernelError("selection_invalid", message)
         self.capabilities[name] = joined

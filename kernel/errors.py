@@ -4,33 +4,9 @@ from typing import Any, NamedTuple
 
 from ptclisp.errors import LispError, Position, PtcError
 
-ENTRY_NAME = "<entry>"
+from .codes import meaning_of
 
-_STATUS_BY_PHASE = {
-    "arguments": 2,
-    "project": 3,
-    "host": 3,
-    "application": 3,
-    "bundle": 3,
-    "provider_declaration": 3,
-    "local_preflight": 4,
-    "active_preflight": 4,
-    "provider_acquisition": 4,
-    "execution": 5,
-    "destination": 7,
-    "result_cleanup": 7,
-    "publication": 7,
-}
-_STATUS_BY_CODE = {
-    "capability_quota_exceeded": 6,
-    "model_output_truncated": 6,
-    "run_timeout": 6,
-    "turn_limit_exceeded": 6,
-    "runtime_limit_exceeded": 6,
-    "event_capture_limit_exceeded": 7,
-    "event_sink_unavailable": 7,
-    "inspection_sink_error": 7,
-}
+ENTRY_NAME = "<entry>"
 
 
 class Subject(NamedTuple):
@@ -42,23 +18,24 @@ class Subject(NamedTuple):
 
 
 class KernelError(PtcError):
-    """A refusal. `phase` and `code` are stable; `pointer` is the JSON Pointer at fault, if there is one."""
+    """A refusal. `phase` and `code` are stable; `pointer` is the JSON Pointer at fault, if there is one.
+
+    The phase and the exit status follow from the code, by the table in `codes`.
+    """
 
     subject: Subject | None = None
     provider_activity = False  # some provider had been started or contacted
     position: Position | None = None
     span: tuple[int, int] | None = None  # the bytes of a component's source that did not compile
 
-    def __init__(self, phase: str, code: str, message: str, pointer: str | None = None) -> None:
+    def __init__(
+        self, code: str, message: str, pointer: str | None = None, *, phase: str | None = None
+    ) -> None:
         super().__init__(message)
-        self.phase = phase
+        self.phase, self.exit_status = meaning_of(code, phase)
         self.code = code
         self.message = message
         self.pointer = pointer
-
-    @property
-    def exit_status(self) -> int:
-        return _STATUS_BY_CODE.get(self.code) or _STATUS_BY_PHASE[self.phase]
 
 
 class RunError(KernelError):
@@ -70,7 +47,6 @@ class RunError(KernelError):
 
     def __init__(
         self,
-        phase: str,
         code: str,
         message: str,
         *,
@@ -80,8 +56,9 @@ class RunError(KernelError):
         details: dict[str, Any] | None = None,
         cause: LispError | None = None,
         pointer: str | None = None,
+        phase: str | None = None,
     ) -> None:
-        super().__init__(phase, code, message, pointer)
+        super().__init__(code, message, pointer, phase=phase)
         self.kind = kind
         self.reason = reason
         self.cause = cause

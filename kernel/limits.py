@@ -75,8 +75,8 @@ CATALOG: dict[str, Limit] = {
 def resolve_limits(requested: Mapping[str, int], ceilings: Mapping[str, int] | None = None) -> dict[str, int]:
     """The enforced value of every limit. A request above its ceiling is refused, never clamped."""
     ceilings = ceilings or {}
-    _check(ceilings, "host", "installed_limit_invalid")
-    _check(requested, "application", "schema_violation")
+    _check(ceilings, "installed_limit_invalid")
+    _check(requested, "schema_violation")
     limits: dict[str, int] = {}
     for name, limit in CATALOG.items():
         ceiling = ceilings.get(name, limit.ceiling)
@@ -84,13 +84,13 @@ def resolve_limits(requested: Mapping[str, int], ceilings: Mapping[str, int] | N
         limits[name] = requested.get(name, ceiling if limit.host_only else default)
         if name in requested and limit.host_only:
             message = f"{name} can be set by the host alone. Remove it from the application's limits."
-            raise KernelError("application", "schema_violation", message, f"/limits/{name}")
+            raise KernelError("schema_violation", message, f"/limits/{name}")
         if limits[name] > ceiling:
             message = (
                 f"limits.{name} asks for {limits[name]}, above the installed ceiling of {ceiling}. "
                 "Lower it, or raise the ceiling in the host's limits."
             )
-            raise KernelError("application", "installed_limit_exceeded", message, f"/limits/{name}")
+            raise KernelError("installed_limit_exceeded", message, f"/limits/{name}")
     for whole, computing in COMPUTE_LIMITS.items():
         # A time that the application states alone may all go on computing.
         if whole in requested and computing not in requested:
@@ -103,10 +103,10 @@ def exceeded(name: str, limits: Mapping[str, int]) -> str:
     return f'{name} ({limits[name]}) was exceeded. To allow more, raise "limits.{name}" in the manifest.'
 
 
-def _check(values: Mapping[str, int], phase: str, code: str) -> None:
+def _check(values: Mapping[str, int], code: str) -> None:
     for name, value in values.items():
         if (limit := CATALOG.get(name)) is None:
-            raise KernelError(phase, code, f"There is no limit named {name}.{did_you_mean(name, CATALOG)}")
+            raise KernelError(code, f"There is no limit named {name}.{did_you_mean(name, CATALOG)}")
         if type(value) is not int or not limit.minimum <= value <= limit.maximum:
             message = f"limits.{name} must be an integer from {limit.minimum} to {limit.maximum}."
-            raise KernelError(phase, code, message, f"/limits/{name}")
+            raise KernelError(code, message, f"/limits/{name}")

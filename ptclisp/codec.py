@@ -12,6 +12,8 @@ from typing import Any
 
 import orjson
 
+from .errors import PtcError
+
 _OPTIONS = (
     orjson.OPT_SORT_KEYS
     | orjson.OPT_PASSTHROUGH_DATACLASS
@@ -22,7 +24,7 @@ _MAYBE_FLOAT = re.compile(rb"[:,\[]-?\d+[.e]")
 _ESCAPE = re.compile(rb"\\(?:\\|u00(..))")
 
 
-class JsonError(ValueError):
+class JsonError(PtcError, ValueError):
     """A value that JSON cannot hold, or text that is not strict JSON."""
 
     def __init__(self, message: str, line: int | None = None, column: int | None = None) -> None:

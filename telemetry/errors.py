@@ -3,13 +3,16 @@
 from collections.abc import Collection
 from typing import Any
 
+from ptclisp.errors import PtcError
 
-class TelemetryError(Exception):
+
+class TelemetryError(PtcError):
     """A refusal. `code` is a stable name, and `message` gives the place, the cause and the way on."""
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(code, message)
-        self.code, self.message = code, message
+        self.code = code
+        self.message = message
 
     def __str__(self) -> str:
         return self.message

@@ -47,7 +47,7 @@ def find_files(paths: Iterable[str], *, tests: bool = False) -> list[Path]:
         else:
             near = [str(file) for file in _sources(path.parent)]
             hint = did_you_mean(text, [*near, *preludes.names()]) or " Name a .clj file or a directory."
-            raise KernelError("arguments", "file_not_found", f"{text} does not exist.{hint}")
+            raise KernelError("file_not_found", f"{text} does not exist.{hint}")
     unique: dict[str, Path] = {}
     for path in found:
         unique.setdefault(os.path.realpath(path), path)
@@ -73,7 +73,7 @@ class Workspace:
     def text(self, path: Path) -> str:
         if path not in self._texts:
             self.watched.add(path)
-            self._texts[path] = read_text(path, "application", "reference_missing")
+            self._texts[path] = read_text(path, "reference_missing")
         return self._texts[path]
 
     def manifest(self, path: Path) -> Application:

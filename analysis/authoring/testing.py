@@ -79,7 +79,7 @@ class Tester:
             return FileResult(path, results, problem(error, path))
         except EvidenceError as error:
             return FileResult(
-                path, results, problem(KernelError("application", error.code, error.message), path)
+                path, results, problem(KernelError(error.code, error.message, phase="application"), path)
             )
         return FileResult(path, results)
 
@@ -133,7 +133,7 @@ class Tester:
                 message = (
                     f"the mission {name} names {min(absent)}, which no file here or shipped prelude provides."
                 )
-                raise KernelError("bundle", "bundle_invalid", message)
+                raise KernelError("bundle_invalid", message)
             tools |= _tools(compile_bundle(found))
         tools -= ROUTES.keys()
         real = self._evidence(stated.traces or self._traces, suite.path, tools - set(stated.faked))

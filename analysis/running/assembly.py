@@ -45,7 +45,7 @@ def check_host_keywords(host: Mapping[str, Any], replaying: bool) -> None:
             raise TypeError(f"run_project() has no keyword {name}.{hint}")
     if replaying and host.get("ceilings"):
         message = "a replay runs under the ceilings that its run had. Drop ceilings=."
-        raise KernelError("arguments", "conflicting_arguments", message)
+        raise KernelError("conflicting_arguments", message)
 
 
 def load_kernel(
@@ -86,7 +86,7 @@ def load_kernel(
             f"{project.application} selects the provider {application.providers[0].name}, and no host file "
             'installs it. Give --host-config FILE, or name one under "host" in the project file.'
         )
-        raise KernelError("provider_declaration", "provider_unknown", message)
+        raise KernelError("provider_unknown", message)
     return Kernel(application, private_input=private_input is not None, **host)
 
 
@@ -106,7 +106,7 @@ def load_application(
     A prelude that nothing uses is refused, except `for_session`, whose user may call it.
     """
     if input is not None and private_input is not None:
-        raise KernelError("arguments", "conflicting_arguments", "give --input or --private-input, not both.")
+        raise KernelError("conflicting_arguments", "give --input or --private-input, not both.")
     application = load_manifest(project.application).with_tags(tags or {})
     private = private_input is not None
     if (given := private_input if private else input) is not None:
@@ -169,7 +169,7 @@ def _read_input(input: Input, project: Project, private: bool) -> Mapping[str, A
         message = (
             "the input is the name of a file, not JSON text. Save it, or pipe it in and give - as its name."
         )
-        raise KernelError("application", "reference_missing", message)
+        raise KernelError("reference_missing", message)
     return load_input(input, private, stream=True)
 
 

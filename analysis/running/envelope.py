@@ -92,10 +92,6 @@ SCHEMA = {
 class EnvelopeError(DestinationError):
     """The one failure that no envelope can describe."""
 
-    @property
-    def exit_status(self) -> int:
-        return 74
-
 
 def new_run_ref() -> str:
     bits = int.from_bytes(os.urandom(16))
@@ -119,7 +115,7 @@ class Envelope:
             self._files = [] if path is None else [NewFile(path, "envelope")]
         except DestinationError as error:
             code = "envelope_destination_exists" if error.code == "destination_exists" else error.code
-            raise KernelError("arguments", code, error.message) from None
+            raise KernelError(code, error.message, phase="arguments") from None
 
     def keep_in(self, directory: Path) -> None:
         """Also publish to a project's ledger."""
@@ -159,7 +155,7 @@ class Envelope:
                 file.publish(encode(self.document) + b"\n")
                 self.paths.append(file.path)
             except DestinationError as error:
-                failures.append(EnvelopeError("envelope_publication_failed", error.message, "publication"))
+                failures.append(EnvelopeError("envelope_publication_failed", error.message))
         return failures
 
     def succeed(self, result: Any) -> None:
@@ -172,9 +168,7 @@ class Envelope:
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         try:
             if isinstance(error, Exception):
-                known = (
-                    error if isinstance(error, KernelError) else KernelError("internal", "internal_error", "")
-                )
+                known = error if isinstance(error, KernelError) else KernelError("internal_error", "")
                 for failure in self.publish(errors=[known]):
                     failure.message += (
                         f"\nThe command had failed with {known.phase}/{known.code}. {known.message}"

@@ -97,7 +97,7 @@ def run_project(
     destinations.check(envelope, record_fixtures)
     if replay is not None and (input, private_input, record_fixtures) != (None, None, None):
         message = "--replay has its run's input and calls no model. Drop the input or --record-fixtures."
-        raise KernelError("arguments", "conflicting_arguments", message)
+        raise KernelError("conflicting_arguments", message)
     with Envelope("run", envelope) as report, ExitStack() as stack:
         run_id = report.run_ref
         report.document["execution"] = {"state": "not_started"}
@@ -205,7 +205,7 @@ def _failure(result: RunResult) -> list[KernelError]:
             "the workflow's value is not JSON data. Return nil, booleans, finite numbers, strings, "
             "keywords, and vectors and maps of those."
         )
-        return [KernelError("result_cleanup", "result_invalid", message)]
+        return [KernelError("result_invalid", message)]
     return []
 
 

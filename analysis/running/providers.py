@@ -68,7 +68,7 @@ class _Snapshot(ProviderFactory):
             evidence = self.capture(directory, ceilings, request)
         except EvidenceError as error:
             message = f"provider {selection.name} cannot capture {directory}: {error.code}: {error.message}"
-            raise KernelError("provider_acquisition", "provider_unavailable", message) from None
+            raise KernelError("provider_unavailable", message) from None
         with evidence:
             granted = (
                 analysis_capabilities(evidence, f"{selection.name}.") if selection.config["expose"] else []

@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
                 created = _fill(directory, _EXAMPLES / args.example)
         except DestinationError as error:
             code = _CODES.get(error.code, "initialization_failed")
-            raise DestinationError(code, error.message, "publication") from None
+            raise DestinationError(code, error.message) from None
         report.succeed({"created": created})
     say(f"Created {args.directory} with {', '.join(created)}.")
     say(f"Run it with: ptc run {shlex.quote(str(args.directory))}")

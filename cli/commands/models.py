@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> int:
         project = None if args.host_config else load_project(args.path)
         if project and not project.host:
             message = f'{project.path or project.application} has no "host" block. Give --host-config FILE.'
-            raise KernelError("arguments", "project_host_undeclared", message)
+            raise KernelError("project_host_undeclared", message)
         listing = {"installations": installed_models(load_installed(project, args.host_config).installations)}
         envelope.succeed(listing)
     say_json(listing)

@@ -13,4 +13,4 @@ def run(args: argparse.Namespace) -> int:
     try:
         return command.run(args)
     except TelemetryError as error:
-        raise Refusal(f"telemetry/{error.code}", error.message, 2) from None
+        raise Refusal(f"telemetry/{error.code}", error.message) from None

@@ -65,7 +65,7 @@ def _run(args: argparse.Namespace, output: Text) -> None:
                         _publish(destination, value, session.limits["terminal_result_bytes"])
             reason = None
         except Refusal as refusal:
-            reason = refusal.code.partition("/")[2]
+            reason = refusal.code
             raise
         except KeyboardInterrupt:
             reason = "interrupted"

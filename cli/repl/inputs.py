@@ -118,4 +118,4 @@ def _decode(data: bytes, name: str, size: int) -> str:
 
     if size > _MAX_BYTES:
         raise Refusal("repl/input_unavailable", f"{name} is longer than {_MAX_BYTES:,} bytes. Split it.")
-    return as_text(data, Path(name), "application")
+    return as_text(data, Path(name))

@@ -148,7 +148,8 @@ class JsonLines(Text):
         category, facts = (
             (refusal.category, refusal.facts) if isinstance(refusal, ReplRefusal) else ("cli", {})
         )
-        code, message = refusal.code.partition("/")[2], refusal.message.encode(errors="replace").decode()
+        code = refusal.code
+        message = refusal.message.encode(errors="replace").decode()
         self._write("command-error", category=category, code=code, message=message, **facts)
 
     def _write(self, kind: str, **fields: Any) -> None:

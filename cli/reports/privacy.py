@@ -12,5 +12,4 @@ def require_private_sink(unattended: bool) -> None:
             "arguments/private_output_refused",
             "private records hold prompts and payloads, and the output is not going to a terminal. "
             "If they may go there, add --private-unattended.",
-            2,
         )

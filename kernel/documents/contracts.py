@@ -26,7 +26,7 @@ _RANGES = (("minimum", "maximum"), ("minLength", "maxLength"), ("minItems", "max
 class ContractError(KernelError):
     def __init__(self, path: Place, problem: str) -> None:
         message = f"{pointer(path) or 'the contract'} {problem}"
-        super().__init__("application", "contract_invalid", message, pointer(path))
+        super().__init__("contract_invalid", message, pointer(path))
         self.path = path
 
 
@@ -59,7 +59,7 @@ class Contract:
 
 
 def load_contract(path: Path) -> Contract:
-    document = Document(path, "application", "reference_missing")
+    document = Document(path, "reference_missing")
     try:
         return Contract(document.value)
     except ContractError as error:

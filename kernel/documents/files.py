@@ -12,6 +12,7 @@ from typing import Any
 from ptclisp.codec import JsonError, decode
 from ptclisp.hints import did_you_mean
 
+from ..codes import meaning_of
 from ..crossing import MAX_DEPTH, is_too_deep
 from ..errors import KernelError
 from ..schemas import Place, Schema, closed, pointer, quote
@@ -34,6 +35,7 @@ _HINTS = (
 class Document:
     """One JSON file.
 
+    `missing` is the code for a file that cannot be read.
     `code`, if given, replaces the code of every fault in its content. A `private` file is never quoted.
     A `stream` may be a pipe, or `-` for standard input.
     """
@@ -41,18 +43,15 @@ class Document:
     def __init__(
         self,
         path: str | os.PathLike[str],
-        phase: str,
         missing: str,
         code: str | None = None,
         private: bool = False,
         stream: bool = False,
     ) -> None:
         self.path = Path(path)
-        self.phase = phase
         self.code = code
-        self.text = as_text(
-            (_read_stream if stream else read_bytes)(self.path, phase, missing), self.path, phase
-        )
+        read = _read_stream if stream else read_bytes
+        self.text = as_text(read(self.path, missing), self.path, missing)
         try:
             self.value: Any = decode(self.text)
         except JsonError as error:
@@ -100,9 +99,7 @@ class Document:
     def _fault_at(self, offset: int, path: Place, code: str, message: str) -> KernelError:
         line = self.text.count("\n", 0, offset) + 1
         column = offset - self.text.rfind("\n", 0, offset)
-        return KernelError(
-            self.phase, self.code or code, f"{self.path}:{line}:{column}: {message}", pointer(path)
-        )
+        return KernelError(self.code or code, f"{self.path}:{line}:{column}: {message}", pointer(path))
 
     def _not_json(self, error: JsonError, private: bool) -> KernelError:
         if not self.text.strip():
@@ -114,7 +111,7 @@ class Document:
             message += "".join(f" {hint}" for starts, hint in _HINTS if found.startswith(starts))
             if error.message.lower().startswith("invalid \\"):
                 message += " Write a path with / or with each backslash doubled."
-            return KernelError(self.phase, self.code or "invalid_json", message)
+            return KernelError(self.code or "invalid_json", message)
         # The decoder finds the faults below without saying where, and quotes what it found.
         if error.message.endswith("twice"):
             seen = set()
@@ -129,42 +126,40 @@ class Document:
             if error.message == f"{token[0][:40]} is not a finite number":
                 return self._fault_at(token.start(), (), "invalid_json", "JSON allows only finite numbers.")
         cause = "" if private else f": {error.message}"
-        return KernelError(
-            self.phase, self.code or "invalid_json", f"{self.path}: this is not valid JSON{cause}."
-        )
+        return KernelError(self.code or "invalid_json", f"{self.path}: this is not valid JSON{cause}.")
 
 
-def read_bytes(path: Path, phase: str, missing: str) -> bytes:
+def read_bytes(path: Path, missing: str) -> bytes:
     try:
         # Without O_NONBLOCK, opening a named pipe would wait for a writer.
         with open(path, "rb", opener=lambda name, flags: os.open(name, flags | NO_WAIT)) as file:
             status = os.fstat(file.fileno())
             if not stat.S_ISREG(status.st_mode):
-                raise KernelError(phase, missing, f"{path} is not a regular file.")
+                raise KernelError(missing, f"{path} is not a regular file.")
             if status.st_size > MAX_BYTES:
                 message = f"{path} has {status.st_size} bytes; the most allowed is {MAX_BYTES}."
-                raise KernelError(phase, "document_limit_exceeded", message)
+                raise _refusal("document_limit_exceeded", message, missing)
             return file.read(status.st_size)
     except OSError as error:
-        raise KernelError(phase, missing, f"{path} cannot be read: {error.strerror}.") from None
+        raise KernelError(missing, f"{path} cannot be read: {error.strerror}.") from None
 
 
-def _read_stream(path: Path, phase: str, missing: str) -> bytes:
+def _read_stream(path: Path, missing: str) -> bytes:
     try:
         with open(0, "rb", closefd=False) if str(path) == "-" else open(path, "rb") as file:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise KernelError(phase, missing, f"{path} cannot be read: {error.strerror}.") from None
+        raise KernelError(missing, f"{path} cannot be read: {error.strerror}.") from None
     if len(data) > MAX_BYTES:
-        raise KernelError(phase, "document_limit_exceeded", f"{path} has more than {MAX_BYTES} bytes.")
+        raise _refusal("document_limit_exceeded", f"{path} has more than {MAX_BYTES} bytes.", missing)
     return data
 
 
-def read_text(path: Path, phase: str, missing: str) -> str:
-    return as_text(read_bytes(path, phase, missing), path, phase)
+def read_text(path: Path, missing: str) -> str:
+    return as_text(read_bytes(path, missing), path, missing)
 
 
-def as_text(data: bytes, path: Path, phase: str) -> str:
+def as_text(data: bytes, path: Path, missing: str = "reference_missing") -> str:
     """The same text, and so the same hash, whichever byte order mark and line ends the editor wrote."""
     encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
     try:
@@ -172,7 +167,12 @@ def as_text(data: bytes, path: Path, phase: str) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         message = f"{path}:{line}: this is not UTF-8 text. Save the file as UTF-8."
-        raise KernelError(phase, "application_unavailable", message) from None
+        raise _refusal("application_unavailable", message, missing) from None
+
+
+def _refusal(code: str, message: str, missing: str) -> KernelError:
+    """A fault that any file can have. It belongs to the phase in which this file would have been missed."""
+    return KernelError(code, message, phase=meaning_of(missing).phase)
 
 
 def _places(text: str) -> Iterator[tuple[Place, int]]:

@@ -104,7 +104,7 @@ def _mcp_servers(document: Document, credentials: Credentials) -> dict[str, Inst
 
 
 def _read(path: str | os.PathLike[str], factories: Mapping[str, ProviderFactory]) -> Document:
-    document = Document(path, "host", "host_unavailable", "host_invalid")
+    document = Document(path, "host_unavailable", "host_invalid")
     try:
         document.check(Schema(_schema(list(factories), {})))
         # Only the sources in use give their schemas, so that an unused one costs no import.
@@ -136,7 +136,7 @@ def _check(document: Document, alias: str, installation: Installation, factory: 
             int(step) if step.isdecimal() else step for step in (error.pointer or "").split("/")[1:]
         )
         located = document.fault(place, error.code, f"{pointer(place)}: {error.message}")
-        refusal = KernelError("host", error.code, located.message, located.pointer)
+        refusal = KernelError(error.code, located.message, located.pointer, phase="host")
         refusal.subject = Subject(alias, "declaration")
         raise refusal from None
 

@@ -75,7 +75,7 @@ SCHEMA = closed(
 
 def load_manifest(path: str | os.PathLike[str]) -> Application:
     """Read a manifest and every file that it names. Raises KernelError."""
-    document = Document(path, "application", "application_not_found")
+    document = Document(path, "application_not_found")
     document.check(_schema())
     manifest = document.value
     source = manifest.get("input", {})
@@ -102,13 +102,13 @@ def load_manifest(path: str | os.PathLike[str]) -> Application:
         except KernelError as error:
             place = ("workflow", "components") if name is None else ("missions", name, "components")
             located = document.fault(place, error.code, error.message)
-            raise KernelError(error.phase, error.code, located.message, located.pointer) from None
+            raise KernelError(error.code, located.message, located.pointer) from None
     return application
 
 
 def load_input(path: str | os.PathLike[str], private: bool = False, stream: bool = False) -> dict[str, Any]:
     """Read a file that holds a run's input. A fault in a `private` one is placed, but not quoted."""
-    document = Document(path, "application", "reference_missing", private=private, stream=stream)
+    document = Document(path, "reference_missing", private=private, stream=stream)
     if type(document.value) is not dict:
         raise document.fault(
             (), "input_invalid", 'the input must be a JSON object, such as {"items": [...]}.'
@@ -128,7 +128,7 @@ def _components(document: Document, owner: dict[str, Any], *place: str) -> list[
             components.append(item["library"])
         else:
             file = document.existing(*place, "components", index, "path")
-            source = read_text(file, "application", "reference_missing")
+            source = read_text(file, "reference_missing")
             components.append(Component(item["id"], source, tuple(item.get("dependencies", ())), str(file)))
     return components
 

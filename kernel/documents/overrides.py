@@ -48,7 +48,7 @@ SCHEMA = closed(
 
 def load_override(path: str | os.PathLike[str], application: Application) -> Application:
     """The application with the descriptor's candidate in place."""
-    document = Document(path, "application", _CODE, _CODE)
+    document = Document(path, _CODE, _CODE)
     document.check(Schema(SCHEMA))
     descriptor = document.value
     mission = descriptor["target"].get("mission")
@@ -64,8 +64,8 @@ def load_override(path: str | os.PathLike[str], application: Application) -> App
         message = f"base_source_hash is stale: {name} has changed. Derive the candidate from it again."
         raise document.fault(("base_source_hash",), _CODE, message)
     file = document.existing("path")
-    data = read_bytes(file, "application", _CODE)
-    candidate = Component(name, as_text(data, file, "application"), (), str(file))
+    data = read_bytes(file, _CODE)
+    candidate = Component(name, as_text(data, file), (), str(file))
     if descriptor["source_hash"] not in (digest(data), source_hash(candidate)):
         message = f"source_hash is not the hash of {file.name}. If you changed the file, hash it again."
         raise document.fault(("source_hash",), _CODE, message)
@@ -76,8 +76,8 @@ def _hashes(component: Component) -> set[str]:
     """Of its text, and of its file as `sha256sum` sees it: with any byte order mark and its own line ends."""
     hashes = {source_hash(component)}
     if component.file and os.path.isfile(component.file):
-        data = read_bytes(file := Path(component.file), "application", _CODE)
-        if as_text(data, file, "application") == component.source:
+        data = read_bytes(file := Path(component.file), _CODE)
+        if as_text(data, file) == component.source:
             hashes.add(digest(data))
     return hashes
 
@@ -90,7 +90,7 @@ def load_prelude(
     Without `mission`, that is wherever the namespace occurs, or else the workflow. The component comes
     to depend on whichever others it calls, shipped libraries included.
     """
-    source = read_text(Path(path), "application", "reference_missing")
+    source = read_text(Path(path), "reference_missing")
     namespace = declared_namespace(source, path)
     needed = called(source) - {namespace}
     owners = {
@@ -109,7 +109,7 @@ def load_prelude(
 
 def require_used(path: str | os.PathLike[str], application: Application) -> None:
     """Refuse a prelude that a run would never reach, or the run would pass for a trial of it."""
-    namespace = declared_namespace(read_text(Path(path), "application", "reference_missing"), path)
+    namespace = declared_namespace(read_text(Path(path), "reference_missing"), path)
     used = _namespaces_in_use(application)
     if namespace not in used:
         hint = did_you_mean(namespace, used) or f" In use: {', '.join(sorted(used))}."
@@ -117,7 +117,7 @@ def require_used(path: str | os.PathLike[str], application: Application) -> None
             f"{path} declares the namespace {namespace}, which nothing in this application uses.{hint} "
             "To replace a component, declare its namespace; to add one, call it from another."
         )
-        raise KernelError("application", _CODE, message)
+        raise KernelError(_CODE, message)
 
 
 def _namespaces_in_use(application: Application) -> set[str]:
@@ -139,7 +139,7 @@ def _namespaces_in_use(application: Application) -> set[str]:
 
 def declared_namespace(source: str, path: str | os.PathLike[str]) -> str:
     if (namespace := preludes.namespace_of(source)) is None:
-        raise KernelError("application", _CODE, f"{path} declares no namespace. Begin it with (ns NAME).")
+        raise KernelError(_CODE, f"{path} declares no namespace. Begin it with (ns NAME).")
     return namespace
 
 

@@ -65,11 +65,10 @@ def load_project(path: str | os.PathLike[str]) -> Project:
     path = _choose(Path(path)) if os.path.isdir(path) else Path(path)
     if path.suffix == ".clj":
         message = f"{path} is source, not a project or a manifest. To run it as a script: ptc repl {path}"
-        raise KernelError("application", "invalid_json", message)
-    document = Document(path, "application", "application_not_found")
+        raise KernelError("invalid_json", message)
+    document = Document(path, "application_not_found")
     if not (type(document.value) is dict and document.value.keys() & {"kind", "application"}):
         return Project(path)
-    document.phase = "project"
     document.code = "project_schema_invalid"
     document.check(_schema())
     project = document.value
@@ -113,4 +112,4 @@ def _choose(directory: Path) -> Path:
     else:
         way_on = f"Name one of: {', '.join(others)}." if others else "`ptc init DIRECTORY` makes a project."
     message = f"{directory} holds no ptc-project.json or ptc.json. {way_on}"
-    raise KernelError("application", "application_not_found", message)
+    raise KernelError("application_not_found", message)

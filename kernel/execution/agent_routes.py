@@ -149,7 +149,6 @@ def _contract_unmet(scope: Scope, rt: Any, arguments: Any) -> None:
     # Where a schema is `false`, the last step of its path is a name of the author's, not a keyword.
     facts["constraint"] = constraint if re.fullmatch("[A-Za-z_]{1,32}", constraint) else "schema"
     error = _ending(code, code, message, facts, f"{message} {' '.join(map(str, faults))}")
-    error.phase = "result_cleanup"
     error.pointer = pointer(faults[0].declared_path)
     scope.run.abort(error)
 
@@ -236,7 +235,7 @@ def _ending(
 ) -> RunError:
     """`explained` is the message with run-time values in it, for whoever may see those."""
     details = facts | ({"message": clip(explained, MAX_MESSAGE_BYTES)[0]} if explained else {})
-    return RunError("execution", code, message, kind=kind, reason=reason, facts=facts, details=details)
+    return RunError(code, message, kind=kind, reason=reason, facts=facts, details=details)
 
 
 def _request(arguments: Any, invalid: str) -> dict[str, Any]:

@@ -240,7 +240,6 @@ def _note_refusal(scope: "Scope", envelope: Envelope, counted: bool) -> None:
         message = f"Too many capability calls were malformed: {exceeded('protocol_errors', run.limits)}"
         run.abort(
             RunError(
-                "execution",
                 "runtime_limit_exceeded",
                 message,
                 kind="limit_exceeded",

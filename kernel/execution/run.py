@@ -259,7 +259,7 @@ class Run:
         except Exception as error:
             code = "provider_cleanup_failed"
             message = f"A provider failed to close ({type(error).__name__})."
-            self.abort(RunError("result_cleanup", code, message, kind="provider_error", reason=code))
+            self.abort(RunError(code, message, kind="provider_error", reason=code))
 
     def stop(self, stopped: Event) -> None:
         """Write the terminal events. Nothing is written afterwards."""
@@ -291,9 +291,7 @@ class Run:
         else:
             code = "event_sink_unavailable"
         message = f"The run was stopped because its {log} log could not be written: {cause}."
-        self.fault = RunError(
-            "execution", code, message, kind=f"{log}_sink_error", reason=f"{log}_sink_error"
-        )
+        self.fault = RunError(code, message, kind=f"{log}_sink_error", reason=f"{log}_sink_error")
         self.fault.__cause__ = error
         self.evidence_lost = True
 

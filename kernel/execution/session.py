@@ -52,7 +52,7 @@ class KernelSession:
         run = self._run
         environment = self.environment
         if run.closed:
-            raise KernelError("execution", "session_closed", "The session is closed. Open another.")
+            raise KernelError("session_closed", "The session is closed. Open another.")
         run.renew()
         source = source.encode(errors="replace").decode()
         if environment.mission is not None:

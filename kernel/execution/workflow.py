@@ -169,7 +169,6 @@ def _accept(run: Run, value: Any, result: RunResult) -> RunError | None:
         facts = {"limit": "terminal_result_bytes", "limit_value": limit}
         run.emit(events.limit_exceeded("terminal_result_exceeded", facts))
         return RunError(
-            "result_cleanup",
             "result_limit_exceeded",
             f"The workflow's result is too large: {exceeded('terminal_result_bytes', run.limits)}",
             kind="limit_exceeded",
@@ -185,7 +184,6 @@ def _accept(run: Run, value: Any, result: RunResult) -> RunError | None:
     problems = " ".join(map(str, faults)) or "It is not JSON data."
     place = pointer(faults[0].declared_path) if faults else None
     return RunError(
-        "result_cleanup",
         "result_contract_failed",
         f"{summary} See {place or 'its root'}.",
         kind="workflow_failed",
@@ -208,7 +206,6 @@ def _diagnose(scope: Scope, cause: LispError) -> RunError:
             message += ' Raise "limits.workflow_timeout_ms" with it.'
         code = "run_timeout" if limit == "run_duration_ms" else "runtime_limit_exceeded"
         return RunError(
-            "execution",
             code,
             message,
             kind="limit_exceeded",
@@ -256,4 +253,4 @@ def _record_failure(scope: Scope, error: RunError) -> None:
 
 
 def _failed(reason: str, message: str, **more: Any) -> RunError:
-    return RunError("execution", "workflow_failed", message, kind="workflow_failed", reason=reason, **more)
+    return RunError("workflow_failed", message, kind="workflow_failed", reason=reason, **more)

@@ -113,13 +113,13 @@ class ProviderFactory:
         self, installation: Installation, selection: Selection, config: dict[str, Any]
     ) -> None:
         """For `check`. An installation that Python built has passed through no loader."""
-        for schema, value, phase, code, part in (
-            (self.settings_schema(), installation.settings, "host", "host_schema_invalid", "installation"),
-            (config, selection.config, "provider_declaration", "selection_invalid", "config"),
+        for schema, value, code, part in (
+            (self.settings_schema(), installation.settings, "host_schema_invalid", "installation"),
+            (config, selection.config, "selection_invalid", "config"),
         ):
             for fault in Schema(schema).faults(dict(value)):
                 message = f"provider {selection.name}: {part}{pointer(fault.path)} {fault.problem}"
-                raise KernelError(phase, code, message)
+                raise KernelError(code, message)
 
     def open(self, request: Request) -> AbstractContextManager[Provider]:
         """Acquire by `request.deadline` (monotonic seconds); release on exit."""
@@ -131,4 +131,4 @@ def require_extra(extra: str, module: str) -> None:
     from importlib.util import find_spec
 
     if find_spec(module) is None:
-        raise KernelError("local_preflight", "adapter_unavailable", f"This provider {needs_extra(extra)}")
+        raise KernelError("adapter_unavailable", f"This provider {needs_extra(extra)}")

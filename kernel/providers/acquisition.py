@@ -85,7 +85,7 @@ def declare(
             f"The check of {name}'s selection did not end within {allowed:,} ms. See that its files can "
             "be read, or raise the host's limits.selection_validation_timeout_ms."
         )
-        late = KernelError("active_preflight", "selection_validation_timeout", message)
+        late = KernelError("selection_validation_timeout", message)
         with _about(subject):
             config = _in_time(partial(factory.check, installation, selection), deadline, late)
         declared.append(Declared(selection._replace(config=config), installation, factory, occurrence))
@@ -132,7 +132,7 @@ def preflight(declared: Sequence[Declared], limits: Mapping[str, int]) -> None:
             f"The local check of {item.selection.name} did not end within {allowed:,} ms. See that "
             "its paths and PATH can be read, or raise the host's limits.local_preflight_timeout_ms."
         )
-        late = KernelError("local_preflight", "local_check_timeout", message)
+        late = KernelError("local_check_timeout", message)
         with _about(item.subject("local")):
             _in_time(partial(item.factory.preflight, item.installation, item.selection), deadline, late)
 
@@ -153,7 +153,7 @@ def acquire(
             if monotonic() > deadline:
                 name = item.selection.name
                 message = f"The provider {name} took too long to open: {exceeded('run_duration_ms', limits)}"
-                raise KernelError("provider_acquisition", "provider_acquisition_timeout", message)
+                raise KernelError("provider_acquisition_timeout", message)
     return opened, redact
 
 
@@ -170,7 +170,7 @@ def guarded(request: Request, subject: Subject) -> Iterator[None]:
         raise error from None
     except Exception as error:  # its text may name an endpoint or a credential
         message = f"The provider {request.selection.name} could not be opened ({type(error).__name__})."
-        refusal = KernelError("provider_acquisition", "provider_unavailable", message)
+        refusal = KernelError("provider_unavailable", message)
         refusal.subject = subject
         refusal.provider_activity = True
         raise refusal from None if request.credentials else error
@@ -235,6 +235,6 @@ def _about(subject: Subject) -> Iterator[None]:
 
 
 def _refused(code: str, message: str, subject: Subject) -> KernelError:
-    error = KernelError("provider_declaration", code, message)
+    error = KernelError(code, message)
     error.subject = subject
     return error

@@ -156,4 +156,4 @@ def _within(value: Any, low: int, high: int) -> bool:
 
 
 def _bad_label(message: str) -> KernelError:
-    return KernelError("application", "schema_violation", message, "/labels")
+    return KernelError("schema_violation", message, "/labels")

@@ -69,7 +69,7 @@ def read(directories: Iterable[Path], run_id: str, artifact_digest: str) -> dict
 
 
 def refused(code: str, message: str) -> KernelError:
-    return KernelError("local_preflight", code, message)
+    return KernelError(code, message)
 
 
 def _default_directory(project: Project) -> Path:

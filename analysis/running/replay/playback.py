@@ -171,7 +171,7 @@ class Playback(Recorder):
             message += " That run read the clock, or was refused, more often than a companion file keeps."
         explained = f"{message}\n{difference(recorded, replayed)}"
         code = "replay_diverged"
-        return RunError("execution", code, message, kind=code, reason=code, details={"message": explained})
+        return RunError(code, message, kind=code, reason=code, details={"message": explained})
 
 
 class _Replayed(Capability):
@@ -224,7 +224,7 @@ class _Replayed(Capability):
             envelope = playback.recording.envelope(playback.recording.answers[number])
         except EvidenceError as error:
             code = "replay_artifact_invalid"
-            envelope = _stop(call, RunError("execution", code, error.message, kind=code, reason=code))
+            envelope = _stop(call, RunError(code, error.message, kind=code, reason=code, phase="execution"))
         except RunError as error:
             envelope = _stop(call, error)
         else:

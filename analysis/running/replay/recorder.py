@@ -72,7 +72,7 @@ class Recorder:
             input = to_json(self._input)
         except LispError as error:
             message = f"its input cannot be kept. {error.public_message}"
-            raise KernelError("publication", "input_invalid", message) from None
+            raise KernelError("input_invalid", message, phase="publication") from None
         with self._lock:
             return {
                 "run_id": result.run_id,

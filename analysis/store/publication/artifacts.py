@@ -28,7 +28,7 @@ class Destinations(NamedTuple):
 
     def check(self, *others: StrPath | None) -> None:
         if "" in (*self, *others):  # an unset shell variable, which would mean the current directory
-            raise KernelError("arguments", "invalid_arguments", "a destination is empty. Name a path.")
+            raise KernelError("invalid_arguments", "a destination is empty. Name a path.")
         if self.output is not None and self.private_output is not None:
             raise _conflict("give --output or --private-output, not both.")
         files = [os.path.realpath(file) for file in (*self[1:], *others) if file is not None]
@@ -82,7 +82,7 @@ class RunFiles:
             )
         if inspect is not None and trace_dir is None:
             message = "an inspection artifact is read against its run's trace. Add --trace-dir DIRECTORY."
-            raise KernelError("arguments", "invalid_arguments", message)
+            raise KernelError("invalid_arguments", message)
         self._run_id = run_id
         self.inspection = self.result = None
         with ExitStack() as stack:
@@ -152,4 +152,4 @@ _NO_DESTINATION = 'Add --private-output FILE, or set "artifacts.result" to true 
 
 
 def _conflict(message: str) -> KernelError:
-    return KernelError("arguments", "conflicting_arguments", message)
+    return KernelError("conflicting_arguments", message)

@@ -12,9 +12,6 @@ from ....kernel.system import POSIX, UNSUPPORTED, needs_posix
 class DestinationError(KernelError):
     """A file that cannot be written: found before the work (`destination`) or after it (`publication`)."""
 
-    def __init__(self, code: str, message: str, phase: str = "destination") -> None:
-        super().__init__(phase, code, message)
-
 
 def check_system(role: str) -> None:
     if not POSIX:

@@ -96,7 +96,7 @@ class NewFile:
                 try:
                     self.reveal()
                 except DestinationError as error:
-                    raise DestinationError(error.code, error.message + self._keep(), error.phase) from None
+                    raise DestinationError(error.code, error.message + self._keep()) from None
             if in_place_of:
                 self.remove_name(in_place_of)
             self._sync(self._directory)
@@ -175,11 +175,9 @@ class NewFile:
     def _failed(self, error: OSError) -> DestinationError:
         if isinstance(error, FileExistsError):
             message = f"{self.path} appeared while it was being made, and was left as it is."
-            return DestinationError("destination_collision", message, "publication")
+            return DestinationError("destination_collision", message)
         message = f"could not write the {self.role} file {self.path}: {error.strerror}."
-        return DestinationError(
-            _FAILED.get(self.role, f"{self.role}_publication_failed"), message, "publication"
-        )
+        return DestinationError(_FAILED.get(self.role, f"{self.role}_publication_failed"), message)
 
 
 @contextlib.contextmanager
@@ -199,6 +197,6 @@ def new_directory(path: StrPath, role: str, *, private: bool = False) -> Iterato
         hidden.rename(path)  # fails if anything but an empty directory has appeared there
     except OSError as error:
         message = f"could not create {path}: {error.strerror}."
-        raise DestinationError(f"{role}_publication_failed", message, "publication") from None
+        raise DestinationError(f"{role}_publication_failed", message) from None
     finally:
         shutil.rmtree(hidden, ignore_errors=True)

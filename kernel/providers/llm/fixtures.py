@@ -50,7 +50,7 @@ class Fixtures(Model):
         self._recorded: set[str] = set()
         self._dearest = 0
         try:
-            text = read_text(path, "local_preflight", "fixtures_unreadable")
+            text = read_text(path, "fixtures_unreadable")
         except KernelError as error:
             raise _unreadable(error.message) from None
         self.digest = digest(text.encode())
@@ -135,4 +135,4 @@ def _line_schema() -> Schema:
 
 
 def _unreadable(message: str) -> KernelError:
-    return KernelError("local_preflight", "fixtures_unreadable", message)
+    return KernelError("fixtures_unreadable", message)

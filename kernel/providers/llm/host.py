@@ -95,4 +95,4 @@ def _with_its_key(installation: Installation, model: Any) -> Installation:
 
 
 def _refused(message: str) -> KernelError:
-    return KernelError("provider_declaration", "selection_invalid", message)
+    return KernelError("selection_invalid", message)

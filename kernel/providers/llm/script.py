@@ -78,7 +78,7 @@ class Script(Model):
 
 
 def load_script(path: Path) -> Script:
-    document = Document(path, "local_preflight", "fixtures_unreadable", "fixtures_unreadable")
+    document = Document(path, "fixtures_unreadable", "fixtures_unreadable")
     document.check(Schema(_SCRIPT))
     return Script(document.value["replies"])
 
@@ -88,5 +88,5 @@ def checked_replies(alias: str, given: Iterable[Any]) -> list[dict[str, Any]]:
     replies = [{"content": reply} if type(reply) is str else reply for reply in given]
     for fault in Schema(_SCRIPT).faults({"replies": replies}):
         message = f"The script of {alias}: {pointer(fault.path)} {fault.problem}"
-        raise KernelError("provider_declaration", "selection_invalid", message)
+        raise KernelError("selection_invalid", message)
     return replies

@@ -117,4 +117,4 @@ class ScriptSource(ModelSource):
 
 
 def _refused(message: str) -> KernelError:
-    return KernelError("provider_declaration", "selection_invalid", message)
+    return KernelError("selection_invalid", message)

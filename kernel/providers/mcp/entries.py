@@ -52,7 +52,7 @@ def servers_in(value: Any) -> tuple[Place, Any]:
 
 
 def read_servers(path: Path, credentials: Credentials) -> dict[str, Installation]:
-    document = Document(path, "host", "host_unavailable", "host_invalid", private=True)
+    document = Document(path, "host_unavailable", "host_invalid", private=True)
     place, servers = servers_in(document.value)
 
     def refuse(at: Place, problem: str) -> KernelError:

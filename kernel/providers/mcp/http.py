@@ -171,5 +171,5 @@ def _header(auth: Mapping[str, str], credentials: Mapping[str, str]) -> str:
         secret = b64encode(secret.encode()).decode()
     if not (secret.isascii() and secret.isprintable()):
         message = f"The credential {auth['binding']} cannot be a header: it must be one line of ASCII."
-        raise KernelError("active_preflight", "authentication_rejected", message)
+        raise KernelError("authentication_rejected", message)
     return {"bearer": "Bearer ", "basic": "Basic ", "api_key": ""}[auth["scheme"]] + secret

@@ -102,10 +102,10 @@ class Link:
         transport = self._transport()
         if "oauth" not in transport:
             message = f'{self.alias} does not use OAuth. That needs a URL, and "oauth" in place of a token.'
-            raise KernelError("local_preflight", "authorization_not_applicable", message)
+            raise KernelError("authorization_not_applicable", message)
         if not POSIX:
             message = needs_posix(f"provider {self.alias}: keeping OAuth tokens", "owner-only files")
-            raise KernelError("local_preflight", UNSUPPORTED, message)
+            raise KernelError(UNSUPPORTED, message, phase="local_preflight")
         from .oauth import OAuth
 
         return OAuth(transport, self._credentials)
@@ -119,9 +119,9 @@ class Link:
         message = self.explain(failure, failure.stderr, deadline)
         if failure.cause in ("unauthenticated", "denied"):
             message += ' Check the credential that it is given under "auth" or "headers".'
-            return KernelError("active_preflight", "authentication_rejected", message)
+            return KernelError("authentication_rejected", message)
         code = _ACQUISITION_CODES.get(failure.cause, "provider_unavailable")
-        return KernelError("provider_acquisition", code, message)
+        return KernelError(code, message)
 
     def explain(self, failure: Unanswered, stderr: str, deadline: float) -> str:
         setting = "ceilings.timeout_ms in the host file"

@@ -60,7 +60,7 @@ class OAuth:
         try:
             settings = self._settings()
         except ValueError as error:
-            raise KernelError("host", "host_invalid", f'The "oauth" settings are refused: {error}.') from None
+            raise KernelError("host_invalid", f'The "oauth" settings are refused: {error}.') from None
         app = sdk.OAuthApp(
             "ptclisp",
             store=sdk.FileOAuthStore(self.directory, encryption_key=None),
@@ -162,7 +162,7 @@ def sign_in_needed() -> Unanswered:
 
 
 def refusal(alias: str, failure: Unanswered) -> KernelError:
-    return KernelError("active_preflight", _ERRORS[failure.cause], failure.sentence(alias))
+    return KernelError(_ERRORS[failure.cause], failure.sentence(alias))
 
 
 def _origin(url: httpx2.URL) -> str:

@@ -57,7 +57,7 @@ def make_tool(link: "Link", offer: Offer) -> McpTool:
         return McpTool(link.catalog[offer.upstream], offer, link)
     except ValueError as error:
         message = link.secrets(f"The MCP server of {link.alias} {error}.")
-        raise KernelError("provider_acquisition", "provider_protocol_error", message) from None
+        raise KernelError("provider_protocol_error", message) from None
 
 
 def _unmapped_offers(link: "Link", entry: Mapping[str, Any], prefix: str | None) -> dict[str, Offer]:
@@ -91,4 +91,4 @@ def _require(link: "Link", names: Iterable[str], known: Mapping[str, Any]) -> No
     for name in names:
         if name not in known:
             message = f"The MCP server of {link.alias} has no tool {name}.{one_of(name, known, 'Its tools')}"
-            raise KernelError("provider_acquisition", "provider_tool_missing", link.secrets(message))
+            raise KernelError("provider_tool_missing", link.secrets(message))

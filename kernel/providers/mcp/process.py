@@ -39,21 +39,21 @@ def locate(transport: Mapping[str, Any], directory: Path, alias: str) -> tuple[s
     """The executable and its working directory."""
     if not POSIX:
         message = needs_posix(f"provider {alias}: starting an MCP server", "process groups")
-        raise KernelError("local_preflight", UNSUPPORTED, message)
+        raise KernelError(UNSUPPORTED, message, phase="local_preflight")
     command = transport["command"]
     cwd = (directory / transport.get("cwd", ".")).absolute()
     if not os.path.isdir(cwd):
         message = f"provider {alias}: its cwd {cwd} is not a directory. It is relative to the host file."
-        raise KernelError("local_preflight", "environment_unavailable", message)
+        raise KernelError("environment_unavailable", message)
     path = str(cwd / command) if "/" in command else command
     if found := shutil.which(path):
         return os.path.abspath(found), cwd
     if "/" in command and os.path.exists(path):
         message = f"provider {alias}: {path} is not executable. Run chmod +x, or name its interpreter."
-        raise KernelError("local_preflight", "executable_unavailable", message)
+        raise KernelError("executable_unavailable", message)
     way_on = 'Put its arguments in "args".' if " " in command else "Install it, or give its full path."
     message = f"provider {alias}: the command {path} was not found. {way_on}"
-    raise KernelError("local_preflight", "command_not_found", message)
+    raise KernelError("command_not_found", message)
 
 
 class ServerProcess:
@@ -92,7 +92,7 @@ class ServerProcess:
         except OSError as error:
             self._watchdog.communicate()
             message = f"provider {alias}: {executable} cannot be started: {error.strerror}."
-            raise KernelError("local_preflight", "executable_unavailable", message) from None
+            raise KernelError("executable_unavailable", message) from None
         assert process.stdin and process.stdout and process.stderr
         self.stdin = process.stdin
         self.stdout = process.stdout

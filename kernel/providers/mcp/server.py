@@ -163,4 +163,4 @@ def _plain(option: Any) -> Any:
 
 
 def _refuse(_: Place, problem: str) -> KernelError:
-    return KernelError("host", "host_invalid", problem)
+    return KernelError("host_invalid", problem)

@@ -225,7 +225,7 @@ def check_resolved(transport: Settings, alias: str) -> None:
         if not (re.fullmatch(_HEADER_NAME, name) and value.isascii() and value.isprintable()):
             problem = f"the header {name} must be one line of ASCII."
     if problem:
-        raise KernelError("host", "host_invalid", f"provider {alias}: {problem}")
+        raise KernelError("host_invalid", f"provider {alias}: {problem}")
 
 
 def effective_config(settings: Settings, selection: Selection) -> dict[str, Any]:
@@ -264,7 +264,7 @@ def _mapped_grants(mappings: Settings, selection: Selection) -> dict[str, list[s
 
 
 def _refused(selection: Selection, problem: str) -> KernelError:
-    return KernelError("provider_declaration", "selection_invalid", f"provider {selection.name}: {problem}")
+    return KernelError("selection_invalid", f"provider {selection.name}: {problem}")
 
 
 def _check_server(settings: Settings) -> None:
@@ -302,7 +302,7 @@ def _check_endpoint(transport: Settings) -> None:
     from urllib.parse import urlsplit
 
     def refuse(code: str, problem: str, key: str = "endpoint") -> KernelError:
-        return KernelError("host", f"installation_endpoint_{code}", problem, f"/transport/{key}")
+        return KernelError(f"installation_endpoint_{code}", problem, f"/transport/{key}")
 
     try:
         url = urlsplit(transport["endpoint"])
@@ -340,4 +340,4 @@ def _check_headers(auth: list[Mapping[str, str]]) -> None:
 
 
 def _invalid(problem: str, *place: str | int) -> KernelError:
-    return KernelError("host", "host_invalid", problem, pointer(place))
+    return KernelError("host_invalid", problem, pointer(place))

@@ -54,7 +54,7 @@ class McpSource(ProviderFactory):
             self.check_installation(installation)
         except KernelError as error:
             message = f"provider {selection.name}: {error.message}"
-            raise KernelError(error.phase, error.code, message, error.pointer) from None
+            raise KernelError(error.code, message, error.pointer) from None
         return effective_config(installation.settings, selection)
 
     def preflight(self, installation: Installation, selection: Selection) -> None:
@@ -92,11 +92,11 @@ def authorize(declared: Sequence["Declared"], alias: str, limits: Mapping[str, i
     selected = {item.selection.name: item for item in declared}
     if alias not in selected:
         message = f"The application selects no provider {alias}.{one_of(alias, selected, 'It selects')}"
-        raise KernelError("local_preflight", "authorization_target_unknown", message)
+        raise KernelError("authorization_target_unknown", message)
     item = selected[alias]
     if not isinstance(item.factory, McpSource):
         message = f"{alias} is not an MCP server, so there is nothing to sign in to."
-        raise KernelError("local_preflight", "authorization_not_applicable", message)
+        raise KernelError("authorization_not_applicable", message)
     require_extra("mcp", "mcp")
     request = Request(item.installation, item.selection, limits, math.inf, {}, item.read_credentials())
     Link(request).oauth().authorize(alias)
@@ -121,7 +121,7 @@ def _content_hash(link: "Link", deadline: float) -> str:
     if type(found) is not str or not re.fullmatch(DIGEST, found):
         problem = f"gave no sha256: digest in the field {field} of {tool.upstream}, for snapshot_identity"
         message = f"The MCP server of {link.alias} {problem}."
-        raise KernelError("provider_acquisition", "provider_protocol_error", message)
+        raise KernelError("provider_protocol_error", message)
     return found
 
 

@@ -17,12 +17,12 @@ class Store(ProviderFactory):
 
     def check(self, installation, selection):
         if installation.settings["fault"] == "check":
-            raise KernelError("provider_declaration", "selection_invalid", "SECRET")
+            raise KernelError("selection_invalid", "SECRET")
         return {}
 
     def preflight(self, installation, selection):
         if installation.settings["fault"] == "preflight":
-            raise KernelError("local_preflight", "command_not_found", "SECRET")
+            raise KernelError("command_not_found", "SECRET")
 
     def credential_names(self, settings):
         return ["SECRET"] if settings["fault"] == "credentials" else []

@@ -151,7 +151,7 @@ class Careless(ProviderFactory):
     def open(self, request):
         secret = request.credentials["key"]
         if request.selection.config.get("refuse"):
-            raise KernelError("provider_acquisition", "provider_unavailable", f"{secret} was refused")
+            raise KernelError("provider_unavailable", f"{secret} was refused")
 
         def answer(arguments):
             if arguments["how"] == "raise":

@@ -63,7 +63,7 @@ class LiveSource(ModelSource):
                     raise ValueError("the selector already holds the address. Remove this key.")
                 check_address(settings[key])
         except ValueError as error:
-            raise KernelError("host", "host_invalid", str(error), f"/{key}") from None
+            raise KernelError("host_invalid", str(error), f"/{key}") from None
 
     def check(self, installation: Installation, selection: Selection) -> Mapping[str, Any]:
         config = super().check(installation, selection)
@@ -88,7 +88,7 @@ class LiveSource(ModelSource):
         key = request.credentials[settings["credential"]] if "credential" in settings else None
         if key and not (key.isascii() and key.isprintable()):
             message = f"The credential of {name} cannot go in an HTTP header. Make it one line of ASCII."
-            raise KernelError("active_preflight", "authentication_rejected", message)
+            raise KernelError("authentication_rejected", message)
         model = InstalledModel(selector, settings, key, request.redact)
         try:
             model.open(request.deadline)
@@ -97,7 +97,7 @@ class LiveSource(ModelSource):
                     f"llm_cost_microusd is set, and no price is known for the model {name}. Add "
                     '"prices": {"input": N, "output": N}, in dollars a million tokens, to its installation.'
                 )
-                raise KernelError("provider_acquisition", "provider_unavailable", message)
+                raise KernelError("provider_unavailable", message)
             yield model, {"resolved_model": selector.public} if selector.public else {}
         finally:
             model.close(monotonic() + request.limits["provider_cleanup_timeout_ms"] / 1000)
@@ -113,7 +113,7 @@ class LiveSource(ModelSource):
         except CapabilityError as error:
             refused = error.reason in ("authentication_failed", "denied")
             code = "authentication_rejected" if refused else "connectivity_unavailable"
-            raise KernelError("active_preflight", code, f"The model {name} failed: {error}") from None
+            raise KernelError(code, f"The model {name} failed: {error}") from None
         usage = read_usage(reply.get("tokens"))
         call = ModelCall(name, request.installation.revision, None, True, usage, True)
         return summarize([call])["llm_usage"]
