@@ -9,6 +9,13 @@ import base64
 
 def chat(body, given):
     """Chat Completions, as DeepSeek, OpenRouter and Gemini's compatible endpoint serve it."""
+    deepseek = body["model"].startswith("deepseek-")
+    # providers/deepseek.py, openai_responses_supports_json_schema_output
+    if deepseek and body.get("response_format", {}).get("type") == "json_schema":
+        return "This response_format type is unavailable now"
+    # providers/deepseek.py, supports_forced_tool_choice_with_thinking
+    if deepseek and body.get("reasoning_effort") != "none" and body.get("tool_choice", "auto") != "auto":
+        return "Thinking mode does not support this tool_choice"
     waiting = []
     for message in [*body["messages"], {"role": "user"}]:
         if message["role"] == "tool":
@@ -28,6 +35,10 @@ def chat(body, given):
             return "Invalid assistant message: content or tool_calls must be set."
         if not all(call["id"] and type(call["function"]["arguments"]) is str for call in calls):
             return "A tool call needs an id, and its arguments as a string."
+        # providers/deepseek.py, openai_chat_thinking_requires_field_on_tool_calls: whoever wrote the turn
+        thinking = deepseek and body.get("reasoning_effort") != "none"
+        if thinking and calls and "reasoning_content" not in message:
+            return "The `reasoning_content` in the thinking mode must be passed back to the API."
         for original in given:
             own_calls = original.get("tool_calls", [])
             if [call.get("id") for call in own_calls] != waiting or original["content"] != message.get(
@@ -35,7 +46,7 @@ def chat(body, given):
             ):
                 continue
             # providers/deepseek.py, openai_chat_send_back_thinking_parts
-            if original.get("reasoning_content") != message.get("reasoning_content"):
+            if original.get("reasoning_content", "") != message.get("reasoning_content", ""):
                 return "The `reasoning_content` in the thinking mode must be passed back to the API."
             # models/openai/_chat_completions.py, map_tool_call_provider_details
             if [call.get("extra_content") for call in own_calls] != [c.get("extra_content") for c in calls]:

@@ -246,7 +246,10 @@ def test_the_agents_prompt_is_marked_for_caching(provider, model, server, live, 
     assert "cache_control" in json.dumps(server.seen[0].body)
 
 
-def test_a_fallback_takes_over_without_the_first_models_reasoning(server, live, agent_project):
+@pytest.mark.parametrize(("provider", "model"), THINKERS[2:])
+def test_a_fallback_takes_over_without_the_first_models_reasoning(
+    provider, model, server, live, agent_project
+):
     server.replies += [
         {"thought": "Only for Claude.", "call": program("(def n 20)")},
         {"status": 529},
@@ -257,7 +260,7 @@ def test_a_fallback_takes_over_without_the_first_models_reasoning(server, live, 
     first = live("anthropic", "claude-haiku-4-5", params=EFFORT, max_retries=1)
     directory = agent_project(first, model="m", fallback="spare")
     host = json.loads((directory / "ptc-host.json").read_text())
-    host["install"]["spare"] = {**live("openai"), "installation_revision": "v1"}
+    host["install"]["spare"] = {**live(provider, model), "installation_revision": "v1"}
     (directory / "ptc-host.json").write_text(json.dumps(host))
     manifest = json.loads((directory / "ptc.json").read_text())
     manifest["providers"]["workflow"].append({"name": "spare"})

@@ -64,3 +64,12 @@ def test_doctor_sends_a_request_that_a_thinking_model_accepts(provider, model, s
 def test_a_compatible_server_is_sent_the_effort_whatever_the_models_name(effort, server, live, run_with):
     run_with('(ask "x")', live("openai-compat", params={"reasoning_effort": effort}))
     assert server.seen[0].body["reasoning_effort"] == effort
+
+
+@pytest.mark.parametrize("model", ["deepseek-v4-pro", "deepseek-flash"])
+def test_deepseek_has_room_to_think_unasked_and_answers_a_schema(model, server, live, run_with):
+    server.replies.append({"thought": "Count.", "text": '{"n": 3}'})
+    schema = '{"type" "object" "properties" {"n" {"type" "integer"}} "required" ["n"]}'
+    reply = run_with(f'(ask "x" {{:schema {schema}}})', live("openai-compat", model)).value
+    assert reply.get("structured_output") == {"n": 3}, reply
+    assert server.seen[0].body["max_tokens"] == 32_000

@@ -8,6 +8,8 @@ from openai import Omit
 from openai.types.chat import ChatCompletion
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.models.openrouter import OpenRouterModel
+from pydantic_ai.profiles import ModelProfile
+from pydantic_ai.providers.deepseek import DeepSeekProvider
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 from pydantic_ai.providers.openrouter import OpenRouterProvider
 
@@ -23,7 +25,7 @@ class _RoutedModel(OpenRouterModel):
 
 
 def compatible_model(system: str, name: str, key: str, base_url: str) -> OpenAIChatModel:
-    provider = OpenAICompatibleProvider(system, base_url=base_url, api_key=key)
+    provider = OpenAICompatibleProvider(system, base_url=base_url, api_key=key, profile=_known_profile)
     # Some servers ignore `max_completion_tokens`, and would then spend past a reservation.
     profile: Any = {"openai_chat_supports_max_completion_tokens": False}
     return _CompatibleModel(name, provider=provider, profile=profile, settings=_without_openai_account(key))
@@ -32,6 +34,14 @@ def compatible_model(system: str, name: str, key: str, base_url: str) -> OpenAIC
 def openrouter_model(name: str, key: str, base_url: str | None) -> OpenAIChatModel:
     provider = OpenRouterProvider(api_key=key, base_url=base_url)
     return _RoutedModel(name, provider=provider, settings=_without_openai_account(key))
+
+
+def _known_profile(name: str) -> ModelProfile | None:
+    """DeepSeek refuses a schema, and tool calls that lack its reasoning, as another model's turns do."""
+    deepseek = DeepSeekProvider.model_profile(name)
+    if deepseek and deepseek.get("thinking_enabled_by_default"):  # true of its own API's names alone
+        return deepseek
+    return OpenAICompatibleProvider.model_profile(name)
 
 
 def _without_openai_account(key: str) -> Any:

@@ -37,8 +37,10 @@ class Tuning:
 
     @property
     def thinks(self) -> bool:
-        if self._system == COMPATIBLE:  # a name says nothing of the context that such a server allows
-            return bool(self._params.get("thinking"))
+        if self._system == COMPATIBLE:
+            # A name says nothing of the context that such a server allows, unless it has a vendor's own API.
+            unasked = self._profile.get("openai_chat_thinking_requires_field_on_tool_calls")
+            return bool(self._params.get("thinking", unasked))
         if self._profile.get("thinking_always_enabled"):
             return True
         if "thinking" not in self._params:
