@@ -36,6 +36,7 @@ class _Export:
     item_size = 16
     passing: frozenset[type] = SCALARS
     keeps_decimals = False
+    is_for_tool = False
 
     def spend(self, size: int) -> None:
         self.room -= size
@@ -191,8 +192,9 @@ class _Export:
             raise endless_error()
         if kind is Reduced:
             return self.copy(value.value, depth + 1)
-        text = value.name if kind is Keyword else str(value) if isinstance(value, Opaque) else show(value)
-        return self.copy(text, depth)
+        if isinstance(value, Opaque):
+            return self.copy(value.as_argument() if self.is_for_tool else str(value), depth)
+        return self.copy(value.name if kind is Keyword else show(value), depth)
 
     def run(self, value: Value) -> Any:
         self.root = value
@@ -219,6 +221,7 @@ class _Arguments(_Export):
 
     passing = SCALARS - {str}
     keeps_decimals = True
+    is_for_tool = True
 
     def name(self, key: Any) -> Any:
         return key.name.replace("-", "_") if type(key) is Keyword else super().name(key)
@@ -233,6 +236,10 @@ class _Json(_Export):
     snake_keys = False
     keywords = True
     nan_as_null = False
+
+    @property
+    def is_for_tool(self) -> bool:  # type: ignore[override]
+        return self.snake_keys
 
     def name(self, key: Any) -> Any:
         value = unbox(self.rt, key)

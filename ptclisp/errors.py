@@ -101,6 +101,8 @@ class LispError(PtcError):
     wants_subject = False
     # Raised by a host's tool to end the evaluation, so the reason is the host's to choose.
     from_host = False
+    # The short name of the exception that Java throws for this, where it has one of its own.
+    java_class: str | None = None
 
     def __init__(self, reason: str, message: str, *values: Any) -> None:
         super().__init__(reason, message)

@@ -31,11 +31,10 @@ _LEFT_OUT = {
         "with-out-str": "Build the text with str, format or str/join.",
         "time doto": "Write the expression itself; let keeps a value for later forms.",
         "subseq rsubseq": "Maps and sets iterate in key order: use filter, take-while or drop-while.",
-        ".between java.time.temporal.ChronoUnit/DAYS ChronoUnit/DAYS .until": (
-            "Subtract one (.toEpochDay date) from the other, or use Duration/between on instants."
+        "SimpleDateFormat. java.text.SimpleDateFormat. DateTimeFormatterBuilder. Calendar/getInstance": (
+            "Use LocalDate and its kin, with DateTimeFormatter/ofPattern."
         ),
         ".charAt": "Write (nth s i).",
-        ".equals": "Write (= a b).",
         "len length size": "Write (count x).",
         "lambda": "Write (fn [x] ...).",
         "None null": "Write nil.",

@@ -20,6 +20,7 @@ Write PTC-Lisp: a safe, eager subset of Clojure. Send the program alone, with no
 - :user-id finds "user-id" and "user_id" too, so keywords work on JSON. A string key is exact.
 - / gives floats; use quot for integers. 19.99M and (bigdec x) are exact decimals, for money.
 - Text counts in code points: "\\r\\n" is two. (re-seq #"\\X" s) gives whole emoji and letters.
+- java.time works, by default in UTC and English. Data holds dates as ISO text: parse it first.
 - Every sequence is a vector. Maps and sets iterate in key order.
 - There is no try, atom, macro, eval, I/O or randomness. Bound (range) and iterate directly with take.
 - (doc name) prints how to call a function, and (describe x) summarises a value's shape."""

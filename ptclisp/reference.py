@@ -3,6 +3,7 @@
 import sys
 
 from .library import MODULES, catalog
+from .library.classes import JavaClass, all_classes
 from .library.declare import CONSTANTS, SPECIAL_FORMS, Documented
 
 _OPENING = """\
@@ -20,12 +21,20 @@ def _entry(entry: Documented) -> str:
     return f"{usage}\n{entry.doc}{also}\n```clojure\n{examples}\n```\n"
 
 
+def _class_entry(owner: JavaClass) -> str:
+    members = "".join(f"- {title}: `{names}`\n" for title, names in owner.members.items())
+    examples = "\n".join(owner.examples)
+    return f"`{owner.name}`\n{owner.doc}\n\n{members}\n```clojure\n{examples}\n```\n"
+
+
 def reference() -> str:
     entries = dict.fromkeys(catalog().values())
     sections = {"Special forms": [entry for entry in entries if entry.name in SPECIAL_FORMS]}
     for module in MODULES:
         sections[module.__doc__ or ""] = [entry for entry in entries if entry.section == module.__name__]
     parts = [f"## {title}\n\n" + "\n".join(map(_entry, members)) for title, members in sections.items()]
+    classes = [owner for _, owner in sorted(all_classes().items())]
+    parts.append("## Java classes\n\n" + "\n".join(map(_class_entry, classes)))
     constants = ", ".join(f"`{name}`" for name in sorted(CONSTANTS))
     return "\n".join([_OPENING, *parts, f"## Constants\n\n{constants}\n"])
 

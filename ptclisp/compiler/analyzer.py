@@ -8,6 +8,7 @@ from typing import Any
 
 from ..errors import LispError, Site, Source
 from ..library import BUILTINS
+from ..library.classes import JavaMember, is_constant
 from ..library.declare import SPECIAL_FORMS, Builtin, Documented
 from ..library.patterns import compile_pattern
 from ..limits import MAX_SOURCE_NESTING, Limits
@@ -33,6 +34,8 @@ class Target:
 
 # How many forms may pass between two looks at the clock.
 _UNCHECKED = 500
+
+_OPERATIONS = (Builtin, JavaMember, ToolCaller)
 
 Tail = Target | None
 Expand = Callable[["Analyzer", ListForm, Tail], Node]
@@ -214,7 +217,9 @@ class Analyzer:
             return self.field(head, self.form(form[1]), site, form[2:])
         if operation is None:
             function = self.form(head)
-            if type(function) is not Const or type(operation := function.value) not in (Builtin, ToolCaller):
+            if type(function) is not Const or type(operation := function.value) not in _OPERATIONS:
+                if len(form) == 1 and type(head) is Name and is_constant(head.text):
+                    return function  # Clojure reads (Month/MAY) as Month/MAY
                 return Invoke(function, self.forms(form[1:]), site)
         if operation in INLINED and (node := INLINED[operation](self, form, site)):
             return node

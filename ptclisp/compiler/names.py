@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import LispError
 from ..hints import did_you_mean, left_out
 from ..library import BUILTINS
+from ..library.classes import all_classes, all_members, find_member, short_name
 from ..library.declare import CONSTANTS, SPECIAL_FORMS
 from ..runtime.tools import ToolCaller
 from ..syntax.reader import ListForm, Name
@@ -118,11 +119,14 @@ class Names:
         if space == "tool" and member:
             self.tools.setdefault(member, name)
             return Const(ToolCaller(member))
-        short = _CLOJURE.get(space) or space.removeprefix("java.lang.").removeprefix("java.time.")
+        short = _CLOJURE.get(space) or short_name(space)
         for spelling in (f"{short}/{member}", member if space in _CLOJURE else ""):
             if spelling in BUILTINS or spelling in CONSTANTS:
                 return Const(BUILTINS.get(spelling) or CONSTANTS[spelling])
-        raise self.unknown(an, name, text, short if member else "")
+        found = find_member(text)
+        if found is ABSENT:
+            raise self.unknown(an, name, text, short if member else "")
+        return Const(found)
 
     def candidates(self) -> Iterable[str]:
         return [*self.defined, *self.earlier]
@@ -138,6 +142,9 @@ class Names:
         if text in self.announced:
             return an.error("unbound_var", f"{text} is used before its definition. Move that up.", name)
         known = [*BUILTINS, *CONSTANTS, *self.exports]
+        if "/" in text or "." in text:  # for a bare name, `Month/of` would be a poor guess
+            known += [static for owner in all_classes().values() for static in owner.static_names]
+            known += [method for method in all_members() if method.startswith(".")]
         advice = left_out(text) or left_out(text.removeprefix("clojure.core/"))
         if not space:
             qualified = [
@@ -159,7 +166,8 @@ class Names:
             advice = (
                 advice or did_you_mean(f"{space}/{member}", members) or f" It has {', '.join(members[:40])}."
             )
-            reason = "unsupported_java_member" if space in _JAVA else "invalid_form"
+            is_java = space in _JAVA or space in all_classes()
+            reason = "unsupported_java_member" if is_java else "invalid_form"
             return an.error(reason, f"{space} has no public {member}.{advice}", name)
         if space == "core":
             return an.error(

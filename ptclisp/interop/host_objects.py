@@ -7,6 +7,7 @@ import dataclasses
 import datetime
 import enum
 import numbers
+import re
 import types
 import uuid
 from collections import deque
@@ -105,7 +106,9 @@ def _iso_text(data: datetime.date | datetime.time) -> str | None:
 
 
 def _duration_text(data: datetime.timedelta) -> str:
-    return _pydantic_adapter(datetime.timedelta).dump_python(data, mode="json")
+    """pydantic writes 365 days as a year, which `Duration/parse` refuses."""
+    text = _pydantic_adapter(datetime.timedelta).dump_python(data, mode="json")
+    return re.sub(r"\d+Y(\d+D)?", f"{abs(data).days}D", text)
 
 
 def _pydantic_dataclass_fields(data: Any) -> Any:

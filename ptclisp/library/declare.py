@@ -53,7 +53,7 @@ def _integer(rt: Runtime, value: Value) -> int:
     return whole
 
 
-def _whole(rt: Runtime, value: Value, upwards: bool = False) -> int:
+def whole_number(rt: Runtime, value: Value, upwards: bool = False) -> int:
     if type(value) not in NUMBERS or not decimals.is_finite(value):
         raise wrong("a whole number", value)
     if type(value) is Decimal:
@@ -117,7 +117,7 @@ KeyFn = Annotated[
 _HELPERS = {
     **NAMES,
     **{"caller": caller, "entries": _entries, "field_reader": field_reader, "items_of": items_of},
-    **{"members": _members, "spelled": _spelled, "whole": _whole, "wrong": wrong},
+    **{"members": _members, "spelled": _spelled, "whole": whole_number, "wrong": wrong},
     **{"decimal": _decimal, "integer": _integer},
 }
 _SPELLED_OUT = 6

@@ -5,6 +5,7 @@ from typing import Any
 from ..errors import wrong
 from ..runtime.budgets import Runtime
 from ..values.types import Symbol, Value, keyword
+from .classes import all_members, java_documentation
 from .declare import BUILTINS, SPECIAL_FORMS, builtin
 
 
@@ -32,9 +33,10 @@ def documentation(rt: Any, name: str) -> str | None:
         lines = [rt.bundle.namespaces[name]]
     else:
         short = name.replace("clojure.string/", "str/").removeprefix("clojure.").removeprefix("core/")
-        if not (entry := SPECIAL_FORMS.get(short) or BUILTINS.get(short)):
+        entry = SPECIAL_FORMS.get(short) or BUILTINS.get(short)
+        lines = [*entry.usage, entry.doc, *entry.examples] if entry else java_documentation(name)
+        if not lines:
             return None
-        lines = [*entry.usage, entry.doc, *entry.examples]
     return "\n".join([name, *("  " + line for text in lines if text for line in text.splitlines())])
 
 
@@ -79,6 +81,7 @@ def apropos(rt: Runtime, query: Value) -> Value:
     searched = {
         entry.name: " ".join([*entry.names, entry.doc]) for entry in (BUILTINS | SPECIAL_FORMS).values()
     }
+    searched |= {member: member for member in all_members()}
     searched |= {ref: f"{ref} {export.doc}" for ref, export in _exports(rt).items()}
     searched |= {f"tool/{name}": f"tool/{name} {tool.doc}" for name, tool in rt.tools.items()}
     return sorted(name for name, words in searched.items() if text and text in words.lower())

@@ -10,8 +10,9 @@ from ..runtime.budgets import Runtime
 from ..values.access import items_of
 from ..values.equality import equal
 from ..values.printer import as_text
-from ..values.types import VECTORS, Value
-from .declare import CONSTANTS, END, Index, Num, Text, UnreadText, builtin, documented
+from ..values.types import NUMBERS, VECTORS, Value
+from .classes import JavaClass
+from .declare import CONSTANTS, END, Index, Items, Num, Text, UnreadText, builtin, documented
 from .text import CONTROLS, find, find_last, parse_double, subs
 
 CONSTANTS.update(
@@ -149,12 +150,29 @@ def equals_ignoring_case(rt: Runtime, s: Text, other: Text) -> bool:
     return len(s) == len(other) and s.upper().lower() == other.upper().lower()
 
 
-@builtin(".length")
-def length(rt: Runtime, s: UnreadText) -> int:
-    """The number of characters, as `count` gives it.
-    (.length "abc") ; => 3
+@builtin(".equals")
+def equals(rt: Runtime, x: Value, y: Value) -> bool:
+    """Like `=`, but numbers of different kinds are not equal.
+    (.equals "a" "a") ; => true
     """
-    return len(s)
+    return (type(x) is type(y) or type(x) not in NUMBERS) and equal(rt, x, y)
+
+
+@builtin("iterator-seq stream-seq!")
+def iterator_seq(rt: Runtime, items: Items) -> Value:
+    """The items, or nil if there are none. Java's iterators and streams are vectors here.
+    (iterator-seq [1 2]) ; => [1 2]
+    """
+    return items or None
+
+
+STRING = JavaClass(
+    "String",
+    [str],
+    """Text. Its other methods are among Java's numbers and strings.
+    (.length "abc") ; => 3""",
+)
+STRING.add_methods({"length()": len})
 
 
 @builtin(".substring")

@@ -9,7 +9,7 @@ from ..runtime.budgets import Runtime
 from ..values.access import caller
 from ..values.equality import compare
 from ..values.keys import box_all, sort, unbox_all
-from ..values.types import NUMBERS, PLAIN_NUMBERS, Keyword, Ordered, Set, Value, keyword
+from ..values.types import NUMBERS, PLAIN_NUMBERS, Keyword, Moment, Ordered, Set, Value, keyword
 from .declare import BUILTINS, Items, KeyFn, builtin
 from .maps import hash_map
 from .transforming import map_
@@ -37,6 +37,8 @@ def _native(keys: list[Value]) -> list[Any] | None:
         texts = keys if str in kinds else [key.name for key in keys]
         # Long texts are compared one pair at a time, between readings of the clock.
         return texts if max(map(len, texts)) < 10_000 else None
+    if len(kinds) == 1 and isinstance(keys[0], Moment):
+        return [key.content for key in keys]
     if kinds == {list} and len(sizes := set(map(len, keys))) == 1 and 0 < (size := sizes.pop()) <= 8:
         columns = [[key[index] for key in keys] for index in range(size)]
         if not any(type(column[0]) is list for column in columns):

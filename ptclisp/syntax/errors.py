@@ -27,7 +27,7 @@ def diagnose(text: str, runs: list[Any], stuck: int) -> tuple[str, int, bool]:
     for token, at in _tokens(runs):
         if not token and at < len(text):
             return _stray(text[at : at + 40]), at, text.startswith(('"', '#"'), at)
-        prefixed = last[0] in ("'", "#'", "#_", "^")
+        prefixed = last[0] in ("'", "#'", "#_", "#inst", "^")
         if not token:
             if opened and not prefixed:
                 bracket, at = opened[-1]
@@ -60,7 +60,7 @@ def _stray(text: str) -> str:
         "`": "There are no macros, so no syntax quote. Use ' to quote data.",
         "~": "There are no macros, so no unquote.",
         "\\": f"{word} is not a character. Write one letter after \\, or a string in double quotes.",
-        "#": f"{word} is not supported. After # may come (, {{, \", ' or _. A comment starts with ;",
+        "#": f"{word} is not supported. After # may come (, {{, \", ', _ or inst. A comment starts with ;",
         ":": f"{word} is not a keyword. Write one colon and a name, as in :name.",
     }.get(text[0])
     if advice:

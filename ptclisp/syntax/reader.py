@@ -138,6 +138,7 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     "first": lambda *parts: parts[0],
     "last": lambda *parts: parts[-1],
     "quote": lambda at, form: list_form(at, Name("clojure.core/quote", at), form),
+    "inst": lambda at, form: list_form(at, Name("clojure.instant/read-instant-date", at), form),
     "meta": _meta,
 }
 _building = threading.Lock()

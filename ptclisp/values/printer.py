@@ -109,7 +109,7 @@ def float_text(number: float) -> str:
 def kind_of(value: Value) -> str:
     if isinstance(value, Opaque):
         name = type(value).__name__ if value.kind == "java_object" else value.kind
-        return f"{'an' if name[0] == 'I' else 'a'} {name}"
+        return f"{'an' if name[0] in 'IO' else 'a'} {name}"
     return "a function" if isinstance(value, Function) else _KINDS.get(type(value), "a host object")
 
 

@@ -146,6 +146,10 @@ class Opaque:
         """What `pr-str` gives."""
         return str(self)
 
+    def as_argument(self) -> str:
+        """What a tool receives, which may have to be in a stricter format than `str` gives."""
+        return str(self)
+
 
 class Symbol(Opaque):
     """A quoted name, or the `#'name` that `def` gives."""
@@ -183,7 +187,7 @@ class Regex(Opaque):
 
 
 class Moment(Opaque):
-    """A date, instant or duration: an integer that orders it among its own type."""
+    """A date, time, duration or enum constant, whose content orders it among its own type."""
 
     __slots__ = ()
     kind = "java_object"

@@ -7,6 +7,7 @@ import pytest
 
 import ptclisp
 from ptclisp.library import catalog
+from ptclisp.library.classes import all_classes
 from ptclisp.reference import reference
 
 CASES = [
@@ -15,7 +16,7 @@ CASES = [
     for number, line in enumerate(path.read_text("utf-8").splitlines(), 1)
     if not line.startswith(";")
 ]
-ENTRIES = {entry.name: entry for entry in catalog().values()}
+ENTRIES = {entry.name: entry for entry in [*catalog().values(), *all_classes().values()]}
 
 
 def run(program):

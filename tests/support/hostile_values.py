@@ -4,6 +4,7 @@ import itertools
 import random
 
 import ptclisp
+from ptclisp.library.classes import all_members
 from ptclisp.library.declare import BUILTINS
 
 DEFINITIONS = """
@@ -42,7 +43,7 @@ def session(size, limits):
 def calls(per_arity):
     """For each builtin and each number of arguments that it takes, up to `per_arity` calls and one `apply`."""
     rng = random.Random(0)
-    for name, builtin in BUILTINS.items():
+    for name, builtin in (BUILTINS | all_members()).items():
         if name != builtin.name:
             continue
         for count in range(1, 5):

@@ -3,6 +3,7 @@
 import re
 
 from ptclisp.library import catalog
+from ptclisp.library.classes import all_members
 
 LEAVES = """0 1 -1 2 3 7 40 1000000 9223372036854775808 0.0 -0.0 1.5 -2.5 1e308 ##Inf ##-Inf ##NaN nil true false
 "" "a" "a-b" "a,b" "é👍🏽" "%s%d" "$1" "12" "2024-02-29" \\a :a :b :a-b :a/b :desc #"a" #"(\\d)|," #"" 'x [] {} #{} ()
@@ -11,7 +12,9 @@ LARGER = ["[1 2 3]", "[[1 2] [3 4]]", '{:a 1 "b" [2]}', "#{1 :a}", "(range 40)",
           "(zipmap (range 40) (range 40))", "(assoc (zipmap (range 40) (range 40)) :a 1)", "(set (range 40))",
           "(sorted-map-by > 1 2)", "(sorted-set-by > 1)", "(reduced 1)", "(map inc)", "[{:a 1} {:a 2}]", "(fn [& xs] xs)",
           '(LocalDate/parse "2024-02-29")', '(Instant/parse "2024-02-29T00:00:00Z")', "(reduce * (range 1 400))"]  # fmt: skip
-NAMES = sorted(set(catalog()) - {"System/currentTimeMillis", "java.util.Date.", "Date."})
+# Nothing that reads the clock, which differs from run to run.
+METHODS = {name for name in all_members() if name.startswith(".")}
+NAMES = sorted({*catalog(), *METHODS} - {"System/currentTimeMillis"})
 
 
 def wild(rng, depth=3):

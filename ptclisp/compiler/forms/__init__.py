@@ -1,5 +1,15 @@
 """The special forms. Importing a module declares its forms."""
 
-from . import branching, calls, defining, functions, looping, pipelines, quoting, threading
+from . import branching, calls, defining, functions, interop, looping, pipelines, quoting, threading
 
-__all__ = ["branching", "calls", "defining", "functions", "looping", "pipelines", "quoting", "threading"]
+__all__ = [
+    "branching",
+    "calls",
+    "defining",
+    "functions",
+    "interop",
+    "looping",
+    "pipelines",
+    "quoting",
+    "threading",
+]

@@ -96,7 +96,7 @@ def require(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     return NIL
 
 
-@special("(ns name docstring? metadata? (:require ...)?)", 1)
+@special("(ns name docstring? metadata? (:require ...)? (:import ...)?)", 1)
 def ns(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """Name a component's namespace. In a program, only its `:require` clauses have an effect.
     (ns report (:require [clojure.set :as s])) (s/union #{1} #{2}) ; => #{1 2}

@@ -33,6 +33,5 @@
 1 (iterate inc 0) ; !! runtime_error: <program>:1:3
 ((reduce (fn [f _] (comp inc f)) identity (range 5000)) 0) ; !! depth_exceeded: <program>:1:1
 (let [[_ b] [1 2]] _) ; !! unbound_var: Give it a name
-(.between ChronoUnit/DAYS 1 2) ; !! unsupported_method: .toEpochDay
 (re-pattern "[acegikmoqsuwy]{9000}") ; !! invalid_regex: too large
 (sort-by (fn [&] 1) [1]) ; !! invalid_form: & takes exactly one pattern

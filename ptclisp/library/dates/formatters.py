@@ -1,0 +1,109 @@
+"""DateTimeFormatter: its settings, its constants, and writing a value with it."""
+
+from typing import Any, NamedTuple
+
+from ...runtime.budgets import Runtime
+from .basics import Enum, Helper, unsupported
+from .layouts import Layout, layout_of
+from .locales import CUSTOMS, DEFAULT_LOCALE, FormatStyle, Locale
+from .temporals import Instant, LocalDateTime, Temporal, ZonedDateTime
+from .zones import ZoneId
+
+
+class ResolverStyle(Enum):
+    __slots__ = ()
+    NAMES = ["STRICT", "SMART"]
+
+
+class Settings(NamedTuple):
+    pattern: str
+    locale: str = DEFAULT_LOCALE
+    zone: ZoneId | None = None
+    is_strict: bool = False
+    is_iso: bool = False
+    # Set where the pattern is the locale's own for dates.
+    style: FormatStyle | None = None
+
+
+class DateTimeFormatter(Helper):
+    """The content is its `Settings`. Layouts stay in a cache of bounded size, which no value holds on to."""
+
+    __slots__ = ()
+    content: Settings
+
+    def changed(self, **settings: Any) -> "DateTimeFormatter":
+        return DateTimeFormatter(self.content._replace(**settings))
+
+    def layout(self, rt: Runtime) -> Layout:
+        settings = self.content
+        rt.charge(len(settings.pattern))  # it may have to be compiled
+        return layout_of(settings.pattern, settings.locale, settings.is_iso)
+
+    def __str__(self) -> str:
+        return self.content.pattern
+
+
+def of_pattern(rt: Runtime, pattern: str, locale: Locale | None = None) -> DateTimeFormatter:
+    formatter = DateTimeFormatter(Settings(pattern, locale.content if locale else DEFAULT_LOCALE))
+    formatter.layout(rt)  # refuses a bad pattern here, as Java does
+    return formatter
+
+
+def localized_date(style: FormatStyle) -> DateTimeFormatter:
+    return with_locale(DateTimeFormatter(Settings("", style=style)), Locale(DEFAULT_LOCALE))
+
+
+def with_locale(formatter: DateTimeFormatter, locale: Locale) -> DateTimeFormatter:
+    settings = formatter.content
+    if settings.is_iso:
+        return formatter
+    pattern = CUSTOMS[locale.content].dates[settings.style.content] if settings.style else settings.pattern
+    return formatter.changed(locale=locale.content, pattern=pattern)
+
+
+_DATE = "uuuu-MM-dd"
+_TIME = "HH:mm[:ss[{fraction}]]"
+INSTANT_PATTERN = f"{_DATE}'T'HH:mm:ss[{{fraction}}]{{offset}}"
+_ISO_PATTERNS = {
+    "BASIC_ISO_DATE": "uuuuMMdd[XXXX]",
+    "ISO_LOCAL_DATE": _DATE,
+    "ISO_OFFSET_DATE": _DATE + "{offset}",
+    "ISO_DATE": _DATE + "[{offset}]",
+    "ISO_LOCAL_TIME": _TIME,
+    "ISO_OFFSET_TIME": _TIME + "{offset}",
+    "ISO_TIME": _TIME + "[{offset}]",
+    "ISO_LOCAL_DATE_TIME": f"{_DATE}'T'{_TIME}",
+    "ISO_OFFSET_DATE_TIME": f"{_DATE}'T'{_TIME}{{offset}}",
+    "ISO_ZONED_DATE_TIME": f"{_DATE}'T'{_TIME}{{offset}}[{{region}}]",
+    "ISO_DATE_TIME": f"{_DATE}'T'{_TIME}[{{offset}}[{{region}}]]",
+    "ISO_ORDINAL_DATE": "uuuu-DDD[{offset}]",
+    "ISO_INSTANT": INSTANT_PATTERN,
+}
+
+
+def iso(pattern: str) -> DateTimeFormatter:
+    return DateTimeFormatter(Settings(pattern, is_strict=True, is_iso=True))
+
+
+FORMATTERS = {name: iso(pattern) for name, pattern in _ISO_PATTERNS.items()}
+# British weeks are those of ISO.
+FORMATTERS["ISO_WEEK_DATE"] = iso("YYYY-'W'ww-e[{offset}]").changed(locale="en_GB")
+FORMATTERS["RFC_1123_DATE_TIME"] = iso("[EEE, ]d MMM uuuu HH:mm[:ss] {gmt}").changed(is_strict=False)
+
+
+def format_value(rt: Runtime, value: Temporal, formatter: DateTimeFormatter) -> str:
+    settings = formatter.content
+    layout = formatter.layout(rt)
+    if "instant" in value.parts:
+        if settings.pattern == INSTANT_PATTERN:
+            return str(Instant.of(value))
+        if settings.zone:
+            value = ZonedDateTime.at_instant(value.epoch, settings.zone)
+    elif settings.zone and "zone" in layout.needs and type(value) is LocalDateTime:
+        offset, _ = settings.zone.offsets_for(value.date, value.time)
+        value = ZonedDateTime(value.date, value.time, offset, settings.zone)
+    if not layout.needs <= value.parts:
+        lacking = min(layout.needs - value.parts)
+        advice = " Give it a zone first, with .atZone." if type(value) is Instant else ""
+        raise unsupported(f"a pattern that needs the {lacking}", value, advice)
+    return layout.write(value)
