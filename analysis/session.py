@@ -7,8 +7,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from ptclisp.engine import State
 from ptclisp.hints import one_of
-from ptclisp.runtime.evaluation import State
 
 from ..kernel import Application, Evaluation, Kernel, KernelError, KernelSession, Mission
 from .store.files import StrPath

@@ -4,11 +4,7 @@ import re
 import textwrap
 from typing import Any
 
-from ptclisp.runtime.budgets import FREE
-from ptclisp.values.maps import entries_of, keys_of
-from ptclisp.values.printer import show
-from ptclisp.values.types import COLLECTIONS, MAPS, VECTORS, Keyword, Set, Value
-from ptclisp.values.vectors import as_list
+from ptclisp.engine import COLLECTIONS, MAPS, VECTORS, Keyword, Value, read_entries, read_items, show
 
 from .tables import cell_width, paint, table
 from .terminal import safe
@@ -47,7 +43,7 @@ class _Layout:
         kind = type(value)
         flat = None if depth < 2 and _has_lines(value, depth) else self.flat(value, width)
         may_be_table = kind in VECTORS and (depth == 0 or (depth == 1 and flat is None))
-        if may_be_table and (rows := self.rows(as_list(FREE, value), width)):
+        if may_be_table and (rows := self.rows(read_items(value), width)):
             return rows
         if kind is str and flat is None:
             return self.text(value, width, depth)
@@ -57,10 +53,10 @@ class _Layout:
             limit = max(width - 3, _NARROWEST) if kind in COLLECTIONS else max(self.left, 40)
             return [self.spend(safe(show(value, limit)))]
         if kind in MAPS:
-            return _enclose("{", self.entries(entries_of(FREE, value), width - 2, depth), "}")
-        if kind is Set:
-            return _enclose("#{", self.items(keys_of(FREE, value.members), width - 3, depth), "}")
-        return _enclose("[", self.items(as_list(FREE, value), width - 2, depth), "]")
+            return _enclose("{", self.entries(read_entries(value), width - 2, depth), "}")
+        if kind not in VECTORS:
+            return _enclose("#{", self.items(read_items(value), width - 3, depth), "}")
+        return _enclose("[", self.items(read_items(value), width - 2, depth), "]")
 
     def flat(self, value: Value, width: int) -> str | None:
         """The value on one line, if it fits there."""
@@ -116,7 +112,7 @@ class _Layout:
         count = max(2, min(self.left // min(width, 120), len(items) if self.whole else _MOST_ROWS))
         if not items or not _are_rows(items, count):
             return []
-        rows = [{_label(key): value for key, value in entries_of(FREE, item)} for item in items[:count]]
+        rows = [{_label(key): value for key, value in read_entries(item)} for item in items[:count]]
         bulky = {name for row in rows for name, value in row.items() if _is_bulky(value)}
 
         def place(entry: tuple[str, Any]) -> tuple[bool, int]:
@@ -147,7 +143,7 @@ def _are_rows(items: list[Value], count: int) -> bool:
     """Whether these are maps that have enough of their keys in common to read as a table."""
     if not all(type(item) in MAPS for item in items):
         return False
-    sample = [keys_of(FREE, item) for item in items[:count]]
+    sample = [read_items(item) for item in items[:count]]
     if not all(keys and all(type(key) in (str, Keyword) for key in keys) for keys in sample):
         return False
     names = {_label(key) for keys in sample for key in keys}

@@ -8,11 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from ptclisp.runtime.budgets import FREE
-from ptclisp.values.maps import entries_of
-from ptclisp.values.printer import show
-from ptclisp.values.types import MAPS, VECTORS, Value
-from ptclisp.values.vectors import as_list
+from ptclisp.engine import MAPS, VECTORS, Value, read_entries, read_items, show
 
 from .tables import clip, paint, table
 from .terminal import safe, use_color
@@ -154,12 +150,12 @@ def _outline(value: Value, width: int, key: str = "", margin: str = "") -> Itera
         yield margin + text
     elif type(value) in MAPS:
         yield margin + key + "{"
-        for name, item in entries_of(FREE, value):
+        for name, item in read_entries(value):
             yield from _outline(item, width, show(name, width) + " ", margin + "  ")
         yield margin + "}"
     elif type(value) in VECTORS:
         yield margin + key + "["
-        for item in as_list(FREE, value):
+        for item in read_items(value):
             yield from _outline(item, width, "", margin + "  ")
         yield margin + "]"
     else:

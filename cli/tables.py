@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ptclisp.values.printer import show
+from ptclisp.engine import show
 
 from .terminal import safe
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from ptclisp.lazy import exports
 
 if TYPE_CHECKING:
-    from ptclisp.compiler.components import Component as Component
+    from ptclisp.engine import Component as Component
 
     from .application import Application as Application
     from .application import Mission as Mission
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 HOLDS_PROGRAM_VALUES = False
 
 _MODULES = {
-    "ptclisp.compiler.components": "Component",
+    "ptclisp.engine": "Component",
     ".application": "Application Mission",
     ".capability": "Capability CapabilityError",
     ".core": "Kernel",

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ptclisp import preludes
-from ptclisp.compiler.components import Component
+from ptclisp.engine import Component
 from ptclisp.hints import did_you_mean
 
 from .errors import KernelError

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from ptclisp.engine import key_speller
 from ptclisp.errors import PtcError
-from ptclisp.interop.outline import Outline, has_hyphens, respelled
 
 from .crossing import MAX_DEPTH
 from .schemas import Schema
@@ -148,20 +148,18 @@ class Capability:
 
     @cached_property
     def usage(self) -> str:
-        from ptclisp.interop.tool_usage import usage
+        from ptclisp.engine import usage
 
         described = self.describe()
         return usage(self.name, described["input_schema"], described["output_schema"])
 
     def spelled(self, rt: Any, given: Any) -> Any:
         """A program's arguments, with their keyword keys as the input schema spells them."""
-        return given if self._outline is None else respelled(rt, given, self._outline)
+        return given if self._speller is None else self._speller(rt, given)
 
     @cached_property
-    def _outline(self) -> Outline | None:
-        """None where `_` for `-` is right for every key."""
-        document = self.input_schema and self.input_schema.document
-        return Outline.of(document) if has_hyphens(document) else None
+    def _speller(self) -> Callable[[Any, Any], Any] | None:
+        return key_speller(self.input_schema and self.input_schema.document)
 
     def describe(self) -> dict[str, Any]:
         return {

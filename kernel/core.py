@@ -6,14 +6,10 @@ from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
 from ptclisp import preludes
-from ptclisp.compiler.components import Bundle, Component, compile_bundle
-from ptclisp.compiler.program import Program
 from ptclisp.convert import to_json
+from ptclisp.engine import Bundle, Component, Form, Program, State, compile_bundle, from_python, read, share
 from ptclisp.errors import LispError
 from ptclisp.hints import one_of
-from ptclisp.interop.host_data import from_python, share
-from ptclisp.runtime.evaluation import State
-from ptclisp.syntax.reader import Form, read
 
 from .application import CALL_CONVENTIONS, Application
 from .capability import Capability

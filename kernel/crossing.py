@@ -6,13 +6,8 @@ from typing import Any
 
 from ptclisp.codec import JsonError, decode, encode
 from ptclisp.convert import detach, to_json
+from ptclisp.engine import from_python, keyword, show
 from ptclisp.errors import LispError
-from ptclisp.interop.host_data import from_python
-from ptclisp.runtime.budgets import FREE
-from ptclisp.values.keys import as_dict, unbox
-from ptclisp.values.printer import show
-from ptclisp.values.types import MAPS, Keyword, Set, View, keyword
-from ptclisp.values.vectors import as_list
 
 # A value this deep still fits an inspection record, which may nest 53 containers.
 MAX_DEPTH = 50
@@ -33,24 +28,6 @@ def lisp_to_json(
     except JsonError as error:
         raise LispError("not_json", f"The value is {error}.") from None
     return data, _within(encoded, max_bytes)
-
-
-def is_strict_json(value: Any) -> bool:
-    """Whether `lisp_to_json`, which has taken this value, found no set in it and only text as keys."""
-    pending = [value]
-    while pending:
-        item = pending.pop()
-        kind = type(item)
-        if kind is Set:
-            return False
-        if kind is list or kind is View:
-            pending += as_list(FREE, item)
-        elif kind in MAPS:
-            entries = as_dict(FREE, item)
-            if any(type(unbox(FREE, key)) not in (str, Keyword) for key in entries):
-                return False
-            pending += entries.values()
-    return True
 
 
 def host_to_json(value: Any, max_bytes: int, nan_as_null: bool) -> tuple[Any, bytes, Any]:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from ptclisp.codec import encode
-from ptclisp.compiler.components import Bundle
+from ptclisp.engine import Bundle
 from ptclisp.errors import LispError
 
 from .capability import ByToolName, Capability

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ptclisp.interop.host_tools import name_of, tool
-from ptclisp.interop.tool_arguments import ArgumentError
+from ptclisp import tool
+from ptclisp.engine import ArgumentError, name_of
 
 from .capability import Capability, capability_name, invalid_arguments
 from .schemas import Fault

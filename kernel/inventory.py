@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from ptclisp.interop.data_shapes import shape
+from ptclisp.engine import shape
 
 from .capability import ByToolName
 
 if TYPE_CHECKING:
-    from ptclisp.compiler.components import Export
+    from ptclisp.engine import Export
 
     from .environment import Environment
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from ptclisp.compiler.components import Component, referenced_namespaces
+from ptclisp.engine import Component, referenced_namespaces
 
 # The locals of this layer are the host's, and do not count towards a program's memory.
 HOLDS_PROGRAM_VALUES = False

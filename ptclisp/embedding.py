@@ -12,6 +12,7 @@ from .errors import LispError
 from .interop.host_data import from_python, share
 from .interop.host_tools import Tools, named
 from .interop.toolbox import Toolbox, ToolCall
+from .interop.writes import note_writes
 from .limits import DEFAULT_LIMITS, Limits
 from .runtime.budgets import Runtime
 from .runtime.evaluation import Outcome, State, evaluate
@@ -80,7 +81,7 @@ def _execute(
         value = to_python(outcome.value, rt.limits.memory_bytes, rt)
     except LispError as error:
         error.tool_calls = tools.recorded()
-        error.writes = tools.writes()
+        note_writes(error, tools.writes())
         error.prints = rt.prints
         error.prints_truncated = rt.shared.truncated
         program.locate(error)
@@ -233,7 +234,7 @@ class Session:
                 "Drop a definition with (def name nil), or keep less.",
             )
             error.tool_calls = result.tool_calls
-            error.writes = tools.writes()
+            note_writes(error, tools.writes())
             error.prints = result.prints
             raise program.locate(error)
         return result, state

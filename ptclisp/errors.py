@@ -97,6 +97,9 @@ class LispError(PtcError):
     prints_truncated = False
     tool_calls: Any = ()
     writes: Sequence[Write] = ()
+    # How a report ends when there are writes: with their arguments, and without.
+    write_lines: Sequence[str] = ()
+    public_write_lines: Sequence[str] = ()
     # The builtin that raised this has yet to put its name in front.
     wants_subject = False
     # Raised by a host's tool to end the evaluation, so the reason is the host's to choose.
@@ -151,10 +154,7 @@ class LispError(PtcError):
             if len(frames) > 12:
                 frames[8:-3] = [f"  ... {len(frames) - 11 + self._omitted:,} more calls"]
             lines += frames
-        if self.writes:
-            from .interop.writes import report_lines
-
-            lines += report_lines(self.writes, values)
+        lines += self.write_lines if values else self.public_write_lines
         # A host's text may hold half a surrogate pair, which no stream could write.
         return "\n".join(lines).encode(errors="backslashreplace").decode()
 
@@ -181,6 +181,11 @@ def too_deep() -> LispError:
         "depth_exceeded",
         "Calls are nested too deeply. Check that the recursion ends, or write it with loop and recur.",
     )
+
+
+def not_data(what: str) -> LispError:
+    advice = "Only plain data can enter a program: maps, lists, text, numbers, dates and records of them."
+    return LispError("invalid_data", f"Got {what}. {advice}")
 
 
 def as_lisp_error(error: Exception) -> LispError:

@@ -1,10 +1,13 @@
 """The function reference, from the declarations. `python -m ptclisp.reference` prints docs/functions.md."""
 
 import sys
+from types import SimpleNamespace
+from typing import Any
 
 from .library import MODULES, catalog
 from .library.classes import JavaClass, all_classes
 from .library.declare import CONSTANTS, SPECIAL_FORMS, Documented
+from .library.introspection import documentation
 
 _OPENING = """\
 # Functions
@@ -25,6 +28,11 @@ def _class_entry(owner: JavaClass) -> str:
     members = "".join(f"- {title}: `{names}`\n" for title, names in owner.members.items())
     examples = "\n".join(owner.examples)
     return f"`{owner.name}`\n{owner.doc}\n\n{members}\n```clojure\n{examples}\n```\n"
+
+
+def documentation_in(bundle: Any, name: str) -> str | None:
+    """What `(doc name)` would print in a program that has this bundle, or none, and nothing else."""
+    return documentation(SimpleNamespace(bundle=bundle, tools={}, definitions={}), name)
 
 
 def reference() -> str:

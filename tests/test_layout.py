@@ -44,3 +44,19 @@ def test_no_two_classes_share_a_name():
     ]
     names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
     assert [name for name, count in names.items() if count > 1 and not name.startswith("_")] == []
+
+
+def test_upper_layers_reach_the_language_through_its_face():
+    folders = tuple(f"ptclisp.{path.parent.name}." for path in (ROOT / "ptclisp").glob("*/__init__.py"))
+    assert "ptclisp.values." in folders
+    paths = [path for layer in LAYERS[1:] for path in (ROOT / layer).rglob("*.py")]
+    inside = [(path.name, name) for path in paths for name in imports(path) if f"{name}.".startswith(folders)]
+    assert inside == []
+
+
+def test_the_face_holds_only_names_that_are_used():
+    from ptclisp import engine
+
+    used = {name for layer in LAYERS[1:] for path in (ROOT / layer).rglob("*.py") for name in imports(path)}
+    assert [name for name in engine.__all__ if f"ptclisp.engine.{name}" not in used] == []
+    assert all(getattr(engine, name) is not None for name in engine.__all__)

@@ -3,14 +3,10 @@
 import re
 from pathlib import Path
 
-from ptclisp.compiler.components import Bundle, Component, compile_bundle
-from ptclisp.compiler.names import defined_name
-from ptclisp.compiler.program import Program
+from ptclisp.engine import Bundle, Component, Program, compile_bundle, defined_name, expects_error, read
 from ptclisp.errors import LispError, Source
-from ptclisp.syntax.reader import read
 
 from ...kernel.errors import KernelError
-from .expectations import expects_error
 from .files import Workspace
 from .statements import fake_program, read_statements
 from .suite import Suite, UnusableFile, problem

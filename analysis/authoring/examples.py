@@ -7,11 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ptclisp.compiler.names import defined_name
+from ptclisp.engine import Form, ListForm, Name, defined_name, expects_error, is_complete, read
 from ptclisp.errors import LispError, Source
-from ptclisp.syntax.reader import Form, ListForm, Name, is_complete, read
-
-from .expectations import expects_error
 
 # A `;` in a string or a character starts no comment.
 _TOKEN = re.compile(r'(?P<string>"[^"\\]*(?:\\[\s\S][^"\\]*)*")|\\.|(?P<marker>;+[ \t]*=>.*)|;.*')

@@ -6,8 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ptclisp import preludes
-from ptclisp.compiler.components import Component
-from ptclisp.compiler.names import RESERVED_NAMESPACES
+from ptclisp.engine import RESERVED_NAMESPACES, Component
 from ptclisp.hints import did_you_mean
 
 from ...kernel.application import Application

@@ -3,8 +3,7 @@
 from itertools import groupby
 from textwrap import dedent
 
-from ptclisp.compiler.components import Bundle
-from ptclisp.compiler.exports import Export
+from ptclisp.engine import Bundle, Export
 
 from .examples import example_lines
 

@@ -6,13 +6,20 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
 
-from ptclisp.compiler.components import Bundle
-from ptclisp.compiler.program import Program
 from ptclisp.convert import to_json
+from ptclisp.engine import (
+    Bundle,
+    Function,
+    ListForm,
+    MapForm,
+    Name,
+    Program,
+    State,
+    VectorForm,
+    evaluate,
+    read,
+)
 from ptclisp.errors import LispError, Source
-from ptclisp.runtime.evaluation import State, evaluate
-from ptclisp.syntax.reader import ListForm, MapForm, Name, VectorForm, read
-from ptclisp.values.types import Function
 
 from ...kernel.capability import Capability, CapabilityError
 from ...kernel.environment import ROUTES

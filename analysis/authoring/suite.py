@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ptclisp.compiler.components import Component
+from ptclisp.engine import Component
 from ptclisp.errors import LispError, Position
 
 from ...kernel.documents.overrides import called

@@ -6,9 +6,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from ptclisp.compiler.components import Bundle, Component, compile_bundle
+from ptclisp.engine import Bundle, Component, Mismatch, State, compile_bundle, judge
 from ptclisp.errors import LispError
-from ptclisp.runtime.evaluation import State
 
 from ...kernel import Application, Capability, Kernel, KernelError, Mission
 from ...kernel.documents.project import load_project, nearest_project
@@ -19,7 +18,6 @@ from ...preludes import namespace_of
 from ..errors import EvidenceError
 from ..store.publication.layout import DIRECTORIES
 from .examples import ExampleForm, Group
-from .expectations import Mismatch, judge
 from .files import Workspace
 from .statements import Fake, Stated, fake_program, read_statements
 from .suite import Suite, UnusableFile, problem

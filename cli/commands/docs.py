@@ -6,15 +6,11 @@ import os
 import re
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 from ptclisp import docs, preludes
-from ptclisp.compiler.components import Bundle, compile_bundle
+from ptclisp.engine import Bundle, catalog, compile_bundle, documentation_in, read
 from ptclisp.errors import LispError
 from ptclisp.hints import did_you_mean
-from ptclisp.library import catalog
-from ptclisp.library.introspection import documentation
-from ptclisp.syntax.reader import read
 
 from ...analysis.authoring.files import Workspace
 from ...analysis.authoring.reference import reference
@@ -66,9 +62,7 @@ def _show_topic(topic: str) -> None:
     else:
         owners = [each for each in preludes.names() if topic.startswith(f"{_namespace(each)}/")]
         bundles = [*map(_shipped, owners), None]
-        texts = (
-            documentation(SimpleNamespace(bundle=each, tools={}, definitions={}), topic) for each in bundles
-        )
+        texts = (documentation_in(each, topic) for each in bundles)
         if (text := next(filter(None, texts), None)) is None:
             exports = [ref for bundle in bundles if bundle for ref in bundle.exports]
             hint = did_you_mean(topic, exports or [*_PAGES, *_SCHEMAS, *preludes.names(), *catalog()])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
 from prompt_toolkit.document import Document
 
-from ptclisp.library import catalog
+from ptclisp.engine import catalog
 
 from ...analysis.session import ProfileSession, RecordedSession
 from ...kernel import CapabilityError

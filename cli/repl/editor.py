@@ -17,7 +17,7 @@ from prompt_toolkit.lexers import PygmentsLexer
 from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.styles import Style
 
-from ptclisp.syntax.reader import is_complete
+from ptclisp.engine import is_complete
 
 from ...kernel.recording.interrupts import Terminated
 from ..tables import clip

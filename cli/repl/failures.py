@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from ptclisp.engine import lookup
 from ptclisp.errors import LispError, Position
-from ptclisp.values.maps import lookup
 
 from ..refusal import Refusal
 

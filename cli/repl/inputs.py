@@ -45,7 +45,7 @@ def _read_file(path: str) -> str:
 
 def piped_entries() -> Iterator[str]:
     """Each command or complete form on standard input, as soon as its last line has come."""
-    from ptclisp.syntax.reader import is_complete
+    from ptclisp.engine import is_complete
 
     from .cursor import locate
 

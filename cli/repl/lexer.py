@@ -14,7 +14,7 @@ _STRING = r'"[^"\\]*(?:\\[\s\S]?[^"\\]*)*"?'
 
 @cache
 def _builtins() -> frozenset[str]:
-    from ptclisp.library import catalog
+    from ptclisp.engine import catalog
 
     return frozenset(catalog())
 

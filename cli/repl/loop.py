@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable
 
 from ptclisp.codec import decode
+from ptclisp.engine import read
 from ptclisp.errors import LispError
 from ptclisp.hints import did_you_mean
-from ptclisp.syntax.reader import read
 
 from ...analysis.session import ProfileSession, RecordedSession
 from ...kernel.recording.interrupts import Terminated

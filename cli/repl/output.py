@@ -4,9 +4,8 @@ import os
 import sys
 from typing import Any
 
+from ptclisp.engine import Value, show
 from ptclisp.errors import LispError
-from ptclisp.values.printer import show
-from ptclisp.values.types import Value
 
 from ..refusal import Refusal
 from ..terminal import complain, note, say, say_json, use_color

@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ptclisp.compiler.program import Program
+from ptclisp.engine import Program, State, evaluate
 from ptclisp.errors import LispError
 from ptclisp.limits import Limits
-from ptclisp.runtime.evaluation import State, evaluate
 
 _LANGUAGE = Limits(timeout_ms=30_000)
 # The same bounds in the Kernel's words, for a scratch session that does go through it.

@@ -4,10 +4,9 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
+from ptclisp.engine import Mismatch, show
 from ptclisp.errors import LispError
-from ptclisp.values.printer import show
 
-from ...analysis.authoring.expectations import Mismatch
 from ...analysis.authoring.testing import ExampleResult, FileResult
 from ..screen import BOLD, DIM, GREEN, RED, Screen
 from ..terminal import counted, safe

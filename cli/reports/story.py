@@ -3,8 +3,8 @@
 from textwrap import dedent
 from typing import Any
 
+from ptclisp.engine import show
 from ptclisp.errors import Source
-from ptclisp.values.printer import show
 
 from ...analysis.queries.pages import Json
 from ...analysis.reports.costs import run_totals

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ptclisp.values.printer import show
+from ptclisp.engine import show
 
 from ...analysis.queries.pages import Json
 from ...kernel.usage import read_usage

@@ -4,7 +4,7 @@ import os
 from functools import cache
 from typing import Any
 
-from ptclisp.compiler.components import Component
+from ptclisp.engine import Component
 from ptclisp.hints import did_you_mean
 
 from ..application import CALL_CONVENTIONS, Application, Mission

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from ptclisp import LispError, preludes
-from ptclisp.compiler.components import Component, referenced_namespaces
+from ptclisp.engine import Component, referenced_namespaces
 from ptclisp.hints import did_you_mean
 
 from ..application import Application, source_hash

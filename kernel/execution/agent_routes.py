@@ -7,9 +7,9 @@ the Kernel's own books whatever it can know for itself.
 import re
 from typing import Any, TypeGuard
 
+from ptclisp.engine import lookup
 from ptclisp.errors import LispError
 from ptclisp.hints import one_of
-from ptclisp.values.maps import lookup
 
 from ..crossing import MAX_MESSAGE_BYTES, clip, keywords, lisp_to_json
 from ..errors import RunError, Subject

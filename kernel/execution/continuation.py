@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ptclisp.compiler.program import Program
+from ptclisp.engine import Program
 from ptclisp.errors import LispError
 
 from ..crossing import clip

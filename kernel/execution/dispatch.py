@@ -11,16 +11,12 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any, cast
 
 from ptclisp.codec import encode
+from ptclisp.engine import STRAND, Raised, bytes_held, exact_parts, restored, watched
 from ptclisp.errors import LispError, Write
-from ptclisp.interop.toolbox import Raised
-from ptclisp.library.parallel import STRAND
-from ptclisp.runtime.memory import measure
-from ptclisp.values.watched import watched
 
 from ..capability import Capability, CapabilityError, invalid_arguments, run_closed
 from ..crossing import MAX_DEPTH, host_to_json, is_too_deep, keywords, lisp_to_json
 from ..errors import RunError
-from ..exact import exact_parts, restored
 from ..limits import WORD_BYTES, exceeded
 from ..recording import events
 from ..recording.inspection import exception_fields, value_identity
@@ -381,7 +377,7 @@ def copy_result(call: Call, value: Any) -> Any:
         message = f"The result is nested more than {call.capability.result_depth} deep."
         raise CapabilityError("invalid_provider_return", message, kind="invalid_result")
     room = limits["provider_heap_words"] * WORD_BYTES
-    if len(encoded) * _MOST_GROWTH > room and measure([value], set()) > room:
+    if len(encoded) * _MOST_GROWTH > room and bytes_held(value) > room:
         raise CapabilityError("provider_heap_exceeded", exceeded("provider_heap_words", limits))
     value = call.run.redact.result(value, encoded)
     if original is not None and is_exact:

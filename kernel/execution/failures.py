@@ -9,8 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ptclisp.runtime.evaluation import State
-from ptclisp.values.types import keyword
+from ptclisp.engine import State, keyword
 
 from ..crossing import keywords
 

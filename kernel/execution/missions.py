@@ -5,7 +5,7 @@ from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from ptclisp.compiler.program import Program
+from ptclisp.engine import Program
 from ptclisp.errors import LispError
 from ptclisp.limits import Limits
 

@@ -4,12 +4,9 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ptclisp.engine import Keyword, Quoted, bytes_held, lookup
 from ptclisp.errors import LispError
 from ptclisp.hints import one_of
-from ptclisp.runtime.budgets import UNIT_BYTES
-from ptclisp.runtime.memory import measure
-from ptclisp.values.maps import lookup
-from ptclisp.values.types import Keyword, Quoted
 
 from ..capability import CapabilityError
 from ..crossing import keywords, lisp_to_json
@@ -72,7 +69,7 @@ def _eval(scope: Scope, rt: Any, arguments: Any) -> Any:
             raise malformed(invalid, f"The parameters must be JSON data. {error.public_message}") from None
     evaluation = rt.outside(evaluate_in_mission, scope.run, mission, source, rt.deadline, scope, data)
     result = observation(evaluation, mission)
-    rt.charge(measure([evaluation.value, evaluation.prints], set()) // UNIT_BYTES)
+    rt.charge_bytes(bytes_held(evaluation.value, evaluation.prints))
     scope.last_product = result, evaluation.evaluation_id if evaluation.ok else None
     if evaluation.capability_activity:
         scope.effects.add("unknown")

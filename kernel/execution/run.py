@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
+from ptclisp.engine import State
 from ptclisp.errors import LispError
-from ptclisp.runtime.evaluation import State
 
 from ..errors import RunError
 from ..limits import exceeded
@@ -26,7 +26,7 @@ from .threads import Turns, Workers
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
-    from ptclisp.interop.waiting import Waits
+    from ptclisp.engine import Waits
 
     from ..documents.contracts import Contract
     from ..environment import Environment
@@ -101,7 +101,7 @@ class Run:
 
     def waits(self) -> "Waits":
         """Where async capabilities run: on the host's loop, or on one that lasts as long as the run."""
-        from ptclisp.interop.waiting import Waits
+        from ptclisp.engine import Waits
 
         with self.lock:
             if self._waits is None:

@@ -5,12 +5,9 @@ from functools import partial
 from time import monotonic, sleep, time_ns
 from typing import TYPE_CHECKING, Any
 
-from ptclisp.compiler.program import Program
+from ptclisp.engine import Outcome, Program, Runtime, State, Tool, evaluate, note_writes
 from ptclisp.errors import LispError, Write
 from ptclisp.limits import Limits
-from ptclisp.runtime.budgets import Runtime
-from ptclisp.runtime.evaluation import Outcome, State, evaluate
-from ptclisp.runtime.tools import Tool
 
 from ..capability import ByToolName
 from ..limits import COMPUTE_LIMITS, WORD_BYTES
@@ -69,7 +66,7 @@ class Scope:
         try:
             return evaluate(program, data, self._tools(), self.limits, state, self.runtime)
         except LispError as error:
-            error.writes = sorted(self.writes, key=lambda write: write.name)
+            note_writes(error, sorted(self.writes, key=lambda write: write.name))
             raise
         finally:
             self.runtime.tools = {}  # or a cycle through this scope would keep its values alive

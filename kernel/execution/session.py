@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ptclisp.runtime.evaluation import State
+from ptclisp.engine import State
 
 from ..errors import KernelError
 from ..recording import events

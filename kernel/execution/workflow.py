@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ptclisp.compiler.program import Program
 from ptclisp.convert import to_python
+from ptclisp.engine import Keyword, Program, is_strict_json, lookup
 from ptclisp.errors import LispError, picklable
-from ptclisp.values.maps import lookup
-from ptclisp.values.types import Keyword
 
-from ..crossing import MAX_MESSAGE_BYTES, bounded_prints, clip, is_strict_json, lisp_to_json
+from ..crossing import MAX_MESSAGE_BYTES, bounded_prints, clip, lisp_to_json
 from ..errors import RunError
 from ..limits import exceeded
 from ..recording import events

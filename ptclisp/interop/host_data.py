@@ -8,7 +8,7 @@ from functools import cache
 from itertools import chain
 from typing import Any
 
-from ..errors import LispError
+from ..errors import LispError, not_data
 from ..limits import MAX_DATA_NESTING
 from ..runtime.budgets import FREE, Budget
 from ..values import decimals
@@ -129,11 +129,6 @@ def _host_objects() -> Any:
     from . import host_objects
 
     return host_objects
-
-
-def not_data(what: str) -> LispError:
-    advice = "Only plain data can enter a program: maps, lists, text, numbers, dates and records of them."
-    return LispError("invalid_data", f"Got {what}. {advice}")
 
 
 def _decimal(data: Decimal) -> Value:

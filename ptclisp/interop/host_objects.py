@@ -17,8 +17,7 @@ from itertools import islice
 from operator import attrgetter, methodcaller
 from typing import Any
 
-from ..errors import LispError
-from .host_data import not_data
+from ..errors import LispError, not_data
 
 _GENERATED = (types.GeneratorType, map, filter, zip, enumerate, reversed)
 _MAX_GENERATED_ITEMS = 1_000_000

@@ -3,12 +3,15 @@
 import functools
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal, NamedTuple, overload
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
 from ..convert import to_arguments
 from ..runtime.budgets import FREE, Budget
 from ..values.types import Value
-from .parameters import Parameters, parameters_of
+from .parameters import EMPTY, Parameters, parameters_of
+
+if TYPE_CHECKING:
+    from .tool_arguments import Checker
 
 Effect = Literal["read", "write"]
 Tools = Mapping[str, Callable[..., Any]] | Iterable[Callable[..., Any]]
@@ -26,20 +29,35 @@ class FunctionTool(NamedTuple):
 
     @property
     def input_schema(self) -> dict[str, Any]:
-        return self.parameters.checker.schema
+        return self.checker.schema
 
     @property
     def output_schema(self) -> dict[str, Any] | None:
         """It describes the result to a model. No result is refused for differing from it."""
-        return self.parameters.result_schema
+        parameters = self.parameters
+        if parameters.result_schema is EMPTY:
+            from .tool_types import result_schema
+
+            parameters.result_schema = result_schema(parameters.result)
+        return parameters.result_schema
+
+    @property
+    def checker(self) -> "Checker":
+        """Built on first use, since it needs pydantic."""
+        parameters = self.parameters
+        if parameters.checker is None:
+            from .tool_arguments import Checker
+
+            parameters.checker = Checker(parameters)
+        return parameters.checker
 
     def exported(self, rt: Budget, given: Value, max_bytes: int) -> tuple[dict[Any, Any], int]:
         """A program's map of arguments as plain data, and its size."""
-        return to_arguments(self.parameters.checker.spelled(rt, given), max_bytes, rt)
+        return to_arguments(self.checker.spelled(rt, given), max_bytes, rt)
 
     def keywords(self, arguments: dict[Any, Any], rt: Budget = FREE) -> dict[str, Any]:
         """Plain data as the function's keyword arguments, checked and built. Raises `ArgumentError`."""
-        return self.parameters.checker.keywords(rt, arguments, f"tool/{self.name}")
+        return self.checker.keywords(rt, arguments, f"tool/{self.name}")
 
     @property
     def __wrapped__(self) -> Callable[..., Any]:

@@ -1,9 +1,9 @@
 """What a JSON Schema allows at each place in a value, with its references and alternatives folded in."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from ..errors import LispError
@@ -195,6 +195,11 @@ def _item_schema(schema: dict[str, Any], index: int) -> Any:
         return prefix[index]
     rest = schema.get("items", True)
     return True if isinstance(rest, list) else rest
+
+
+def key_speller(schema: Any) -> Callable[[Budget, Value], Value] | None:
+    """`respelled` for one schema, or None where `_` for `-` is right for every key."""
+    return partial(respelled, outline=Outline.of(schema)) if has_hyphens(schema) else None
 
 
 def respelled(rt: Budget, value: Value, outline: Outline) -> Value:

@@ -8,12 +8,9 @@ import typing
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ..values.types import SCALARS, Keyword, Value
-
-if TYPE_CHECKING:
-    from .tool_arguments import Checker
 
 EMPTY = inspect.Parameter.empty
 # An argument of up to this many characters is passed as it is, and counted as this many bytes.
@@ -70,6 +67,9 @@ class Parameters:
             self.unchanged["**"] = frozenset()
             self.required |= {"**"}
         self.is_plain = all(self.unchanged.values())
+        # What `FunctionTool` builds from these on first use, kept here so that it lasts as long.
+        self.checker: Any = None
+        self.result_schema: Any = EMPTY
 
     def simple_keywords(self, given: Value) -> dict[str, Any] | None:
         """A few numbers and short strings of the right types need only their Python names. Otherwise None."""
@@ -90,18 +90,6 @@ class Parameters:
         count = len(keywords)
         is_complete = count == len(unchanged) or keywords.keys() >= self.required
         return keywords if is_complete and count == len(given) else None
-
-    @functools.cached_property
-    def checker(self) -> "Checker":
-        from .tool_arguments import Checker
-
-        return Checker(self)
-
-    @functools.cached_property
-    def result_schema(self) -> dict[str, Any] | None:
-        from .tool_types import result_schema
-
-        return result_schema(self.result)
 
 
 _known: "weakref.WeakKeyDictionary[Any, dict[Any, Parameters]]" = weakref.WeakKeyDictionary()

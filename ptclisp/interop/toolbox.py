@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ..errors import LispError, Write
 from ..runtime.budgets import Runtime
-from ..runtime.tools import Tool
+from ..runtime.tools import Raised, Tool
 from ..values.types import Value
 from .host_data import from_python, record_copy
 from .host_tools import FunctionTool, tool
@@ -106,7 +106,7 @@ class _HostTool(Tool):
         self.function = adapted.function
         self.parameters = adapted.parameters
         if not self.parameters.is_plain:
-            _ = self.parameters.checker  # annotations that cannot be read are refused before any call
+            _ = self.tool.checker  # annotations that cannot be read are refused before any call
 
     @property
     def label(self) -> str:
@@ -170,12 +170,6 @@ class _HostTool(Tool):
             raise error.reword(before=f"{self.label}: ") from None
         except Exception as error:  # a record's own code, such as `model_dump`
             raise _tool_error(self.label, error) from error
-
-
-class Raised(NamedTuple):
-    """A tool's own exception, kept apart from those of the evaluation around it."""
-
-    error: Exception
 
 
 def _attempt(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:

@@ -10,7 +10,7 @@ from time import monotonic
 from typing import Any
 
 from ..runtime.budgets import Runtime
-from .toolbox import Raised
+from ..runtime.tools import Raised
 
 
 class Waits:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ..errors import Write
+from ..errors import LispError, Write
 from ..values.printer import show
 from .host_data import from_python
 
@@ -11,7 +11,13 @@ _LISTED = 10
 _ARGUMENT_CHARACTERS = 120
 
 
-def report_lines(writes: Sequence[Write], values: bool) -> list[str]:
+def note_writes(error: LispError, writes: Sequence[Write]) -> None:
+    error.writes = writes
+    error.write_lines = _report_lines(writes, values=True) if writes else ()
+    error.public_write_lines = _report_lines(writes, values=False) if writes else ()
+
+
+def _report_lines(writes: Sequence[Write], values: bool) -> list[str]:
     """The first and last few one by one, if `values` may be shown. Any others are counted by tool."""
     lines = ["Writes already made, which running the program again would repeat:"]
     known = [write for write in writes if write.arguments is not None] if values else []

@@ -109,6 +109,7 @@ def order_keys(rt: Runtime, comparator: Value, data: dict[Any, Value]) -> Ordere
     positions = _positions(rt, comparator, unbox_all(rt, stored))
     result = Ordered((stored[index], data[stored[index]]) for index in rt.pace(positions))
     result.comparator = comparator
+    result.order = order_keys
     return result
 
 

@@ -121,6 +121,10 @@ class Runtime(Budget):
         if self.fuel < 0:
             self.refuel()
 
+    def charge_bytes(self, size: int) -> None:
+        """For a value that was made elsewhere, and that this evaluation now holds."""
+        self.charge(size // UNIT_BYTES)
+
     def refuel(self) -> None:
         shared = self.shared
         shared.allocated = self.allocated()

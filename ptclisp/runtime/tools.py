@@ -1,7 +1,7 @@
 """Tools, as the language sees them."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from ..errors import LispError
 from ..hints import one_of
@@ -69,3 +69,9 @@ class ToolCaller(Function):
         except LispError as error:
             error.from_host = True
             raise
+
+
+class Raised(NamedTuple):
+    """A tool's own exception, kept apart from those of the evaluation around it."""
+
+    error: Exception

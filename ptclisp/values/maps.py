@@ -81,9 +81,7 @@ def like(rt: Any, model: Any, data: dict[Any, Value]) -> Value:
     """`data` as a map that is ordered in the way that `model` is."""
     if type(model) is not Ordered:
         return data
-    from ..library.sorting import order_keys
-
-    return order_keys(rt, model.comparator, data)
+    return model.order(rt, model.comparator, data)
 
 
 def size(mapping: Any) -> int:

@@ -98,8 +98,10 @@ class View:
 class Ordered(dict[Any, Any]):
     """A map that keeps its entries in the order of its own comparison function."""
 
-    __slots__ = ("comparator",)
+    __slots__ = ("comparator", "order")
     comparator: Value
+    # Takes the run state, the comparator and entries, and gives those as another Ordered.
+    order: Callable[[Any, Value, dict[Any, Any]], "Ordered"]
 
 
 class Set:

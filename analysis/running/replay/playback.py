@@ -7,7 +7,7 @@ from queue import Empty
 from typing import TYPE_CHECKING, Any
 
 from ptclisp.codec import encode
-from ptclisp.library.parallel import STRAND
+from ptclisp.engine import STRAND
 
 from ....kernel import Application, Capability, CapabilityError, Kernel, RunError, RunResult
 from ....kernel.capability import run_closed

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from ptclisp.codec import encode
 from ptclisp.convert import to_json
+from ptclisp.engine import STRAND
 from ptclisp.errors import LispError
-from ptclisp.library.parallel import STRAND
 
 from ....kernel import Capability, Kernel, KernelError, RunResult
 from ....kernel.recording.vocabulary import digest

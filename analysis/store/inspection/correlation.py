@@ -102,7 +102,7 @@ def correlate(ledger: Ledger, facts: Facts, sealed: bool) -> None:
 
 
 def _prove_preludes(ledger: Ledger, facts: Facts, sealed: bool) -> None:
-    from ptclisp.compiler.components import bundle_hash
+    from ptclisp.engine import bundle_hash
 
     graphs = {mission: facts.dependencies(mission) or {} for mission in facts.preludes}
     for (mission, component), prelude in ledger.preludes.items():

@@ -14,8 +14,7 @@ from pydantic_ai.direct import model_request
 from pydantic_ai.messages import ModelResponse
 from pydantic_ai.models import Model as SdkModel
 
-from ptclisp.interop.toolbox import Raised
-from ptclisp.interop.waiting import Waits
+from ptclisp.engine import Raised, Waits
 
 from ....capability import CapabilityError
 from ....usage import usd

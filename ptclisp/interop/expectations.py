@@ -2,16 +2,16 @@
 
 from typing import Any, NamedTuple
 
-from ptclisp.compiler.program import Program
-from ptclisp.errors import LispError
-from ptclisp.runtime.budgets import FREE
-from ptclisp.runtime.evaluation import evaluate
-from ptclisp.syntax.reader import Form, MapForm, Name, read
-from ptclisp.values.equality import equal
-from ptclisp.values.keys import as_dict
-from ptclisp.values.printer import show
-from ptclisp.values.types import MAPS, VECTORS, Symbol, Value
-from ptclisp.values.vectors import as_list
+from ..compiler.program import Program
+from ..errors import LispError
+from ..runtime.budgets import FREE
+from ..runtime.evaluation import evaluate
+from ..syntax.reader import Form, MapForm, Name, read
+from ..values.equality import equal
+from ..values.keys import as_dict
+from ..values.printer import show
+from ..values.types import MAPS, VECTORS, Symbol, Value
+from ..values.vectors import as_list
 
 _ANYTHING = "..."
 

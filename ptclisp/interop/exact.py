@@ -9,9 +9,9 @@ from decimal import Decimal
 from itertools import count, repeat
 from typing import Any
 
-from ptclisp.runtime.budgets import FREE
-from ptclisp.values.keys import box, in_order, unbox, unbox_all
-from ptclisp.values.types import Set, Value
+from ..runtime.budgets import FREE
+from ..values.keys import box, in_order, unbox, unbox_all
+from ..values.types import Set, Value
 
 
 def exact_parts(original: Value, data: Any) -> dict[str, Any]:
