@@ -31,7 +31,7 @@ _LEFT_OUT = {
         "with-out-str": "Build the text with str, format or str/join.",
         "time doto": "Write the expression itself; let keeps a value for later forms.",
         "subseq rsubseq": "Maps and sets iterate in key order: use filter, take-while or drop-while.",
-        "SimpleDateFormat. java.text.SimpleDateFormat. DateTimeFormatterBuilder. Calendar/getInstance": (
+        "SimpleDateFormat. java.text.SimpleDateFormat. Calendar/getInstance": (
             "Use LocalDate and its kin, with DateTimeFormatter/ofPattern."
         ),
         ".charAt": "Write (nth s i).",

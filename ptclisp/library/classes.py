@@ -30,9 +30,10 @@ TYPES: dict[str, frozenset[type]] = {
 }
 # Classes that are declared on first use, so that other programs do not wait for them.
 _DEFERRED = frozenset(
-    """ChronoField ChronoUnit Clock Date DateTimeFormatter DayOfWeek Duration FormatStyle Instant IsoFields
-    LocalDate LocalDateTime LocalTime Locale Month MonthDay OffsetDateTime Period ResolverStyle
-    TemporalAdjusters TextStyle WeekFields Year YearMonth ZoneId ZoneOffset ZonedDateTime""".split()  # noqa: SIM905
+    """ChronoField ChronoUnit Clock Date DateTimeFormatter DateTimeFormatterBuilder DayOfWeek Duration
+    FormatStyle Instant IsoFields LocalDate LocalDateTime LocalTime Locale Month MonthDay OffsetDateTime
+    Period ResolverStyle TemporalAdjusters TextStyle TimeUnit WeekFields Year YearMonth ZoneId ZoneOffset
+    ZonedDateTime""".split()  # noqa: SIM905
 )
 
 

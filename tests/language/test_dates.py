@@ -89,6 +89,7 @@ def test_every_member_ends_well_on_extreme_arguments():
             f'(.atZone LocalDateTime/{end} (ZoneId/of "Asia/Tokyo"))' for end in ("MIN", "MAX")
         ],
         "Clock": ["(Clock/systemUTC)"],
+        "DateTimeFormatterBuilder": ['(.appendPattern (DateTimeFormatterBuilder.) "d")'],
         "Date": ["(Date. 0)"],
         "Parsed": ['(.parse (DateTimeFormatter/ofPattern "yyyy XXX") "2024 Z")'],
         "Stream": ["[1]"],

@@ -5,7 +5,7 @@ from ptclisp.library.classes import all_classes
 IMPORTS = """(import '[java.time Clock DayOfWeek Duration Instant LocalDate LocalDateTime LocalTime Month MonthDay
 OffsetDateTime Period Year YearMonth ZoneId ZoneOffset ZonedDateTime] '[java.util Date Locale]
 '[java.time.temporal ChronoField ChronoUnit IsoFields TemporalAdjusters WeekFields]
-'[java.time.format DateTimeFormatter FormatStyle ResolverStyle TextStyle])"""
+'[java.time.format DateTimeFormatter FormatStyle ResolverStyle TextStyle] 'java.util.concurrent.TimeUnit)"""
 
 DAYS = """2024-01-31 2024-02-28 2024-02-29 2023-02-28 2024-03-31 2023-12-31 2021-01-01 2021-01-03 2024-12-30 2000-02-29
 1900-02-28 2024-03-10 2024-03-09 2024-11-03 2024-11-02 2024-10-27 2024-03-30 2024-04-07 2024-10-06 2018-11-04 1969-12-31
@@ -58,7 +58,7 @@ Europe/Oslo Mars/Olympus""".split()
 # What reads the clock, or gives what Java prints in its own way.
 LEFT_OUT = {"now", "values", "systemDefault", "getDefault", "getAvailableZoneIds", "getRules", "datesUntil"}
 COMPARED = """LocalDate LocalTime LocalDateTime OffsetDateTime ZonedDateTime Instant YearMonth MonthDay Year Duration Period
-DayOfWeek Month ChronoUnit ChronoField ZoneId ZoneOffset ZoneRules""".split()
+DayOfWeek Month ChronoUnit ChronoField ZoneId ZoneOffset ZoneRules TimeUnit""".split()
 TEMPORALS = "LocalDate LocalDate LocalTime LocalDateTime OffsetDateTime ZonedDateTime ZonedDateTime Instant YearMonth Year".split()
 
 

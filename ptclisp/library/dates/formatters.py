@@ -3,8 +3,9 @@
 from typing import Any, NamedTuple
 
 from ...runtime.budgets import Runtime
-from .basics import Enum, Helper, unsupported
-from .layouts import Layout, layout_of
+from .basics import Enum, Helper, failure, unsupported
+from .fields import TemporalField
+from .layouts import MAX_PATTERN, Layout, layout_of
 from .locales import CUSTOMS, DEFAULT_LOCALE, FormatStyle, Locale
 from .temporals import Instant, LocalDateTime, Temporal, ZonedDateTime
 from .zones import ZoneId
@@ -21,6 +22,9 @@ class Settings(NamedTuple):
     zone: ZoneId | None = None
     is_strict: bool = False
     is_iso: bool = False
+    ignores_case: bool = False
+    # Fields and their values, for a text that lacks them.
+    defaults: tuple[tuple[str, int], ...] = ()
     # Set where the pattern is the locale's own for dates.
     style: FormatStyle | None = None
 
@@ -37,10 +41,39 @@ class DateTimeFormatter(Helper):
     def layout(self, rt: Runtime) -> Layout:
         settings = self.content
         rt.charge(len(settings.pattern))  # it may have to be compiled
-        return layout_of(settings.pattern, settings.locale, settings.is_iso)
+        return layout_of(settings.pattern, settings.locale, settings.is_iso, settings.ignores_case)
 
     def __str__(self) -> str:
         return self.content.pattern
+
+
+class DateTimeFormatterBuilder(Helper):
+    """The content is the `Settings` so far. Java's changes in place, but each step here gives a new one."""
+
+    __slots__ = ()
+    content: Settings
+
+    def changed(self, **settings: Any) -> "DateTimeFormatterBuilder":
+        return DateTimeFormatterBuilder(self.content._replace(**settings))
+
+    def appended(self, pattern: str) -> "DateTimeFormatterBuilder":
+        """What is past the limit is cut, and then refused when the formatter is made."""
+        return self.changed(pattern=(self.content.pattern + pattern[: MAX_PATTERN + 1])[: MAX_PATTERN + 1])
+
+    def defaulting(self, named: TemporalField, number: int) -> "DateTimeFormatterBuilder":
+        defaults = {named.name: number, **dict(self.content.defaults)}
+        return self.changed(defaults=tuple(defaults.items()))
+
+    def __str__(self) -> str:
+        return self.content.pattern
+
+
+def built(rt: Runtime, builder: DateTimeFormatterBuilder, locale: Locale | None = None) -> DateTimeFormatter:
+    settings = builder.content
+    if not settings.pattern:
+        raise failure("got a builder with no pattern. Each step gives a new builder, so chain them with ->.")
+    formatter = of_pattern(rt, settings.pattern, locale)
+    return formatter.changed(ignores_case=settings.ignores_case, defaults=settings.defaults)
 
 
 def of_pattern(rt: Runtime, pattern: str, locale: Locale | None = None) -> DateTimeFormatter:
@@ -82,7 +115,7 @@ _ISO_PATTERNS = {
 
 
 def iso(pattern: str) -> DateTimeFormatter:
-    return DateTimeFormatter(Settings(pattern, is_strict=True, is_iso=True))
+    return DateTimeFormatter(Settings(pattern, is_strict=True, is_iso=True, ignores_case=True))
 
 
 FORMATTERS = {name: iso(pattern) for name, pattern in _ISO_PATTERNS.items()}

@@ -23,7 +23,10 @@ from .fields import (
 from .formatters import (
     FORMATTERS,
     DateTimeFormatter,
+    DateTimeFormatterBuilder,
     ResolverStyle,
+    Settings,
+    built,
     format_value,
     localized_date,
     of_pattern,
@@ -33,7 +36,7 @@ from .locales import CUSTOMS, DEFAULT_LOCALE, FormatStyle, Locale, TextStyle, di
 from .parsing import Parsed, parse_with
 from .temporal_classes import READING, compare_to
 from .temporals import Cyclic, DayOfWeek, Instant, Month
-from .units import ChronoUnit, add, between
+from .units import ChronoUnit, TimeUnit, add, between
 from .zones import (
     DEFAULT_ZONE,
     UTC_OFFSET,
@@ -108,6 +111,17 @@ _unit.add_methods(
         "getDuration()": lambda unit: Duration(unit.unit.nanos),
     }
 )
+
+_time_unit = _enum(
+    TimeUnit,
+    """Converts a count from one unit to another.
+    (.toMinutes TimeUnit/HOURS 2) ; => 120""",
+)
+_time_unit.add_methods({"convert(int, TimeUnit)": TimeUnit.convert})
+for _name, _target in zip(
+    ["Nanos", "Micros", "Millis", "Seconds", "Minutes", "Hours", "Days"], TimeUnit.constants().values()
+):
+    _time_unit.add_methods({f"to{_name}(int)": lambda unit, count, to=_target: to.convert(count, unit)})
 
 TYPES["TemporalField"] = frozenset({TemporalField})
 _field = JavaClass(
@@ -251,6 +265,24 @@ _formatter.add_methods(
         "withResolverStyle(ResolverStyle)": lambda formatter, style: formatter.changed(
             is_strict=style.name == "STRICT"
         ),
+    }
+)
+_builder = JavaClass(
+    "DateTimeFormatterBuilder",
+    [DateTimeFormatterBuilder],
+    """Makes a formatter that ignores case, or that has defaults. Each step gives a new builder.
+    (Year/parse "24" (.toFormatter (.appendPattern (DateTimeFormatterBuilder.) "yy"))) ; => 2024""",
+)
+_builder.add_statics({"new()": lambda: DateTimeFormatterBuilder(Settings(""))})
+_builder.add_methods(
+    {
+        "appendPattern(String)": DateTimeFormatterBuilder.appended,
+        "optionalStart()": lambda builder: builder.appended("["),
+        "optionalEnd()": lambda builder: builder.appended("]"),
+        "parseCaseInsensitive()": lambda builder: builder.changed(ignores_case=True),
+        "parseDefaulting(ChronoField, int)": DateTimeFormatterBuilder.defaulting,
+        "toFormatter()": built,
+        "toFormatter(Locale)": built,
     }
 )
 JavaClass(

@@ -289,9 +289,9 @@ class Reader(NamedTuple):
 
 
 class Layout:
-    def __init__(self, pattern: str, locale: str, is_iso: bool) -> None:
+    def __init__(self, pattern: str, locale: str, is_iso: bool, ignores_case: bool) -> None:
         self._pieces = _pieces(pattern, locale, is_iso)
-        self._flags = re.ASCII | re.IGNORECASE if is_iso else re.ASCII
+        self._flags = re.ASCII | re.IGNORECASE if ignores_case else re.ASCII
         self.needs = _needs(self._pieces)
         self.write = _writer(self._pieces)
 
@@ -302,7 +302,7 @@ class Layout:
 
 
 @lru_cache(maxsize=256)
-def layout_of(pattern: str, locale: str, is_iso: bool) -> Layout:
+def layout_of(pattern: str, locale: str, is_iso: bool, ignores_case: bool) -> Layout:
     if len(pattern) > MAX_PATTERN:
         raise _bad_pattern(f"it has over {MAX_PATTERN} characters")
-    return Layout(pattern, locale, is_iso)
+    return Layout(pattern, locale, is_iso, ignores_case)

@@ -68,7 +68,9 @@ class Parsed(Temporal):
 
     def _resolve_date(self, fields: Fields, settings: Settings) -> None:
         if "YEAR_OF_ERA" in fields and not settings.is_strict:  # a strict formatter would need the era too
-            fields["YEAR"] = fields["YEAR_OF_ERA"]
+            year_of_era = fields["YEAR_OF_ERA"]
+            if fields.setdefault("YEAR", year_of_era) != year_of_era:
+                raise _contradiction()
         year = fields.get("YEAR")
         month = fields.get("MONTH_OF_YEAR")
         day = fields.get("DAY_OF_MONTH")
@@ -165,7 +167,7 @@ def _read(rt: Runtime, text: str, formatter: DateTimeFormatter) -> Temporal | No
             if fields.setdefault(piece.field, value) != value:
                 raise _contradiction()
     settings = formatter.content
-    parsed = Parsed(text, fields, settings)
+    parsed = Parsed(text, dict(settings.defaults) | fields, settings)
     if settings.pattern != INSTANT_PATTERN:
         return parsed
     # Only the instant counts, so any date and time are those of the formatter's zone.

@@ -75,6 +75,19 @@ class ChronoUnit(Enum):
         return self.unit.title
 
 
+class TimeUnit(Enum):
+    """Java's older units of elapsed time."""
+
+    __slots__ = ()
+    NAMES = ["NANOSECONDS", "MICROSECONDS", "MILLISECONDS", "SECONDS", "MINUTES", "HOURS", "DAYS"]
+    _NANOS = (1, MICRO, MILLI, SECOND, MINUTE, HOUR, DAY)
+
+    def convert(self, count: int, source: "TimeUnit") -> int:
+        """As in Java, a result past 64 bits stops at the end of that range."""
+        whole = quotient(count * self._NANOS[source.content], self._NANOS[self.content])
+        return max(-(2**63), min(whole, 2**63 - 1))
+
+
 def _require(unit: Unit, value: Temporal) -> None:
     if unit.parts.isdisjoint(value.parts):
         advice = ""

@@ -38,5 +38,7 @@
 (DateTimeFormatter/ofPattern "yyyy-MM-ddTHH") ; !! java_domain_error: single quotes
 (.format (DateTimeFormatter/ofPattern "yyyy") Instant/EPOCH) ; !! java_domain_error: .atZone
 (.format (ZonedDateTime/parse "2024-07-04 09:00 EDT" (DateTimeFormatter/ofPattern "yyyy-MM-dd HH:mm z")) (DateTimeFormatter/ofPattern "VV z")) ; => "America/New_York EDT"
+(LocalDate/parse "JAN-2024" (-> (DateTimeFormatterBuilder.) .parseCaseInsensitive (.appendPattern "MMM-yyyy") (.parseDefaulting ChronoField/DAY_OF_MONTH 1) (.toFormatter Locale/US))) ; => 2024-01-01
+(let [b (DateTimeFormatterBuilder.)] (.appendPattern b "yyyy") (.toFormatter b)) ; !! java_domain_error: chain them with ->
 [#inst "2024-02-29T10:00+01:00" (.toInstant #inst"2024")] ; => [#inst "2024-02-29T09:00:00.000-00:00" 2024-01-01T00:00:00Z]
 #inst "yesterday" ; !! java_domain_error: a timestamp
