@@ -37,7 +37,7 @@ CATALOG: dict[str, Limit] = {
         30_000, _DAY_MS, "The workflow's time, less its waits for calls and missions"
     ),
     "evaluation_compute_ms": Limit(10_000, _DAY_MS, "One evaluation's time, less its waits for calls"),
-    "evaluation_admission_timeout_ms": Limit(3_600_000, _DAY_MS, "The wait for another evaluation to finish"),
+    "evaluation_admission_timeout_ms": Limit(3_600_000, _DAY_MS, "The wait for a turn in a busy mission"),
     "parallel_timeout_ms": Limit(7_200_000, _DAY_MS, "One `pmap` or `pcalls`"),
     "workflow_heap_words": Limit(32_000_000, 32_000_000, "Live memory of the workflow, in 8-byte words"),
     "evaluation_heap_words": Limit(32_000_000, 32_000_000, "Live memory of one mission evaluation, in words"),

@@ -33,9 +33,9 @@ def evaluate_in_mission(
     data: Mapping[str, Any] | None = None,
     name: str = _SOURCE_NAME,
 ) -> Evaluation:
-    """One evaluation runs at a time, and others wait their turn. A parent gets a copy of the value."""
+    """A mission's evaluations take turns. A parent gets a copy of the value."""
     limits = run.limits
-    lease = run.lease
+    lease = run.lease(mission.mission)
     if is_oversized(source, limits["subordinate_source_bytes"]):
         return refusal(run, mission.where, "subordinate_source_bytes")
     if not lease.take(min(deadline, monotonic() + limits["evaluation_admission_timeout_ms"] / 1000)):

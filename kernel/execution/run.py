@@ -71,7 +71,7 @@ class Run:
         self.inspection = None if inspection is None else InspectionLog(inspection, self.id, self.trace_id)
         self.fault: RunError | None = None
         self.closed = False
-        self.lease = Turns(1)
+        self._leases: dict[str | None, Turns] = {}
         self.tasks = Turns(limits["live_provider_tasks"])
         self.workers = Workers()
         self.states: dict[str | None, State] = {}
@@ -98,6 +98,11 @@ class Run:
 
     def next_id(self, prefix: str) -> str:
         return f"{prefix}-{next(self._ids)}"
+
+    def lease(self, mission: str | None) -> Turns:
+        """The right to evaluate in a mission. Two programs at once would lose each other's definitions."""
+        with self.lock:
+            return self._leases.setdefault(mission, Turns(1))
 
     def waits(self) -> "Waits":
         """Where async capabilities run: on the host's loop, or on one that lasts as long as the run."""
@@ -132,7 +137,8 @@ class Run:
             self.warnings.clear()
             self.events.renew()
             # Calls that earlier forms abandoned must not starve this one.
-            self.lease, self.tasks = Turns(1), Turns(self.limits["live_provider_tasks"])
+            self._leases = {}
+            self.tasks = Turns(self.limits["live_provider_tasks"])
 
     def emit(self, event: Event, required: bool = False) -> None:
         kind, data = event

@@ -167,6 +167,17 @@ def test_parallel_evaluations_take_turns(run):
     assert done.value == 20
 
 
+def test_different_missions_evaluate_side_by_side(run):
+    together = threading.Barrier(2)
+    tools = {"meet": lambda: together.wait(10)}
+    done = run(
+        """(sort (pmap #(:value (kernel/eval-source % "(def n (:value (tool/meet {}))) n")) ["a" "b"]))""",
+        missions={"a": Mission(), "b": Mission()},
+        mission_capabilities={"a": tools, "b": tools},
+    )
+    assert done.value == [0, 1]
+
+
 def test_a_wait_for_a_turn_is_bounded(run):
     holding, release = threading.Event(), threading.Event()
     done = run(
