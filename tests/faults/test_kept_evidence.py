@@ -91,6 +91,13 @@ def test_after_kill_9_the_records_are_shown_as_unsealed(spinning, ptc, tmp_path)
         assert evidence.capture["inspection"]["file_count"] == 0
 
 
+def test_a_killed_run_leaves_no_hidden_copy_of_its_records(spinning, tmp_path):
+    spinning.kill()
+    spinning.wait()
+    files = [path for path in (tmp_path / "app/.ptc").rglob("*") if path.is_file()]
+    assert [path.suffix for path in files if b"marmalade" in path.read_bytes()] == [".unsealed"]
+
+
 @pytest.mark.parametrize("body", ["(tool/work {})", "(pmap (fn [_] (tool/work {})) (range 4))"])
 def test_ctrl_c_at_any_moment_leaves_a_sound_seal(write_project, body):
     project = write_project(f"(dotimes [_ 25] {body}) (loop [] (recur))")

@@ -40,6 +40,7 @@ class NewFile:
         check_system(role)
         check_directory(self.path.parent, role, private=private)
         self._hidden = HIDDEN_PREFIX + hashlib.sha256(os.fsencode(self.path.name)).hexdigest()[:24]
+        self._unfinished = self._hidden  # the name that the data has until it is published
         try:
             with contextlib.ExitStack() as stack:
                 # Held open, so that renaming an ancestor or changing directory cannot redirect the file.
@@ -70,15 +71,37 @@ class NewFile:
 
     def reveal(self) -> None:
         """Give the file its name now, for a log that is read while it grows."""
-        self.add_name(self.path.name)
+        self._link(self.path.name)
         self.visible = True
+        if self._unfinished != self._hidden:
+            self.remove_name(self._unfinished)
         self._release()
 
-    def add_name(self, name: str) -> None:
-        """Link the unfinished file to another name beside its destination. Closing leaves that one."""
+    def move_to(self, name: str) -> None:
+        """Keep the unfinished file under this name beside its destination, where closing leaves it.
+
+        An empty file takes over the reservation, so that a killed writer leaves no hidden copy of the data.
+        """
+        import fcntl
+
+        self._link(name)
+        self._unfinished = name
+        here = self._directory
+        spare = HIDDEN_PREFIX + os.urandom(12).hex()
+        try:
+            holder = os.open(spare, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=here)
+            self._cleanup.callback(os.close, holder)
+            self._cleanup.callback(self._release)  # while the lock is still held
+            fcntl.flock(holder, fcntl.LOCK_EX)
+            os.rename(spare, self._hidden, src_dir_fd=here, dst_dir_fd=here)
+        except OSError as error:
+            self.remove_name(spare)
+            raise self._failed(error) from error
+
+    def _link(self, name: str) -> None:
         here = self._directory
         try:
-            os.link(self._hidden, name, src_dir_fd=here, dst_dir_fd=here)
+            os.link(self._unfinished, name, src_dir_fd=here, dst_dir_fd=here)
         except OSError as error:
             raise self._failed(error) from error
 
@@ -86,8 +109,8 @@ class NewFile:
         with contextlib.suppress(OSError):
             os.unlink(name, dir_fd=self._directory)
 
-    def publish(self, data: bytes = b"", in_place_of: str | None = None) -> None:
-        """Append `data`, make the file durable under its name, and close. The name `in_place_of` goes."""
+    def publish(self, data: bytes = b"") -> None:
+        """Append `data`, make the file durable under its name alone, and close."""
         with self:
             if data:
                 self.write(data)
@@ -97,8 +120,6 @@ class NewFile:
                     self.reveal()
                 except DestinationError as error:
                     raise DestinationError(error.code, error.message + self._keep()) from None
-            if in_place_of:
-                self.remove_name(in_place_of)
             self._sync(self._directory)
 
     def close(self) -> None:
@@ -151,10 +172,11 @@ class NewFile:
         """Finished work that could not take its name is kept where the next writer will not clear it."""
         kept = f"{HIDDEN_PREFIX}kept-{os.urandom(8).hex()}"
         try:
-            os.rename(self._hidden, kept, src_dir_fd=self._directory, dst_dir_fd=self._directory)
+            os.rename(self._unfinished, kept, src_dir_fd=self._directory, dst_dir_fd=self._directory)
         except OSError:
             return ""
-        self._hidden = ""
+        if self._unfinished == self._hidden:
+            self._hidden = ""
         return f" The complete file is kept at {self.path.with_name(kept)}"
 
     def _stat(self, name: str) -> os.stat_result | None:

@@ -98,7 +98,7 @@ class SealedFile(_FileSink):
         self._unwritten = b""
         if self.unsealed is None:
             name = self._run_id + container.UNSEALED_SUFFIX
-            self._attempt(self._file.add_name, name)
+            self._attempt(self._file.move_to, name)
             self.unsealed = self.path.with_name(name)
 
     def publish(self, trace_id: str) -> None:
@@ -107,7 +107,7 @@ class SealedFile(_FileSink):
             if self.failure:
                 raise self.failure
             ending = self._unwritten + self._seal.footer(self._run_id, trace_id)
-            self._file.publish(ending, in_place_of=self.unsealed and self.unsealed.name)
+            self._file.publish(ending)
 
     def discard(self) -> None:
         if self.unsealed:
