@@ -5,6 +5,7 @@ its strict modes refuse a map for a record or lose a decimal's digits. So the ar
 the JSON types and keys of the schema that the model was shown, and then given to the lax mode.
 """
 
+import math
 from decimal import Decimal
 from typing import Any
 
@@ -25,6 +26,9 @@ _TIME_FORMATS = {"date", "date-time"}
 # pydantic words these from the rule alone. Its other messages, and a validator's own, may quote a value.
 _RULES = ("greater_than", "less_than", "multiple_of", "too_", "string_too_", "string_pattern", "decimal_")
 _REPORTED_PROBLEMS = 3
+# A long float with more than these came of arithmetic: nobody wrote it.
+_MOST_PLACES = 9
+_MOST_DIGITS = 16
 
 
 class ArgumentError(LispError):
@@ -187,9 +191,19 @@ def _is_whole(number: float | Decimal) -> bool:
 
 
 def _without_noise(number: float) -> float:
-    """0.1 + 0.2 as 0.3. A float holds 15 digits, so a short number that far off is the one that was meant."""
-    if not number.is_integer() and float(f"{number:.15g}") == float(f"{number:.12g}"):
-        return float(f"{number:.12g}")
+    """0.1 + 0.2 as 0.3. A float holds 15 digits, so a short number that far off is the one that was meant.
+
+    Noise can be larger, as in 100.1 - 100. Then nothing says what was meant, and the program must.
+    """
+    if number.is_integer() or not math.isfinite(number):
+        return number
+    short = float(f"{number:.12g}")
+    if float(f"{number:.15g}") == short:
+        return short
+    written = Decimal(repr(number)).as_tuple()
+    if -int(written.exponent) > _MOST_PLACES or len(written.digits) > _MOST_DIGITS:
+        advice = ' Compute with decimals, as in 19.99M or (bigdec x), or round it: (format "%.2f" x).'
+        raise _Misfit("format", " must be exact, but is the inexact float {}.", number, advice=advice)
     return number
 
 
