@@ -68,6 +68,7 @@ async def on_a_thread(work: Callable[[], Any], rt: Runtime, waits: Waits) -> Any
     outcome.set_running_or_notify_cancel()
 
     def run() -> None:
+        rt.shared.stopwatch.start()
         try:
             outcome.set_result(work())
         except BaseException as error:

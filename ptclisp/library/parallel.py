@@ -101,6 +101,8 @@ class _Workers:
         rt.shared.parked.add(here)
         if rt.lock:
             lock.release()
+        else:
+            rt.shared.stopwatch.stop()
         try:
             for _ in range(workers):
                 worker = copy.copy(rt)
@@ -132,7 +134,7 @@ class _Workers:
             rt.shared.parked.discard(here)
             if not rt.lock:
                 lock.release()
-                rt.shared.stopwatch.resume()
+                rt.shared.stopwatch.start()
         return results
 
     def work(self, rt: Any) -> None:

@@ -87,7 +87,7 @@ class Shared:
         self.parked: set[FrameType] = set()
         self.print_room: tuple[int, int] = MAX_PRINTED_LINES, MAX_PRINTED_CHARS
         self.workers = 0
-        self.stopwatch = Stopwatch(monotonic() + limits.compute_seconds)
+        self.stopwatch = Stopwatch(limits.compute_seconds)
 
 
 class Runtime(Budget):
@@ -163,8 +163,7 @@ class Runtime(Budget):
         shared = self.shared
         if now > self.deadline or shared.ended:
             raise self.timed_out()
-        if now > shared.stopwatch.deadline:
-            shared.stopwatch.ran_out = True
+        if now > shared.stopwatch.deadline and shared.stopwatch.is_spent():
             raise self.timed_out()
 
     def seconds_left(self) -> float:
@@ -255,13 +254,14 @@ class Runtime(Budget):
     def _on_new_stack(self, weight: int, code: Code, arguments: tuple[Value, ...]) -> Value:
         inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
         run = contextvars.copy_context().run
-        thread = threading.Thread(target=run, args=(_send, inbox, code, self, *arguments), daemon=True)
+        thread = threading.Thread(target=run, args=(_send, inbox, self._timed, code, arguments), daemon=True)
         home = self.home
         here = sys._getframe()
         self.home = home or inbox
         self.calls = weight
         self.stacks += 1
         self.shared.parked.add(here)
+        self.shared.stopwatch.stop()
         try:
             thread.start()
             while type(message := inbox.get()) is list:
@@ -275,6 +275,14 @@ class Runtime(Budget):
             self.calls = 0
             self.stacks -= 1
             self.shared.parked.discard(here)
+            self.shared.stopwatch.start()
+
+    def _timed(self, code: Code, arguments: tuple[Value, ...]) -> Value:
+        self.shared.stopwatch.start()
+        try:
+            return code(self, *arguments)
+        finally:
+            self.shared.stopwatch.stop()
 
     def outside(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Call out to the host, on the thread that started this Lisp code, while other workers go on."""

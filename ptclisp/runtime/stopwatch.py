@@ -1,32 +1,64 @@
-"""The time that an evaluation spends computing, as against waiting for its calls."""
+"""The time that an evaluation spends computing, as against waiting for its calls or for a processor."""
 
 import threading
-from time import monotonic
+from time import monotonic, thread_time
 
 # This much of every wait counts as computing, so that a loop of calls which never ends is stopped too.
 CALL_SECONDS = 0.0005
 
 
 class Stopwatch:
-    """`deadline` is when the allowance runs out if the program computes from now on. Each wait moves it."""
+    """Counts the processor time of the one thread that runs Lisp, so the host's other work costs nothing.
 
-    __slots__ = ("_paused_at", "deadline", "ran_out")
+    A thread's clock is slow to read, and never runs ahead of the wall's. So callers watch the wall for
+    `deadline`, the earliest that the allowance can run out, and only then ask `is_spent`.
+    """
 
-    def __init__(self, deadline: float) -> None:
-        self.deadline = deadline
+    __slots__ = ("_brief_waits", "_left", "_paused_at", "_started_at", "_used", "deadline", "ran_out")
+
+    def __init__(self, seconds: float) -> None:
         self.ran_out = False
-        self._paused_at: float | None = None
+        self._left = seconds
+        self._begin(monotonic())
+
+    def is_spent(self) -> bool:
+        self.stop()
+        self._begin(self._paused_at)
+        self.ran_out = self._left <= 0
+        return self.ran_out
+
+    def stop(self) -> None:
+        """This thread stops computing, and any thread may `start`."""
+        self._paused_at = monotonic()
+        used = max(thread_time() - self._used, self._brief_waits)
+        self._left -= min(used, self._paused_at - self._started_at)
+
+    def start(self) -> None:
+        now = monotonic()
+        self._left -= min(now - self._paused_at, CALL_SECONDS)
+        self._begin(now)
 
     def pause(self) -> None:
+        """As `stop`, for a call after which this same thread will `resume`. Most such calls are brief."""
         self._paused_at = monotonic()
+        if self._paused_at - self._started_at > CALL_SECONDS:
+            self.stop()
+            self._begin(self._paused_at)
 
     def resume(self) -> None:
-        if self._paused_at is None:
-            return
         waited = monotonic() - self._paused_at
-        self._paused_at = None
-        if waited > CALL_SECONDS:
-            self.deadline += waited - CALL_SECONDS
+        if waited <= CALL_SECONDS:
+            self._brief_waits += waited
+        else:
+            # The thread's clock now holds the tool's work too. The wall's stands in for the little before.
+            self._left -= self._paused_at - self._started_at
+            self.start()
+
+    def _begin(self, now: float) -> None:
+        self._started_at = self._paused_at = now
+        self._used = thread_time()
+        self._brief_waits = 0.0
+        self.deadline = now + self._left
 
 
 class Baton:
@@ -38,10 +70,10 @@ class Baton:
 
     def acquire(self) -> None:
         self._lock.acquire()
-        self._stopwatch.resume()
+        self._stopwatch.start()
 
     def release(self) -> None:
-        self._stopwatch.pause()
+        self._stopwatch.stop()
         self._lock.release()
 
     def __enter__(self) -> None:

@@ -92,6 +92,25 @@ def test_runaway_computation_names_its_limit(hurried, run, endless):
         ptclisp.run(endless, tools={"unused": lambda: 1})
 
 
+def test_runaway_computation_is_stopped_on_any_stack(hurried):
+    deep = "(defn down [n] (if (zero? n) (loop [i 0] (recur (inc i))) (inc (down (dec n))))) (down 1000)"
+    with pytest.raises(ptclisp.LispError, match="computed past"):
+        ptclisp.run(deep, limits=ptclisp.Limits(compute_ms=100_000))
+
+
+@pytest.mark.parametrize("mapper", ["map", "pmap"])
+def test_the_work_of_other_threads_is_not_the_programs(clock, monkeypatch, mapper):
+    check_time = ptclisp.runtime.budgets.Runtime.check_time
+
+    def starved(rt):
+        clock.starve(6)
+        check_time(rt)
+
+    monkeypatch.setattr(ptclisp.runtime.budgets.Runtime, "check_time", starved)
+    program = f"(sum ({mapper} #(do (tool/one {{}}) (count (mapv inc (range %)))) [5000 6000]))"
+    assert ptclisp.run(program, tools={"one": lambda: 1}).value == 11_000
+
+
 @pytest.mark.parametrize(
     ("requested", "ceilings", "computing"),
     [

@@ -10,15 +10,24 @@ class SkippingClock:
     """Takes the place of `monotonic` in each loaded module of ours, until the test ends."""
 
     def __init__(self, monkeypatch):
-        self._ahead, self._monkeypatch = 0, monkeypatch
+        self._ahead = self._worked = 0
+        self._monkeypatch = monkeypatch
         for name, module in list(sys.modules.items()):
             if name.startswith("ptclisp") and vars(module).get("monotonic") is time.monotonic:
                 monkeypatch.setattr(module, "monotonic", self)
+            if name.startswith("ptclisp") and vars(module).get("thread_time") is time.thread_time:
+                monkeypatch.setattr(module, "thread_time", lambda: time.thread_time() + self._worked)
 
     def __call__(self):
         return time.monotonic() + self._ahead
 
     def skip(self, seconds):
+        """The time passes as if this thread had worked."""
+        self._ahead += seconds
+        self._worked += seconds
+
+    def starve(self, seconds):
+        """The time passes as if other threads had the processor."""
         self._ahead += seconds
 
     def run_out_in_the_next_call(self):
