@@ -199,14 +199,16 @@
 (defn- noting-failures
   "Put in :notice the failed calls that no program checked, and that the model has yet to see. The words are
   here, and not in agent.feedback, so that no replacement can leave them out."
-  [{:keys [shown] :as state} {:keys [unchecked_failures inherited_failures]}]
-  (let [unseen (concat unchecked_failures (remove #(contains? shown (failure-class %)) inherited_failures))]
+  [{:keys [shown] :as state} {:keys [unchecked_failures inherited_failures printed_failures]}]
+  (let [unseen (concat unchecked_failures
+                       (remove #(contains? shown (failure-class %))
+                               (concat inherited_failures printed_failures)))]
     (if (empty? unseen)
       state
       (assoc state
              :shown (into shown (map failure-class unseen))
-             :notice (str "These calls failed, and no program checked their :status. Each had no :value, so "
-                          "whatever was computed from them may be wrong.\n"
+             :notice (str "These calls failed, and so had no :value. Whatever was computed from them without "
+                          "acting on their :status may be wrong.\n"
                           (str/join "\n" (map failure-line unseen)))))))
 
 (defn- held-back

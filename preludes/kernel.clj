@@ -6,7 +6,8 @@
   "Evaluate a (program ...) form in the mission. Gives a map of :outcome, :continuation_effect and
   :prints, with :value or else :kind, :message, :report and :retryable?. Only a success keeps its
   definitions. :unchecked_failures lists the calls that failed with no look at their envelope, and
-  :inherited_failures those behind the earlier definitions and values that the program names."
+  :inherited_failures those behind the earlier definitions and values that the program names.
+  :printed_failures lists those that a program which returned may have checked only in a print."
   [mission form]
   (tool/kernel-eval {:mission mission :program form}))
 

@@ -10,7 +10,7 @@ from ..crossing import clip
 from ..limits import exceeded
 from ..recording import events
 from ..recording.inspection import source_identity
-from .failures import FailedCall, unchecked
+from .failures import FailedCall, only_printed, unchecked
 from .run import EMPTY, Run
 from .scope import Scope
 
@@ -24,7 +24,7 @@ class Evaluation(NamedTuple):
     `retryable` says that running a corrected program would repeat no effect other than a read.
     `capability_failure` says that `value` is the very envelope with which a capability refused.
     `unchecked_failures` are its calls that failed unnoticed, and `inherited_failures` those of earlier
-    programs whose definitions or values it names.
+    programs whose definitions or values it names. `printed_failures` may have been checked by a print alone.
     """
 
     outcome: str
@@ -39,6 +39,7 @@ class Evaluation(NamedTuple):
     capability_failure: bool = False
     unchecked_failures: Sequence[FailedCall] = ()
     inherited_failures: Sequence[FailedCall] = ()
+    printed_failures: Sequence[FailedCall] = ()
 
     @property
     def ok(self) -> bool:
@@ -138,7 +139,7 @@ def _transact(
     doubts = run.doubts[environment.mission]
     own = unchecked(scope.failures)
     inherited = unchecked(doubts.behind(source))
-    doubts.commit(state, outcome.state, own + inherited)
+    doubts.commit(source, state, outcome.state, own + inherited)
     run.commit(environment.mission, outcome.state, sizes)
     return Evaluation(
         "returned" if outcome.signal == "return" else "continued",
@@ -151,6 +152,7 @@ def _transact(
         capability_activity=bool(scope.effects),
         unchecked_failures=own,
         inherited_failures=inherited,
+        printed_failures=only_printed(scope.failures) if outcome.signal and outcome.prints else (),
     )
 
 

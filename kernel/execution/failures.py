@@ -9,30 +9,35 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ptclisp.engine import State, keyword
+from ptclisp.engine import Function, State, keyword
 
 from ..crossing import keywords
 
 _WORD = re.compile(r"""[^\s,()\[\]{}"`~@^;]+""")
 _HISTORY_NAMES = ("*1", "*2", "*3")
+_VALUE = keyword("value")
 
 
 class FailedCall:
-    """Watches one error envelope. It is `checked` once a program reads a field, or tests for one."""
+    """Watches one error envelope. It is `checked` once a program reads a field, or tests for `:value`."""
 
     def __init__(self, name: str, envelope: Mapping[str, Any]) -> None:
         self.name = name
         self.kind = envelope["kind"]
         self.reason = envelope["reason"]
         self.checked = False
+        self.gave_nil = False  # whether a program read the `:value` that it lacks
         self._fields = frozenset(map(keyword, envelope))
 
     def read(self, key: Any) -> None:
         if key in self._fields:
             self.checked = True
+        elif key is _VALUE:
+            self.gave_nil = True
 
-    def tested(self) -> None:
-        self.checked = True
+    def tested(self, key: Any) -> None:
+        if key is _VALUE or key == "value":
+            self.checked = True
 
 
 class Doubts:
@@ -40,23 +45,29 @@ class Doubts:
 
     def __init__(self) -> None:
         self._by_name: dict[str, Sequence[FailedCall]] = {}
+        # A function reads the definitions that it names when it is called, so later doubts reach it too.
+        self._function_sources: dict[str, str] = {}
 
     def behind(self, source: str) -> list[FailedCall]:
-        """Those of every name that stands in a program."""
+        """Those of every name that stands in a program, or in a function that it names."""
         if not self._by_name:
             return []
-        names = {word.lstrip("#'") for word in _WORD.findall(source)}
+        names: set[str] = set()
+        unread = {source}
+        while unread:
+            new = {word.lstrip("#'") for word in _WORD.findall(unread.pop())} - names
+            names |= new
+            unread.update(self._function_sources[name] for name in new if name in self._function_sources)
         found = {id(failure): failure for name in names for failure in self._by_name.get(name, ())}
         return list(found.values())
 
-    def commit(self, before: State, after: State, failures: Sequence[FailedCall]) -> None:
+    def commit(self, source: str, before: State, after: State, failures: Sequence[FailedCall]) -> None:
         """What a program defined or left in the history rests on `failures`."""
-        if not failures and not self._by_name:
-            return
         doubts = dict(self._by_name)
         for name, value in after.definitions.items():
             if name not in before.definitions or before.definitions[name] is not value:
                 doubts[name] = failures
+                self._function_sources[name] = source if isinstance(value, Function) else ""
         if after.history is not before.history:
             earlier = [doubts.get(name, ()) for name in _HISTORY_NAMES]
             doubts.update(zip(_HISTORY_NAMES, [failures, *earlier]))
@@ -65,6 +76,11 @@ class Doubts:
 
 def unchecked(failures: Iterable[FailedCall]) -> list[FailedCall]:
     return [failure for failure in failures if not failure.checked]
+
+
+def only_printed(failures: Iterable[FailedCall]) -> list[FailedCall]:
+    """Those of a program that printed and then returned. Its check may have been a print that nobody read."""
+    return [failure for failure in failures if failure.checked and failure.gave_nil]
 
 
 def summary(failures: Iterable[FailedCall]) -> list[dict[Any, Any]]:

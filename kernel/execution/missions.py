@@ -69,6 +69,9 @@ def observation(evaluation: Evaluation, mission: "Environment") -> dict[Any, Any
         fields["retryable?"] = evaluation.retryable
     if evaluation.inherited_failures:
         fields["inherited_failures"] = summary(evaluation.inherited_failures)
+    if evaluation.printed_failures:
+        fields["printed_failures"] = summary(evaluation.printed_failures)
+        fields["retryable?"] = evaluation.retryable
     if evaluation.error is None:
         return keywords({**fields, "value": evaluation.value})
     fields |= {"retryable?": evaluation.retryable, "capability_activity?": evaluation.capability_activity}

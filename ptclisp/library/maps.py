@@ -1,5 +1,6 @@
 """Maps"""
 
+from collections import Counter
 from typing import Any
 
 from ..errors import fault, wrong
@@ -104,7 +105,7 @@ def contains(rt: Runtime, coll: Value, key: Value) -> bool:
     if coll is not None and type(coll) not in MAPS and type(coll) not in (Set, str):
         raise wrong("a collection", coll)
     if watcher := watcher_of(coll):
-        watcher.tested()
+        watcher.tested(key)
     return access.get(rt, coll, key, ABSENT) is not ABSENT
 
 
@@ -128,7 +129,9 @@ def select_keys(rt: Runtime, coll: Value, keys: Each) -> Value:
     """A map of those of the keys that are there.
     (select-keys {:a 1 :b 2} [:a :c]) ; => {:a 1}
     """
-    _keyed(coll)
+    watcher = watcher_of(_keyed(coll))
+    if watcher:  # to copy an entry is not to look at it
+        return watched(select_keys(rt, as_dict(rt, coll).copy(), keys), watcher, rt.owner)
     selected = {}
     for key in keys:
         if type(coll) is dict and type(key) is Keyword and key not in coll and key.name in coll:
@@ -304,6 +307,25 @@ def _changed(
     return value
 
 
+def _stored_keys(rt: Runtime, mapping: Value, keys: list[Any]) -> list[Any]:
+    """Where each of these distinct boxed keys goes in `mapping`.
+
+    If several find one entry, the nearest spelling takes it and the others stay as they are.
+    """
+    names = []
+    for key in rt.pace(keys, 2):
+        names.append(key if type(key) in BOXED else find(rt, mapping, key)[0])
+    if len(set(names)) == len(names):
+        return names
+    given = set(keys)
+    claims = Counter(names)
+    for index, (key, name) in enumerate(zip(keys, names)):
+        is_nearest = name not in given and type(key) is Keyword and key.name == name
+        if claims[name] > 1 and not is_nearest:
+            names[index] = key
+    return names
+
+
 def add_entries(rt: Runtime, mapping: Value, items: list[Value]) -> Value:
     """Add `[key value]` pairs and whole maps. New keys find those of `mapping`, but never one another."""
     added: dict[Any, Value] = {}
@@ -319,8 +341,7 @@ def add_entries(rt: Runtime, mapping: Value, items: list[Value]) -> Value:
         elif item is not None:
             raise wrong("a [key value] pair or a map to add to a map", item)
     if size(mapping):
-        names = [key if type(key) in BOXED else find(rt, mapping, key)[0] for key in rt.pace(list(added), 2)]
-        added = dict(zip(names, added.values()))
+        added = dict(zip(_stored_keys(rt, mapping, list(added)), added.values()))
     if watcher and type(mapping) is not Ordered:
         rt.reserve(40 * size(mapping))
         return watched(as_dict(rt, mapping) | added, watcher, rt.owner)
@@ -340,9 +361,7 @@ def merge(rt: Runtime, *maps: Value) -> Value:
     result = None
     for other in maps:
         if type(result) is dict and type(other) is dict and len(result) + len(other) < SMALL:
-            result = result | {
-                key if type(key) in BOXED else find(rt, result, key)[0]: x for key, x in other.items()
-            }
+            result = result | dict(zip(_stored_keys(rt, result, list(other)), other.values()))
         elif result is None and (other is None or type(other) in MAPS):
             result = other
         else:
@@ -363,8 +382,10 @@ def merge_with(rt: Runtime, f: Fn2, *maps: Value) -> Value:
             result = other if result is None else result
             continue
         pairs = entries_of(rt, other)
-        for pair in rt.pace(pairs, 4):
-            if (old := find(rt, result, pair[0])[1]) is not ABSENT:
+        names = _stored_keys(rt, result, box_all(rt, [key for key, _ in pairs]))
+        for pair, name in zip(rt.pace(pairs, 4), names):
+            old = stored(rt, result, name)
+            if old is not ABSENT:
                 pair[1] = f(rt, old, pair[1])
         result = add_entries(rt, result, pairs)
     return result

@@ -14,8 +14,8 @@ class Watcher(Protocol):
     def read(self, key: Any) -> None:
         """The program looked for the value of this key."""
 
-    def tested(self) -> None:
-        """The program asked whether some key is there."""
+    def tested(self, key: Any) -> None:
+        """The program asked whether this key is there."""
 
 
 class _Entries(dict[Any, Value]):

@@ -69,6 +69,9 @@ class Agent:
         f"(sum (map #(:value (merge {{:seen true}} %)) {ALL}))",
         f"(when (= :ok (:status (tool/ping {{}}))) {TOTAL})",
         f'(do {ALL} "all done")',
+        f"(sum (keep :value (map #(select-keys % [:status :value]) {ALL})))",
+        f"(count (remove #(contains? % :error) {ALL}))",
+        f"(let [all {ALL}] (println (frequencies (map :status all))) (sum (keep :value all)))",
     ],
 )
 def test_a_value_that_rests_on_unchecked_failures_is_no_answer(value):
@@ -90,6 +93,8 @@ def test_a_value_that_rests_on_unchecked_failures_is_no_answer(value):
         f"(count (filter #(= :ok (:status %)) (map #(merge % {{:seen true}}) {ALL})))",
         f"(count (filter #(contains? % :value) {ALL}))",
         "(sum (pmap shop/careful (range 5)))",
+        '(do (println "adding") (sum (map shop/careful (range 5))))',
+        f"(count (filter #(= :ok (:status %)) (map #(select-keys % [:status :value]) {ALL})))",
     ],
 )
 def test_a_program_that_checks_its_envelopes_answers_at_once(value):
@@ -147,6 +152,19 @@ def test_failures_behind_the_definitions_of_another_program_are_shown(name):
                (ask)"""
     agent = Agent(f"(return {name})", "(return total)", body=body)
     assert agent.result.value == 3 and NOTICE in agent.told[0]
+
+
+def test_failures_behind_a_name_in_an_earlier_function_are_shown():
+    body = f"""(kernel/eval "default" (program (def total 0) (defn latest [] total)))
+               (kernel/eval "default" (program (def total {TOTAL})))
+               (ask)"""
+    assert NOTICE in Agent("(return (latest))", "(return 0)", body=body).told[0]
+
+
+def test_a_program_that_printed_its_check_may_answer_once_the_model_has_seen_it():
+    program = f"(let [all {ALL}] (println (map :status all)) (return (sum (keep :value all))))"
+    agent = Agent(program, program)
+    assert agent.result.value == 3 and "[:ok :ok :ok :error :error]" in agent.told[0]
 
 
 def test_failures_behind_a_definition_that_is_not_used_do_not_matter():

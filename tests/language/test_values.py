@@ -141,3 +141,17 @@ def test_shared_parts_print_and_copy_as_separate_ones_do():
     whole = show(separate)
     for limit in [len(whole), len(whole) - 1, *rng.sample(range(len(whole)), 30)]:
         assert show(parts, limit) == (whole if limit == len(whole) else whole[:limit] + "...")
+
+
+@pytest.mark.parametrize(
+    ("program", "expected"),
+    [
+        ('(merge {"a_b" 0} {:a-b 1 :a_b 2})', '{:a-b 1 "a_b" 2}'),
+        ('(merge {:a 0} {:a 1 "a" 2})', '{:a 1 "a" 2}'),
+        ('(into {"a" 0} [[:a 1] ["a" 2] [:a 3]])', '{:a 3 "a" 2}'),
+        ('(merge-with + {"a_b" 10} {:a-b 1 :a_b 2})', '{:a-b 1 "a_b" 12}'),
+        ('(merge-with + {"a_b" 10 [1] 1} {:a-b 1 [1] 2})', '{[1] 3 "a_b" 11}'),
+    ],
+)
+def test_two_keys_that_find_one_entry_both_keep_their_values(program, expected):
+    assert ptclisp.run(program).text == expected
