@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
+from ptclisp.hints import for_caller
+
 from .errors import EvidenceError
 from .queries.collections import COLLECTIONS, descriptors
 from .queries.options import (
@@ -141,7 +143,10 @@ class Evidence:
         raise EvidenceError(
             "evidence_unavailable",
             f"{name} is private evidence, and this run has none here. "
-            "Record it with `ptc run --inspect`, and open its inspection directory too.",
+            + for_caller(
+                python="Record the run with an inspection artifact, and give its directory as inspection=.",
+                command="Record it with `ptc run --inspect`, and open its inspection directory too.",
+            ),
         )
 
     def all_runs(self, **options: Any) -> Iterator[Json]:

@@ -10,6 +10,8 @@ from contextlib import suppress
 from types import ModuleType
 from typing import NoReturn
 
+from ptclisp.hints import did_you_mean, on_command_line
+
 from ..kernel.errors import KernelError
 from .refusal import Refusal, bad_arguments
 from .terminal import complain
@@ -36,18 +38,22 @@ COMMANDS = {
     "telemetry": "record and query the run-telemetry registry",
 }
 
-INTERNAL_ERROR, INTERRUPTED, PIPE_CLOSED = 70, 130, 141
+INTERNAL_ERROR = 70
+INTERRUPTED = 130
+PIPE_CLOSED = 141
 
 
 def main(argv: list[str] | None = None) -> int:
     for name in ("stdout", "stderr"):
-        if (stream := getattr(sys, name)) is None:  # started with it closed
+        stream = getattr(sys, name)
+        if stream is None:  # started with it closed
             setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
         elif isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         try:
-            return _dispatch(sys.argv[1:] if argv is None else argv)
+            with on_command_line():
+                return _dispatch(sys.argv[1:] if argv is None else argv)
         finally:
             sys.stdout.flush()
     except (KernelError, Refusal) as error:
@@ -87,7 +93,7 @@ def _dispatch(argv: list[str]) -> int:
     args, extra = parser.parse_known_args(argv[1:])
     if extra:
         flag = extra[0].partition("=")[0]
-        hint = _suggest(flag, list(parser._option_string_actions)) if flag.startswith("-") else ""
+        hint = did_you_mean(flag, list(parser._option_string_actions)) if flag.startswith("-") else ""
         raise bad_arguments(f"ptc {name} does not take {extra[0]}.{hint} See `ptc help {name}`.")
     with warnings.catch_warnings():  # such as an SDK's, that a model is retiring: without its source line
         warnings.showwarning = lambda message, *_, **__: complain(str(message), "warning")
@@ -100,7 +106,7 @@ def _dispatch(argv: list[str]) -> int:
 
 def _load(name: str) -> ModuleType:
     if name not in COMMANDS:
-        message = f"ptc has no command {name}.{_suggest(name, list(COMMANDS))} See `ptc help`."
+        message = f"ptc has no command {name}.{did_you_mean(name, list(COMMANDS))} See `ptc help`."
         raise bad_arguments(message, "invalid_command")
     return importlib.import_module(f".commands.{name}", __package__)
 
@@ -120,12 +126,6 @@ def _overview() -> str:
         f"commands:\n{rows}\n\n"
         "`ptc help COMMAND` lists a command's options. Start with `ptc init hello && ptc run hello`."
     )
-
-
-def _suggest(word: str, choices: list[str]) -> str:
-    from ptclisp.hints import did_you_mean
-
-    return did_you_mean(word, choices)
 
 
 def describe_fault(error: Exception) -> str:

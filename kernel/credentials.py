@@ -5,6 +5,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from ptclisp.hints import for_caller
+
 from .errors import KernelError
 from .system import utf8_variable
 
@@ -41,7 +43,8 @@ class Credentials:
             value = utf8_variable(where).strip()
             if not value and self._env_file:
                 value = _from_env_file(self._env_file, where)
-            place = f"in {self._env_file}" if self._env_file else "in a file that --env-file names"
+            option = for_caller(python="a project's env_file", command="--env-file")
+            place = f"in {self._env_file}" if self._env_file else f"in a file that {option} names"
             problem = f"the variable {where} is not set. Export it, or put {where}=... {place}."
         elif source == "file":
             value = self._from_file(name, where)

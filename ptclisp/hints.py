@@ -1,6 +1,10 @@
-"""What to say when a name is not found."""
+"""The way on that an error offers: for a name that is not found, or an option that is missing."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+# It holds for the whole process, since a command's threads have the same reader as the command.
+_on_command_line = False
 
 _NO_TRY = (
     "There are no exceptions to catch: test the value first, as in (if (zero? n) 0 (/ total n)), "
@@ -72,3 +76,19 @@ def one_of(word: str, choices: Iterable[str], label: str) -> str:
     names = sorted(choices)
     listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
     return did_you_mean(word, names) or f" {label}: {listed or 'none'}."
+
+
+def for_caller(*, python: str, command: str) -> str:
+    """The words that fit whoever will read them: a keyword argument, or a command's flag."""
+    return command if _on_command_line else python
+
+
+@contextmanager
+def on_command_line() -> Iterator[None]:
+    global _on_command_line
+    before = _on_command_line
+    _on_command_line = True
+    try:
+        yield
+    finally:
+        _on_command_line = before

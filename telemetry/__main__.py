@@ -5,6 +5,8 @@ import io
 import os
 import sys
 
+from ptclisp.hints import on_command_line
+
 from .command import configure, run
 from .command.display import warn
 from .errors import TelemetryError
@@ -17,7 +19,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m ptclisp.telemetry", allow_abbrev=False)
     configure(parser)
     try:
-        status = run(parser.parse_args())
+        with on_command_line():
+            status = run(parser.parse_args())
         sys.stdout.flush()
         return status
     except TelemetryError as error:

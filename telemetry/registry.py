@@ -9,6 +9,8 @@ from io import FileIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ptclisp.hints import for_caller
+
 from . import changes, files, prompts
 from .attribution import with_trailers
 from .errors import TelemetryError, check_choice, invalid
@@ -311,10 +313,11 @@ def new_run_id() -> str:
 def _capture(capture: str | None, source: str | None) -> str:
     check_choice("capture", capture, CAPTURES)
     sourced = bool(source and str(source).strip())
+    option = for_caller(python="reconstructed_from=", command="--reconstructed-from")
     if capture == "reconstructed" and not sourced:
-        raise invalid("a reconstructed run must say what it rests on. Give --reconstructed-from.")
+        raise invalid(f"a reconstructed run must say what it rests on. Give {option}.")
     if capture == "contemporaneous" and sourced:
-        raise invalid("a run with --reconstructed-from is not contemporaneous. Leave out one of the two.")
+        raise invalid(f"a run with {option} is not contemporaneous. Leave out one of the two.")
     return "reconstructed" if sourced else "contemporaneous"
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ptclisp.hints import one_of
+from ptclisp.hints import for_caller, one_of
 
 from ...kernel import (
     Application,
@@ -82,9 +82,10 @@ def load_kernel(
     for key, values in installed._asdict().items():
         host[key] = {**values, **(host.get(key) or {})}
     if application.providers and not (host["installations"] or host_config or project.host):
+        option = for_caller(python="host_config=", command="--host-config FILE")
         message = (
             f"{project.application} selects the provider {application.providers[0].name}, and no host file "
-            'installs it. Give --host-config FILE, or name one under "host" in the project file.'
+            f'installs it. Give {option}, or name one under "host" in the project file.'
         )
         raise KernelError("provider_unknown", message)
     return Kernel(application, private_input=private_input is not None, **host)
@@ -106,7 +107,8 @@ def load_application(
     A prelude that nothing uses is refused, except `for_session`, whose user may call it.
     """
     if input is not None and private_input is not None:
-        raise KernelError("conflicting_arguments", "give --input or --private-input, not both.")
+        options = for_caller(python="input= or private_input=", command="--input or --private-input")
+        raise KernelError("conflicting_arguments", f"give {options}, not both.")
     application = load_manifest(project.application).with_tags(tags or {})
     private = private_input is not None
     if (given := private_input if private else input) is not None:

@@ -5,6 +5,8 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ptclisp.hints import for_caller
+
 from ...kernel import KernelError, RunResult, Sink, load_project
 from ...kernel.recording.interrupts import holding_signals
 from ...kernel.recording.sinks import both
@@ -96,7 +98,10 @@ def run_project(
     destinations = Destinations(trace_dir, inspect, output, private_output)
     destinations.check(envelope, record_fixtures)
     if replay is not None and (input, private_input, record_fixtures) != (None, None, None):
-        message = "--replay has its run's input and calls no model. Drop the input or --record-fixtures."
+        message = for_caller(
+            python="a replay has its run's input and calls no model. Drop the input or record_fixtures=.",
+            command="--replay has its run's input and calls no model. Drop the input or --record-fixtures.",
+        )
         raise KernelError("conflicting_arguments", message)
     with Envelope("run", envelope) as report, ExitStack() as stack:
         run_id = report.run_ref

@@ -4,6 +4,7 @@ import math
 import time
 from typing import NamedTuple
 
+from ptclisp.hints import for_caller
 from ptclisp.limits import MAX_DATA_NESTING
 
 from ..errors import EvidenceError
@@ -44,9 +45,12 @@ class Ceilings(NamedTuple):
         limit = getattr(self, name)
         if amount > limit:
             code = "source_retained_limit_exceeded" if "retained" in name else "source_limit_exceeded"
-            way_on = "Select runs with --run, or split the directory"
+            way_on = _select_runs()
             if limit < getattr(OPERATOR, name):
-                way_on += "; `ptc repl --traces` and open_traces take far more"
+                way_on += for_caller(
+                    python="; the ceilings OPERATOR take far more",
+                    command="; `ptc repl --traces` takes far more",
+                )
             raise EvidenceError(
                 code, f"the evidence is over the limit of {limit:,} {_UNITS[name]}. {way_on}."
             )
@@ -114,5 +118,9 @@ class Deadline:
             raise EvidenceError(
                 self._code,
                 f"reading the evidence took more than the limit of {self._seconds:g} seconds. "
-                "Select runs with --run, or split the directory.",
+                f"{_select_runs()}.",
             )
+
+
+def _select_runs() -> str:
+    return f"Select runs with {for_caller(python='runs=', command='--run')}, or split the directory"

@@ -223,7 +223,7 @@ def test_a_block_is_recorded_however_it_ends(bare_place, error, status):
 @pytest.mark.parametrize(
     ("fields", "says"),
     [
-        ({"capture": "reconstructed"}, "--reconstructed-from"),
+        ({"capture": "reconstructed"}, "reconstructed_from="),
         ({"capture": "contemporaneous", "reconstructed_from": "log"}, "not contemporaneous"),
         ({"model": "m", "model_source": "guess"}, "declared-by-agent"),
         ({"run_id": "../escape"}, "not a run id"),

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ptclisp.codec import JsonError, decode, encode
+from ptclisp.hints import for_caller
 
 from ....kernel import KernelError, Project
 from ....kernel.capability import EFFECTS
@@ -48,9 +49,10 @@ def read(directories: Iterable[Path], run_id: str, artifact_digest: str) -> dict
     paths = list(dict.fromkeys(each / f"{run_id}.json" for each in directories)) if valid_stem(run_id) else []
     if (path := next(filter(Path.is_file, paths), None)) is None:
         places = " or ".join(map(str, paths)) or "any path"
+        option = for_caller(python="replay_dir=", command="--replay-dir DIRECTORY")
         message = (
             f"the run's companion file is not at {places}. It holds the input, and `ptc run` writes it "
-            "whenever it writes an inspection artifact. If it is elsewhere, give --replay-dir DIRECTORY."
+            f"whenever it writes an inspection artifact. If it is elsewhere, give {option}."
         )
         raise refused("replay_companion_missing", message)
     try:

@@ -7,6 +7,8 @@ cannot admit, and says why.
 import weakref
 from typing import NamedTuple
 
+from ptclisp.hints import for_caller
+
 from ....kernel.recording.vocabulary import digest
 from ...errors import EvidenceError
 from ..ceilings import Ceilings
@@ -149,9 +151,11 @@ class Inspection:
         except BaseException as error:
             self.close()
             if isinstance(error, EvidenceError) and error.code in _ONE_FILE and not selected:
-                way_on = (
-                    "Move that file away, or select other runs, as `ptc repl --run` does. "
-                    "`ptc repl --traces` takes larger records, and passes over a damaged file."
+                way_on = for_caller(
+                    python="Move that file away, or select other runs with runs=. "
+                    "The ceilings OPERATOR take larger records, and pass over a damaged file.",
+                    command="Move that file away, or select other runs, as `ptc repl --run` does. "
+                    "`ptc repl --traces` takes larger records, and passes over a damaged file.",
                 )
                 raise EvidenceError(error.code, f"{error.message.removesuffix('.')}. {way_on}") from None
             raise

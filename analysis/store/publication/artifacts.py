@@ -6,6 +6,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from ptclisp.hints import for_caller
+
 from ....kernel.documents.project import Artifacts
 from ....kernel.errors import KernelError
 from ..files import StrPath
@@ -30,7 +32,8 @@ class Destinations(NamedTuple):
         if "" in (*self, *others):  # an unset shell variable, which would mean the current directory
             raise KernelError("invalid_arguments", "a destination is empty. Name a path.")
         if self.output is not None and self.private_output is not None:
-            raise _conflict("give --output or --private-output, not both.")
+            options = for_caller(python="output= or private_output=", command="--output or --private-output")
+            raise _conflict(f"give {options}, not both.")
         files = [os.path.realpath(file) for file in (*self[1:], *others) if file is not None]
         if len(set(files)) < len(files):
             raise _conflict(
@@ -78,10 +81,11 @@ class RunFiles:
             raise DestinationError(
                 "private_destination_required",
                 "this run is private, so its result goes only to a private file. "
-                + ("Write --private-output in place of --output." if output is not None else _NO_DESTINATION),
+                + _to_private_file(has_output=output is not None),
             )
         if inspect is not None and trace_dir is None:
-            message = "an inspection artifact is read against its run's trace. Add --trace-dir DIRECTORY."
+            option = for_caller(python="trace_dir=", command="--trace-dir DIRECTORY")
+            message = f"an inspection artifact is read against its run's trace. Add {option}."
             raise KernelError("invalid_arguments", message)
         self._run_id = run_id
         self.inspection = self.result = None
@@ -148,7 +152,14 @@ class RunFiles:
         self._stack.close()
 
 
-_NO_DESTINATION = 'Add --private-output FILE, or set "artifacts.result" to true in the project.'
+def _to_private_file(has_output: bool) -> str:
+    if has_output:
+        return for_caller(
+            python="Write private_output= in place of output=.",
+            command="Write --private-output in place of --output.",
+        )
+    option = for_caller(python="private_output=", command="--private-output FILE")
+    return f'Add {option}, or set "artifacts.result" to true in the project.'
 
 
 def _conflict(message: str) -> KernelError:

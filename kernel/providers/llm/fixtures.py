@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ptclisp.codec import JsonError, decode, encode
+from ptclisp.hints import for_caller
 
 from ...capability import CapabilityError
 from ...documents.files import read_text
@@ -58,7 +59,8 @@ class Fixtures(Model):
             if line.strip() and (problem := self._add(line, ceilings)):
                 raise _unreadable(f"{path}:{number}: replay fixture line {number} {problem}")
         if not self._responses:
-            raise _unreadable(f"{path} holds no fixture. Record some with ptc run --record-fixtures FILE.")
+            how = for_caller(python="run_project(record_fixtures=)", command="ptc run --record-fixtures FILE")
+            raise _unreadable(f"{path} holds no fixture. Record some with {how}.")
 
     def complete(self, request: dict[str, Any], limit: OutputLimit, call: "Call") -> Any:
         key = asked = digest(encode(request))

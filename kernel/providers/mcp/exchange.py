@@ -4,6 +4,8 @@ from contextvars import ContextVar
 from time import monotonic
 from typing import Any
 
+from ptclisp.hints import for_caller
+
 _SHOWN_CHARACTERS = 2_000
 _BY_STATUS = {401: "unauthenticated", 403: "denied", 429: "rate_limited"}
 
@@ -22,7 +24,10 @@ class Unanswered(Exception):
     def sentence(self, alias: str) -> str:
         message = f"The MCP server of {alias} {self.problem}" + ("" if self.problem.endswith("?") else ".")
         if self.cause == "unauthorized":
-            message += f" Run once with --authorize-mcp {alias}, or in Python call its authorize()."
+            message += for_caller(
+                python=" Call the McpServer's authorize() once.",
+                command=f" Run once with --authorize-mcp {alias}.",
+            )
         return message
 
 
