@@ -78,11 +78,9 @@ class Kernel:
             raise KernelError("schema_violation", 'The event policy is "normal" or "private".')
         selections = list(application.providers)
         if models:
-            from .providers.llm.host import HostSource
+            from .providers.llm.host import install_models
 
-            own = HostSource(models)
-            factories = {**own.factories, **factories}
-            installations = {**installations, **own.installations}
+            installations = {**installations, **install_models(models)}
             selected = {selection.name for selection in selections}
             selections += [Selection(alias, "workflow") for alias in models if alias not in selected]
         self.providers = declare(selections, installations, factories, private_input, self.limits)

@@ -23,6 +23,8 @@ class Installation(NamedTuple):
     accepts_data: Sequence[str] = ("normal",)
     config_digest: str | None = None
     credentials: Credentials = Credentials()
+    factory: "ProviderFactory | None" = None
+    """For one made in Python, which brings its own. Otherwise `source` names it."""
 
 
 class Selection(NamedTuple):

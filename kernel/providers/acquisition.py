@@ -73,7 +73,8 @@ def declare(
         if (installation := installations.get(name)) is None:
             hint = one_of(name, installations, "Installed")
             raise _refused("provider_unknown", f"The host installs no provider named {name}.{hint}", subject)
-        if (factory := factories.get(installation.source)) is None:
+        factory = installation.factory or factories.get(installation.source)
+        if factory is None:
             hint = one_of(installation.source, factories, "The sources")
             message = f"{name} has the unknown source {installation.source}.{hint}"
             raise _refused("provider_unknown", message, subject)

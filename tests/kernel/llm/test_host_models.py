@@ -24,7 +24,9 @@ def claude(server):
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
     provider = AnthropicProvider(api_key=KEY, base_url=server.url)
-    return lambda **settings: AnthropicModel("claude-haiku-4-5", provider=provider, settings=settings)
+    return lambda name="claude-haiku-4-5", **settings: AnthropicModel(
+        name, provider=provider, settings=settings
+    )
 
 
 def test_a_selector_takes_the_usual_key_and_strikes_it(server, anthropic_here, kernel_for):
@@ -97,3 +99,37 @@ def test_pydantic_ais_own_fallbacks_work(server, claude, kernel_for):
     kernel = kernel_for('[(ask "x") (ask "y")]', models={"m": FallbackModel(claude(), claude())})
     answered, failed = kernel.run().value
     assert (answered["content"], failed["reason"]) == ("Once", "authentication_failed")
+
+
+def test_a_pydantic_ai_model_is_named_in_the_usage_beside_a_selector(anthropic_here, claude, kernel_for):
+    models = {"object": claude("claude-sonnet-4-6"), "text": SELECTOR}
+    usage = (
+        kernel_for('[(ask "x" {:model "object"}) (ask "y" {:model "text"})]', models=models).run().llm_usage
+    )
+    assert [row["resolved_model"] for row in usage["llm_usage_by_model"]] == [
+        SELECTOR,
+        "anthropic:claude-sonnet-4-6",
+    ]
+    assert usage["unattributed_model_calls"] == 0
+
+
+@pytest.mark.parametrize("name", ["/home/ann/model.gguf", "arn:aws:bedrock:eu-west-1:1234:model", "m" * 300])
+def test_a_name_that_tells_of_the_host_stays_out_of_the_trace(name, claude, kernel_for):
+    result = kernel_for('(ask "x")', models={"m": claude(name)}).run()
+    assert result.value["content"] == "ok"
+    assert result.llm_usage["unattributed_model_calls"] == 1
+
+
+def test_each_fallback_has_its_own_price_and_its_key_struck(server, claude, kernel_for):
+    from pydantic_ai.models.fallback import FallbackModel
+    from pydantic_ai.models.google import GoogleModel
+    from pydantic_ai.providers.google import GoogleProvider
+
+    provider = GoogleProvider(api_key="google-key-1234", base_url=server.url)
+    gemini = GoogleModel("gemini-3.5-flash-lite", provider=provider)
+    model = FallbackModel(gemini, claude("claude-sonnet-4-6"), claude())
+    server.replies += [{"status": 404}, {"status": 404}, {"text": f"{KEY} google-key-1234"}]
+    kernel = kernel_for('(ask "x")', models={"m": model}, limits={"llm_cost_microusd": 1_000_000})
+    reply = kernel.run().value
+    assert reply["content"] == "[redacted] [redacted]"
+    assert reply["tokens"]["total_cost"]["microunits"] == 135  # Haiku's price

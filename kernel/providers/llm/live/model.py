@@ -23,7 +23,7 @@ from . import messages
 from .failures import classify, may_be_billed
 from .reasoning import reasoning_fields
 from .selectors import Selector
-from .tuning import THINKING_TOKENS, Tuning, profile_of
+from .tuning import THINKING_TOKENS, Tuning, members_of, profile_of
 
 _RETRIES = 4
 
@@ -55,7 +55,7 @@ class LiveModel(Model):
         self, model: SdkModel, selector: Selector, settings: Mapping[str, Any], redact: Callable[[str], str]
     ) -> None:
         self._model = model
-        self._selector = selector
+        self._answerers = [selector]
         self._origin = f"{selector.provider}:{selector.model}"
         self._redact = redact
         self._mode = settings.get("structured_output_mode", "json_schema")
@@ -116,10 +116,10 @@ class LiveModel(Model):
     def most_cost(self, input: int, output: int) -> int | None:
         if self._prices:
             return self._prices.most_cost(input, output)
-        tokens = {"input": input, "output": output}
-        plain = self._listed_cost(tokens)
-        cached = self._listed_cost({**tokens, "cache_creation": input})
-        return None if plain is None or cached is None else max(plain, cached)
+        plain = {"input": input, "output": output}
+        cached = {**plain, "cache_creation": input}
+        costs = [_listed_cost(selector, tokens) for selector in self._answerers for tokens in (plain, cached)]
+        return None if None in costs else max(cost or 0 for cost in costs)
 
     def _tokens(self, response: ModelResponse, call: Any) -> dict[str, Any]:
         """The provider's own figure for the cost comes first, then the host's prices, then the list's."""
@@ -128,27 +128,17 @@ class LiveModel(Model):
         if response.usage.cost is not None:
             cost = _microunits(response.usage.cost)
         elif "input" in tokens and "output" in tokens:
-            cost = self._prices.cost(tokens) if self._prices else self._listed_cost(tokens)
-            listed = f"genai-prices {PRICE_LIST}, {self._selector.public}"
+            selector = self._answerer(response)
+            cost = self._prices.cost(tokens) if self._prices else _listed_cost(selector, tokens)
+            listed = f"genai-prices {PRICE_LIST}, {selector.public}"
             call.cost_basis = "the installation's prices" if self._prices else listed
         return tokens if cost is None else {**tokens, "total_cost": usd(cost)}
 
-    def _listed_cost(self, tokens: Mapping[str, int]) -> int | None:
-        if self._selector.public is None:
-            return None
-        usage = Usage(
-            input_tokens=tokens["input"],
-            output_tokens=tokens["output"],
-            cache_write_tokens=tokens.get("cache_creation", 0),
-            cache_read_tokens=tokens.get("cache_read", 0),
-        )
-        try:
-            price = calc_price(usage, self._selector.model, provider_id=self._selector.provider)
-        except (LookupError, ValueError):  # an unlisted model, or counts that contradict each other
-            return None
-        # The list also holds models with no rates, and they need not be free.
-        listed = price.model_price.output_mtok is not None or self._selector.model.endswith(":free")
-        return _microunits(price.total_price) if listed else None
+    def _answerer(self, response: ModelResponse) -> Selector:
+        """Of a list of fallbacks, only the reply says which one answered."""
+        if len(self._answerers) == 1:
+            return self._answerers[0]
+        return Selector(response.provider_name or "", response.model_name or "")
 
     def _wait(self, awaitable: Awaitable[Any], call: Any) -> Any:
         raise NotImplementedError
@@ -182,6 +172,7 @@ class BorrowedModel(LiveModel):
 
     def __init__(self, model: SdkModel, redact: Callable[[str], str]) -> None:
         super().__init__(model, Selector(model.system, model.model_name), {}, redact)
+        self._answerers = [Selector(member.system, member.model_name) for member in members_of(model)]
 
     def _wait(self, awaitable: Awaitable[Any], call: Any) -> Any:
         """A connection works only on the loop that made it: the host's, or one that all runs share."""
@@ -201,6 +192,24 @@ def _result(waits: Waits, awaitable: Awaitable[Any], call: Any) -> Any:
     if type(result) is Raised:
         raise result.error
     return result
+
+
+def _listed_cost(selector: Selector, tokens: Mapping[str, int]) -> int | None:
+    if selector.public is None:
+        return None
+    usage = Usage(
+        input_tokens=tokens["input"],
+        output_tokens=tokens["output"],
+        cache_write_tokens=tokens.get("cache_creation", 0),
+        cache_read_tokens=tokens.get("cache_read", 0),
+    )
+    try:
+        price = calc_price(usage, selector.model, provider_id=selector.provider)
+    except (LookupError, ValueError):  # an unlisted model, or counts that contradict each other
+        return None
+    # The list also holds models with no rates, and they need not be free.
+    listed = price.model_price.output_mtok is not None or selector.model.endswith(":free")
+    return _microunits(price.total_price) if listed else None
 
 
 def _microunits(dollars: Decimal) -> int:

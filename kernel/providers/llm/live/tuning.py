@@ -14,9 +14,16 @@ THINKING_TOKENS = 32_000
 _LEAST_ANTHROPIC_BUDGET = 1_024
 
 
+def members_of(model: SdkModel) -> list[SdkModel]:
+    """The models that may answer for this one: itself, or those of a list of fallbacks."""
+    if not isinstance(model, FallbackModel):
+        return [model]
+    return [member for each in model.models for member in members_of(each)]
+
+
 def profile_of(model: SdkModel) -> Mapping[str, Any]:
     """What the SDK knows of a model. A list of fallbacks has no profile, so its first one speaks for it."""
-    return profile_of(model.models[0]) if isinstance(model, FallbackModel) else model.profile
+    return members_of(model)[0].profile
 
 
 class Tuning:
