@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from .interop.waiting import Waits as Waits
     from .interop.writes import note_writes as note_writes
     from .library import catalog as catalog
+    from .library.classes import all_members as all_members
     from .library.parallel import STRAND as STRAND
     from .reference import documentation_in as documentation_in
     from .runtime.budgets import Runtime as Runtime
@@ -73,6 +74,7 @@ _MODULES = {
     # Evaluating
     "ptclisp.interop.waiting": "Waits",
     "ptclisp.interop.writes": "note_writes",
+    "ptclisp.library.classes": "all_members",
     "ptclisp.library.parallel": "STRAND",
     "ptclisp.runtime.budgets": "Runtime",
     "ptclisp.runtime.evaluation": "Outcome State evaluate",

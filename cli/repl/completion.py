@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
 from prompt_toolkit.document import Document
 
-from ptclisp.engine import catalog
+from ptclisp.engine import all_members, catalog
 
 from ...analysis.session import ProfileSession, RecordedSession
 from ...kernel import CapabilityError
@@ -168,6 +168,7 @@ class Completions(Completer):
 @cache
 def _language() -> dict[str, Entry]:
     entries = {name: Entry(entry.usage, _first_sentence(entry.doc)) for name, entry in catalog().items()}
+    entries |= {name: Entry(member.usage[:3], "") for name, member in all_members().items()}
     return entries | dict.fromkeys(("nil", "true", "false", "*1", "*2", "*3"), Entry([], ""))
 
 
