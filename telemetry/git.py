@@ -26,16 +26,17 @@ def named_runs(message: str) -> list[str]:
 class Commit(NamedTuple):
     hash: str
     time: int
+    authored: int
     runs: list[str]
     co_authors: list[str]
     sessions: list[str]
 
 
 def _commit(entry: str) -> Commit:
-    name, time, message = entry.split(" ", 2)
+    name, time, authored, message = entry.split(" ", 3)
     co_authors = _trailer_values("Co-Authored-By", message)
     sessions = _trailer_values("Claude-Session", message)
-    return Commit(name, int(time or 0), named_runs(message), co_authors, sessions)
+    return Commit(name, int(time or 0), int(authored or 0), named_runs(message), co_authors, sessions)
 
 
 def _trailer_values(key: str, message: str) -> list[str]:
@@ -87,7 +88,7 @@ class Git:
 
     def log(self, revisions: Iterable[str], *options: str, stdin: bytes = b"") -> list[Commit]:
         """Newest first."""
-        shape = ("-z", "--format=%H %ct %B", "--no-show-signature", "--encoding=UTF-8")
+        shape = ("-z", "--format=%H %ct %at %B", "--no-show-signature", "--encoding=UTF-8")
         entries = self.run("log", *shape, *options, "--end-of-options", *revisions, "--", stdin=stdin)
         return [_commit(entry) for entry in entries.split("\0") if entry]
 

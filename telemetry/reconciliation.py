@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from . import prompts
 from .attribution import commit_sessions, run_sessions
 from .errors import TelemetryError, invalid
-from .events import Json
+from .events import Json, moment
 from .git import Commit, Git
 from .records import Record, distinct
 from .registry import Registry
@@ -149,6 +149,7 @@ def _file_findings(record: Record) -> Iterator[Finding]:
 
 def _commit_findings(run: Json, history: _History) -> Iterator[Finding]:
     run_id = run["run_id"]
+    earlier = _rebased_work(run, history)
     for commit in run["commits"]:
         if commit not in history.resolved:
             detail = "the recorded commit is absent from this checkout: lost, or not fetched"
@@ -158,7 +159,13 @@ def _commit_findings(run: Json, history: _History) -> Iterator[Finding]:
         if scanned and run_id not in scanned.runs:
             says = f"names {', '.join(scanned.runs)}" if scanned.runs else "is missing"
             detail = f"the run records the commit, whose Run-Id trailer {says}"
-            yield _finding("commit_mismatch", detail + history.corroboration(scanned), commit=scanned.hash)
+            finding = _finding(
+                "commit_mismatch", detail + history.corroboration(scanned), commit=scanned.hash
+            )
+            if scanned.hash in earlier:
+                detail = f"{finding.detail}; it is earlier work, which the run took in by a rebase or a pick"
+                finding = finding._replace(severity="note", detail=detail)
+            yield finding
     naming = history.naming.get(run_id, ())
     if len(naming) > 1:
         yield _finding("multi_commit_run", f"{len(naming):,} commits name the run")
@@ -167,6 +174,21 @@ def _commit_findings(run: Json, history: _History) -> Iterator[Finding]:
     elif not (run["commits"] or naming):
         finding = _finding("run_without_commit", "the run records no commit, and none names it")
         yield finding._replace(severity="note") if run["outcome"] == "no-change" else finding
+
+
+def _rebased_work(run: Json, history: _History) -> set[str]:
+    """The recorded commits that were written before the run, if it committed any of them again.
+
+    A rebase puts them, and those of the new base, between the run's start and its end.
+    """
+    started = moment(run["started_at"])
+    if started is None:
+        return set()
+    second = int(started.timestamp())
+    recorded = (history.scanned.get(history.resolved.get(name, "")) for name in run["commits"])
+    earlier = [commit for commit in recorded if commit and commit.authored < second]
+    replayed = any(commit.time >= second for commit in earlier)
+    return {commit.hash for commit in earlier} if replayed else set()
 
 
 def _prompt_findings(run: Json, stored_digest: Callable[[str], str | None]) -> Iterator[Finding]:

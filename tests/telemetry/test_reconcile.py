@@ -107,6 +107,26 @@ def test_commit_mismatch(repo):
     assert [reconcile(repo.registry, limit=limit).scan_complete for limit in (2, 3)] == [False, True]
 
 
+def test_the_earlier_work_that_a_run_rebases_is_no_defect(repo, monkeypatch):
+    with monkeypatch.context() as past:
+        past.setenv("GIT_AUTHOR_DATE", "2020-01-01T00:00:00Z")
+        past.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
+        base = repo.commit(files=["base"])
+        repo.git("checkout", "-b", "topic", "HEAD~")
+        repo.commit(files=["mine"])
+    run_id = repo.registry.start(prompt="a brief")
+    repo.git("rebase", "main")
+    replayed = repo.git("rev-parse", "HEAD")
+    repo.commit(run_id)
+    unstamped = repo.commit()
+    repo.registry.finish(run_id)
+    assert found(repo) == [
+        ("commit_mismatch", "defect", run_id, unstamped),
+        ("commit_mismatch", "note", run_id, replayed),
+        ("commit_mismatch", "note", run_id, base),
+    ]
+
+
 def test_a_recorded_commit_may_be_abbreviated(repo):
     run_id, blob = str(uuid.uuid4()), repo.git("rev-parse", "HEAD:README.md")
     good, bad = repo.commit(run_id), repo.commit()
