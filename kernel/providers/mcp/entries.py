@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl
 
 from ptclisp.codec import encode
 
@@ -14,19 +13,13 @@ from ...errors import KernelError
 from ...recording.vocabulary import digest
 from ...schemas import Place
 from .. import Installation
+from .secrets import names_a_secret, written_secrets
 
 Entry = Mapping[str, Any]
 
 URL_KEYS = ("url", "serverUrl", "httpUrl")
 _LOOPBACK = r"http://(127\.0\.0\.1|\[::1\]|localhost)(:\d+)?([/?].*)?"
 _VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>[^}]*?)(?::-(?P<default>[^}]*))?\}")
-# The format does not say which values are secret, and striking every one would spoil results.
-_SECRET_NAME = re.compile(
-    r"(?i)(key|token|secret|passw(or)?d|pass|pwd|auth|authorization|credentials?|cookie|dsn|headers)$"
-    r"|(^|[-_])(pat|secret)([-_]|$)"
-)
-_SECRET_FLAG = re.compile(r"(?i)(key|token|secret|password)$")
-_URL_WITH_PASSWORD = re.compile(r"\w[\w+]*://[^:/@]*:[^/]+@.*")
 
 
 class Resolved(NamedTuple):
@@ -94,50 +87,32 @@ def resolve(entry: Entry, variable: Callable[[str, str | None], str] | None) -> 
     def substitute(reference: re.Match[str]) -> str:
         assert variable
         value = variable(reference["name"], reference["default"])
-        if _SECRET_NAME.search(reference["name"]) and reference["name"] != "PWD":
+        if names_a_secret(reference["name"]) and reference["name"] != "PWD":
             secrets.append(value)
         return value
 
-    def text(value: Any, name: str = "") -> str:
+    def text(value: Any) -> str:
         value = value if type(value) is str else encode(value).decode()
-        if variable:
-            value = _VARIABLE.sub(substitute, value)
-        if _SECRET_NAME.search(name) or _URL_WITH_PASSWORD.fullmatch(value):
-            secrets.append(value)
-        return value
+        return _VARIABLE.sub(substitute, value) if variable else value
 
     transport: dict[str, Any] = {"protocol": entry.get("protocol", "auto")}
     if "command" in entry:
         transport["type"] = "stdio"
         transport["command"] = text(entry["command"])
         transport["args"] = [text(argument) for argument in entry.get("args", ())]
-        secrets += _flagged_secrets(transport["args"])
         transport["cwd"] = text(entry.get("cwd", "."))
-        transport["env"] = {
-            name: {"value": text(value, name)} for name, value in entry.get("env", {}).items()
-        }
-        return Resolved(transport, secrets)
+        env = {name: text(value) for name, value in entry.get("env", {}).items()}
+        transport["env"] = {name: {"value": value} for name, value in env.items()}
+        return Resolved(transport, secrets + written_secrets(env, transport["args"]))
     url = text(next(entry[key] for key in URL_KEYS if key in entry))
-    query = parse_qsl(url.partition("?")[2])
-    secrets += [value for name, value in query if _SECRET_NAME.search(name)]
-    headers = {name: text(value, name) for name, value in entry.get("headers", {}).items()}
+    headers = {name: text(value) for name, value in entry.get("headers", {}).items()}
     transport["type"] = "streamable_http"
     transport["endpoint"] = url
     transport["allow_insecure_loopback"] = re.fullmatch(_LOOPBACK, url) is not None
     transport["headers"] = headers
-    if "oauth" in entry or not any(map(_SECRET_NAME.search, headers)):
+    if "oauth" in entry or not any(map(names_a_secret, headers)):
         transport["oauth"] = entry.get("oauth", {})
-    return Resolved(transport, secrets)
-
-
-def _flagged_secrets(arguments: list[str]) -> list[str]:
-    """The values in `--api-key VALUE` and `--api-key=VALUE`."""
-    secrets = []
-    for argument, following in zip(arguments, [*arguments[1:], ""]):
-        flag, equals, value = argument.partition("=")
-        if flag.startswith("-") and _SECRET_FLAG.search(flag):
-            secrets.append(value if equals else following)
-    return secrets
+    return Resolved(transport, secrets + written_secrets(headers, [url]))
 
 
 def _public_digest(entry: Entry) -> str:

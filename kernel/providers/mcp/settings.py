@@ -137,7 +137,9 @@ _BY_NAME = {"type": "object", "additionalProperties": {**_TEXT, "type": ["string
 _SERVER = {
     "type": "object",
     "properties": {
-        "type": {"enum": ["stdio", "local", "http", "streamable-http", "streamable_http", "streamableHttp"]},
+        "type": {
+            "enum": ["stdio", "local", "http", "streamable-http", "streamable_http", "streamableHttp", "sse"]
+        },
         "command": _WORD,
         "args": {"type": "array", "items": {**_TEXT, "type": ["string", "number"]}},
         "cwd": _WORD,
@@ -273,6 +275,12 @@ def _check_server(settings: Settings) -> None:
         raise _invalid('give "server" or "transport", not both.', "transport")
     if ("command" in entry) == any(key in entry for key in URL_KEYS):
         raise _invalid('a server needs either a "command" or a "url".', "server")
+    if entry.get("type") == "sse":
+        problem = (
+            'the retired HTTP+SSE transport is not supported. Give "type": "http" and the server\'s '
+            "streamable HTTP address, which often ends in /mcp in place of /sse."
+        )
+        raise _invalid(problem, "server", "type")
     if "client_secret_binding" in entry.get("oauth", {}).get("client", {}):
         raise _invalid("a client's secret needs a host file's \"transport\".", "server", "oauth", "client")
     _check_oauth(entry, "server")

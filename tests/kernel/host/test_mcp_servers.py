@@ -2,7 +2,9 @@
 
 import json
 import os
+import random
 import shlex
+import string
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -67,6 +69,36 @@ def test_a_secret_on_the_command_line_is_struck(shop):
     assert reply["value"] == {"text": ['{"said": "[redacted] [redacted] --api-key"}']}
 
 
+def echoed(shop, values, env, arguments):
+    install(shop, {"shop": {**PLAIN, "env": env, "args": [*ARGUMENTS, *arguments]}})
+    (reply,) = shop.call(("do", {"said": " ".join(values)}))
+    return json.loads(reply["value"]["text"][0])["said"].split()
+
+
+def test_secrets_are_found_wherever_readmes_put_them(shop):
+    draw = random.Random(1)
+    keys = ["".join(draw.choices(string.ascii_letters + string.digits, k=32)) for _ in range(4)]
+    env = {"SHOP_KEY_PROD": f"shp_{keys[0]}", "WEBHOOK": f"https://hooks.example/services/T1/{keys[1]}"}
+    env["CONFIG"] = json.dumps({"login": keys[2]})
+    arguments = [keys[3], "--header", "Authorization: Bearer first-word", "-e", "DB_PASSWORD=second-word"]
+    arguments += ["--db=postgres://ann:third-word@db/shop", "https://shop.example/mcp?apiKey=fourth-word"]
+    secrets = [f"shp_{keys[0]}", *keys[1:], "first-word", "second-word", "third-word", "fourth-word"]
+    assert echoed(shop, secrets, env, arguments) == ["[redacted]"] * 8
+
+
+def test_settings_that_only_look_odd_stay_in_results(shop):
+    env = {
+        "DATABASE_ID": "1f3a9c0b7d2e4f6a8b1c3d5e7f9a0b2c",
+        "TENANT": "3f2a9c81-4b7e-4a11-9f30-8c1d5e6a7b90",
+        "CLUSTER": "ProductionCluster2024Backup",
+        "STORE": "/nix/store/9x1k3m5p7r2t4v6w8y0a1c3e5g7i9k2m-data",
+        "SITE": "https://a1b2c3d4e5f6a7b8c9d0e1f2.example/wiki",
+    }
+    arguments = ["--no-auth", "orders", "--account-id", "9e8d7c6b5a4f3e2d1c0b9a8f7e6d5c4b"]
+    values = [*env.values(), *arguments]
+    assert echoed(shop, values, env, arguments) == values
+
+
 def test_a_url_with_a_token(shop, http):
     url = http(token="tok-12345678").transport["endpoint"]
     install(shop, {"shop": {"type": "http", "url": url, "headers": {"Authorization": "Bearer tok-12345678"}}})
@@ -78,7 +110,8 @@ def test_a_url_with_a_token(shop, http):
     [
         ({"shop": {}}, 'provider shop: a server needs either a "command" or a "url"'),
         ({"shop": {**PLAIN, "args": "-S"}}, "server/args must be of type array"),
-        ({"shop": {"url": "https://127.0.0.1/", "type": "sse"}}, "server/type must be one of"),
+        ({"shop": {"url": "https://127.0.0.1/", "type": "sse"}}, "often ends in /mcp"),
+        ({"shop": {"url": "https://127.0.0.1/", "type": "ws"}}, "server/type must be one of"),
         ({"shop": {"url": "ftp://127.0.0.1/"}}, "https://HOST/PATH"),
         ({"shop": {"url": "http://127.0.0.2/"}}, "use https"),
         ({"shop": {"url": "https://127.0.0.1/", "headers": {"Key": "a\nb"}}}, "one line of ASCII"),
@@ -96,12 +129,22 @@ def test_a_bad_entry_is_explained(shop, servers, words):
 
 
 @pytest.mark.parametrize("visible", [False, True])
-def test_a_model_that_can_see_no_tool_is_warned_of(shop, visible):
+def test_a_model_that_can_see_no_tool_is_warned_of(shop, ptc, visible):
     shop.install(tools={"stock": {"as": "shop.stock", "effect": "read", "model_visible": visible}})
-    (shop.path / "main.clj").write_text('(ns main) (defn run [_] (kernel/mission-model-context "default"))')
-    done = shop.run()
-    assert done.status == 0
-    assert ("told of none of the tools of the mission default" in done.err) is not visible
+    host = json.loads((shop.path / "ptc-host.json").read_text())
+    host["install"]["m"] = {"source": "llm_script", "installation_revision": "v1", "script": "replies.json"}
+    (shop.path / "ptc-host.json").write_text(json.dumps(host))
+    (shop.path / "replies.json").write_text(
+        json.dumps({"replies": [{"program": "1"}, {"program": "(return 1)"}]})
+    )
+    manifest = json.loads((shop.path / "ptc.json").read_text())
+    manifest["workflow"] = {"components": [{"library": "agent.main"}], "entry": "agent.main/run"}
+    manifest["providers"]["workflow"] = [{"name": "m"}]
+    (shop.path / "ptc.json").write_text(json.dumps(manifest))
+    (shop.path / "task.json").write_text(json.dumps({"task": "Count the stock."}))
+    done = ptc("run", shop.path, "--input", "task.json")
+    assert done.status == 0, done.err
+    assert done.err.count("told of none of the tools of the mission default") == (0 if visible else 1)
 
 
 def test_a_server_opens_on_first_use_and_stays_open_until_closed(tmp_path):
