@@ -47,6 +47,7 @@ def pcalls(rt: Runtime, *functions: Value) -> Value:
 
 def _run(rt: Runtime, name: str, count: int, job: Job) -> list[Value]:
     outer = STRAND.get()
+    waits: list[LispError] = []
 
     def guarded(rt: Runtime, index: int) -> Value:
         token = STRAND.set((*outer, index))
@@ -59,6 +60,10 @@ def _run(rt: Runtime, name: str, count: int, job: Job) -> list[Value]:
             ) from None
         except Exception as cause:
             error = as_lisp_error(cause)
+            # The other items go on, so that the host is asked about all of their calls at once.
+            if error.reason == "approval_required":
+                waits.append(error)
+                return None
             if error.reason not in _KEPT_REASONS and not error.from_host:
                 error.reason = f"{name}_error"
                 error.reword(after=f" (This was item {index + 1} of {name}.)")
@@ -70,10 +75,13 @@ def _run(rt: Runtime, name: str, count: int, job: Job) -> list[Value]:
     # A time limit of its own takes a worker even where nothing can overlap, unless it runs within one.
     timed = rt.limits.parallel_timeout_ms is not None and rt.lock is None
     if workers > 0 and (timed or (rt.tools and workers > (count > 1))):
-        return _Workers(rt, count, guarded).run(name, workers)
-    results = []
-    for index in range(count):
-        results.append(guarded(rt, index))
+        results = _Workers(rt, count, guarded).run(name, workers)
+    else:
+        results = []
+        for index in range(count):
+            results.append(guarded(rt, index))
+    if waits:
+        raise waits[0]
     return results
 
 
