@@ -39,4 +39,5 @@ _MODULES = {
     ".transcript": "read_transcript",
     ".store.verification": "verify",
 }
-__all__, __getattr__, __dir__ = exports(__name__, _MODULES)
+if not TYPE_CHECKING:  # or a type checker would accept any name
+    __all__, __getattr__, __dir__ = exports(__name__, _MODULES)

@@ -9,7 +9,7 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 from ptclisp.codec import JsonError, decode, encode
 
@@ -24,6 +24,9 @@ from .store.scalars import instant
 from .store.traces.events import SCHEMA_VERSION
 from .store.traces.queries import DEFAULT_LIMIT, terminal_facts
 from .store.traces.reading import event_lines, read_trace
+
+if TYPE_CHECKING:
+    from .queries.keywords import CatalogKeywords
 
 GENERATION = "ptc-run-catalog-v1"
 PROBE_BYTES = 65_536
@@ -90,7 +93,9 @@ class Catalog:
             "inspection": {"file_count": artifacts, "run_count": artifacts},
         }
 
-    def page(self, options: Mapping[str, Any] | None = None, /, **keywords: Any) -> Json:
+    def page(
+        self, options: Mapping[str, Any] | None = None, /, **keywords: "Unpack[CatalogKeywords]"
+    ) -> Json:
         """One page of rows, in ascending order of run ID."""
         given = checked(merged(options, keywords), CATALOG_OPTIONS, PRIVATE_TEXT_BYTES)
         query = Query(self.digest, "catalog", with_fingerprints(given), DEFAULT_LIMIT)

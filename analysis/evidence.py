@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self, Unpack
 
 from ptclisp.hints import for_caller
 
@@ -31,6 +31,7 @@ from .store.traces.isolation import IsolatedGroup
 from .store.traces.queries import TraceQueries, run_item
 
 if TYPE_CHECKING:
+    from .queries.keywords import CountersKeywords, ItemFilters, ReadKeywords, RunFilters, RunsKeywords
     from .store.inspection.capture import Inspection, LeftOut
 
 Options = Mapping[str, Any] | None
@@ -108,11 +109,11 @@ class Evidence:
         file = self._inspection.why_left_out(run_id) if self._inspection else None
         return file.message if file else None
 
-    def runs(self, options: Options = None, /, **keywords: Any) -> Json:
+    def runs(self, options: Options = None, /, **keywords: "Unpack[RunsKeywords]") -> Json:
         """One page of runs, newest first."""
         return self._traces.runs(checked(merged(options, keywords), RUNS_OPTIONS, PUBLIC_TEXT_BYTES))
 
-    def counters(self, options: Options = None, /, **keywords: Any) -> Json:
+    def counters(self, options: Options = None, /, **keywords: "Unpack[CountersKeywords]") -> Json:
         """Counts and model usage, summed over the runs that the filters select."""
         return self._traces.counters(checked(merged(options, keywords), COUNTERS_OPTIONS, PUBLIC_TEXT_BYTES))
 
@@ -126,7 +127,7 @@ class Evidence:
             answer["collections"] = descriptors(None)
         return fit([answer], self.ceilings.item_bytes)
 
-    def read(self, run_id: str, options: Options = None, /, **keywords: Any) -> Json:
+    def read(self, run_id: str, options: Options = None, /, **keywords: "Unpack[ReadKeywords]") -> Json:
         """One page of a run's `collection`."""
         given = merged(options, keywords)
         name = checked({"collection": given.pop("collection", None)}, ["collection"], 0)["collection"]
@@ -149,15 +150,15 @@ class Evidence:
             ),
         )
 
-    def all_runs(self, **options: Any) -> Iterator[Json]:
+    def all_runs(self, **options: "Unpack[RunsKeywords]") -> Iterator[Json]:
         """The items of every page of `runs`."""
         return _every_item(self.runs, options)
 
-    def summaries(self, **filters: Any) -> list[RunSummary]:
+    def summaries(self, **filters: "Unpack[RunFilters]") -> list[RunSummary]:
         """What the capture keeps in memory of each selected run, newest first. No event is decoded."""
         return self._traces.summaries(checked(merged(None, filters), RUN_FILTERS, PUBLIC_TEXT_BYTES))
 
-    def history(self, options: Options = None, /, **keywords: Any) -> Json:
+    def history(self, options: Options = None, /, **keywords: "Unpack[RunFilters]") -> Json:
         """The outcomes, durations and spend of the selected runs: in `total`, and in up to 48 `periods`."""
         from .store.traces.history import history
 
@@ -173,7 +174,7 @@ class Evidence:
         """A run's summary with the bytes of its events, for work over whole runs."""
         return self._find(run_id)
 
-    def items(self, run_id: str, collection: str, **filters: Any) -> Iterator[Json]:
+    def items(self, run_id: str, collection: str, **filters: "Unpack[ItemFilters]") -> Iterator[Json]:
         """The items of every page of `read`."""
         return _every_item(lambda **page: self.read(run_id, collection=collection, **page), filters)
 
@@ -247,7 +248,7 @@ def _with_inspection(
         )
 
 
-def _every_item(fetch: Callable[..., Json], options: Json) -> Iterator[Json]:
+def _every_item(fetch: Callable[..., Json], options: Mapping[str, Any]) -> Iterator[Json]:
     options = {"limit": MAX_LIMIT} | options
     while True:
         page = fetch(**options)

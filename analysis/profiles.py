@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ptclisp import preludes
 from ptclisp.codec import encode
 
+from .. import preludes
 from ..kernel.capability import Capability
 from ..kernel.recording.vocabulary import digest
 from .capabilities import analysis_capabilities, catalog_capability

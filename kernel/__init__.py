@@ -51,4 +51,5 @@ _MODULES = {
     ".providers.mcp.server": "McpServer",
     ".recording.sinks": "MemorySink Sink",
 }
-__all__, __getattr__, __dir__ = exports(__name__, _MODULES)
+if not TYPE_CHECKING:  # or a type checker would accept any name
+    __all__, __getattr__, __dir__ = exports(__name__, _MODULES)

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ptclisp import preludes
 from ptclisp.engine import Component
 from ptclisp.hints import did_you_mean
 
+from .. import preludes
 from .errors import KernelError
 from .providers import Selection
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from ptclisp.engine import key_speller
 from ptclisp.errors import PtcError
@@ -95,6 +95,19 @@ def invalid_arguments(name: str, places: list[tuple[str, str]], problem: str) ->
     return CapabilityError("invalid_arguments", details, kind="protocol_error", message=message)
 
 
+class CapabilityKeywords(TypedDict, total=False):
+    """The keywords of `Capability`, for `Capability.of`."""
+
+    description: str
+    input_schema: Mapping[str, Any] | None
+    output_schema: Mapping[str, Any] | None
+    effect: str
+    model_visible: bool
+    digest_results: bool
+    timeout_ms: int | None
+    inline: bool
+
+
 class Capability:
     """`function` takes one dict of JSON arguments and returns JSON data. It may be async.
 
@@ -140,7 +153,9 @@ class Capability:
         self.output_schema = None if output_schema is None else Schema(output_schema)
 
     @classmethod
-    def of(cls, function: Callable[..., Any], name: str | None = None, **options: Any) -> "Capability":
+    def of(
+        cls, function: Callable[..., Any], name: str | None = None, **options: Unpack[CapabilityKeywords]
+    ) -> "Capability":
         """A capability that calls `function` with keyword arguments, as its signature describes them."""
         from .function_capability import FunctionCapability
 

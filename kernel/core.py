@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
-from ptclisp import preludes
 from ptclisp.convert import to_json
 from ptclisp.engine import Bundle, Component, Form, Program, State, compile_bundle, from_python, read, share
 from ptclisp.errors import LispError
 from ptclisp.hints import one_of
 
+from .. import preludes
 from .application import CALL_CONVENTIONS, Application
 from .capability import Capability
 from .environment import Environment

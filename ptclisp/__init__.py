@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from .embedding import run_async as run_async
     from .errors import LispError as LispError
     from .errors import PtcError as PtcError
+    from .errors import ToolCall as ToolCall
     from .interop.host_tools import FunctionTool as FunctionTool
     from .interop.host_tools import tool as tool
-    from .interop.toolbox import ToolCall as ToolCall
     from .limits import Limits as Limits
     from .prompting import prompt as prompt
 
@@ -24,10 +24,10 @@ HOLDS_PROGRAM_VALUES = True
 
 _MODULES = {
     ".embedding": "Compiled Result Session compile run run_async",
-    ".errors": "LispError PtcError",
+    ".errors": "LispError PtcError ToolCall",
     ".interop.host_tools": "FunctionTool tool",
-    ".interop.toolbox": "ToolCall",
     ".limits": "Limits",
     ".prompting": "prompt",
 }
-__all__, __getattr__, __dir__ = exports(__name__, _MODULES)
+if not TYPE_CHECKING:  # or a type checker would accept any name
+    __all__, __getattr__, __dir__ = exports(__name__, _MODULES)

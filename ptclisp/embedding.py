@@ -1,17 +1,17 @@
 """Running programs from Python."""
 
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from .compiler.program import Program
 from .convert import to_python
-from .errors import LispError
+from .errors import LispError, ToolCall
 from .interop.host_data import from_python, share
 from .interop.host_tools import Tools, named
-from .interop.toolbox import Toolbox, ToolCall
+from .interop.toolbox import Toolbox
 from .interop.writes import note_writes
 from .limits import DEFAULT_LIMITS, Limits
 from .runtime.budgets import Runtime
@@ -21,6 +21,8 @@ from .values.printer import show
 from .values.types import Value
 
 Data = Mapping[str, Any]
+
+_Done = TypeVar("_Done")
 
 _FRESH = State()
 
@@ -61,7 +63,7 @@ class Result:
         return f"<Result {show(self._raw, 200)}>"
 
 
-def _checked_data(data: Data | None, convert: Any) -> dict[str, Value]:
+def _checked_data(data: Data | None, convert: Callable[[Any], Value]) -> dict[str, Value]:
     values = {}
     for name, value in (data or {}).items():
         try:
@@ -93,9 +95,11 @@ def _execute(
 
 def _run(program: Program, data: Data | None, tools: Toolbox, rt: Runtime) -> Result:
     values = dict.fromkeys(data) if data else {}
-    if data and (keys := program.data_keys):
+    if data:
         # Only what the program names is checked. The other keys stay, for "did you mean".
-        read = {name: data[name] for name in keys | {key.replace("-", "_") for key in keys} if name in data}
+        keys = program.data_keys
+        spellings = keys | {key.replace("-", "_") for key in keys}
+        read = {name: data[name] for name in spellings if name in data}
         values |= _checked_data(read, share)
     result, _ = _execute(program, values, tools, _FRESH, rt)
     return result
@@ -105,7 +109,9 @@ def _run_source(source: str, name: str, data: Data | None, tools: Toolbox, rt: R
     return _run(Program(source, name, None, (), rt.limits, tools, data or ()), data, tools, rt)
 
 
-async def _in_background(work: Any, tools: Tools | None, limits: Limits) -> Any:
+async def _in_background(
+    work: Callable[[Toolbox, Runtime], _Done], tools: Tools | None, limits: Limits
+) -> _Done:
     import asyncio
 
     from .interop.waiting import Waits, on_a_thread
@@ -190,7 +196,8 @@ class Session:
         self.limits = limits
         self._state = _FRESH
         # The bytes that the state held when it was last measured, and those that may have been added.
-        self._held = self._added = 0
+        self._held = 0
+        self._added = 0
         self._turn = threading.Lock()
 
     @property
@@ -246,8 +253,11 @@ class Session:
         self._added += rt.allocated()
         if self._added <= max(limit - self._held, limit // 4):
             return True
-        if (held := measure(roots, set(map(id, rt.data.values())))) > limit:
-            measure([rt.data], host := set())  # parts of the host's data were counted too
+        held = measure(roots, set(map(id, rt.data.values())))
+        if held > limit:
+            # Parts of the host's data were counted too. Measuring that data lists them, to be left out.
+            host: set[int] = set()
+            measure([rt.data], host)
             held = measure(roots, host)
         if held <= limit:
             self._held = held

@@ -100,4 +100,5 @@ _MODULES = {
     "ptclisp.reference": "documentation_in",
     "ptclisp.syntax.reader": "Form ListForm MapForm Name VectorForm is_complete read",
 }
-__all__, __getattr__, __dir__ = exports(__name__, _MODULES)
+if not TYPE_CHECKING:  # or a type checker would accept any name
+    __all__, __getattr__, __dir__ = exports(__name__, _MODULES)

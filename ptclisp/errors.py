@@ -24,6 +24,14 @@ class Frame(NamedTuple):
     position: Position
 
 
+class ToolCall(NamedTuple):
+    name: str
+    # None once the record has grown large.
+    arguments: dict[str, Any] | None
+    duration_ms: float
+    error: str | None
+
+
 class Write(NamedTuple):
     """Calls of a tool that may have changed something. One `in_doubt` failed, or had not yet ended."""
 
@@ -93,9 +101,9 @@ class LispError(PtcError):
     value: Any = None
     text: str | None = None
     raw: Any = None
-    prints: Any = ()
+    prints: Sequence[str] = ()
     prints_truncated = False
-    tool_calls: Any = ()
+    tool_calls: Sequence[ToolCall] = ()
     writes: Sequence[Write] = ()
     # How a report ends when there are writes: with their arguments, and without.
     write_lines: Sequence[str] = ()

@@ -24,4 +24,5 @@ _MODULES = {
     ".reconciliation": "Finding Reconciliation reconcile",
     ".registry": "Registry",
 }
-__all__, __getattr__, __dir__ = exports(__name__, _MODULES)
+if not TYPE_CHECKING:  # or a type checker would accept any name
+    __all__, __getattr__, __dir__ = exports(__name__, _MODULES)

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from io import FileIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from ptclisp.hints import for_caller
 
@@ -39,6 +39,25 @@ if TYPE_CHECKING:
     from ..kernel import RunResult
 
 StrPath = str | os.PathLike[str]
+
+
+class StartKeywords(TypedDict, total=False):
+    """The keywords of `Registry.start`."""
+
+    task_ref: str | None
+    role: str | None
+    provider: str | None
+    model: str | None
+    model_id: str | None
+    model_source: str | None
+    capture: str | None
+    reconstructed_from: str | None
+    run_id: str | None
+    prompt: str | bytes | None
+    prompt_external: str | None
+    prompt_source: str | None
+    agent_session_id: str | None
+    provider_meta: Mapping[str, Any]
 
 
 class Registry:
@@ -196,7 +215,9 @@ class Registry:
                 marker.unlink(missing_ok=True)
 
     @contextmanager
-    def record(self, task: str | None = None, *, outcome: str | None = None, **fields: Any) -> Iterator[str]:
+    def record(
+        self, task: str | None = None, *, outcome: str | None = None, **fields: Unpack[StartKeywords]
+    ) -> Iterator[str]:
         """Record a block as one run, and give its id. An exception's class is recorded, but not its text."""
         check_choice("outcome", outcome, OUTCOMES)
         run_id = self.start(task, **fields)

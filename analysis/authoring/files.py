@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ptclisp import preludes
 from ptclisp.engine import RESERVED_NAMESPACES, Component
 from ptclisp.hints import did_you_mean
 
+from ... import preludes
 from ...kernel.application import Application
 from ...kernel.documents.files import read_text
 from ...kernel.documents.manifest import load_manifest

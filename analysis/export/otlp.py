@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import orjson
 
@@ -21,6 +21,9 @@ from .collector import Collector
 from .runs import selected
 from .settings import resource_attributes
 from .spans import Span, run_spans
+
+if TYPE_CHECKING:
+    from ..queries.keywords import RunFilters
 
 with needing_extra("export"):
     from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -41,7 +44,7 @@ def check_file(path: StrPath) -> None:
 
 
 def write_otlp(
-    evidence: Evidence, path: StrPath, *, progress: Progress | None = None, **filters: Any
+    evidence: Evidence, path: StrPath, *, progress: Progress | None = None, **filters: "Unpack[RunFilters]"
 ) -> Sent:
     """Write a new file: one protobuf request if its name ends in `.pb`, else a JSON request on each line."""
     check_file(path)
@@ -64,7 +67,9 @@ def write_otlp(
     return Sent(len(traces), count)
 
 
-def send_otlp(evidence: Evidence, endpoint: str, *, progress: Progress | None = None, **filters: Any) -> Sent:
+def send_otlp(
+    evidence: Evidence, endpoint: str, *, progress: Progress | None = None, **filters: "Unpack[RunFilters]"
+) -> Sent:
     """Post the spans to this OTLP/HTTP endpoint."""
     with Collector(endpoint) as collector:
         encoding = _Protobuf()

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 from ..errors import EvidenceError
 from ..evidence import Evidence
@@ -20,6 +20,9 @@ from ..store.traces.capture import Progress, Trace
 from . import dataset
 from .runs import selected
 from .tables import SCHEMAS, Rows, events_hash
+
+if TYPE_CHECKING:
+    from ..queries.keywords import RunFilters
 
 with needing_extra("export"):
     import pyarrow as pa
@@ -58,7 +61,7 @@ def check_destination(path: StrPath) -> Path:
 
 
 def export_parquet(
-    evidence: Evidence, path: StrPath, *, progress: Progress | None = None, **filters: Any
+    evidence: Evidence, path: StrPath, *, progress: Progress | None = None, **filters: "Unpack[RunFilters]"
 ) -> Exported:
     """Add the runs that the filters select. One that has grown since, or is there twice, is replaced."""
     root = check_destination(path)

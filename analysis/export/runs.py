@@ -1,5 +1,6 @@
 """What both formats are made from: the sanitized runs, each with its steps joined to their events."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -23,7 +24,7 @@ class ExportedStep(NamedTuple):
     call: ModelCall | None
 
 
-def selected(evidence: Evidence, filters: Json) -> list[Trace]:
+def selected(evidence: Evidence, filters: Mapping[str, Any]) -> list[Trace]:
     """Oldest first. A private trace never leaves, even if the capture was granted it."""
     traces = (evidence.trace(run.run_id) for run in reversed(evidence.summaries(**filters)))
     return [trace for trace in traces if not trace.private]

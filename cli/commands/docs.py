@@ -7,11 +7,11 @@ import re
 import sys
 from pathlib import Path
 
-from ptclisp import docs, preludes
 from ptclisp.engine import Bundle, catalog, compile_bundle, documentation_in, read
 from ptclisp.errors import LispError
 from ptclisp.hints import did_you_mean
 
+from ... import docs, preludes
 from ...analysis.authoring.files import Workspace
 from ...analysis.authoring.reference import reference
 from ...analysis.published import TITLES, published_schema

@@ -5,9 +5,9 @@ import shlex
 import shutil
 from pathlib import Path
 
-from ptclisp import examples
 from ptclisp.hints import did_you_mean
 
+from ... import examples
 from ...analysis.running.envelope import Envelope
 from ...analysis.store.files import HIDDEN_PREFIX
 from ...analysis.store.publication.destinations import DestinationError

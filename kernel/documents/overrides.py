@@ -3,10 +3,11 @@
 import os
 from pathlib import Path
 
-from ptclisp import LispError, preludes
+from ptclisp import LispError
 from ptclisp.engine import Component, referenced_namespaces
 from ptclisp.hints import did_you_mean
 
+from ... import preludes
 from ..application import Application, source_hash
 from ..errors import KernelError
 from ..recording.vocabulary import digest

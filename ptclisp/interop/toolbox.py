@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from functools import cached_property
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any
 
-from ..errors import LispError, Write
+from ..errors import LispError, ToolCall, Write
 from ..runtime.budgets import Runtime
 from ..runtime.tools import Raised, Tool
 from ..values.types import Value
@@ -18,14 +18,6 @@ _RECORDED_BYTES = 32_000_000
 _UNFINISHED = "The program ended during this call."
 # The fields of a `ToolCall` that are known at its end.
 _OUTCOME = slice(2, None)
-
-
-class ToolCall(NamedTuple):
-    name: str
-    # None once the record has grown large.
-    arguments: dict[str, Any] | None
-    duration_ms: float
-    error: str | None
 
 
 class Toolbox(Mapping[str, Tool]):
