@@ -1,6 +1,5 @@
 """Forms to nodes: names are resolved, shapes checked and constants folded, once."""
 
-import re
 import sys
 from collections.abc import Callable, Iterable
 from time import monotonic
@@ -8,7 +7,7 @@ from typing import Any
 
 from ..errors import LispError, Site, Source
 from ..library import BUILTINS
-from ..library.classes import JavaMember, is_constant
+from ..library.classes import is_constant
 from ..library.declare import SPECIAL_FORMS, Builtin, Documented
 from ..library.patterns import compile_pattern
 from ..limits import MAX_SOURCE_NESTING, Limits
@@ -18,6 +17,7 @@ from ..syntax.reader import Form, ListForm, MapForm, Name, RegexForm, SetForm, V
 from ..values.keys import box
 from ..values.types import Keyword, Set, Value
 from . import primitives
+from .builder import NodeBuilder
 from .names import Names
 from .nodes import NIL, Binary, Block, Const, ConstantKeyMap, Field, Invoke, Local, Logic, Node, Op, Unary
 from .scope import Boxed, Locals
@@ -29,13 +29,12 @@ class Target:
     __slots__ = ("slots", "used")
 
     def __init__(self, slots: list[int]) -> None:
-        self.slots, self.used = slots, False
+        self.slots = slots
+        self.used = False
 
 
 # How many forms may pass between two looks at the clock.
 _UNCHECKED = 500
-
-_OPERATIONS = (Builtin, JavaMember, ToolCaller)
 
 Tail = Target | None
 Expand = Callable[["Analyzer", ListForm, Tail], Node]
@@ -48,7 +47,11 @@ class SpecialForm(Documented):
     __slots__ = ("_usage", "code", "least", "most", "names", "reason")
 
     def __init__(self, usage: str, least: int, most: int | None, reason: str, code: Expand) -> None:
-        self._usage, self.least, self.most, self.reason, self.code = usage, least, most, reason, code
+        self._usage = usage
+        self.least = least
+        self.most = most
+        self.reason = reason
+        self.code = code
         self.names = [usage[1:].split()[0].rstrip(")")]
 
     @property
@@ -71,57 +74,25 @@ def special_form(text: str) -> Any:
     return SPECIAL_FORMS.get(text.removeprefix("clojure.").removeprefix("core/") if "/" in text else text)
 
 
-class Analyzer:
-    __slots__ = (
-        "at",
-        "count",
-        "deadline",
-        "depth",
-        "most_nodes",
-        "names",
-        "next_check",
-        "regex_room",
-        "scope",
-        "source",
-        "taken",
-    )
+class Analyzer(NodeBuilder):
+    __slots__ = ("deadline", "depth", "most_nodes", "names", "next_check", "regex_room", "taken")
 
     def __init__(self, source: Source, names: Names, limits: Limits, started: float) -> None:
-        self.source, self.names, self.deadline = source, names, started + limits.allowed_compute_ms / 1000
+        super().__init__(source, Locals(None, None, names.taken))
+        self.names = names
+        self.deadline = started + limits.allowed_compute_ms / 1000
         # A pattern's defaults are analysed at each use, so nesting them multiplies the nodes.
         self.most_nodes = 10_000 + 3 * len(source.text)
         self.regex_room = limits.memory_bytes
         self.taken = names.taken
-        self.scope = Locals(None, None, names.taken)
-        self.depth = self.count = self.at = 0
+        self.depth = 0
         self.next_check = _UNCHECKED
-
-    def site(self, form: Any = None) -> Site:
-        """The place of `form`. A literal has none of its own, and takes that of the form around it."""
-        return self.source, getattr(form, "at", self.at), self.scope.name
-
-    def error(self, reason: str, message: str, form: Any = None) -> LispError:
-        source, at, _ = self.site(form)
-        return LispError(reason, re.sub(r"(\S{200})\S+", r"\1...", message)).passed((source, at, None))
 
     def misuse(self, form: ListForm, problem: str, reason: str = "invalid_form", at: Any = None) -> LispError:
         usage = " or ".join(special_form(form[0].text).usage)
         return self.error(
             reason, f"{form[0].text} {problem}. Write {usage}.", at if hasattr(at, "at") else form
         )
-
-    def op(self, operation: Any, *arguments: Node, at: Any = None) -> Op:
-        """A call of a primitive, or of the builtin with this name whatever a program has shadowed."""
-        self.count += 1
-        count, site = len(arguments), (self.source, self.at if at is None else at.at, self.scope.name)
-        kind = Unary if count == 1 else Binary if count == 2 else Op
-        if type(operation) is not str:
-            return kind(operation, [*arguments], site, operation.code)
-        return kind(BUILTINS[operation], [*arguments], site, BUILTINS[operation].entries.get(count))
-
-    def weight_since(self, count: int) -> int:
-        """The fuel that one run of the code analysed since `count` costs."""
-        return 2 + (self.count - count) // 10
 
     def form(self, form: Any, tail: Tail = None) -> Node:
         kind = type(form)
@@ -164,7 +135,9 @@ class Analyzer:
     def descend(self, at: int) -> tuple[int, int]:
         """Go one level in, to the form at this offset. Gives the `depth` and `at` to restore afterwards."""
         outer = self.depth, self.at
-        self.depth, self.at, self.count = self.depth + 1, at, self.count + 1
+        self.depth = self.depth + 1
+        self.at = at
+        self.count = self.count + 1
         if self.count > self.next_check or self.depth > MAX_SOURCE_NESTING:
             self.check()
         return outer
@@ -204,12 +177,14 @@ class Analyzer:
     def call(self, form: ListForm, tail: Tail) -> Node:
         if not form:
             return Const([])
-        head, site = form[0], (self.source, form.at, self.scope.name)
+        head = form[0]
+        site = (self.source, form.at, self.scope.name)
         operation: Any = None
         if type(head) is Name:
             text = head.text
             if "/" not in text and text not in self.taken:
-                if (operation := BUILTINS.get(text)) is None and text in SPECIAL_FORMS:
+                operation = BUILTINS.get(text)
+                if operation is None and text in SPECIAL_FORMS:
                     return self.special(SPECIAL_FORMS[text], form, tail)
             elif (special := special_form(text)) and not self.is_shadowed(text):
                 return self.special(special, form, tail)
@@ -217,12 +192,17 @@ class Analyzer:
             return self.field(head, self.form(form[1]), site, form[2:])
         if operation is None:
             function = self.form(head)
-            if type(function) is not Const or type(operation := function.value) not in _OPERATIONS:
+            operation = function.value if type(function) is Const else None
+            if type(operation) is ToolCaller:
+                return Op(primitives.NamedTool(operation, len(form) - 1), self.forms(form[1:]), site)
+            if not isinstance(operation, Builtin):
                 if len(form) == 1 and type(head) is Name and is_constant(head.text):
                     return function  # Clojure reads (Month/MAY) as Month/MAY
                 return Invoke(function, self.forms(form[1:]), site)
-        if operation in INLINED and (node := INLINED[operation](self, form, site)):
-            return node
+        if operation in INLINED:
+            node = INLINED[operation](self, form, site)
+            if node is not None:
+                return node
         if len(form) == 2:
             return Unary(operation, [self.form(form[1])], site, operation.entries.get(1))
         if len(form) == 3:
@@ -256,7 +236,8 @@ class Analyzer:
     def map(self, form: MapForm, tail: Tail) -> Node:
         if len(form) % 2:
             raise self.error("parse_error", "A map needs a value for each key, but this one has a key alone.")
-        entries, parts = {}, iter(form)
+        entries = {}
+        parts = iter(form)
         for key in parts:
             if (type(key) is not Keyword and type(key) is not str) or key in entries:
                 return self.map_of_any_keys(form, entries)
@@ -267,7 +248,8 @@ class Analyzer:
         """A map literal whose `first` entries have been analysed."""
         items = [node for key, value in first.items() for node in (Const(key), value)]
         items += self.forms(form[len(items) :])
-        keys, values = self.distinct_keys(form, items[::2]), items[1::2]
+        keys = self.distinct_keys(form, items[::2])
+        values = items[1::2]
         if len(keys) < len(values):
             return self.op("hash-map", *items)
         return _record(dict(zip(keys, values)))

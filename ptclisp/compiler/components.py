@@ -3,26 +3,14 @@
 import hashlib
 from collections.abc import Collection, Iterable
 from graphlib import CycleError, TopologicalSorter
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..codec import encode
 from ..errors import LispError
 from ..hints import did_you_mean, one_of
 from ..syntax.reader import Form, ListForm, Name, VectorForm, read
 from ..values.types import keyword
-from .exports import Export, compile_component
-
-
-class Component(NamedTuple):
-    id: str
-    source: str
-    dependencies: Collection[str] = ()
-    # How errors name the source.
-    file: str | None = None
-
-    @property
-    def source_hash(self) -> str:
-        return hashlib.sha256(self.source.encode()).hexdigest()
+from .exports import Component, Export, compile_component
 
 
 def bundle_hash(entries: Iterable[tuple[str, str, Iterable[str]]]) -> str:
@@ -48,7 +36,8 @@ class Bundle:
         owners: dict[str, str] = {}
         for component in components:
             space, doc, definitions = compile_component(component, self.definitions, owners)
-            self.namespaces[space], owners[space] = doc, component.id
+            self.namespaces[space] = doc
+            owners[space] = component.id
             self.definitions.update((export.ref, export) for export in definitions)
             self.exports.update((export.ref, export) for export in definitions if export.public)
         self.hash = bundle_hash((c.id, c.source_hash, c.dependencies) for c in components)
@@ -100,7 +89,8 @@ def compile_bundle(components: Iterable[Component]) -> Bundle:
 
 def referenced_namespaces(source: str, file: str = "<component>") -> set[str]:
     """The namespaces that a source requires, or names before a `/` outside `(program ...)`."""
-    found, pending = set(), read(source, file)
+    found = set()
+    pending = read(source, file)
     while pending:
         form = pending.pop()
         if type(form) is Name and "/" in form.text[1:]:

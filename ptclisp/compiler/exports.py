@@ -1,9 +1,10 @@
 """Compiling one component into its definitions."""
 
+import hashlib
 from collections.abc import Collection
 from inspect import cleandoc
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from ..errors import LispError, Site, Source, as_lisp_error
 from ..hints import one_of
@@ -15,6 +16,7 @@ from ..values.access import caller
 from ..values.maps import lookup
 from ..values.types import ABSENT, Code, Function, Keyword, Returned, Value, keyword
 from .analyzer import Analyzer
+from .builder import NodeBuilder
 from .forms.defining import split_definition
 from .forms.functions import function
 from .forms.quoting import quoted
@@ -23,27 +25,38 @@ from .nodes import Const, Node, Primitive
 from .program import read_source
 from .signatures import Signature, parse_signature, parse_type
 
-if TYPE_CHECKING:
-    from .components import Component
-
 _LIMITS = Limits(source_bytes=4_000_000)
 _CONTRACT_ERROR = "prelude_contract_error"
 _CHOICES = {"visibility": ("prompt", "discoverable"), "effect": ("read", "write", "unknown")}
+
+
+class Component(NamedTuple):
+    id: str
+    source: str
+    dependencies: Collection[str] = ()
+    # How errors name the source.
+    file: str | None = None
+
+    @property
+    def source_hash(self) -> str:
+        return hashlib.sha256(self.source.encode()).hexdigest()
 
 
 class Export:
     """One definition of a component. `tools` covers what it reaches through other definitions too."""
 
     def __init__(self, namespace: str, name: str, component_id: str) -> None:
-        self.ref, self.namespace, self.name, self.component_id = (
-            f"{namespace}/{name}",
-            namespace,
-            name,
-            component_id,
-        )
+        self.ref = f"{namespace}/{name}"
+        self.namespace = namespace
+        self.name = name
+        self.component_id = component_id
         self.value: Value = ABSENT
-        self.public, self.kind, self.doc, self.source = True, "constant", "", ""
-        self.visibility, self.effect = "prompt", "unknown"
+        self.public = True
+        self.kind = "constant"
+        self.doc = ""
+        self.source = ""
+        self.visibility = "prompt"
+        self.effect = "unknown"
         self.signature: str | None = None
         self.usage: list[str] = [self.ref]
         self.params: list[str] = []
@@ -67,14 +80,17 @@ class _Signed(Function):
     __slots__ = ("function", "ref", "signature")
 
     def __init__(self, ref: str, function: Value, signature: Signature) -> None:
-        self.ref, self.function, self.signature = ref, function, signature
+        self.ref = ref
+        self.function = function
+        self.signature = signature
 
     @property
     def label(self) -> str:
         return self.ref
 
     def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
-        code, (params, result) = caller(rt, self.function, count, calls), self.signature
+        code = caller(rt, self.function, count, calls)
+        (params, result) = self.signature
         if count != len(params):
             return code
 
@@ -95,24 +111,25 @@ class _Signed(Function):
 class _ComponentNames(Names):
     """A component sees its own definitions, and the exports of the components that it declares."""
 
-    def __init__(self, component: "Component", compiled: dict[str, Export], forms: list[Any]) -> None:
+    def __init__(self, component: Component, compiled: dict[str, Export], forms: list[Any]) -> None:
         needed = component.dependencies
         super().__init__(
             {r: e for r, e in compiled.items() if e.public and e.component_id in needed}, (), forms
         )
-        self.component, self.compiled = component, compiled
+        self.component = component
+        self.compiled = compiled
         self.namespace = ""
         self.definitions: dict[str, Export] = {}
 
     def hides(self, text: str) -> bool:
         return text in self.defined
 
-    def define(self, an: Analyzer, name: Name) -> None:
+    def define(self, an: NodeBuilder, name: Name) -> None:
         raise an.error(
             "invalid_form", "A component is frozen, so it defines names only at its top level.", name
         )
 
-    def own(self, an: Analyzer, name: Name) -> Node | None:
+    def own(self, an: NodeBuilder, name: Name) -> Node | None:
         text = name.text.removeprefix(f"{self.namespace}/")
         export = self.definitions.get(text)
         # As in Clojure, a name means the builtin until the component has defined it.
@@ -129,14 +146,14 @@ class _ComponentNames(Names):
 
         return an.op(Primitive(read), at=name)
 
-    def export(self, an: Analyzer, name: Name, ref: str) -> Node:
+    def export(self, an: NodeBuilder, name: Name, ref: str) -> Node:
         self.used.add(ref)
         return Const(self.exports[ref].value)
 
     def candidates(self) -> list[str]:
         return list(self.definitions)
 
-    def unknown(self, an: Analyzer, name: Name, text: str, space: str) -> LispError:
+    def unknown(self, an: NodeBuilder, name: Name, text: str, space: str) -> LispError:
         if (export := self.compiled.get(text)) is None:
             error = super().unknown(an, name, text, space)
             if error.message.startswith("There is no namespace"):
@@ -151,7 +168,7 @@ class _ComponentNames(Names):
 
 
 def compile_component(
-    component: "Component", compiled: dict[str, Export], owners: dict[str, str]
+    component: Component, compiled: dict[str, Export], owners: dict[str, str]
 ) -> tuple[str, str, list[Export]]:
     """A component's namespace, its docstring and its definitions. `owners` has the namespaces taken."""
     source = Source(component.file or component.id, component.source)
@@ -196,11 +213,13 @@ def _define(an: Analyzer, names: _ComponentNames, form: ListForm, visibility: st
         raise an.misuse(form, "needs more than a name", "invalid_arity")
     name, doc, meta, parts = split_definition(an, form)
     export = names.definitions[name.text]
-    names.used, names.tools = export.uses, {}
+    names.used = export.uses
+    names.tools = {}
     tags = [quoted(an, tag) for tag in getattr(name, "meta", ())]
     hidden = keyword("private") in tags or any(lookup(tag, "private") for tag in tags)
     export.public = _head(form) != "defn-" and not hidden and not lookup(quoted(an, meta), "private")
-    export.doc, export.source = cleandoc(doc), an.source.text[form.at : form.end]
+    export.doc = cleandoc(doc)
+    export.source = an.source.text[form.at : form.end]
     export.visibility = _choice(an, meta, "visibility") or visibility
     export.effect = _choice(an, meta, "effect") or "unknown"
 
@@ -264,7 +283,9 @@ def _spread_tools(definitions: list[Export], compiled: dict[str, Export]) -> Non
     known = compiled | {export.ref: export for export in definitions}
     direct = {export.ref: dict(export.tool_sites) for export in definitions}
     for export in definitions:
-        seen, pending, own_tools = {export.ref}, [export], set()
+        seen = {export.ref}
+        pending = [export]
+        own_tools = set()
         while pending:
             reached = pending.pop()
             own_tools.update(direct.get(reached.ref, ()))

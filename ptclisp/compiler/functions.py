@@ -7,14 +7,13 @@ from ..runtime.budgets import Runtime
 from ..syntax.reader import Name
 from ..values.access import refusing
 from ..values.types import Code, Function, Value
-from .nodes import HOT, Node
+from .nodes import Node, Warming
 
 
-class Lambda:
+class Lambda(Warming):
     """One arity of a `fn`, shared by every closure made from it. A rest parameter is the last of `count`."""
 
-    __slots__ = ("body", "captures", "count", "doc", "heat", "hot", "padding", "params", "site",
-                 "variadic", "weight")  # fmt: skip
+    __slots__ = ("body", "captures", "count", "doc", "padding", "params", "site", "variadic", "weight")
     body: Node
     captures: int
     count: int
@@ -26,18 +25,20 @@ class Lambda:
     variadic: bool
     weight: int
 
-    def __init__(self) -> None:
-        self.hot: Any = None
-        self.heat = 0
+    @property
+    def name(self) -> str:
+        _, _, name = self.site
+        return name or "fn"
 
     @property
     def param_names(self) -> list[str]:
-        text = self.site[0].text
+        source, _, _ = self.site
+        text = source.text
         return [p.text if type(p) is Name else " ".join(text[p.at : p.end].split()) for p in self.params]
 
     @property
     def usage(self) -> str:
-        return f"({' '.join([self.site[2] or 'fn', *self.param_names])})"
+        return f"({' '.join([self.name, *self.param_names])})"
 
     def takes(self, count: int) -> bool:
         return count >= self.count - 1 if self.variadic else count == self.count
@@ -50,11 +51,13 @@ class Closure(Function):
     code: Code
 
     def __init__(self, template: Lambda, captured: tuple[Value, ...]) -> None:
-        self.template, self.captured, self.ready = template, captured, -1
+        self.template = template
+        self.captured = captured
+        self.ready = -1
 
     @property
     def label(self) -> str:
-        return self.template.site[2] or "fn"
+        return self.template.name
 
     @property
     def templates(self) -> list[Lambda]:
@@ -68,10 +71,8 @@ class Closure(Function):
             return _wrong_count(self, count)
         if template.hot is None:
             template.heat += calls
-            if template.heat > HOT:
-                from .generate import generate_function
-
-                template.hot = generate_function(template)
+            if template.heat > template.HOT:
+                template.hot = template.generate(template)
         code = template.hot(*self.captured) if template.hot else self._interpret
         if template.variadic:
             fixed = template.count - 1
@@ -82,7 +83,8 @@ class Closure(Function):
 
             return gather
         if template.hot:
-            self.code, self.ready = code, count
+            self.code = code
+            self.ready = count
         return code
 
     def _interpret(self, rt: Runtime, *arguments: Value) -> Value:

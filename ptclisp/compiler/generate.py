@@ -3,27 +3,34 @@
 The language's rules are not here: special forms are already nodes, and builtins bring their shortcuts.
 No text from the program reaches the source either. Locals are named by slot, and every constant is a
 variable in the generated function's globals.
+
+Each call stands on a line of its own, and the writer notes its place in the program. One handler around the
+whole function turns the line of an error back into that place, so a call that succeeds pays nothing.
 """
 
-from typing import Any
+import copy
+from typing import Any, NamedTuple
 
 from ..errors import LispError, Site
+from ..library.kinds import ANY, BOOLEAN, Kinds, kinds_of
 from ..library.shortcuts import IN_PLACE, NAMES, Operand, expand
 from ..values.access import caller
 from ..values.types import Value
 from .functions import Closure, Lambda
 from .liveness import last_readers
 from .nodes import (
-    BOTH,
     Block,
     Cond,
     Const,
     ConstantKeyMap,
     Each,
+    FilterLoop,
+    FoldLoop,
     Invoke,
     Local,
     Logic,
     Loop,
+    MapLoop,
     Node,
     Op,
     Primitive,
@@ -32,12 +39,24 @@ from .nodes import (
 )
 
 # Python's compiler cannot be interrupted, so a larger function keeps its nodes.
-_MAX_LINES, _MAX_WEIGHT = 1500, 250
+_MAX_LINES = 1500
+_MAX_WEIGHT = 250
 _LEAF_WEIGHT = 5
 # The weight of a turn covers a map of this size.
 _FREE_ENTRIES = 12
 
-_RETURN, _DISCARD = "return ", ""
+# Where a value goes: each of these opens the statement that gives it, as `name = ` does.
+_RETURN = "return "
+_DISCARD = ""
+
+
+class _Written(NamedTuple):
+    """A call as a Python expression."""
+
+    text: str
+    gives: Kinds = ANY
+    # The variable whose value it may take over.
+    spent: str | None = None
 
 
 class _TooLarge(Exception):
@@ -63,6 +82,10 @@ def generate_function(template: Lambda) -> Any:
 
 def generate_loop(node: Loop | Each) -> Any:
     """A function that runs the loop from the state in a frame, or False."""
+    if isinstance(node, Each):
+        # The items have been evaluated by then, and lie in the slot of the item.
+        node = copy.copy(node)
+        node.items = Local(node.slot)
     writer = _Writer(node.site)
     if not writer.write(node, node.weight):
         return False
@@ -121,7 +144,7 @@ class _Writer:
     def constant(self, value: Value) -> Operand:
         name = f"k{len(self.scope)}"
         self.scope[name] = value
-        return Operand(name, True, value)
+        return Operand(name, kinds_of(value))
 
     def operand(self, node: Node) -> Operand:
         """Evaluate `node` into a variable. The caller frees temporaries when it has used them."""
@@ -130,23 +153,24 @@ class _Writer:
         if isinstance(node, Local):
             return Operand(self.local(node.slot))
         name = self.temporary()
-        self.emit(node, f"{name} = ")
-        return Operand(name)
+        return Operand(name, self.emit(node, f"{name} = "))
 
     def temporary(self) -> str:
         self.temporaries += 1
         return f"t{self.temporaries}"
 
-    def emit(self, node: Node, to: str) -> None:
-        """Write statements that end by putting the value of `node` after the prefix `to`."""
+    def emit(self, node: Node, to: str) -> Kinds:
+        """Write statements that end by putting the value of `node` after the prefix `to`. Gives its kinds."""
         in_use = self.temporaries
+        gives = ANY
         match node:
             case Const() | Local():
                 self.line(to + self.operand(node).name)
             case Op() | Invoke():
-                text, spent = self.call(node)
-                self.line(to + text, node.site)
-                self.let_go(spent, to)
+                call = self.call(node)
+                self.line(to + call.text, node.site)
+                self.let_go(call.spent, to)
+                gives = call.gives
             case ConstantKeyMap():
                 pairs = [f"{self.constant(key)}: {self.operand(value)}" for key, value in node.entries]
                 if len(pairs) > _FREE_ENTRIES:
@@ -196,29 +220,49 @@ class _Writer:
             case Stop():
                 self.line("break")
         self.temporaries = in_use
+        return gives
 
     def each(self, node: Each, to: str) -> None:
         items = self.operand(Op(node.reader, [node.items], node.site))
-        item = self.local(node.slot)
-        if isinstance(node.keeps, Node):
-            kept = self.operand(node.keeps).name
-        else:
-            self.line(f"{(kept := self.temporary())} = []")
-        # A filter keeps the item under a name of its own, since `recur` may overwrite the slot.
-        each = self.temporary() if type(node.keeps) is bool else item
-        self.enter(f"for {each} in rt.pace({items}, {node.weight}):", node.site)
-        if isinstance(node.keeps, Node):
-            self.emit(node.body, _DISCARD)
-        elif type(node.keeps) is str:
-            self.line(f"{kept}.append({self.operand(node.body)})")
-        else:
-            self.line(f"{item} = {each}")
-            self.branch(node.body, node.keeps)
-            self.line(f"{kept}.append({each})")
-            self.indent -= 1
+        turns = f"rt.pace({items}, {node.weight})"
+        match node:
+            case MapLoop():
+                self.map_loop(node, turns, f"{to}{items}, " if node.with_items else to, to)
+            case FilterLoop():
+                self.filter_loop(node, turns, to)
+            case FoldLoop():
+                self.fold_loop(node, turns, to)
+
+    def map_loop(self, node: MapLoop, turns: str, opening: str, to: str) -> None:
+        values = self.temporary()
+        self.line(f"{values} = []")
+        self.enter(f"for {self.local(node.slot)} in {turns}:", node.site)
+        self.line(f"{values}.append({self.operand(node.body)})")
         self.indent -= 1
-        self.line(f"{to}{items}, {kept}" if node.keeps is BOTH else to + kept)
-        self.let_go(None if isinstance(node.keeps, Const) else kept, to)
+        self.line(opening + values)
+        self.let_go(values, to)
+
+    def filter_loop(self, node: FilterLoop, turns: str, to: str) -> None:
+        kept = self.temporary()
+        self.line(f"{kept} = []")
+        # The item keeps a name of its own, since `recur` may overwrite the slot.
+        item = self.temporary()
+        self.enter(f"for {item} in {turns}:", node.site)
+        self.line(f"{self.local(node.slot)} = {item}")
+        self.branch(node.body, node.wanted)
+        self.line(f"{kept}.append({item})")
+        self.indent -= 2
+        self.line(to + kept)
+        self.let_go(kept, to)
+
+    def fold_loop(self, node: FoldLoop, turns: str, to: str) -> None:
+        self.enter(f"for {self.local(node.slot)} in {turns}:", node.site)
+        self.emit(node.body, _DISCARD)
+        self.indent -= 1
+        result = self.operand(node.result).name
+        self.line(to + result)
+        if isinstance(node.result, Local):
+            self.let_go(result, to)
 
     def let_go(self, variable: str | None, to: str) -> None:
         """Its value has just gone `to` another place, where it would look shared."""
@@ -236,38 +280,46 @@ class _Writer:
     def branch(self, test: Node, wanted: bool = True) -> None:
         if isinstance(test, Const):
             self.enter(f"if {(test.value is not None and test.value is not False) is wanted}:")
-        elif isinstance(test, Op) and test.operation.gives_boolean:
-            self.enter(f"if {'' if wanted else 'not '}({self.call(test)[0]}):", test.site)
+        elif isinstance(test, Op) and test.operation.gives(len(test.arguments)) == BOOLEAN:
+            self.enter(f"if {'' if wanted else 'not '}({self.call(test).text}):", test.site)
         else:
             self.enter(f"if {_truth(self.operand(test).name, wanted)}:")
 
     def may_take_over(self, node: Op) -> bool:
         return IN_PLACE and (node in self.last_readers or not isinstance(node.arguments[0], Const | Local))
 
-    def call(self, node: Op | Invoke) -> tuple[str, str | None]:
-        """Write the statements that evaluate the parts.
-
-        Gives the expression that makes the call, and the variable whose value it may take over.
-        """
+    def call(self, node: Op | Invoke) -> _Written:
+        """Write the statements that evaluate the parts, and give the expression that makes the call."""
         function = self.operand(node.function) if isinstance(node, Invoke) else None
         operands = [self.operand(argument) for argument in node.arguments]
-        count, passed = len(operands), "".join(f", {operand}" for operand in operands)
+        count = len(operands)
+        passed = "".join(f", {operand}" for operand in operands)
         if isinstance(node, Invoke):
             self.may_call = True
             ready = f"type({function}) is Closure and {function}.ready == {count}"
-            return f"({function}.code if {ready} else caller(rt, {function}, {count}))(rt{passed})", None
-        operation, spent = node.operation, None
+            return _Written(f"({function}.code if {ready} else caller(rt, {function}, {count}))(rt{passed})")
+
+        operation = node.operation
         shortcuts = operation.shortcuts(count)
+        changes = any(shortcut.in_place for shortcut in shortcuts)
         # What has a shortcut takes no function, though a write to a sorted map calls its comparator.
-        self.may_call |= not shortcuts or bool(getattr(operation, "in_place", None))
+        self.may_call |= changes or not shortcuts
+        spent = operands[0].name if changes and self.may_take_over(node) else None
+        if spent is None:
+            shortcuts = [shortcut for shortcut in shortcuts if not shortcut.in_place]
         if isinstance(operation, Primitive):
             operands += map(self.constant, operation.constants)
-        elif count in getattr(operation, "in_place", ()) and self.may_take_over(node):
-            shortcuts, spent = [*operation.in_place[count], *shortcuts], operands[0].name
+
         text = f"{self.constant(operation.entry(None, count))}(rt{passed})"
-        for condition, result in reversed(expand(shortcuts, operands)):
-            text = f"({result}) if {condition} else {text}" if condition else result
-        return text, spent
+        gives = operation.gives(count)
+        for branch in reversed(expand(shortcuts, operands)):
+            if branch.condition:
+                text = f"({branch.result}) if {branch.condition} else {text}"
+                gives |= branch.gives
+            else:
+                text = branch.result
+                gives = branch.gives
+        return _Written(text, gives, spent)
 
 
 def _is_scratch(node: Node, top: int) -> bool:

@@ -1,8 +1,12 @@
-"""Where a local is read for the last time, so that its value may be changed in place or handed on."""
+"""Where a local is read for the last time, so that its value may be changed in place or handed on.
+
+The walk goes backwards through a body, carrying the slots still to be read. A loop is walked twice:
+once to learn what its next turn reads, and once more to mark the last readers in the light of that.
+"""
 
 from typing import Any
 
-from .nodes import Block, Cond, ConstantKeyMap, Each, Invoke, Local, Logic, Loop, Node, Op, Recur
+from .nodes import Block, Cond, ConstantKeyMap, Each, FoldLoop, Invoke, Local, Logic, Loop, Node, Op, Recur
 
 Slots = frozenset[int]
 
@@ -49,7 +53,8 @@ class _Finder:
                     self.before(node.body, after, live, True)
                 return live
             case Each():
-                live = after | _named([node.keeps]) | (self.each_turn(node.body) - {node.slot})
+                result = [node.result] if isinstance(node, FoldLoop) else []
+                live = after | _named(result) | (self.each_turn(node.body) - {node.slot})
                 if mark:
                     self.before(node.body, live, live, True)
                 return self.before(node.items, live, again, mark)
@@ -60,13 +65,7 @@ class _Finder:
             case Invoke():
                 return self.operands([node.function, *node.arguments], after, mark)
             case Op():
-                first, *others = node.arguments or [None]
-                if (
-                    mark
-                    and isinstance(first, Local)
-                    and first.slot > 0
-                    and first.slot not in after | _named(others)
-                ):
+                if mark and _reads_last(node, after):
                     self.found.add(node)
                 return self.operands(node.arguments, after, mark)
         return after
@@ -81,6 +80,14 @@ class _Finder:
         for node in reversed(nodes):
             live = self.before(node, live, frozenset(), mark)
         return live
+
+
+def _reads_last(node: Op, after: Slots) -> bool:
+    if not node.arguments:
+        return False
+    first, *others = node.arguments
+    # A captured value, at a negative slot, is read again by the function's next call.
+    return isinstance(first, Local) and first.slot > 0 and first.slot not in after | _named(others)
 
 
 def _named(nodes: list[Any]) -> Slots:

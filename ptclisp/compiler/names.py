@@ -1,7 +1,7 @@
 """What a name means when it is not a local."""
 
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..errors import LispError
 from ..hints import did_you_mean, left_out
@@ -12,10 +12,8 @@ from ..runtime.tools import ToolCaller
 from ..syntax.reader import ListForm, Name
 from ..values.types import ABSENT
 from . import primitives
+from .builder import NodeBuilder
 from .nodes import Const, Node, Primitive
-
-if TYPE_CHECKING:
-    from .analyzer import Analyzer
 
 _HISTORY = {"*1": 0, "*2": 1, "*3": 2}
 # Namespaces whose functions may also be written bare, by each of their spellings.
@@ -40,7 +38,8 @@ def defined_name(form: Any) -> str | None:
 
 
 def _top_level_names(forms: list[Any]) -> set[str]:
-    names, pending = set(), list(forms)
+    names = set()
+    pending = list(forms)
     while pending:
         if name := defined_name(form := pending.pop()):
             names.add(name)
@@ -56,7 +55,8 @@ class Names:
     offered: tuple[Collection[str], Collection[str]] = (), ()
 
     def __init__(self, exports: dict[str, Any], defined: Collection[str], forms: list[Any]) -> None:
-        self.exports, self.earlier = exports, defined
+        self.exports = exports
+        self.earlier = defined
         self.defined: set[str] = set()
         # A function may use a name that the program defines further down.
         self.announced = _top_level_names(forms) if forms else set()
@@ -80,17 +80,17 @@ class Names:
         self.referred[text] = ref
         self.taken.add(text)
 
-    def define(self, an: "Analyzer", name: Name) -> None:
+    def define(self, an: NodeBuilder, name: Name) -> None:
         self.announce(name.text)
         self.defined.add(name.text)
 
-    def own(self, an: "Analyzer", name: Name) -> Node | None:
+    def own(self, an: NodeBuilder, name: Name) -> Node | None:
         text = name.text
         if text in self.defined or text in self.earlier or (text in self.announced and an.scope.parent):
             return an.op(primitives.definition(text, BUILTINS.get(text, ABSENT)), at=name)
         return an.op(primitives.history(_HISTORY[text])) if text in _HISTORY else None
 
-    def export(self, an: "Analyzer", name: Name, ref: str) -> Node:
+    def export(self, an: NodeBuilder, name: Name, ref: str) -> Node:
         self.used.add(ref)
 
         def read(rt: Any) -> Any:
@@ -101,7 +101,7 @@ class Names:
 
         return an.op(Primitive(read), at=name)
 
-    def resolve(self, an: "Analyzer", name: Name) -> Node:
+    def resolve(self, an: NodeBuilder, name: Name) -> Node:
         if node := self.own(an, name):
             return node
         text = self.referred.get(name.text, name.text)
@@ -131,7 +131,7 @@ class Names:
     def candidates(self) -> Iterable[str]:
         return [*self.defined, *self.earlier]
 
-    def unknown(self, an: "Analyzer", name: Name, text: str, space: str) -> LispError:
+    def unknown(self, an: NodeBuilder, name: Name, text: str, space: str) -> LispError:
         if text[0] == "%":
             return an.error("invalid_placeholder", f"{text} has a meaning only inside #(...).", name)
         if text == "_":

@@ -6,18 +6,36 @@ live memory is looked for. Calls spend fuel, so that a long program with no loop
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import LispError, Site
+from ..library.declare import Builtin
+from ..library.kinds import ANY, Kinds
+from ..library.shortcuts import Shortcut
 from ..values.access import caller
 from ..values.types import Code, Value
 
 Frame = list[Any]
 
-# Generating Python for a function or loop costs about as much as this many turns of its nodes.
-HOT = 300
+# What a `Recur` and a `Stop` give, to tell the loop around them.
+_AGAIN = object()
+_STOP = object()
 
-_AGAIN, _STOP = object(), object()
+
+class Warming:
+    """A function or loop that counts its turns, and has Python generated for it once they are many.
+
+    `hot` is None until then, and afterwards what `generate` made of it: False if it was too large.
+    """
+
+    __slots__ = ("generate", "heat", "hot")
+    # Generating costs about as much as this many turns of the nodes.
+    HOT: float = 300
+
+    def __init__(self, generate: Callable[[Any], Any]) -> None:
+        self.generate = generate
+        self.heat = 0
+        self.hot: Any = None
 
 
 class Node:
@@ -55,7 +73,8 @@ class Block(Node):
     __slots__ = ("result", "steps")
 
     def __init__(self, steps: list[Step], result: Node) -> None:
-        self.steps, self.result = steps, result
+        self.steps = steps
+        self.result = result
 
     def run(self, frame: Frame) -> Value:
         for slot, step in self.steps:
@@ -72,11 +91,13 @@ class Cond(Node):
     __slots__ = ("clauses", "otherwise")
 
     def __init__(self, clauses: list[tuple[Node, Node]], otherwise: Node) -> None:
-        self.clauses, self.otherwise = clauses, otherwise
+        self.clauses = clauses
+        self.otherwise = otherwise
 
     def run(self, frame: Frame) -> Value:
         for test, result in self.clauses:
-            if (value := test.run(frame)) is not False and value is not None:
+            value = test.run(frame)
+            if value is not False and value is not None:
                 return result.run(frame)
         return self.otherwise.run(frame)
 
@@ -87,7 +108,9 @@ class Logic(Node):
     __slots__ = ("last", "operands", "stops_at")
 
     def __init__(self, stops_at: bool, operands: list[Node], last: Node) -> None:
-        self.stops_at, self.operands, self.last = stops_at, operands, last
+        self.stops_at = stops_at
+        self.operands = operands
+        self.last = last
 
     def run(self, frame: Frame) -> Value:
         for operand in self.operands:
@@ -97,28 +120,30 @@ class Logic(Node):
         return self.last.run(frame)
 
 
-class Loop(Node):
+class Loop(Node, Warming):
     """Runs `body` again for as long as it ends in a `Recur`. `weight` is the fuel that one turn costs."""
 
-    __slots__ = ("body", "heat", "hot", "site", "weight")
+    __slots__ = ("body", "site", "weight")
 
-    def __init__(self, body: Node, weight: int, site: Site) -> None:
-        self.body, self.weight, self.site = body, weight, site
-        self.heat = 0
-        self.hot: Any = None
+    def __init__(self, body: Node, weight: int, site: Site, generate: Callable[[Any], Any]) -> None:
+        Warming.__init__(self, generate)
+        self.body = body
+        self.weight = weight
+        self.site = site
 
     def run(self, frame: Frame) -> Value:
         # All of a loop's state is in the frame, so generated code can take over between two turns.
         while not self.hot:
-            if (value := self.body.run(frame)) is not _AGAIN:
+            value = self.body.run(frame)
+            if value is not _AGAIN:
                 return value
             try:
                 frame[0].charge(self.weight)
             except LispError as error:
                 raise error.passed(self.site) from error.__cause__
             self.heat += 1
-            if self.heat > HOT and self.hot is None:
-                self.hot = _generated(self)
+            if self.heat > self.HOT and self.hot is None:
+                self.hot = self.generate(self)
         return self.hot(frame)
 
 
@@ -126,7 +151,8 @@ class Recur(Node):
     __slots__ = ("slots", "values")
 
     def __init__(self, slots: list[int], values: list[Node]) -> None:
-        self.slots, self.values = slots, values
+        self.slots = slots
+        self.values = values
 
     def run(self, frame: Frame) -> Value:
         results = []
@@ -137,27 +163,33 @@ class Recur(Node):
         return _AGAIN
 
 
-VALUES, BOTH = "values", "items and values"
+class LoopParts(NamedTuple):
+    """What every loop over a collection has: `body` runs with each of the `items` in `slot`."""
+
+    items: Node
+    # Makes a list of any collection, and names the form in its error.
+    reader: "Primitive"
+    slot: int
+    body: Node
+    # The fuel that one turn costs.
+    weight: int
+    site: Site
+    generate: Callable[[Any], Any]
 
 
-class Each(Node):
-    """Runs `body` with each item of a collection in `slot`. `reader` makes a list of what `items` gives.
+class Each(Node, Warming):
+    """A loop over a collection. Its subclasses differ in what they keep of the turns."""
 
-    It gives a list of what it `keeps`: the body's `VALUES`, or the items for which those are True, or False.
-    `BOTH` gives the list of items and the list of values. Or `keeps` is a constant or local that it gives at
-    the end, which a `Stop` may bring early.
-    """
+    __slots__ = ("body", "items", "reader", "site", "slot", "weight")
 
-    __slots__ = ("body", "heat", "hot", "items", "keeps", "reader", "site", "slot", "weight")
-
-    def __init__(
-        self, keeps: Any, reader: Any, items: Node, slot: int, body: Node, weight: int, site: Site
-    ) -> None:
-        self.keeps, self.reader, self.items = keeps, reader, items
-        self.slot, self.body = slot, body
-        self.weight, self.site = weight, site
-        self.heat = 0
-        self.hot: Any = None
+    def __init__(self, turns: LoopParts) -> None:
+        Warming.__init__(self, turns.generate)
+        self.items = turns.items
+        self.reader = turns.reader
+        self.slot = turns.slot
+        self.body = turns.body
+        self.weight = turns.weight
+        self.site = turns.site
 
     def run(self, frame: Frame) -> Value:
         items = self.items.run(frame)
@@ -166,34 +198,78 @@ class Each(Node):
                 items = self.reader.code(frame[0], items)
             except LispError as error:
                 raise error.passed(self.site) from error.__cause__
-        slot, body, keeps = self.slot, self.body, self.keeps
         self.heat += len(items)
-        if self.heat > HOT:
+        if self.heat > self.HOT:
             if self.hot is None:
-                # Generated code finds the items where their first will be.
-                self.hot = _generated(
-                    Each(keeps, self.reader, Local(slot), slot, body, self.weight, self.site)
-                )
+                self.hot = self.generate(self)
             if self.hot:
-                frame[slot] = items
+                # Generated code finds the items where their first will be.
+                frame[self.slot] = items
                 return self.hot(frame)
-        kept, paced = [], frame[0].pace(items, self.weight)
-        if type(keeps) is str:
-            for item in paced:
-                frame[slot] = item
-                kept.append(body.run(frame))
-        elif type(keeps) is bool:
-            for item in paced:
-                frame[slot] = item
-                if ((verdict := body.run(frame)) is not False and verdict is not None) is keeps:
-                    kept.append(item)
-        else:
-            for item in paced:
-                frame[slot] = item
-                if body.run(frame) is _STOP:
-                    break
-            return keeps.run(frame)
-        return (items, kept) if keeps is BOTH else kept
+        return self.over(items, frame)
+
+    def over(self, items: list[Value], frame: Frame) -> Value:
+        raise NotImplementedError
+
+
+class MapLoop(Each):
+    """Gives a list of the body's values. `with_items` makes that a pair: the items, and then those values."""
+
+    __slots__ = ("with_items",)
+
+    def __init__(self, turns: LoopParts, with_items: bool = False) -> None:
+        Each.__init__(self, turns)
+        self.with_items = with_items
+
+    def over(self, items: list[Value], frame: Frame) -> Value:
+        slot = self.slot
+        body = self.body
+        values = []
+        for item in frame[0].pace(items, self.weight):
+            frame[slot] = item
+            values.append(body.run(frame))
+        return (items, values) if self.with_items else values
+
+
+class FilterLoop(Each):
+    """Gives a list of the items for which the truth of the body is the one `wanted`."""
+
+    __slots__ = ("wanted",)
+
+    def __init__(self, turns: LoopParts, wanted: bool) -> None:
+        Each.__init__(self, turns)
+        self.wanted = wanted
+
+    def over(self, items: list[Value], frame: Frame) -> Value:
+        slot = self.slot
+        body = self.body
+        wanted = self.wanted
+        kept = []
+        for item in frame[0].pace(items, self.weight):
+            frame[slot] = item
+            verdict = body.run(frame)
+            if (verdict is not False and verdict is not None) is wanted:
+                kept.append(item)
+        return kept
+
+
+class FoldLoop(Each):
+    """Runs the body for what it does, and gives `result` at the end, which a `Stop` may bring early."""
+
+    __slots__ = ("result",)
+
+    def __init__(self, turns: LoopParts, result: Const | Local) -> None:
+        Each.__init__(self, turns)
+        self.result = result
+
+    def over(self, items: list[Value], frame: Frame) -> Value:
+        slot = self.slot
+        body = self.body
+        for item in frame[0].pace(items, self.weight):
+            frame[slot] = item
+            if body.run(frame) is _STOP:
+                break
+        return self.result.run(frame)
 
 
 class Stop(Node):
@@ -204,14 +280,16 @@ class Stop(Node):
 
 
 class Op(Node):
-    """A call of a builtin, tool or `Primitive`, which is known at analysis.
+    """A call of a builtin or `Primitive`, which is known at analysis.
 
     The subclasses are its commonest shapes. They mean the same, and run in half the time.
     """
 
     __slots__ = ("arguments", "code", "operation", "site")
 
-    def __init__(self, operation: Any, arguments: list[Node], site: Site, code: Code | None = None) -> None:
+    def __init__(
+        self, operation: "Operation", arguments: list[Node], site: Site, code: Code | None = None
+    ) -> None:
         self.operation = operation
         self.arguments = arguments
         self.site = site
@@ -223,7 +301,8 @@ class Op(Node):
         return self.code
 
     def run(self, frame: Frame) -> Value:
-        values = [rt := frame[0]]
+        rt = frame[0]
+        values = [rt]
         for argument in self.arguments:
             values.append(argument.run(frame))
         rt.fuel = room = rt.fuel - 1
@@ -276,9 +355,13 @@ class Field(Op):
 
     __slots__ = ("slot", "spellings")
 
-    def __init__(self, operation: Any, holder: Local, site: Site) -> None:
-        self.operation, self.arguments, self.site = operation, [holder], site
-        self.code, self.slot, self.spellings = operation.code, holder.slot, operation.constants
+    def __init__(self, operation: "Primitive", holder: Local, site: Site) -> None:
+        self.operation = operation
+        self.arguments = [holder]
+        self.site = site
+        self.code = operation.code
+        self.slot = holder.slot
+        self.spellings = operation.constants
 
     def run(self, frame: Frame) -> Value:
         holder = frame[self.slot]
@@ -310,10 +393,14 @@ class Invoke(Node):
     __slots__ = ("arguments", "function", "site")
 
     def __init__(self, function: Node, arguments: list[Node], site: Site) -> None:
-        self.function, self.arguments, self.site = function, arguments, site
+        self.function = function
+        self.arguments = arguments
+        self.site = site
 
     def run(self, frame: Frame) -> Value:
-        function, values = self.function.run(frame), [rt := frame[0]]
+        function = self.function.run(frame)
+        rt = frame[0]
+        values = [rt]
         for argument in self.arguments:
             values.append(argument.run(frame))
         rt.fuel = room = rt.fuel - 1
@@ -326,32 +413,33 @@ class Invoke(Node):
             raise
 
 
-def _generated(node: Loop | Each) -> Any:
-    from .generate import generate_loop
-
-    return generate_loop(node)
-
-
 class Primitive:
-    """An operation that programs cannot name. Its shortcuts, one a line, see `constants` after the arguments.
+    """An operation that programs cannot name. Its shortcuts see `constants` after the arguments.
 
-    Most code never gets hot, so a shortcut that takes work to write is a function of the two counts.
+    Most code never gets hot, so shortcuts that take work to write are a function of the number of arguments.
     """
 
     __slots__ = ("code", "constants", "fast")
-    gives_boolean = False
 
     def __init__(
-        self, code: Code, fast: str | Callable[[int, int], str] = "", constants: Sequence[Value] = ()
+        self,
+        code: Code,
+        fast: Sequence[Shortcut] | Callable[[int], Sequence[Shortcut]] = (),
+        constants: Sequence[Value] = (),
     ) -> None:
-        self.code, self.fast, self.constants = code, fast, constants
+        self.code = code
+        self.fast = fast
+        self.constants = constants
 
     def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
         return self.code
 
-    def shortcuts(self, count: int) -> Sequence[str]:
-        text = self.fast if isinstance(self.fast, str) else self.fast(count, len(self.constants))
-        return text.splitlines()
+    def shortcuts(self, count: int) -> Sequence[Shortcut]:
+        return self.fast(count) if callable(self.fast) else self.fast
+
+    def gives(self, count: int) -> Kinds:
+        return ANY
 
 
+Operation = Builtin | Primitive
 NIL = Const(None)

@@ -8,7 +8,8 @@ from . import primitives
 from .analyzer import Analyzer
 from .nodes import Const, Local, Node, Step
 
-_AS, _OR = keyword("as"), keyword("or")
+_AS = keyword("as")
+_OR = keyword("or")
 
 
 def is_ampersand(form: Any) -> bool:

@@ -1,11 +1,14 @@
 """The operations behind syntax: literals, destructuring, definitions, data and tools."""
 
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from ..errors import LispError
 from ..hints import one_of
+from ..library.kinds import ANY, DICT, LIST, VIEW
+from ..library.shortcuts import Shortcut, making_vector
 from ..runtime.budgets import Runtime
+from ..runtime.tools import ToolCaller
 from ..values.access import field_reader, is_short, items_of
 from ..values.keys import box
 from ..values.maps import lookup, spellings
@@ -16,8 +19,13 @@ from .functions import Closure, Lambda, Overloads
 from .nodes import Primitive
 
 _INLINE_ITEMS = 12
-_ELEMENT = """{0:list} && len({0}) > {1} -> {0}[{1}]
-{0:view} && {0}.stop - {0}.start > {1} && (r := {0}.base.data) -> r[{0}.start + {1}]"""
+_AS_IT_IS = [Shortcut([LIST], "{0}", gives=LIST)]
+_ELEMENT = [
+    Shortcut([LIST], "{0}[{1}]", when="len({0}) > {1}"),
+    Shortcut([VIEW], "r[{0}.start + {1}]", when="{0}.stop - {0}.start > {1} and (r := {0}.base.data)"),
+]
+_DEFINED = [Shortcut([], "r", when="(r := rt.definitions.get({0})) is not None")]
+_GIVEN = [Shortcut([], "rt.data[{0}]", when="{0} in rt.data")]
 
 
 def _slots(count: int, start: int = 0) -> list[str]:
@@ -29,9 +37,7 @@ def _vector(rt: Runtime, *items: Value) -> Value:
     return list(items)
 
 
-VECTOR = Primitive(
-    _vector, lambda count, _: f"[{', '.join(_slots(count))}]" if count <= _INLINE_ITEMS else ""
-)
+VECTOR = Primitive(_vector, lambda count: [making_vector(count)] if count <= _INLINE_ITEMS else [])
 
 
 def field(key: str | Keyword) -> Primitive:
@@ -41,13 +47,27 @@ def field(key: str | Keyword) -> Primitive:
 
 @lru_cache(maxsize=1024)  # programs name the same few fields again and again
 def _field(key: str | Keyword) -> Primitive:
-    return Primitive(field_reader(key), _field_shortcut, spellings(key))
+    names = spellings(key)
+    return Primitive(field_reader(key), partial(_field_shortcut, len(names)), names)
 
 
-def _field_shortcut(count: int, names: int) -> str:
+def _field_shortcut(names: int, count: int) -> list[Shortcut]:
+    """Tries each spelling of the key in turn. They are the constants that follow the arguments."""
     *preferred, last = _slots(names, count)
     tries = "".join(f"{{0}}[{name}] if {name} in {{0}} else " for name in preferred)
-    return f"{{0:dict}} -> {tries}{{0}}.get({last}{', {1}' if count == 2 else ''})"
+    if count == 1:
+        return [Shortcut([DICT], f"{tries}{{0}}.get({last})")]
+    return [Shortcut([DICT, ANY], f"{tries}{{0}}.get({last}, {{1}})")]
+
+
+class NamedTool(Primitive):
+    """A call of a tool by its name."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, tool: ToolCaller, count: int) -> None:
+        super().__init__(tool.entry(None, count))
+        self.name = tool.name
 
 
 def closure(template: Lambda) -> Primitive:
@@ -56,9 +76,11 @@ def closure(template: Lambda) -> Primitive:
 
 OVERLOADS = Primitive(lambda rt, *closures: Overloads(closures))
 # How a loop gathers its values, in a list that the program cannot see until the loop ends.
-COLLECT = Primitive(lambda rt, collected, value: collected.append(value), "{0}.append({1})")
-NEW_BOX = Primitive(lambda rt: [None], "[None]")
-UNBOX = Primitive(lambda rt, holder: holder[0], "{0}[0]")
+COLLECT = Primitive(
+    lambda rt, collected, value: collected.append(value), [Shortcut([ANY, ANY], "{0}.append({1})")]
+)
+NEW_BOX = Primitive(lambda rt: [None], [Shortcut([], "[None]")])
+UNBOX = Primitive(lambda rt, holder: holder[0], [Shortcut([ANY], "{0}[0]")])
 FILL_BOX = Primitive(lambda rt, holder, value: holder.__setitem__(0, value))
 
 
@@ -73,7 +95,7 @@ def items(form: str) -> Primitive:
                 error.reword(before=f"{form} ")
             raise
 
-    return Primitive(read, "{0:list} -> {0}")
+    return Primitive(read, _AS_IT_IS)
 
 
 @cache
@@ -91,7 +113,7 @@ def sequential(has_rest: bool) -> Primitive:
         advice = " Take a map apart with {:keys [...]}." if kind in MAPS else ""
         raise LispError("destructure_error", f"A [...] pattern needs a vector, but got {{}}.{advice}", value)
 
-    return Primitive(check, "{0:list} -> {0}")
+    return Primitive(check, _AS_IT_IS)
 
 
 @lru_cache(maxsize=64)
@@ -129,7 +151,7 @@ def definition(name: str, fallback: Value = ABSENT) -> Primitive:
             raise LispError("unbound_var", f"{name} has no value yet: its def has not run. Move the def up.")
         return value
 
-    return Primitive(read, "(r := rt.definitions.get({0})) is not None -> r", constants=[name])
+    return Primitive(read, _DEFINED, constants=[name])
 
 
 def define(name: str) -> Primitive:
@@ -162,7 +184,7 @@ class Data(Primitive):
                 return None
             raise _not_given(name, rt.data)
 
-        super().__init__(read, "{0} in rt.data -> rt.data[{0}]", constants=[name])
+        super().__init__(read, _GIVEN, constants=[name])
         self.name = name
 
 

@@ -46,7 +46,8 @@ class Program:
         data: Collection[str] = (),
     ) -> None:
         started = monotonic()
-        self.source, self.bundle = Source(name, source), bundle
+        self.source = Source(name, source)
+        self.bundle = bundle
         forms = read_source(self.source, limits)
         self._names = names = Names(
             bundle.exports if bundle else {}, defined, forms if "def" in source else []
@@ -57,7 +58,8 @@ class Program:
             self.body = analyzer.body(forms)
         except RecursionError:
             raise too_deep().passed(analyzer.site()) from None
-        self._forms, self.tool_sites = forms, names.tools
+        self._forms = forms
+        self.tool_sites = names.tools
         self.padding = (None,) * (analyzer.scope.size - 1)
 
     @property

@@ -18,7 +18,9 @@ class Locals:
     __slots__ = ("captured", "captures", "name", "names", "next", "parent", "shadowed", "size", "taken")
 
     def __init__(self, parent: "Locals | None", name: str | None, taken: set[str]) -> None:
-        self.parent, self.name, self.taken = parent, name, taken
+        self.parent = parent
+        self.name = name
+        self.taken = taken
         self.names: dict[str, Local | None] = {}
         self.shadowed: list[tuple[str, Local | None]] = []
         self.captured: dict[str, Local] = {}

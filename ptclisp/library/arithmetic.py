@@ -14,7 +14,17 @@ from ..values.decimals import Number
 from ..values.equality import equal
 from ..values.types import NUMBERS, Value
 from .declare import AnyNum, Num, builtin, documented
-from .shortcuts import FITS
+from .kinds import (
+    ANY,
+    BOOLEAN,
+    FLOAT,
+    INT,
+    NUMBER,
+    REAL,
+    SMALL_INT,
+    WORD,
+)
+from .shortcuts import Shortcut, fitting
 
 
 def sized(rt: Runtime, number: Any) -> Any:
@@ -34,16 +44,16 @@ def _by_zero() -> LispError:
     return fault("cannot divide by zero. Test the divisor with zero? first.", reason="arithmetic_error")
 
 
-def _binary(sign: str) -> list[str]:
+def _binary(sign: str) -> list[Shortcut]:
     result = f"{{0}} {sign} {{1}}"
     return [
-        f"{{0:int}} && {{1:int}} && {FITS.format(result)} -> r",
-        f"{{0:float}} && {{1:real}} -> {result}",
-        f"{{1:float}} && {{0:small}} -> {result}",
+        fitting([INT, INT], result),
+        Shortcut([FLOAT, REAL], result, gives=FLOAT),
+        Shortcut([SMALL_INT, FLOAT], result, gives=FLOAT),
     ]
 
 
-@builtin("+ +'", {2: _binary("+"), 3: "{0:real} && {1:real} && {2:real} -> {0} + {1} + {2}"})
+@builtin("+ +'", *_binary("+"), Shortcut([REAL] * 3, "{0} + {1} + {2}", gives=NUMBER))
 def add(rt: Runtime, *numbers: AnyNum) -> Number:
     """The sum. Integers grow as needed, and a decimal among the numbers makes the result one.
     (+ 1 2 3.5) ; => 6.5
@@ -58,7 +68,7 @@ def add(rt: Runtime, *numbers: AnyNum) -> Number:
     return sized(rt, total)
 
 
-@builtin("- -'", {1: "{0:small} -> -{0}", 2: _binary("-")})
+@builtin("- -'", Shortcut([SMALL_INT], "-{0}", gives=SMALL_INT), *_binary("-"))
 def subtract(rt: Runtime, x: AnyNum, *more: AnyNum) -> Number:
     """x less the others, or x negated.
     (- 10 3 2) ; => 5
@@ -73,7 +83,7 @@ def subtract(rt: Runtime, x: AnyNum, *more: AnyNum) -> Number:
     return sized(rt, x)
 
 
-@builtin("* *'", {2: _binary("*"), 3: "{0:real} && {1:real} && {2:real} -> {0} * {1} * {2}"})
+@builtin("* *'", *_binary("*"), Shortcut([REAL] * 3, "{0} * {1} * {2}", gives=NUMBER))
 def multiply(rt: Runtime, *numbers: AnyNum) -> Number:
     """The product.
     (* 2 3 4) ; => 24
@@ -87,7 +97,7 @@ def multiply(rt: Runtime, *numbers: AnyNum) -> Number:
     return product
 
 
-@builtin("/", {2: "{0:real} && {1:real} && {1} -> {0} / {1}"})
+@builtin("/", Shortcut([REAL, REAL], "{0} / {1}", when="{1}", gives=FLOAT))
 def divide(rt: Runtime, x: AnyNum, *more: AnyNum) -> Number:
     """Divide, giving a float, or a decimal if either is one. Dividing by 0 is an error. See also `quot`.
     (/ 6 4) ; => 1.5
@@ -105,7 +115,7 @@ def divide(rt: Runtime, x: AnyNum, *more: AnyNum) -> Number:
     return result
 
 
-@builtin("inc inc'", {1: "{0:int} && " + FITS.format("{0} + 1") + " -> r"})
+@builtin("inc inc'", fitting([INT], "{0} + 1"))
 def inc(rt: Runtime, x: AnyNum) -> Number:
     """x plus one.
     (inc 1) ; => 2
@@ -113,7 +123,7 @@ def inc(rt: Runtime, x: AnyNum) -> Number:
     return decimals.add(rt, x, 1) if type(x) is Decimal else sized(rt, x + 1)
 
 
-@builtin("dec dec'", {1: "{0:int} && " + FITS.format("{0} - 1") + " -> r"})
+@builtin("dec dec'", fitting([INT], "{0} - 1"))
 def dec(rt: Runtime, x: AnyNum) -> Number:
     """x less one.
     (dec 1) ; => 0
@@ -121,7 +131,7 @@ def dec(rt: Runtime, x: AnyNum) -> Number:
     return decimals.subtract(rt, x, 1) if type(x) is Decimal else sized(rt, x - 1)
 
 
-@builtin("quot", {2: "{0:small} && {1:small} && {0} >= 0 && {1} > 0 -> {0} // {1}"})
+@builtin("quot", Shortcut([SMALL_INT, SMALL_INT], "{0} // {1}", when="{0} >= 0 and {1} > 0", gives=SMALL_INT))
 def quot(rt: Runtime, x: AnyNum, y: AnyNum) -> Number:
     """Divide, cutting towards zero.
     (quot -7 2) ; => -3
@@ -137,7 +147,7 @@ def quot(rt: Runtime, x: AnyNum, y: AnyNum) -> Number:
     return float(trunc(rt, x / y))
 
 
-@builtin("rem", {2: "{0:int} && {1:small} && {0} >= 0 && {1} > 0 -> {0} % {1}"})
+@builtin("rem", Shortcut([INT, SMALL_INT], "{0} % {1}", when="{0} >= 0 and {1} > 0", gives=SMALL_INT))
 def rem(rt: Runtime, x: AnyNum, y: AnyNum) -> Number:
     """What `quot` leaves, with the sign of x.
     (rem -7 2) ; => -1
@@ -148,7 +158,9 @@ def rem(rt: Runtime, x: AnyNum, y: AnyNum) -> Number:
     return sized(rt, x - times * y)
 
 
-@builtin("mod Math/floorMod Math/floor-mod", {2: "{0:int} && {1:small} && {1} -> {0} % {1}"})
+@builtin(
+    "mod Math/floorMod Math/floor-mod", Shortcut([INT, SMALL_INT], "{0} % {1}", when="{1}", gives=SMALL_INT)
+)
 def mod(rt: Runtime, x: AnyNum, y: AnyNum) -> Number:
     """The modulus, with the sign of y.
     (mod -7 2) ; => 1
@@ -157,7 +169,7 @@ def mod(rt: Runtime, x: AnyNum, y: AnyNum) -> Number:
     return add(rt, left, y) if left and (x > 0) != (y > 0) else left
 
 
-@builtin("abs Math/abs", {1: "{0:real} -> abs({0})"})
+@builtin("abs Math/abs", Shortcut([REAL], "abs({0})", gives=REAL))
 def abs_(rt: Runtime, x: AnyNum) -> Number:
     """The absolute value.
     (abs -4) ; => 4
@@ -178,11 +190,9 @@ def _ordering(sign: str, holds: Callable[[Any, Any], bool], words: str, example:
             x = y
         return True
 
-    fast = {
-        2: f"{{0:number}} && {{1:number}} -> {{0}} {sign} {{1}}",
-        3: f"{{0:number}} && {{1:number}} && {{2:number}} -> {{0}} {sign} {{1}} {sign} {{2}}",
-    }
-    builtin(sign, fast)(documented(compare, f"Whether each number is {words} the next.\n{example}"))
+    two = Shortcut([NUMBER] * 2, f"{{0}} {sign} {{1}}", gives=BOOLEAN)
+    three = Shortcut([NUMBER] * 3, f"{{0}} {sign} {{1}} {sign} {{2}}", gives=BOOLEAN)
+    builtin(sign, two, three)(documented(compare, f"Whether each number is {words} the next.\n{example}"))
 
 
 _ordering("<", operator.lt, "less than", "(< 1 2 3) ; => true")
@@ -191,16 +201,12 @@ _ordering(">", operator.gt, "greater than", "(> 3 3) ; => false")
 _ordering(">=", operator.ge, "at least", "(>= 3 3) ; => true")
 
 
-def _same(sign: str) -> list[str]:
-    return [
-        f"{{0:int}} && {{1:int}} -> {{0}} {sign} {{1}}",
-        f"{{1:word}} -> {{0}} {sign} {{1}}",
-        f"{{0:word}} -> {{0}} {sign} {{1}}",
-        f"{{0:number}} && {{1:number}} -> {{0}} {sign} {{1}}",
-    ]
+def _same(sign: str) -> list[Shortcut]:
+    pairs = [(INT, INT), (ANY, WORD), (WORD, ANY), (NUMBER, NUMBER)]
+    return [Shortcut(pair, f"{{0}} {sign} {{1}}", gives=BOOLEAN) for pair in pairs]
 
 
-@builtin("= ==", {2: _same("==")})
+@builtin("= ==", *_same("=="))
 def equals(rt: Runtime, x: Value, *more: Value) -> bool:
     """Whether all are equal. Collections compare by content, and 1 equals 1.0.
     (= [1 {:a 2}] [1 {:a 2.0}]) ; => true
@@ -208,7 +214,7 @@ def equals(rt: Runtime, x: Value, *more: Value) -> bool:
     return all(equal(rt, x, y) for y in rt.pace(list(more))) if len(more) != 1 else equal(rt, x, more[0])
 
 
-@builtin("not=", {2: _same("!=")})
+@builtin("not=", *_same("!="))
 def not_equals(rt: Runtime, x: Value, *more: Value) -> bool:
     """Whether any two differ.
     (not= 1 2) ; => true
@@ -226,7 +232,7 @@ def _extreme(rt: Runtime, x: Value, more: tuple[Value, ...], better: Callable[[A
     return x
 
 
-@builtin("max Math/max", {2: "{0:int} && {1:int} -> {0} if {0} > {1} else {1}"})
+@builtin("max Math/max", Shortcut([INT, INT], "{0} if {0} > {1} else {1}", gives=INT))
 def max_(rt: Runtime, x: Value, *more: Value) -> Value:
     """The greatest number.
     (apply max [3 9 4]) ; => 9
@@ -234,7 +240,7 @@ def max_(rt: Runtime, x: Value, *more: Value) -> Value:
     return _extreme(rt, x, more, operator.gt)
 
 
-@builtin("min Math/min", {2: "{0:int} && {1:int} -> {0} if {0} < {1} else {1}"})
+@builtin("min Math/min", Shortcut([INT, INT], "{0} if {0} < {1} else {1}", gives=INT))
 def min_(rt: Runtime, x: Value, *more: Value) -> Value:
     """The least number.
     (min 3 9 4) ; => 3
@@ -306,7 +312,7 @@ def long(rt: Runtime, x: Value) -> int:
     return _integer(x, 64)
 
 
-@builtin("double float", {1: "{0:real} -> float({0})"})
+@builtin("double float", Shortcut([REAL], "float({0})", gives=FLOAT))
 def double(rt: Runtime, x: Num) -> float:
     """The number as a float.
     (double 2) ; => 2.0

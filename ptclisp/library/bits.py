@@ -8,6 +8,11 @@ from ..limits import MAX_INTEGER_BITS
 from ..runtime.budgets import Runtime
 from .arithmetic import sized, too_many_digits
 from .declare import Int, builtin, documented
+from .kinds import (
+    INT,
+    SMALL_INT,
+)
+from .shortcuts import Shortcut
 
 
 def _combining(name: str, combine: Callable[[int, int], int], sign: str, doc: str) -> None:
@@ -16,7 +21,8 @@ def _combining(name: str, combine: Callable[[int, int], int], sign: str, doc: st
             x = sized(rt, combine(x, other))
         return x
 
-    builtin(name, {2: f"{{0:small}} && {{1:small}} -> {{0}} {sign} {{1}}"})(documented(fold, doc))
+    shortcut = Shortcut([SMALL_INT, SMALL_INT], f"{{0}} {sign} {{1}}", gives=INT)
+    builtin(name, shortcut)(documented(fold, doc))
 
 
 _combining("bit-and", operator.and_, "&", "The bits set in all.\n(bit-and 6 3) ; => 2")

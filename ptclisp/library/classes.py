@@ -20,6 +20,7 @@ from ..runtime.budgets import Runtime
 from ..runtime.memory import MARK
 from ..values.types import ABSENT, Code, Value
 from .declare import CONSTANTS, Builtin, Documented, whole_number
+from .kinds import ANY, Kinds
 
 Rows = Mapping[str, Callable[..., Value]]
 
@@ -67,7 +68,7 @@ class JavaMember(Builtin):
     """A static method, or the instance methods of one name in every class."""
 
     def __init__(self, name: str) -> None:
-        super().__init__([name], self._call, {}, None, False)
+        super().__init__([name], self._call, (), None, False)
         self.overloads: list[Overload] = []
         # By the types of the arguments: the functions that take them as they are, and all chosen rows.
         self._direct: dict[tuple[type, ...], Callable[..., Value]] = {}
@@ -78,9 +79,8 @@ class JavaMember(Builtin):
         """Those declared so far. Call `all_classes` before concluding that none fits."""
         return self.overloads
 
-    @property
-    def gives_boolean(self) -> bool:  # type: ignore[override]
-        return False
+    def gives(self, count: int) -> Kinds:
+        return ANY
 
     @property
     def usage(self) -> list[str]:

@@ -9,6 +9,10 @@ from ..values.access import caller, items_of
 from ..values.keys import box
 from ..values.types import Code, Function, Value
 from .declare import BUILTINS, Builtin, builtin, truthy
+from .kinds import (
+    ANY,
+)
+from .shortcuts import Shortcut
 
 
 class Combined(Function):
@@ -64,7 +68,7 @@ def _callers(rt: Runtime, functions: tuple[Value, ...], count: int, calls: int) 
     return codes
 
 
-@builtin("identity", {1: "{0}"})
+@builtin("identity", Shortcut([ANY], "{0}"))
 def identity(rt: Runtime, x: Value) -> Value:
     """x itself.
     (filter identity [1 nil 2]) ; => [1 2]

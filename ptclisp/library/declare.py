@@ -6,7 +6,7 @@ cannot read a collection or a long text without paying for it first.
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from functools import cached_property
 from inspect import CO_VARARGS, cleandoc
@@ -19,7 +19,8 @@ from ..values.access import caller, field_reader, items_of, refusing
 from ..values.keys import as_dict
 from ..values.printer import as_text
 from ..values.types import MAPS, NUMBERS, Code, Function, Keyword, Set, Value
-from .shortcuts import NAMES, Operand, Shortcuts, expand, shortcuts_for
+from .kinds import ANY, BOOLEAN, FLOAT, INT, STR, Kinds
+from .shortcuts import NAMES, Operand, Shortcut, expand
 
 # The default for a position that may be left out: past the end of anything.
 END = 1 << 62
@@ -116,11 +117,21 @@ KeyFn = Annotated[
 
 _HELPERS = {
     **NAMES,
-    **{"caller": caller, "entries": _entries, "field_reader": field_reader, "items_of": items_of},
-    **{"members": _members, "spelled": _spelled, "whole": whole_number, "wrong": wrong},
-    **{"decimal": _decimal, "integer": _integer},
+    "caller": caller,
+    "decimal": _decimal,
+    "entries": _entries,
+    "field_reader": field_reader,
+    "integer": _integer,
+    "items_of": items_of,
+    "members": _members,
+    "spelled": _spelled,
+    "whole": whole_number,
+    "wrong": wrong,
 }
+# Up to this many arguments, an entry has a name for each. Beyond, it takes the rest as one list.
 _SPELLED_OUT = 6
+# The return annotations that the compiler relies on.
+_RETURNED_KINDS = {bool: BOOLEAN, int: INT, float: FLOAT, str: STR}
 
 
 class Documented:
@@ -180,13 +191,14 @@ class Arity:
 
 class Builtin(Documented, Function):
     def __init__(
-        self, names: list[str], code: Any, fast: Shortcuts, transducer: int | None, quotes: bool
+        self, names: list[str], code: Any, fast: Sequence[Shortcut], transducer: int | None, quotes: bool
     ) -> None:
-        self.names, self.code, self.fast = names, code, fast
+        self.names = names
+        self.code = code
+        self.fast = fast
         self.functions = [code]
-        self.transducer, self.quotes = transducer, quotes
-        # Shortcuts for a call that is the last to read its first argument. Only hot code uses them.
-        self.in_place: dict[int, list[str]] = {}
+        self.transducer = transducer
+        self.quotes = quotes
         # Gives the value of a call with these constants, or None to leave the call until it runs.
         self.fold: Callable[[list[Value]], Value] | None = None
         # The code for each number of arguments that has been used.
@@ -200,24 +212,30 @@ class Builtin(Documented, Function):
     def arities(self) -> list[Arity]:
         return list(map(Arity, self.functions))
 
-    @cached_property
-    def gives_boolean(self) -> bool:
-        return self.transducer is None and all(f.__annotations__["return"] is bool for f in self.functions)
-
     @property
     def usage(self) -> list[str]:
         spellings = sorted((names for arity in self.arities for names in arity.spellings()), key=len)
         return [f"({' '.join([self.name, *names])})" for names in spellings]
 
-    def shortcuts(self, count: int) -> Iterable[str]:
-        return shortcuts_for(self.fast, count) if count <= _SPELLED_OUT else ()
+    def shortcuts(self, count: int) -> list[Shortcut]:
+        return [shortcut for shortcut in self.fast if len(shortcut.needs) == count]
+
+    def gives(self, count: int) -> Kinds:
+        """What any call with this many arguments gives, by the annotation of the function that takes them."""
+        arity = self._arity(count)
+        if arity is None or count == self.transducer:
+            return ANY
+        return _RETURNED_KINDS.get(arity.function.__annotations__.get("return"), ANY)
+
+    def _arity(self, count: int) -> Arity | None:
+        return next((arity for arity in self.arities if arity.takes(count)), None)
 
     def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
         if code := self.entries.get(count):
             return code
         if count == self.transducer:
             return lambda rt, *arguments: Transducer(self, arguments)
-        arity = next((arity for arity in self.arities if arity.takes(count)), None)
+        arity = self._arity(count)
         if arity is None:
             given = f"{count} argument{'' if count == 1 else 's'}"
             return refusing(
@@ -229,20 +247,25 @@ class Builtin(Documented, Function):
     def _build_entry(self, arity: Arity, count: int) -> Code:
         """Write the checks for this many arguments as one function: a loop over them costs several calls."""
         names = [f"a{index}" for index in range(count if count <= _SPELLED_OUT else len(arity.fixed))]
+        params = {name: arity.param(index) for index, name in enumerate(names)}
+        templates = [(name, param.check) for name, param in params.items()]
+        templates += [(name, param.prepare) for name, param in params.items()]
+        templates += [(name, param.charge) for name, param in params.items()]
+        # `calls` is how often a function argument will be called: the length of the collection, if any.
         steps = ["calls = 1"]
-        for phase in range(len(Param._fields)):
-            for index, name in enumerate(names):
-                steps += arity.param(index)[phase].format(name).splitlines()
+        for name, template in templates:
+            steps += template.format(name).splitlines()
         if count > _SPELLED_OUT:
             each = "\n".join(arity.param(len(names))).format("x").splitlines()
-            steps += ["given, more = more, []", "for x in rt.pace(list(given)):"]
+            steps += ["given = more", "more = []", "for x in rt.pace(list(given)):"]
             steps += [f" {line}" for line in [*each, "more.append(x)"] if line]
             names.append("*more")
-        cases = expand(list(self.shortcuts(count)), [Operand(name) for name in names])
+        shortcuts = [shortcut for shortcut in self.shortcuts(count) if not shortcut.in_place]
+        branches = expand(shortcuts, [Operand(name) for name in names])
         signature = ", ".join(["rt", *names])
         lines = [
             f"def entry({signature}):",
-            *(f" if {condition or True}: return {result}" for condition, result in cases),
+            *(f" if {branch.condition or True}: return {branch.result}" for branch in branches),
             " try:",
             *(f"  {step}" for step in steps),
             f"  return code({signature})",
@@ -272,7 +295,8 @@ class Transducer(Function):
     __slots__ = ("arguments", "builtin")
 
     def __init__(self, builtin: Builtin, arguments: tuple[Value, ...]) -> None:
-        self.builtin, self.arguments = builtin, arguments
+        self.builtin = builtin
+        self.arguments = arguments
 
     @property
     def label(self) -> str:
@@ -305,7 +329,7 @@ SPECIAL_FORMS: dict[str, Any] = {}
 
 
 def builtin(
-    names: str, fast: Shortcuts | None = None, *, transducer: int | None = None, quotes: bool = False
+    names: str, *fast: Shortcut, transducer: int | None = None, quotes: bool = False
 ) -> Callable[[F], F]:
     """Declare a builtin under `names`, of which the first is its own. Declare it again to add an arity.
 
@@ -317,9 +341,7 @@ def builtin(
         if spelled[0] in BUILTINS:
             BUILTINS[spelled[0]].functions.append(function)
         else:
-            BUILTINS.update(
-                dict.fromkeys(spelled, Builtin(spelled, function, fast or {}, transducer, quotes))
-            )
+            BUILTINS.update(dict.fromkeys(spelled, Builtin(spelled, function, fast, transducer, quotes)))
         return function
 
     return declare

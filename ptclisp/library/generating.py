@@ -14,6 +14,11 @@ from ..values.printer import endless_error
 from ..values.types import Endless, Value
 from .arithmetic import add, sized
 from .declare import AnyNum, Count, Index, Items, builtin
+from .kinds import (
+    INT,
+    LIST,
+)
+from .shortcuts import Shortcut
 
 
 def first_items(rt: Runtime, endless: Endless, count: int) -> list[Value]:
@@ -44,7 +49,7 @@ def _endless(rt: Runtime, start: Callable[[Runtime], Iterator[Value]]) -> Endles
     return Endless(start)
 
 
-@builtin("range", {1: "{0:int} && {0} < 32 -> [*range(max({0}, 0))]"})
+@builtin("range", Shortcut([INT], "[*range(max({0}, 0))]", when="{0} < 32", gives=LIST))
 def range_(rt: Runtime, start: AnyNum, end: AnyNum, step: AnyNum = 1) -> Value:
     """The numbers from start, or 0, up to but not including end. With no end, it must be bounded by `take`.
     (range 1 10 4) ; => [1 5 9]

@@ -15,39 +15,105 @@ from ..values.maps import entries_of, find, like, put, size, stored
 from ..values.types import ABSENT, MAPS, VECTORS, Code, Keyword, Ordered, Set, Value
 from ..values.versions import SMALL
 from ..values.watched import watched, watcher_of
-from .declare import BUILTINS, Each, Entries, Fn1, Fn2, Items, builtin
+from .declare import Each, Entries, Fn1, Fn2, Items, builtin
 from .generating import aligned
-from .shortcuts import paying
+from .kinds import (
+    ANY,
+    BOOLEAN,
+    DICT,
+    INT,
+    KEY,
+    LIST,
+    SET,
+    SMALL_INT,
+    STR,
+    TABLE,
+    VIEW,
+    WORD,
+    Kinds,
+)
+from .shortcuts import Shortcut, paying
 
 _TEXT = frozenset({str})
 
 
-def _lookups(default: str) -> list[str]:
+# The key has no other spelling, since no keyword has its name.
+_IS_LONE = "({1:SMALL_INT} or {1:STR} and {1} not in INTERNED)"
+
+
+def _is_own_key(entries: str) -> str:
+    """The key is stored as it stands: it is there already, or no other spelling of it is."""
+    no_other = f"{{1:KEYWORD}} and {entries}.keys().isdisjoint({{1}}.others)"
+    return f"({{1}} in {entries} or {_IS_LONE} or {no_other})"
+
+
+def _lookups(missing: str, *default: Kinds) -> list[Shortcut]:
     return [
-        "{0:dict} && {1:key} && {1} in {0} -> {0}[{1}]",
-        "{0:list} && {1:int} && 0 <= {1} < len({0}) -> {0}[{1}]",
-        "{0:table} && {1:key} && (r := {0}.data) && {1} in r -> r[{1}]",
-        f"{{0:dict}} or {{0:table}} and {{0}}.data && {{1:lone}} -> {default}",
+        Shortcut([DICT, KEY, *default], "{0}[{1}]", when="{1} in {0}"),
+        Shortcut([LIST, INT, *default], "{0}[{1}]", when="0 <= {1} < len({0})"),
+        Shortcut([TABLE, KEY, *default], "r[{1}]", when="(r := {0}.data) and {1} in r"),
+        Shortcut(
+            [DICT | TABLE, SMALL_INT | STR, *default], missing, when="({0:DICT} or {0}.data) and " + _IS_LONE
+        ),
     ]
 
 
-# The key is stored as it stands: it is there already, or no other spelling of it is.
-_ITS_OWN_KEY = "{1:key} and {1} in DATA or {1:lone} or {1:keyword} and DATA.keys().isdisjoint({1}.others)"
+def _set_in_place(others: list[Kinds], value: str) -> list[Shortcut]:
+    """Shortcuts that put `value` at the key of a map. In that code, `ENTRIES` stands for the map's dict."""
+
+    def writing(holder: Kinds, entries: str, may_write: str) -> Shortcut:
+        result = f"setitem({entries}, {{1}}, {value.replace('ENTRIES', entries)}) or {{0}}"
+        return Shortcut(
+            [holder, KEY, *others], result, may_write + _is_own_key(entries), holder, in_place=True
+        )
+
+    return [writing(DICT, "{0}", ""), writing(TABLE, "{0}.data", "{0}.owner is rt.owner and ")]
+
+
+_IN_OWN_VIEW = "{0}.base.owner is rt.owner and 0 <= {1} < {0}.stop - {0}.start"
 _WRITES = [
-    "{0:table} && {0}.owner is rt.owner && {1:lone} or {1:key} and {1} in {0}.data"
-    " -> write({0}, {1}, {0}.data.get({1}, ABSENT), {2})",
-    "{0:dict} && len({0}) < 16 && "
-    + _ITS_OWN_KEY.replace("DATA", "{0}")
-    + " -> "
-    + paying("len({0})", 9, 8)
-    + "{{**{0}, {1}: {2}}}",
-    "{0:view} && {0}.base.owner is rt.owner && {1:int} && 0 <= {1} < {0}.stop - {0}.start"
-    " -> View(write({0}.base, r := {0}.start + {1}, {0}.base.data[r], {2}), {0}.start, {0}.stop)",
+    *_set_in_place([ANY], "{2}"),
+    Shortcut(
+        [LIST, INT, ANY],
+        "setitem({0}, {1}, {2}) or {0}",
+        when="0 <= {1} < len({0})",
+        gives=LIST,
+        in_place=True,
+    ),
+    Shortcut(
+        [VIEW, INT, ANY],
+        "setitem({0}.base.data, {0}.start + {1}, {2}) or changed_in_place({0}, 0)",
+        when="references({0}.base) == 2 and " + _IN_OWN_VIEW,
+        gives=LIST | VIEW,
+        in_place=True,
+    ),
+    Shortcut(
+        [TABLE, KEY, ANY],
+        "write({0}, {1}, {0}.data.get({1}, ABSENT), {2})",
+        when="{0}.owner is rt.owner and (" + _IS_LONE + " or {1} in {0}.data)",
+        gives=TABLE,
+    ),
+    Shortcut(
+        [DICT, KEY, ANY],
+        paying("len({0})", 9, 8) + "{{**{0}, {1}: {2}}}",
+        when="len({0}) < 16 and " + _is_own_key("{0}"),
+        gives=DICT,
+    ),
+    Shortcut(
+        [VIEW, INT, ANY],
+        "View(write({0}.base, r := {0}.start + {1}, {0}.base.data[r], {2}), {0}.start, {0}.stop)",
+        when=_IN_OWN_VIEW,
+        gives=VIEW,
+    ),
 ]
 _MEMBERSHIP = [
-    "type({0}) is Set && {1:word} or {1:small}"
-    " && type(r := {0}.members) is dict or (type(r) is Table and (r := r.data)) -> {1} in r",
-    "{0:dict} && {1:lone} -> {1} in {0}",
+    Shortcut(
+        [SET, WORD | SMALL_INT],
+        "{1} in r",
+        when="type(r := {0}.members) is dict or type(r) is Table and (r := r.data)",
+        gives=BOOLEAN,
+    ),
+    Shortcut([DICT, SMALL_INT | STR], "{1} in {0}", when=_IS_LONE, gives=BOOLEAN),
 ]
 
 
@@ -74,7 +140,7 @@ def zipmap(rt: Runtime, keys: Value, values: Value) -> Value:
     return dict(zip(rt.pace(box_all(rt, keys)), values))
 
 
-@builtin("get", {2: _lookups("None"), 3: _lookups("{2}")})
+@builtin("get", *_lookups("None"), *_lookups("{2}", ANY))
 def get(rt: Runtime, coll: Value, key: Value, default: Value = None) -> Value:
     """The value at a key or position, or the default. `:user-id` also finds "user-id" and "user_id".
     (get {"user_id" 7} :user-id) ; => 7
@@ -93,7 +159,7 @@ def get_in(rt: Runtime, coll: Value, path: Each, default: Value = None) -> Value
     return coll
 
 
-@builtin("contains?", {2: _MEMBERSHIP})
+@builtin("contains?", *_MEMBERSHIP)
 def contains(rt: Runtime, coll: Value, key: Value) -> bool:
     """Whether a map has this key, a set or vector this item, or a string this position.
     (contains? {:a nil} :a) ; => true
@@ -180,7 +246,7 @@ def entries(rt: Runtime, m: Entries) -> Value:
     return entries_of(rt, m)
 
 
-@builtin("assoc", {3: _WRITES})
+@builtin("assoc", *_WRITES)
 def assoc(rt: Runtime, coll: Value, key: Value, value: Value) -> Value:
     """Set keys of a map, or positions of a vector. A keyword replaces the string key that it finds.
     (assoc {"n" 1} :n 2 :m 3) ; => {:m 3 "n" 2}
@@ -197,20 +263,6 @@ def assoc(rt: Runtime, coll: Value, key: Value, value: Value) -> Value:
     if position == length:
         return vectors.append(rt, coll, value)
     return vectors.replace(rt, coll, position, value)
-
-
-BUILTINS["assoc"].in_place[3] = [
-    "{0:dict} && {0:unshared} && "
-    + _ITS_OWN_KEY.replace("DATA", "{0}")
-    + " -> setitem({0}, {1}, {2}) or {0}",
-    "{0:list} && {0:unshared} && {1:int} && 0 <= {1} < len({0}) -> setitem({0}, {1}, {2}) or {0}",
-    "{0:table} && {0:unshared} && {0}.owner is rt.owner && "
-    + _ITS_OWN_KEY.replace("DATA", "{0}.data")
-    + " -> setitem({0}.data, {1}, {2}) or {0}",
-    "{0:view} && {0:unshared} && references({0}.base) == 2 && {0}.base.owner is rt.owner && {1:int}"
-    " && 0 <= {1} < {0}.stop - {0}.start -> setitem({0}.base.data, {0}.start + {1}, {2})"
-    " or changed_in_place({0}, 0)",
-]
 
 
 @builtin("assoc")
@@ -236,7 +288,11 @@ def dissoc(rt: Runtime, m: Value, *keys: Value) -> Value:
     return m
 
 
-@builtin("update")
+@builtin(
+    "update",
+    *_set_in_place([ANY], "caller(rt, {2}, 1)(rt, ENTRIES.get({1}))"),
+    *_set_in_place([ANY, ANY], "caller(rt, {2}, 2)(rt, ENTRIES.get({1}), {3})"),
+)
 def update(rt: Runtime, coll: Value, key: Value, f: Value, *arguments: Value) -> Value:
     """Replace the value at a key by `(f value ...)`.
     (update {:n 1} :n + 10) ; => {:n 11}
@@ -250,20 +306,6 @@ def update(rt: Runtime, coll: Value, key: Value, f: Value, *arguments: Value) ->
     if count < 3:  # a call without * takes half the time
         return put(rt, coll, key, old, code(rt, value) if count == 1 else code(rt, value, arguments[0]))
     return put(rt, coll, key, old, code(rt, value, *arguments))
-
-
-def _update_in_place(count: int, test: str, entries: str) -> str:
-    arguments = "".join(f", {{{index}}}" for index in range(3, count))
-    value = f"caller(rt, {{2}}, {count - 2})(rt, {entries}.get({{1}}){arguments})"
-    holds = f"{test} && {{0:unshared}} && {_ITS_OWN_KEY.replace('DATA', entries)}"
-    return f"{holds} -> setitem({entries}, {{1}}, {value}) or {{0}}"
-
-
-for _count in (3, 4):
-    BUILTINS["update"].in_place[_count] = [
-        _update_in_place(_count, "{0:dict}", "{0}"),
-        _update_in_place(_count, "{0:table} && {0}.owner is rt.owner", "{0}.data"),
-    ]
 
 
 @builtin("assoc-in")

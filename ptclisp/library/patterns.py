@@ -11,8 +11,14 @@ from ..values.access import caller, get, items_of
 from ..values.printer import as_text
 from ..values.types import Regex, Value
 from .declare import END, Each, Index, Subject, Text, builtin
+from .kinds import (
+    LIST,
+    REGEX,
+    SHORT_STR,
+)
 from .regex_engine import Engine, all_matches, at_once, engine_for, first_match
 from .regex_syntax import literal_text
+from .shortcuts import Shortcut
 from .text import joined, parse_long, split_on, without_empty_tail
 
 _REFERENCE = re.compile(r"(?s)\\(.)|\$([0-9]{1,3})|\$\{(\w+)\}|(\$)")
@@ -120,13 +126,15 @@ def extract_int(rt: Runtime, pattern: Value, s: Text, group: Index = 1, default:
     return default if number is None else number
 
 
-_QUICK_SPLIT = (
-    "{0:short} && type({1}) is Regex && {1}.literal && (r := {0}.split({1}.literal))[-1]"
-    " -> rt.charge(len(r) + (len({0}) >> 4)) or r"
+_QUICK_SPLIT = Shortcut(
+    [SHORT_STR, REGEX],
+    "rt.charge(len(r) + (len({0}) >> 4)) or r",
+    when="{1}.literal and (r := {0}.split({1}.literal))[-1]",
+    gives=LIST,
 )
 
 
-@builtin("str/split split", {2: _QUICK_SPLIT})
+@builtin("str/split split", _QUICK_SPLIT)
 def split(rt: Runtime, s: Text, separator: Value, limit: Index = 0) -> Value:
     """The parts between matches of a pattern or one character. With no limit, empty last parts are dropped.
     (str/split "a,b,," #",") ; => ["a" "b"]

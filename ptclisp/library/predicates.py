@@ -23,14 +23,24 @@ from ..values.types import (
     keyword,
 )
 from .declare import builtin, documented
+from .kinds import (
+    ANY,
+    BOOLEAN,
+    INT,
+    Kinds,
+)
+from .shortcuts import Shortcut
 
 
-def _predicate(names: str, holds: Callable[[Value], bool], what: str, example: str, fast: str = "") -> None:
+def _predicate(
+    names: str, holds: Callable[[Value], bool], what: str, example: str, fast: str = "", needs: Kinds = ANY
+) -> None:
     def test(rt: Runtime, x: Value) -> bool:
         return holds(x)
 
     doc = f"Whether x is {what}.\n({names.split()[0]} {example}"
-    builtin(names, {1: fast} if fast else None)(documented(test, doc))
+    shortcuts = [Shortcut([needs], fast, gives=BOOLEAN)] if fast else []
+    builtin(names, *shortcuts)(documented(test, doc))
 
 
 def _of_type(names: str, kinds: frozenset[type] | set[type], what: str, example: str) -> None:
@@ -41,7 +51,7 @@ def _numeric(name: str, holds: Callable[[Value], bool], what: str, example: str,
     def test(x: Value) -> bool:
         return type(x) in NUMBERS and holds(x)
 
-    _predicate(name, test, what, f"{example}) ; => true", f"{{0:int}} -> {fast}")
+    _predicate(name, test, what, f"{example}) ; => true", fast, INT)
 
 
 def _parity(x: Value) -> Value:

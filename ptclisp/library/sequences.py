@@ -9,28 +9,61 @@ from ..values.access import items_of
 from ..values.keys import as_dict, box_all
 from ..values.maps import add_member, like, size
 from ..values.types import COLLECTIONS, MAPS, VECTORS, Endless, Ordered, Set, Value, View
-from .declare import BUILTINS, END, Count, Index, Items, builtin, transduced
+from .declare import END, Count, Index, Items, builtin, transduced
 from .generating import first_items
+from .kinds import (
+    ANY,
+    BOOLEAN,
+    DICT,
+    INT,
+    LIST,
+    NOTHING,
+    SET,
+    SHORT_STR,
+    SMALL_INT,
+    STR,
+    VIEW,
+    WORD,
+    Kinds,
+)
 from .maps import add_entries
-from .shortcuts import paying
+from .shortcuts import Shortcut, making_vector, paying
 
-_NTH = [
-    "{0:list} && {1:int} && 0 <= {1} < len({0}) -> {0}[{1}]",
-    "{0:view} && {1:int} && 0 <= {1} < {0}.stop - {0}.start && (r := {0}.base.data) -> r[{0}.start + {1}]",
-    "{0:str} && {1:int} && 0 <= {1} < len({0}) -> {0}[{1}]",
-]
-_SHORT_REST = "{0:list} && len({0}) < 32 -> " + paying("len({0})", 12, 3) + "{0}[1:]"
-_LONG_REST = "{0:view} && {0}.stop - {0}.start > 32 -> View({0}.base, {0}.start + 1, {0}.stop)"
+# Opens a result that copies a part of a short list.
+_PAID = paying("len({0})", 12, 3)
+# An outdated view has no data of its own, and takes the long way.
+_HAS_DATA = "(r := {0}.base.data)"
+_LONG_REST = Shortcut(
+    [VIEW], "View({0}.base, {0}.start + 1, {0}.stop)", when="{0}.stop - {0}.start > 32", gives=VIEW
+)
 
 
-def _without_first(coll: str, n: str) -> list[str]:
-    """Shortcuts that drop n items, given the positions of the two arguments."""
-    cases = [
-        "{C:list} && {N:int} && 0 <= {N} && len({C}) < 32 -> " + paying("len({C})", 12, 3) + "{C}[{N} :]",
-        "{C:view} && {N:int} && 0 <= {N} < {C}.stop - {C}.start - 32"
-        " -> View({C}.base, {C}.start + {N}, {C}.stop)",
+def _at_position(*default: Kinds) -> list[Shortcut]:
+    in_view = "0 <= {1} < {0}.stop - {0}.start and " + _HAS_DATA
+    return [
+        Shortcut([LIST, INT, *default], "{0}[{1}]", when="0 <= {1} < len({0})"),
+        Shortcut([VIEW, INT, *default], "r[{0}.start + {1}]", when=in_view),
+        Shortcut([STR, INT, *default], "{0}[{1}]", when="0 <= {1} < len({0})", gives=SHORT_STR),
     ]
-    return [case.replace("{C", "{" + coll).replace("{N", "{" + n) for case in cases]
+
+
+def _without_first(count_is_first: bool) -> list[Shortcut]:
+    """Shortcuts that drop some items."""
+    coll = "{1}" if count_is_first else "{0}"
+    n = "{0}" if count_is_first else "{1}"
+    of_list = Shortcut(
+        [INT, LIST] if count_is_first else [LIST, INT],
+        paying(f"len({coll})", 12, 3) + f"{coll}[{n} :]",
+        when=f"0 <= {n} and len({coll}) < 32",
+        gives=LIST,
+    )
+    of_view = Shortcut(
+        [INT, VIEW] if count_is_first else [VIEW, INT],
+        f"View({coll}.base, {coll}.start + {n}, {coll}.stop)",
+        when=f"0 <= {n} < {coll}.stop - {coll}.start - 32",
+        gives=VIEW,
+    )
+    return [of_list, of_view]
 
 
 def as_vector(rt: Runtime, coll: Value) -> Value:
@@ -40,12 +73,8 @@ def as_vector(rt: Runtime, coll: Value) -> Value:
 
 @builtin(
     "count",
-    {
-        1: [
-            "{0:list} or {0:dict} or {0:str} -> len({0})",
-            "{0:view} -> {0}.stop - {0}.start",
-        ]
-    },
+    Shortcut([LIST | DICT | STR], "len({0})", gives=SMALL_INT),
+    Shortcut([VIEW], "{0}.stop - {0}.start", gives=SMALL_INT),
 )
 def count(rt: Runtime, coll: Value) -> int:
     """The number of items, or of characters.
@@ -59,7 +88,7 @@ def count(rt: Runtime, coll: Value) -> int:
     return vectors.length(as_vector(rt, coll))
 
 
-@builtin("empty?", {1: "{0:list} or {0:view} or {0:str} or {0} is None -> not {0}"})
+@builtin("empty?", Shortcut([LIST | VIEW | STR | NOTHING], "not {0}", gives=BOOLEAN))
 def is_empty(rt: Runtime, coll: Value) -> bool:
     """Whether there are no items. nil is empty.
     (empty? "") ; => true
@@ -85,7 +114,7 @@ def empty(rt: Runtime, coll: Value) -> Value:
     return like(rt, coll, {}) if type(coll) in MAPS else [] if type(coll) in VECTORS else None
 
 
-@builtin("seq", {1: "{0:list} or {0:view} or {0} is None -> {0} or None"})
+@builtin("seq", Shortcut([LIST | VIEW | NOTHING], "{0} or None", gives=LIST | VIEW | NOTHING))
 def seq(rt: Runtime, coll: Value) -> Value:
     """The items as a vector, or nil if there are none. A map gives `[key value]` pairs.
     (seq {:a 1}) ; => [[:a 1]]
@@ -93,7 +122,7 @@ def seq(rt: Runtime, coll: Value) -> Value:
     return not_empty(rt, as_vector(rt, coll))
 
 
-@builtin("vec doall", {1: "{0:list} -> {0}"})
+@builtin("vec doall", Shortcut([LIST], "{0}", gives=LIST))
 def vec(rt: Runtime, coll: Value) -> Value:
     """The items as a vector.
     (vec #{2 1}) ; => [1 2]
@@ -101,7 +130,7 @@ def vec(rt: Runtime, coll: Value) -> Value:
     return as_vector(rt, coll)
 
 
-@builtin("vector list", lambda n: [f"[{', '.join(f'{{{index}}}' for index in range(n))}]"])
+@builtin("vector list", *map(making_vector, range(7)))
 def vector(rt: Runtime, *items: Value) -> Value:
     """A vector of the arguments.
     (vector 1 2) ; => [1 2]
@@ -109,7 +138,7 @@ def vector(rt: Runtime, *items: Value) -> Value:
     return list(items)
 
 
-@builtin("nth", {2: _NTH, 3: _NTH})
+@builtin("nth", *_at_position(), *_at_position(ANY))
 def nth(rt: Runtime, coll: Value, index: Index, default: Value = None) -> Value:
     """The item at a position counted from 0, or else the default.
     (nth [:a :b] 1) ; => :b
@@ -120,7 +149,9 @@ def nth(rt: Runtime, coll: Value, index: Index, default: Value = None) -> Value:
     return vectors.item(rt, coll, index, default)
 
 
-@builtin("first key", {1: ["{0:list} && {0} -> {0}[0]", "{0:view} && (r := {0}.base.data) -> r[{0}.start]"]})
+@builtin(
+    "first key", Shortcut([LIST], "{0}[0]", when="{0}"), Shortcut([VIEW], "r[{0}.start]", when=_HAS_DATA)
+)
 def first(rt: Runtime, coll: Value) -> Value:
     """The first item, or nil.
     (first [4 5]) ; => 4
@@ -128,7 +159,7 @@ def first(rt: Runtime, coll: Value) -> Value:
     return nth(rt, coll, 0)
 
 
-@builtin("second val fnext", {1: "{0:list} && len({0}) > 1 -> {0}[1]"})
+@builtin("second val fnext", Shortcut([LIST], "{0}[1]", when="len({0}) > 1"))
 def second(rt: Runtime, coll: Value) -> Value:
     """The second item, or nil.
     (second [4 5]) ; => 5
@@ -137,7 +168,7 @@ def second(rt: Runtime, coll: Value) -> Value:
 
 
 @builtin(
-    "last peek", {1: ["{0:list} && {0} -> {0}[-1]", "{0:view} && (r := {0}.base.data) -> r[{0}.stop - 1]"]}
+    "last peek", Shortcut([LIST], "{0}[-1]", when="{0}"), Shortcut([VIEW], "r[{0}.stop - 1]", when=_HAS_DATA)
 )
 def last(rt: Runtime, coll: Value) -> Value:
     """The last item, or nil.
@@ -154,7 +185,7 @@ def ffirst(rt: Runtime, coll: Value) -> Value:
     return first(rt, first(rt, coll))
 
 
-@builtin("rest", {1: [_SHORT_REST, _LONG_REST]})
+@builtin("rest", Shortcut([LIST], _PAID + "{0}[1:]", when="len({0}) < 32", gives=LIST), _LONG_REST)
 def rest(rt: Runtime, coll: Value) -> Value:
     """All but the first item.
     (rest [1]) ; => []
@@ -162,7 +193,11 @@ def rest(rt: Runtime, coll: Value) -> Value:
     return drop(rt, 1, coll)
 
 
-@builtin("next", {1: [_SHORT_REST + " or None", _LONG_REST]})
+@builtin(
+    "next",
+    Shortcut([LIST], _PAID + "{0}[1:] or None", when="len({0}) < 32", gives=LIST | NOTHING),
+    _LONG_REST,
+)
 def next_(rt: Runtime, coll: Value) -> Value:
     """All but the first item, or nil if that leaves none.
     (next [1]) ; => nil
@@ -188,11 +223,9 @@ def nfirst(rt: Runtime, coll: Value) -> Value:
 
 @builtin(
     "nthnext",
-    {
-        2: "{0:list} && len({0}) < 32 && {1:int} && {1} >= 0 -> "
-        + paying("len({0})", 12, 3)
-        + "{0}[{1} :] or None"
-    },
+    Shortcut(
+        [LIST, INT], _PAID + "{0}[{1} :] or None", when="len({0}) < 32 and {1} >= 0", gives=LIST | NOTHING
+    ),
 )
 def nthnext(rt: Runtime, coll: Value, n: Index) -> Value:
     """All but the first n items, or nil if that leaves none.
@@ -210,7 +243,9 @@ def nthrest(rt: Runtime, coll: Value, n: Index) -> Value:
 
 
 @builtin(
-    "take", {2: "{0:int} && {1:list} && 0 <= {0} < 32 -> " + paying("{0}", 12, 3) + "{1}[:{0}]"}, transducer=1
+    "take",
+    Shortcut([INT, LIST], paying("{0}", 12, 3) + "{1}[:{0}]", when="0 <= {0} < 32", gives=LIST),
+    transducer=1,
 )
 def take(rt: Runtime, n: Count, coll: Value) -> Value:
     """The first n items.
@@ -225,7 +260,7 @@ def take(rt: Runtime, n: Count, coll: Value) -> Value:
     return vectors.as_list(rt, taken) if 2 * n < count(rt, coll) else taken
 
 
-@builtin("drop", {2: _without_first("1", "0")}, transducer=1)
+@builtin("drop", *_without_first(count_is_first=True), transducer=1)
 def drop(rt: Runtime, n: Count, coll: Value) -> Value:
     """All but the first n items.
     (drop 2 [1 2 3]) ; => [3]
@@ -270,7 +305,7 @@ def pop(rt: Runtime, coll: Value) -> Value:
     return drop_last(rt, 1, coll) if count(rt, coll) else None
 
 
-@builtin("subvec", {2: _without_first("0", "1")})
+@builtin("subvec", *_without_first(count_is_first=False))
 def subvec(rt: Runtime, v: Value, start: Index, end: Index = END) -> Value:
     """The items from start up to end. Both are kept within the vector.
     (subvec [1 2 3] 1 9) ; => [2 3]
@@ -321,7 +356,30 @@ def list_star(rt: Runtime, x: Value, *more: Value) -> Value:
     return concat(rt, front, coll) or None
 
 
-@builtin("conj", {2: "{0:list} && len({0}) < 16 -> [*{0}, {1}]"})
+_ADDING = [
+    Shortcut([LIST, ANY], "{0}.append({1}) or {0}", gives=LIST, in_place=True),
+    Shortcut(
+        [VIEW, ANY],
+        "{0}.base.data.append({1}) or changed_in_place({0}, 1)",
+        when="references({0}.base) == 2 and {0}.base.owner is rt.owner"
+        " and not {0}.start and {0}.stop == len({0}.base.data)",
+        gives=LIST | VIEW,
+        in_place=True,
+    ),
+    Shortcut(
+        [SET, WORD | SMALL_INT],
+        # Left in `r`, the members would look shared at the next turn.
+        "setitem(r, {1}, None) or (r := None) or {0}",
+        when="references({0}.members) == 2 and"
+        " (type(r := {0}.members) is dict or type(r) is Table and r.owner is rt.owner and (r := r.data))",
+        gives=SET,
+        in_place=True,
+    ),
+    Shortcut([LIST, ANY], "[*{0}, {1}]", when="len({0}) < 16", gives=LIST),
+]
+
+
+@builtin("conj", *_ADDING)
 def conj(rt: Runtime, coll: Value, x: Value) -> Value:
     """The collection with more items: at the end of a vector, or as `[key value]` entries of a map.
     (conj [1] 2 3) ; => [1 2 3]
@@ -332,22 +390,12 @@ def conj(rt: Runtime, coll: Value, x: Value) -> Value:
     return add_member(rt, coll, x) if kind is Set else _poured(rt, coll, [x])
 
 
-BUILTINS["conj"].in_place[2] = [
-    "{0:list} && {0:unshared} -> {0}.append({1}) or {0}",
-    "{0:view} && {0:unshared} && references({0}.base) == 2 && {0}.base.owner is rt.owner && not {0}.start"
-    " && {0}.stop == len({0}.base.data) -> {0}.base.data.append({1}) or changed_in_place({0}, 1)",
-    "type({0}) is Set && {0:unshared} && {1:word} or {1:small} && references({0}.members) == 2"
-    " && type(r := {0}.members) is dict or type(r) is Table and r.owner is rt.owner and (r := r.data)"
-    " -> setitem(r, {1}, None) or (r := None) or {0}",
-]
-
-
 @builtin("conj")
 def conj_all(rt: Runtime, coll: Value = [], *items: Value) -> Value:  # noqa: B006
     return _poured(rt, coll, list(items)) if items else coll
 
 
-@builtin("into", {2: "{0:list} && {1:list} && len({0}) + len({1}) < 16 -> {0} + {1}"})
+@builtin("into", Shortcut([LIST, LIST], "{0} + {1}", when="len({0}) + len({1}) < 16", gives=LIST))
 def into(rt: Runtime, to: Value, source: Value) -> Value:
     """`conj` every item of source, after passing them through a transducer if one is given.
     (into {} (map (juxt :id :n)) [{:id 1 :n 5}]) ; => {1 5}

@@ -1,33 +1,77 @@
-"""Shortcuts: the common cases of a builtin, as Python expressions.
+"""Shortcuts: the common cases of a builtin, as Python expressions with the types that they need and give.
 
-A shortcut reads `condition -> result`. `{0}` is the first argument, and `{0:int}` tests it. Shortcuts open
-each builtin's entry, and are written inline in the code generated for hot functions. They raise only from a
-function that they were given, and allocate little. Whatever they do not cover goes to the builtin's own code.
+They open each builtin's entry, and are written inline in the code generated for hot functions. They raise
+only from a function that they were given, and allocate little. The rest goes to the builtin's own code.
 """
 
 import operator
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from ..runtime.memory import MARK
 from ..values.access import caller
 from ..values.types import ABSENT, INTERNED, Keyword, Reduced, Regex, Set, Table, View
 from ..values.vectors import changed_in_place
 from ..values.versions import write
-
-# Either fixed shortcuts for each number of arguments, or a function of that number.
-Shortcuts = Mapping[int, str | Sequence[str]] | Callable[[int], Sequence[str]]
-
-# Integers past 64 bits are charged for, so they take the long way. CPython compares 30-bit ones fastest.
-FITS = "(-1073741823 < (r := {}) < 1073741823 or -4611686018427387904 < r < 4611686018427387904)"
+from . import kinds
+from .kinds import ANY, Kinds, test_for
 
 # A value that nothing else refers to can be changed in place, as CPython does for `text += more`. From 3.14
 # on, a variable's reference may go uncounted.
 IN_PLACE = sys.version_info < (3, 14)
 
-# A new string of up to 40 characters is covered by the turn that makes it. A longer one is paid for.
-NEW_TEXT = "r if len(r := {}) <= 40 else rt.charge(len(r) >> 4) or r"
+# What the code of a shortcut may name, beside `rt` and Python's builtins.
+NAMES = {
+    "ABSENT": ABSENT,
+    "INTERNED": INTERNED,
+    "Keyword": Keyword,
+    "Reduced": Reduced,
+    "Regex": Regex,
+    "Set": Set,
+    "Table": Table,
+    "View": View,
+    "caller": caller,
+    "changed_in_place": changed_in_place,
+    "references": sys.getrefcount,
+    "setitem": operator.setitem,
+    "write": write,
+    MARK: True,
+}
+
+
+class Shortcut(NamedTuple):
+    """One case of a call. It applies if the arguments have the kinds that it `needs`, and `when` holds.
+
+    In `result` and `when`, `{0}` is the first argument, `{0:STR}` tests it for one of the sets in `kinds`,
+    and `r` is free to hold a value on the way.
+    """
+
+    # One for each argument.
+    needs: Sequence[Kinds]
+    result: str
+    when: str = ""
+    gives: Kinds = ANY
+    # It changes its first argument. So it is only for a call that is the last to read that, in hot code.
+    in_place: bool = False
+
+
+def fitting(operands: Sequence[Kinds], arithmetic: str) -> Shortcut:
+    """Integer arithmetic whose result fits 64 bits. A larger one is charged for, so it takes the long way."""
+    # CPython compares 30-bit integers fastest.
+    fits = f"-1073741823 < (r := {arithmetic}) < 1073741823 or -4611686018427387904 < r < 4611686018427387904"
+    return Shortcut(operands, "r", when=fits, gives=kinds.INT)
+
+
+def making_text(operands: Sequence[Kinds], text: str, when: str = "") -> Shortcut:
+    """A new string. The turn that makes it covers 40 characters, and a longer one is paid for."""
+    result = f"r if len(r := {text}) <= 40 else rt.charge(len(r) >> 4) or r"
+    return Shortcut(operands, result, when, gives=kinds.STR)
+
+
+def making_vector(count: int) -> Shortcut:
+    items = ", ".join(f"{{{index}}}" for index in range(count))
+    return Shortcut([ANY] * count, f"[{items}]", gives=kinds.LIST)
 
 
 def paying(count: str, free: int, units: int) -> str:
@@ -35,92 +79,53 @@ def paying(count: str, free: int, units: int) -> str:
     return f"{count} > {free} and rt.charge({units}) or "
 
 
-_TESTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
-    "int": ("type({0}) is int", lambda x: type(x) is int),
-    "float": ("type({0}) is float", lambda x: type(x) is float),
-    "str": ("type({0}) is str", lambda x: type(x) is str),
-    "list": ("type({0}) is list", lambda x: type(x) is list),
-    "dict": ("type({0}) is dict", lambda x: type(x) is dict),
-    "number": ("(type({0}) is int or type({0}) is float)", lambda x: type(x) in (int, float)),
-    "short": ("(type({0}) is str and len({0}) < 200)", lambda x: type(x) is str and len(x) < 200),
-    "small": (
-        "(type({0}) is int and {0}.bit_length() < 60)",
-        lambda x: type(x) is int and x.bit_length() < 60,
-    ),
-    "real": (
-        "(type({0}) is float or type({0}) is int and {0}.bit_length() < 60)",
-        lambda x: type(x) is float or (type(x) is int and x.bit_length() < 60),
-    ),
-    # Equal to nothing but its like, and quick to compare.
-    "word": (
-        "(type({0}) is Keyword or type({0}) is str and len({0}) < 200 or {0} is None)",
-        lambda x: x is None or type(x) is Keyword or (type(x) is str and len(x) < 200),
-    ),
-    # A key that has no other spelling. A constant's might yet come to exist, so none is known to be one.
-    "lone": (
-        "(type({0}) is int and {0}.bit_length() < 60 or type({0}) is str and {0} not in INTERNED)",
-        lambda x: type(x) is int and x.bit_length() < 60,
-    ),
-    # Held by this variable alone. The other reference is that of `references` itself.
-    "unshared": ("references({0}) == 2", lambda x: False),
-    "table": ("type({0}) is Table", lambda x: False),
-    "view": ("type({0}) is View", lambda x: False),
-    "keyword": ("type({0}) is Keyword", lambda x: type(x) is Keyword),
-    # Safe to look for as it stands: it finds only the keys that equal it.
-    "key": (
-        "(type({0}) is str or type({0}) is int or type({0}) is Keyword)",
-        lambda x: type(x) in (str, int, Keyword),
-    ),
-}
-NAMES = {
-    **{"ABSENT": ABSENT, "INTERNED": INTERNED, "Keyword": Keyword, "Set": Set, "Table": Table, "View": View},
-    **{
-        "Reduced": Reduced,
-        "Regex": Regex,
-        "caller": caller,
-        "changed_in_place": changed_in_place,
-        "setitem": operator.setitem,
-        "references": sys.getrefcount,
-        "write": write,
-        MARK: True,
-    },
-}
+class Operand(NamedTuple):
+    """A variable in generated code, with the kinds that its value may have."""
 
-
-class Operand:
-    """A variable in generated code, with what is known of it."""
-
-    __slots__ = ("known", "name", "value")
-
-    def __init__(self, name: str, known: bool = False, value: Any = None) -> None:
-        self.name = name
-        self.known = known
-        self.value = value
+    name: str
+    kinds: Kinds = ANY
 
     def __format__(self, test: str) -> str:
-        if not test:
-            return self.name
-        code, holds = _TESTS[test]
-        return str(holds(self.value)) if self.known else code.format(self.name)
+        return f"({test_for(getattr(kinds, test), self.kinds, self.name)})" if test else self.name
 
 
-def shortcuts_for(shortcuts: Shortcuts, count: int) -> Sequence[str]:
-    found = shortcuts(count) if callable(shortcuts) else shortcuts.get(count, ())
-    return [found] if isinstance(found, str) else found
+class Branch(NamedTuple):
+    """A shortcut, written for one call. An empty `condition` always holds."""
+
+    condition: str
+    result: str
+    gives: Kinds
 
 
-def expand(shortcuts: Sequence[str], operands: Sequence[Operand]) -> list[tuple[str, str]]:
-    """Each condition that can hold, with its result. A condition that always holds is empty, and last."""
-    cases: list[tuple[str, str]] = []
-    taken: list[set[str]] = []
+def expand(shortcuts: Iterable[Shortcut], operands: Sequence[Operand]) -> list[Branch]:
+    """The branches that these operands can reach, in order, with only the tests that they leave open."""
+    branches = []
+    # The shortcuts so far that take every call with the kinds that they need.
+    certain: list[Shortcut] = []
     for shortcut in shortcuts:
-        condition, _, result = shortcut.format(*operands).rpartition(" -> ")
-        # Known operands have turned their tests into True or False.
-        parts = [part for part in condition.split(" && ") if part != "True"]
-        # A case is dead if an earlier one holds whenever it does.
-        if "False" not in parts and not any(earlier <= set(parts) for earlier in taken):
-            taken.append(set(parts))
-            cases.append((" and ".join(f"({part})" for part in dict.fromkeys(parts) if part), result))
-            if not cases[-1][0]:
-                break
-    return cases
+        reaching = [needed & operand.kinds for needed, operand in zip(shortcut.needs, operands)]
+        if not all(reaching) or any(_covers(earlier, reaching) for earlier in certain):
+            continue
+        condition = _condition(shortcut, operands)
+        branches.append(Branch(condition, shortcut.result.format(*operands), shortcut.gives))
+        if not condition:
+            break
+        if not shortcut.when and not shortcut.in_place:
+            certain.append(shortcut)
+    return branches
+
+
+def _covers(shortcut: Shortcut, arguments: list[Kinds]) -> bool:
+    return all(argument <= needed for argument, needed in zip(arguments, shortcut.needs))
+
+
+def _condition(shortcut: Shortcut, operands: Sequence[Operand]) -> str:
+    tests = [
+        test_for(needed, operand.kinds, operand.name) for needed, operand in zip(shortcut.needs, operands)
+    ]
+    if shortcut.in_place:
+        # Held by this variable alone. The other reference is that of `references` itself.
+        tests.append(f"references({operands[0].name}) == 2")
+    if shortcut.when:
+        tests.append(shortcut.when.format(*operands))
+    return " and ".join(f"({test})" for test in dict.fromkeys(tests) if test != "True")

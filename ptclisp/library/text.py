@@ -10,7 +10,14 @@ from ..values.access import items_of
 from ..values.printer import as_text, exact, show
 from ..values.types import Keyword, Symbol, Value, keyword
 from .declare import END, Fn1, Index, Items, Subject, Text, UnreadText, builtin, documented
-from .shortcuts import NEW_TEXT
+from .kinds import (
+    BOOLEAN,
+    INT,
+    SHORT_STR,
+    SMALL_INT,
+    STR,
+)
+from .shortcuts import Shortcut, making_text
 
 # What Java calls whitespace. Python would add the no-break spaces.
 WHITESPACE = " \t\n\r\f\v\x1c\x1d\x1e\x1f\u1680\u2028\u2029\u205f\u3000\u2008\u2009\u200a" + "".join(
@@ -43,13 +50,13 @@ def texts(rt: Runtime, values: list[Value], convert: Callable[[Runtime, Value], 
     return pieces
 
 
-def _concatenation(count: int) -> list[str]:
-    tests = " && ".join(f"{{{index}:short}} or {{{index}:small}}" for index in range(count))
+def _concatenation(count: int) -> Shortcut:
+    # An f-string, as in f"{a}{b}". Its own braces are doubled.
     fields = "".join("{{{" + str(index) + "}}}" for index in range(count))
-    return [f"{tests} -> " + NEW_TEXT.format(f'f"{fields}"')] if count else []
+    return making_text([SHORT_STR | SMALL_INT] * count, f'f"{fields}"')
 
 
-@builtin("str", _concatenation)
+@builtin("str", *map(_concatenation, range(1, 7)))
 def str_(rt: Runtime, *values: Value) -> str:
     """The values as one string. nil is empty.
     (str "n=" 1 nil :k) ; => "n=1:k"
@@ -165,13 +172,11 @@ def char(rt: Runtime, code: Value) -> str:
     raise wrong("a character code", code)
 
 
-_CUTS = {
-    2: "{0:short} && {1:int} && {1} >= 0 -> " + NEW_TEXT.format("{0}[{1} :]"),
-    3: "{0:short} && {1:int} && {1} >= 0 && {2:int} && {2} >= 0 -> " + NEW_TEXT.format("{0}[{1} : {2}]"),
-}
-
-
-@builtin("subs", _CUTS)
+@builtin(
+    "subs",
+    making_text([SHORT_STR, INT], "{0}[{1} :]", when="{1} >= 0"),
+    making_text([SHORT_STR, INT, INT], "{0}[{1} : {2}]", when="{1} >= 0 and {2} >= 0"),
+)
 def subs(rt: Runtime, s: UnreadText, start: Index, end: Index = END) -> str:
     """The characters from start up to end. An end past the text is its end.
     (subs "lantern" 0 4) ; => "lant"
@@ -221,8 +226,8 @@ def _changing(names: str, change: Callable[[str], str], doc: str, fast: str = ""
     def apply(rt: Runtime, s: Subject) -> str:
         return change(s)
 
-    shortcuts = {1: "{0:short} -> " + NEW_TEXT.format("{0}." + fast)} if fast else None
-    builtin(names, shortcuts)(documented(apply, doc))
+    shortcuts = [making_text([SHORT_STR], "{0}." + fast)] if fast else []
+    builtin(names, *shortcuts)(documented(apply, doc))
 
 
 _changing(
@@ -285,7 +290,7 @@ def escape(rt: Runtime, s: Text, replacements: Fn1) -> str:
     return joined(rt, texts(rt, items_of(rt, s), escaped))
 
 
-@builtin("str/blank? blank?", {1: f"{{0:short}} -> not {{0}}.{_STRIP}"})
+@builtin("str/blank? blank?", Shortcut([SHORT_STR], "not {0}." + _STRIP, gives=BOOLEAN))
 def is_blank(rt: Runtime, s: Value) -> bool:
     """Whether s is nil, or only whitespace.
     (str/blank? " ") ; => true
@@ -298,7 +303,7 @@ def is_blank(rt: Runtime, s: Value) -> bool:
     return not s.strip(WHITESPACE)
 
 
-@builtin("str/includes? includes?", {2: "{0:short} && {1:str} -> {1} in {0}"})
+@builtin("str/includes? includes?", Shortcut([SHORT_STR, STR], "{1} in {0}", gives=BOOLEAN))
 def includes(rt: Runtime, s: Subject, part: Text) -> bool:
     """Whether part occurs in s.
     (str/includes? "abc" "b") ; => true
@@ -306,7 +311,7 @@ def includes(rt: Runtime, s: Subject, part: Text) -> bool:
     return part in s
 
 
-@builtin("str/starts-with? starts-with?", {2: "{0:str} && {1:short} -> {0}.startswith({1})"})
+@builtin("str/starts-with? starts-with?", Shortcut([STR, SHORT_STR], "{0}.startswith({1})", gives=BOOLEAN))
 def starts_with(rt: Runtime, s: Subject, part: Text) -> bool:
     """Whether s begins with part.
     (str/starts-with? "abc" "a") ; => true
@@ -314,7 +319,7 @@ def starts_with(rt: Runtime, s: Subject, part: Text) -> bool:
     return s.startswith(part)
 
 
-@builtin("str/ends-with? ends-with?", {2: "{0:str} && {1:short} -> {0}.endswith({1})"})
+@builtin("str/ends-with? ends-with?", Shortcut([STR, SHORT_STR], "{0}.endswith({1})", gives=BOOLEAN))
 def ends_with(rt: Runtime, s: Subject, part: Text) -> bool:
     """Whether s ends with part.
     (str/ends-with? "abc" "a") ; => false
@@ -371,7 +376,8 @@ def last_index_of(rt: Runtime, s: UnreadText, part: Text, start: Index = END) ->
 
 
 @builtin(
-    "parse-long parse-int", {1: "{0:str} && len({0}) < 19 && {0}.isdigit() && {0}.isascii() -> int({0})"}
+    "parse-long parse-int",
+    Shortcut([STR], "int({0})", when="len({0}) < 19 and {0}.isdigit() and {0}.isascii()", gives=INT),
 )
 def parse_long(rt: Runtime, s: Value) -> Value:
     """The 64-bit integer that s spells, or nil.

@@ -1,7 +1,7 @@
 """Tools, as the language sees them."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 from ..errors import LispError
 from ..hints import one_of
@@ -35,9 +35,6 @@ class ToolCaller(Function):
     """The value of `tool/name`. It holds no authority: it finds the tool in the evaluation that calls it."""
 
     __slots__ = ("name",)
-    # A call of it is an `Op`, and the compiler asks these and `shortcuts` of any operation.
-    gives_boolean = False
-    entries: ClassVar[dict[int, Code]] = {}
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -48,9 +45,6 @@ class ToolCaller(Function):
 
     def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
         return self._call if count == 1 else self._call_with_pairs
-
-    def shortcuts(self, count: int) -> list[str]:
-        return []
 
     def _call_with_pairs(self, rt: Runtime, *given: Value) -> Value:
         paired = len(given) % 2 == 0 and all(type(key) is Keyword for key in given[::2])

@@ -1,4 +1,4 @@
-"""Whatever the text, a run ends in a value or a LispError, and hot code agrees with cold.
+"""Whatever the text, a run ends in a value or a LispError, and hot, cold and shortcut-free runs agree.
 
 Set PTC_FUZZ_SECONDS to go on with fresh seeds for that long.
 """
@@ -8,10 +8,18 @@ import random
 import re
 import time
 
-from random_programs import NAMES, call, edits, mangled, typed, wild
+import pytest
+from engines import ENGINES, engine
+from random_programs import NAMES, call, edits, mangled, of_kinds, typed, wild
 
 import ptclisp
+from ptclisp.compiler.program import Program
 from ptclisp.library.declare import BUILTINS
+from ptclisp.library.kinds import ANY, kinds_of
+from ptclisp.library.shortcuts import NAMES as SHORTCUT_NAMES
+from ptclisp.library.shortcuts import Operand, expand
+from ptclisp.runtime.budgets import Runtime
+from ptclisp.runtime.evaluation import evaluate
 
 LIMITS = ptclisp.Limits(timeout_ms=2_000, memory_bytes=4_000_000)
 DATA = {"rows": [{"a": 1, "a_b": "x"}, {"a": None}]}
@@ -45,18 +53,65 @@ def test_any_text_gives_a_value_or_a_lisp_error():
 
 
 def assert_same_when_hot(bindings, body):
-    """A loop over 400 items is generated as Python before its first turn."""
-    cold = outcome(f"(let [{bindings}] (return {body}))")
-    hot = outcome(f"(doseq [turn (range 400)] (let [{bindings}] (return {body})))")
-    assert cold == hot or {cold[1], hot[1]} & {"timeout", "memory_exceeded"}, (bindings, body)
+    # Only what stands in a function or a loop is ever generated.
+    program = f"(doseq [turn [1]] (let [{bindings}] (return {body})))"
+    outcomes = {}
+    for name in ENGINES:
+        with engine(name):
+            outcomes[name] = outcome(program)
+    met_limit = {detail for _, detail in outcomes.values()} & {"timeout", "memory_exceeded"}
+    assert len(set(outcomes.values())) == 1 or met_limit, (program, outcomes)
 
 
-def test_builtins_agree_with_their_shortcuts():
-    quick = [name for name in NAMES if name in BUILTINS and BUILTINS[name].fast]
-    for rng in rounds(5000):
-        name, (values, arguments) = rng.choice(quick), call(rng)
-        bindings = "a {} b {} c {}".format(*values)
-        assert_same_when_hot(bindings, f"({name} {' '.join(arguments)})")
+QUICK = sorted({builtin.name for builtin in BUILTINS.values() if builtin.fast})
+
+
+@pytest.mark.parametrize("name", QUICK)
+def test_builtins_agree_with_their_shortcuts(name):
+    """With arguments of the kinds that each shortcut needs, as locals and as constants, and then with any."""
+    for rng in rounds(20):
+        for shortcut in BUILTINS[name].fast:
+            values = [of_kinds(rng, needed) for needed in shortcut.needs]
+            bindings = " ".join(f"{local} {value}" for local, value in zip("abcdef", values))
+            arguments = [rng.choice([local, value]) for local, value in zip("abcdef", values)]
+            assert_same_when_hot(bindings, f"({name} {' '.join(arguments)})")
+        values, arguments = call(rng)
+        assert_same_when_hot("a {} b {} c {}".format(*values), f"({name} {' '.join(arguments)})")
+
+
+@pytest.mark.parametrize("name", QUICK)
+def test_a_shortcut_gives_the_kinds_that_it_declares(name):
+    for shortcut in BUILTINS[name].fast:
+        if shortcut.in_place:
+            continue
+        variables = "abcdef"[: len(shortcut.needs)]
+        (branch,) = expand([shortcut], [Operand(variable) for variable in variables])
+        code = compile(f"[{branch.result}] if {branch.condition or True} else []", name, "eval")
+        given = []
+        for rng in rounds(80):
+            rt = Runtime(LIMITS)
+            program = Program(f"[{' '.join(of_kinds(rng, needed) for needed in shortcut.needs)}]")
+            arguments = evaluate(program, runtime=rt).value
+            given += eval(code, {**SHORTCUT_NAMES, "rt": rt, **dict(zip(variables, arguments))})
+        assert given, f"nothing reached {shortcut}"
+        assert [value for value in given if not kinds_of(value) <= shortcut.gives] == []
+
+
+def test_a_builtin_gives_the_kinds_of_its_annotation():
+    calls = [
+        (name, count)
+        for name in NAMES
+        for count in (1, 2, 3)
+        if name in BUILTINS and BUILTINS[name].gives(count) != ANY
+    ]
+    for rng in rounds(6000):
+        name, count = rng.choice(calls)
+        program = f"({name} {' '.join(wild(rng, 0) for _ in range(count))})"
+        try:
+            value = evaluate(Program(program), limits=LIMITS).value
+        except ptclisp.LispError:
+            continue
+        assert kinds_of(value) <= BUILTINS[name].gives(count), program
 
 
 def test_programs_agree_when_hot():

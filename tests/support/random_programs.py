@@ -2,7 +2,7 @@
 
 import re
 
-from ptclisp.library import catalog
+from ptclisp.library import catalog, kinds
 from ptclisp.library.classes import all_members
 
 LEAVES = """0 1 -1 2 3 7 40 1000000 9223372036854775808 0.0 -0.0 1.5 -2.5 1e308 ##Inf ##-Inf ##NaN nil true false
@@ -43,6 +43,57 @@ def call(rng):
         : rng.choice([1, 2, 2, 3])
     ]
     return values, arguments
+
+
+# Values of each kind, at and around the bounds that shortcuts test. Keys recur, so that some are found.
+_OF_KINDS = {
+    kinds.SMALL_INT: ["0", "1", "1", "2", "3", "-1", "-7", "31", "39", "1073741823", "576460752303423487"],
+    kinds.INT: ["4611686018427387904", "-9223372036854775808"],
+    kinds.FLOAT: ["0.0", "-0.0", "1.0", "2.5", "-2.5", "1e308", "##Inf", "##NaN"],
+    kinds.SHORT_STR: [
+        '""',
+        '"a"',
+        '"a"',
+        '"a_b"',
+        '"no such key"',
+        '" Ab,c "',
+        '"a,b,,"',
+        '"12"',
+        '"١٢"',
+        '"ß\u00a0"',
+    ],
+    kinds.STR: ['(apply str (repeat 150 "a,"))'],
+    kinds.KEYWORD: [":a", ":a-b", ":b"],
+    kinds.NOTHING: ["nil"],
+    kinds.BOOLEAN: ["true", "false"],
+    kinds.LIST: [
+        "[]",
+        "[7]",
+        "[7 8]",
+        "(mapv inc [4 5 6])",
+        "(mapv inc (range 15))",
+        "(mapv inc (range 40))",
+    ],
+    kinds.VIEW: [
+        "(rest (range 70))",
+        "(conj (range 40) :x)",
+        "(let [v (conj (range 40) 1)] (assoc v 1 :x) v)",
+    ],
+    kinds.DICT: ["{}", "{:a 1 1 2}", '(hash-map "a" 1 "a_b" 2 0 nil)', "(zipmap (range 40) (range 1 41))"],
+    kinds.TABLE: [
+        "(assoc (zipmap (range 40) (range 1 41)) :a 1)",
+        '(assoc (zipmap (range 2 42) (range 40)) "a" 1 "a_b" 2)',
+        "(let [m (assoc (zipmap (range 40) (range 40)) :a 1)] (assoc m 1 :x) m)",
+    ],
+    kinds.SET: ["#{}", '(hash-set 1 :a "a" nil)', "(conj (set (range 40)) :a)", "(sorted-set-by > 1)"],
+    kinds.REGEX: ['#","', '#"a"', '#"\\s"'],
+    kinds.ANY: ["inc", "vector", "1.50M"],
+}
+
+
+def of_kinds(rng, needed):
+    """A form whose value has one of these kinds."""
+    return rng.choice([form for kind, forms in _OF_KINDS.items() if kind <= needed for form in forms])
 
 
 def mangled(rng, text):

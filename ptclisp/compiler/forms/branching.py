@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from ...errors import LispError
-from ...runtime.tools import ToolCaller
 from ...syntax.reader import Form, ListForm, Name
 from ...values.types import Returned, Value, keyword
 from ..analyzer import Analyzer, Tail, special
 from ..nodes import NIL, Block, Cond, Const, Invoke, Local, Logic, Node, Op, Primitive, Step
 from ..patterns import bind, hold
+from ..primitives import NamedTool
 from .functions import binding_pairs
 from .quoting import quoted
 
@@ -241,7 +241,7 @@ def return_(an: Analyzer, form: ListForm, tail: Tail) -> Node:
 
 def _tool_called(an: Analyzer, form: Any, node: Node) -> str | None:
     """The tool whose answer this form is, directly or through an export that wraps that tool alone."""
-    if isinstance(node, Op) and isinstance(node.operation, ToolCaller):
+    if isinstance(node, Op) and isinstance(node.operation, NamedTool):
         return node.operation.name
     if not isinstance(node, Invoke):
         return None

@@ -11,6 +11,9 @@ from ...values.types import Keyword
 from ..analyzer import INLINED, Analyzer, constants_of
 from ..nodes import Const, Node, Op
 
+# These test their argument at once, so it may be a `data/name` that was not given.
+TESTING = ("nil?", "some?", "not", "boolean", "true?", "false?")
+
 
 def _get(an: Analyzer, form: ListForm, site: Site) -> Node | None:
     if len(form) not in (3, 4) or type(form[2]) not in (str, Keyword):
@@ -49,7 +52,7 @@ def _testing(name: str, an: Analyzer, form: ListForm, site: Site) -> Node | None
     return an.op(name, an.tested(form[1]), at=form) if len(form) == 2 else None
 
 
-for _name in ("nil?", "some?", "not", "boolean", "true?", "false?"):
+for _name in TESTING:
     INLINED[BUILTINS[_name]] = partial(_testing, _name)
 INLINED[BUILTINS["get"]] = _get
 INLINED[BUILTINS["get-in"]] = _get_in

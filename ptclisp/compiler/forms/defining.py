@@ -40,7 +40,8 @@ def defonce(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """Like `def`, but does nothing if the name has a value.
     (defonce n 1) (defonce n 2) n ; => 1
     """
-    node, name = def_(an, form, tail), form[1].text
+    node = def_(an, form, tail)
+    name = form[1].text
     return Cond([(an.op(primitives.is_defined(name)), Const(Symbol(f"#'{name}")))], node)
 
 

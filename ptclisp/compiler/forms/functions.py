@@ -4,10 +4,10 @@ from typing import Any
 
 from ...syntax.reader import ListForm, MapForm, Name, SetForm, ShortFn, VectorForm, list_form
 from ...values.types import Keyword, keyword
-from .. import primitives
+from .. import hot, primitives
 from ..analyzer import Analyzer, Tail, Target, compound, special
 from ..functions import Closure, Lambda
-from ..nodes import Block, Const, Local, Loop, Node, Step
+from ..nodes import Block, Const, Local, Node, Step
 from ..patterns import bind, hold, is_ampersand, split_rest, take_apart
 from ..scope import Boxed, Locals
 
@@ -86,17 +86,20 @@ def arities(an: Analyzer, form: ListForm, parts: list[Any]) -> list[list[Any]]:
 def function(an: Analyzer, form: ListForm, name: str, parts: list[Any], doc: str = "") -> Node:
     made = [_lambda(an, name, arity[0], arity[1:], doc) for arity in arities(an, form, parts)]
     if len(made) == 1:
-        return made[0][1]
+        _, node = made[0]
+        return node
     if len({template.variadic or -template.count for template, _ in made}) < len(made):
         raise an.misuse(form, "has two arities that take the same number of arguments")
-    made.sort(key=lambda pair: pair[0].variadic)
-    return an.op(primitives.OVERLOADS, *(node for _, node in made))
+    fixed = [node for template, node in made if not template.variadic]
+    variadic = [node for template, node in made if template.variadic]
+    return an.op(primitives.OVERLOADS, *fixed, *variadic)
 
 
 def function_body(an: Analyzer, params: Any, body: list[Any], arguments: list[Local]) -> Node:
     """What a function does with the values in these slots, which `recur` overwrites."""
     fixed = params if len(params) == len(arguments) else split_rest(an, params)[0]
-    count, slots = an.count, []
+    count = an.count
+    slots = []
     steps: list[Step] = []
     for argument in arguments:
         is_rest = len(slots) == len(fixed)
@@ -113,18 +116,22 @@ def function_body(an: Analyzer, params: Any, body: list[Any], arguments: list[Lo
     else:
         node = an.body(_with_conditions(body) if body and type(body[0]) is MapForm else body, target)
     node = Block(steps, node) if steps else node
-    return Loop(node, an.weight_since(count), an.site(params)) if target.used else node
+    return an.loop(node, count, params) if target.used else node
 
 
 def _lambda(an: Analyzer, name: str, params: Any, body: list[Any], doc: str = "") -> tuple[Lambda, Node]:
-    outer, count = an.scope, an.count
+    outer = an.scope
+    count = an.count
     scope = an.scope = Locals(outer, name, an.taken)
     arguments = [scope.local() for param in params if not is_ampersand(param)]
     node = function_body(an, params, body, arguments)
 
-    template = Lambda()
-    template.site, template.params, template.doc = an.site(params), params, doc
-    template.count, template.variadic = len(arguments), len(arguments) < len(params)
+    template = Lambda(hot.generate)
+    template.site = an.site(params)
+    template.params = params
+    template.doc = doc
+    template.count = len(arguments)
+    template.variadic = len(arguments) < len(params)
     template.weight = an.weight_since(count) + 1
     template.body = node
     template.captures = len(scope.captures)
@@ -159,12 +166,15 @@ def short_function(an: Analyzer, form: ShortFn, tail: Tail) -> Node:
 
 def short_function_parts(form: ShortFn) -> tuple[VectorForm, list[Any]]:
     """The parameters and the body that `#(...)` stands for."""
-    count, variadic, pending = 0, False, list(form)
+    count = 0
+    variadic = False
+    pending = list(form)
     for part in pending:
         if type(part) is Name:
             if part.text in _PLACEHOLDERS:
                 position = _PLACEHOLDERS[part.text]
-                count, variadic = position if position > count else count, variadic or not position
+                count = max(count, position)
+                variadic = variadic or not position
         elif type(part) in _SEARCHED:
             pending += part
     params = VectorForm(_NUMBERED[:count] + _REST if variadic else _NUMBERED[:count])

@@ -5,9 +5,9 @@ from typing import Any
 from ...hints import did_you_mean
 from ...syntax.reader import ListForm, Name, VectorForm
 from ...values.types import Keyword
-from .. import primitives
+from .. import hot, primitives
 from ..analyzer import Analyzer, Tail, Target, special
-from ..nodes import NIL, VALUES, Block, Cond, Const, Each, Local, Loop, Node, Recur, Step, Stop
+from ..nodes import NIL, Block, Cond, Const, FoldLoop, Local, LoopParts, MapLoop, Node, Recur, Step, Stop
 from ..patterns import bind, hold, take_apart
 from .functions import binding_pairs
 
@@ -29,9 +29,7 @@ def loop(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     for (pattern, _), slot in zip(pairs, slots):
         take_apart(an, pattern, Local(slot), each_turn)
     body = an.body(form[2:], Target(slots))
-    return Block(
-        first, Loop(Block(each_turn, body) if each_turn else body, an.weight_since(count), an.site())
-    )
+    return Block(first, an.loop(Block(each_turn, body) if each_turn else body, count))
 
 
 @special("(recur value ...)")
@@ -56,7 +54,7 @@ def for_(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """
     pairs = _sequence_pairs(an, form)
     if len(pairs) == 1:
-        return _clauses(an, form, pairs, None, VALUES)
+        return _clauses(an, form, pairs, None, keeps_values=True)
     steps: list[Step] = []
     collected = hold(an, an.op(primitives.VECTOR), steps)
     steps.append((None, _clauses(an, form, pairs, collected)))
@@ -77,28 +75,33 @@ def dotimes(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     (dotimes [i 2] (println i)) ; => nil
     """
     pairs = binding_pairs(an, form)
-    if len(pairs) != 1 or type(pairs[0][0]) is not Name:
+    if len(pairs) != 1 or type(form[1][0]) is not Name:
         raise an.misuse(form, "takes one name and a count", at=form[1])
+    name, times = form[1]
     steps: list[Step] = []
-    limit = hold(an, an.op("long", an.form(pairs[0][1])), steps)
-    index, count = hold(an, Const(0), steps), an.count
-    an.scope.bind(pairs[0][0].text, index)
+    limit = hold(an, an.op("long", an.form(times)), steps)
+    index = hold(an, Const(0), steps)
+    count = an.count
+    an.scope.bind(name.text, index)
     turn = Block([(None, an.body(form[2:]))], Recur([index.slot], [an.op("inc", index)]))
-    return Block(
-        steps, Loop(Cond([(an.op("<", index, limit), turn)], NIL), an.weight_since(count), an.site())
-    )
+    return Block(steps, an.loop(Cond([(an.op("<", index, limit), turn)], NIL), count))
 
 
 def _sequence_pairs(an: Analyzer, form: ListForm) -> list[tuple[Any, Any]]:
     pairs = binding_pairs(an, form)
-    if not pairs or type(pairs[0][0]) is Keyword:
+    if not pairs or type(form[1][0]) is Keyword:
         raise an.misuse(form, "starts with a pattern and a collection", at=form[1])
     return pairs
 
 
 def _clauses(
-    an: Analyzer, form: ListForm, pairs: list[tuple[Any, Any]], collected: Local | None, keeps: Any = NIL
+    an: Analyzer,
+    form: ListForm,
+    pairs: list[tuple[Any, Any]],
+    collected: Local | None,
+    keeps_values: bool = False,
 ) -> Node:
+    """The loops and tests of these pairs, one inside the other. The body adds its values to `collected`."""
     if not pairs:
         value = an.body(form[2:])
         return an.op(primitives.COLLECT, collected, value) if collected else value
@@ -106,11 +109,16 @@ def _clauses(
     outer = an.descend(getattr(right, "at", an.at))
     steps: list[Step] = []
     if type(left) is not Keyword:
-        items, item, count = an.form(right), an.scope.local(), an.count
+        items = an.form(right)
+        item = an.scope.local()
+        count = an.count
         take_apart(an, left, item, steps)
         body = _clauses(an, form, pairs[1:], collected)
-        body, reader = Block(steps, body) if steps else body, primitives.items(form[0].text)
-        node = Each(keeps, reader, items, item.slot, body, an.weight_since(count), an.site())
+        if steps:
+            body = Block(steps, body)
+        reader = primitives.items(form[0].text)
+        turns = LoopParts(items, reader, item.slot, body, an.weight_since(count), an.site(), hot.generate)
+        node = MapLoop(turns) if keeps_values else FoldLoop(turns, NIL)
     elif left.name in ("when", "while"):
         test = an.tested(right)
         node = Cond(

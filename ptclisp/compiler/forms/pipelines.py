@@ -3,7 +3,9 @@
 These are the commonest steps of a program. Making a function and calling it costs more than most such bodies.
 """
 
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 from ...errors import Site
 from ...library import BUILTINS
@@ -11,73 +13,92 @@ from ...library.transforming import Mapped
 from ...runtime.budgets import Runtime
 from ...syntax.reader import ListForm, Name, ShortFn, VectorForm
 from ...values.types import Value
-from .. import primitives
+from .. import hot, primitives
 from ..analyzer import INLINED, Analyzer
-from ..nodes import BOTH, NIL, VALUES, Block, Cond, Each, Local, Node, Primitive, Step, Stop, Unary
+from ..nodes import (
+    NIL,
+    Block,
+    Cond,
+    FilterLoop,
+    FoldLoop,
+    Local,
+    LoopParts,
+    MapLoop,
+    Node,
+    Primitive,
+    Step,
+    Stop,
+    Unary,
+)
 from ..patterns import hold, is_ampersand
 from .functions import function_body, short_function_parts
 
 
-def _written_in_place(an: Analyzer, form: Any, count: int) -> tuple[Any, list[Any]] | None:
-    """The parameters and body of `form`, if it is a plain function of `count` arguments."""
+class _InPlace(NamedTuple):
+    """A function as it was written."""
+
+    params: VectorForm
+    body: list[Any]
+
+
+def _written_in_place(an: Analyzer, form: Any, count: int) -> _InPlace | None:
+    """The parts of `form`, if it is a plain function of `count` arguments."""
     if type(form) is ShortFn:
-        params, body = short_function_parts(form)
+        function = _InPlace(*short_function_parts(form))
     elif type(form) is ListForm and len(form) > 1 and type(form[0]) is Name and form[0].text == "fn":
         if type(form[1]) is not VectorForm or an.is_shadowed("fn"):
             return None
-        params, body = form[1], form[2:]
+        function = _InPlace(form[1], form[2:])
     else:
         return None
-    return (params, body) if len(params) == count and not is_ampersand(params[0]) else None
+    return function if len(function.params) == count and not is_ampersand(function.params[0]) else None
 
 
-def _each(
-    an: Analyzer, form: ListForm, site: Site, parts: Any, keeps: Any, reader: Any, *before: Local
-) -> Each:
+def _turns(
+    an: Analyzer, form: ListForm, site: Site, name: str, function: _InPlace, *before: Local
+) -> LoopParts:
     """A loop over the last operand. Its function takes what is in `before`, and then the item."""
-    items, scope = an.form(form[-1]), an.scope
-    mark, count = scope.mark(), an.count
-    item = scope.local()
+    items = an.form(form[-1])
+    mark = an.scope.mark()
+    count = an.count
+    item = an.scope.local()
     an.depth += 1
-    body = function_body(an, parts[0], parts[1], [*before, item])
+    body = function_body(an, function.params, function.body, [*before, item])
     an.depth -= 1
-    scope.leave(mark)
-    return Each(keeps, reader, items, item.slot, body, an.weight_since(count), site)
+    an.scope.leave(mark)
+    return LoopParts(
+        items, primitives.items(name), item.slot, body, an.weight_since(count), site, hot.generate
+    )
 
 
-def _inline(name: str, keeps: Any) -> None:
-    reader = primitives.items(name)
-
+def _inline(name: str, loop: Callable[[LoopParts], Node]) -> None:
     def expand(an: Analyzer, form: ListForm, site: Site) -> Node | None:
-        parts = len(form) == 3 and _written_in_place(an, form[1], 1)
-        return _each(an, form, site, parts, keeps, reader) if parts else None
+        function = _written_in_place(an, form[1], 1) if len(form) == 3 else None
+        return loop(_turns(an, form, site, name, function)) if function else None
 
     INLINED[BUILTINS[name]] = expand
 
 
 def _map_first(name: str) -> None:
     """For a builtin that begins by mapping its function over its collection."""
-    builtin, reader = BUILTINS[name], primitives.items(name)
+    builtin = BUILTINS[name]
 
-    def finish(rt: Runtime, both: Any) -> Value:
-        return builtin.entry(rt, 2)(rt, Mapped(both[1]), both[0])
+    def finish(rt: Runtime, mapped: tuple[list[Value], list[Value]]) -> Value:
+        items, values = mapped
+        return builtin.entry(rt, 2)(rt, Mapped(values), items)
 
     operation = Primitive(finish)
-
-    def expand(an: Analyzer, form: ListForm, site: Site) -> Node | None:
-        parts = len(form) == 3 and _written_in_place(an, form[1], 1)
-        return Unary(operation, [_each(an, form, site, parts, BOTH, reader)], site, finish) if parts else None
-
-    INLINED[builtin] = expand
+    _inline(name, lambda turns: Unary(operation, [MapLoop(turns, with_items=True)], turns.site, finish))
 
 
 def _reduce(an: Analyzer, form: ListForm, site: Site) -> Node | None:
-    if len(form) != 4 or not (parts := _written_in_place(an, form[1], 2)):
+    function = _written_in_place(an, form[1], 2) if len(form) == 4 else None
+    if function is None:
         return None
     steps: list[Step] = []
     mark = an.scope.mark()
     so_far = hold(an, an.form(form[2]), steps)
-    loop = _each(an, form, site, parts, so_far, primitives.items("reduce"), so_far)
+    loop = FoldLoop(_turns(an, form, site, "reduce", function, so_far), so_far)
     an.scope.leave(mark)
     finish = Block([(so_far.slot, an.op("unreduced", so_far))], Stop())
     loop.body = Block([(so_far.slot, loop.body)], Cond([(an.op("reduced?", so_far), finish)], NIL))
@@ -85,8 +106,8 @@ def _reduce(an: Analyzer, form: ListForm, site: Site) -> Node | None:
 
 
 INLINED[BUILTINS["reduce"]] = _reduce
-_inline("map", VALUES)
-_inline("filter", True)
-_inline("remove", False)
+_inline("map", MapLoop)
+_inline("filter", partial(FilterLoop, wanted=True))
+_inline("remove", partial(FilterLoop, wanted=False))
 for _name in ("distinct-by", "group-by", "keep", "mapcat", "sort-by", "sum-by"):
     _map_first(_name)
