@@ -44,6 +44,12 @@ class McpExchange:
         self.stderr = ""
         self.stderr_truncated = False
 
+    @property
+    def undelivered(self) -> bool:
+        """It was never sent, or found no server. After a status, only the reply's stream was lost."""
+        unconnected = self.failure is not None and self.failure.cause in ("refused", "unresolved")
+        return self.request is None or (unconnected and self.status is None)
+
 
 # The SDK carries the sender's context into its transports, which is how they know whose request they hold.
 CURRENT: ContextVar[McpExchange | None] = ContextVar("exchange", default=None)

@@ -148,7 +148,7 @@ class McpTool(Capability):
         call.run.warn(f"mcp_{failure.cause}", self._alias, message)
         if failure.cause == "timeout":
             return call.timed_out()
-        if exchange.request is None:  # it was never sent, so a write is known not to have happened
+        if exchange.undelivered:  # so a write is known not to have happened
             call.answered = True
         comes_back = self._link.restarts or self._transport != "stdio"
         reason, retryable = _UNANSWERED.get(failure.cause, ("transport_error", comes_back))

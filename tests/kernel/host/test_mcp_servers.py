@@ -169,6 +169,17 @@ def test_a_dead_server_is_started_again_and_its_write_is_not_repeated(tmp_path):
     assert (tmp_path / "received.jsonl").read_text().count('"exit"') == 1
 
 
+def test_a_write_to_a_server_that_is_down_is_known_not_to_have_happened(http):
+    listening = http()
+    with McpServer(listening.transport["endpoint"]) as server:
+        server.capabilities()
+        listening.shutdown()
+        listening.server_close()
+        refused = evaluate(server, "(tool/write {})")
+    assert refused["details"] == "mcp_refused"
+    assert "mutation_state" not in refused
+
+
 def test_a_server_on_the_sdk_from_json_is_recorded(shop, tmp_path):
     import mcp_sdk_server
 
