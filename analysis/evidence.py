@@ -249,7 +249,7 @@ def _with_inspection(
 
 
 def _every_item(fetch: Callable[..., Json], options: Mapping[str, Any]) -> Iterator[Json]:
-    options = {"limit": MAX_LIMIT} | options
+    options = {"limit": MAX_LIMIT, **options}
     while True:
         page = fetch(**options)
         yield from page["items"]

@@ -119,7 +119,8 @@ def _libraries(names: list[str]) -> dict[str, Component]:
     for name in names:
         if names.count(name) > 1:
             raise _invalid(f"The library {name} is selected twice. Remove one.")
-        if name not in (shipped := preludes.names()):
+        shipped = preludes.names()
+        if name not in shipped:
             hint = did_you_mean(name, shipped) or f" The libraries: {', '.join(shipped)}."
             raise _invalid(f"There is no shipped library {name}.{hint}")
     return {component.id: component for component in preludes.closure(names)}

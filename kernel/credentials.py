@@ -52,7 +52,8 @@ class Credentials:
         else:
             value = where
             problem = "its literal is blank."
-        if not (value := value.strip()):
+        value = value.strip()
+        if not value:
             raise _unavailable(name, problem)
         if "\0" in value or not _is_text(value):
             raise _unavailable(name, "it is not text. Encode it, for example in base64.")
@@ -83,9 +84,7 @@ def _from_env_file(path: Path, variable: str) -> str:
     try:
         text = _read(path)
     except KernelError as error:
-        cause = _ENV_FILE_CAUSES.get(error.code) or (
-            "unreadable" if os.path.isfile(path) else "not_regular" if os.path.exists(path) else "not_found"
-        )
+        cause = _ENV_FILE_CAUSES.get(error.code) or _why_unread(path)
         message = f"{variable} is not set, and the environment file {error.message}"
         raise KernelError(f"environment_file_{cause}", message) from None
     bindings = list(parse_stream(io.StringIO(text)))  # unlike dotenv_values, it logs and expands nothing
@@ -99,6 +98,12 @@ def _from_env_file(path: Path, variable: str) -> str:
         message = f"{path}: the value of {variable} is in curly quotes. Use straight ones, or none."
         raise KernelError("environment_file_unreadable", message)
     return value
+
+
+def _why_unread(path: Path) -> str:
+    if os.path.isfile(path):
+        return "unreadable"
+    return "not_regular" if os.path.exists(path) else "not_found"
 
 
 def _read(path: Path) -> str:

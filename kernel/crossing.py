@@ -84,7 +84,8 @@ def is_too_deep(data: Any, depth: int = MAX_DEPTH) -> bool:
     """Whether JSON data has more than `depth` containers inside one another."""
     level = [data]
     for _ in range(depth):
-        if not (level := gc.get_referents(*level)):  # the items of lists and dicts, at the speed of C
+        level = gc.get_referents(*level)  # the items of lists and dicts, at the speed of C
+        if not level:
             return False
     return any(type(item) in (dict, list) for item in level)
 

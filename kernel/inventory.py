@@ -77,4 +77,6 @@ def _effect(export: "Export", environment: "Environment") -> str | None:
         return export.effect
     granted = ByToolName(environment.capabilities)
     effects = {granted[name].effect for name in export.tools if name in granted}
-    return "write" if "write" in {export.effect, *effects} else "unknown" if "unknown" in effects else "read"
+    if "write" in {export.effect, *effects}:
+        return "write"
+    return "unknown" if "unknown" in effects else "read"

@@ -21,7 +21,7 @@ _OPTIONS = (
     | orjson.OPT_PASSTHROUGH_SUBCLASS
 )
 _MAYBE_FLOAT = re.compile(rb"[:,\[]-?\d+[.e]")
-_ESCAPE = re.compile(rb"\\(?:\\|u00(..))")
+_ESCAPE = re.compile(rb"\\(?:\\|u00(?P<digits>..))")
 
 
 class JsonError(PtcError, ValueError):
@@ -49,8 +49,14 @@ def encode(value: Any, *, sort_keys: bool = True) -> bytes:
         except (TypeError, ValueError, RecursionError) as error:
             raise JsonError(f"not JSON data: {error}") from None
     if b"\\u00" in out:
-        out = _ESCAPE.sub(lambda m: b"\\u00" + m[1].upper() if m[1] else m[0], out)
+        out = _ESCAPE.sub(_in_capitals, out)
     return out
+
+
+def _in_capitals(escape: re.Match[bytes]) -> bytes:
+    """An escaped backslash is matched too, and kept, so that what follows it is not taken for an escape."""
+    digits = escape["digits"]
+    return b"\\u00" + digits.upper() if digits else escape.group()
 
 
 def decode(data: bytes | str) -> Any:

@@ -102,7 +102,8 @@ class _Export:
             self.room -= self.holder_size + self.item_size * len(items)
             if self.room < self.next_check or self.room < 0:
                 self.check_at(value)
-            if len(items) > 8 and (rows := self.flat_rows(items)) is not None:
+            rows = self.flat_rows(items) if len(items) > 8 else None
+            if rows is not None:
                 return rows
             copied = []
             for item in items:
@@ -113,7 +114,8 @@ class _Export:
         if self.room < self.next_check or self.room < 0:
             self.check_at(value)
         shape = tuple(data) if kind is dict and len(data) < 50 else None
-        if shape is None or (layout := self.layouts.get(shape)) is None:
+        layout = None if shape is None else self.layouts.get(shape)
+        if layout is None:
             layout = self.small_layout(data) if shape else self.layout(in_order(self.rt, data))
             # A boxed key may be large, and is paid for each time that it is named.
             if shape is not None and len(self.layouts) < 1000 and BOXED.isdisjoint(map(type, shape)):

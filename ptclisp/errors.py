@@ -144,7 +144,10 @@ class LispError(PtcError):
 
     @property
     def position(self) -> Position | None:
-        return self._sites[0][0].position(self._sites[0][1]) if self._sites else None
+        if not self._sites:
+            return None
+        source, offset, _ = self._sites[0]
+        return source.position(offset)
 
     @property
     def stack(self) -> list[Frame]:

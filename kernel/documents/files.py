@@ -176,7 +176,11 @@ def _refusal(code: str, message: str, missing: str) -> KernelError:
 
 
 def _places(text: str) -> Iterator[tuple[Place, int]]:
-    """Where each member and item of JSON text starts."""
+    """Where each member and item of JSON text starts.
+
+    `path` has a step for each open bracket: an index in an array, a key in an object, or None before its
+    first key. A comma moves the index on, or asks for the next key.
+    """
     path: list[Any] = []
     wants_key = False
     for match in re.finditer(_TOKEN, text):

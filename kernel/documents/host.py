@@ -116,7 +116,7 @@ def _read(path: str | os.PathLike[str], factories: Mapping[str, ProviderFactory]
         error.code = "installed_limit_invalid" if place.startswith("/limits/") else "host_schema_invalid"
         if error.message.endswith('needs the key "installation_revision".'):
             error.code = "installation_revision_missing"
-            error.subject = Subject(place.split("/")[2], "declaration")
+            error.subject = Subject(place.removeprefix("/install/"), "declaration")
         raise
     return document
 

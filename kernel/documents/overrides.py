@@ -77,7 +77,8 @@ def _hashes(component: Component) -> set[str]:
     """Of its text, and of its file as `sha256sum` sees it: with any byte order mark and its own line ends."""
     hashes = {source_hash(component)}
     if component.file and os.path.isfile(component.file):
-        data = read_bytes(file := Path(component.file), _CODE)
+        file = Path(component.file)
+        data = read_bytes(file, _CODE)
         if as_text(data, file) == component.source:
             hashes.add(digest(data))
     return hashes
@@ -135,11 +136,13 @@ def _namespaces_in_use(application: Application) -> set[str]:
     components = list(reached.values())
     for mission in application.missions:
         components += application.resolved(mission).values()
-    return {name for item in components if (name := preludes.namespace_of(item.source))}
+    names = (preludes.namespace_of(item.source) for item in components)
+    return {name for name in names if name}
 
 
 def declared_namespace(source: str, path: str | os.PathLike[str]) -> str:
-    if (namespace := preludes.namespace_of(source)) is None:
+    namespace = preludes.namespace_of(source)
+    if namespace is None:
         raise KernelError(_CODE, f"{path} declares no namespace. Begin it with (ns NAME).")
     return namespace
 

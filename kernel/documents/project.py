@@ -107,7 +107,8 @@ def _choose(directory: Path) -> Path:
         if os.path.exists(directory / name):
             return directory / name
     others = sorted(file.name for file in directory.glob("*.ptc-project.json"))
-    if not others and (above := nearest_project(directory)):
+    above = None if others else nearest_project(directory)
+    if above:
         way_on = f"Name the project around it: {above}"
     else:
         way_on = f"Name one of: {', '.join(others)}." if others else "`ptc init DIRECTORY` makes a project."

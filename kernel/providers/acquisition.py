@@ -70,7 +70,8 @@ def declare(
         side = selection.environment
         occurrence = side, sum(item.selection.environment == side for item in declared)
         subject = Subject(name, "declaration", occurrence)
-        if (installation := installations.get(name)) is None:
+        installation = installations.get(name)
+        if installation is None:
             hint = one_of(name, installations, "Installed")
             raise _refused("provider_unknown", f"The host installs no provider named {name}.{hint}", subject)
         factory = installation.factory or factories.get(installation.source)

@@ -45,8 +45,9 @@ class Readiness:
 
     def report(self) -> dict[str, Any]:
         state = "unavailable" if self.llm_usage is None else "available"
+        passed = "ready" if self.connect else "unverified"
         return {
-            "readiness": "failed" if self.errors else "ready" if self.connect else "unverified",
+            "readiness": "failed" if self.errors else passed,
             "checks": self.checks,
             "provider_activity": self.provider_activity,
             "usage": {"llm_usage_state": state, "llm_usage": self.llm_usage},

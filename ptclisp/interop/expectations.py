@@ -32,8 +32,8 @@ def judge(expected: str, value: Value, error: LispError | None) -> Mismatch | Li
     if expects_error(expected):
         if error is None:
             return Mismatch(Symbol(expected), value)
-        words = expected.partition(" ")[2].strip()
-        return None if words in f"{error.reason}: {error.message}" else error
+        _, _, words = expected.partition(" ")
+        return None if words.strip() in f"{error.reason}: {error.message}" else error
     if error is None and show(value, len(expected) + 1) == expected:
         return None  # this covers the values that are not equal to themselves, such as NaN
     try:
@@ -46,7 +46,7 @@ def judge(expected: str, value: Value, error: LispError | None) -> Mismatch | Li
             return Mismatch(Symbol(expected), value)
         if error.reason != "explicit_failure" and error.raw is None:
             return error
-        pattern = items[1]
+        _, pattern = items
         value = error.raw
     elif error:
         return error
@@ -59,7 +59,8 @@ def _read_pattern(text: str) -> Value:
     gaps = []
     pending = list[Any](read(text))
     while pending:
-        if isinstance(form := pending.pop(), Form):
+        form = pending.pop()
+        if isinstance(form, Form):
             if (
                 type(form) is MapForm
                 and len(form) % 2

@@ -77,7 +77,8 @@ class Shared:
     def __init__(self, limits: Limits) -> None:
         # `allocated` counts on from what was live at the last measure.
         self.allocated = 0
-        self.next_measure = self.headroom = limits.memory_bytes
+        self.next_measure = limits.memory_bytes
+        self.headroom = limits.memory_bytes
         # Set to stop the evaluation: to the error that ends it, if there is one.
         self.ended: BaseException | bool = False
         self.truncated = False
@@ -99,7 +100,8 @@ class Runtime(Budget):
         self.limits = limits
         self.shared = Shared(limits)
         self.deadline = monotonic() + limits.total_seconds
-        self.fuel = self.stride = STRIDE
+        self.stride = STRIDE
+        self.fuel = STRIDE
         self.calls = 100
         self.stacks = 0
         self.owner = object()
@@ -197,6 +199,7 @@ class Runtime(Budget):
             yield batch
 
     def _require_room(self, size: int) -> None:
+        """Measure what is live, refuse if `size` more would not fit, and say when to measure next."""
         shared = self.shared
         limit = self.limits.memory_bytes
         live = self._live(shared.host or {id(self.data), *map(id, self.data.values())})
@@ -252,6 +255,11 @@ class Runtime(Budget):
         return self._on_new_stack(weight, code, arguments)
 
     def _on_new_stack(self, weight: int, code: Code, arguments: tuple[Value, ...]) -> Value:
+        """Make the call on a new thread, while this one waits at its inbox.
+
+        A list that arrives there is a call to the host, sent home by `_at_home`, since a tool may rely on
+        its thread. The one tuple is the outcome.
+        """
         inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
         run = contextvars.copy_context().run
         thread = threading.Thread(target=run, args=(_send, inbox, self._timed, code, arguments), daemon=True)
@@ -264,8 +272,10 @@ class Runtime(Budget):
         self.shared.stopwatch.stop()
         try:
             thread.start()
-            while type(message := inbox.get()) is list:
+            message = inbox.get()
+            while type(message) is list:
                 _send(*message)
+                message = inbox.get()
             return _opened(message)
         except KeyboardInterrupt:
             self.shared.ended = True

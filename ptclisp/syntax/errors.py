@@ -2,12 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import Source
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _OPENERS = {*_CLOSERS, "#(", "#{"}
+
+
+class Diagnosis(NamedTuple):
+    message: str
+    at: int
+    # More text could still complete the program.
+    ends_early: bool = False
 
 
 def _tokens(runs: list[Any]) -> Iterator[tuple[str, int]]:
@@ -20,32 +27,38 @@ def _tokens(runs: list[Any]) -> Iterator[tuple[str, int]]:
             at += len(token)
 
 
-def diagnose(text: str, runs: list[Any], stuck: int) -> tuple[str, int, bool]:
-    """Why the parser stopped at offset `stuck`, where to point, and whether the text merely ends early."""
+def diagnose(text: str, runs: list[Any], stuck: int) -> Diagnosis:
+    """Why the parser stopped at offset `stuck`. The brackets are matched again, to find the one at fault."""
     opened: list[tuple[str, int]] = []
-    last = "", 0
+    last = ""
+    last_at = 0
     for token, at in _tokens(runs):
         if not token and at < len(text):
-            return _stray(text[at : at + 40]), at, text.startswith(('"', '#"'), at)
-        prefixed = last[0] in ("'", "#'", "#_", "#inst", "^")
+            return Diagnosis(_stray(text[at : at + 40]), at, ends_early=text.startswith(('"', '#"'), at))
+        prefixed = last in ("'", "#'", "#_", "#inst", "^")
         if not token:
             if opened and not prefixed:
                 bracket, at = opened[-1]
                 missing = "".join(_CLOSERS[bracket[-1]] for bracket, _ in reversed(opened[-20:]))
-                return f"This {bracket} is never closed. The program ends without {missing}", at, True
-            return "The program ends where a form should follow.", last[1], prefixed
+                message = f"This {bracket} is never closed. The program ends without {missing}"
+                return Diagnosis(message, at, ends_early=True)
+            return Diagnosis("The program ends where a form should follow.", last_at, ends_early=prefixed)
         if token in _OPENERS:
             opened.append((token, at))
         elif token in _CLOSERS.values():
             if not opened:
-                return f"This {token} closes nothing. Remove it, or add its opening bracket.", at, False
+                return Diagnosis(f"This {token} closes nothing. Remove it, or add its opening bracket.", at)
             bracket, start = opened.pop()
-            if (wanted := _CLOSERS[bracket[-1]]) != token:
+            wanted = _CLOSERS[bracket[-1]]
+            if wanted != token:
                 _, line, column, _ = Source("", text).position(start)
-                return f"Expected {wanted} to close the {bracket} at {line}:{column}, not {token}", at, False
+                return Diagnosis(
+                    f"Expected {wanted} to close the {bracket} at {line}:{column}, not {token}", at
+                )
             if prefixed or at == stuck:
-                return f"A form is missing before this {token}", at, False
-        last = token, at
+                return Diagnosis(f"A form is missing before this {token}", at)
+        last = token
+        last_at = at
     raise AssertionError("the scanner always finds the end")
 
 

@@ -119,6 +119,13 @@ def _string(text: str, at: int) -> str:
     return _ESCAPE.sub(lambda m: _unescaped(m[0], at), text) if "\\" in text or "\r" in text else text
 
 
+def _character(text: str, at: int) -> str:
+    name = text.removeprefix("\\")
+    if len(name) == 1:
+        return name
+    return _CHARACTERS.get(name) or _unescaped(text, at)
+
+
 # Programs name the same few fields again and again, and a keyword that nothing holds has to be made anew.
 _recent_keyword = lru_cache(maxsize=512)(lambda token: keyword(token[1:]))
 
@@ -128,9 +135,7 @@ _LITERALS: dict[Any, Callable[[str, int], Any]] = {
     "INTEGER": _integer,
     "DECIMAL": _decimal,
     "STRING": _string,
-    "CHARACTER": lambda text, at: (
-        text[1] if len(text) == 2 else _CHARACTERS.get(text[1:]) or _unescaped(text, at)
-    ),
+    "CHARACTER": _character,
     "REGEX": lambda text, at: RegexForm(text[2:-1], at),
 }
 _BRACKETED = {"list": ListForm, "short_fn": ShortFn, "vector": VectorForm, "map": MapForm, "set": SetForm}
@@ -159,8 +164,11 @@ def _shifted(state: TableRow, top: Any, stack: Any, symbol: str, value: Any) -> 
         if symbol == "form" and state.collects:
             top.append(value)
             break
-        state, top, stack = state.leads[symbol], value, (state, top, stack)
-        if (rule := state.rule) is None:
+        stack = state, top, stack
+        state = state.leads[symbol]
+        top = value
+        rule = state.rule
+        if rule is None:
             break
         parts = []
         for _ in rule.expansion:
@@ -171,8 +179,18 @@ def _shifted(state: TableRow, top: Any, stack: Any, symbol: str, value: Any) -> 
     return state, top, stack
 
 
+def _stuck(text: str, runs: list[Any], at: int) -> _Refused:
+    diagnosis = diagnose(text, runs, at)
+    return _Refused(diagnosis.message, diagnosis.at)
+
+
 def read(text: str, name: str = "<program>") -> list[Any]:
-    """The forms of a program."""
+    """The forms of a program.
+
+    One regex cuts the text into runs: space, an opening mark, a leaf and closing brackets. The loop does the
+    common steps of the LR table itself (open a bracket, collect a form, close) and leaves the rest to
+    `_shifted`. The stack is a chain of tuples, so nesting uses none of Python's own.
+    """
     scan, kind_of, state = _built or _tables()
     runs = scan(text)
     # The last value; and under it the state, the value and the stack that were there before it.
@@ -211,12 +229,13 @@ def read(text: str, name: str = "<program>") -> list[Any]:
             elif not mark and not closers:
                 if at == len(text) and stack is None:
                     return top
-                raise _Refused(*diagnose(text, runs, at)[:2])
+                raise _stuck(text, runs, at)
             for closer in closers:
                 if closer != state.closer:
-                    raise _Refused(*diagnose(text, runs, at)[:2])
+                    raise _stuck(text, runs, at)
                 value = top
-                value.end = at = at + 1
+                at += 1
+                value.end = at
                 state, top, stack = stack
                 if state.collects:
                     top.append(value)
@@ -233,5 +252,6 @@ def is_complete(text: str) -> bool:
     try:
         read(text)
     except LispError:
-        return not diagnose(text, _tables()[0](text), len(text))[2]
+        scan, _, _ = _tables()
+        return not diagnose(text, scan(text), len(text)).ends_early
     return True

@@ -41,7 +41,7 @@ def items_of(rt: Runtime, value: Value) -> list[Value]:
 def get(rt: Runtime, holder: Value, key: Value, default: Value = None) -> Value:
     kind = type(holder)
     if kind in MAPS:
-        value = find(rt, holder, key, True)[1]
+        _, value = find(rt, holder, key, True)
         return default if value is ABSENT else value
     if kind is Set:
         return default if stored(rt, holder.members, box(rt, key)) is ABSENT else key
@@ -105,7 +105,8 @@ def caller(rt: Runtime, function: Value, count: int, calls: int = 1) -> Code:
         )
     if kind in VECTORS and count == 1:
         return lambda rt, index: _indexed(rt, function, index)
-    if kind is Set and count == 1 and type(members := function.members) is dict:
+    if kind is Set and count == 1 and type(function.members) is dict:
+        members = function.members
         return lambda rt, x: (x if x in members else None) if type(x) is str else get(rt, function, x)
     if kind in MAPS or kind is Set:
         if count in (1, 2):

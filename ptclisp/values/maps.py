@@ -54,7 +54,9 @@ def lookup(mapping: Value, key: str | Keyword, default: Value = None) -> Value:
     """Read one named field as its keyword would, for hosts."""
     if type(key) is str and "-" in key:
         key = keyword(key)
-    value = find(FREE, mapping, key, True)[1] if type(mapping) in MAPS else ABSENT
+    if type(mapping) not in MAPS:
+        return default
+    _, value = find(FREE, mapping, key, reading=True)
     return default if value is ABSENT else value
 
 
@@ -87,7 +89,11 @@ def like(rt: Any, model: Any, data: dict[Any, Value]) -> Value:
 def size(mapping: Any) -> int:
     if type(mapping) is not Table:
         return len(mapping)
-    return undo[3] if (undo := mapping.undo) else len(mapping.data)
+    undo = mapping.undo
+    if undo is None:
+        return len(mapping.data)
+    _, _, _, length = undo
+    return length
 
 
 def keys_of(rt: Budget, mapping: Any) -> list[Value]:

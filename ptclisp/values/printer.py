@@ -28,6 +28,8 @@ from .types import (
 from .vectors import as_list
 
 _ESCAPES = str.maketrans({'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"})
+_NON_FINITE = {"nan": "##NaN", "inf": "##Inf", "-inf": "##-Inf"}
+_JAVA_NON_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 _KINDS = {
     type(None): "nil",
     bool: "a boolean",
@@ -87,7 +89,7 @@ def as_text(rt: Runtime, value: Value) -> str:
     if value is None:
         return ""
     if kind is float and not math.isfinite(value):
-        return "NaN" if value != value else "Infinity" if value > 0 else "-Infinity"
+        return _JAVA_NON_FINITE[repr(value)]
     if kind is int and value.bit_length() < 64:
         return str(value)
     if kind is Decimal:
@@ -101,7 +103,7 @@ def float_text(number: float) -> str:
     if 1e-3 <= abs(number) < 1e7 or number == 0:
         return repr(number)
     if not math.isfinite(number):
-        return "##NaN" if number != number else "##Inf" if number > 0 else "##-Inf"
+        return _NON_FINITE[repr(number)]
     digits, power = float_parts(number)
     return f"{'-' if number < 0 else ''}{digits[0]}.{digits[1:] or 0}E{power}"
 
@@ -151,8 +153,10 @@ class _Writer:
             text = str(value) if value.bit_length() <= MAX_INTEGER_BITS else "#integer[too long to print]"
         elif kind is float:
             text = float_text(value)
-        elif kind is bool or value is None:
-            text = "nil" if value is None else "true" if value else "false"
+        elif value is None:
+            text = "nil"
+        elif kind is bool:
+            text = "true" if value else "false"
         elif kind in COLLECTIONS and depth <= MAX_DATA_NESTING:
             earlier = self.written.get((id(value), depth)) if self.written else None
             if earlier is None:

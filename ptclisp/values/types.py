@@ -40,10 +40,15 @@ _interning = threading.RLock()
 
 
 def keyword(name: str) -> Keyword:
-    if (reference := INTERNED.get(name)) and (found := reference()):
+    reference = INTERNED.get(name)
+    found = reference and reference()
+    if found:
         return found
     with _interning:
-        if (reference := INTERNED.get(name)) and (found := reference()):
+        # Another thread may have made it meanwhile.
+        reference = INTERNED.get(name)
+        found = reference and reference()
+        if found:
             return found
         made = Keyword()
         snake = name.replace("-", "_")

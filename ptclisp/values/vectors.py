@@ -41,7 +41,8 @@ def append(rt: Budget, vector: Any, value: Value) -> Value:
     if type(vector) is list and len(vector) < SMALL:
         return [*vector, value]
     view = _writable(rt, vector)
-    if view.stop == len(view.base.data) and view.stop & (view.stop - 1) == 0:
+    is_power_of_two = view.stop & (view.stop - 1) == 0
+    if is_power_of_two and view.stop == len(view.base.data):
         # At each doubling, part with the older views, so that hot code may find the list unshared.
         view = _copied(rt, view, 0)
     base = view.base

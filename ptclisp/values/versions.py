@@ -1,4 +1,10 @@
-"""Reading and writing the `Version`s behind large maps and vectors."""
+"""Reading and writing the `Version`s behind large maps and vectors.
+
+A value never changes, yet a loop that builds one must not copy it at each step. So a write changes the data
+in place and hands it to a new version. The old version keeps an `undo` record, a plain tuple for speed: the
+newer version, the key, what the key held, and the old length. To read an old version, follow those records
+to the newest, copy its data, and undo them in reverse.
+"""
 
 from typing import Any
 
@@ -29,10 +35,12 @@ def write(version: Version, key: Any, old: Any, value: Any) -> Any:
         newer.undo = None
         newer.writes_left = version.writes_left - 1
         version.undo = newer, key, old, len(data)
-        version.data = version.owner = None
+        version.data = None
+        version.owner = None
     else:
         # An old version that is still held keeps all the later ones alive. A copy now and then ends that.
-        newer = first_version(type(version), data := data.copy(), version.owner)
+        data = data.copy()
+        newer = first_version(type(version), data, version.owner)
         # The writes so far paid for this one copy. Any other has to be charged for.
         version.owner = None
     if value is ABSENT:
@@ -46,7 +54,8 @@ def read(rt: Budget, version: Version, key: Any) -> Any:
     """One item, or ABSENT. Reading a value just after writing to it is common, and needs no copy."""
     later = version
     for _ in range(_LOOKED_BACK):
-        if (undo := later.undo) is None:
+        undo = later.undo
+        if undo is None:
             data = later.data
             break
         later, changed, old, _ = undo
@@ -65,7 +74,7 @@ def contents(rt: Budget, version: Version) -> Any:
     newest = version
     while (undo := newest.undo) is not None:
         changes.append(undo)
-        newest = undo[0]
+        newest, _, _, _ = undo
     rt.charge(len(changes) + len(newest.data))
     data = newest.data.copy()
     for _, key, old, _ in reversed(changes):

@@ -56,7 +56,8 @@ class Fixtures(Model):
             raise _unreadable(error.message) from None
         self.digest = digest(text.encode())
         for number, line in enumerate(text.split("\n"), 1):
-            if line.strip() and (problem := self._add(line, ceilings)):
+            problem = self._add(line, ceilings) if line.strip() else None
+            if problem:
                 raise _unreadable(f"{path}:{number}: replay fixture line {number} {problem}")
         if not self._responses:
             how = for_caller(python="run_project(record_fixtures=)", command="ptc run --record-fixtures FILE")
@@ -107,7 +108,8 @@ class Fixtures(Model):
             return 'repeats a request_hash. List the replies to one request in one line\'s "responses".'
         if len(self._responses) == ceilings.get("max_entries"):
             return f"is past the installation's max_entries ({len(self._responses)})."
-        if (most := ceilings.get("max_result_bytes")) and any(len(encode(r)) > most for r in responses):
+        most = ceilings.get("max_result_bytes")
+        if most and any(len(encode(response)) > most for response in responses):
             return f"has a response larger than the installation's max_result_bytes ({most})."
         self._responses[key] = deque(responses)
         if entry.get("recorded"):

@@ -106,8 +106,9 @@ class FunctionModel(Model):
     def __init__(
         self, function: Callable[[dict[str, Any]], Any], prices: Mapping[str, float] | None = None
     ) -> None:
-        if prices is not None and (faults := Schema(PRICES).faults(dict(prices))):
-            raise ValueError(f"prices{pointer(faults[0].path)} {faults[0].problem}")
+        if prices is not None:
+            for fault in Schema(PRICES).faults(dict(prices)):
+                raise ValueError(f"prices{pointer(fault.path)} {fault.problem}")
         self._function = function
         self._prices = None if prices is None else Prices(**prices)
 

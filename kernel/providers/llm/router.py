@@ -176,7 +176,8 @@ class Router(Capability):
         reply = envelope["value"]
         ending = {"finish_reason": reply["finish_reason"]} if "finish_reason" in reply else {}
         # The trace takes no text from a reply, so only the cap that this router gave the model goes in.
-        if reply.get("output_limit") == (limit := call.admission.limit.describe()):
+        limit = call.admission.limit.describe()
+        if reply.get("output_limit") == limit:
             ending["output_limit"] = limit
         return ending
 
@@ -201,7 +202,8 @@ class Router(Capability):
 
     def _output_limit(self, call: "Call", route: ModelAlias, input: int) -> OutputLimit:
         """The highest cap that the budgets have room for, or else the lowest."""
-        if (asked := route.model.max_tokens) and asked > route.most_output:
+        asked = route.model.max_tokens
+        if asked and asked > route.most_output:
             call.run.warn(
                 "model_output_capped",
                 route.alias,
@@ -258,7 +260,8 @@ class Router(Capability):
         alias = route.alias
         wanted = {TOKENS: input + limit.value}
         if COST in call.run.budget.ledgers:
-            if (cost := route.model.most_cost(input, limit.value)) is None:
+            cost = route.model.most_cost(input, limit.value)
+            if cost is None:
                 message = f"{COST} is set, and the price of {alias} is unknown. Give the model its prices."
                 reason = "reservation_attestation_unavailable"
                 raise CapabilityError(reason, message, kind="capability_unavailable", model=alias)
@@ -267,7 +270,8 @@ class Router(Capability):
 
     def _reserve(self, call: "Call", route: ModelAlias, input: int, limit: OutputLimit) -> Reservation:
         wanted = self._worst_case(call, route, input, limit)
-        if (refusal := call.run.budget.reserve(wanted, call.deadline, call.require_open)) is None:
+        refusal = call.run.budget.reserve(wanted, call.deadline, call.require_open)
+        if refusal is None:
             return wanted
         name, remaining = refusal
         unit = "tokens" if name == TOKENS else "µUSD"

@@ -138,7 +138,8 @@ class Connection:
             yield _Tap(incoming, self._note), _Tap(outgoing, self._note)
 
     def _note(self, message: types.JSONRPCMessage, sent: bool) -> None:
-        if sent and isinstance(message, types.JSONRPCRequest) and (exchange := CURRENT.get()):
+        exchange = CURRENT.get()
+        if sent and isinstance(message, types.JSONRPCRequest) and exchange:
             exchange.request = _body(message)
             self._waiting[str(message.id)] = exchange
         elif not sent and isinstance(message, types.JSONRPCResponse | types.JSONRPCError):

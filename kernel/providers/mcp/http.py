@@ -83,7 +83,8 @@ class HttpTransport:
         request = response.request
         if self._auth:
             self._secrets.add(request.headers.get("authorization", "").removeprefix("Bearer "))
-        if request.method == "POST" and (exchange := CURRENT.get()):
+        exchange = CURRENT.get()
+        if request.method == "POST" and exchange:
             exchange.status = response.status_code
             exchange.in_session = MCP_SESSION_ID in request.headers
             response.stream = _Bounded(response.stream, self._max_bytes, exchange)

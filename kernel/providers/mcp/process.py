@@ -101,7 +101,8 @@ class ServerProcess:
 
     def ending(self) -> str | None:
         """How the server ended, if it has."""
-        if (status := self._process.poll()) is None:
+        status = self._process.poll()
+        if status is None:
             return None
         return f"exited with status {status}" if status >= 0 else f"was killed by signal {-status}"
 

@@ -167,7 +167,8 @@ def read_result(result: Mapping[str, Any], structured: bool) -> Any:
         raise _invalid("mcp_invalid_result")
     value: dict[str, Any] = {"text": []}
     for block in result["content"]:
-        if (text := _text(block)) is not None:
+        text = _text(block)
+        if text is not None:
             value["text"].append(text)
         elif type(block) is dict and block.get("type") in ("image", "audio"):
             value.setdefault("media", []).append(_media(block))
@@ -179,7 +180,8 @@ def read_result(result: Mapping[str, Any], structured: bool) -> Any:
 
 
 def _blocks(result: Mapping[str, Any]) -> list[Any]:
-    return content if type(content := result.get("content")) is list else []
+    content = result.get("content")
+    return content if type(content) is list else []
 
 
 def _text(block: Any) -> str | None:
@@ -196,7 +198,11 @@ def _media(block: dict[str, Any]) -> dict[str, Any]:
 
 def _resource(block: Any) -> dict[str, Any]:
     kind = block.get("type") if type(block) is dict else None
-    resource = block.get("resource") if kind == "resource" else block if kind == "resource_link" else None
+    resource = None
+    if kind == "resource":
+        resource = block.get("resource")
+    elif kind == "resource_link":
+        resource = block
     if type(resource) is not dict or type(resource.get("uri")) is not str:
         raise _invalid("mcp_unsupported_content")
     return {key: resource[key] for key in ("uri", "name", "mimeType", "text", "blob") if key in resource}

@@ -73,7 +73,8 @@ def classify(error: Exception, redact: Callable[[str], str]) -> CapabilityError:
     failure = CapabilityError(reason, f"HTTP {status}: {said}" if status else said)
     discouraged = isinstance(error, sdk.ModelHTTPError) and error.provider_retry_hint is False
     failure.retryable = reason in RETRYABLE and not discouraged
-    if failure.retryable and (seconds := getattr(error, "retry_after", None)):
+    seconds = getattr(error, "retry_after", None)
+    if failure.retryable and seconds:
         failure.extra["retry_after_ms"] = math.ceil(min(seconds * 1000, MAX_COUNT))
     return failure
 

@@ -58,7 +58,8 @@ class LiveSource(ModelSource):
             compatible = parse_selector(settings["model"]).provider == COMPATIBLE
             if "credential" not in settings and not compatible:
                 raise ValueError('this provider needs a "credential": the name of one under "credentials".')
-            if (key := "base_url") in settings:
+            key = "base_url"
+            if key in settings:
                 if compatible:
                     raise ValueError("the selector already holds the address. Remove this key.")
                 check_address(settings[key])
