@@ -22,7 +22,7 @@ def spellings(key: str | Keyword) -> tuple[str | Keyword, ...]:
 def stored(rt: Budget, mapping: Any, key: Any) -> Value:
     """What is stored under exactly this boxed key, or ABSENT."""
     data = mapping.data if type(mapping) is Table else mapping
-    return read(rt, mapping, key) if data is None else data.get(key, ABSENT)
+    return read(rt, mapping, key) if data is None else dict.get(data, key, ABSENT)
 
 
 def find(rt: Budget, mapping: Any, key: Value, reading: bool = False) -> tuple[Any, Value]:
@@ -34,7 +34,12 @@ def find(rt: Budget, mapping: Any, key: Value, reading: bool = False) -> tuple[A
     if kind is not str and kind is not Keyword:
         key = box(rt, key)
     data = mapping.data if type(mapping) is Table else mapping
-    value = read(rt, mapping, key) if data is None else data.get(key, ABSENT)
+    if data is None:
+        value = read(rt, mapping, key)
+    elif reading:
+        value = data.get(key, ABSENT)
+    else:
+        value = dict.get(data, key, ABSENT)  # a write is no look into a watched map
     if value is not ABSENT:
         return key, value
     if kind is Keyword:

@@ -71,6 +71,9 @@ class Agent:
         f'(do {ALL} "all done")',
         f"(sum (keep :value (map #(select-keys % [:status :value]) {ALL})))",
         f"(count (remove #(contains? % :error) {ALL}))",
+        f'(sum (keep :value (map #(assoc % :kind "toy") {ALL})))',
+        f'(sum (keep :value (map #(merge % {{:reason "restock"}}) {ALL})))',
+        f"(sum (keep :value (map #(dissoc % :status) {ALL})))",
         f"(let [all {ALL}] (println (frequencies (map :status all))) (sum (keep :value all)))",
     ],
 )
