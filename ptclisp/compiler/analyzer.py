@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable
-from time import monotonic
+from time import thread_time
 from typing import Any
 
 from ..errors import LispError, Site, Source
@@ -146,7 +146,7 @@ class Analyzer(NodeBuilder):
         if self.depth > MAX_SOURCE_NESTING:
             message = f"Forms nest at most {MAX_SOURCE_NESTING} deep. Name inner parts with let or defn."
             raise self.error("depth_exceeded", message)
-        if monotonic() > self.deadline or self.count > self.most_nodes:
+        if thread_time() > self.deadline or self.count > self.most_nodes:
             raise self.too_slow()
         self.next_check = self.count + _UNCHECKED
 
@@ -156,7 +156,7 @@ class Analyzer(NodeBuilder):
     def key(self, constant: Value) -> Any:
         """A constant as a stored key. Keys within keys are boxed again at each level, which takes time."""
         key = box(FREE, constant)
-        if type(key) is tuple and monotonic() > self.deadline:
+        if type(key) is tuple and thread_time() > self.deadline:
             raise self.too_slow()
         return key
 

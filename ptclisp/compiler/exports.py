@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Collection
 from inspect import cleandoc
-from time import monotonic
+from time import thread_time
 from typing import Any, NamedTuple
 
 from ..errors import LispError, Site, Source, as_lisp_error
@@ -174,7 +174,7 @@ def compile_component(
     source = Source(component.file or component.id, component.source)
     forms = read_source(source, _LIMITS)
     names = _ComponentNames(component, compiled, forms)
-    an = Analyzer(source, names, _LIMITS, monotonic())
+    an = Analyzer(source, names, _LIMITS, thread_time())
     if not forms or _head(forms[0]) != "ns":
         raise an.error("invalid_form", f"A component starts with its namespace, as in (ns {component.id}).")
     header = forms[0]

@@ -1,7 +1,7 @@
 """A program that is ready to run."""
 
 from collections.abc import Collection
-from time import monotonic
+from time import thread_time
 from typing import Any
 
 from ..errors import LispError, Source, too_deep
@@ -45,7 +45,7 @@ class Program:
         tools: Collection[str] = (),
         data: Collection[str] = (),
     ) -> None:
-        started = monotonic()
+        started = thread_time()  # not the wall's clock, which other threads use up too
         self.source = Source(name, source)
         self.bundle = bundle
         forms = read_source(self.source, limits)

@@ -89,7 +89,7 @@ _WRITES = [
     ),
     Shortcut(
         [TABLE, KEY, ANY],
-        "write({0}, {1}, {0}.data.get({1}, ABSENT), {2})",
+        "write({0}, {1}, dict.get({0}.data, {1}, ABSENT), {2})",
         when="{0}.owner is rt.owner and (" + _IS_LONE + " or {1} in {0}.data)",
         gives=TABLE,
     ),

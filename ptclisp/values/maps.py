@@ -39,7 +39,7 @@ def find(rt: Budget, mapping: Any, key: Value, reading: bool = False) -> tuple[A
     elif reading:
         value = data.get(key, ABSENT)
     else:
-        value = dict.get(data, key, ABSENT)  # a write is no look into a watched map
+        value = dict.get(data, key, ABSENT)  # unseen by a watcher
     if value is not ABSENT:
         return key, value
     if kind is Keyword:

@@ -1,7 +1,8 @@
 """Maps that tell the host when a program looks into them.
 
 One is a `Table`, since every read of a table goes through its data's `get`, and `assoc` by its owner hands
-that very data on. So no other map pays for the watching.
+that very data on. So no other map pays for the watching. A write finds its key with `dict.get`,
+which no watcher sees.
 """
 
 from typing import Any, Protocol

@@ -111,6 +111,20 @@ def test_the_work_of_other_threads_is_not_the_programs(clock, monkeypatch, mappe
     assert ptclisp.run(program, tools={"one": lambda: 1}).value == 11_000
 
 
+def test_the_work_of_other_threads_does_not_count_against_compiling(monkeypatch):
+    import ptclisp.compiler.analyzer
+
+    clock = SkippingClock(monkeypatch)
+    check = ptclisp.compiler.analyzer.Analyzer.check
+
+    def starved(analyzer):
+        clock.starve(6)
+        check(analyzer)
+
+    monkeypatch.setattr(ptclisp.compiler.analyzer.Analyzer, "check", starved)
+    assert ptclisp.run(f"(count [{'(inc 1) ' * 2000}])").value == 2000
+
+
 @pytest.mark.parametrize(
     ("requested", "ceilings", "computing"),
     [
