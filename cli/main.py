@@ -1,6 +1,7 @@
 """`ptc`: choose a command, import only that one, and turn every ending into an exit status."""
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -41,6 +42,7 @@ COMMANDS = {
 INTERNAL_ERROR = 70
 INTERRUPTED = 130
 PIPE_CLOSED = 141
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 10_000
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -50,6 +52,9 @@ def main(argv: list[str] | None = None) -> int:
             setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
         elif isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if argv is None:
+        # The process is ours. What its imports make lasts to the end, so collecting among that is wasted.
+        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     try:
         try:
             with on_command_line():

@@ -15,7 +15,7 @@ from ..limits import MAX_INTEGER_DIGITS
 from ..values import decimals
 from ..values.types import keyword
 from .errors import diagnose
-from .tables import TableRow, scanners, stock_parser, top_state
+from .tables import TableRow, load_table, scanners, top_state
 
 
 class Name:
@@ -153,8 +153,8 @@ _built: list[Any] = []
 def _tables() -> list[Any]:
     with _building:  # or each of a server's first requests would build them
         if not _built:
-            parser = stock_parser()
-            _built.extend([*scanners(parser, _LITERALS), top_state(parser, _BRACKETED)])
+            table = load_table()
+            _built.extend([*scanners(table, _LITERALS), top_state(table, _BRACKETED)])
     return _built
 
 
@@ -171,10 +171,10 @@ def _shifted(state: TableRow, top: Any, stack: Any, symbol: str, value: Any) -> 
         if rule is None:
             break
         parts = []
-        for _ in rule.expansion:
+        for _ in range(rule.length):
             parts.append(top)
             state, top, stack = stack
-        symbol = rule.origin.name
+        symbol = rule.symbol
         value = _OTHERS[rule.alias](*reversed(parts))
     return state, top, stack
 

@@ -1,4 +1,6 @@
+import json
 import random
+from importlib.resources import files
 
 import lark
 import pytest
@@ -8,7 +10,7 @@ from random_programs import mangled, wild
 
 import ptclisp
 from ptclisp.syntax.reader import Form, ListForm, MapForm, SetForm, ShortFn, VectorForm, is_complete, read
-from ptclisp.syntax.tables import stock_parser
+from ptclisp.syntax.tables import build_table, stock_parser
 
 STOCK = stock_parser()
 KINDS = {"list": ListForm, "short_fn": ShortFn, "vector": VectorForm, "map": MapForm, "set": SetForm}
@@ -91,3 +93,8 @@ def test_a_byte_order_mark_and_crlf_change_nothing():
     with pytest.raises(ptclisp.LispError) as caught:
         ptclisp.run("\ufeff(nope)\r\n")
     assert caught.value.position[:3] == ("<program>", 1, 2)
+
+
+def test_the_saved_table_is_the_one_that_lark_builds():
+    saved = json.loads((files("ptclisp.syntax") / "table.json").read_text("utf-8"))
+    assert saved == build_table(), "run: python -m ptclisp.syntax.tables > ptclisp/syntax/table.json"
