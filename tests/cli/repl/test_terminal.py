@@ -10,7 +10,7 @@ UP, CTRL_C, CTRL_R, CTRL_O, CTRL_U = "\x1b[A", "\x03", "\x12", "\x0f", "\x15"
 WITH_A_SLOW_TOOL = """
 import pathlib, time
 from ptclisp.analysis.session import RecordedSession
-from ptclisp.cli.repl.loop import Loop
+from ptclisp.cli.repl.loop import Repl
 from ptclisp.cli.repl.output import Text
 from ptclisp.kernel import Application, Kernel
 
@@ -19,7 +19,7 @@ def slow():
     time.sleep(25)
 
 with RecordedSession(lambda: Kernel(Application(), capabilities=[slow])) as session:
-    Loop(session, Text(None)).at_prompt([])
+    Repl(session, Text(None)).at_prompt([])
 """
 
 
