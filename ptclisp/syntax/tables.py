@@ -18,20 +18,20 @@ class Rule(NamedTuple):
     length: int
 
 
-class Row(TypedDict):
+class SavedRow(TypedDict):
     # The row that each symbol leads to, and the fields of the `Rule` that is complete here.
     shifts: dict[str, int]
     rule: list[Any] | None
 
 
-class Table(TypedDict):
+class ParseTable(TypedDict):
     grammar: int
     # By terminal: its regex, and its text if it has only one.
     patterns: dict[str, str]
     marks: dict[str, str]
     # The first symbol of each rule, by its alias.
     openers: dict[str, str]
-    rows: list[Row]
+    rows: list[SavedRow]
 
 
 class TableRow:
@@ -60,7 +60,7 @@ def stock_parser() -> Any:
     return Lark(_file("grammar.lark"), parser="lalr", lexer="basic")
 
 
-def load_table() -> Table:
+def load_table() -> ParseTable:
     """The saved table, unless the grammar has been edited since it was saved."""
     saved = json.loads(_file("table.json"))
     return saved if saved["grammar"] == _grammar_checksum() else build_table()
@@ -70,14 +70,14 @@ def _grammar_checksum() -> int:
     return crc32("\n".join(_file("grammar.lark").splitlines()).encode())
 
 
-def build_table() -> Table:
+def build_table() -> ParseTable:
     parser = stock_parser()
     lalr = parser.parser.parser._parse_table
     # Lark numbers its states differently each time. Here a walk from the start numbers them.
     order = [lalr.start_states["start"]]
-    rows: list[Row] = []
+    rows: list[SavedRow] = []
     for number in order:
-        row: Row = {"shifts": {}, "rule": None}
+        row: SavedRow = {"shifts": {}, "rule": None}
         for symbol, (_, target) in sorted(lalr.states[number].items()):
             if type(target) is not int:
                 row["rule"] = [str(target.origin.name), target.alias, len(target.expansion)]
@@ -99,7 +99,7 @@ def build_table() -> Table:
 
 
 def scanners(
-    table: Table, literal_kinds: Iterable[str]
+    table: ParseTable, literal_kinds: Iterable[str]
 ) -> tuple[Callable[[str], list[Any]], Callable[[str], Any]]:
     """One that splits a text into runs of tokens, and one that tells the kind of a literal.
 
@@ -120,7 +120,7 @@ def scanners(
     return runs.findall, kinds.fullmatch
 
 
-def top_state(table: Table, bracketed: Mapping[str, type]) -> TableRow:
+def top_state(table: ParseTable, bracketed: Mapping[str, type]) -> TableRow:
     """The state in which top-level forms are collected, with the states that it leads to.
 
     No reduction in this grammar depends on the next token, so each is made as soon as its state is reached.
