@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
-SOURCE := ptclisp preludes kernel analysis telemetry cli
+SOURCE := ptclisp preludes kernel analysis agents telemetry cli
 
 # The extras that each target needs.
 demo_EXTRAS :=

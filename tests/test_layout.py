@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-LAYERS = ["ptclisp", "preludes", "kernel", "analysis", "telemetry", "cli"]
+LAYERS = ["ptclisp", "preludes", "kernel", "analysis", "agents", "telemetry", "cli"]
 
 
 def imports(path):
