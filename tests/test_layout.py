@@ -2,6 +2,7 @@
 
 import ast
 from collections import Counter
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -60,3 +61,18 @@ def test_the_face_holds_only_names_that_are_used():
     used = {name for layer in LAYERS[1:] for path in (ROOT / layer).rglob("*.py") for name in imports(path)}
     assert [name for name in engine.__all__ if f"ptclisp.engine.{name}" not in used] == []
     assert all(getattr(engine, name) is not None for name in engine.__all__)
+
+
+def test_the_language_has_no_import_circles():
+    """Imports inside functions count too, and so do those for a type checker."""
+    modules = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in (ROOT / "ptclisp").rglob("*.py")
+    }
+    graph = {
+        module: {name if name in modules else name.rpartition(".")[0] for name in imports(path)} - {module}
+        for module, path in modules.items()
+    }
+    # The one real recursion: an error shows the values at fault, and showing a value can fail.
+    graph["ptclisp.errors"].remove("ptclisp.values.printer")
+    TopologicalSorter(graph).prepare()  # its CycleError names the circle

@@ -4,18 +4,8 @@ import time
 
 from ..errors import wrong
 from ..runtime.budgets import Runtime
-from ..values.types import Moment, Value
+from ..values.types import Inst, Value
 from .declare import builtin
-
-
-class Inst(Moment):
-    """What Clojure's `inst?` holds for. The classes themselves are in `dates`, which loads on first use."""
-
-    __slots__ = ()
-
-    @property
-    def millis(self) -> int:
-        raise NotImplementedError
 
 
 @builtin("System/currentTimeMillis")

@@ -200,6 +200,16 @@ class Moment(Opaque):
     kind = "java_object"
 
 
+class Inst(Moment):
+    """What Clojure's `inst?` holds for. Its classes are in `library.dates`, which loads on first use."""
+
+    __slots__ = ()
+
+    @property
+    def millis(self) -> int:
+        raise NotImplementedError
+
+
 class Reduced:
     __slots__ = ("value",)
 

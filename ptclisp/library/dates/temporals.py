@@ -8,8 +8,7 @@ says which of them mean something: the date of a YearMonth is its first day, but
 import datetime
 from typing import Any, Self
 
-from ...values.types import Moment
-from ..java_time import Inst
+from ...values.types import Inst, Moment
 from .basics import (
     DAY,
     EPOCH_ORDINAL,
