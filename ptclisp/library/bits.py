@@ -6,6 +6,7 @@ from collections.abc import Callable
 from ..errors import wrong
 from ..limits import MAX_INTEGER_BITS
 from ..runtime.budgets import Runtime
+from ..values.types import Value
 from .arithmetic import sized, too_many_digits
 from .declare import Int, builtin, documented
 from .kinds import (
@@ -42,7 +43,7 @@ def bit_not(rt: Runtime, x: Int) -> int:
 
 
 def _at_position(name: str, apply: Callable[[int, int], int], grows: bool, doc: str) -> None:
-    def at(rt: Runtime, x: Int, n: Int) -> int:
+    def at(rt: Runtime, x: Int, n: Int) -> Value:
         if n < 0:
             raise wrong("a bit position of 0 or more", n)
         if n > MAX_INTEGER_BITS and grows:
