@@ -1,6 +1,7 @@
 """`ptc`: choose a command, import only that one, and turn every ending into an exit status."""
 
 import argparse
+import atexit
 import gc
 import importlib
 import io
@@ -53,8 +54,10 @@ def main(argv: list[str] | None = None) -> int:
         elif isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     if argv is None:
-        # The process is ours. What its imports make lasts to the end, so collecting among that is wasted.
+        # The process is ours. What its imports make lasts to the end, so collecting among that is wasted:
+        # as it is made, and once more at exit.
         gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     try:
         try:
             with on_command_line():

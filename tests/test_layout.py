@@ -1,6 +1,8 @@
 """Each folder imports only from those below it."""
 
 import ast
+import subprocess
+import sys
 from collections import Counter
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
@@ -76,3 +78,22 @@ def test_the_language_has_no_import_circles():
     # The one real recursion: an error shows the values at fault, and showing a value can fail.
     graph["ptclisp.errors"].remove("ptclisp.values.printer")
     TopologicalSorter(graph).prepare()  # its CycleError names the circle
+
+
+def modules_after(code, directory):
+    probe = f"import sys\n{code}\nprint(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", probe], cwd=directory, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return set(done.stdout.splitlines()[-1].split())
+
+
+def test_a_run_builds_no_parser_and_reading_evidence_loads_no_interpreter(tmp_path):
+    def ptc(*commands):
+        calls = "".join(f"\nassert main({command.split()}) == 0" for command in commands)
+        return modules_after("from ptclisp.cli.main import main" + calls, tmp_path)
+
+    running = ptc("init hello", "run hello")
+    assert "ptclisp.compiler" in running
+    assert "lark" not in running
+    reading = ptc("runs --project hello", "show --project hello", "verify hello/.ptc")
+    assert reading.isdisjoint({"ptclisp.compiler", "ptclisp.library", "ptclisp.syntax"})
