@@ -1,6 +1,6 @@
 """Evidence: how runs are stored, admitted and questioned."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ptclisp.lazy import exports
 
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .errors import EvidenceError as EvidenceError
     from .evidence import Evidence as Evidence
     from .evidence import open_traces as open_traces
+    from .explore import explore_capabilities as explore_capabilities
     from .export.otlp import send_otlp as send_otlp
     from .export.otlp import write_otlp as write_otlp
     from .export.parquet import export_parquet as export_parquet
@@ -32,6 +33,7 @@ _MODULES = {
     ".store.ceilings": "OPERATOR PROFILE Ceilings",
     ".errors": "EvidenceError",
     ".evidence": "Evidence open_traces",
+    ".explore": "explore_capabilities",
     ".export.otlp": "send_otlp write_otlp",
     ".export.parquet": "export_parquet",
     ".store.importing": "import_evidence",
@@ -40,4 +42,9 @@ _MODULES = {
     ".store.verification": "verify",
 }
 if not TYPE_CHECKING:  # or a type checker would accept any name
-    __all__, __getattr__, __dir__ = exports(__name__, _MODULES)
+    __all__, _find, __dir__ = exports(__name__, _MODULES)
+
+    def __getattr__(name: str) -> Any:
+        from .extras import found_or_refusing
+
+        return found_or_refusing(_find, name)

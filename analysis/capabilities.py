@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 Refusals = dict[str | None, tuple[str, str]]
 _ANALYSIS: Refusals = {
     "not_found": ("not_found", "analysis run not found"),
+    "ambiguous_run": ("invalid_request", "more than one analysis run matches"),
     "run_isolated": ("unavailable", "analysis run is isolated by damaged trace evidence"),
     "evidence_unavailable": ("invalid_request", "private evidence unavailable in this analysis recipe"),
     "invalid_query": ("invalid_request", "invalid analysis query"),
@@ -57,11 +58,17 @@ def analysis_capabilities(evidence: Evidence, prefix: str = "analysis-") -> list
         ),
         "runs": (evidence.runs, schema(RUNS_OPTIONS), "List one page of runs, newest first."),
     }
-    capabilities = [query_capability(prefix + name, *parts) for name, parts in operations.items()]
+    return [evidence_capability(evidence, prefix + name, *parts) for name, parts in operations.items()]
+
+
+def evidence_capability(
+    evidence: Evidence, name: str, query: Callable[[Json], Any], input_schema: Json, description: str
+) -> Capability:
+    """A `query_capability` whose answers may be nested as deeply as the records of `evidence`."""
+    capability = query_capability(name, query, input_schema, description)
     if not evidence.ceilings.strict:
-        for capability in capabilities:
-            capability.result_depth = evidence.ceilings.record_nesting + _PAGE_NESTING
-    return capabilities
+        capability.result_depth = evidence.ceilings.record_nesting + _PAGE_NESTING
+    return capability
 
 
 def catalog_capability(catalog: "Catalog") -> Capability:

@@ -63,6 +63,10 @@ class Evidence:
         kind = "private" if self._inspection else "canonical"
         return f"<Evidence: {len(self._snapshot.traces):,} runs, {kind}, {len(self.isolated):,} isolated>"
 
+    def __contains__(self, run_id: str) -> bool:
+        """Whether a run of exactly this ID was admitted."""
+        return run_id in self._traces.by_id
+
     def close(self) -> None:
         """Let go of the pinned artifacts."""
         if self._inspection:
@@ -160,7 +164,7 @@ class Evidence:
 
     def history(self, options: Options = None, /, **keywords: "Unpack[RunFilters]") -> Json:
         """The outcomes, durations and spend of the selected runs: in `total`, and in up to 48 `periods`."""
-        from .store.traces.history import history
+        from .reports.history import history
 
         filters = checked(merged(options, keywords), RUN_FILTERS, PUBLIC_TEXT_BYTES)
         return history(self._traces.summaries(filters)[::-1])
@@ -180,9 +184,12 @@ class Evidence:
 
     def transcript(self, run_id: str) -> Json:
         """The certified conversation of one run, as `ptc transcript` writes it."""
-        from .transcript import certified
+        from .certification import certified
 
-        return certified(self, run_id)
+        page = self.read(run_id, collection="turns", limit=1)
+        turns = self.items(run_id, "turns")
+        sealed = run_id not in self.unsealed
+        return certified(run_id, page, turns, sealed=sealed, ceiling=self.ceilings.result_bytes)
 
     def with_inspection(self, path: StrPath, ceilings: Ceilings | None = None) -> "Evidence":
         """New evidence: these same traces, and the artifacts in the directory `path`."""

@@ -16,6 +16,7 @@ from ..kernel.recording.vocabulary import digest
 from .capabilities import analysis_capabilities, catalog_capability
 from .errors import EvidenceError
 from .evidence import open_traces
+from .explore import CAPABILITY_NAMES, explore_capabilities
 from .reports.notes import artifact_notes
 from .store import ceilings
 from .store.traces.capture import Progress
@@ -48,6 +49,7 @@ OPERATOR_LIMITS = {
     "subordinate_source_bytes": 1_000_000,
     "mission_capability_calls": 4_000_000,
     "mission_capability_calls_per_name": 2_000_000,
+    "capability_argument_bytes": 64_000_000,
     "capability_result_bytes": ceilings.OPERATOR.item_bytes,
     "provider_heap_words": 250_000_000,
     "terminal_result_bytes": 256_000_000,
@@ -170,10 +172,13 @@ def _capture_evidence(
         raise EvidenceError("source_unavailable", notes[0])
     if damaged := [file for component in evidence.isolated for file in component.files]:
         named = [file.name for file in damaged if file.displayable][:3]
-        others = [f"{len(damaged) - len(named):,} unnamed here"] * (len(damaged) > len(named))
-        notes.append(f"damaged traces are left out: {', '.join(named + others)}. `ptc verify` says why.")
+        if len(damaged) > len(named):
+            named.append(f"{len(damaged) - len(named):,} unnamed here")
+        notes.append(f"damaged traces are left out: {', '.join(named)}. `ptc verify` says why.")
     notes += artifact_notes(evidence)
-    return Capture(analysis_capabilities(evidence), evidence.capture, evidence.close, notes)
+    # A session is granted only those of them that its profile names.
+    capabilities = [*analysis_capabilities(evidence), *explore_capabilities(evidence)]
+    return Capture(capabilities, evidence.capture, evidence.close, notes)
 
 
 def _capture_catalog(request: CaptureRequest) -> Capture:
@@ -228,12 +233,13 @@ PROFILES = {profile.id: profile for profile in (PUBLIC, PRIVATE, CATALOG)}
 
 
 def operator_profile(*, private: bool) -> Profile:
-    """The recipe of `ptc repl --traces`: the same capabilities under higher ceilings, with `explore`."""
+    """The recipe of `ptc repl --traces`: the same evidence under higher ceilings, with `explore`."""
     base = PRIVATE if private else PUBLIC
     return base._replace(
         id="private-operator-analysis-v1" if private else "operator-analysis-v1",
         label="ptc.operator-analysis.repl",
         components=(*base.components, "explore"),
+        capabilities=(*base.capabilities, *CAPABILITY_NAMES),
         extras=("explore",),
         capture=partial(_capture_evidence, ceilings.OPERATOR, allow_empty=True),
         limits=OPERATOR_LIMITS,

@@ -10,6 +10,7 @@ from typing import Any
 
 from ptclisp.engine import MAPS, VECTORS, Value, read_entries, read_items, show
 
+from ..analysis.reports.diffs import DiffLine, text_diff
 from .tables import clip, paint, table
 from .terminal import safe, use_color
 
@@ -18,6 +19,7 @@ DIM = "2"
 RED = "31"
 GREEN = "32"
 YELLOW = "33"
+_DIFF_STYLES = {" ": "", "-": RED, "+": GREEN, "…": DIM}
 _UNLIMITED = 10_000
 _PROSE = 100
 _BLOCK_LINES = 30
@@ -102,45 +104,17 @@ class Screen:
         before, after = map("\n".join, outlines)
         if before == after:
             self.line("They print alike, as far as they can be shown.", DIM, indent)
-        self.diff(before, after, indent)
+        self.diff(text_diff(before, after), indent)
 
-    def diff(self, old: str, new: str, indent: int = 2) -> None:
-        """The lines that differ, with three around them: `-` for those of `old`, `+` for those of `new`."""
-        from ..analysis.reports.alignment import align
-
-        if old.endswith("\n") and new.endswith("\n"):
-            old = old[:-1]
-            new = new[:-1]
-        before = old.split("\n")
-        after = new.split("\n")
-        lines = [
-            ("+ " + after[y or 0], GREEN)
-            if x is None
-            else ("- " + before[x], RED)
-            if y is None
-            else ("  " + before[x], "")
-            for x, y in align(before, after)
-        ]
-        near = sorted(
-            {
-                other
-                for at, (_, style) in enumerate(lines)
-                if style
-                for other in range(max(at - 3, 0), min(at + 4, len(lines)))
-            }
-        )
-        shown = near if self.whole else near[: 2 * _BLOCK_LINES]
-        for last, at in zip([-1, *shown], shown):
-            if at > last + 1:
-                self.line("…", DIM, indent + 2)
-            text, style = lines[at]
+    def diff(self, lines: Sequence[DiffLine], indent: int = 2) -> None:
+        shown = lines if self.whole else lines[: 2 * _BLOCK_LINES]
+        for line in shown:
+            text = str(line).expandtabs(4)
             self.line(
-                text.expandtabs(4) if self.whole else self.clipped(text.expandtabs(4), BLOCK_CHARS),
-                style,
-                indent,
+                text if self.whole else self.clipped(text, BLOCK_CHARS), _DIFF_STYLES[line.mark], indent
             )
-        if len(shown) < len(near):
-            self.line(f"… {len(near) - len(shown):,} more lines (--all shows them)", DIM, indent)
+        if len(shown) < len(lines):
+            self.line(f"… {len(lines) - len(shown):,} more lines (--all shows them)", DIM, indent)
 
 
 def _outline(value: Value, width: int, key: str = "", margin: str = "") -> Iterator[str]:

@@ -156,6 +156,7 @@ class Tester:
         from ..capabilities import analysis_capabilities, catalog_capability
         from ..catalog import open_catalog
         from ..evidence import open_traces
+        from ..explore import explore_capabilities
 
         for folder in filter(None, traces):
             self.workspace.watched.add(folder)
@@ -168,6 +169,8 @@ class Tester:
         granted = [
             each for prefix in prefixes for each in analysis_capabilities(self._captures[traces], prefix)
         ]
+        if "analysis-" in prefixes:
+            granted += explore_capabilities(self._captures[traces])
         if "analysis-catalog" in tools and traces[1]:
             granted.append(catalog_capability(open_catalog(traces[0], traces[1])))
         return {each.name: each for each in granted if each.name in tools}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from ...kernel.usage import MODEL_CAPABILITY, ModelCall, model_call, resolved_models
 from ..evidence import Evidence
 from ..queries.pages import Json
-from ..reports.timeline import timeline
+from ..reports.timeline import Step, timeline
 from ..store.traces.capture import Trace
 from ..store.traces.events import Event
 
@@ -18,7 +18,7 @@ class ExportedStep(NamedTuple):
     `call` is there for a model call that was routed to an installation.
     """
 
-    facts: Json
+    facts: Step
     start: Event | None
     stop: Event | None
     call: ModelCall | None
@@ -35,11 +35,11 @@ def steps(events: list[Event]) -> list[ExportedStep]:
     found = []
     models = None
     for facts in timeline(events):
-        start = by_sequence[facts["sequence"]]
-        stop = by_sequence.get(facts["stop_sequence"])
+        start = by_sequence[facts.sequence]
+        stop = by_sequence.get(facts.stop_sequence)
         call = None
         data = (stop or start)["data"]
-        if facts["kind"] in ("model", "call") and data.get("name") == MODEL_CAPABILITY:
+        if facts.is_call and data.get("name") == MODEL_CAPABILITY:
             if models is None:
                 models = resolved_models(events[0]["data"].get("connector_snapshots"))
             call = model_call(data, models)

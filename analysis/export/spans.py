@@ -67,21 +67,19 @@ def run_spans(trace: Trace) -> list[Span]:
     evaluations = {}
     for step in steps(events):
         facts, start, stop, _ = step
-        parent = evaluations.get(facts["parent"], root)
-        if facts["kind"] not in ("evaluation", "model", "call"):
-            if start and facts["kind"] != "end":
-                parent.events.append((times[start["sequence"]], start["type"], _flat("ptc", facts["data"])))
+        parent = evaluations.get(facts.parent, root)
+        if facts.kind not in ("evaluation", "model", "call"):
+            if start and facts.kind != "end":
+                parent.events.append((times[start["sequence"]], start["type"], _flat("ptc", facts.data)))
             continue
         end = times[stop["sequence"]] if stop else ended
-        first = (
-            times[start["sequence"]] if start else max(parent.start, end - facts["duration_ms"] * 1_000_000)
-        )
+        first = times[start["sequence"]] if start else max(parent.start, end - facts.duration_ms * 1_000_000)
         name, kind, attributes = _describe(step)
         attributes["ptc.run_id"] = trace.run.run_id
-        own = span_id(facts["sequence"])
+        own = span_id(facts.sequence)
         spans.append(Span(trace_id, own, parent.span_id, name, kind, first, max(first, end), attributes, []))
-        if facts["kind"] == "evaluation":
-            evaluations[facts["id"]] = spans[-1]
+        if facts.kind == "evaluation":
+            evaluations[facts.id] = spans[-1]
     return spans
 
 
@@ -105,21 +103,21 @@ def _run(trace: Trace) -> Json:
 def _describe(step: ExportedStep) -> tuple[str, int, Json]:
     facts = step.facts
     call = step.call
-    data = facts["data"]
-    name = facts["name"]
-    attributes = {"ptc.status": facts["status"], "ptc.mission_name": facts["mission_name"]}
-    if facts["failed"]:
+    data = facts.data
+    name = facts.name
+    attributes = {"ptc.status": facts.status, "ptc.mission_name": facts.mission_name}
+    if facts.failed:
         attributes["error.type"] = (
-            text_or_none(data.get("reason")) or text_or_none(data.get("kind")) or facts["status"]
+            text_or_none(data.get("reason")) or text_or_none(data.get("kind")) or facts.status
         )
-    if facts["kind"] == "evaluation":
+    if facts.kind == "evaluation":
         attributes |= {
-            "ptc.evaluation_id": facts["id"],
+            "ptc.evaluation_id": facts.id,
             "ptc.source_hash": text_or_none(data.get("source_hash")),
         }
         return f"evaluate {name}", INTERNAL, attributes
-    attributes["ptc.capability_id"] = facts["id"]
-    if facts["kind"] == "call":
+    attributes["ptc.capability_id"] = facts.id
+    if facts.kind == "call":
         if name in ROUTES:  # the Kernel's own business, not a tool
             return name, INTERNAL, attributes
         attributes |= {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name}

@@ -7,7 +7,7 @@ from typing import Any
 from ptclisp.codec import encode
 
 from ..extras import needing_extra
-from ..reports.costs import run_totals
+from ..reports.overview import overview
 from ..store.scalars import text_or_none
 from ..store.traces.capture import Trace
 from ..store.traces.columns import columns
@@ -81,9 +81,9 @@ class Rows:
         self.waiting["runs"].append(_run_row(trace, events))
         self.waiting["events"] += map(_event_row, events)
         for step in steps(events):
-            if step.facts["kind"] in ("model", "call"):
+            if step.facts.is_call:
                 row = _call_row(run_id, step)
-                self.waiting["capability_calls"].append((*row, text_or_none(step.facts["data"].get("name"))))
+                self.waiting["capability_calls"].append((*row, text_or_none(step.facts.data.get("name"))))
                 if step.call:
                     self.waiting["model_calls"].append(row + _usage_row(step))
 
@@ -97,7 +97,7 @@ class Rows:
 def _run_row(trace: Trace, events: Sequence[Event]) -> Row:
     run = trace.run
     item = run_item(trace)
-    totals = run_totals(item)
+    totals = {name: amount.value for name, amount in overview(trace, item).totals.items()}
     return (
         *(run.run_id, run.trace_id, run.status, text_or_none(item["terminal_reason"])),
         *(run.name, run.model, run.provider, run.bundle, list(run.tags)),
@@ -123,19 +123,19 @@ def _event_row(event: Event) -> Row:
 
 def _call_row(run_id: str, step: ExportedStep) -> Row:
     facts, start, stop, _ = step
-    data = stop["data"] if stop else facts["data"]
+    data = stop["data"] if stop else facts.data
     return (
         run_id,
-        facts["id"],
-        facts["parent"],
+        facts.id,
+        facts.parent,
         text_or_none(data.get("environment")),
         data.get("mission_name"),
-        facts["status"],
+        facts.status,
         text_or_none(data.get("kind") or data.get("kind_fingerprint")),
         text_or_none(data.get("reason") or data.get("reason_fingerprint")),
         moment(start),
         moment(stop),
-        integer(facts["duration_ms"]),
+        integer(facts.duration_ms),
     )
 
 
@@ -143,5 +143,5 @@ def _usage_row(step: ExportedStep) -> Row:
     assert step.call
     alias, revision, model, _, usage, expected = step.call
     state = "reported" if usage is not None else "missing" if expected else "not_expected"
-    finish = text_or_none(step.facts["data"].get("finish_reason"))
+    finish = text_or_none(step.facts.data.get("finish_reason"))
     return alias, revision, model, finish, state, *map((usage or {}).get, _USAGE_KEYS)

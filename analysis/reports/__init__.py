@@ -1,1 +1,4 @@
-"""Whole answers over the read model, shared by the commands and the viewer. All of them are JSON data."""
+"""What evidence means: steps, failures, stories and costs, each worked out here and nowhere else.
+
+The commands, the viewer and `explore` only show these records. A record's `as_json` is what `--json` prints.
+"""

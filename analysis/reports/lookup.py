@@ -27,25 +27,29 @@ def find_run(evidence: "Evidence", name: str) -> str:
     That is an ID or the start of one (`cmd-` may be left out), `latest`, or `failed` for the latest that
     failed. `latest~N` and `failed~N` go N runs further back.
     """
-    ids = [run.run_id for run in evidence.summaries()]
-    if name in ids:
+    if name in evidence:
         return name
-    if ranked := re.fullmatch(r"(latest|failed)(?:~([0-9]{1,9}))?", name):
-        runs = evidence.summaries(**_RANKED[ranked[1]])
-        back = int(ranked[2] or 0)
+    if ranked := re.fullmatch(r"(?P<kind>latest|failed)(?:~(?P<back>[0-9]{1,9}))?", name):
+        runs = evidence.summaries(**_RANKED[ranked["kind"]])
+        back = int(ranked["back"] or 0)
         if back < len(runs):
             return runs[back].run_id
-        kind = "failed run" if ranked[1] == "failed" else "run"
-        count = f"only {len(runs):,} {kind}{'s' * (len(runs) > 1)}" if runs else f"no {kind}"
+        kind = "failed run" if ranked["kind"] == "failed" else "run"
+        if len(runs) > 1:
+            kind += "s"
+        count = f"only {len(runs):,} {kind}" if runs else f"no {kind}"
         raise EvidenceError("not_found", f"{name} names nothing: the evidence holds {count}.")
     # A damaged run counts, or its prefix would quietly name another.
+    ids = [run.run_id for run in evidence.summaries()]
     ids += sorted(run_id for component in evidence.isolated for run_id in component.run_ids)
     found = [name] if name in ids else [each for each in ids if each.startswith((name, _PREFIX + name))]
     if not (name and found):
         hint = did_you_mean(name[:64], _RANKED) or " `ptc runs` lists them."
         raise EvidenceError("not_found", f"no run's ID begins with {name[:64]!r}.{hint}")
     if len(found) > 1:
-        some = ", ".join(found[:3]) + ", ..." * (len(found) > 3)
+        some = ", ".join(found[:3])
+        if len(found) > 3:
+            some += ", ..."
         raise EvidenceError(
             "ambiguous_run", f"{len(found):,} runs begin with {name}: {some}. Give more of it."
         )
@@ -58,9 +62,12 @@ def short_ids(evidence: "Evidence") -> dict[str, str]:
     damaged = [run_id for component in evidence.isolated for run_id in component.run_ids]
     bare = sorted(each.removeprefix(_PREFIX) for each in ids + damaged)
     sizes = dict.fromkeys(bare, _SHORTEST)
-    for pair in pairwise(bare):
-        if pair[0][:_SHORTEST] == pair[1][:_SHORTEST]:
-            sizes |= {each: max(sizes[each], len(commonprefix(pair)) + 1) for each in pair}
+    # In sorted order, the ID that shares most with another is its neighbour.
+    for before, after in pairwise(bare):
+        if before[:_SHORTEST] == after[:_SHORTEST]:
+            needed = len(commonprefix([before, after])) + 1
+            sizes[before] = max(sizes[before], needed)
+            sizes[after] = max(sizes[after], needed)
     names = ((each, each.removeprefix(_PREFIX)) for each in ids)
     return {each: name[: sizes[name]] if is_run_reference(each) else each for each, name in names}
 
@@ -74,8 +81,8 @@ def moment(text: str, *, end: bool = False, now: datetime | None = None) -> str:
     try:
         if text in _DAYS_AGO:
             text = (now - timedelta(days=_DAYS_AGO[text])).date().isoformat()
-        if ago := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)([smhdw])", text):
-            found = now - timedelta(**{_UNITS[ago[2]]: float(ago[1])})
+        if ago := re.fullmatch(r"(?P<count>[0-9]+(?:\.[0-9]+)?)(?P<unit>[smhdw])", text):
+            found = now - timedelta(**{_UNITS[ago["unit"]]: float(ago["count"])})
         else:
             whole_day = end and re.fullmatch(r"\d{4}-?\d\d-?\d\d", text)
             found = datetime.fromisoformat(f"{text}T23:59:59.999999" if whole_day else text)

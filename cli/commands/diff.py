@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> int:
     with opened("diff", args, args.a) as source:
         comparison = compare(source.story(args.a), source.story(args.b), routine=args.all)
         if args.json:
-            say_json(comparison | source.left_out())
+            say_json(comparison.as_json() | source.left_out())
         else:
             show_comparison(Screen(args.all), comparison, source.way_to_records())
     return 0

@@ -1,11 +1,10 @@
 """`ptc runs`: the runs that the filters select, or what each model cost over them."""
 
 import argparse
-from collections.abc import Callable
 
-from ...analysis.queries.pages import Json
-from ...analysis.reports.costs import model_costs, run_totals
+from ...analysis.reports.costs import Cost, CostReport, model_costs
 from ...analysis.reports.lookup import short_ids
+from ...analysis.reports.overview import Overview, overview
 from ..options import whole_number
 from ..refusal import bad_arguments
 from ..reports import words
@@ -44,70 +43,72 @@ def run(args: argparse.Namespace) -> int:
         evidence = source.evidence
         selected = evidence.summaries(**chosen_filters(args, evidence))
         listed = selected[: args.limit or (None if args.all or args.cost else 20)]
-        if args.cost:
-            answer = model_costs(listed)
-        else:
-            items = [evidence.runs(run_id=each.run_id, view="full")["items"][0] for each in listed]
-            answer = {"runs": items, "omitted_count": len(selected) - len(listed)}
-        if args.json:
-            say_json(answer | source.left_out())
-        elif not selected:
+        if not (selected or args.json):
             held = evidence.capture["traces"]["run_count"]
             note(f"No run matches, of {held:,}." if held else f"There are no runs in {source.traces}.")
         elif args.cost:
-            _show_costs(Screen(), answer)
+            report = model_costs(listed)
+            if args.json:
+                say_json(report.as_json() | source.left_out())
+            else:
+                _show_costs(Screen(), report)
         else:
-            _show_runs(Screen(), answer, short_ids(evidence))
+            runs = [overview(evidence.trace(each.run_id)) for each in listed]
+            omitted = len(selected) - len(listed)
+            if args.json:
+                answer = {"runs": [each.as_json() for each in runs], "omitted_count": omitted}
+                say_json(answer | source.left_out())
+            else:
+                _show_runs(Screen(), runs, omitted, short_ids(evidence))
     return 0
 
 
-def _show_runs(screen: Screen, answer: Json, short: dict[str, str]) -> None:
+def _show_runs(screen: Screen, runs: list[Overview], omitted: int, short: dict[str, str]) -> None:
     wide = not screen.bounded or screen.width >= _WIDE
-    tagged = wide and any(item["tags"] for item in answer["runs"])
+    tagged = wide and any(each.item["tags"] for each in runs)
     rows = []
-    for item in answer["runs"]:
-        totals = run_totals(item)
+    for each in runs:
         row = {
-            "run": item["run_id"] if wide else short[item["run_id"]],
-            "started (UTC)": words.started(item)[: None if wide else -3],
-            "status": words.status(item)
-            if wide
-            else words.plain(item["terminal_reason"] or words.status(item)),
-            "time": words.duration(item["duration_ms"]),
-            "calls": words.number(totals["capability_calls"]),
-            "llm": words.number(item["llm_calls"]),
-            "cost": words.dollars(totals["cost_microusd"]),
+            "run": each.run_id if wide else short[each.run_id],
+            "started (UTC)": words.started(each)[: None if wide else -len(":00")],
+            "status": words.status(each) if wide else words.plain(each.failure or words.status(each)),
+            "time": words.duration(each.item["duration_ms"]),
+            "calls": words.number(each.capability_calls),
+            "llm": words.number(each.cost.calls),
+            "cost": each.cost.text,
         }
-        rows.append(row | {"tags": words.pairs(item["tags"])} if tagged else row)
-    styles = [
-        "" if item["status"] == "ok" else RED if item["complete"] else YELLOW for item in answer["runs"]
-    ]
-    screen.table(rows, styles, right="time calls llm cost")
-    if answer["omitted_count"]:
-        screen.text(f"… {counted(answer['omitted_count'], 'older run')} (--all lists them)", DIM)
+        if tagged:
+            row["tags"] = words.pairs(each.item["tags"])
+        rows.append(row)
+    screen.table(rows, [_style(each) for each in runs], right="time calls llm cost")
+    if omitted:
+        screen.text(f"… {counted(omitted, 'older run')} (--all lists them)", DIM)
 
 
-def _show_costs(screen: Screen, answer: Json) -> None:
-    if not (answer["models"] or answer["partial_runs"]):
-        screen.text(f"No model was called in {counted(answer['runs'], 'run')}.")
+def _style(run: Overview) -> str:
+    if run.status == "ok":
+        return ""
+    return RED if run.item["complete"] else YELLOW
+
+
+def _show_costs(screen: Screen, report: CostReport) -> None:
+    if not report.rows:
+        screen.text(f"No model was called in {counted(report.runs, 'run')}.")
         return
-    named = [(row["model"] or f"(alias {row['alias']})", row) for row in answer["models"]]
-    rows = []
-    for name, row in [*named, (f"all, in {counted(answer['runs'], 'run')}", answer["total"])]:
-        cost = _sum(row["known_cost_microusd"], row["cost_microusd"] is not None, words.dollars)
-        metered = not (row["unmetered_calls"] or (row is answer["total"] and answer["partial_runs"]))
-        tokens = {key: _sum(row[f"known_{key}_tokens"], metered, words.number) for key in ("input", "output")}
-        calls = {"calls": words.number(row["calls"]), "failed": words.number(row["failed_calls"])}
-        rows.append({"model": name, **calls, **tokens, "cost": cost})
-    screen.table(rows, [*[""] * len(named), BOLD], right="calls failed input output cost")
-    if unpriced := answer["total"]["unpriced_calls"]:
-        screen.text(f"{counted(unpriced, 'call')} reported no cost, so the whole cost is unknown.", DIM)
-    if answer["partial_runs"]:
-        runs = counted(answer["partial_runs"], "run")
-        screen.text(
-            f"Calls may be missing from {runs}: unfinished, unrouted, or dropped from the trace.", DIM
-        )
+    rows = [_cost_row(row.name, row.cost) for row in report.rows]
+    styles = [""] * len(rows)
+    rows.append(_cost_row(f"all, in {counted(report.runs, 'run')}", report.total))
+    screen.table(rows, [*styles, BOLD], right="calls failed input output cost")
+    for caveat in words.cost_caveats(report):
+        screen.text(caveat, DIM)
 
 
-def _sum(known: int, whole: bool, spell: Callable[[int], str]) -> str:
-    return spell(known) if whole else f"≥ {spell(known)}" if known else "unknown"
+def _cost_row(name: str, cost: Cost) -> dict[str, str]:
+    return {
+        "model": name,
+        "calls": words.number(cost.calls),
+        "failed": words.number(cost.failed_calls),
+        "input": cost.input_tokens.text(),
+        "output": cost.output_tokens.text(),
+        "cost": cost.text,
+    }

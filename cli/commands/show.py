@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> int:
     with opened("show", args, args.run) as source:
         story = source.story(args.run)
         if args.json:
-            say_json(story | source.left_out())
+            say_json(story.as_json() | source.left_out())
         else:
             show_story(Screen(args.all), story, source.way_to_records())
     return 0

@@ -6,6 +6,7 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from ...analysis.errors import EvidenceError
 from ...analysis.evidence import open_traces
@@ -16,6 +17,9 @@ from ..progress import Progress, reading
 from ..refusal import Refusal
 from ..terminal import complain, counted, safe
 from .privacy import require_private_sink
+
+if TYPE_CHECKING:
+    from ...analysis.reports.story import Story
 
 RUN_HELP = "a run ID or its start, latest, failed, or latest~N for N runs before that"
 _NAMED = 5
@@ -56,7 +60,7 @@ class ReportEvidence:
         with reading() as progress:
             self.evidence = open_traces(self.traces, private=self.private, progress=progress)
 
-    def story(self, name: str) -> Json:
+    def story(self, name: str) -> "Story":
         from ...analysis.reports.lookup import find_run
         from ...analysis.reports.story import read_story
 
@@ -92,7 +96,8 @@ class ReportEvidence:
             complain(text, "warning")
         if withheld:
             complain(f"{counted(withheld, 'private trace')} withheld. {way_to_private}", "warning")
-        if self._relative and (code := self.location.later_refusal(self.evidence)):
+        code = self.location.later_refusal(self.evidence) if self._relative else None
+        if code:
             way_on = "`ptc doctor --connect`, or running it again, gives the cause."
             complain(f"the last `ptc run` was refused with {code}, and left no trace. {way_on}", "warning")
 

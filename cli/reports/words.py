@@ -5,8 +5,11 @@ from typing import Any
 
 from ptclisp.engine import show
 
-from ...analysis.queries.pages import Json
+from ...analysis.reports.costs import Cost, CostReport, dollars
+from ...analysis.reports.overview import Overview
+from ...analysis.reports.timeline import Step
 from ...kernel.usage import read_usage
+from ..terminal import counted
 
 
 def duration(ms: int | None) -> str:
@@ -17,22 +20,16 @@ def duration(ms: int | None) -> str:
     return f"{ms // 1000}.{ms % 1000 // 100} s" if ms < 600_000 else f"{ms // 60_000:,} min"
 
 
-def dollars(microusd: int | None) -> str:
-    if microusd is None:
-        return "unknown"
-    return f"${microusd // 1_000_000:,}.{microusd % 1_000_000:06}" if microusd else "$0"
-
-
-def number(count: int | None) -> str:
-    return "unknown" if count is None else f"{count:,}"
+def number(count: int) -> str:
+    return f"{count:,}"
 
 
 def moment(timestamp: str) -> str:
     return timestamp[:19].replace("T", " ")
 
 
-def started(run: Json) -> str:
-    return moment(run["start_timestamp"])
+def started(run: Overview) -> str:
+    return moment(run.item["start_timestamp"])
 
 
 def short_digests(text: str, mark: str = "") -> str:
@@ -40,10 +37,26 @@ def short_digests(text: str, mark: str = "") -> str:
     return re.sub(r"(?:sha256:)?\b([0-9a-f]{8})[0-9a-f]{56}\b", rf"{mark}\1", text)
 
 
-def status(run: Json) -> str:
-    if not run["complete"]:
-        return "open"
-    return ": ".join(plain(run[key]) for key in ("status", "terminal_reason") if run[key] is not None)
+def status(run: Overview) -> str:
+    return ": ".join(plain(word) for word in (run.status, run.failure) if word is not None)
+
+
+def tokens(cost: Cost) -> str:
+    if not (cost.input_tokens.exact or cost.input_tokens.known or cost.output_tokens.known):
+        return "tokens unknown"
+    return f"{cost.input_tokens.text()} tokens in and {cost.output_tokens.text()} out"
+
+
+def cost_caveats(report: CostReport) -> list[str]:
+    """Why its figures are lower bounds."""
+    caveats = []
+    if report.total.unpriced_calls:
+        calls = counted(report.total.unpriced_calls, "call")
+        caveats.append(f"{calls} reported no cost, so the whole cost is unknown.")
+    if report.partial_runs:
+        runs = counted(report.partial_runs, "run")
+        caveats.append(f"Calls may be missing from {runs}: unfinished, unrouted, or dropped from the trace.")
+    return caveats
 
 
 def plain(value: Any, limit: int = 200) -> str:
@@ -60,30 +73,30 @@ def pairs(data: Any, leave_out: tuple[str, ...] = ()) -> str:
     return ", ".join(f"{key}={plain(data[key])}" for key in kept)
 
 
-def step_name(step: Json) -> str:
-    kind = step["kind"]
-    name = step["name"]
+def step_name(step: Step) -> str:
+    kind = step.kind
+    name = step.name
     if kind == "evaluation":
-        return f"program in {name}" if step["mission_name"] else name
+        return f"program in {name}" if step.mission_name else name
     if kind == "model":
-        return f"model {plain(step['data'].get('alias', ''))}".strip()
+        return f"model {plain(step.data.get('alias', ''))}".strip()
     names = {"call": f"tool/{name}", "annotation": f"note {name}", "limit": "limit exceeded", "end": "end"}
     return names.get(kind) or name
 
 
-def step_cause(step: Json) -> str:
+def step_cause(step: Step) -> str:
     """Why it failed, or what it said."""
-    data = step["data"]
-    if step["kind"] == "annotation":
+    data = step.data
+    if step.kind == "annotation":
         return pairs(data.get("data"), ("invocation", "max_turns"))
-    if step["kind"] == "dropped":
+    if step.kind == "dropped":
         return pairs(data.get("counts"))
-    keys = ("kind", "reason", "failure_kind", "limit", "limit_value", "limit_ms")
-    parts = dict.fromkeys(plain(data[key]) for key in keys if data.get(key) is not None)
-    return " ".join(parts)
+    return " ".join(dict.fromkeys(map(plain, step.cause)))
 
 
-def step_usage(step: Json) -> str:
-    usage = (read_usage(step["data"].get("usage")) if step["kind"] == "model" else None) or {}
+def step_usage(step: Step) -> str:
+    usage = (read_usage(step.data.get("usage")) if step.kind == "model" else None) or {}
     parts = [f"{usage[key]:,} {word}" for key, word in (("input", "in"), ("output", "out")) if key in usage]
-    return ", ".join([*parts, dollars(usage["total_cost"])] if "total_cost" in usage else parts)
+    if "total_cost" in usage:
+        parts.append(dollars(usage["total_cost"]))
+    return ", ".join(parts)

@@ -12,10 +12,12 @@ from pygments.lexers.data import JsonLexer
 from pygments.lexers.diff import DiffLexer
 from pygments.lexers.special import TextLexer
 
+from ...analysis.reports.costs import Amount, dollars
+from ...analysis.reports.diffs import DiffLine
 from ...analysis.reports.timeline import GOOD_STATUSES
 from ..repl.lexer import PtcLispLexer
 from ..reports.words import (
-    dollars,
+    cost_caveats,
     duration,
     moment,
     number,
@@ -57,8 +59,8 @@ def lisp_line(source: str) -> Markup:
     return Markup("<code>{}</code>").format(_highlighted(line, PtcLispLexer()))
 
 
-def diff(lines: str) -> Markup:
-    return _block(lines, DiffLexer(), "diff", MAX_BLOCK_CHARS)
+def diff(lines: list[DiffLine]) -> Markup:
+    return _block("\n".join(map(str, lines)), DiffLexer(), "diff", MAX_BLOCK_CHARS)
 
 
 def payload(value: Any, limit: int = MAX_BLOCK_CHARS) -> Markup:
@@ -69,7 +71,8 @@ def payload(value: Any, limit: int = MAX_BLOCK_CHARS) -> Markup:
     size = 0
     for part in json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(value):
         parts.append(part)
-        if (size := size + len(part)) > limit:
+        size += len(part)
+        if size > limit:
             break
     laid_out = json.dumps(value, ensure_ascii=False) if size <= 80 else "".join(parts)
     return _block(laid_out, JsonLexer(stripnl=False), "json", limit)
@@ -98,8 +101,14 @@ def _whole(form: Callable[[int], str]) -> Callable[[Any], Any]:
     return lambda value: form(value) if type(value) is int else value
 
 
+def figure(known: int, name: str, exact: bool = True) -> str:
+    """In the unit of the total of that `name`."""
+    spell = {"duration_ms": duration, "cost_microusd": dollars}.get(name, number)
+    return Amount(known, exact).text(spell)
+
+
 def period(seconds: int) -> str:
-    size, unit = next(each for each in _UNITS if seconds % each[0] == 0)
+    size, unit = next((size, unit) for size, unit in _UNITS if seconds % size == 0)
     return counted(seconds // size, unit).removeprefix("1 ")
 
 
@@ -120,6 +129,6 @@ def tone(status: Any) -> str:
 
 FILTERS = {
     **{each.__name__: each for each in (lisp, lisp_line, diff, payload, period, moment, short, words, tone)},
-    **{each.__name__: each for each in (pairs, step_name, step_cause, step_usage)},
+    **{each.__name__: each for each in (cost_caveats, figure, pairs, step_name, step_cause, step_usage)},
     **{each.__name__: _whole(each) for each in (number, duration, dollars)},
 }

@@ -1,7 +1,6 @@
 """What each page asks of the read model. A function's name is its template's."""
 
 import re
-from difflib import unified_diff
 from typing import Any, NamedTuple
 
 from starlette.datastructures import QueryParams
@@ -12,11 +11,13 @@ from ...analysis.queries.collections import COLLECTIONS
 from ...analysis.queries.options import invalid
 from ...analysis.queries.pages import Json
 from ...analysis.reports import comparison
+from ...analysis.reports.costs import CostReport, model_costs
 from ...analysis.reports.lookup import moment
 from ...analysis.reports.notes import artifact_notes
+from ...analysis.reports.overview import overview
 from ...analysis.reports.story import read_story
 from ...analysis.store.scalars import is_timestamp
-from .plots import plots, unknown_costs
+from .plots import plots
 from .source import ServedEvidence
 from .waterfall import waterfall
 
@@ -25,9 +26,9 @@ _ITEMS = 20
 _EVENTS = 100
 _ROWS = 250
 _SHOWN = {
-    "work": lambda step: not step["routine"],
+    "work": lambda step: not step.routine,
     "all": lambda step: True,
-    "failed": lambda step: step["failed"] or step["status"] == "open",
+    "failed": lambda step: step.failed or step.is_open,
 }
 
 
@@ -46,18 +47,25 @@ def runs(source: ServedEvidence, query: QueryParams) -> Json:
     cursor = given.pop("cursor", None)
     filters = _run_filters(given, source)
     page = evidence.runs(filters, view="full", limit=_RUNS, cursor=cursor)
-    history, counters = source.kept(
-        "totals", encode(filters), lambda: (evidence.history(filters), evidence.counters(filters))
-    )
+
+    def totals() -> tuple[Json, Json, CostReport]:
+        return (
+            evidence.history(filters),
+            evidence.counters(filters),
+            model_costs(evidence.summaries(**filters)),
+        )
+
+    history, counters, costs = source.kept("totals", encode(filters), totals)
     return {
         "artifact_notes": artifact_notes(evidence),
         "given": given,
         "cursor": cursor,
         "page": page,
+        "overviews": [overview(evidence.trace(item["run_id"]), item) for item in page["items"]],
         "history": history,
         "counters": counters,
+        "costs": costs,
         "plots": plots(history["periods"]) if history["periods"] else [],
-        "unknown_costs": unknown_costs(history["total"]),
     }
 
 
@@ -80,15 +88,16 @@ def run(source: ServedEvidence, query: QueryParams) -> Json:
         "show": show,
         "part": part,
         "waterfall": waterfall(part.rows, view.steps, zoom=part.last > 1),
-        "failed_programs": sum(step["failed"] for step in view.steps if _is_program(step)),
-        "annotations": [step for step in view.steps if step["kind"] == "annotation"],
-        "ending": view.steps[-1]["data"] if view.steps and view.steps[-1]["kind"] == "end" else None,
+        "failed_programs": sum(step.failed for step in view.steps if step.is_program),
+        "annotations": [step for step in view.steps if step.kind == "annotation"],
+        "ending": view.steps[-1].data if view.steps and view.steps[-1].kind == "end" else None,
     }
     if view.recorded is not None:
         context["programs"] = {
-            step["sequence"]: item["source"]
-            for step in filter(_is_program, part.rows)
-            for item in evidence.items(run_id, "generated_sources", evaluation_id=step["id"])
+            step.sequence: item["source"]
+            for step in part.rows
+            if step.is_program
+            for item in evidence.items(run_id, "generated_sources", evaluation_id=step.id)
         }
         context["result"] = evidence.open(run_id)["result"]
         for name in ("execution_errors", "explicit_failure_values"):
@@ -119,7 +128,7 @@ def compare(source: ServedEvidence, query: QueryParams) -> Json:
     ids = [view.run["run_id"] for view in views]
     compared = source.kept("comparison", tuple(ids), lambda: _compared(source, ids))
     only_differences = query.get("show") == "differences"
-    rows = [row for row in compared["rows"] if not (only_differences and row["state"] == "same")]
+    rows = [row for row in compared.rows if not (only_differences and row.state == "same")]
     return {
         "ids": ids,
         "views": views,
@@ -129,15 +138,9 @@ def compare(source: ServedEvidence, query: QueryParams) -> Json:
     }
 
 
-def _compared(source: ServedEvidence, ids: list[str]) -> Json:
-    compared = comparison.compare(*(read_story(source.evidence, each) for each in ids), routine=False)
-    for component in compared["components"]:
-        if component["a"] is not None and component["b"] is not None:
-            lines = unified_diff(
-                component["a"].splitlines(), component["b"].splitlines(), "A", "B", lineterm=""
-            )
-            component["diff"] = "\n".join(lines)
-    return compared
+def _compared(source: ServedEvidence, ids: list[str]) -> comparison.RunComparison:
+    a, b = (read_story(source.evidence, each) for each in ids)
+    return comparison.compare(a, b, routine=False)
 
 
 def _open(source: ServedEvidence, query: QueryParams) -> Json:
@@ -151,10 +154,6 @@ def _read(source: ServedEvidence, query: QueryParams) -> Json:
     options.setdefault("limit", _EVENTS if options.get("collection") == "activity" else _ITEMS)
     options.pop("id", None)
     return source.evidence.read(source.run_id(query.get("id", "")), options)
-
-
-def _is_program(step: Json) -> bool:
-    return step["kind"] == "evaluation" and step["mission_name"] is not None
 
 
 def _given(query: QueryParams) -> dict[str, str]:

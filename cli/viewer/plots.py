@@ -1,10 +1,12 @@
 """The geometry of the plots over time. Lengths are percentages, so a plot takes the size of its box."""
 
 from collections.abc import Callable
+from itertools import accumulate
 from typing import NamedTuple
 
 from ...analysis.queries.pages import Json
-from ..reports.words import dollars, duration, moment, number
+from ...analysis.reports.costs import dollars
+from ..reports.words import duration, moment, number
 
 _MIN_SLOTS = 8  # so that one period is a bar, not a wall
 
@@ -33,18 +35,13 @@ class Plot(NamedTuple):
 
 
 def plots(periods: list[Json]) -> list[Plot]:
+    outcomes = {"good": "ok", "bad": "error", "unsure": "open"}
+    durations = {"median": "median", "tail": "95th percentile"}
     return [
-        _plot("Outcomes", periods, {"good": "ok", "bad": "error", "unsure": "open"}, _outcomes, number),
-        _plot(
-            "Duration", periods, {"median": "median", "tail": "95th percentile"}, _durations, duration, False
-        ),
-        _plot("Cost", periods, {"cost": "priced runs"}, lambda period: [period["microunits"]], dollars),
+        _plot("Outcomes", periods, outcomes, _outcomes, number),
+        _plot("Duration", periods, durations, _durations, duration, stacked=False),
+        _plot("Cost", periods, {"cost": "exact", "unsure": "at least"}, _costs, dollars),
     ]
-
-
-def unknown_costs(period: Json) -> int:
-    """The runs that may have cost more than the sum shows."""
-    return period["runs"] - sum(period["spend_states"].get(state, 0) for state in ("available", "empty"))
 
 
 def _outcomes(period: Json) -> list[int | None]:
@@ -55,6 +52,13 @@ def _durations(period: Json) -> list[int | None]:
     return [period["median_ms"], period["p95_ms"]]
 
 
+def _costs(period: Json) -> list[int | None]:
+    """A period is in one series or the other."""
+    if period["cost_microusd"] is None:
+        return [None, period["known_cost_microusd"]]
+    return [period["cost_microusd"], None]
+
+
 def _plot(
     title: str,
     periods: list[Json],
@@ -63,10 +67,10 @@ def _plot(
     label: Callable[[int], str],
     stacked: bool = True,
 ) -> Plot:
+    """Each series is drawn from the top of the one before it. Unless `stacked`, its value is its own top."""
     rows = [values(period) for period in periods]
-    tops = [
-        [sum(filter(None, row[: n + 1])) if stacked else row[n] or 0 for n in range(len(row))] for row in rows
-    ]
+    heights = [[value or 0 for value in row] for row in rows]
+    tops = [list(accumulate(row)) for row in heights] if stacked else heights
     peak = max(row[-1] for row in tops)
     slots = max(len(periods), _MIN_SLOTS)
     scale = 100 / (peak or 1)

@@ -10,8 +10,9 @@ from ...analysis.errors import EvidenceError
 from ...analysis.evidence import Evidence, open_traces
 from ...analysis.queries.pages import Json
 from ...analysis.reports.lookup import find_run
-from ...analysis.reports.overlay import overlay
-from ...analysis.reports.timeline import timeline
+from ...analysis.reports.overlay import Overlay, overlay
+from ...analysis.reports.overview import Overview, overview
+from ...analysis.reports.timeline import Step, timeline
 from ..progress import reading
 
 Answer = TypeVar("Answer")
@@ -31,13 +32,17 @@ class Grant(NamedTuple):
 class RunView(NamedTuple):
     """`recorded` maps a call's ID to whether its output was kept, and is None with no private evidence."""
 
-    run: Json
+    overview: Overview
     collections: list[Json]
-    steps: list[Json]
+    steps: list[Step]
     read_whole: bool
     recorded: dict[str, bool] | None
-    overlay: Json | None
+    overlay: Overlay | None
     fault: str | None  # why its artifact was left out
+
+    @property
+    def run(self) -> Json:
+        return self.overview.item
 
 
 class ServedEvidence:
@@ -83,10 +88,7 @@ class ServedEvidence:
 
     def run_id(self, name: str) -> str:
         """`name` is whatever `ptc show` takes: an ID, its start, or `latest`."""
-        try:
-            return self.evidence.trace(name).run.run_id
-        except EvidenceError:  # only now is it worth a search of every ID
-            return find_run(self.evidence, name)
+        return find_run(self.evidence, name)
 
     def _run(self, name: str) -> RunView:
         evidence = self.evidence
@@ -101,4 +103,5 @@ class ServedEvidence:
             sealed = run_id not in evidence.unsealed
             covered = overlay(opened["run"], steps, recorded, read_whole=whole, sealed=sealed)
         fault = evidence.why_left_out(run_id)
-        return RunView(opened["run"], opened["collections"], steps, whole, recorded, covered, fault)
+        run = overview(evidence.trace(run_id), opened["run"])
+        return RunView(run, opened["collections"], steps, whole, recorded, covered, fault)

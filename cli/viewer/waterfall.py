@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from ...analysis.queries.pages import Json
+from ...analysis.reports.timeline import Step
 
 
 class WaterfallBar(NamedTuple):
-    step: Json
+    step: Step
     left: float
     width: float
 
@@ -17,23 +17,23 @@ class Waterfall(NamedTuple):
     spans: list[WaterfallBar]
 
 
-def waterfall(shown: list[Json], steps: list[Json], zoom: bool) -> Waterfall:
+def waterfall(shown: list[Step], steps: list[Step], zoom: bool) -> Waterfall:
     """With `zoom`, the axis covers only these rows: on the whole run's, a page of many would be one line."""
     start = 0
     end = max(map(_end, steps), default=0)
     if zoom:
-        start = min(step["start_ms"] for step in shown)
-        end = max(step["start_ms"] if step["kind"] == "evaluation" else _end(step) for step in shown)
+        start = min(step.start_ms for step in shown)
+        end = max(step.start_ms if step.kind == "evaluation" else _end(step) for step in shown)
     end = start + max(1, -(-(end - start) // 4)) * 4  # so that the quarters are whole milliseconds
     scale = 100 / (end - start)
     spans = []
     for step in shown:
-        stop = end if step["status"] == "open" else min(end, _end(step))
-        left = (step["start_ms"] - start) * scale
-        width = (stop - step["start_ms"]) * scale
+        stop = end if step.is_open else min(end, _end(step))
+        left = (step.start_ms - start) * scale
+        width = (stop - step.start_ms) * scale
         spans.append(WaterfallBar(step, round(left, 2), max(round(width, 2), 0.2)))
     return Waterfall(start, end, spans)
 
 
-def _end(step: Json) -> int:
-    return step["start_ms"] + min(step["duration_ms"] or 0, 2**53)  # a float must be able to hold it
+def _end(step: Step) -> int:
+    return step.start_ms + min(step.duration_ms or 0, 2**53)  # a float must be able to hold it

@@ -68,7 +68,7 @@ def test_overlapping_calls_are_joined_by_id_and_nested_under_their_evaluation():
         )
     )
     keys = "kind", "name", "parent", "start_ms", "duration_ms", "status", "failed", "routine"
-    assert [tuple(map(step.get, keys)) for step in steps] == [
+    assert [tuple(getattr(step, key) for key in keys) for step in steps] == [
         ("evaluation", "workflow", None, 10, None, "open", False, False),
         ("call", "kernel-eval", "w", 20, 70, "ok", False, True),
         ("evaluation", "m", "w", 30, 50, "returned", False, False),

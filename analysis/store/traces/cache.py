@@ -3,6 +3,7 @@
 Nothing here raises. A file that cannot be read or written costs only the time that it would have saved.
 """
 
+import hashlib
 import os
 import stat
 import time
@@ -91,3 +92,8 @@ def _prune(folder: int) -> None:
         if count > MAX_FILES or total > MAX_BYTES or time.time() - used > MAX_IDLE_SECONDS:
             with suppress(OSError):
                 os.unlink(name, dir_fd=folder)
+
+
+def file_name(directory: str) -> str:
+    """Of the index of the directory with this real path."""
+    return hashlib.sha256(os.fsencode(directory)).hexdigest()

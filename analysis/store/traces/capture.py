@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from stat import S_IFREG
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from ptclisp.codec import decode
 
@@ -27,9 +27,7 @@ from ..files import (
 from .events import BrokenRule, RunSummary
 from .isolation import IsolatedGroup, SelectedFile, classify
 from .reading import Reading, event_lines, read_trace
-
-if TYPE_CHECKING:
-    from .index import Stored
+from .stored import Stored
 
 MAX_SELECTED_RUNS = 16
 is_run_reference = re.compile("cmd-[0-7][0-9a-hjkmnp-tv-z]{25}").fullmatch
@@ -50,7 +48,7 @@ class Trace(NamedTuple):
     """An admitted run: its summary, and the bytes of its events."""
 
     run: RunSummary
-    held: "bytes | Stored"
+    held: bytes | Stored
     private: bool
 
     @property

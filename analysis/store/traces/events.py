@@ -80,7 +80,28 @@ class RunSummary(NamedTuple):
     truncated: bool
     duration_ms: int | None  # None while it is open
     spend_state: str | None
-    microunits: int  # 0 unless the state is `available`
+    # The sums of `llm_spend`. Each is 0 if that state has none.
+    input_tokens: int
+    output_tokens: int
+    microunits: int
+
+
+class _MissionCounts:
+    """A `Tally` while it is being counted."""
+
+    __slots__ = Tally._fields
+
+    def __init__(self) -> None:
+        self.events = 0
+        self.errors = 0
+        self.evaluations = 0
+        self.capability_calls = 0
+        self.model_calls: list[ModelCall] = []
+
+    def tally(self) -> Tally:
+        return Tally(
+            self.events, self.errors, self.evaluations, self.capability_calls, tuple(self.model_calls)
+        )
 
 
 class _Start(NamedTuple):
@@ -96,7 +117,7 @@ _NO_START = _Start((), {})
 def check_run(events: list[Event]) -> RunSummary:
     """Check the events of one run. They must all have the IDs of the first."""
     evaluations: dict[str, tuple[Any, Any] | None] = {}  # environment and parent; None once stopped
-    missions: dict[str, list[Any]] = {}  # the fields of a Tally
+    missions: dict[str, _MissionCounts] = {}
     model_calls: list[ModelCall] = []
     last = errors = started = calls = workflow_calls = llm_calls = 0
     truncated = False
@@ -137,10 +158,10 @@ def check_run(events: list[Event]) -> RunSummary:
                 if mission is None:
                     if not is_text(name):
                         raise _malformed("a mission's event needs a mission_name of 1 to 256 bytes")
-                    mission = missions[intern(name)] = [0, 0, 0, 0, []]
+                    mission = missions[intern(name)] = _MissionCounts()
                 if kind in _LIFECYCLE:
                     raise _malformed("a lifecycle event cannot belong to a mission")
-                mission[0] += 1
+                mission.events += 1
             elif "mission_name" in data:
                 raise _malformed('mission_name is allowed only beside environment "mission"')
 
@@ -151,22 +172,23 @@ def check_run(events: list[Event]) -> RunSummary:
             if kind == "capability-started":
                 calls += 1
                 if mission:
-                    mission[3] += 1
+                    mission.capability_calls += 1
                 elif environment == "workflow":
                     workflow_calls += 1
                 if data.get("name") == MODEL_CAPABILITY:
                     llm_calls += 1
                 continue
             if kind == "capability-stopped":
-                if data.get("name") == MODEL_CAPABILITY and (call := model_call(data, start.models)):
+                call = model_call(data, start.models) if data.get("name") == MODEL_CAPABILITY else None
+                if call:
                     model_calls.append(call)
                     if mission:
-                        mission[4].append(call)
+                        mission.model_calls.append(call)
             elif kind == "evaluation-started":
                 _start_evaluation(data, environment, evaluations)
                 started += 1
                 if mission:
-                    mission[2] += 1
+                    mission.evaluations += 1
                 continue
             elif kind == "evaluation-stopped":
                 _stop_evaluation(data, environment, evaluations)
@@ -176,7 +198,8 @@ def check_run(events: list[Event]) -> RunSummary:
                         raise BrokenRule("lifecycle_conflict", "a run starts only once")
                     start = _read_start(data)
                 elif kind == "run-stopped":
-                    _check_stop(stop := data)
+                    _check_stop(data)
+                    stop = data
                 elif kind == "events-dropped":
                     truncated = True
                 elif kind != "workflow-annotation" and not (type(kind) is str and _match_type(kind)):
@@ -185,7 +208,7 @@ def check_run(events: list[Event]) -> RunSummary:
             if data.get("status") == "error" or kind == "limit-exceeded":
                 errors += 1
                 if mission:
-                    mission[1] += 1
+                    mission.errors += 1
     except BrokenRule as fault:
         fault.event = event
         raise
@@ -199,12 +222,14 @@ def check_run(events: list[Event]) -> RunSummary:
             _word(stop and stop.get("outcome")),
             *start.fields,
             Tally._make((len(events), errors, started, calls, tuple(model_calls))),
-            tuple([(name, Tally._make((*each[:4], tuple(each[4])))) for name, each in missions.items()]),
+            tuple([(name, counts.tally()) for name, counts in missions.items()]),
             workflow_calls,
             llm_calls,
             truncated,
             duration_ms(first["timestamp"], event["timestamp"]) if stop else None,
             _word(spend.get("state")),
+            spend.get("input", 0),
+            spend.get("output", 0),
             spend["total_cost"]["microunits"] if "total_cost" in spend else 0,
         )
     )

@@ -12,15 +12,15 @@ import sys
 from collections.abc import Sequence
 from functools import cache as once
 from itertools import repeat
-from typing import NamedTuple
 
 import orjson
 
-from ..files import TRACE_SUFFIX, Directory, Member, changed
+from ..files import TRACE_SUFFIX, Directory, Member
 from . import cache
 from .columns import columns, pack_runs, rows, unpack_runs
 from .isolation import SelectedFile
 from .reading import sound_readings
+from .stored import Stored
 
 _SECOND = 1_000_000_000
 # Whatever decides a summary. A change to any of them retires every index.
@@ -32,31 +32,13 @@ _RULES = (
 )
 
 
-class Stored(NamedTuple):
-    """The bytes of an indexed trace, left in its file."""
-
-    directory: str
-    name: str
-    size: int
-    digest: bytes
-
-    def read(self) -> bytes:
-        with Directory(self.directory, "traces") as directory:
-            content = directory.read(self.name, self.size)
-        if content is not None and hashlib.sha256(content).digest() == self.digest:
-            return content
-        if content is not None:
-            cache.discard(_file_name(self.directory))  # in case the file's times did not show it
-        raise changed(self.name)
-
-
 class DirectoryIndex:
     """One directory's index, for one capture. `began` is a time from before the capture's inventory."""
 
     def __init__(self, directory: Directory, began: int) -> None:
         self._path = os.path.realpath(directory.path)
         self._began = began
-        self._name = _file_name(self._path)
+        self._name = cache.file_name(self._path)
         self._header = b"ptc-trace-index %b %b\n" % (_rules_digest(), self._name.encode())
         self._entries = 0
 
@@ -76,8 +58,8 @@ class DirectoryIndex:
             return
         sound = [
             at
-            for at, (_, stem, private, _, _, _, reading) in enumerate(sources)
-            if not private and len(reading.runs) == 1 and reading.runs[0].run_id == stem
+            for at, source in enumerate(sources)
+            if not source.private and [run.run_id for run in source.reading.runs] == [source.stem]
             if self._settled(members[at].changed) and abs(members[at].modified) < 2**63
         ]
         if len(sound) + self._entries - 2 * recalled > self._entries // 100:
@@ -108,10 +90,6 @@ class DirectoryIndex:
         return dict(
             zip(members, rows(SelectedFile, names, ids, repeat(False), stored, sizes, digests, readings))
         )
-
-
-def _file_name(path: str) -> str:
-    return hashlib.sha256(os.fsencode(path)).hexdigest()
 
 
 @once

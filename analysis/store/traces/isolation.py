@@ -6,13 +6,11 @@ so no file wins by its name and no part of a run is admitted.
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from .events import BrokenRule
 from .reading import Reading
-
-if TYPE_CHECKING:
-    from .index import Stored
+from .stored import Stored
 
 REASONS = (
     "invalid_filename",
@@ -37,7 +35,7 @@ class SelectedFile(NamedTuple):
     name: str
     stem: str | None
     private: bool
-    held: "bytes | Stored"
+    held: bytes | Stored
     size: int
     digest: bytes
     reading: Reading

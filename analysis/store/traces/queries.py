@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from ptclisp.codec import decode
@@ -89,7 +90,7 @@ class TraceQueries:
             runs = [self._oldest_first[at].run for at in self._select(with_fingerprints(options))]
         else:
             runs = [trace.run for trace in self.snapshot.traces]
-        missions = [each for run in runs for each in run.missions if mission in (None, each[0])]
+        missions = [(name, tally) for run in runs for name, tally in run.missions if mission in (None, name)]
         tallies = [run.total for run in runs] if mission is None else [tally for _, tally in missions]
         evaluations: Counter[str] = Counter()
         for name, tally in missions:
@@ -114,14 +115,14 @@ class TraceQueries:
 
     @cached_property
     def _oldest_first(self) -> list[Trace]:
-        return sorted(self.snapshot.traces, key=lambda trace: trace.run[:2])
+        return sorted(self.snapshot.traces, key=attrgetter("run.started", "run.run_id"))
 
     @cached_property
     def _matching(self) -> Callable[[frozenset[Any]], Sequence[int]]:
         return remembering(Index(self._oldest_first, _run_values))
 
     def _select(self, filters: Json) -> Sequence[int]:
-        exact = [each for each in filters.items() if each[0] not in ("tags", "from", "to")]
+        exact = [(key, value) for key, value in filters.items() if key not in ("tags", "from", "to")]
         found = self._matching(frozenset(exact + [("tags", tag) for tag in filters.get("tags", {}).items()]))
 
         def started(position: int) -> str:
@@ -187,12 +188,17 @@ def terminal_facts(first: Event, last: Event) -> Json:
     }
 
 
+def ends(trace: Trace) -> tuple[Event, Event]:
+    """A run's first and last events, which are the same if it has only one."""
+    content = trace.content.removeprefix(b"\xef\xbb\xbf").strip()
+    first, _, _ = content.partition(b"\n")
+    return decode(first), decode(content[content.rfind(b"\n") + 1 :])
+
+
 def run_item(trace: Trace) -> Json:
     """The full metadata of a run."""
     run = trace.run
-    content = trace.content.removeprefix(b"\xef\xbb\xbf").strip()
-    first = decode(content.partition(b"\n")[0])
-    last = decode(content[content.rfind(b"\n") + 1 :])
+    first, last = ends(trace)
     start = first["data"]
     usage = last["data"]["usage"] if last["type"] == "run-stopped" else {}
     no_prelude = {"component_ids": [], "dependency_indices": [], "hash": None}

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from operator import attrgetter
 
-from ...queries.pages import Json
-from ..scalars import instant
-from .events import RunSummary
+from ..queries.pages import Json
+from ..store.scalars import instant
+from ..store.traces.events import RunSummary
+from .costs import total_microusd
 
 MAX_PERIODS = 48
 _DAY = 86_400
@@ -37,13 +38,16 @@ def _fold(runs: Sequence[RunSummary]) -> Json:
     ok = sum([each.status == "ok" for each in runs])
     states = Counter(map(attrgetter("spend_state"), runs))
     durations = sorted([each.duration_ms for each in runs if each.duration_ms is not None])
+    cost = total_microusd(runs)
     return {
         "runs": len(runs),
         "outcomes": {"ok": ok, "error": len(durations) - ok, "open": len(runs) - len(durations)},
         "median_ms": _percentile(durations, 50),
         "p95_ms": _percentile(durations, 95),
         "spend_states": {state: count for state, count in states.items() if state},
-        # Null, not zero: a cost that nobody measured is not a free run.
+        "known_cost_microusd": cost.known,
+        "cost_microusd": cost.value,
+        # Of the priced runs alone. Null, not zero: a cost that nobody measured is not a free run.
         "microunits": sum(map(attrgetter("microunits"), runs)) if states["available"] else None,
     }
 
