@@ -1,7 +1,7 @@
-"""The options of each query. One table gives both their checks and their JSON Schemas."""
+"""The options of each query. Each is stated once, as the JSON Schema that it is checked against."""
 
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, NamedTuple
 
 from ptclisp.hints import did_you_mean
 
@@ -14,6 +14,8 @@ MAX_LIMIT = 100
 MAX_TAGS = 16
 PUBLIC_TEXT_BYTES = 256
 PRIVATE_TEXT_BYTES = 4_096
+_CURSOR_BYTES = 1_024
+_MAX_INTEGER = 2**63 - 1
 
 PAGING = ("limit", "cursor")
 RUN_FILTERS = ("status", "run_id", "trace_id", "name", "model", "provider", "bundle", "tags", "from", "to")
@@ -26,8 +28,6 @@ READ_OPTIONS = (
     *PAGING,
 )
 
-_CHOICES = {"view": ("summary", "full"), "collection": tuple(COLLECTIONS)}
-_POSITIVE = ("input_sequence", "request_id")
 _LABELS = ("name", "model", "provider")
 
 
@@ -37,6 +37,54 @@ def invalid(cause: str) -> EvidenceError:
 
 def not_one_of(key: str, value: Any, choices: Collection[str]) -> EvidenceError:
     return invalid(f"{key} must be one of: {', '.join(choices)}.{did_you_mean(str(value)[:64], choices)}")
+
+
+class QueryOption(NamedTuple):
+    """An option's value is checked against its `schema`, the one that capabilities publish.
+
+    `must_be` ends the sentence that refuses a value. `read` gives the normal form of one that fits the
+    schema, or None for what a schema cannot rule out.
+    """
+
+    schema: dict[str, Any]
+    must_be: str = ""
+    read: Callable[[Any], Any] = lambda value: value
+
+
+def _choice(*words: str) -> QueryOption:
+    return QueryOption({"type": "string", "enum": list(words)})
+
+
+def _moment(text: str) -> str | None:
+    return instant(text) if is_timestamp(text) else None
+
+
+_TEXT = QueryOption({"type": "string"}, "a string of 1 to {text_bytes:,} bytes")
+_POSITIVE = QueryOption({"type": "integer", "minimum": 1}, "a positive integer")
+_MOMENT = QueryOption({"type": "string"}, "a UTC timestamp such as 2026-09-01T00:00:00Z", _moment)
+# Any other option is `_TEXT`.
+_OPTIONS = {
+    "view": _choice("summary", "full"),
+    "collection": _choice(*COLLECTIONS),
+    "limit": QueryOption(
+        {"type": "integer", "minimum": 1, "maximum": MAX_LIMIT},
+        f"an integer from 1 to {MAX_LIMIT}; follow next_cursor for more",
+    ),
+    "input_sequence": _POSITIVE,
+    "request_id": _POSITIVE,
+    "from": _MOMENT,
+    "to": _MOMENT,
+    "tags": QueryOption(
+        {
+            "type": "object",
+            "maxProperties": MAX_TAGS,
+            "propertyNames": {"type": "string", "maxLength": PUBLIC_TEXT_BYTES},
+            "additionalProperties": {"type": "string"},
+        },
+        f"a map of up to {MAX_TAGS} strings, each of 1 to {PUBLIC_TEXT_BYTES} bytes",
+    ),
+    "cursor": QueryOption({"type": ["string", "null"]}, "the next_cursor of an earlier page"),
+}
 
 
 def merged(options: Mapping[str, Any] | None, keywords: Mapping[str, Any]) -> dict[str, Any]:
@@ -66,55 +114,36 @@ def with_fingerprints(filters: dict[str, Any]) -> dict[str, Any]:
 
 def schema(keys: Collection[str], required: Collection[str] = ()) -> dict[str, Any]:
     """The shape of these options. Lengths in bytes and the form of timestamps are `checked`'s."""
-    shape = {
+    shape: dict[str, Any] = {
         "type": "object",
-        "properties": {key: _schema(key) for key in keys},
+        "properties": {key: _OPTIONS.get(key, _TEXT).schema for key in keys},
         "additionalProperties": False,
     }
     return shape | {"required": list(required)} if required else shape
 
 
 def _value(key: str, value: Any, text_bytes: int) -> Any:
-    if key in _CHOICES:
-        if value not in _CHOICES[key]:
-            raise not_one_of(key, value, _CHOICES[key])
-    elif key == "limit":
-        if type(value) is not int or not 1 <= value <= MAX_LIMIT:
-            raise invalid(f"limit must be an integer from 1 to {MAX_LIMIT}; follow next_cursor for more.")
-    elif key in _POSITIVE:
-        if type(value) is not int or not 1 <= value < 2**63:
-            raise invalid(f"{key} must be a positive integer.")
-    elif key in ("from", "to"):
-        if not is_text(value) or not is_timestamp(value):
-            raise invalid(f"{key} must be a UTC timestamp such as 2026-09-01T00:00:00Z.")
-        return instant(value)
-    elif key == "tags":
-        if (
-            not isinstance(value, dict)
-            or len(value) > MAX_TAGS
-            or not all(map(is_text, [*value, *value.values()]))
-        ):
-            raise invalid(f"tags must be a map of up to {MAX_TAGS} strings, each of 1 to 256 bytes.")
-    elif key == "cursor":
-        if not is_text(value, 1_024):
-            raise invalid("cursor must be the next_cursor of an earlier page.")
-    elif not is_text(value, text_bytes):
-        raise invalid(f"{key} must be a string of 1 to {text_bytes:,} bytes.")
-    return value
+    option = _OPTIONS.get(key, _TEXT)
+    if "enum" in option.schema:
+        if value not in option.schema["enum"]:
+            raise not_one_of(key, value, option.schema["enum"])
+        return value
+    fits = _fits(value, option.schema, _CURSOR_BYTES if key == "cursor" else text_bytes)
+    normal = option.read(value) if fits else None
+    if normal is None:
+        raise invalid(f"{key} must be {option.must_be.format(text_bytes=text_bytes)}.")
+    return normal
 
 
-def _schema(key: str) -> dict[str, Any]:
-    if key in _CHOICES:
-        return {"type": "string", "enum": list(_CHOICES[key])}
-    if key == "limit":
-        return {"type": "integer", "minimum": 1, "maximum": MAX_LIMIT}
-    if key in _POSITIVE:
-        return {"type": "integer", "minimum": 1}
-    if key == "tags":
-        return {
-            "type": "object",
-            "maxProperties": MAX_TAGS,
-            "propertyNames": {"type": "string", "maxLength": 256},
-            "additionalProperties": {"type": "string"},
-        }
-    return {"type": ["string", "null"] if key == "cursor" else "string"}
+def _fits(value: Any, shape: dict[str, Any], text_bytes: int) -> bool:
+    """The few keywords that `_OPTIONS` uses. Importing a whole validator would outlast most queries."""
+    if shape["type"] == "integer":
+        return type(value) is int and shape["minimum"] <= value <= shape.get("maximum", _MAX_INTEGER)
+    if shape["type"] == "object":
+        return (
+            isinstance(value, dict)
+            and len(value) <= shape["maxProperties"]
+            and all(_fits(name, shape["propertyNames"], text_bytes) for name in value)
+            and all(_fits(item, shape["additionalProperties"], text_bytes) for item in value.values())
+        )
+    return is_text(value, text_bytes)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ptclisp.values.printer import show
+from ptclisp.engine import show
 
 from ...kernel.recording.vocabulary import failure_name
 from ..queries.pages import Json

@@ -2,41 +2,39 @@
 
 import json
 from collections.abc import Iterator
-from difflib import SequenceMatcher
+from itertools import groupby, islice
+from operator import attrgetter
 from os.path import commonprefix
 from typing import Any
 
+from ...reports.diffs import DiffLine, line_diff
 from ...text import safe
 
-_CONTEXT, _COMPARED_LINES, _SHOWN_LINES, _BLOCK_LINES, _WIDTH = 2, 400, 40, 12, 200
+_CONTEXT = 2
+_SHOWN_LINES = 60
+_BLOCK_LINES = 12
+_WIDTH = 200
 
 
 def difference(recorded: Any, replayed: Any) -> str:
     """A unified diff with a line for each leaf, and for each line of a text, under its path."""
-    old, new = list(_lines(recorded, "")), list(_lines(replayed, ""))
-    # difflib is quadratic, and only the first differences are shown.
-    same = next((n for n, (a, b) in enumerate(zip(old, new)) if a != b), min(len(old), len(new)))
-    start = max(0, same - _CONTEXT)
-    more = old[start + _COMPARED_LINES :] != new[start + _COMPARED_LINES :]
-    old, new = old[start : start + _COMPARED_LINES], new[start : start + _COMPARED_LINES]
-    groups = list(SequenceMatcher(None, old, new, autojunk=False).get_grouped_opcodes(_CONTEXT))
-    shown = ["--- recorded", "+++ replayed"]
-    for number, group in enumerate(groups):
-        if len(shown) > _SHOWN_LINES:
-            more = True
-            break
-        shown += ["..."] if number else []
-        for tag, a, b, c, d in group:
-            if tag == "equal":
-                shown += (f" {_fit(line, 0)}" for line in old[a:b])
-                continue
-            gone, come = old[a:b][:_BLOCK_LINES], new[c:d][:_BLOCK_LINES]
-            more |= max(b - a, d - c) > _BLOCK_LINES
-            columns = [len(commonprefix(pair)) for pair in zip(gone, come)] + [0] * _BLOCK_LINES
-            shown += (f"-{_fit(line, column)}" for line, column in zip(gone, columns))
-            shown += (f"+{_fit(line, column)}" for line, column in zip(come, columns))
-    more |= len(shown) > 2 * _SHOWN_LINES
-    return "\n".join(shown[: 2 * _SHOWN_LINES] + ["(more differences follow)"] * more)
+    lines = line_diff(list(_lines(recorded, "")), list(_lines(replayed, "")), _CONTEXT)
+    if lines and lines[0].mark == "…":
+        del lines[0]
+    kept = []
+    for _, block in groupby(lines, key=attrgetter("mark")):
+        kept += islice(block, _BLOCK_LINES)  # so that a long removal leaves room for what took its place
+    kept = kept[:_SHOWN_LINES]
+    shown = ["--- recorded", "+++ replayed", *map(_text, kept)]
+    if len(kept) < len(lines):
+        shown.append("(more differences follow)")
+    return "\n".join(shown)
+
+
+def _text(line: DiffLine) -> str:
+    if line.mark == "…":
+        return "..."
+    return line.mark + _fit(line.text, len(commonprefix([line.text, line.counterpart or ""])))
 
 
 def _lines(value: Any, path: str) -> Iterator[str]:

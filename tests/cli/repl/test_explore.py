@@ -57,7 +57,7 @@ def test_failures_are_grouped_by_cause(ask, evidence):
     }
     assert {group["cause"] for group in groups[1:]} == {
         "explicit_failure invalid-input",
-        "terminal_result_exceeded",
+        "result_limit_exceeded terminal_result_exceeded",
     }
 
 
@@ -68,7 +68,7 @@ def test_slowest_calls(ask, evidence):
     assert "kernel-eval" not in ask("(map :name (explore/slowest-calls {} 100))")
 
 
-def test_cost_by_model_and_unknown_cost_stays_unknown(ask, evidence):
+def test_cost_by_model_is_a_lower_bound_if_a_call_reported_none(ask, evidence):
     def costs(runs):
         rows = ask(f"(explore/cost {json.dumps(runs)})")
         return {row["model"]: (row["calls"], row["input"], row["cost"], row["microusd"]) for row in rows}
@@ -78,7 +78,7 @@ def test_cost_by_model_and_unknown_cost_stays_unknown(ask, evidence):
         "acme:large": (2, 30, "$0.001750", 1750),
         **small,
     }
-    assert costs(evidence.ids) == costs({}) == {"acme:large": (3, 35, "unknown", None), **small}
+    assert costs(evidence.ids) == costs({}) == {"acme:large": (3, 35, "≥ $0.001750", None), **small}
     assert costs(evidence.typo) == {}
 
 
@@ -104,7 +104,7 @@ def test_the_cost_of_a_killed_run_is_not_passed_off_as_whole(answer, evidence, t
     (tmp_path / f"traces/{evidence.priced}.jsonl").write_text("".join(lines[:5]))
     for runs in ("{}", '{"status" "open"}', f'"{evidence.priced}"'):
         rows = answer(f"(map (juxt :model :calls :cost) (explore/cost {runs}))", "--traces", "traces")
-        assert rows == [["acme:large", 1, "$0.001500"], ["(unrecorded)", 1, "unknown"]]
+        assert rows == [["acme:large", 1, "≥ $0.001500"], ["(unrecorded)", 1, "unknown"]]
     assert answer("(map :run-id (explore/runs {:status :open}))", "--traces", "traces") == [evidence.priced]
 
 
@@ -114,7 +114,7 @@ def test_the_cost_of_a_killed_run_is_not_passed_off_as_whole(answer, evidence, t
         ('(explore/runs {"status" "failed"})', 'status is "ok", "error" or "open"'),
         ('(explore/cost {"days" "7d"})', "days is a number"),
         ("(explore/runs 5)", "Filters are a map"),
-        ('(explore/why "failed~4")', "holds 4 failed runs"),
+        ('(explore/why "failed~4")', "holds only 4 failed runs"),
         ("(explore/why {})", "A run is an id"),
     ],
 )

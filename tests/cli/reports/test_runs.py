@@ -60,7 +60,7 @@ def test_cost_by_model_never_passes_a_part_for_the_whole(ptc, ask):
     assert answer["total"]["cost_microusd"] is None
     out = ptc("runs", "--cost").out
     assert "≥ $2.000000" in out and "≥ $2.001750" in out and "1 call reported no cost" in out
-    assert ptc("runs").out.splitlines()[2].endswith("unknown")
+    assert ptc("runs").out.splitlines()[2].endswith("≥ $2.000000")
 
 
 def test_a_call_that_never_finished_makes_the_total_unknown(ptc, ask):

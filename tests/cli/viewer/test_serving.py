@@ -125,7 +125,7 @@ def test_invisible_characters_are_spelled_out(served):
     store, viewer = served
     story = store.story().begin()
     story.ask([{"role": "user", "content": "café\r\n\u202eexe.txt\0"}])
-    store.save(story.stop(reason="\x1b[2J"))
+    store.save(story.stop("error", reason="\x1b[2J"))
     viewer.reload()
     body = viewer.ask("read?id=latest&collection=turns").body
     assert "café\n\\u202Eexe.txt\\u0000" in body and "\\u001B[2J" in body
