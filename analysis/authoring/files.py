@@ -64,7 +64,8 @@ class Workspace:
         self, named: Sequence[Path] = (), swapped: Sequence[Path] = (), watched: Watched | None = None
     ) -> None:
         self.watched = watched or Watched()
-        self._named, self._texts = named, dict[Path, str]()
+        self._named = named
+        self._texts = dict[Path, str]()
         self._folders: dict[Path, dict[str, Path]] = {}
         self._manifests: dict[Path | None, Application] = {None: Application()}
         self._swapped = {declared_namespace(self.text(path), path): path for path in swapped}

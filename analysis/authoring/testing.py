@@ -54,7 +54,8 @@ class Tester:
     """`traces` serve files that state none, in place of the project's. Each directory is captured once."""
 
     def __init__(self, workspace: Workspace, traces: Traces | None = None, timeout_ms: int = 10_000) -> None:
-        self.workspace, self._traces = workspace, traces
+        self.workspace = workspace
+        self._traces = traces
         self._limits = _LIMITS | {"evaluation_timeout_ms": timeout_ms, "run_duration_ms": timeout_ms + 1_000}
         self._captures: dict[Traces, Evidence] = {}
         self._stack = ExitStack()
@@ -84,7 +85,8 @@ class Tester:
     def _run_group(
         self, suite: Suite, group: Group, components: list[Component], bundle: Bundle
     ) -> Iterator[ExampleResult]:
-        stated, faults = read_statements(group.steps, suite.path), list[LispError]()
+        stated = read_statements(group.steps, suite.path)
+        faults = list[LispError]()
         kernel, fakes = self._kernel(suite, group, components, bundle, stated, faults)
         bundle = kernel.workflow.bundle
         own = {

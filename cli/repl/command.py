@@ -44,7 +44,8 @@ def _run(args: argparse.Namespace, output: Text) -> None:
 
     with ending_in_order(), ExitStack() as stack:
         with reported("setup"):
-            inputs, data = gather(args), parameters(args)
+            inputs = gather(args)
+            data = parameters(args)
             destination = _reserve(args, inputs, stack)
             session = _open(args, data, at_prompt, plain=bool(inputs) and not at_prompt)
         stack.enter_context(holding_signals())
@@ -89,7 +90,8 @@ def _open(args: argparse.Namespace, data: dict[str, Any], at_prompt: bool, *, pl
 
 def _batch(args: argparse.Namespace, session: Any, inputs: list[Input], output: Text) -> Any:
     """Evaluate the inputs in turn, and give the last value. A file that only sets things up shows none."""
-    failed, value = [], None
+    failed = []
+    value = None
     for index, (kind, name, source) in enumerate(inputs, 1):
         result = output.evaluate(session, source, name)
         output.evaluated(session, kind, result, wanted=kind != "load" or index == len(inputs))

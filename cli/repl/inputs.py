@@ -49,7 +49,10 @@ def piped_entries() -> Iterator[str]:
 
     from .cursor import locate
 
-    stream, lines, size, still_open = _stdin(), [], 0, ""
+    stream = _stdin()
+    lines = []
+    size = 0
+    still_open = ""
     while raw := stream.readline(_MAX_BYTES + 1):
         size += len(raw)
         line = _decode(raw, "<stdin>", size)
@@ -59,7 +62,9 @@ def piped_entries() -> Iterator[str]:
         still_open = "".join(form.opener for form in place.forms) + '"' * place.in_string
         if lines[0].startswith(":") or (not still_open and is_complete("".join(lines))):
             yield "".join(lines)
-            lines, size, still_open = [], 0, ""
+            lines = []
+            size = 0
+            still_open = ""
     if lines:
         yield "".join(lines)
 

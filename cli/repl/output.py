@@ -22,7 +22,8 @@ class Text:
     """
 
     def __init__(self, preview_chars: int | None, values: bool = True) -> None:
-        self._chars, self.values = preview_chars, values
+        self._chars = preview_chars
+        self.values = values
 
     def started(self, session: Any) -> None:
         for text in getattr(session, "notes", ()):
@@ -93,7 +94,8 @@ class JsonLines(Text):
         )
 
     def evaluated(self, session: Any, kind: str, result: Any, *, wanted: bool = True) -> None:
-        most, chars = session.limits["terminal_result_bytes"], self._chars or _PREVIEW_CHARS
+        most = session.limits["terminal_result_bytes"]
+        chars = self._chars or _PREVIEW_CHARS
         has_value = self.values and (result.error is None or result.outcome == "failed")
         data, problem = as_json(result.value, most) if has_value else (None, None)
         formatted = show(result.value, chars) if has_value else None

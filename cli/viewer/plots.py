@@ -56,7 +56,7 @@ def _costs(period: Json) -> list[int | None]:
     """A period is in one series or the other."""
     if period["cost_microusd"] is None:
         return [None, period["known_cost_microusd"]]
-    return [period["cost_microusd"], None]
+    return [period["cost_microusd"] or None, None]
 
 
 def _plot(

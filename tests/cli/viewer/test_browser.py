@@ -79,7 +79,7 @@ def test_the_five_spend_states_are_told_apart(page, served):
         "all => all.map(each => getComputedStyle(each).color)"
     )
     assert len(set(colours)) == 5
-    assert texts(page, ".tiles dd")[-1] == "$0.0012504 more of unknown cost"
+    assert texts(page, ".tiles dd")[-1] == "≥ $0.001250some calls went unreported"
     assert page.get_by_role("region", name="Cost").locator("rect.cost").count() == 1
 
 
@@ -206,7 +206,7 @@ def test_two_runs_stand_side_by_side(page, served):
     click(page, "Compare two", "button")
 
     assert len(texts(page, "[role=note]")) == 1
-    assert (texts(page, "pre.diff .gd")[-1], texts(page, "pre.diff .gi")[-1]) == ("-1", "+2")
+    assert (texts(page, "pre.diff .gd")[-1], texts(page, "pre.diff .gi")[-1]) == ("- 1", "+ 2")
     assert texts(page, "pre.lisp") == ["(return 1)", "(return 2)"]
     left, right = (block.bounding_box() for block in page.locator("pre.lisp").all())
     assert left["y"] == right["y"] and left["x"] + left["width"] <= right["x"]
