@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from ...kernel.usage import MODEL_CAPABILITY, ModelCall, model_call, resolved_models
 from ..evidence import Evidence
-from ..queries.pages import Json
 from ..reports.timeline import Step, timeline
 from ..store.traces.capture import Trace
 from ..store.traces.events import Event
