@@ -12,8 +12,20 @@ from .limits import DEFAULT_LIMITS, MAX_DATA_NESTING, MAX_INTEGER_BITS
 from .runtime.budgets import FREE, Budget
 from .values import decimals
 from .values.keys import BOXED, as_dict, box, in_order, too_nested, unbox
-from .values.printer import endless_error, show
-from .values.types import COLLECTIONS, MAPS, SCALARS, Endless, Keyword, Opaque, Reduced, Set, Value, View
+from .values.lazy_seqs import all_items
+from .values.printer import show
+from .values.types import (
+    COLLECTIONS,
+    MAPS,
+    OTHER_SEQUENCES,
+    SCALARS,
+    Keyword,
+    Opaque,
+    Reduced,
+    Set,
+    Value,
+    View,
+)
 from .values.vectors import as_list
 
 
@@ -190,8 +202,8 @@ class _Export:
             if self.room - self.item_size * len(keys) - self.holder_size < self.next_check:
                 self.check_at(value)
             return self.copy([unbox(self.rt, key) for key in keys], depth)
-        if kind is Endless:
-            raise endless_error()
+        if kind in OTHER_SEQUENCES:
+            return self.copy(all_items(self.rt, value), depth)
         if kind is Reduced:
             return self.copy(value.value, depth + 1)
         if isinstance(value, Opaque):

@@ -14,8 +14,6 @@ _NO_STATE = "There is no mutable state: carry the value through reduce or loop/r
 _NO_MACROS = "There are no macros, types or protocols: write a function with defn, and use maps for records."
 _NO_EVAL = "Text cannot be run as code: use json/parse-string, parse-long or parse-double to read data."
 _NO_IO = "Programs reach files and the network only through tools: call (tool/name {...}) or read data/name."
-_NO_RANDOM = "There is no randomness: choose by position or with sort-by, or ask a tool."
-_NO_LAZINESS = "Sequences are eager: build the result with loop/recur, or write (take n (iterate f x))."
 _NO_THREADS = "Use pmap or pcalls to run tool calls side by side."
 
 _LEFT_OUT = {
@@ -27,18 +25,15 @@ _LEFT_OUT = {
         "defmacro defmulti defmethod defprotocol defrecord deftype reify gensym": _NO_MACROS,
         "eval read-string load-string resolve": _NO_EVAL,
         "slurp spit with-open read-line line-seq java.io.File. sh": _NO_IO,
-        "rand rand-int rand-nth shuffle random-uuid random-sample Math/random": _NO_RANDOM,
-        "lazy-seq lazy-cat delay force": _NO_LAZINESS,
+        "delay force": "Write a function of no arguments, and memoize it to run it once.",
         "future promise deliver Thread/sleep": _NO_THREADS,
         "instance? class": "Use string?, number?, map?, vector? and their kin, or (type x).",
         "meta with-meta vary-meta": "Values carry no metadata: keep it in the map itself.",
-        "with-out-str": "Build the text with str, format or str/join.",
-        "time doto": "Write the expression itself; let keeps a value for later forms.",
+        "time": "Write the expression itself; let keeps a value for later forms.",
         "subseq rsubseq": "Maps and sets iterate in key order: use filter, take-while or drop-while.",
         "SimpleDateFormat. java.text.SimpleDateFormat. Calendar/getInstance": (
             "Use LocalDate and its kin, with DateTimeFormatter/ofPattern."
         ),
-        ".charAt": "Write (nth s i).",
         "len length size": "Write (count x).",
         "lambda": "Write (fn [x] ...).",
         "None null": "Write nil.",

@@ -13,7 +13,7 @@ from .interop.toolbox import Toolbox
 from .library.declare import BUILTINS, SPECIAL_FORMS
 
 _RULES = """\
-Write PTC-Lisp: a safe, eager subset of Clojure. Send the program alone, with no Markdown fence.
+Write PTC-Lisp: a safe subset of Clojure. Send the program alone, with no Markdown fence.
 - The last form's value is the result. (return v) ends early, (fail v) gives up, println records a line.
 - Call a tool as (tool/name {:arg value}). Read given values as data/name. pmap overlaps tool calls.
 - A data/name that was not given is an error; write (or data/days 7) for one that is optional.
@@ -21,8 +21,9 @@ Write PTC-Lisp: a safe, eager subset of Clojure. Send the program alone, with no
 - / gives floats; use quot for integers. 19.99M and (bigdec x) are exact decimals, for money.
 - Text counts in code points: "\\r\\n" is two. (re-seq #"\\X" s) gives whole emoji and letters.
 - java.time works, by default in UTC and English. Data holds dates as ISO text: parse it first.
-- Every sequence is a vector. Maps and sets iterate in key order.
-- There is no try, atom, macro, eval, I/O or randomness. Bound (range) and iterate directly with take.
+- A finite sequence is a vector, built at once; only endless ones and lazy-seq are lazy.
+- Maps and sets iterate in key order.
+- There is no try, atom, macro, eval or I/O.
 - (doc name) prints how to call a function, and (describe x) summarises a value's shape."""
 
 

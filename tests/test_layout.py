@@ -37,7 +37,9 @@ def test_imports_run_one_way(folder):
 
 def test_the_language_touches_no_files_or_network():
     banned = {"io", "os", "pathlib", "shutil", "socket", "subprocess", "tempfile", "urllib"}
-    found = {name.split(".")[0] for path in (ROOT / "ptclisp").rglob("*.py") for name in imports(path)}
+    names = {name for path in (ROOT / "ptclisp").rglob("*.py") for name in imports(path)}
+    # That part of urllib works on text alone.
+    found = {name.split(".")[0] for name in names if not name.startswith("urllib.parse.")}
     assert found & banned == set()
 
 

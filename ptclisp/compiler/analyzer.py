@@ -10,6 +10,7 @@ from ..library import BUILTINS
 from ..library.classes import is_constant
 from ..library.declare import SPECIAL_FORMS, Builtin, Documented
 from ..library.patterns import compile_pattern
+from ..library.sequences import SEQ_AS_TEST
 from ..limits import MAX_SOURCE_NESTING, Limits
 from ..runtime.budgets import FREE
 from ..runtime.tools import ToolCaller
@@ -121,6 +122,12 @@ class Analyzer(NodeBuilder):
         if isinstance(last, Op) and type(last.operation) is primitives.Data:
             last.operation = primitives.Data(last.operation.name, is_tested=True)
             last.code = last.operation.code
+        return node
+
+    def condition(self, form: Any) -> Node:
+        """A form of whose value only the truth is used."""
+        node = self.tested(form)
+        _drop_unused_items(node)
         return node
 
     def name(self, name: Name) -> Node:
@@ -310,3 +317,16 @@ _COMPOUND: dict[type, Any] = {
 def compound(kind: type[Form]) -> Callable[[Any], Any]:
     """Declare how one more kind of bracketed form is analysed."""
     return lambda code: _COMPOUND.setdefault(kind, code)
+
+
+def _drop_unused_items(node: Node) -> None:
+    """`(seq a-set)` as a test need not list the members."""
+    if type(node) is Logic:
+        for operand in [*node.operands, node.last]:
+            _drop_unused_items(operand)
+    elif isinstance(node, Op) and len(node.arguments) == 1:
+        if node.operation is BUILTINS["seq"]:
+            node.operation = SEQ_AS_TEST
+            node.code = None
+        elif node.operation is BUILTINS["not"]:
+            _drop_unused_items(node.arguments[0])

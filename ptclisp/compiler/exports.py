@@ -14,6 +14,7 @@ from ..runtime.budgets import Runtime
 from ..syntax.reader import ListForm, MapForm, Name
 from ..values.access import caller
 from ..values.maps import lookup
+from ..values.settling import settled
 from ..values.types import ABSENT, Code, Function, Keyword, Returned, Value, keyword
 from .analyzer import Analyzer
 from .builder import NodeBuilder
@@ -230,8 +231,11 @@ def _define(an: Analyzer, names: _ComponentNames, form: ListForm, visibility: st
     names.defined.add(name.text)
     export.tool_sites = {tool: (an.source, at.at, None) for tool, at in names.tools.items()}
     rt = Runtime(_LIMITS)
+    rt.shared.makes_constants = True
     try:
         value = node.run([rt, *(None,) * an.scope.size])
+        if rt.shared.met_lazy:
+            value = settled(rt, value)
     except Returned:
         raise an.error("invalid_form", "return cannot end the definition of a constant.", form) from None
     except Exception as error:

@@ -17,7 +17,7 @@ from ..library.shortcuts import IN_PLACE, NAMES, Operand, expand
 from ..values.access import caller
 from ..values.types import Value
 from .functions import Closure, Lambda
-from .liveness import last_readers
+from .liveness import last_readers, read_by
 from .nodes import (
     Block,
     Cond,
@@ -59,6 +59,13 @@ class _Written(NamedTuple):
     spent: str | None = None
 
 
+class _Evaluated(Node):
+    """A value that is in a variable already."""
+
+    def __init__(self, operand: Operand) -> None:
+        self.operand = operand
+
+
 class _TooLarge(Exception):
     pass
 
@@ -86,6 +93,7 @@ def generate_loop(node: Loop | Each) -> Any:
         # The items have been evaluated by then, and lie in the slot of the item.
         node = copy.copy(node)
         node.items = Local(node.slot)
+        node.lazily = None
     writer = _Writer(node.site)
     if not writer.write(node, node.weight):
         return False
@@ -150,6 +158,8 @@ class _Writer:
         """Evaluate `node` into a variable. The caller frees temporaries when it has used them."""
         if isinstance(node, Const):
             return self.constant(node.value)
+        if isinstance(node, _Evaluated):
+            return node.operand
         if isinstance(node, Local):
             return Operand(self.local(node.slot))
         name = self.temporary()
@@ -223,7 +233,20 @@ class _Writer:
         return gives
 
     def each(self, node: Each, to: str) -> None:
-        items = self.operand(Op(node.reader, [node.items], node.site))
+        if node.lazily is None:
+            self.eager_each(node, node.items, to)
+            return
+        given = self.operand(node.items)
+        frame = ", ".join(f"{slot}: {self.local(slot)}" for slot in sorted(read_by(node)))
+        call = f"{self.constant(node.lazily)}(rt, {self.constant(node)}, {given}, {{{frame}}})"
+        self.enter(f"if type({given}) is LazySeq:")
+        self.line(to + call, node.site)
+        self.otherwise()
+        self.eager_each(node, _Evaluated(given), to)
+        self.indent -= 1
+
+    def eager_each(self, node: Each, source: Node, to: str) -> None:
+        items = self.operand(Op(node.reader, [source], node.site))
         turns = f"rt.pace({items}, {node.weight})"
         match node:
             case MapLoop():

@@ -21,6 +21,12 @@ def last_readers(body: Node) -> set[Op | tuple[Block, int]]:
     return finder.found
 
 
+def read_by(loop: Each) -> Slots:
+    """The slots outside a loop that its turns and its result read."""
+    result = [loop.result] if isinstance(loop, FoldLoop) else []
+    return _named(result) | (_Finder().each_turn(loop.body) - {loop.slot})
+
+
 class _Finder:
     def __init__(self) -> None:
         self.found: set[Op | tuple[Block, int]] = set()
@@ -53,8 +59,7 @@ class _Finder:
                     self.before(node.body, after, live, True)
                 return live
             case Each():
-                result = [node.result] if isinstance(node, FoldLoop) else []
-                live = after | _named(result) | (self.each_turn(node.body) - {node.slot})
+                live = after | read_by(node)
                 if mark:
                     self.before(node.body, live, live, True)
                 return self.before(node.items, live, again, mark)

@@ -23,11 +23,12 @@ _CLOJURE = {
     **dict.fromkeys(("clojure.set", "set"), "set"),
     **dict.fromkeys(("clojure.walk", "walk"), "walk"),
     **dict.fromkeys(("clojure.data.json", "cheshire.core", "json"), "json"),
+    **dict.fromkeys(("clojure.data.csv", "csv"), "csv"),
     **dict.fromkeys(("clojure.math", "math"), "Math"),
 }
 _JAVA = {"Boolean", "Character", "Double", "Duration", "Float", "Instant", "Integer", "LocalDate", "Long"}
 _JAVA |= {"Math", "String", "System"}
-RESERVED_NAMESPACES = {"data", "tool", *_CLOJURE.keys() - {"math"}, *_JAVA}
+RESERVED_NAMESPACES = {"data", "tool", *_CLOJURE.keys() - {"csv", "math"}, *_JAVA}
 DEFINING = {"def", "defn", "defn-", "defonce"}
 
 

@@ -13,13 +13,13 @@ from ..library.declare import Builtin
 from ..library.kinds import ANY, Kinds
 from ..library.shortcuts import Shortcut
 from ..values.access import caller
-from ..values.types import Code, Value
+from ..values.types import Code, LazySeq, Value
 
 Frame = list[Any]
 
 # What a `Recur` and a `Stop` give, to tell the loop around them.
 _AGAIN = object()
-_STOP = object()
+STOP = object()
 
 
 class Warming:
@@ -163,6 +163,10 @@ class Recur(Node):
         return _AGAIN
 
 
+# Takes the runtime, a loop, its items and the locals by slot, and gives the loop's value.
+Lazily = Callable[[Any, Any, LazySeq, Any], Value]
+
+
 class LoopParts(NamedTuple):
     """What every loop over a collection has: `body` runs with each of the `items` in `slot`."""
 
@@ -175,17 +179,20 @@ class LoopParts(NamedTuple):
     weight: int
     site: Site
     generate: Callable[[Any], Any]
+    # Takes over if the items are a lazy sequence. With none, `reader` reads that whole.
+    lazily: Lazily | None = None
 
 
 class Each(Node, Warming):
     """A loop over a collection. Its subclasses differ in what they keep of the turns."""
 
-    __slots__ = ("body", "items", "reader", "site", "slot", "weight")
+    __slots__ = ("body", "items", "lazily", "reader", "site", "slot", "weight")
 
     def __init__(self, turns: LoopParts) -> None:
         Warming.__init__(self, turns.generate)
         self.items = turns.items
         self.reader = turns.reader
+        self.lazily = turns.lazily
         self.slot = turns.slot
         self.body = turns.body
         self.weight = turns.weight
@@ -195,6 +202,8 @@ class Each(Node, Warming):
         items = self.items.run(frame)
         if type(items) is not list:
             try:
+                if type(items) is LazySeq and self.lazily:
+                    return self.lazily(frame[0], self, items, frame)
                 items = self.reader.code(frame[0], items)
             except LispError as error:
                 raise error.passed(self.site) from error.__cause__
@@ -267,7 +276,7 @@ class FoldLoop(Each):
         body = self.body
         for item in frame[0].pace(items, self.weight):
             frame[slot] = item
-            if body.run(frame) is _STOP:
+            if body.run(frame) is STOP:
                 break
         return self.result.run(frame)
 
@@ -276,7 +285,7 @@ class Stop(Node):
     __slots__ = ()
 
     def run(self, frame: Frame) -> Value:
-        return _STOP
+        return STOP
 
 
 class Op(Node):

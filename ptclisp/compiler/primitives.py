@@ -11,9 +11,9 @@ from ..runtime.budgets import Runtime
 from ..runtime.tools import ToolCaller
 from ..values.access import field_reader, is_short, items_of
 from ..values.keys import box
+from ..values.lazy_seqs import item_at
 from ..values.maps import lookup, spellings
-from ..values.printer import endless_error
-from ..values.types import ABSENT, MAPS, VECTORS, Endless, Keyword, Set, Symbol, Value
+from ..values.types import ABSENT, MAPS, VECTORS, Keyword, LazySeq, Queue, Set, Symbol, Value
 from ..values.vectors import item
 from .functions import Closure, Lambda, Overloads
 from .nodes import Primitive
@@ -104,12 +104,12 @@ def sequential(has_rest: bool) -> Primitive:
 
     def check(rt: Runtime, value: Value) -> Value:
         kind = type(value)
-        if kind in VECTORS or value is None:
+        if kind in VECTORS or value is None or kind is LazySeq:
             return value
         if kind is str or (has_rest and (kind in MAPS or kind is Set)):
             return items_of(rt, value)
-        if kind is Endless:
-            raise endless_error()
+        if kind is Queue:
+            return value.items
         advice = " Take a map apart with {:keys [...]}." if kind in MAPS else ""
         raise LispError("destructure_error", f"A [...] pattern needs a vector, but got {{}}.{advice}", value)
 
@@ -124,6 +124,8 @@ def element(index: int) -> Primitive:
     def read(rt: Runtime, value: Value) -> Value:
         if type(value) is list and index < len(value):
             return value[index]
+        if type(value) is LazySeq:
+            return item_at(rt, value, index)
         return item(rt, check(rt, value) or [], index)
 
     return Primitive(read, _ELEMENT, [index])

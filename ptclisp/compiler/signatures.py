@@ -8,7 +8,7 @@ from ..hints import did_you_mean
 from ..runtime.budgets import Runtime
 from ..values.access import get, items_of
 from ..values.decimals import is_finite
-from ..values.types import MAPS, NUMBERS, VECTORS, Keyword, Moment, Value, keyword
+from ..values.types import MAPS, NUMBERS, SEQUENCES, Keyword, Moment, Value, keyword
 
 _TOKEN = re.compile(r"->|[()\[\]{}?]|:?[^\s,()\[\]{}?:]+(?:\?(?=[\s]+[:\[{]))?|[^\s,]")
 _MAX_NESTING = 32
@@ -46,7 +46,7 @@ class Type(NamedTuple):
             return None
         if isinstance(shape, str):
             return None if _SCALARS[shape](value) else ("", self, value)
-        if type(value) not in (VECTORS if isinstance(shape, list) else MAPS):
+        if type(value) not in (SEQUENCES if isinstance(shape, list) else MAPS):
             return "", self, value
         if isinstance(shape, list):
             for index, item in enumerate(rt.pace(items_of(rt, value), 4)):

@@ -6,6 +6,7 @@ from . import (
     arithmetic,
     bits,
     combinators,
+    csv,
     describe,
     folding,
     formatting,
@@ -15,12 +16,15 @@ from . import (
     java_time,
     json,
     maps,
+    output,
     parallel,
     patterns,
     predicates,
+    randomness,
     sequences,
     sets,
     sorting,
+    statistics,
     text,
     transforming,
     trees,
@@ -28,9 +32,9 @@ from . import (
 from .declare import BUILTINS, SPECIAL_FORMS, Documented
 
 # In the order of the reference.
-MODULES = [arithmetic, bits, predicates, sequences, generating, transforming, folding, sorting, maps, sets]
-MODULES += [trees, text, formatting, patterns, json, combinators, parallel, describe, introspection]
-MODULES += [java, java_time]
+MODULES = [arithmetic, statistics, randomness, bits, predicates, sequences, generating, transforming, folding]
+MODULES += [sorting, maps, sets, trees, text, formatting, output, patterns, json, csv, combinators, parallel]
+MODULES += [describe, introspection, java, java_time]
 
 
 def catalog() -> dict[str, Documented]:

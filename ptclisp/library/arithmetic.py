@@ -40,7 +40,7 @@ def too_many_digits() -> LispError:
     return fault(f"would give an integer of over {MAX_INTEGER_DIGITS:,} digits.", reason="memory_exceeded")
 
 
-def _by_zero() -> LispError:
+def by_zero() -> LispError:
     return fault("cannot divide by zero. Test the divisor with zero? first.", reason="arithmetic_error")
 
 
@@ -60,6 +60,8 @@ def add(rt: Runtime, *numbers: AnyNum) -> Number:
     (+ 0.10M 0.20M) ; => 0.30M
     """
     total: Any = 0
+    if rt.precision and numbers:  # adding the first to 0 would round it
+        total, *numbers = numbers  # type: ignore[assignment]
     for number in numbers:
         if type(number) is Decimal or type(total) is Decimal:
             total = decimals.add(rt, total, number)
@@ -89,6 +91,8 @@ def multiply(rt: Runtime, *numbers: AnyNum) -> Number:
     (* 2 3 4) ; => 24
     """
     product: Any = 1
+    if rt.precision and numbers:
+        product, *numbers = numbers  # type: ignore[assignment]
     for number in numbers:
         if type(number) is Decimal or type(product) is Decimal:
             product = decimals.multiply(rt, product, number)
@@ -109,7 +113,7 @@ def divide(rt: Runtime, x: AnyNum, *more: AnyNum) -> Number:
         if divisor:
             result = decimals.divide(rt, result, divisor) if is_decimal else result / divisor
         elif is_decimal or type(divisor) is int:
-            raise _by_zero()
+            raise by_zero()
         else:
             result = float(result) * math.copysign(math.inf, divisor)
     return result
@@ -137,7 +141,7 @@ def quot(rt: Runtime, x: AnyNum, y: AnyNum) -> Number:
     (quot -7 2) ; => -3
     """
     if not y:
-        raise _by_zero()
+        raise by_zero()
     if type(x) is int and type(y) is int:
         return sized(rt, x) and sized(rt, abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1))
     if type(x) is Decimal or type(y) is Decimal:

@@ -29,7 +29,9 @@ TYPES: dict[str, frozenset[type]] = {
     "int": frozenset({int, float, Decimal}),
     "boolean": frozenset({bool}),
 }
-# Classes that are declared on first use, so that other programs do not wait for them.
+_PACKAGES = tuple(f"java.{name}." for name in ("io", "lang", "math", "net", "nio", "time", "util"))
+_PACKAGES += ("clojure.lang.",)
+# Classes are declared on first use, so that other programs do not wait for them. These take the longest.
 _DEFERRED = frozenset(
     """ChronoField ChronoUnit Clock Date DateTimeFormatter DateTimeFormatterBuilder DayOfWeek Duration
     FormatStyle Instant IsoFields LocalDate LocalDateTime LocalTime Locale Month MonthDay OffsetDateTime
@@ -229,25 +231,35 @@ METHODS: dict[str, JavaMember] = {}
 
 
 @cache
+def _everyday_classes() -> dict[str, JavaClass]:
+    import_module(".java_lang", __package__)
+    return CLASSES
+
+
+@cache
 def all_classes() -> dict[str, JavaClass]:
+    _everyday_classes()
     import_module(".dates", __package__)
     return CLASSES
 
 
 def short_name(name: str) -> str:
     """A class's name without its package."""
-    is_ours = name.startswith(("java.lang.", "java.math.", "java.time.", "java.util."))
+    is_ours = name.startswith(_PACKAGES)
     return (name.rpartition(".")[2] if is_ours else "") or name
 
 
 def find_class(name: str) -> JavaClass | None:
     name = short_name(name)
-    return (all_classes() if name in _DEFERRED else CLASSES).get(name)
+    if not name[:1].isupper():
+        return None
+    return (all_classes() if name in _DEFERRED else _everyday_classes()).get(name)
 
 
 def find_member(text: str) -> Value:
     """What `.method`, `Class/member` or `Class.` names, or ABSENT."""
     if text.startswith("."):
+        _everyday_classes()
         if text[1:] not in METHODS:
             all_classes()
         return METHODS.get(text[1:], ABSENT)

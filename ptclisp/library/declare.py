@@ -17,8 +17,10 @@ from ..runtime.budgets import Runtime
 from ..values import decimals
 from ..values.access import caller, field_reader, items_of, refusing
 from ..values.keys import as_dict
+from ..values.lazy_seqs import one_by_one
 from ..values.printer import as_text
-from ..values.types import MAPS, NUMBERS, Code, Function, Keyword, Set, Value
+from ..values.types import MAPS, NUMBERS, Code, Function, Keyword, LazySeq, Set, Value, View
+from ..values.vectors import in_batches, length
 from .kinds import ANY, BOOLEAN, FLOAT, INT, STR, Kinds
 from .shortcuts import NAMES, Operand, Shortcut, expand
 
@@ -68,6 +70,17 @@ def _spelled(rt: Runtime, value: Value) -> str:
     return as_text(rt, value)
 
 
+def _unread(rt: Runtime, coll: Value) -> Value:
+    is_long = type(coll) is LazySeq or (type(coll) is View and length(coll) > 1000)
+    return coll if is_long else items_of(rt, coll)
+
+
+def streamed(rt: Runtime, coll: LazySeq | View | list[Value]) -> Iterable[Value]:
+    if isinstance(coll, list):
+        return rt.pace(coll, 2)
+    return one_by_one(rt, coll) if isinstance(coll, LazySeq) else in_batches(rt, coll)
+
+
 def _entries(rt: Runtime, value: Value) -> dict[Any, Value]:
     if value is not None and type(value) not in MAPS:
         raise wrong("a map", value)
@@ -102,6 +115,14 @@ Subject = Annotated[str, Param("if type({0}) is not str: {0} = spelled(rt, {0})"
 # Any collection, string or nil. `Items` is paid for at once, and `Each` as a Python loop reads it.
 Items = Annotated[list[Value], Param(_AS_ITEMS, charge=_CHARGE_ITEMS)]
 Each = Annotated[Iterable[Value], Param(_AS_ITEMS, charge="{0} = rt.pace({0}, 2)")]
+# For a builtin that may stop early: a long vector is not copied first, and a lazy sequence need not end.
+Stream = Annotated[
+    Iterable[Value],
+    Param(
+        "if type({0}) is not list: {0} = unread(rt, {0})\ncalls = len({0}) if type({0}) is list else 1000",
+        charge="{0} = streamed(rt, {0})",
+    ),
+]
 # A map's entries by stored key, and a set's members as the keys of a dict.
 Entries = Annotated[
     dict[Any, Value],
@@ -125,6 +146,8 @@ _HELPERS = {
     "items_of": items_of,
     "members": _members,
     "spelled": _spelled,
+    "streamed": streamed,
+    "unread": _unread,
     "whole": whole_number,
     "wrong": wrong,
 }
@@ -263,9 +286,13 @@ class Builtin(Documented, Function):
         shortcuts = [shortcut for shortcut in self.shortcuts(count) if not shortcut.in_place]
         branches = expand(shortcuts, [Operand(name) for name in names])
         signature = ", ".join(["rt", *names])
+        opening = [f" if {branch.condition or True}: return {branch.result}" for branch in branches]
+        variant = _LAZY_VARIANTS.get(self.name)
+        if variant and variant is not self and variant._arity(count):
+            opening.append(f" if type({names[-1]}) is LazySeq: return lazy(rt, {count})({signature})")
         lines = [
             f"def entry({signature}):",
-            *(f" if {branch.condition or True}: return {branch.result}" for branch in branches),
+            *opening,
             " try:",
             *(f"  {step}" for step in steps),
             f"  return code({signature})",
@@ -273,7 +300,7 @@ class Builtin(Documented, Function):
             "  failure = named(error)",
             " raise failure",
         ]
-        scope = {**_HELPERS, "code": arity.function, "named": self._named}
+        scope = {**_HELPERS, "code": arity.function, "named": self._named, "lazy": variant and variant.entry}
         exec(compile("\n".join(lines), f"<builtin {self.name}>", "exec"), scope)
         return scope["entry"]
 
@@ -326,6 +353,7 @@ def transduced(rt: Runtime, transducer: Value, coll: Value) -> Value:
 BUILTINS: dict[str, Builtin] = {}
 CONSTANTS: dict[str, Value] = {}
 SPECIAL_FORMS: dict[str, Any] = {}
+_LAZY_VARIANTS: dict[str, Builtin] = {}
 
 
 def builtin(
@@ -342,6 +370,19 @@ def builtin(
             BUILTINS[spelled[0]].functions.append(function)
         else:
             BUILTINS.update(dict.fromkeys(spelled, Builtin(spelled, function, fast, transducer, quotes)))
+        return function
+
+    return declare
+
+
+def lazily(name: str) -> Callable[[F], F]:
+    """Declare what an arity of the builtin `name` does when its last argument is a lazy sequence."""
+
+    def declare(function: F) -> F:
+        if name in _LAZY_VARIANTS:
+            _LAZY_VARIANTS[name].functions.append(function)
+        else:
+            _LAZY_VARIANTS[name] = Builtin([name], function, (), None, False)
         return function
 
     return declare

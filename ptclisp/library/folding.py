@@ -13,12 +13,16 @@ from ..runtime.budgets import Runtime
 from ..values.access import caller, field_reader, items_of
 from ..values.equality import compare
 from ..values.keys import box_all
-from ..values.types import MAPS, NUMBERS, PLAIN_NUMBERS, VECTORS, Code, Reduced, Value
+from ..values.lazy_seqs import all_items, forced, one_by_one
+from ..values.types import MAPS, NUMBERS, PLAIN_NUMBERS, VECTORS, Code, LazySeq, Reduced, Value
 from .arithmetic import add, divide, sized
-from .declare import BUILTINS, Each, Fn1, Fn2, Items, KeyFn, builtin, transduced, truthy
+from .declare import BUILTINS, Each, Fn1, Fn2, Items, KeyFn, Stream, builtin, lazily, transduced, truthy
+from .lazy_steps import never_stops
+from .text import join
 from .transforming import map_
 
 _PLUS = BUILTINS["+"]
+_STR = BUILTINS["str"]
 _INTEGER = frozenset({int})
 
 
@@ -31,7 +35,22 @@ def reduce(rt: Runtime, f: Value, init: Value, coll: Items) -> Value:
         return sized(rt, init + total)
     if f is _PLUS and type(init) in PLAIN_NUMBERS and PLAIN_NUMBERS.issuperset(map(type, coll)):
         return _total(rt, coll, init)
+    if f is _STR and coll:
+        return join(rt, "", [init, *coll])
     return _fold(rt, caller(rt, f, 2, len(coll)), init, rt.pace(coll, 2))
+
+
+@lazily("reduce")
+def reduce_lazy(rt: Runtime, f: Value, init: Value, coll: LazySeq) -> Value:
+    if never_stops(f):
+        return reduce(rt, f, init, all_items(rt, coll))
+    return _fold(rt, caller(rt, f, 2, 1000), init, one_by_one(rt, coll))
+
+
+@lazily("reduce")
+def reduce_lazy_from_first(rt: Runtime, f: Value, coll: LazySeq) -> Value:
+    cell = forced(rt, coll)
+    return caller(rt, f, 0)(rt) if cell.tail is None else reduce_lazy(rt, f, cell.head, cell.tail)
 
 
 def _fold(rt: Runtime, f: Code, init: Value, coll: Iterable[Value]) -> Value:
@@ -114,8 +133,8 @@ def transduce(rt: Runtime, transducer: Value, f: Value, init: Value, coll: Value
     """`reduce` over the items that a transducer gives, then call f on the result alone.
     (transduce (map :n) + [{:n 2} {:n 5}]) ; => 7
     """
-    items = items_of(rt, transduced(rt, transducer, coll))
-    return caller(rt, f, 1)(rt, reduce(rt, f, init, items))
+    items = transduced(rt, transducer, coll)
+    return caller(rt, f, 1)(rt, BUILTINS["reduce"].entry(rt, 3)(rt, f, init, items))
 
 
 @builtin("transduce")
@@ -124,7 +143,7 @@ def transduce_from_nothing(rt: Runtime, transducer: Value, f: Value, coll: Value
 
 
 @builtin("some")
-def some(rt: Runtime, pred: Fn1, coll: Each) -> Value:
+def some(rt: Runtime, pred: Fn1, coll: Stream) -> Value:
     """The first true value of pred, or nil.
     (some :id [{} {:id 7}]) ; => 7
     """
@@ -135,7 +154,7 @@ def some(rt: Runtime, pred: Fn1, coll: Each) -> Value:
 
 
 @builtin("every?")
-def every(rt: Runtime, pred: Fn1, coll: Each) -> bool:
+def every(rt: Runtime, pred: Fn1, coll: Stream) -> bool:
     """Whether pred is true of all the items.
     (every? pos? [1 2]) ; => true
     """
@@ -143,7 +162,7 @@ def every(rt: Runtime, pred: Fn1, coll: Each) -> bool:
 
 
 @builtin("not-any?")
-def not_any(rt: Runtime, pred: Fn1, coll: Each) -> bool:
+def not_any(rt: Runtime, pred: Fn1, coll: Stream) -> bool:
     """Whether pred is true of no item.
     (not-any? neg? [1 2]) ; => true
     """
@@ -151,7 +170,7 @@ def not_any(rt: Runtime, pred: Fn1, coll: Each) -> bool:
 
 
 @builtin("not-every?")
-def not_every(rt: Runtime, pred: Fn1, coll: Each) -> bool:
+def not_every(rt: Runtime, pred: Fn1, coll: Stream) -> bool:
     """Whether pred is false of some item.
     (not-every? pos? [1 0]) ; => true
     """
@@ -183,6 +202,12 @@ def group_by(rt: Runtime, key: KeyFn, coll: Items) -> Value:
         else:
             groups[name] = [item]
     return groups
+
+
+def numbers_among(rt: Runtime, values: list[Value]) -> list[Value]:
+    """The values that are not nil, which must be numbers."""
+    rt.charge(len(values) >> 2)
+    return _numbers(values, set(map(type, values)))
 
 
 def _numbers(values: list[Value], kinds: set[type]) -> list[Value]:
@@ -223,7 +248,7 @@ def avg(rt: Runtime, coll: Items) -> Value:
     """The mean of the items that are not nil, or nil if there are none.
     (avg [1 nil 2]) ; => 1.5
     """
-    numbers = _numbers(coll, set(map(type, coll)))
+    numbers = numbers_among(rt, coll)
     return divide(rt, sum_(rt, numbers), len(numbers)) if numbers else None
 
 

@@ -13,7 +13,7 @@ from ..values import decimals
 from ..values.printer import as_text
 from ..values.types import NUMBERS, Value
 from .declare import Text, builtin, truthy
-from .text import char, joined, println
+from .text import char, joined
 
 _SPECIFIER = re.compile(r"%(?:([1-9]\d{0,3})\$)?([-#+ 0,(]*+)(\d{0,12})(?:\.(\d{1,12}))?(.?)", re.DOTALL)
 _MAX_PRECISION = 1000
@@ -46,14 +46,6 @@ def format_(rt: Runtime, template: Text, *values: Value) -> str:
         pieces += before, text.ljust(width) if "-" in flags else text.rjust(width)
     pieces.append(tail)
     return joined(rt, pieces)
-
-
-@builtin("printf")
-def printf(rt: Runtime, template: Text, *values: Value) -> None:
-    """Record what `format` gives as one line, less a last line break.
-    (printf "%d rows%n" 3) ; => nil
-    """
-    println(rt, format_(rt, template, *values).removesuffix("\n"))
 
 
 @lru_cache(maxsize=128)

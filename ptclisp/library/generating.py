@@ -2,56 +2,62 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
 from decimal import Decimal
+from typing import Any
 
 from ..errors import wrong
 from ..runtime.budgets import Runtime
 from ..values import decimals
 from ..values.access import caller, items_of
 from ..values.equality import compare
-from ..values.printer import endless_error
-from ..values.types import Endless, Value
-from .arithmetic import add, sized
-from .declare import AnyNum, Count, Index, Items, builtin
+from ..values.lazy_seqs import all_items, before, first_items, forced, later
+from ..values.types import LazySeq, Value
+from .arithmetic import add
+from .declare import BUILTINS, AnyNum, Count, Index, Items, builtin
 from .kinds import (
     INT,
     LIST,
 )
+from .lazy_steps import as_lazy, joined, mapped_across
 from .shortcuts import Shortcut
 
 
-def first_items(rt: Runtime, endless: Endless, count: int) -> list[Value]:
-    rt.reserve(8 * max(count, 0))
-    items = []
-    for item in itertools.islice(endless.start(rt), max(count, 0)):
-        rt.charge(2)
-        items.append(item)
-    return items
+def leading(rt: Runtime, source: LazySeq, count: int) -> list[Value]:
+    """The first items. Those of a plain `range` or `repeat` need no cells."""
+    if source.tail is source:
+        return repeat(rt, count, source.head)
+    step, state = source.pending or (None, ())
+    if step is _count and all(type(number) is int for number in state):
+        start, stride = state
+        return range_(rt, start, start + stride * max(count, 0), stride)
+    return first_items(rt, source, count)
 
 
 def aligned(rt: Runtime, colls: tuple[Value, ...]) -> list[list[Value]]:
-    """The collections as lists of one length, that of the shortest. One with an end bounds the endless."""
-    columns = []
+    """The collections as lists of one length, that of the shortest. A lazy one is read no further."""
+    columns: list[Any] = []
     for coll in colls:
-        columns.append(coll if type(coll) is Endless else items_of(rt, coll))
+        columns.append(coll if type(coll) is LazySeq else items_of(rt, coll))
     count = min((len(column) for column in columns if type(column) is list), default=None)
     if count is None:
-        raise endless_error()
+        count = len(all_items(rt, mapped_across(rt, BUILTINS["vector"], columns)))
+    for index, column in enumerate(columns):
+        if type(column) is LazySeq:
+            columns[index] = leading(rt, column, count)
+            count = len(columns[index])
     rt.reserve(8 * count * len(columns))
     for index, column in enumerate(columns):
-        columns[index] = first_items(rt, column, count) if type(column) is Endless else column[:count]
+        columns[index] = column[:count]
     return columns
 
 
-def _endless(rt: Runtime, start: Callable[[Runtime], Iterator[Value]]) -> Endless:
-    rt.charge(8)  # for the closure
-    return Endless(start)
+def _count(rt: Runtime, start: Value, step: Value) -> LazySeq:
+    return before(start, later(rt, True, _count, add(rt, start, step), step))
 
 
 @builtin("range", Shortcut([INT], "[*range(max({0}, 0))]", when="{0} < 32", gives=LIST))
 def range_(rt: Runtime, start: AnyNum, end: AnyNum, step: AnyNum = 1) -> Value:
-    """The numbers from start, or 0, up to but not including end. With no end, it must be bounded by `take`.
+    """The numbers from start, or 0, up to but not including end. With no end, they are lazy.
     (range 1 10 4) ; => [1 5 9]
     """
     if Decimal in (type(start), type(end), type(step)):
@@ -61,7 +67,7 @@ def range_(rt: Runtime, start: AnyNum, end: AnyNum, step: AnyNum = 1) -> Value:
     if not (start < end if step > 0 else start > end):
         return []
     if abs(end) == math.inf:
-        return _endless(rt, lambda rt: (sized(rt, number) for number in itertools.count(start, step)))
+        return later(rt, True, _count, start, step)
     if type(start) is int and type(step) is int:
         stop = math.ceil(end) if step > 0 else math.floor(end)
         rt.reserve(-((start - stop) // step) * (40 + max(abs(start), abs(stop)).bit_length() // 7))
@@ -78,20 +84,15 @@ def _decimal_range(rt: Runtime, start: Value, end: Value, step: Value) -> Value:
     direction = compare(rt, end, start)
     if step == 0 and direction:
         return repeat_forever(rt, start)
-
-    def numbers(rt: Runtime) -> Iterator[Value]:
-        number = start
-        while compare(rt, end, number) == (1 if step > 0 else -1):
-            yield number
-            number = add(rt, number, step)
-
-    if not decimals.is_finite(end) and direction == (1 if step > 0 else -1):
-        return _endless(rt, numbers)
-    items = []
-    for number in numbers(rt):
+    forwards = 1 if step > 0 else -1
+    if not decimals.is_finite(end) and direction == forwards:
+        return later(rt, True, _count, start, step)
+    numbers = []
+    while compare(rt, end, start) == forwards:
         rt.charge(2)
-        items.append(number)
-    return items
+        numbers.append(start)
+        start = add(rt, start, step)
+    return numbers
 
 
 @builtin("range")
@@ -101,7 +102,7 @@ def range_from_zero(rt: Runtime, end: AnyNum = math.inf) -> Value:
 
 @builtin("repeat")
 def repeat(rt: Runtime, n: Index, x: Value) -> Value:
-    """x, n times over. With no n, it must be bounded by `take`, `zipmap` or a `map` over another collection.
+    """x, n times over. With no n, it is lazy and has no end.
     (repeat 2 :a) ; => [:a :a]
     """
     rt.reserve(8 * max(n, 0))
@@ -110,43 +111,54 @@ def repeat(rt: Runtime, n: Index, x: Value) -> Value:
 
 @builtin("repeat")
 def repeat_forever(rt: Runtime, x: Value) -> Value:
-    return _endless(rt, lambda rt: itertools.repeat(x))
+    rt.charge(2)
+    cell = LazySeq(x, None, is_endless=True)
+    cell.tail = cell
+    return cell
 
 
 @builtin("repeatedly")
 def repeatedly(rt: Runtime, n: Count, f: Value) -> Value:
-    """The results of calling f n times.
+    """The results of calling f n times. With no n, it is lazy: f is called as each item is first read.
     (repeatedly 2 (constantly 7)) ; => [7 7]
     """
-    return first_items(rt, repeatedly_forever(rt, f), n)
+    rt.reserve(8 * max(n, 0))
+    code = caller(rt, f, 0, n)
+    results = []
+    for _ in range(n):
+        rt.charge(2)
+        results.append(code(rt))
+    return results
 
 
 @builtin("repeatedly")
 def repeatedly_forever(rt: Runtime, f: Value) -> Value:
-    return _endless(rt, lambda rt: (caller(rt, f, 0)(rt) for _ in itertools.count()))
+    return later(rt, True, _call_again, f)
+
+
+def _call_again(rt: Runtime, f: Value) -> LazySeq:
+    return before(caller(rt, f, 0)(rt), repeatedly_forever(rt, f))
 
 
 @builtin("iterate")
 def iterate(rt: Runtime, f: Value, x: Value) -> Value:
-    """x, (f x), (f (f x)) and so on. It must be bounded by `take`, `take-while` or `nth`.
+    """x, (f x), (f (f x)) and so on, lazily and without end.
     (take 4 (iterate #(* 2 %) 1)) ; => [1 2 4 8]
     """
+    return before(x, later(rt, True, _iterate_on, f, x))
 
-    def start(rt: Runtime) -> Iterator[Value]:
-        value = x
-        while True:
-            yield value
-            value = caller(rt, f, 1)(rt, value)
 
-    return _endless(rt, start)
+def _iterate_on(rt: Runtime, f: Value, previous: Value) -> LazySeq:
+    return iterate(rt, f, caller(rt, f, 1)(rt, previous))
 
 
 @builtin("cycle")
-def cycle(rt: Runtime, coll: Items) -> Value:
-    """The items over and over. It must be bounded as `repeat` must.
+def cycle(rt: Runtime, coll: Value) -> Value:
+    """The items over and over, lazily.
     (take 3 (cycle [:a :b])) ; => [:a :b :a]
     """
-    return _endless(rt, lambda rt: itertools.chain.from_iterable(itertools.repeat(coll))) if coll else []
+    once = as_lazy(rt, coll)
+    return [] if forced(rt, once).tail is None else joined(rt, repeat_forever(rt, once))
 
 
 @builtin("combinations")

@@ -12,7 +12,8 @@ from ..values.decimals import as_integer
 from ..values.equality import equal
 from ..values.keys import BOXED, as_dict, box, box_all, in_order, too_nested, unbox, unbox_all
 from ..values.maps import entries_of, find, like, put, size, stored
-from ..values.types import ABSENT, MAPS, VECTORS, Code, Keyword, Ordered, Set, Value
+from ..values.orders import comparison_of
+from ..values.types import ABSENT, MAPS, SEQUENCES, VECTORS, Code, Keyword, Set, Value
 from ..values.versions import SMALL
 from ..values.watched import watched, watcher_of
 from .declare import Each, Entries, Fn1, Fn2, Items, builtin
@@ -228,7 +229,7 @@ def vals(rt: Runtime, m: Value) -> Value:
 
 def _side(rt: Runtime, entries: Value, index: int) -> Value:
     """The keys or values of the entries that `filter` or `sort-by` left of a map."""
-    if entries is not None and type(entries) not in VECTORS:
+    if entries is not None and type(entries) not in SEQUENCES:
         raise wrong("a map", entries)
     found = []
     for entry in rt.pace(items_of(rt, entries)):
@@ -384,10 +385,10 @@ def add_entries(rt: Runtime, mapping: Value, items: list[Value]) -> Value:
             raise wrong("a [key value] pair or a map to add to a map", item)
     if size(mapping):
         added = dict(zip(_stored_keys(rt, mapping, list(added)), added.values()))
-    if watcher and type(mapping) is not Ordered:
+    if watcher and not comparison_of(mapping):
         rt.reserve(40 * size(mapping))
         return watched(as_dict(rt, mapping) | added, watcher, rt.owner)
-    if type(mapping) is Ordered or len(added) > size(mapping) // 8:
+    if len(added) > size(mapping) // 8:
         rt.reserve(40 * size(mapping))
         return like(rt, mapping, as_dict(rt, mapping) | added)
     for key, value in added.items():

@@ -102,6 +102,7 @@ class _Workers:
     def run(self, name: str, workers: int) -> list[Value]:
         rt = self.rt
         results = self.results
+        prints = self.prints
         here = sys._getframe()
         lock = rt.lock or Baton(rt.shared.stopwatch)
         deadline = min(rt.deadline, monotonic() + (rt.limits.parallel_timeout_ms or 1e12) / 1000)
@@ -136,8 +137,8 @@ class _Workers:
             raise LispError("timeout", message) from None
         finally:
             lock.acquire()
-            for index in sorted(self.prints):
-                rt.prints += self.prints[index]
+            for index in sorted(prints):
+                rt.prints += prints[index]
             rt.shared.workers -= workers
             rt.shared.parked.discard(here)
             if not rt.lock:

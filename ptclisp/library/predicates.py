@@ -6,16 +6,18 @@ from decimal import Decimal
 
 from ..runtime.budgets import Runtime
 from ..values.decimals import EXACT
+from ..values.orders import comparison_of
 from ..values.types import (
     COLLECTIONS,
     MAPS,
     NUMBERS,
+    SEQUENCES,
     VECTORS,
-    Endless,
     Function,
     Keyword,
+    LazySeq,
     Opaque,
-    Ordered,
+    Queue,
     Reduced,
     Regex,
     Set,
@@ -83,12 +85,13 @@ _of_type("regex?", {Regex}, "a regular expression", '#"a"')
 _of_type("map?", MAPS, "a map", "{}")
 _of_type("set?", {Set}, "a set", "#{}")
 _of_type(
-    "vector? sequential? seq? list? indexed? reversible?", VECTORS, "a vector, as every sequence is", "[]"
+    "vector? list? indexed? reversible?", VECTORS, "a vector, as every list and finite sequence is", "[]"
 )
-_of_type("coll?", COLLECTIONS, "a vector, map or set", "[]")
-_of_type("counted?", COLLECTIONS | {str}, "a collection or a string", "[]")
+_of_type("sequential? seq?", SEQUENCES, "a vector, a lazy sequence or a queue", "(range)")
+_of_type("coll?", COLLECTIONS | SEQUENCES, "a sequence, map or set", "[]")
+_of_type("counted?", COLLECTIONS | {str, Queue}, "a collection or a string", "[]")
 _of_type("associative?", MAPS | VECTORS, "a map or a vector", "[]")
-_of_type("seqable?", COLLECTIONS | {str, type(None), Endless}, "a collection, a string or nil", "nil")
+_of_type("seqable?", COLLECTIONS | SEQUENCES | {str, type(None)}, "a collection, a string or nil", "nil")
 _predicate(
     "reduced?",
     lambda x: type(x) is Reduced,
@@ -106,7 +109,7 @@ _predicate(
 )
 _predicate(
     "sorted?",
-    lambda x: type(x.members if type(x) is Set else x) is Ordered,
+    lambda x: comparison_of(x.members if type(x) is Set else x) is not None,
     "a map or set with a comparison of its own",
     "(sorted-set-by > 1)) ; => true",
 )
@@ -150,6 +153,7 @@ _TYPES = {
     **dict.fromkeys(VECTORS, "vector"),
     **dict.fromkeys(MAPS, "map"),
     **{bool: "boolean", str: "string", Keyword: "keyword", Set: "set"},
+    **{LazySeq: "lazy-seq", Queue: "queue"},
 }
 
 

@@ -6,11 +6,12 @@ from ..errors import wrong
 from ..runtime.budgets import Runtime
 from ..values import vectors
 from ..values.access import items_of
-from ..values.keys import as_dict, box_all
-from ..values.maps import add_member, like, size
-from ..values.types import COLLECTIONS, MAPS, VECTORS, Endless, Ordered, Set, Value, View
-from .declare import END, Count, Index, Items, builtin, transduced
-from .generating import first_items
+from ..values.keys import as_dict, box_all, unbox
+from ..values.lazy_seqs import before, forced, item_at
+from ..values.maps import add_member, key_at_end, like, size, stored
+from ..values.types import COLLECTIONS, MAPS, SEQUENCES, VECTORS, LazySeq, Queue, Set, Value, View
+from .declare import BUILTINS, CONSTANTS, END, Builtin, Count, Index, Items, builtin, transduced
+from .generating import leading
 from .kinds import (
     ANY,
     BOOLEAN,
@@ -26,6 +27,7 @@ from .kinds import (
     WORD,
     Kinds,
 )
+from .lazy_steps import concatenated, dropped
 from .maps import add_entries
 from .shortcuts import Shortcut, making_vector, paying
 
@@ -68,7 +70,9 @@ def _without_first(count_is_first: bool) -> list[Shortcut]:
 
 def as_vector(rt: Runtime, coll: Value) -> Value:
     """`coll` as a vector, without the copy that reading a view as a list takes."""
-    return coll if type(coll) in VECTORS else items_of(rt, coll)
+    if type(coll) in VECTORS:
+        return coll
+    return coll.items if type(coll) is Queue else items_of(rt, coll)
 
 
 @builtin(
@@ -93,6 +97,8 @@ def is_empty(rt: Runtime, coll: Value) -> bool:
     """Whether there are no items. nil is empty.
     (empty? "") ; => true
     """
+    if type(coll) is LazySeq:
+        return forced(rt, coll).tail is None
     return not count(rt, coll)
 
 
@@ -101,7 +107,7 @@ def not_empty(rt: Runtime, coll: Value) -> Value:
     """The collection, or nil if it is empty.
     (not-empty []) ; => nil
     """
-    return coll if count(rt, coll) else None
+    return None if is_empty(rt, coll) else coll
 
 
 @builtin("empty")
@@ -111,7 +117,11 @@ def empty(rt: Runtime, coll: Value) -> Value:
     """
     if type(coll) is Set:
         return Set(like(rt, coll.members, {}))
-    return like(rt, coll, {}) if type(coll) in MAPS else [] if type(coll) in VECTORS else None
+    if type(coll) in MAPS:
+        return like(rt, coll, {})
+    if type(coll) is Queue:
+        return Queue([])
+    return [] if type(coll) in SEQUENCES else None
 
 
 @builtin("seq", Shortcut([LIST | VIEW | NOTHING], "{0} or None", gives=LIST | VIEW | NOTHING))
@@ -119,7 +129,11 @@ def seq(rt: Runtime, coll: Value) -> Value:
     """The items as a vector, or nil if there are none. A map gives `[key value]` pairs.
     (seq {:a 1}) ; => [[:a 1]]
     """
-    return not_empty(rt, as_vector(rt, coll))
+    return not_empty(rt, coll if type(coll) is LazySeq else as_vector(rt, coll))
+
+
+# What the compiler calls where only the truth of `seq` is used.
+SEQ_AS_TEST = Builtin(["seq"], not_empty, BUILTINS["seq"].fast, None, False)
 
 
 @builtin("vec doall", Shortcut([LIST], "{0}", gives=LIST))
@@ -145,8 +159,30 @@ def nth(rt: Runtime, coll: Value, index: Index, default: Value = None) -> Value:
     """
     if type(coll) is str:
         return coll[index] if 0 <= index < len(coll) else default
-    coll = first_items(rt, coll, index + 1) if type(coll) is Endless else as_vector(rt, coll)
-    return vectors.item(rt, coll, index, default)
+    if type(coll) is LazySeq:
+        return item_at(rt, coll, index, default)
+    if type(coll) in _KEYED and count(rt, coll) and index in (0, count(rt, coll) - 1):
+        return _at_end(rt, coll, -1 if index else 0)
+    return vectors.item(rt, as_vector(rt, coll), index, default)
+
+
+_KEYED = MAPS | {Set}
+
+
+def _at_end(rt: Runtime, coll: Value, end: int) -> Value:
+    """The first or last item of a map or set, without listing the others."""
+    if type(coll) is Set:
+        return unbox(rt, key_at_end(rt, coll.members, end))
+    key = key_at_end(rt, coll, end)
+    return [unbox(rt, key), stored(rt, coll, key)]
+
+
+def _from_position(rt: Runtime, coll: Value, index: Index) -> Value:
+    return drop(rt, index, coll) if index >= 0 else None
+
+
+# The first half of an `nth` that lets go of the items before its own.
+FROM_POSITION = Builtin(["nth"], _from_position, (), None, False)
 
 
 @builtin(
@@ -167,14 +203,26 @@ def second(rt: Runtime, coll: Value) -> Value:
     return nth(rt, coll, 1)
 
 
-@builtin(
-    "last peek", Shortcut([LIST], "{0}[-1]", when="{0}"), Shortcut([VIEW], "r[{0}.stop - 1]", when=_HAS_DATA)
-)
+_LAST = [Shortcut([LIST], "{0}[-1]", when="{0}"), Shortcut([VIEW], "r[{0}.stop - 1]", when=_HAS_DATA)]
+
+
+@builtin("last", *_LAST)
 def last(rt: Runtime, coll: Value) -> Value:
     """The last item, or nil.
     (last [4 5]) ; => 5
     """
     return nth(rt, coll, count(rt, coll) - 1)
+
+
+CONSTANTS["PersistentQueue/EMPTY"] = Queue([])
+
+
+@builtin("peek", *_LAST)
+def peek(rt: Runtime, coll: Value) -> Value:
+    """The item that `pop` removes: the last of a vector, or the first of a queue.
+    (peek (conj clojure.lang.PersistentQueue/EMPTY 4 5)) ; => 4
+    """
+    return first(rt, coll) if type(coll) is Queue else last(rt, coll)
 
 
 @builtin("ffirst")
@@ -190,6 +238,8 @@ def rest(rt: Runtime, coll: Value) -> Value:
     """All but the first item.
     (rest [1]) ; => []
     """
+    if type(coll) is LazySeq:
+        return forced(rt, coll).tail or []
     return drop(rt, 1, coll)
 
 
@@ -202,7 +252,7 @@ def next_(rt: Runtime, coll: Value) -> Value:
     """All but the first item, or nil if that leaves none.
     (next [1]) ; => nil
     """
-    return nthnext(rt, coll, 1)
+    return seq(rt, rest(rt, coll))
 
 
 @builtin("nnext")
@@ -231,7 +281,7 @@ def nthnext(rt: Runtime, coll: Value, n: Index) -> Value:
     """All but the first n items, or nil if that leaves none.
     (nthnext [1 2 3] 2) ; => [3]
     """
-    return drop(rt, n, coll) or None  # a view is never empty
+    return seq(rt, drop(rt, n, coll))
 
 
 @builtin("nthrest")
@@ -251,8 +301,8 @@ def take(rt: Runtime, n: Count, coll: Value) -> Value:
     """The first n items.
     (take 2 (range)) ; => [0 1]
     """
-    if type(coll) is Endless:
-        return first_items(rt, coll, n)
+    if type(coll) is LazySeq:
+        return leading(rt, coll, n)
     if type(coll) is str:
         return items_of(rt, coll[: max(n, 0)])
     taken = vectors.section(rt, as_vector(rt, coll), 0, n)
@@ -265,6 +315,8 @@ def drop(rt: Runtime, n: Count, coll: Value) -> Value:
     """All but the first n items.
     (drop 2 [1 2 3]) ; => [3]
     """
+    if type(coll) is LazySeq:
+        return dropped(rt, n, coll)
     return vectors.section(rt, as_vector(rt, coll), n)
 
 
@@ -273,7 +325,8 @@ def take_last(rt: Runtime, n: Count, coll: Value) -> Value:
     """The last n items, or nil if there are none.
     (take-last 2 [1 2 3]) ; => [2 3]
     """
-    return nthnext(rt, coll, count(rt, coll) - n)
+    items = as_vector(rt, coll)
+    return nthnext(rt, items, count(rt, items) - n)
 
 
 @builtin("drop-last")
@@ -299,9 +352,11 @@ def butlast(rt: Runtime, coll: Value) -> Value:
 
 @builtin("pop")
 def pop(rt: Runtime, coll: Value) -> Value:
-    """All but the last item, or nil for an empty vector.
+    """All but the last item, or nil for an empty vector. A queue loses its first item.
     (pop [1 2]) ; => [1]
     """
+    if type(coll) is Queue:
+        return Queue(drop(rt, 1, coll))
     return drop_last(rt, 1, coll) if count(rt, coll) else None
 
 
@@ -344,6 +399,9 @@ def cons(rt: Runtime, x: Value, coll: Value) -> Value:
     """x, and then the items.
     (cons 0 [1]) ; => [0 1]
     """
+    if type(coll) is LazySeq:
+        rt.charge(2)
+        return before(x, coll)
     return vectors.prepend(rt, as_vector(rt, coll), x)
 
 
@@ -353,7 +411,7 @@ def list_star(rt: Runtime, x: Value, *more: Value) -> Value:
     (list* 1 2 [3]) ; => [1 2 3]
     """
     *front, coll = x, *more
-    return concat(rt, front, coll) or None
+    return seq(rt, concat(rt, front, coll))
 
 
 _ADDING = [
@@ -387,6 +445,8 @@ def conj(rt: Runtime, coll: Value, x: Value) -> Value:
     kind = type(coll)
     if kind is View or kind is list:
         return vectors.append(rt, coll, x)
+    if kind is Queue:
+        return Queue(vectors.append(rt, coll.items, x))
     return add_member(rt, coll, x) if kind is Set else _poured(rt, coll, [x])
 
 
@@ -419,13 +479,15 @@ def into_nothing(rt: Runtime, to: Value = []) -> Value:  # noqa: B006
 
 
 def _poured(rt: Runtime, coll: Value, items: list[Value]) -> Value:
-    if coll is None or type(coll) in VECTORS:
-        return vectors.extend(rt, coll or [], items)
+    if type(coll) is Queue:
+        return Queue(vectors.extend(rt, coll.items, items))
+    if coll is None or type(coll) in SEQUENCES:
+        return vectors.extend(rt, as_vector(rt, coll), items)
     if type(coll) in MAPS:
         return add_entries(rt, coll, items)
     if type(coll) not in COLLECTIONS:
         raise wrong("a vector, map or set to add to", coll)
-    if type(coll.members) is not Ordered and len(items) < size(coll.members) // 4:
+    if len(items) < size(coll.members) // 4:
         for item in rt.pace(items, 4):
             coll = add_member(rt, coll, item)
         return coll
@@ -439,14 +501,32 @@ def concat(rt: Runtime, *colls: Value) -> Value:
     """The items of each collection in turn.
     (concat [1] nil [2 3]) ; => [1 2 3]
     """
-    if len(colls) == 2:
-        return vectors.extend(rt, as_vector(rt, colls[0]), as_vector(rt, colls[1]))
-    return joined_items(rt, colls)
-
-
-def joined_items(rt: Runtime, colls: list[Value] | tuple[Value, ...]) -> list[Value]:
+    if LazySeq in map(type, colls):
+        return concatenated(rt, colls)
+    if not 0 < len(colls) <= _FEW:
+        return joined_items(rt, colls)
     parts = []
     for coll in colls:
+        parts.append(as_vector(rt, coll))
+    # Growing outwards from the longest, which is often an accumulator, does not copy it.
+    lengths = list(map(vectors.length, parts))
+    middle = lengths.index(max(lengths))
+    result = parts[middle]
+    for part in parts[middle + 1 :]:
+        result = vectors.extend(rt, result, part)
+    for part in reversed(parts[:middle]):
+        result = vectors.extend(rt, part, result)
+    return result
+
+
+_FEW = 6
+
+
+def joined_items(rt: Runtime, colls: list[Value] | tuple[Value, ...]) -> Value:
+    parts = []
+    for coll in colls:
+        if type(coll) is LazySeq:
+            return concatenated(rt, colls)
         parts.append(coll if type(coll) is list else items_of(rt, coll))
     rt.reserve(8 * sum(map(len, parts)))
     return list(chain.from_iterable(parts))

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from ..runtime.memory import MARK
 from ..values.access import caller
-from ..values.types import ABSENT, INTERNED, Keyword, Reduced, Regex, Set, Table, View
+from ..values.printer import grown
+from ..values.types import ABSENT, INTERNED, Keyword, LazySeq, Reduced, Regex, Set, Table, View
 from ..values.vectors import changed_in_place
 from ..values.versions import write
 from . import kinds
@@ -26,6 +27,7 @@ NAMES = {
     "ABSENT": ABSENT,
     "INTERNED": INTERNED,
     "Keyword": Keyword,
+    "LazySeq": LazySeq,
     "Reduced": Reduced,
     "Regex": Regex,
     "Set": Set,
@@ -33,6 +35,7 @@ NAMES = {
     "View": View,
     "caller": caller,
     "changed_in_place": changed_in_place,
+    "grown": grown,
     "references": sys.getrefcount,
     "setitem": operator.setitem,
     "write": write,

@@ -1,14 +1,15 @@
 """Sorting"""
 
+from collections.abc import Callable
 from decimal import Decimal
-from functools import cmp_to_key
-from typing import Any
+from functools import cmp_to_key, partial
+from typing import Any, NamedTuple
 
 from ..errors import wrong
 from ..runtime.budgets import Runtime
 from ..values.access import caller
 from ..values.equality import compare
-from ..values.keys import box_all, sort, unbox_all
+from ..values.keys import box_all, sort, unbox, unbox_all
 from ..values.types import NUMBERS, PLAIN_NUMBERS, Keyword, Moment, Ordered, Set, Value, keyword
 from .declare import BUILTINS, Items, KeyFn, builtin
 from .maps import hash_map
@@ -59,18 +60,26 @@ def _positions(rt: Runtime, comparator: Value, keys: list[Value]) -> list[int]:
         if descending:
             return sort(rt, positions[::-1], native.__getitem__)[::-1]
         return sort(rt, positions, native.__getitem__)
+    return sorted(positions, key=cmp_to_key(_comparing(rt, comparator, keys.__getitem__, 4 * len(keys))))
+
+
+def _comparing(rt: Runtime, comparator: Value, key: Callable[[Any], Value], calls: int) -> Callable[..., Any]:
+    """A comparison of the keys of two things, for `cmp_to_key`."""
+    if comparator is _ASCENDING or comparator is _DESCENDING:
+        sign = 1 if comparator is _ASCENDING else -1
+        return lambda a, b: rt.charge(4) or sign * compare(rt, key(a), key(b))
     if type(comparator) is Keyword:
         raise wrong("a comparison such as > or :desc (sort-by takes a key)", comparator)
-    code = caller(rt, comparator, 2, 4 * len(keys))
+    code = caller(rt, comparator, 2, calls)
 
-    def order(a: int, b: int) -> Value:
+    def order(a: Any, b: Any) -> Value:
         rt.charge(4)
-        verdict = code(rt, keys[a], keys[b])
+        verdict = code(rt, key(a), key(b))
         if type(verdict) is not bool and type(verdict) not in NUMBERS:
             raise wrong("its comparison to give a boolean or a number", verdict)
         return -verdict if type(verdict) is bool else verdict
 
-    return sorted(positions, key=cmp_to_key(order))
+    return order
 
 
 @builtin("sort")
@@ -104,21 +113,28 @@ def sort_by_naturally(rt: Runtime, key: KeyFn, coll: Items) -> Value:
     return list(map(coll.__getitem__, _positions(rt, _ASCENDING, keys)))
 
 
-def order_keys(rt: Runtime, comparator: Value, data: dict[Any, Value]) -> Ordered:
-    stored = list(data)
-    positions = _positions(rt, comparator, unbox_all(rt, stored))
-    result = Ordered((stored[index], data[stored[index]]) for index in rt.pace(positions))
-    result.comparator = comparator
-    result.order = order_keys
-    return result
+class _ByComparator(NamedTuple):
+    """The `Comparison` of a sorted map or set."""
+
+    comparator: Value
+
+    def ordered(self, rt: Runtime, entries: dict[Any, Value]) -> Ordered:
+        stored = list(entries)
+        positions = _positions(rt, self.comparator, unbox_all(rt, stored))
+        result = Ordered((stored[index], entries[stored[index]]) for index in rt.pace(positions))
+        result.comparison = self
+        return result
+
+    def rank(self, rt: Runtime) -> Callable[[Any], Any]:
+        return cmp_to_key(_comparing(rt, self.comparator, partial(unbox, rt), 16))
 
 
 @builtin("sorted-map-by")
 def sorted_map_by(rt: Runtime, comparator: Value, *pairs: Value) -> Value:
-    """A map in the order of a comparator. Each change sorts it again, so fill it with one `into`.
+    """A map in the order of a comparator.
     (keys (sorted-map-by > 1 :a 2 :b)) ; => [2 1]
     """
-    return order_keys(rt, comparator, hash_map(rt, *pairs))
+    return _ByComparator(comparator).ordered(rt, hash_map(rt, *pairs))
 
 
 @builtin("sorted-set-by")
@@ -126,4 +142,4 @@ def sorted_set_by(rt: Runtime, comparator: Value, *items: Value) -> Value:
     """A set in the order of a comparator.
     (vec (sorted-set-by > 1 2)) ; => [2 1]
     """
-    return Set(order_keys(rt, comparator, dict.fromkeys(rt.pace(box_all(rt, list(items))))))
+    return Set(_ByComparator(comparator).ordered(rt, dict.fromkeys(rt.pace(box_all(rt, list(items))))))

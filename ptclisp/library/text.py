@@ -7,15 +7,17 @@ from itertools import chain
 from ..errors import wrong
 from ..runtime.budgets import Runtime
 from ..values.access import items_of
-from ..values.printer import as_text, exact, show
+from ..values.printer import as_text, exact
 from ..values.types import Keyword, Symbol, Value, keyword
 from .declare import END, Fn1, Index, Items, Subject, Text, UnreadText, builtin, documented
 from .kinds import (
     BOOLEAN,
     INT,
+    REAL,
     SHORT_STR,
     SMALL_INT,
     STR,
+    WORD,
 )
 from .shortcuts import Shortcut, making_text
 
@@ -56,7 +58,14 @@ def _concatenation(count: int) -> Shortcut:
     return making_text([SHORT_STR | SMALL_INT] * count, f'f"{fields}"')
 
 
-@builtin("str", *map(_concatenation, range(1, 7)))
+def _extension(count: int) -> Shortcut:
+    """Text that a loop builds up. The variable is emptied, so that `grown` holds the only reference."""
+    more = "".join(f", {{{index}}}" for index in range(2, count))
+    needs = [STR - SHORT_STR, *[STR | REAL | WORD] * (count - 1)]
+    return Shortcut(needs, f"grown(rt, {{0}}, ({{0}} := None) or {{1}}{more})", gives=STR, in_place=True)
+
+
+@builtin("str", *map(_concatenation, range(1, 7)), *map(_extension, range(2, 7)))
 def str_(rt: Runtime, *values: Value) -> str:
     """The values as one string. nil is empty.
     (str "n=" 1 nil :k) ; => "n=1:k"
@@ -78,34 +87,6 @@ def print_str(rt: Runtime, *values: Value) -> str:
     (print-str "a" nil) ; => "a nil"
     """
     return joined(rt, texts(rt, list(values), lambda rt, x: x if type(x) is str else exact(rt, x)), " ")
-
-
-def _record(rt: Runtime, values: tuple[Value, ...], quoted: bool) -> None:
-    lines, room = rt.shared.print_room
-    pieces = []
-    for value in values if lines else ():
-        if room >= 0:
-            pieces.append(
-                value[: room + 1] if type(value) is str and not quoted else show(value, room + 1, rt)
-            )
-            room -= len(pieces[-1]) + 1
-    rt.print(" ".join(pieces))
-
-
-@builtin("println print newline")
-def println(rt: Runtime, *values: Value) -> None:
-    """Record one line for whoever runs the program. Nothing is written to a terminal.
-    (println "rows:" 3) ; => nil
-    """
-    _record(rt, values, False)
-
-
-@builtin("prn pr pprint")
-def prn(rt: Runtime, *values: Value) -> None:
-    """`println`, with strings in quotes.
-    (prn "a") ; => nil
-    """
-    _record(rt, values, True)
 
 
 @builtin("name")

@@ -4,12 +4,11 @@ from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
-from ..errors import wrong
 from ..runtime.budgets import Runtime
 from ..values.access import caller, items_of
 from ..values.equality import equal
 from ..values.keys import box_all
-from ..values.types import Endless, Function, Value
+from ..values.types import Function, LazySeq, Value
 from .declare import (
     BUILTINS,
     CONSTANTS,
@@ -19,13 +18,16 @@ from .declare import (
     Fn2,
     Items,
     KeyFn,
+    Stream,
     Transducer,
     builtin,
+    streamed,
     transduced,
     truthy,
 )
 from .generating import aligned
-from .sequences import joined_items, take
+from .lazy_steps import joined, mapped_across, positive
+from .sequences import as_vector, drop, joined_items, take
 
 # Results are gathered in a named list, never a comprehension: that is where live memory is looked for.
 
@@ -45,7 +47,7 @@ class Mapped(Function):
         return self
 
 
-@builtin("map mapv", transducer=1)
+@builtin("map", transducer=1)
 def map_(rt: Runtime, f: Fn1, coll: Each) -> Value:
     """f of each item. With several collections, f takes one item of each, until the shortest ends.
     (map + [1 2] [10 20]) ; => [11 22]
@@ -76,6 +78,25 @@ def _column(rt: Runtime, read: Any, rows: Iterable[Value]) -> list[Value]:
 
 @builtin("map")
 def map_across(rt: Runtime, f: Value, coll: Value, *colls: Value) -> Value:
+    if _all_lazy((coll, *colls)):
+        return mapped_across(rt, f, (coll, *colls))
+    return mapv_across(rt, f, coll, *colls)
+
+
+def _all_lazy(colls: tuple[Value, ...]) -> bool:
+    return all(type(coll) is LazySeq for coll in colls)
+
+
+@builtin("mapv", transducer=1)
+def mapv(rt: Runtime, f: Fn1, coll: Each) -> Value:
+    """`map`, which reads even a lazy sequence at once.
+    (mapv inc [1 2]) ; => [2 3]
+    """
+    return map_(rt, f, coll)
+
+
+@builtin("mapv")
+def mapv_across(rt: Runtime, f: Value, coll: Value, *colls: Value) -> Value:
     columns = aligned(rt, (coll, *colls))
     code = caller(rt, f, len(columns), len(columns[0]))
     results = []
@@ -105,15 +126,24 @@ def mapcat(rt: Runtime, f: Fn1, coll: Each) -> Value:
 
 @builtin("mapcat")
 def mapcat_across(rt: Runtime, f: Value, coll: Value, *colls: Value) -> Value:
-    return joined_items(rt, map_across(rt, f, coll, *colls))
+    mapped = map_across(rt, f, coll, *colls)
+    return joined(rt, mapped) if type(mapped) is LazySeq else joined_items(rt, mapped)
 
 
-@builtin("filter filterv", transducer=1)
+@builtin("filter", transducer=1)
 def filter_(rt: Runtime, pred: Fn1, coll: Each) -> Value:
     """The items for which pred is true.
     (filter odd? [1 2 3]) ; => [1 3]
     """
     return [item for item in coll if (verdict := pred(rt, item)) is not False and verdict is not None]
+
+
+@builtin("filterv", transducer=1)
+def filterv(rt: Runtime, pred: Fn1, coll: Each) -> Value:
+    """`filter`, which reads even a lazy sequence at once.
+    (filterv odd? [1 2 3]) ; => [1 3]
+    """
+    return filter_(rt, pred, coll)
 
 
 @builtin("remove", transducer=1)
@@ -141,13 +171,12 @@ def keep_indexed(rt: Runtime, f: Fn2, coll: Each) -> Value:
 
 
 @builtin("take-while", transducer=1)
-def take_while(rt: Runtime, pred: Value, coll: Value) -> Value:
+def take_while(rt: Runtime, pred: Value, coll: Stream) -> Value:
     """The items before the first for which pred is false.
     (take-while #(< % 3) (range)) ; => [0 1 2]
     """
     taken = []
-    for item in coll.start(rt) if type(coll) is Endless else items_of(rt, coll):
-        rt.charge(2)
+    for item in coll:
         if not truthy(caller(rt, pred, 1)(rt, item)):
             break
         taken.append(item)
@@ -155,26 +184,22 @@ def take_while(rt: Runtime, pred: Value, coll: Value) -> Value:
 
 
 @builtin("drop-while", transducer=1)
-def drop_while(rt: Runtime, pred: Value, coll: Items) -> Value:
+def drop_while(rt: Runtime, pred: Value, coll: Value) -> Value:
     """The items from the first for which pred is false.
     (drop-while neg? [-1 2 -3]) ; => [2 -3]
     """
-    return split_with(rt, pred, coll)[1]
+    _, rest = split_with(rt, pred, coll)
+    return rest
 
 
 @builtin("split-with")
-def split_with(rt: Runtime, pred: Value, coll: Items) -> Value:
+def split_with(rt: Runtime, pred: Value, coll: Value) -> Value:
     """What `take-while` and `drop-while` give.
     (split-with odd? [1 2 3]) ; => [[1] [2 3]]
     """
-    taken = take_while(rt, pred, coll)
-    return [taken, coll[len(taken) :]]
-
-
-def _positive(n: int) -> int:
-    if n < 1:
-        raise wrong("a size of 1 or more", n)
-    return n
+    items = coll if type(coll) is LazySeq else as_vector(rt, coll)
+    taken = take_while(rt, pred, streamed(rt, items))
+    return [taken, drop(rt, len(taken), items)]
 
 
 @builtin("take-nth", transducer=1)
@@ -182,12 +207,12 @@ def take_nth(rt: Runtime, n: Count, coll: Items) -> Value:
     """Every nth item, from the first.
     (take-nth 2 [1 2 3]) ; => [1 3]
     """
-    return coll[:: _positive(n)]
+    return coll[:: positive(n)]
 
 
 def _windows(rt: Runtime, n: int, step: int, coll: list[Value], stop: int) -> list[Value]:
-    starts = range(0, stop, _positive(step))
-    rt.reserve(len(starts) * (72 + 8 * min(_positive(n), len(coll))))
+    starts = range(0, stop, positive(step))
+    rt.reserve(len(starts) * (72 + 8 * min(positive(n), len(coll))))
     windows = []
     for start in starts if len(starts) < 1000 else rt.pace(list(starts)):
         windows.append(coll[start : start + n])
@@ -294,6 +319,8 @@ def interleave(rt: Runtime, *colls: Value) -> Value:
     """The first of each collection, then the second of each, until the shortest ends.
     (interleave [1 2] [:a :b]) ; => [1 :a 2 :b]
     """
+    if colls and _all_lazy(colls):
+        return joined(rt, mapped_across(rt, BUILTINS["vector"], colls))
     return list(chain.from_iterable(zip(*aligned(rt, colls)))) if colls else []
 
 
@@ -321,16 +348,16 @@ def sequence(rt: Runtime, transducer: Value, coll: Value) -> Value:
     """The items, passed through a transducer if one is given. `cat` is the transducer that concatenates.
     (sequence (comp cat (map inc)) [[1] [2]]) ; => [2 3]
     """
-    return items_of(rt, transduced(rt, transducer, coll))
+    return sequence_of(rt, transduced(rt, transducer, coll))
 
 
 @builtin("sequence")
-def sequence_of(rt: Runtime, coll: Items) -> Value:
-    return coll
+def sequence_of(rt: Runtime, coll: Value) -> Value:
+    return coll if type(coll) is LazySeq else as_vector(rt, coll)
 
 
 @builtin("run!")
-def run(rt: Runtime, f: Fn1, coll: Each) -> None:
+def run(rt: Runtime, f: Fn1, coll: Stream) -> None:
     """Call f on each item, for its effects.
     (run! println [1 2]) ; => nil
     """
@@ -340,7 +367,7 @@ def run(rt: Runtime, f: Fn1, coll: Each) -> None:
 
 @builtin("dorun")
 def dorun(rt: Runtime, coll: Items) -> None:
-    """nil. Sequences are eager, so their effects have happened.
+    """nil, once every item has been computed. Only a lazy sequence needs it.
     (dorun (map println [1])) ; => nil
     """
 

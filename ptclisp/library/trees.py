@@ -6,10 +6,12 @@ from ..limits import MAX_DATA_NESTING
 from ..runtime.budgets import Runtime
 from ..values.access import caller, get, items_of
 from ..values.keys import too_nested
-from ..values.types import COLLECTIONS, MAPS, VECTORS, Code, Keyword, Value, keyword
+from ..values.types import COLLECTIONS, MAPS, SEQUENCES, Code, Keyword, Value, keyword
 from .declare import Fn1, builtin, truthy
 from .sequences import empty, into
 from .transforming import map_
+
+_BRANCHES = COLLECTIONS | SEQUENCES
 
 
 @builtin("flatten")
@@ -18,10 +20,10 @@ def flatten(rt: Runtime, coll: Value) -> Value:
     (flatten [1 [2 [3]]]) ; => [1 2 3]
     """
     flat = []
-    pending = [coll] if type(coll) in VECTORS else []
+    pending = [coll] if type(coll) in SEQUENCES else []
     while pending:
         item = pending.pop()
-        if type(item) in VECTORS:
+        if type(item) in SEQUENCES:
             rt.charge(1 + len(children := items_of(rt, item)))
             pending += reversed(children)
         else:
@@ -48,11 +50,11 @@ def _walk(rt: Runtime, form: Value, before: Code | None, after: Code | None, dep
     if depth > 2 * MAX_DATA_NESTING:  # a map's entries are a level of their own
         raise too_nested()
     form = before(rt, form) if before else form
-    if type(form) in COLLECTIONS:
+    if type(form) in _BRANCHES:
         items = []
         for item in rt.pace(items_of(rt, form), 8):
             items.append(_walk(rt, item, before, after, depth + 1))
-        form = items if type(form) in VECTORS else into(rt, empty(rt, form), items)
+        form = items if type(form) in SEQUENCES else into(rt, empty(rt, form), items)
     return after(rt, form) if after else form
 
 
@@ -61,7 +63,7 @@ def walk(rt: Runtime, inner: Fn1, outer: Fn1, form: Value) -> Value:
     """Apply inner to each item of form, and outer to the rebuilt collection.
     (walk inc reverse [1 2]) ; => [3 2]
     """
-    if type(form) in COLLECTIONS:
+    if type(form) in _BRANCHES:
         form = into(rt, empty(rt, form), map_(rt, inner, rt.pace(items_of(rt, form), 4)))
     return outer(rt, form)
 

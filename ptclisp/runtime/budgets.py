@@ -37,6 +37,7 @@ class Budget:
     __slots__ = ()
     stride = STRIDE
     owner: object = object()
+    precision: Any = None
 
     def charge(self, units: int) -> None:
         pass
@@ -65,7 +66,9 @@ class Shared:
         "ended",
         "host",
         "headroom",
+        "makes_constants",
         "memos",
+        "met_lazy",
         "next_measure",
         "parked",
         "print_room",
@@ -88,13 +91,17 @@ class Shared:
         self.parked: set[FrameType] = set()
         self.print_room: tuple[int, int] = MAX_PRINTED_LINES, MAX_PRINTED_CHARS
         self.workers = 0
+        # Whether it has made or computed a part of a lazy sequence.
+        self.met_lazy = False
+        # Whether its values are a bundle's, which every run shares.
+        self.makes_constants = False
         self.stopwatch = Stopwatch(limits.compute_seconds)
 
 
 class Runtime(Budget):
-    __slots__ = ("bundle", "calls", "clock", "data", "deadline", "definitions", "fuel", "history", "home",
-                 "limits", "lock", "owner", "prints", "shared", "stacks", "stride",
-                 "tools")  # fmt: skip
+    __slots__ = ("bundle", "calls", "captures_prints", "clock", "data", "deadline", "definitions", "fuel",
+                 "history", "home", "limits", "lock", "owner", "precision", "prints", "seed", "shared",
+                 "stacks", "stride", "tools")  # fmt: skip
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
@@ -113,6 +120,12 @@ class Runtime(Budget):
         self.bundle: Any = None
         # Gives the time in milliseconds, for a host that records or replays it.
         self.clock: Callable[[], int] | None = None
+        # Likewise gives the seed of its random numbers. It is called at most once.
+        self.seed: Callable[[], int] | None = None
+        # Inside `with-out-str`, `prints` holds the pieces of its text.
+        self.captures_prints = False
+        # The decimal context of an enclosing `with-precision`.
+        self.precision = None
         # Held by the one pmap worker that is running Lisp; None outside pmap.
         self.lock: Any = None
         # Where a deep recursion sends the calls that belong on the thread it started from.

@@ -9,7 +9,8 @@ from ..convert import to_python
 from ..errors import LispError, as_lisp_error
 from ..limits import DEFAULT_LIMITS, Limits
 from ..values.printer import describe_briefly, show
-from ..values.types import Returned, Value
+from ..values.settling import settled
+from ..values.types import LazySeq, Returned, Value
 from .budgets import Runtime
 from .memory import measure, starts_evaluation
 from .tools import Tool
@@ -20,18 +21,22 @@ _HISTORY = 3
 class State:
     """What a session carries from one evaluation to the next. It never changes; keep a new one to commit."""
 
-    __slots__ = ("_measured", "definitions", "history")
+    __slots__ = ("_measured", "definitions", "history", "may_be_lazy")
 
     def __init__(
         self,
         definitions: Mapping[str, Value] | None = None,
         history: tuple[Value, ...] = (),
         earlier: "State | None" = None,
+        may_be_lazy: bool = False,
     ) -> None:
         self.definitions = definitions or {}
         self.history = history
+        self.may_be_lazy = may_be_lazy or (earlier is not None and earlier.may_be_lazy)
         # Each value with its size, by its id, so that a program pays only for measuring what it made.
         self._measured: dict[int, tuple[Value, int]] = earlier._measured if earlier else {}
+        if may_be_lazy:  # reading a lazy sequence makes it larger
+            self._measured = {}
 
     def sizes(self) -> tuple[int, int]:
         """The bytes of the definitions, and of the history. A part of two different values counts twice."""
@@ -76,7 +81,7 @@ def evaluate(
     try:
         if program.tool_sites:
             program.require_tools(rt.tools)
-        value = program.body.run([rt, *program.padding])
+        value = _value_of(rt, program, state)
         history = (value, *state.history[: _HISTORY - 1])
     except Returned as returned:
         value = returned.value
@@ -87,7 +92,22 @@ def evaluate(
         error = _finished(rt, program, program.locate(as_lisp_error(cause)))
         # The interpreter's frames mean nothing to a reader, and would keep the program's values alive.
         raise error.with_traceback(None) from error.__cause__
-    return Outcome(value, signal, rt.prints, rt.shared.truncated, State(rt.definitions, history, state), tool)
+    left = State(rt.definitions, history, state, rt.shared.met_lazy)
+    return Outcome(value, signal, rt.prints, rt.shared.truncated, left, tool)
+
+
+def _value_of(rt: Runtime, program: Program, state: State) -> Value:
+    try:
+        value = program.body.run([rt, *program.padding])
+    except Returned as returned:
+        returned.value = _settled(rt, returned.value, state)
+        raise
+    return _settled(rt, value, state)
+
+
+def _settled(rt: Runtime, value: Value, state: State) -> Value:
+    may_be_lazy = rt.shared.met_lazy or state.may_be_lazy or type(value) is LazySeq
+    return settled(rt, value) if may_be_lazy else value
 
 
 def _finished(rt: Runtime, program: Program, error: LispError) -> LispError:

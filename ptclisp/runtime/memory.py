@@ -15,7 +15,7 @@ from itertools import chain, filterfalse
 from types import CellType, CodeType, FrameType, FunctionType
 from typing import Any, TypeVar
 
-from ..values.types import Endless, Function, Keyword, Opaque, Reduced, Set, Version, View
+from ..values.types import Function, Keyword, LazySeq, Opaque, Queue, Reduced, Set, Version, View
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -24,7 +24,7 @@ MARK = "HOLDS_PROGRAM_VALUES"
 _STARTS: set[CodeType] = set()
 _LEAVES = {int, float, Decimal, str, bool, type(None)}
 _HOLDERS = (tuple, set, frozenset, CellType, type(iter([])), zip, map, Version, View, Set, Function, Reduced,
-            Endless, Keyword, Opaque)  # fmt: skip
+            LazySeq, Queue, Keyword, Opaque)  # fmt: skip
 _SMALL = 1024
 # What a function has beside its own object: the tuples of its closure and annotations.
 _FUNCTION_PARTS = 200

@@ -13,7 +13,7 @@ from typing import Any
 from ..errors import LispError, Source
 from ..limits import MAX_INTEGER_DIGITS
 from ..values import decimals
-from ..values.types import keyword
+from ..values.types import Keyword, keyword
 from .errors import diagnose
 from .tables import TableRow, load_table, scanners, top_state
 
@@ -126,8 +126,14 @@ def _character(text: str, at: int) -> str:
     return _CHARACTERS.get(name) or _unescaped(text, at)
 
 
+def _keyword(token: str) -> Keyword:
+    """`::name` is in the namespace that Clojure's REPL starts in, whatever `ns` may say."""
+    name = token.lstrip(":")
+    return keyword(f"user/{name}" if token.startswith("::") and "/" not in name else name)
+
+
 # Programs name the same few fields again and again, and a keyword that nothing holds has to be made anew.
-_recent_keyword = lru_cache(maxsize=512)(lambda token: keyword(token[1:]))
+_recent_keyword = lru_cache(maxsize=512)(_keyword)
 
 # What the grammar's rules build. A literal is made from a token's text and offset, a bracketed form is filled
 # as it is read, and any other rule takes its parts, with each token as its offset.
@@ -218,7 +224,7 @@ def read(text: str, name: str = "<program>") -> list[Any]:
                     value.text = word
                     value.at = at
                 elif key:
-                    value = _recent_keyword(key) if len(key) < 100 else keyword(key[1:])
+                    value = _recent_keyword(key) if len(key) < 100 else _keyword(key)
                 else:
                     value = _LITERALS[kind_of(literal).lastgroup](literal, at)
                 at += len(token)

@@ -7,9 +7,9 @@ from ..errors import LispError, wrong
 from ..runtime.budgets import Runtime
 from .decimals import as_integer
 from .keys import box
+from .lazy_seqs import all_items
 from .maps import entries_of, find, keys_of, spellings, stored
-from .printer import endless_error
-from .types import ABSENT, MAPS, VECTORS, Code, Endless, Function, Keyword, Set, Value, View
+from .types import ABSENT, MAPS, OTHER_SEQUENCES, VECTORS, Code, Function, Keyword, Set, Value, View
 from .vectors import as_list, item, length
 
 # Python shares the strings of one Latin-1 character. Any other is a new object of this size.
@@ -35,7 +35,9 @@ def items_of(rt: Runtime, value: Value) -> list[Value]:
     if kind is str:
         rt.reserve(8 * len(value) + _CHARACTER_BYTES * _wide_characters(value))
         return list(value)
-    raise endless_error() if kind is Endless else wrong("a collection", value)
+    if kind in OTHER_SEQUENCES:
+        return all_items(rt, value)
+    raise wrong("a collection", value)
 
 
 def get(rt: Runtime, holder: Value, key: Value, default: Value = None) -> Value:

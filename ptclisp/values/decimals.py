@@ -10,9 +10,9 @@ import operator
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..errors import LispError, fault
+from ..errors import LispError, fault, wrong
 from ..limits import MAX_INTEGER_DIGITS
 from ..runtime.budgets import FREE, Budget
 
@@ -27,11 +27,26 @@ _SPELLING = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 TOO_LONG = f"a decimal of over {MAX_INTEGER_DIGITS:,} digits"
 
 
-def _context(digits: int, *traps: type[decimal.DecimalException]) -> decimal.Context:
+# Java's names, in the order of its numbers for them. UNNECESSARY refuses to round.
+ROUNDINGS = {
+    "UP": decimal.ROUND_UP,
+    "DOWN": decimal.ROUND_DOWN,
+    "CEILING": decimal.ROUND_CEILING,
+    "FLOOR": decimal.ROUND_FLOOR,
+    "HALF_UP": decimal.ROUND_HALF_UP,
+    "HALF_DOWN": decimal.ROUND_HALF_DOWN,
+    "HALF_EVEN": decimal.ROUND_HALF_EVEN,
+    "UNNECESSARY": decimal.ROUND_HALF_UP,
+}
+
+
+def context_of(
+    digits: int, *traps: type[decimal.DecimalException], rounding: str = decimal.ROUND_HALF_UP
+) -> decimal.Context:
     # A field that is left out would be taken from `decimal.DefaultContext`, which a host may have changed.
     return decimal.Context(
         prec=digits,
-        rounding=decimal.ROUND_HALF_UP,
+        rounding=rounding,
         Emin=1 - MAX_INTEGER_DIGITS,
         Emax=MAX_INTEGER_DIGITS - 1,
         capitals=1,
@@ -41,8 +56,28 @@ def _context(digits: int, *traps: type[decimal.DecimalException]) -> decimal.Con
     )
 
 
-EXACT = _context(MAX_INTEGER_DIGITS, decimal.Inexact)
-_ROUNDED = _context(_ROUNDED_DIGITS)
+EXACT = context_of(MAX_INTEGER_DIGITS, decimal.Inexact)
+_ROUNDED = context_of(_ROUNDED_DIGITS)
+
+
+class Precision(NamedTuple):
+    """Java's MathContext, in which 0 digits stands for all."""
+
+    digits: int
+    # One of `ROUNDINGS`.
+    rounding: str
+
+    def context(self) -> decimal.Context:
+        if not self.digits:
+            return EXACT
+        traps = [decimal.Inexact] if self.rounding == "UNNECESSARY" else []
+        return context_of(self.digits, *traps, rounding=ROUNDINGS[self.rounding])
+
+
+def precision_of(digits: Any, rounding: str) -> Precision:
+    if type(digits) is not int or not 0 <= digits <= MAX_INTEGER_DIGITS:
+        raise wrong(f"a precision of 0 to {MAX_INTEGER_DIGITS:,} digits", digits)
+    return Precision(digits, rounding)
 
 
 def bounded(source: str | Decimal) -> Decimal | None:
@@ -129,16 +164,24 @@ def _operation(name: str, on_floats: Callable[[float, float], float]) -> Callabl
         has_float = type(x) is float or type(y) is float
         if has_float and not (is_finite(x) and is_finite(y)):
             return on_floats(float(x), float(y))
-        return _apply(rt, roughly if has_float else exactly, of(x), of(y))
+        if has_float:
+            return applied(rt, roughly, of(x), of(y))
+        return applied(rt, getattr(rt.precision, name) if rt.precision else exactly, of(x), of(y))
 
     return calculate
 
 
-def _apply(rt: Budget, operation: Callable[[Decimal, Decimal], Decimal], x: Decimal, y: Decimal) -> Decimal:
-    rt.charge(weight(x) + weight(y))
+def applied(rt: Budget, operation: Callable[..., Decimal], x: Decimal, y: Decimal | None = None) -> Decimal:
+    """Pay for an operation of a context on one decimal or two, and give its faults our words."""
+    rt.charge(weight(x) if y is None else weight(x) + weight(y))
     try:
-        return _unsigned_zero(operation(x, y))
-    except decimal.DecimalException:
+        return _unsigned_zero(operation(x) if y is None else operation(x, y))
+    except decimal.DecimalException as error:
+        if type(error) is decimal.Inexact and getattr(operation, "__self__", None) is not EXACT:
+            advice = "Give a scale and a mode, as in (.divide x y 2 RoundingMode/HALF_UP)."
+            if operation is not ending_quotient:
+                advice = "Give a mode such as RoundingMode/HALF_UP."
+            raise fault(f"would have to round. {advice}", reason="arithmetic_error") from None
         raise too_long() from None
 
 
@@ -159,18 +202,25 @@ def divide(rt: Budget, x: Number, divisor: Number) -> Number:
     """Exact if the quotient's digits end, and otherwise rounded. The divisor is not zero."""
     if not (is_finite(x) and is_finite(divisor)):
         return float(x) / float(divisor)
-    return _apply(rt, _quotient, of(x), of(divisor))
+    if rt.precision:
+        rt.charge(rt.precision.prec >> 2)
+    return applied(rt, rt.precision.divide if rt.precision else _quotient, of(x), of(divisor))
+
+
+def ending_quotient(x: Decimal, divisor: Decimal) -> Decimal:
+    """Raises `decimal.Inexact` if its digits do not end."""
+    # Each digit of the divisor adds less than four to a quotient that ends: 2 ** 4 is more than 10.
+    digits = len(x.as_tuple().digits) + 4 * len(divisor.as_tuple().digits)
+    return context_of(min(digits, MAX_INTEGER_DIGITS), decimal.Inexact).divide(x, divisor)
 
 
 def _quotient(x: Decimal, divisor: Decimal) -> Decimal:
-    # Each digit of the divisor adds less than four to a quotient that ends: 2 ** 4 is more than 10.
-    digits = len(x.as_tuple().digits) + 4 * len(divisor.as_tuple().digits)
     try:
-        return _context(min(digits, MAX_INTEGER_DIGITS), decimal.Inexact).divide(x, divisor)
+        return ending_quotient(x, divisor)
     except decimal.Inexact:
         return _ROUNDED.divide(x, divisor)
 
 
 def quot(rt: Budget, x: Number, divisor: Number) -> Decimal:
     """The quotient of two finite numbers, cut towards zero."""
-    return _apply(rt, EXACT.divide_int, of(x), of(divisor))
+    return applied(rt, EXACT.divide_int, of(x), of(divisor))

@@ -5,13 +5,29 @@ from ..limits import MAX_DATA_NESTING
 from ..runtime.budgets import Budget
 from .decimals import comparable
 from .keys import as_dict, too_nested
-from .types import COLLECTIONS, MAPS, NUMBERS, VECTORS, Keyword, Moment, Set, Symbol, Value
+from .lazy_seqs import all_items, first_items
+from .types import (
+    COLLECTIONS,
+    MAPS,
+    NUMBERS,
+    OTHER_SEQUENCES,
+    SEQUENCES,
+    VECTORS,
+    Keyword,
+    LazySeq,
+    Moment,
+    Set,
+    Symbol,
+    Value,
+)
 from .vectors import as_list, length
+
+_HOLDERS = COLLECTIONS | SEQUENCES
 
 
 def equal(rt: Budget, a: Value, b: Value) -> bool:
     """Python's `==` takes true for 1, and cannot be stopped on deep or shared structures."""
-    if type(a) not in COLLECTIONS:
+    if type(a) not in _HOLDERS:
         if type(a) is str and len(a) > 10_000:
             rt.charge(len(a) >> 12)
         return a == b if type(a) is type(b) else _same_number(rt, a, b)
@@ -22,7 +38,13 @@ def equal(rt: Budget, a: Value, b: Value) -> bool:
         other = type(b)
         if a is b:
             continue
-        if kind in VECTORS:
+        if kind in OTHER_SEQUENCES or other in OTHER_SEQUENCES:
+            if kind not in SEQUENCES or other not in SEQUENCES:
+                return False
+            left, right = _side_by_side(rt, a, b)
+            if len(left) != len(right):
+                return False
+        elif kind in VECTORS:
             if other not in VECTORS or length(a) != length(b):
                 return False
             left = as_list(rt, a)
@@ -45,11 +67,20 @@ def equal(rt: Budget, a: Value, b: Value) -> bool:
                 rt.charge(len(key) if type(key) is tuple else 0)
                 right.append(b[key])
         for x, y in zip(rt.pace(left, 2), right):
-            if type(x) in COLLECTIONS:
+            if type(x) in _HOLDERS:
                 pending.append((x, y))
             elif x != y if type(x) is type(y) else not _same_number(rt, x, y):
                 return False
     return True
+
+
+def _side_by_side(rt: Budget, a: Value, b: Value) -> tuple[list[Value], list[Value]]:
+    """The items of two sequences. A lazy one is read only until it is the longer."""
+    if type(a) is LazySeq and (type(b) is not LazySeq or a.is_endless):
+        right = all_items(rt, b)
+        return first_items(rt, a, len(right) + 1), right
+    left = all_items(rt, a)
+    return left, first_items(rt, b, len(left) + 1) if type(b) is LazySeq else all_items(rt, b)
 
 
 def _same_number(rt: Budget, a: Value, b: Value) -> bool:
@@ -79,13 +110,15 @@ def compare(rt: Budget, a: Value, b: Value, depth: int = 0) -> int:
         return (a > b) - (a < b)
     if kind is other and isinstance(a, Moment | Symbol):
         return (a.content > b.content) - (a.content < b.content)
-    if kind not in VECTORS or other not in VECTORS:
+    if kind not in SEQUENCES or other not in SEQUENCES:
         raise fault("cannot put {} and {} in order.", a, b, reason="type_error")
     if depth > MAX_DATA_NESTING:
         raise too_nested()
-    if length(a) != length(b):
-        return 1 if length(a) > length(b) else -1
-    for x, y in zip(rt.pace(as_list(rt, a), 4), as_list(rt, b)):
+    left = all_items(rt, a)
+    right = all_items(rt, b)
+    if len(left) != len(right):
+        return 1 if len(left) > len(right) else -1
+    for x, y in zip(rt.pace(left, 4), right):
         if order := compare(rt, x, y, depth + 1):
             return order
     return 0

@@ -15,8 +15,9 @@ from ..errors import LispError
 from ..limits import MAX_DATA_NESTING
 from ..runtime.budgets import STRIDE, Budget
 from . import decimals
-from .types import MAPS, Function, Keyword, Moment, Opaque, Ordered, Set, Table, Value, View
-from .vectors import as_list
+from .lazy_seqs import all_items
+from .orders import comparison_of
+from .types import MAPS, SEQUENCES, Function, Keyword, Moment, Opaque, Ordered, Set, Table, Value
 from .versions import contents
 
 PLAIN_INTEGERS = 2**61 - 1
@@ -66,7 +67,14 @@ def as_dict(rt: Budget, mapping: Any) -> dict[Any, Value]:
     if type(mapping) is not Table:
         return mapping
     mapping.owner = None
-    return contents(rt, mapping)
+    data = contents(rt, mapping)
+    comparison = comparison_of(mapping)
+    if comparison is None:
+        return data
+    rt.reserve(64 * len(data))
+    ordered = Ordered((key, data[key]) for key in rt.pace(mapping.order.keys()))
+    ordered.comparison = comparison
+    return ordered
 
 
 def box(rt: Budget, value: Value, depth: int = 0, tally: Any = None) -> Any:
@@ -91,8 +99,8 @@ def box(rt: Budget, value: Value, depth: int = 0, tally: Any = None) -> Any:
     parts = []
     tally = tally or [0]
     depth += 1
-    if kind is list or kind is View:
-        for item in rt.pace(as_list(rt, value), 2):
+    if kind in SEQUENCES:
+        for item in rt.pace(value if kind is list else all_items(rt, value), 2):
             parts.append(box(rt, item, depth, tally))
         boxed: Any = tuple(parts)
     elif kind is Set or kind in MAPS:
@@ -165,11 +173,11 @@ def in_order(rt: Budget, entries: dict[Any, Value]) -> list[Any]:
         return sort(rt, keys, _NATIVE_ORDER[kind])
     ranks = []
     for key in rt.pace(keys, 4):
-        ranks.append(_rank(rt, key))
+        ranks.append(rank(rt, key))
     return [keys[index] for index in sort(rt, list(range(len(keys))), ranks.__getitem__)]
 
 
-def _rank(rt: Budget, key: Any) -> tuple[Any, ...]:
+def rank(rt: Budget, key: Any) -> tuple[Any, ...]:
     """Numbers come first, then keywords with nil and the booleans, then maps, vectors and strings."""
     kind = type(key)
     if kind is int or kind is float:
@@ -180,7 +188,7 @@ def _rank(rt: Budget, key: Any) -> tuple[Any, ...]:
         return (2, "nil") if key is None else (2, key.name, 0)
     if kind is _Numeral:
         is_fraction = type(key.content) is tuple and key.content[0] is _FRACTION
-        return _fraction_rank(rt, key.number) if is_fraction else _rank(rt, key.content)
+        return _fraction_rank(rt, key.number) if is_fraction else rank(rt, key.content)
     if isinstance(key, Opaque):
         return 3, kind.__name__, key.content if isinstance(key, Moment) else str(key.content)
     if kind is not tuple:
@@ -189,9 +197,9 @@ def _rank(rt: Budget, key: Any) -> tuple[Any, ...]:
         return (3, "Function", key.label) if isinstance(key, Function) else (3, kind.__name__)
     rt.charge(2 * len(key))
     if not key or type(tag := key[0]) is not _Tag:
-        return 6, [_rank(rt, part) for part in key]
+        return 6, [rank(rt, part) for part in key]
     if tag is _MAP or tag is _SET:
-        return 4 + (tag is _SET), sorted((_rank(rt, name), _rank(rt, item)) for name, item in key[1])
+        return 4 + (tag is _SET), sorted((rank(rt, name), rank(rt, item)) for name, item in key[1])
     value = unbox(rt, key)
     return (2, str(value).lower()) if tag is _BOOL else (0, value, 0)
 

@@ -1,11 +1,13 @@
 """Maps: finding a key under its other spellings, and writing without copying a large map."""
 
+from functools import partial
 from typing import Any
 
 from ..runtime.budgets import FREE, Budget
-from .keys import BOXED, as_dict, box, in_order, unbox, unbox_all
+from .keys import BOXED, as_dict, box, in_order, rank, unbox, unbox_all
+from .orders import KeyOrder, comparison_of, order_of
 from .types import ABSENT, INTERNED, MAPS, Keyword, Ordered, Set, Table, Value, keyword
-from .versions import SMALL, first_version, read, write
+from .versions import SMALL, contents, first_version, read, write
 
 
 def spellings(key: str | Keyword) -> tuple[str | Keyword, ...]:
@@ -69,6 +71,11 @@ def put(rt: Budget, mapping: Any, key: Any, old: Value, value: Value) -> Value:
     """Replace `old`, which `find` gave for the stored `key`. A `value` of ABSENT removes the entry."""
     if type(mapping) is Table and mapping.owner is rt.owner:
         return write(mapping, key, old, value)
+    if type(mapping) is Table and hasattr(mapping, "order"):
+        return _put_in_order(rt, mapping, mapping.order, key, old, value)
+    if type(mapping) is Ordered and len(mapping) >= SMALL:
+        rt.charge(len(mapping))
+        return _put_in_order(rt, mapping, order_of(list(mapping), mapping.comparison), key, old, value)
     small = type(mapping) is dict and len(mapping) < SMALL
     if small:
         rt.charge(len(mapping) >> 1)  # type: ignore[arg-type]
@@ -84,11 +91,40 @@ def put(rt: Budget, mapping: Any, key: Any, old: Value, value: Value) -> Value:
     return data if len(data) <= SMALL else first_version(Table, data, rt.owner)
 
 
+def _put_in_order(rt: Budget, mapping: Any, order: KeyOrder, key: Any, old: Value, value: Value) -> Table:
+    ranking = order.comparison.rank(rt) if order.comparison else partial(rank, rt)
+    if old is ABSENT:
+        order = order.adding(rt, key, ranking)
+    elif value is ABSENT:
+        order = order.without(rt, key, ranking)
+    if type(mapping) is not Table or mapping.owner != _careful_owner(rt):
+        rt.reserve(40 * size(mapping))
+        data = contents(rt, mapping) if type(mapping) is Table else mapping
+        mapping = first_version(Table, data.copy(), _careful_owner(rt))
+    table = write(mapping, key, old, value)
+    table.order = order
+    return table
+
+
+def _careful_owner(rt: Budget) -> object:
+    """Owns the tables that have an order. Shortcuts would not keep that, and leave these alone."""
+    return (rt.owner,)
+
+
+def key_at_end(rt: Budget, mapping: Any, end: int) -> Any:
+    """The first stored key of a map that is not empty, or for an `end` of -1 the last."""
+    if type(mapping) is not Table:
+        return in_order(rt, mapping)[end]
+    if not hasattr(mapping, "order"):
+        mapping.order = order_of(in_order(rt, contents(rt, mapping)), None)
+        mapping.owner = _careful_owner(rt) if mapping.owner is rt.owner else None
+    return mapping.order.runs[end][end]
+
+
 def like(rt: Any, model: Any, data: dict[Any, Value]) -> Value:
     """`data` as a map that is ordered in the way that `model` is."""
-    if type(model) is not Ordered:
-        return data
-    return model.order(rt, model.comparator, data)
+    comparison = comparison_of(model)
+    return comparison.ordered(rt, data) if comparison else data
 
 
 def size(mapping: Any) -> int:

@@ -7,20 +7,22 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ..codec import float_parts
-from ..errors import LispError
 from ..limits import MAX_DATA_NESTING, MAX_INTEGER_BITS, MAX_TEXT_CHARS
 from ..runtime.budgets import FREE, Budget, Runtime
 from . import decimals
 from .keys import as_dict, in_order, too_nested, unbox
+from .lazy_seqs import all_items, first_items
 from .types import (
     COLLECTIONS,
     MAPS,
+    OTHER_SEQUENCES,
     VECTORS,
-    Endless,
     Function,
     Keyword,
+    LazySeq,
     Opaque,
     Ordered,
+    Queue,
     Reduced,
     Set,
     Value,
@@ -40,7 +42,8 @@ _KINDS = {
     Keyword: "a keyword",
     Set: "a set",
     Reduced: "a reduced value",
-    Endless: "an endless sequence",
+    LazySeq: "a lazy sequence",
+    Queue: "a queue",
     **dict.fromkeys(VECTORS, "a vector"),
     **dict.fromkeys(MAPS, "a map"),
 }
@@ -96,6 +99,18 @@ def as_text(rt: Runtime, value: Value) -> str:
         rt.charge(decimals.weight(value))
         return decimals.text_of(value)
     return str(value) if isinstance(value, Opaque) else exact(rt, value)
+
+
+def grown(rt: Runtime, text: str, *values: Value) -> str:
+    """`str` of a long text and more. If the caller has let go of the text, CPython extends it in place."""
+    for value in values:
+        more = as_text(rt, value)
+        if text.isascii() and not more.isascii():
+            rt.reserve_text(len(text), [more])
+        rt.reserve(4 * len(more))
+        text += more
+    rt.met_text(len(text))
+    return text
 
 
 def float_text(number: float) -> str:
@@ -172,8 +187,13 @@ class _Writer:
             if self.whole:
                 raise too_nested()
             text = "..."
-        elif kind is Endless and self.whole:
-            raise endless_error()
+        elif kind in OTHER_SEQUENCES and (self.whole or kind is Queue):
+            return self.collection(all_items(self.rt, value), room, depth)
+        elif kind is LazySeq and value.is_endless:
+            text = "#<an endless sequence>"
+        elif kind is LazySeq and self.rt is not FREE:
+            # Each item takes two characters or more, so these fill the room.
+            return self.collection(first_items(self.rt, value, room // 2 + 1), room, depth)
         else:
             text = f"#fn[{value.label}]" if isinstance(value, Function) else f"#<{kind_of(value)}>"
         self.pieces.append(text)
@@ -229,11 +249,3 @@ class _Writer:
         here = len(self.pieces)
         self.written[id(earlier.collection), depth] = earlier._replace(start=here, stop=here + 1)
         return "".join(self.pieces[earlier.start : earlier.stop])
-
-
-def endless_error() -> LispError:
-    return LispError(
-        "runtime_error",
-        "This sequence has no end, and sequences are not lazy. Bound it first, as in "
-        "(take 10 (iterate inc 0)) or (range 100), or search with loop and recur.",
-    )

@@ -6,9 +6,9 @@ use `View` and `Table`, so that one more item does not cost a copy of all the ot
 
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from decimal import Decimal
-from typing import Any
+from typing import Any, Protocol
 
 Value = Any
 # Every function is called as code(runtime, *arguments).
@@ -84,9 +84,10 @@ class Version:
 
 
 class Table(Version):
-    """A large map."""
+    """A large map. Some are given an `order`, which is a `KeyOrder`."""
 
-    __slots__ = ()
+    __slots__ = ("order",)
+    order: Any
 
 
 class View:
@@ -100,13 +101,21 @@ class View:
         self.stop = stop
 
 
-class Ordered(dict[Any, Any]):
-    """A map that keeps its entries in the order of its own comparison function."""
+class Comparison(Protocol):
+    """The order that a program gave to `sorted-map-by`."""
 
-    __slots__ = ("comparator", "order")
-    comparator: Value
-    # Takes the run state, the comparator and entries, and gives those as another Ordered.
-    order: Callable[[Any, Value, dict[Any, Any]], "Ordered"]
+    def ordered(self, rt: Any, entries: dict[Any, Any]) -> "Ordered": ...
+
+    def rank(self, rt: Any) -> Callable[[Any], Any]:
+        """For each stored key, something that Python's `<` orders rightly."""
+        ...
+
+
+class Ordered(dict[Any, Any]):
+    """A map that keeps its entries in the order of its own comparison."""
+
+    __slots__ = ("comparison",)
+    comparison: Comparison
 
 
 class Set:
@@ -217,13 +226,28 @@ class Reduced:
         self.value = value
 
 
-class Endless:
-    """A sequence with no end, which only a function that bounds it can read."""
+class LazySeq:
+    """One cell of a sequence whose items are computed when they are first read. `lazy_seqs.py` reads them."""
 
-    __slots__ = ("start",)
+    __slots__ = ("head", "is_constant", "is_endless", "pending", "tail")
 
-    def __init__(self, start: Callable[[Any], Iterator[Value]]) -> None:
-        self.start = start
+    def __init__(self, head: Value, tail: "LazySeq | None", is_endless: bool) -> None:
+        self.head = head
+        self.tail = tail
+        # Known to have no end. A sequence that `lazy-seq` builds may have none without our knowing.
+        self.is_endless = is_endless
+        # The step that computes this cell, and its arguments. None once it has.
+        self.pending: tuple[Callable[..., LazySeq | None], tuple[Any, ...]] | None = None
+        self.is_constant = False
+
+
+class Queue:
+    """`items` is a vector, which gives up its first item and takes a last one without a copy."""
+
+    __slots__ = ("items",)
+
+    def __init__(self, items: Any) -> None:
+        self.items = items
 
 
 class Returned(BaseException):
@@ -237,6 +261,9 @@ class Returned(BaseException):
 SCALARS = frozenset({str, int, float, bool, type(None)})
 MAPS = frozenset({dict, Table, Ordered})
 VECTORS = frozenset({list, View})
+# These equal the vector of their items, and leave the program as that.
+OTHER_SEQUENCES = frozenset({LazySeq, Queue})
+SEQUENCES = VECTORS | OTHER_SEQUENCES
 NUMBERS = frozenset({int, float, Decimal})
 # The numbers that Python's own operators can mix.
 PLAIN_NUMBERS = frozenset({int, float})

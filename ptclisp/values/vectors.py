@@ -1,5 +1,6 @@
 """Vectors: a list, or a `View` where a copy for each change would be quadratic."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from ..runtime.budgets import Budget
@@ -16,6 +17,17 @@ def as_list(rt: Budget, vector: Any) -> list[Value]:
         return vector
     rt.charge((vector.stop - vector.start) >> 3)
     return contents(rt, vector.base)[vector.start : vector.stop]
+
+
+def in_batches(rt: Budget, view: View) -> Iterator[Value]:
+    """The items, copied a few at a time, for a reader that may stop early."""
+    start = view.start
+    size = 8
+    while start < view.stop:
+        stop = min(start + size, view.stop)
+        yield from rt.pace(contents(rt, view.base)[start:stop], 2)
+        start = stop
+        size = min(2 * size, rt.stride)
 
 
 def item(rt: Budget, vector: Any, index: int, default: Value = None) -> Value:

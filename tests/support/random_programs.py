@@ -62,7 +62,7 @@ _OF_KINDS = {
         '"١٢"',
         '"ß\u00a0"',
     ],
-    kinds.STR: ['(apply str (repeat 150 "a,"))'],
+    kinds.STR - kinds.SHORT_STR: ['(apply str (repeat 150 "a,"))'],
     kinds.KEYWORD: [":a", ":a-b", ":b"],
     kinds.NOTHING: ["nil"],
     kinds.BOOLEAN: ["true", "false"],

@@ -1,6 +1,6 @@
 """The special forms. Importing a module declares its forms."""
 
-from . import branching, calls, defining, functions, interop, looping, pipelines, quoting, threading
+from . import branching, calls, defining, functions, interop, looping, pipelines, quoting, threading, wrapping
 
 __all__ = [
     "branching",
@@ -12,4 +12,5 @@ __all__ = [
     "pipelines",
     "quoting",
     "threading",
+    "wrapping",
 ]

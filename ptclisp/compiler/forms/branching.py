@@ -35,7 +35,7 @@ def if_(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """Choose by a test. Only nil and false are false.
     (if 0 :yes :no) ; => :yes
     """
-    return Cond([(an.tested(form[1]), an.form(form[2], tail))], an.body(form[3:], tail))
+    return Cond([(an.condition(form[1]), an.form(form[2], tail))], an.body(form[3:], tail))
 
 
 @special("(if-not test then else?)", 2, 3)
@@ -43,7 +43,7 @@ def if_not(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """`if` with the branches swapped.
     (if-not nil :none :some) ; => :none
     """
-    test = an.tested(form[1])
+    test = an.condition(form[1])
     then = an.form(form[2], tail)
     return Cond([(test, an.body(form[3:], tail))], then)
 
@@ -53,7 +53,7 @@ def when(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """The body if the test is true, and otherwise nil.
     (when (pos? 1) :yes) ; => :yes
     """
-    return Cond([(an.tested(form[1]), an.body(form[2:], tail))], NIL)
+    return Cond([(an.condition(form[1]), an.body(form[2:], tail))], NIL)
 
 
 @special("(when-not test body ...)", 1)
@@ -61,7 +61,7 @@ def when_not(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """The body if the test is false, and otherwise nil.
     (when-not (pos? 1) :no) ; => nil
     """
-    return Cond([(an.tested(form[1]), NIL)], an.body(form[2:], tail))
+    return Cond([(an.condition(form[1]), NIL)], an.body(form[2:], tail))
 
 
 def _if_bound(
@@ -80,7 +80,7 @@ def _if_bound(
     inner: list[Step] = []
     pattern, source = pairs[0]
     # `when-first` tests the items, and a misspelt name must not pass for a collection with none.
-    value = hold(an, an.form(source) if test == "seq" else an.tested(source), outer)
+    value = hold(an, an.form(source) if test == "not-empty" else an.tested(source), outer)
     mark = an.scope.mark()
     bind(an, pattern, part(value), inner)
     taken = Block(inner, an.body(then, tail))
@@ -125,7 +125,7 @@ def when_first(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """Bind the first item, if there is one.
     (when-first [x [5 6]] x) ; => 5
     """
-    return _if_bound(an, form, tail, form[2:], [], "seq", lambda coll: an.op("first", coll))
+    return _if_bound(an, form, tail, form[2:], [], "not-empty", lambda coll: an.op("first", coll))
 
 
 @special("(cond test result ...)")
@@ -137,7 +137,7 @@ def cond(an: Analyzer, form: ListForm, tail: Tail) -> Node:
         raise an.misuse(
             form, "needs a result for each test (put :else before a default)", "invalid_cond_form"
         )
-    clauses = [(an.tested(test), an.form(result, tail)) for test, result in zip(form[1::2], form[2::2])]
+    clauses = [(an.condition(test), an.form(result, tail)) for test, result in zip(form[1::2], form[2::2])]
     return Cond(clauses, NIL)
 
 

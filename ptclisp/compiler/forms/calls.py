@@ -6,6 +6,7 @@ from typing import Any
 from ...errors import Site
 from ...library import BUILTINS
 from ...library.declare import Builtin
+from ...library.sequences import FROM_POSITION
 from ...syntax.reader import ListForm, Name, VectorForm
 from ...values.types import Keyword
 from ..analyzer import INLINED, Analyzer, constants_of
@@ -36,6 +37,19 @@ def _get_in(an: Analyzer, form: ListForm, site: Site) -> Node | None:
     return node
 
 
+def _nth(an: Analyzer, form: ListForm, site: Site) -> Node | None:
+    """In `(nth (iterate step state) n)`, a call would hold the first cell and through it every state."""
+    source = form[1] if len(form) == 3 else None
+    if (
+        type(source) is not ListForm
+        or not source
+        or type(source[0]) is not Name
+        or source[0].text != "iterate"
+    ):
+        return None
+    return an.op("first", Op(FROM_POSITION, an.forms(form[1:]), site), at=form)
+
+
 def _quoting(builtin: Builtin, an: Analyzer, form: ListForm, site: Site) -> Node:
     operands = [x.text if type(x) is Name and not an.scope.find(x.text) else x for x in form[1:]]
     return Op(builtin, an.forms(operands), site)
@@ -54,6 +68,7 @@ def _testing(name: str, an: Analyzer, form: ListForm, site: Site) -> Node | None
 
 for _name in TESTING:
     INLINED[BUILTINS[_name]] = partial(_testing, _name)
+INLINED[BUILTINS["nth"]] = _nth
 INLINED[BUILTINS["get"]] = _get
 INLINED[BUILTINS["get-in"]] = _get_in
 for _builtin in BUILTINS.values():

@@ -5,11 +5,13 @@ from typing import Any
 from ...hints import did_you_mean
 from ...syntax.reader import ListForm, Name, VectorForm
 from ...values.types import Keyword
-from .. import hot, primitives
+from .. import hot, lazy_loops, primitives
 from ..analyzer import Analyzer, Tail, Target, special
 from ..nodes import NIL, Block, Cond, Const, FoldLoop, Local, LoopParts, MapLoop, Node, Recur, Step, Stop
 from ..patterns import bind, hold, take_apart
 from .functions import binding_pairs
+
+_MAPPING = lazy_loops.calling("map")
 
 
 @special("(loop [pattern value ...] body ...)", 1)
@@ -57,8 +59,10 @@ def for_(an: Analyzer, form: ListForm, tail: Tail) -> Node:
         return _clauses(an, form, pairs, None, keeps_values=True)
     steps: list[Step] = []
     collected = hold(an, an.op(primitives.VECTOR), steps)
-    steps.append((None, _clauses(an, form, pairs, collected)))
-    return Block(steps, collected)
+    loop: Any = _clauses(an, form, pairs, collected)
+    loop.result = collected
+    loop.lazily = lazy_loops.comprehension(_may_stop(pairs))
+    return Block(steps, loop)
 
 
 @special("(doseq [pattern coll ...] body ...)", 1)
@@ -94,6 +98,14 @@ def _sequence_pairs(an: Analyzer, form: ListForm) -> list[tuple[Any, Any]]:
     return pairs
 
 
+def _may_stop(pairs: list[tuple[Any, Any]]) -> bool:
+    """Whether a `:while` comes before the loop that follows the first of these."""
+    for left, _ in pairs[1:]:
+        if type(left) is not Keyword or left.name == "while":
+            return type(left) is Keyword
+    return False
+
+
 def _clauses(
     an: Analyzer,
     form: ListForm,
@@ -117,10 +129,15 @@ def _clauses(
         if steps:
             body = Block(steps, body)
         reader = primitives.items(form[0].text)
-        turns = LoopParts(items, reader, item.slot, body, an.weight_since(count), an.site(), hot.generate)
+        lazily = _MAPPING if keeps_values else lazy_loops.until_stopped
+        if collected and not _may_stop(pairs):
+            lazily = None  # it would gather values for ever, so an endless sequence is refused at once
+        turns = LoopParts(
+            items, reader, item.slot, body, an.weight_since(count), an.site(), hot.generate, lazily
+        )
         node = MapLoop(turns) if keeps_values else FoldLoop(turns, NIL)
     elif left.name in ("when", "while"):
-        test = an.tested(right)
+        test = an.condition(right)
         node = Cond(
             [(test, _clauses(an, form, pairs[1:], collected))], NIL if left.name == "when" else Stop()
         )

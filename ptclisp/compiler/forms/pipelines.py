@@ -13,7 +13,7 @@ from ...library.transforming import Mapped
 from ...runtime.budgets import Runtime
 from ...syntax.reader import ListForm, Name, ShortFn, VectorForm
 from ...values.types import Value
-from .. import hot, primitives
+from .. import hot, lazy_loops, primitives
 from ..analyzer import INLINED, Analyzer
 from ..nodes import (
     NIL,
@@ -21,6 +21,7 @@ from ..nodes import (
     Cond,
     FilterLoop,
     FoldLoop,
+    Lazily,
     Local,
     LoopParts,
     MapLoop,
@@ -32,6 +33,16 @@ from ..nodes import (
 )
 from ..patterns import hold, is_ampersand
 from .functions import function_body, short_function_parts
+
+# The others read a lazy sequence whole.
+_LAZILY: dict[str, Lazily] = {
+    "filter": lazy_loops.calling("filter"),
+    "keep": lazy_loops.paired,
+    "map": lazy_loops.calling("map"),
+    "mapcat": lazy_loops.paired,
+    "reduce": lazy_loops.until_stopped,
+    "remove": lazy_loops.calling("remove"),
+}
 
 
 class _InPlace(NamedTuple):
@@ -66,9 +77,9 @@ def _turns(
     body = function_body(an, function.params, function.body, [*before, item])
     an.depth -= 1
     an.scope.leave(mark)
-    return LoopParts(
-        items, primitives.items(name), item.slot, body, an.weight_since(count), site, hot.generate
-    )
+    reader = primitives.items(name)
+    weight = an.weight_since(count)
+    return LoopParts(items, reader, item.slot, body, weight, site, hot.generate, _LAZILY.get(name))
 
 
 def _inline(name: str, loop: Callable[[LoopParts], Node]) -> None:
@@ -83,9 +94,10 @@ def _map_first(name: str) -> None:
     """For a builtin that begins by mapping its function over its collection."""
     builtin = BUILTINS[name]
 
-    def finish(rt: Runtime, mapped: tuple[list[Value], list[Value]]) -> Value:
+    def finish(rt: Runtime, mapped: tuple[Value, Value]) -> Value:
         items, values = mapped
-        return builtin.entry(rt, 2)(rt, Mapped(values), items)
+        function = Mapped(values) if type(items) is list else values
+        return builtin.entry(rt, 2)(rt, function, items)
 
     operation = Primitive(finish)
     _inline(name, lambda turns: Unary(operation, [MapLoop(turns, with_items=True)], turns.site, finish))
@@ -107,6 +119,8 @@ def _reduce(an: Analyzer, form: ListForm, site: Site) -> Node | None:
 
 INLINED[BUILTINS["reduce"]] = _reduce
 _inline("map", MapLoop)
+_inline("mapv", MapLoop)
+_inline("filterv", partial(FilterLoop, wanted=True))
 _inline("filter", partial(FilterLoop, wanted=True))
 _inline("remove", partial(FilterLoop, wanted=False))
 for _name in ("distinct-by", "group-by", "keep", "mapcat", "sort-by", "sum-by"):

@@ -64,6 +64,17 @@ def _step(an: Analyzer, form: ListForm, step: Any) -> Node:
     return an.form(_threaded(form, [step], Name(_THREADED, form.at)))
 
 
+@special("(doto value step ...)", 1, reason=_REASON)
+def doto(an: Analyzer, form: ListForm, tail: Tail) -> Node:
+    """Call each step with the value as its first argument, and give the value.
+    (str (doto (StringBuilder.) (.append 1) (.append 2))) ; => "12"
+    """
+    steps, value = _start(an, an.form(form[1]))
+    for step in form[2:]:
+        steps.append((None, _step(an, form, step)))
+    return Block(steps, value)
+
+
 @special("(cond->> value test step ...)", 1, reason=_REASON)
 @special("(cond-> value test step ...)", 1, reason=_REASON)
 def thread_if(an: Analyzer, form: ListForm, tail: Tail) -> Node:

@@ -19,7 +19,7 @@
 (defn f [a {:keys [b]}] a) (f 1) ; !! arity_mismatch: f got 1 argument, but takes (f a {:keys [b]})
 (1 2 3) ; !! not_callable: Write data in [ ]
 (count (map inc)) ; !! type_error: map without its collection
-(first (filter odd? (range))) ; !! runtime_error: Bound it first
+(last (filter odd? (range))) ; !! runtime_error: Bound it first
 (iterate inc 0) ; !! runtime_error: Bound it first
 (sort [1 "a"]) ; !! type_error: sort cannot put
 (re-find #"(" "") ; !! invalid_regex: is not valid

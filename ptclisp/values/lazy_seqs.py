@@ -1,0 +1,205 @@
+"""Reading lazy sequences.
+
+A `LazySeq` is one cell. Until it is read it holds a step, with the values that the step needs. A step keeps
+no state of its own and no runtime, so one that fails can be tried again, and a later program can read on.
+"""
+
+import contextvars
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ..errors import LispError
+from ..runtime.budgets import Budget, Runtime
+from .types import LazySeq, Queue, Value
+from .vectors import as_list
+
+# Gives the sequence that its cell stands for, or None for an empty one.
+LazyStep = Callable[..., LazySeq | None]
+
+# The fuel for a cell with its step, and the Python frames that reading one takes.
+_CELL_UNITS = 4
+_FRAMES = 4
+_LIMITS = ("timeout", "memory_exceeded")
+_STILL_READING = " It was reading all of a lazy sequence. If that has no end, bound it first, as with take."
+
+
+def later(rt: Runtime, is_endless: bool, step: LazyStep, *state: Any) -> LazySeq:
+    """What `step(rt, *state)` gives, once it is read."""
+    rt.charge(_CELL_UNITS)
+    shared = rt.shared
+    shared.met_lazy = True
+    cell = LazySeq(None, None, is_endless)
+    cell.pending = step, state
+    cell.is_constant = shared.makes_constants
+    return cell
+
+
+def before(head: Value, tail: LazySeq) -> LazySeq:
+    return LazySeq(head, tail, tail.is_endless)
+
+
+def forced(rt: Any, cell: LazySeq) -> LazySeq:
+    """The cell, computed. Its `tail` is None if the sequence is empty."""
+    if cell.pending is None:
+        return cell
+    if not isinstance(rt, Runtime):
+        raise endless_error()
+    rt.shared.met_lazy = True
+    rt.calls -= _FRAMES
+    if rt.calls < 0:
+        return rt.descend(_FRAMES, forced, cell)
+    if cell.is_constant:
+        cell = _own_copy(rt, cell)
+    if rt.lock is None:
+        _compute(rt, cell)
+    else:
+        _compute_in_turn(rt, cell)
+    return cell
+
+
+def _compute(rt: Runtime, cell: LazySeq) -> None:
+    while (pending := cell.pending) is not None:
+        rt.charge(1)
+        step, state = pending
+        made = step(rt, *state)
+        if made is not None and made.is_constant:
+            made = _own_copy(rt, made)
+        if made is not None and made.pending is not None and rt.lock is not None and made in _claims(rt):
+            made = forced(rt, made)
+        if cell.pending is not pending:  # the step itself read this cell
+            continue
+        if made is None:
+            cell.pending = None
+        elif made.pending is None:
+            cell.head = made.head
+            cell.tail = made.tail
+            cell.pending = None
+        elif made is not cell:
+            # Taking its step over, rather than reading it, lets a filter skip any number of items in a loop.
+            cell.pending = made.pending
+            made.pending = _itself, (cell,)
+
+
+def _itself(rt: Runtime, cell: LazySeq) -> LazySeq:
+    return cell
+
+
+def _own_copy(rt: Runtime, constant: LazySeq) -> LazySeq:
+    """Runs share the constants of a bundle, and must not see what another computed."""
+    copies = rt.shared.memos.setdefault(LazySeq, {})
+    if constant not in copies:
+        copy = LazySeq(None, None, constant.is_endless)
+        copy.pending = constant.pending
+        copies[constant] = copy
+    return copies[constant]
+
+
+class _Claim:
+    """A cell that a `pmap` worker is computing. Others can meet it only while that worker is in a tool."""
+
+    def __init__(self) -> None:
+        self.done = threading.Event()
+        self.needs: list[_Claim] = []
+
+    def waits_for(self, other: "_Claim") -> bool:
+        pending = [self]
+        while pending:
+            claim = pending.pop()
+            if claim is other:
+                return True
+            pending += claim.needs
+        return False
+
+
+_CURRENT: contextvars.ContextVar[_Claim | None] = contextvars.ContextVar("claim", default=None)
+
+
+def _claims(rt: Runtime) -> dict[LazySeq, _Claim]:
+    return rt.shared.memos.setdefault(_Claim, {})
+
+
+def _compute_in_turn(rt: Runtime, cell: LazySeq) -> None:
+    """Wait for a worker that has begun this cell, so that its tool is called once."""
+    claims = _claims(rt)
+    outer = _CURRENT.get() or _Claim()
+    while other := claims.get(cell):
+        if other.waits_for(outer):
+            raise LispError("runtime_error", "An item of this lazy sequence needs itself to be computed.")
+        outer.needs.append(other)
+        try:
+            rt.outside(other.done.wait, 0.05)
+        finally:
+            outer.needs.remove(other)
+    claim = claims[cell] = _Claim()
+    outer.needs.append(claim)
+    token = _CURRENT.set(claim)
+    try:
+        _compute(rt, cell)
+    finally:
+        _CURRENT.reset(token)
+        outer.needs.remove(claim)
+        del claims[cell]
+        claim.done.set()
+
+
+def one_by_one(rt: Budget, cell: LazySeq) -> Iterator[Value]:
+    """The items, each computed when it is asked for."""
+    while True:
+        rt.charge(2)
+        cell = forced(rt, cell)
+        if cell.tail is None:
+            return
+        yield cell.head
+        cell = cell.tail
+
+
+def item_at(rt: Budget, cell: LazySeq, index: int, default: Value = None) -> Value:
+    while index >= 0:
+        rt.charge(1)
+        cell = forced(rt, cell)
+        if cell.tail is None:
+            break
+        if not index:
+            return cell.head
+        cell = cell.tail
+        index -= 1
+    return default
+
+
+def first_items(rt: Budget, cell: LazySeq, count: int) -> list[Value]:
+    if cell.is_endless:
+        rt.reserve(8 * max(count, 0))
+    items = []
+    for _, item in zip(range(count), one_by_one(rt, cell)):
+        items.append(item)
+    return items
+
+
+def all_items(rt: Budget, sequence: Any) -> list[Value]:
+    """The items of any of the `SEQUENCES`."""
+    if type(sequence) is not LazySeq:
+        return as_list(rt, sequence.items if type(sequence) is Queue else sequence)
+    cell = sequence
+    items = []
+    try:
+        while not cell.is_endless:
+            rt.charge(1)
+            cell = forced(rt, cell)
+            if cell.tail is None:
+                return items
+            items.append(cell.head)
+            cell = cell.tail
+    except LispError as error:
+        if error.reason in _LIMITS and _STILL_READING not in error.message:
+            error.reword(after=_STILL_READING)
+        raise
+    raise endless_error()
+
+
+def endless_error() -> LispError:
+    return LispError(
+        "runtime_error",
+        "This sequence has no end, so it cannot be read whole. Bound it first, as in "
+        "(take 10 (iterate inc 0)), (take-while small? xs) or (first (filter wanted? xs)).",
+    )
