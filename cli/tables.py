@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ptclisp.engine import show
+from ptclisp import engine
 
 from .terminal import safe
 
@@ -106,7 +106,7 @@ def _column(name: str, rows: Sequence[Mapping[str, Any]], width: int) -> _Column
 
 
 def _cell(value: Any, width: int) -> str:
-    return safe(value[: width + 1] if type(value) is str else show(value, width), one_line=True)
+    return safe(value[: width + 1] if type(value) is str else engine.show(value, width), one_line=True)
 
 
 def _span(widths: list[int]) -> int:

@@ -1,6 +1,5 @@
 """Values as they cross between Lisp, the host and the evidence: always a bounded copy."""
 
-import gc
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -9,8 +8,9 @@ from ptclisp.convert import detach, to_json
 from ptclisp.engine import from_python, keyword, show
 from ptclisp.errors import LispError
 
-# A value this deep still fits an inspection record, which may nest 53 containers.
-MAX_DEPTH = 50
+from .nesting import MAX_DEPTH as MAX_DEPTH
+from .nesting import is_too_deep as is_too_deep
+
 MAX_MESSAGE_BYTES = 4_096
 MAX_PRINTS = 128
 MAX_PRINT_BYTES = 65_536
@@ -78,16 +78,6 @@ def clip(text: str, max_bytes: int) -> tuple[str, bool]:
     """Valid UTF-8 of at most this size, and whether that is less than the whole."""
     data = text[: max_bytes + 1].encode(errors="replace")
     return data[:max_bytes].decode(errors="ignore"), len(data) > max_bytes
-
-
-def is_too_deep(data: Any, depth: int = MAX_DEPTH) -> bool:
-    """Whether JSON data has more than `depth` containers inside one another."""
-    level = [data]
-    for _ in range(depth):
-        level = gc.get_referents(*level)  # the items of lists and dicts, at the speed of C
-        if not level:
-            return False
-    return any(type(item) in (dict, list) for item in level)
 
 
 def _within(encoded: bytes, max_bytes: int) -> bytes:

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ptclisp.engine import Component, referenced_namespaces
+if TYPE_CHECKING:
+    from ptclisp.engine import Component
 
 # The locals of this layer are the host's, and do not count towards a program's memory.
 HOLDS_PROGRAM_VALUES = False
@@ -19,8 +21,10 @@ def names() -> tuple[str, ...]:
 
 
 @cache
-def load(name: str) -> Component:
+def load(name: str) -> "Component":
     """The library of that ID. Raises KeyError if none is shipped."""
+    from ptclisp.engine import Component, referenced_namespaces
+
     if name not in names():
         raise KeyError(name)
     source = (_FOLDER / f"{name}.clj").read_text(encoding="utf-8")
@@ -28,7 +32,7 @@ def load(name: str) -> Component:
     return Component(name, source, tuple(needs), f"<library {name}>")
 
 
-def closure(selected: Iterable[str]) -> list[Component]:
+def closure(selected: Iterable[str]) -> "list[Component]":
     """These libraries and all that they need."""
     found: dict[str, Component] = {}
     pending = list(selected)

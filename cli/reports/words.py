@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ptclisp.engine import show
+from ptclisp import engine
 
 from ...analysis.reports.costs import Cost, CostReport, dollars
 from ...analysis.reports.overview import Overview
@@ -62,7 +62,7 @@ def cost_caveats(report: CostReport) -> list[str]:
 def plain(value: Any, limit: int = 200) -> str:
     """A value from an event, whose shape no reader has checked. A digest is cut to its start."""
     if type(value) is not str:
-        return show(value, limit)
+        return engine.show(value, limit)
     return short_digests(value[: limit + 100], "#")[:limit]
 
 

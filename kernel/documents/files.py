@@ -13,8 +13,8 @@ from ptclisp.codec import JsonError, decode
 from ptclisp.hints import did_you_mean
 
 from ..codes import meaning_of
-from ..crossing import MAX_DEPTH, is_too_deep
 from ..errors import KernelError
+from ..nesting import MAX_DEPTH, is_too_deep
 from ..schemas import Place, Schema, closed, pointer, quote
 from ..system import NO_WAIT
 
