@@ -8,8 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from ptclisp.engine import MAPS, VECTORS, Value, read_entries, read_items, show
-
 from ..analysis.reports.diffs import DiffLine, text_diff
 from .tables import clip, paint, table
 from .terminal import safe, use_color
@@ -117,7 +115,9 @@ class Screen:
             self.line(f"… {len(lines) - len(shown):,} more lines (--all shows them)", DIM, indent)
 
 
-def _outline(value: Value, width: int, key: str = "", margin: str = "") -> Iterator[str]:
+def _outline(value: Any, width: int, key: str = "", margin: str = "") -> Iterator[str]:
+    from ptclisp.engine import MAPS, VECTORS, read_entries, read_items, show
+
     room = width - len(margin)
     text = key + show(value, max(room, _NARROWEST))
     if len(text) <= room or room < _NARROWEST:

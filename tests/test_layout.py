@@ -99,3 +99,10 @@ def test_a_run_builds_no_parser_and_reading_evidence_loads_no_interpreter(tmp_pa
     assert "lark" not in running
     reading = ptc("runs --project hello", "show --project hello", "verify hello/.ptc")
     assert reading.isdisjoint({"ptclisp.compiler", "ptclisp.library", "ptclisp.syntax"})
+
+
+def test_readers_of_traces_know_every_route():
+    from ptclisp.kernel import core
+    from ptclisp.kernel.recording.vocabulary import ROUTE_NAMES
+
+    assert set(core.ROUTES) == ROUTE_NAMES

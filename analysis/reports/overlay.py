@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ...kernel.environment import ROUTES
+from ...kernel.recording.vocabulary import ROUTE_NAMES
 from ..queries.pages import Json
 from .timeline import Step
 
@@ -28,7 +28,9 @@ def overlay(
 ) -> Overlay:
     """`steps` are the run's timeline, and `recorded` is `Evidence.recorded_calls`."""
     model = _coverage([step for step in steps if step.kind == "model"], recorded)
-    call = _coverage([step for step in steps if step.kind == "call" and step.name not in ROUTES], recorded)
+    call = _coverage(
+        [step for step in steps if step.kind == "call" and step.name not in ROUTE_NAMES], recorded
+    )
     gaps = {
         "open": not run["complete"],
         "unsealed": not sealed,

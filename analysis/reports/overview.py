@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ptclisp.engine import show
+from ptclisp import engine
 
 from ...kernel.recording.vocabulary import failure_name
 from ..queries.pages import Json
@@ -36,7 +36,7 @@ def read_ending(stopped: Mapping[str, Any]) -> Ending:
     if stopped.get("reason") in (name, *_BROAD_REASONS):
         hidden.add("reason")
     if name is not None and type(name) is not str:
-        name = show(name, _NAME_CHARS)
+        name = engine.show(name, _NAME_CHARS)
     return Ending(name, {key: value for key, value in stopped.items() if key not in hidden})
 
 

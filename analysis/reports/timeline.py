@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ...kernel.environment import ROUTES
+from ...kernel.recording.vocabulary import ROUTE_NAMES
 from ...kernel.usage import MODEL_CAPABILITY
 from ..queries.pages import Json
 from ..store.scalars import duration_ms, text_or_none
@@ -196,5 +196,5 @@ def _stop(step: Step, event: Json, began: str) -> None:
     step.duration_ms = lasted
     step.status = text_or_none(data.get("status"))
     step.failed = step.status is not None and step.status not in GOOD_STATUSES
-    step.routine = step.status == "ok" and step.kind == "call" and step.name in ROUTES
+    step.routine = step.status == "ok" and step.kind == "call" and step.name in ROUTE_NAMES
     step.data = step.data | data

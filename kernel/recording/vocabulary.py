@@ -10,6 +10,26 @@ from ptclisp.hints import did_you_mean
 from ..errors import KernelError
 
 NAME = r"[a-z][a-z0-9._-]{0,127}"
+# The tools that the Kernel itself serves. They are named here so that reading a trace loads no interpreter.
+ROUTE_NAMES = frozenset(
+    {
+        "cap-describe",
+        "cap-list",
+        "kernel-agent-config-failure",
+        "kernel-agent-protocol-error",
+        "kernel-check-source",
+        "kernel-eval",
+        "kernel-llm-provider-failure",
+        "kernel-mission-inventory",
+        "kernel-mission-model-context",
+        "kernel-result-contract",
+        "kernel-result-contract-failure",
+        "kernel-runtime-limit-failure",
+        "runtime-remaining",
+        "runtime-usage",
+        "workflow-annotate",
+    }
+)
 LABEL = r"[A-Za-z0-9][A-Za-z0-9._:/@+-]{0,255}"
 DIGEST = r"sha256:[0-9a-f]{64}"
 LABELS = ("name", "model", "provider")
