@@ -3,6 +3,8 @@
 Two values are the same key when they are equal, so 2, 2.0 and 2.00M are one key, kept as it was first
 written. Python takes `True` for 1, cannot hash lists or dicts, gives large numbers colliding hashes, and
 holds 0.1 apart from the decimal 0.1. Those keys are boxed. Every other key stands for itself.
+
+A boxed vector is the tuple of its boxed items. Any other boxed tuple is a pair of a `_Tag` and its content.
 """
 
 import math
@@ -52,6 +54,8 @@ class _Entries(frozenset[tuple[Any, Any]]):
 BOXED = frozenset({tuple, _Numeral})
 
 _BOOL, _BIG, _FRACTION, _MAP, _SET = (_Tag() for _ in range(5))
+# Keys of different kinds sort in this order. Words are keywords, nil and the booleans.
+_NUMBERS, _NAN, _WORDS, _OBJECTS, _MAPS, _SETS, _VECTORS, _STRINGS = range(8)
 _RUN = 1 << 16
 _NATIVE_ORDER = {str: None, int: None, Keyword: attrgetter("name")}
 
@@ -133,14 +137,15 @@ def _decimal_key(rt: Budget, number: Decimal) -> Any:
 def unbox(rt: Budget, key: Any) -> Value:
     if type(key) is not tuple:
         return key.number if type(key) is _Numeral else key
-    if not key or type(tag := key[0]) is not _Tag:
+    if not key or type(key[0]) is not _Tag:
         rt.charge(len(key))
         return [unbox(rt, part) if type(part) in BOXED else part for part in key]
+    tag, content = key
     if tag is _MAP or tag is _SET:
-        rt.charge(2 * len(key[1]))
-        entries = {stored: unbox(rt, item) for stored, item in key[1].pairs}
+        rt.charge(2 * len(content))
+        entries = {stored: unbox(rt, item) for stored, item in content.pairs}
         return entries if tag is _MAP else Set(entries)
-    return int(key[1], 16) if tag is _BIG else key[1]
+    return int(content, 16) if tag is _BIG else content
 
 
 def box_all(rt: Budget, values: list[Value]) -> list[Any]:
@@ -169,7 +174,8 @@ def in_order(rt: Budget, entries: dict[Any, Value]) -> list[Any]:
         return keys
     rt.charge(len(keys))
     kinds = {*map(type, keys)}
-    if len(kinds) == 1 and (kind := kinds.pop()) in _NATIVE_ORDER:
+    kind = kinds.pop()
+    if not kinds and kind in _NATIVE_ORDER:
         return sort(rt, keys, _NATIVE_ORDER[kind])
     ranks = []
     for key in rt.pace(keys, 4):
@@ -178,37 +184,39 @@ def in_order(rt: Budget, entries: dict[Any, Value]) -> list[Any]:
 
 
 def rank(rt: Budget, key: Any) -> tuple[Any, ...]:
-    """Numbers come first, then keywords with nil and the booleans, then maps, vectors and strings."""
+    """A tuple that Python sorts as the key should be sorted: its kind first, then its place in that kind."""
     kind = type(key)
     if kind is int or kind is float:
-        return (0, key, 0) if key == key else (1,)
+        return (_NUMBERS, key, 0) if key == key else (_NAN,)
     if kind is str:
-        return 7, key
+        return _STRINGS, key
     if kind is Keyword or key is None:
-        return (2, "nil") if key is None else (2, key.name, 0)
+        return (_WORDS, "nil") if key is None else (_WORDS, key.name, 0)
     if kind is _Numeral:
         is_fraction = type(key.content) is tuple and key.content[0] is _FRACTION
         return _fraction_rank(rt, key.number) if is_fraction else rank(rt, key.content)
     if isinstance(key, Opaque):
-        return 3, kind.__name__, key.content if isinstance(key, Moment) else str(key.content)
+        return _OBJECTS, kind.__name__, key.content if isinstance(key, Moment) else str(key.content)
     if kind is not tuple:
         # Nothing else about a function is the same on every run. Those of one name tie, and the sort leaves
         # them in the order in which they were added.
-        return (3, "Function", key.label) if isinstance(key, Function) else (3, kind.__name__)
+        return (_OBJECTS, "Function", key.label) if isinstance(key, Function) else (_OBJECTS, kind.__name__)
     rt.charge(2 * len(key))
-    if not key or type(tag := key[0]) is not _Tag:
-        return 6, [rank(rt, part) for part in key]
+    if not key or type(key[0]) is not _Tag:
+        return _VECTORS, [rank(rt, part) for part in key]
+    tag, content = key
     if tag is _MAP or tag is _SET:
-        return 4 + (tag is _SET), sorted((rank(rt, name), rank(rt, item)) for name, item in key[1])
+        entries = sorted((rank(rt, name), rank(rt, item)) for name, item in content)
+        return (_SETS if tag is _SET else _MAPS), entries
     value = unbox(rt, key)
-    return (2, str(value).lower()) if tag is _BOOL else (0, value, 0)
+    return (_WORDS, str(value).lower()) if tag is _BOOL else (_NUMBERS, value, 0)
 
 
 def _fraction_rank(rt: Budget, number: Decimal) -> tuple[Any, ...]:
     """Just before or after the nearest plain number, so that no decimal is compared with a float."""
     rt.charge(decimals.weight(number))
     nearest = decimals.plain(number)
-    return 0, nearest, 1 if number > decimals.of(nearest) else -1, number
+    return _NUMBERS, nearest, 1 if number > decimals.of(nearest) else -1, number
 
 
 def sort(rt: Budget, items: list[Any], key: Callable[[Any], Any] | None = None) -> list[Any]:
