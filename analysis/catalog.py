@@ -185,7 +185,8 @@ def _probe(directory: Directory, name: str, head: int, tail: int) -> Half | tupl
 def _probe_trace(directory: Directory, names: list[str]) -> Half:
     if len(names) > 1:
         return Half([list(directory.find(name) or ()) for name in names], "ambiguous_trace", {})
-    if isinstance(probe := _probe(directory, names[0], PROBE_BYTES, PROBE_BYTES), Half):
+    probe = _probe(directory, names[0], PROBE_BYTES, PROBE_BYTES)
+    if isinstance(probe, Half):
         return probe
     seen, member, head, tail = probe
     fields: Json = {"trace_bytes": member.size}
@@ -193,7 +194,7 @@ def _probe_trace(directory: Directory, names: list[str]) -> Half:
     tail = tail[: tail.rfind(b"\n") + 1]
     if member.size > PROBE_BYTES:  # each window may cut a line
         head = head[: head.rfind(b"\n") + 1]
-        tail = tail.partition(b"\n")[2]
+        _, _, tail = tail.partition(b"\n")
     try:
         lines = [event_lines(head)[0], event_lines(tail if member.size > PROBE_BYTES else tail or head)[-1]]
         first, last = map(decode, lines)
@@ -213,7 +214,8 @@ def _probe_trace(directory: Directory, names: list[str]) -> Half:
 
 
 def _probe_artifact(directory: Directory, name: str) -> Half:
-    if isinstance(probe := _probe(directory, name, HEADER_BYTES, FOOTER_BYTES), Half):
+    probe = _probe(directory, name, HEADER_BYTES, FOOTER_BYTES)
+    if isinstance(probe, Half):
         return probe
     seen, member, header, tail = probe
     fields: Json = {"inspection_bytes": member.size}
@@ -270,5 +272,5 @@ def _row(stem: str, trace: Half | None, artifact: Half | None, claims: Counter[A
 
 def _values(row: Json, key: str) -> Iterable[Any]:
     if key == "tags":
-        return [tag for tag in (row["tags"] or {}).items() if type(tag[1]) is str]
+        return [(name, tag) for name, tag in (row["tags"] or {}).items() if type(tag) is str]
     return (row[key],) if type(row[key]) is str else ()

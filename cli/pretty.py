@@ -20,7 +20,8 @@ _LEADING = ["run_id", "sequence", "turn", "started", "model", "resolved_model", 
 _FEW_ROWS = 3
 _TOKEN = r'("(?:[^"\\]|\\.)*"?)|(:[^\s\]}]+)|(?<![^\s\[{])(-?\d[\d.E-]*|nil|true|false)(?![^\s\]}])'
 _HASH = r"(?:sha256:)?[0-9a-f]{64}"
-_COLORS = {1: "32", 2: "33", 3: "36"}
+_STRING_COLOR = "32"
+_COLORS = {1: _STRING_COLOR, 2: "33", 3: "36"}  # by the group of _TOKEN that matched
 
 
 def pretty(
@@ -43,7 +44,8 @@ class _Layout:
         kind = type(value)
         flat = None if depth < 2 and _has_lines(value, depth) else self.flat(value, width)
         may_be_table = kind in VECTORS and (depth == 0 or (depth == 1 and flat is None))
-        if may_be_table and (rows := self.rows(read_items(value), width)):
+        rows = self.rows(read_items(value), width) if may_be_table else []
+        if rows:
             return rows
         if kind is str and flat is None:
             return self.text(value, width, depth)
@@ -88,12 +90,12 @@ class _Layout:
             if flat is None:
                 lines += self.lines(item, width, depth + 1)
                 room = 0
-            elif (needed := cell_width(flat) + 1) <= room:
+            elif cell_width(flat) < room:
                 lines[-1] += " " + self.spend(flat)
-                room -= needed
+                room -= cell_width(flat) + 1
             else:
                 lines.append(self.spend(flat))
-                room = width - needed + 1
+                room = width - cell_width(flat)
             self.left -= width // 16  # so that a long list of small numbers does not fill many screens
         return lines
 
@@ -104,7 +106,7 @@ class _Layout:
         parts = [safe(show(part))[1:-1] for part in kept.split("\n")]
         parts[0] = '"' + parts[0]
         parts[-1] += '"' if len(kept) == len(value) else "…"
-        lines = [paint(line, _COLORS[1], self.color) for part in parts for line in _wrap(part, width)]
+        lines = [paint(line, _STRING_COLOR, self.color) for part in parts for line in _wrap(part, width)]
         return lines if len(kept) == len(value) else [*lines, self.more(len(value) - len(kept), "characters")]
 
     def rows(self, items: list[Value], width: int) -> list[str]:

@@ -36,7 +36,7 @@ def commit_sessions(commit: Commit) -> set[str]:
 
 def _session(name: str) -> str:
     """The id alone. A trailer gives it at the end of a URL, and its prefix varies, as in `session_ID`."""
-    return re.sub("^[a-z]+_", "", name.rstrip("/").rpartition("/")[2])
+    return re.sub("^[a-z]+_", "", name.rstrip("/").split("/")[-1])
 
 
 def _link(commit: Commit, run: Json, recorded: bool) -> Json:

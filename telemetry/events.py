@@ -87,7 +87,8 @@ def _unicode(text: str) -> str:
 
 
 def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
+    number = float(text)
+    if not math.isfinite(number):
         raise ValueError(text)
     return number
 

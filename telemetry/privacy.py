@@ -53,12 +53,12 @@ def without_paths(value: Any, base: Path) -> Any:
     for directory, short in ((str(base), "."), (os.path.expanduser("~"), "~")):
         if directory != "/":
             value = re.sub(rf"{_BEGINS}{re.escape(directory)}(?![\w-]|\.\w)", short, value)
-    return re.sub(rf"{_BEGINS}/({_PART})(?:/+{_PART})+", _shortened, value)
+    return re.sub(rf"{_BEGINS}/(?P<top>{_PART})(?:/+{_PART})+", _shortened, value)
 
 
 def _shortened(path: re.Match[str]) -> str:
     if re.fullmatch("/(home|Users)/[^/]+", path[0]):
         return ".../~"  # its last name is a person's
     # Text such as /api/users names no place on a machine, and is the writer's to keep.
-    is_place = path[1] in ("home", "Users") or os.path.isdir(f"/{path[1]}")
+    is_place = path["top"] in ("home", "Users") or os.path.isdir(f"/{path['top']}")
     return f".../{os.path.basename(path[0])}" if is_place else path[0]

@@ -203,7 +203,8 @@ def _run_values(run: Json, key: str) -> Iterable[Any]:
 
 def _instant(text: str | None) -> str:
     """Comparable with `from` and `to`. Empty if unknown."""
-    return instant(at.isoformat()) if (at := moment(text)) else ""
+    at = moment(text)
+    return instant(at.isoformat()) if at else ""
 
 
 def _summary(run: Json) -> Json:

@@ -30,7 +30,7 @@ from .events import (
     moment,
 )
 from .git import Git
-from .link import describe
+from .kernel_runs import describe
 from .privacy import harness, without_paths
 from .records import Record, distinct, read_directory, read_record
 from .spending import checked_cost, checked_tokens, is_amount, totals

@@ -30,7 +30,8 @@ def check(workspace: Workspace, path: Path) -> list[UnusableFile]:
 
 def _as_written(workspace: Workspace, found: UnusableFile, error: LispError | KernelError) -> UnusableFile:
     """An excerpt quotes the file, and not a function that `_compile` emptied on the same line."""
-    if not (isinstance(error, LispError) and (place := error.position) and _EMPTY in found.report):
+    place = error.position if isinstance(error, LispError) else None
+    if not place or _EMPTY not in found.report:
         return found
     text = workspace.text(Path(place.file))
     offset = sum(len(line) + 1 for line in text.split("\n")[: place.line - 1]) + place.column - 1

@@ -59,11 +59,15 @@ def read_docstrings(text: str, file: str) -> list[Group]:
     line = 1
     seen = 0
     for form in read(text, file):
-        is_documented = type(form) is ListForm and len(form) > 2 and type(form[2]) is str
-        if not (is_documented and "=>" in form[2] and (len(form) > 3 or not defined_name(form))):
+        if type(form) is not ListForm or len(form) < 3:
+            continue
+        _, name, docstring, *body = form
+        if type(docstring) is not str or "=>" not in docstring:
+            continue
+        if defined_name(form) and not body:  # the string is then its value
             continue
         strings = (token for token in _TOKEN.finditer(text, form.at, form.end) if token["string"])
-        token = next(token for token in strings if read(token[0])[0] == form[2])
+        token = next(token for token in strings if read(token[0])[0] == docstring)
         line = line + text.count("\n", seen, token.start())
         seen = token.start()
         margin = " " * (token.start() - text.rfind("\n", 0, token.start()))
@@ -72,7 +76,7 @@ def read_docstrings(text: str, file: str) -> list[Group]:
             read(f'"{each} "')[0][:-1].replace("\n", "\\n") for each in (margin + token[0][1:-1]).split("\n")
         ]
         if steps := _steps("\n" * (line - 1) + "\n".join(example_lines(lines)), file):
-            groups.append(Group(getattr(form[1], "text", None), steps))
+            groups.append(Group(getattr(name, "text", None), steps))
     return groups
 
 
@@ -188,7 +192,8 @@ def _spans(text: str) -> list[tuple[int, int]]:
     done = 0
     for index, form in enumerate(forms):
         if isinstance(form, Form) and form.end > form.at:
-            spans.append((form.at, done := form.end))
+            spans.append((form.at, form.end))
+            done = form.end
         elif index == len(forms) - 1:  # any other has no effect, so only the last counts
             start = form.at if isinstance(form, Name | Form) else len(bare) - len(bare[done:].lstrip())
             spans.append((start, len(bare.rstrip())))

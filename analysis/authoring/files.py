@@ -91,9 +91,9 @@ class Workspace:
         if not is_test(path):
             return path if preludes.namespace_of(self.text(path)) else None
         name = path.name.removesuffix(_TEST_SUFFIX) + ".clj"
-        above = [Path(os.path.normpath(path.parent / ".." / name))] * (
-            path.absolute().parent.name in _TEST_FOLDERS
-        )
+        above = []
+        if path.absolute().parent.name in _TEST_FOLDERS:
+            above.append(Path(os.path.normpath(path.parent / ".." / name)))
         places = [
             path.with_name(name),
             *above,
@@ -109,7 +109,8 @@ class Workspace:
         """The subject and these namespaces, with all that they call. A name that nothing provides is left
         for the compiler, which reports it in its place."""
         files: dict[str, Path | None] = {}
-        if subject and (own := preludes.namespace_of(self.text(subject))):
+        own = preludes.namespace_of(self.text(subject)) if subject else None
+        if own:
             files[own] = subject
 
         def provided(names: Iterable[str], caller: Path) -> list[str]:
@@ -121,7 +122,8 @@ class Workspace:
         components: dict[str, Component] = {}
         pending = provided({*files, *namespaces}, path)
         for name in pending:
-            if name not in components and (file := files[name]):
+            file = files[name]
+            if file and name not in components:
                 needs = provided(called(self.text(file)) - {name}, file)
                 components[name] = Component(name, self.text(file), tuple(needs), str(file))
                 pending += needs

@@ -1,6 +1,8 @@
 """A prelude's reference page, in Markdown, from its own docstrings."""
 
+from collections.abc import Iterable
 from itertools import groupby
+from operator import itemgetter
 from textwrap import dedent
 
 from ptclisp.engine import Bundle, Export
@@ -13,27 +15,38 @@ def reference(bundle: Bundle, namespace: str) -> str:
     own = {export.component_id for export in exports}
     needs = sorted(name for item in bundle.components if item.id in own for name in item.dependencies)
     parts = [f"# {namespace}", _text(bundle.namespaces[namespace])]
-    parts += [f"Depends on {', '.join(f'`{name}`' for name in needs)}."] * bool(needs)
-    return (
-        "\n\n".join(filter(None, [*parts, *(part for export in exports for part in _entry(export))])) + "\n"
-    )
+    if needs:
+        parts.append(f"Depends on {_listed(needs)}.")
+    for export in exports:
+        parts += _entry(export)
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
 
 
 def _entry(export: Export) -> list[str]:
-    facts = [f"{'Signature' if export.kind == 'function' else 'Type'} `{export.signature}`."] * bool(
-        export.signature
-    )
-    facts += [f"Effect: {export.effect}."] * (export.effect != "unknown")
-    facts += [f"Needs {', '.join(f'`tool/{name}`' for name in sorted(export.tools))}."] * bool(export.tools)
+    facts = []
+    if export.signature:
+        label = "Signature" if export.kind == "function" else "Type"
+        facts.append(f"{label} `{export.signature}`.")
+    if export.effect != "unknown":
+        facts.append(f"Effect: {export.effect}.")
+    if export.tools:
+        facts.append(f"Needs {_listed(f'tool/{name}' for name in sorted(export.tools))}.")
     return [f"## {export.ref}", _code("\n".join(export.usage)), _text(export.doc), " ".join(facts)]
 
 
 def _text(docstring: str) -> str:
     """Examples become code, which Markdown does not fold into the prose."""
     lines = docstring.split("\n")
-    runs = groupby(zip(lines, example_lines(lines)), key=lambda pair: bool(pair[1]))
-    texts = [(is_code, "\n".join(line for line, _ in run).strip("\n")) for is_code, run in runs]
-    return "\n\n".join(_code(dedent(text)) if is_code else text for is_code, text in texts if text)
+    marked = zip(map(bool, example_lines(lines)), lines)
+    parts = []
+    for is_code, run in groupby(marked, key=itemgetter(0)):
+        if text := "\n".join(line for _, line in run).strip("\n"):
+            parts.append(_code(dedent(text)) if is_code else text)
+    return "\n\n".join(parts)
 
 
 def _code(text: str) -> str:

@@ -34,11 +34,16 @@ _USAGE = {
 }
 
 
+class Traces(NamedTuple):
+    directory: Path
+    inspection: Path | None = None
+
+
 class Stated(NamedTuple):
     """`missions` gives each one's namespaces and data."""
 
     faked: list[str]
-    traces: tuple[Path, Path | None] | None
+    traces: Traces | None
     missions: dict[str, tuple[list[str], dict[str, Any]]]
 
 
@@ -50,7 +55,7 @@ def read_statements(steps: Sequence[ExampleForm], path: Path) -> Stated:
     for step in steps:
         if not step.is_statement:
             continue
-        head, *rest = form = read(step.text)[0]
+        head, *rest = read(step.text)[0]
         kinds = [type(part) for part in rest]
         if (
             head.text == "fake"
@@ -64,15 +69,17 @@ def read_statements(steps: Sequence[ExampleForm], path: Path) -> Stated:
         elif head.text == "traces" and kinds in ([str], [str, str]):
             if traces:
                 raise misstated(step, path, "The traces are already stated. Keep one (traces ...).")
-            traces = path.parent / rest[0], path.parent / rest[1] if rest[1:] else None
+            traces = Traces(*(path.parent / folder for folder in rest))
         elif head.text == "mission" and kinds in ([str], [str, VectorForm], [str, VectorForm, MapForm]):
-            names = rest[1] if rest[1:] else []
+            mission, *optional = rest
+            names = optional.pop(0) if optional else []
+            given = optional.pop(0) if optional else None
             if not all(type(name) is Name for name in names):
                 raise misstated(step, path, f"Write it as {_USAGE['mission']}.")
-            data = step.text[form[3].at : form[3].end] if rest[2:] else "{}"
+            data = "{}" if given is None else step.text[given.at : given.end]
             placed = step._replace(text=re.sub(r"[^\n]", " ", step.text[: step.text.rfind(data)]) + data)
             value = evaluate(Program(placed.placed, str(path))).value
-            missions[rest[0]] = [name.text for name in names], to_json(value)
+            missions[mission] = [name.text for name in names], to_json(value)
         else:
             raise misstated(step, path, f"Write it as {_USAGE[head.text]}.")
     return Stated(faked, traces, missions)

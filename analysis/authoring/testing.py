@@ -19,20 +19,19 @@ from ..errors import EvidenceError
 from ..store.publication.layout import DIRECTORIES
 from .examples import ExampleForm, Group
 from .files import Workspace
-from .statements import Fake, Stated, fake_program, read_statements
+from .statements import Fake, Stated, Traces, fake_program, read_statements
 from .suite import Suite, UnusableFile, problem
 
 if TYPE_CHECKING:
     from ..evidence import Evidence
 
-Traces = tuple[Path, Path | None]
 
 # Each holds for one example. The quotas are wide enough to page through a large directory.
 _LIMITS = {name: limit.ceiling for name, limit in CATALOG.items() if limit.default and not limit.host_only}
 _LIMITS |= {name: 1_000_000 for name in CATALOG if "capability_calls" in name}
 _LIMITS |= {"evaluation_memory_bytes": 256_000_000, "evaluation_history_bytes": 768_000_000}
 # `open` and `read` alone are no sign of a snapshot provider: other tools have those names too.
-_QUERY = re.compile(r"(analysis-)(?:runs|open|read|counters)|(.+\.)(?:runs|counters)")
+_QUERY = re.compile(r"(?P<profile>analysis-)(?:runs|open|read|counters)|(?P<alias>.+\.)(?:runs|counters)")
 
 
 class ExampleResult(NamedTuple):
@@ -128,7 +127,8 @@ class Tester:
                 wanted.setdefault(name, (spaces, dict(mission.data)))
         missions = {}
         for name, (spaces, data) in wanted.items():
-            missions[name] = Mission(found := self.workspace.components(suite.path, spaces), data)
+            found = self.workspace.components(suite.path, spaces)
+            missions[name] = Mission(found, data)
             if absent := set(spaces) - {item.id for item in found}:
                 message = (
                     f"the mission {name} names {min(absent)}, which no file here or shipped prelude provides."
@@ -152,8 +152,11 @@ class Tester:
 
     def _evidence(self, traces: Traces | None, path: Path, tools: set[str]) -> dict[str, Capability]:
         """Those of `tools` that traces answer: `analysis-runs` and its kin, or `ALIAS.runs` and its."""
-        prefixes = {found[1] or found[2] for found in map(_QUERY.fullmatch, tools) if found}
-        if not (prefixes or "analysis-catalog" in tools) or not (traces := traces or _project_traces(path)):
+        prefixes = {found["profile"] or found["alias"] for found in map(_QUERY.fullmatch, tools) if found}
+        if not (prefixes or "analysis-catalog" in tools):
+            return {}
+        traces = traces or _project_traces(path)
+        if not traces:
             return {}
         from ..capabilities import analysis_capabilities, catalog_capability
         from ..catalog import open_catalog
@@ -167,14 +170,16 @@ class Tester:
                     "source_unavailable", f"there is no evidence at {folder}. Check the path."
                 )
         if prefixes and traces not in self._captures:
-            self._captures[traces] = self._stack.enter_context(open_traces(traces[0], inspection=traces[1]))
+            self._captures[traces] = self._stack.enter_context(
+                open_traces(traces.directory, inspection=traces.inspection)
+            )
         granted = [
             each for prefix in prefixes for each in analysis_capabilities(self._captures[traces], prefix)
         ]
         if "analysis-" in prefixes:
             granted += explore_capabilities(self._captures[traces])
-        if "analysis-catalog" in tools and traces[1]:
-            granted.append(catalog_capability(open_catalog(traces[0], traces[1])))
+        if "analysis-catalog" in tools and traces.inspection:
+            granted.append(catalog_capability(open_catalog(traces.directory, traces.inspection)))
         return {each.name: each for each in granted if each.name in tools}
 
 
@@ -182,7 +187,7 @@ def _project_traces(path: Path) -> Traces | None:
     file = nearest_project(path.parent) or nearest_project(Path())
     artifacts = file and load_project(file).artifacts
     folder = artifacts and artifacts.root / DIRECTORIES["trace"]
-    return (folder, None) if folder and folder.is_dir() else None
+    return Traces(folder) if folder and folder.is_dir() else None
 
 
 def _tools(bundle: Bundle) -> set[str]:

@@ -73,7 +73,11 @@ def run_spans(trace: Trace) -> list[Span]:
                 parent.events.append((times[start["sequence"]], start["type"], _flat("ptc", facts.data)))
             continue
         end = times[stop["sequence"]] if stop else ended
-        first = times[start["sequence"]] if start else max(parent.start, end - facts.duration_ms * 1_000_000)
+        first = (
+            times[start["sequence"]]
+            if start
+            else max(parent.start, end - (facts.duration_ms or 0) * 1_000_000)
+        )
         name, kind, attributes = _describe(step)
         attributes["ptc.run_id"] = trace.run.run_id
         own = span_id(facts.sequence)

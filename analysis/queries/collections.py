@@ -79,7 +79,7 @@ def _descriptor(name: str, collection: Collection, counts: dict[str, int] | None
         "order": collection.order,
         "snapshot_domain": domain,
         "sequence_domain": domain,
-        "identifier_locations": {path.rpartition(".")[2]: path for path in collection.identifiers},
+        "identifier_locations": {path.split(".")[-1]: path for path in collection.identifiers},
     }
     if collection.counted_as and counts is not None:
         descriptor["item_count"] = counts[collection.counted_as]

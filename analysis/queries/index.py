@@ -40,7 +40,12 @@ class Index(Generic[Row]):
 def _common(few: list[int], many: list[int]) -> list[int]:
     if len(few) * 8 > len(many):
         return list(filter(set(many).__contains__, few))
-    return [each for each in few if (at := bisect_left(many, each)) < len(many) and many[at] == each]
+    common = []
+    for each in few:
+        at = bisect_left(many, each)
+        if at < len(many) and many[at] == each:
+            common.append(each)
+    return common
 
 
 def remembering(index: Index[Any]) -> Callable[[frozenset[Condition]], Sequence[int]]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ptclisp import engine
+from ptclisp.codec import encode
 
 from ...kernel.recording.vocabulary import failure_name
 from ..queries.pages import Json
@@ -13,7 +13,6 @@ from .costs import Amount, Cost, run_cost
 
 # Beside a failure's name these reasons add nothing, and would read as a second name.
 _BROAD_REASONS = ("runtime_limit_exceeded", "llm_provider_failed")
-_NAME_CHARS = 200
 
 
 class Ending(NamedTuple):
@@ -36,7 +35,7 @@ def read_ending(stopped: Mapping[str, Any]) -> Ending:
     if stopped.get("reason") in (name, *_BROAD_REASONS):
         hidden.add("reason")
     if name is not None and type(name) is not str:
-        name = engine.show(name, _NAME_CHARS)
+        name = encode(name).decode()
     return Ending(name, {key: value for key, value in stopped.items() if key not in hidden})
 
 

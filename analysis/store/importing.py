@@ -107,7 +107,8 @@ def _convert_run(events: list[Event]) -> None:
                 _convert_cost(data.get("usage"))
         elif kind == "events-dropped":
             whole = False
-        elif kind == "run-stopped" and type(usage := data.get("usage")) is dict and "llm_budget" not in usage:
+        elif kind == "run-stopped" and type(data.get("usage")) is dict and "llm_budget" not in data["usage"]:
+            usage = data["usage"]
             usage["llm_budget"] = {"cost": None, "total_tokens": None}
             if "llm_spend" in usage:
                 # The old total added floats and passed over failed calls. It stands only if calls were lost.
@@ -118,7 +119,8 @@ def _convert_run(events: list[Event]) -> None:
 
 
 def _convert_cost(usage: Any) -> None:
-    if type(usage) is dict and (amount := microunits(usage.get("total_cost"))) is not None:
+    amount = microunits(usage.get("total_cost")) if type(usage) is dict else None
+    if amount is not None:
         usage["total_cost"] = usd(amount)
 
 
@@ -137,7 +139,8 @@ def _records(path: Path) -> Iterator[Record]:
 def _convert_record(record: Any) -> Record:
     if type(record) is not dict or record.get("schema_version") not in _OLD_SCHEMAS:
         raise malformed("not an inspection record of schema 6, 7 or 8")
-    record["schema_version"], payload = SCHEMA_VERSION, record.get("payload")
+    record["schema_version"] = SCHEMA_VERSION
+    payload = record.get("payload")
     if type(payload) is dict and payload.get("name") == MODEL_CAPABILITY:
         if "arguments" in payload and payload.get("environment") == "workflow":
             payload["request_hash"] = value_hash(payload["arguments"])

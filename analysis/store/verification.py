@@ -115,7 +115,12 @@ def evidence_files(paths: StrPath | Iterable[StrPath]) -> list[tuple[Path, bool]
         for file, named in found:
             if not named or os.path.abspath(file) not in files:
                 files[os.path.abspath(file)] = file, named
-    return sorted(files.values(), key=lambda each: (each[1], each[0].parent, each[0].name))
+
+    def order(entry: tuple[Path, bool]) -> tuple[bool, Path, str]:
+        file, named = entry
+        return named, file.parent, file.name
+
+    return sorted(files.values(), key=order)
 
 
 def _walk(root: Path) -> Iterator[Path]:

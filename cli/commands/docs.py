@@ -47,8 +47,10 @@ def run(args: argparse.Namespace) -> int:
 def _show_topic(topic: str) -> None:
     name = topic.removesuffix(".clj")
     if page := _PAGES.get(topic.removesuffix(".md")):
-        also = f"\nFor the prelude of this name: `ptc docs {topic}.clj`\n" * (topic in preludes.names())
-        _markdown(page.read_text(encoding="utf-8") + also)
+        text = page.read_text(encoding="utf-8")
+        if topic in preludes.names():
+            text += f"\nFor the prelude of this name: `ptc docs {topic}.clj`\n"
+        _markdown(text)
     elif topic in _SCHEMAS:
         say(json.dumps(published_schema(topic.removeprefix("schema-")), indent=2))
     elif os.path.isfile(topic):

@@ -48,9 +48,14 @@ def run(args: argparse.Namespace) -> int:
     except EvidenceError as error:
         raise Refusal(f"export/{error.code}", error.message) from None
     answer = counts._asdict() | source.left_out()
-    (say_json if args.json else partial(_say, args))(answer)
+    if args.json:
+        say_json(answer)
+    else:
+        _say(args, answer)
     if conflicts := answer.get("conflicts"):
-        names = ", ".join(conflicts[:_NAMED]) + ", ..." * (len(conflicts) > _NAMED)
+        names = ", ".join(conflicts[:_NAMED])
+        if len(conflicts) > _NAMED:
+            names += ", ..."
         raise Refusal(
             "export/run_conflict",
             f"the dataset already holds other events for {counted(len(conflicts), 'run')} ({names}), "

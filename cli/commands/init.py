@@ -56,7 +56,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.example not in (names := _names()):
+    names = _names()
+    if args.example not in names:
         message = f"there is no example {args.example}.{did_you_mean(args.example, names)}"
         raise bad_arguments(f"{message} The examples: {', '.join(names)}.", "example_unknown")
     with Envelope("init", args.envelope) as report:

@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from ...analysis.authoring.files import Workspace, find_files
+from ...analysis.authoring.statements import Traces
 from ...analysis.authoring.testing import Tester
 from ...analysis.authoring.watching import Watched
 from ...kernel.errors import KernelError
@@ -91,7 +92,7 @@ def _run_once(args: argparse.Namespace, watched: Watched) -> int:
     workspace = Workspace(files, args.prelude or (), watched)
     screen = Screen(args.all)
     outcomes = []
-    traces = args.traces and (args.traces, args.inspection)
+    traces = Traces(args.traces, args.inspection) if args.traces else None
     with closing(Tester(workspace, traces, args.timeout_ms)) as tester:
         for file in files:
             with Progress(f"testing {screen.clipped(file.name, 40)}"):

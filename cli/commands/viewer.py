@@ -49,7 +49,10 @@ def run(args: argparse.Namespace) -> int:
         with listen(settings.port if args.port is None else args.port) as listener:
             source = ServedEvidence(grant)
             token = secrets.token_urlsafe(24) if grant.private else None
-            url = f"http://{LOOPBACK}:{listener.getsockname()[1]}/{f'{token}/' if token else ''}"
+            _, port = listener.getsockname()
+            url = f"http://{LOOPBACK}:{port}/"
+            if token:
+                url += f"{token}/"
             if source.refusal:
                 complain(f"private records are left out: {source.refusal.message}", "warning")
             for text in artifact_notes(source.evidence):

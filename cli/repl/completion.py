@@ -29,7 +29,8 @@ class Completions(Completer):
     def __init__(self, session: RecordedSession, commands: list[str]) -> None:
         self._session = session
         self._commands = commands
-        self._runs: tuple[object, dict[str, str]] = None, {}
+        self._listed: object = None  # the capture that `_runs` were read from
+        self._runs: dict[str, str] = {}
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
         text = document.text_before_cursor
@@ -121,8 +122,10 @@ class Completions(Completer):
         allowed = self._filters(call, dict(zip(written[::2], written[1::2])), export is not None) or keys
         taken = {*written[::2], *(["run_id"] if export and "collection" in keys else [])}
         if explores:
-            allowed = [*["days"] * ("from" in allowed), *allowed]
-            taken |= {"cursor", *["mission_name"] * ("from" in allowed)}
+            taken.add("cursor")
+            if "from" in allowed:  # these filter runs
+                allowed = ["days", *allowed]
+                taken.add("mission_name")
         return {key: "" for key in allowed if key not in taken and _is_plain(key)}
 
     def _filters(self, call: OpenForm, options: Mapping[str, str], wrapped: bool) -> list[str]:
@@ -137,20 +140,30 @@ class Completions(Completer):
     def _run_ids(self) -> dict[str, str]:
         """The newest runs of the current capture, each with how it ended."""
         capture = getattr(self._session, "capture", None)
-        if self._runs[0] is not capture:
+        if self._listed is not capture:
             runs = {}
             options = {"limit": 100}
             for _ in range(_MOST_RUN_PAGES):
                 page = self._ask("analysis-runs", options) or self._ask("analysis-catalog", options)
-                for item in page.get("items", ()):
+                items = page.get("items", ())
+                names = self._failure_names(items)
+                for item in items:
                     if _is_plain(item["run_id"]):
-                        ending = [item.get("status") or "open", item.get("terminal_reason") or ""]
+                        ending = [item.get("status") or "open", names.get(item["run_id"]) or ""]
                         runs[item["run_id"]] = " ".join(map(str, ending)).strip()
                 if not page.get("next_cursor"):
                     break
                 options = {**options, "cursor": page["next_cursor"]}
-            self._runs = capture, runs
-        return self._runs[1]
+            self._listed = capture
+            self._runs = runs
+        return self._runs
+
+    def _failure_names(self, items: Iterable[dict[str, Any]]) -> dict[str, Any]:
+        """Those that `explore` gives, or in a session without it, those of `analysis/runs`."""
+        names = {item["run_id"]: item.get("terminal_reason") for item in items}
+        failed = [run_id for run_id, reason in names.items() if reason]
+        overviews: Any = self._ask("explore-overviews", {"run_ids": failed})
+        return names | {run["run_id"]: run["failure"] for run in overviews}
 
     def _ask(self, name: str, options: dict[str, Any]) -> dict[str, Any]:
         """Only a profile's capabilities are known to be free of cost and effect."""

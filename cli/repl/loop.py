@@ -142,8 +142,9 @@ class Repl:
         runs = [counts["run_count"] for counts in self.session.counts.values() if _counts_runs(counts)]
         if not runs:
             return "evidence captured"
-        text = counted(runs[0], "run")
-        return f"{text}, {runs[1]:,} with private records" if runs[1:] else text
+        traced, *inspected = runs
+        text = counted(traced, "run")
+        return f"{text}, {inspected[0]:,} with private records" if inspected else text
 
     def help(self, _: str) -> None:
         commands = {f"{name} {argument}": text for name, (argument, text) in COMMANDS.items()}

@@ -27,7 +27,8 @@ def open_session(args: argparse.Namespace, data: Mapping[str, Any], at_prompt: b
     if args.traces is not None:
         from ...analysis.profiles import operator_profile
 
-        resources = {name: path for name in ("traces", "inspection") if (path := getattr(args, name))}
+        given = {"traces": args.traces, "inspection": args.inspection}
+        resources = {name: path for name, path in given.items() if path}
         profile = operator_profile(private="inspection" in resources)
         return _open_profile(args, profile, resources, data, at_prompt)
 

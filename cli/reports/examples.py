@@ -30,7 +30,8 @@ def show_file(screen: Screen, outcome: FileResult) -> None:
 
 def show_summary(screen: Screen, report: dict[str, Any]) -> None:
     parts = [f"{report['passed']:,} passed", f"{report['failed']:,} failed"]
-    parts += [f"{counted(len(report['problems']), 'file')} could not run"] * bool(report["problems"])
+    if report["problems"]:
+        parts.append(f"{counted(len(report['problems']), 'file')} could not run")
     screen.line(", ".join(parts) + ".", f"{BOLD};{RED if report['failed'] or report['problems'] else GREEN}")
 
 

@@ -97,7 +97,8 @@ class _Viewer:
         except Exception as error:  # the server's own report would quote it, and it may quote evidence
             if os.environ.get("PTC_DEBUG"):
                 raise
-            complain(fault := describe_fault(error))
+            fault = describe_fault(error)
+            complain(fault)
             return PlainTextResponse(fault + "\n", 500)
 
     def _page(self, request: Request, page: str) -> Response:

@@ -29,13 +29,15 @@ def as_json(value: Any, indent: int | None = None) -> list[str]:
 def run_table(runs: list[Json]) -> Iterator[str]:
     rows = [["RUN", "STARTED", "STATUS", "OUTCOME", "MODEL", "TASK"]]
     for run in runs:
-        row = [
-            safe(run[key] or "-", one_line=True)
+        cells = {
+            key: safe(run[key] or "-", one_line=True)
             for key in ("run_id", "started_at", "status", "outcome", "model", "task")
-        ]
+        }
         if run["capture"] != "contemporaneous":
-            row[2] += " (reconstructed)" if run["capture"] == "reconstructed" else " (capture unknown)"
-        rows.append(row)
+            cells["status"] += (
+                " (reconstructed)" if run["capture"] == "reconstructed" else " (capture unknown)"
+            )
+        rows.append(list(cells.values()))
     widths = [min(40, max(len(row[column]) for row in rows)) for column in range(5)]
     return ("  ".join([*map(str.ljust, row, widths), row[-1]]) for row in rows)
 

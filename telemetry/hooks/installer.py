@@ -49,7 +49,8 @@ class SessionHooks:
     def state(self) -> str:
         """`installed`, `not installed`, or `different` from what would be installed now."""
         hooks = self._read().get("hooks", {})
-        ours = {event: found for event in _EVENTS if (found := _ours(hooks.get(event, [])))}
+        by_event = {event: _ours(hooks.get(event, [])) for event in _EVENTS}
+        ours = {event: found for event, found in by_event.items() if found}
         if ours == {event: [hook] for event, hook in self._wanted.items()}:
             return "installed"
         return "different" if ours else "not installed"
@@ -190,7 +191,8 @@ class GitHook:
             return [f"git hook: already installed as {path}"]
         if self._directory != (self._git.path("--git-common-dir") / "hooks").resolve():
             raise _refused(f"core.hooksPath puts the hook at {path}, outside this clone's own. {by_hand}")
-        if not force and (count := self._git.worktree_count()) > 1:
+        count = self._git.worktree_count()
+        if count > 1 and not force:
             raise _refused(
                 f"all {count} worktrees of this clone would run the git hook. Pass --force to allow it."
             )
@@ -221,11 +223,8 @@ def _command(repo: str, root: str | None, hook: str) -> str:
 def _ours(groups: list[Any]) -> list[Json]:
     lists = (group.get("hooks") for group in groups if type(group) is dict)
     hooks = (hook for each in lists if type(each) is list for hook in each if type(hook) is dict)
-    return [
-        hook
-        for hook in hooks
-        if _is_our_command(line := str(hook.get("command"))) and " hook session-" in line
-    ]
+    commands = ((hook, str(hook.get("command"))) for hook in hooks)
+    return [hook for hook, line in commands if _is_our_command(line) and " hook session-" in line]
 
 
 def _should_write(state: str, replace: bool, path: Path) -> bool:

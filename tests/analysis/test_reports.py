@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ptclisp.analysis.reports.alignment import align
+from ptclisp.analysis.reports.diffs import line_diff
 from ptclisp.analysis.reports.lookup import moment
 from ptclisp.analysis.reports.timeline import timeline
 
@@ -41,6 +42,18 @@ def matches(left, right):
 @given(st.text("abc", max_size=30), st.text("abc", max_size=30))
 def test_an_alignment_is_whole_and_has_the_fewest_gaps(left, right):
     assert matches(left, right) == longest_common(left, right)
+
+
+@SEEDED
+@given(st.text("abc", max_size=30), st.text("abc", max_size=30))
+def test_a_diff_holds_both_texts_and_leaves_out_only_equal_lines(old, new):
+    whole = line_diff(old, new, context=30)
+    if old != new:
+        assert "".join(line.text for line in whole if line.mark != "+") == old
+        assert "".join(line.text for line in whole if line.mark != "-") == new
+    changes = [line for line in whole if line.mark != " "]
+    assert [line for line in line_diff(old, new, context=0) if line.mark != "…"] == changes
+    assert bool(changes) == (old != new)
 
 
 def test_long_runs_align_through_many_gaps():

@@ -5,6 +5,7 @@ import os
 from array import array
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
 
 import orjson
 
@@ -34,21 +35,26 @@ _ENTRY_BYTES = 48
 _ENTRY_OVERHEAD = 600
 
 
+class IndexUse(NamedTuple):
+    entries: int
+    bytes: int
+
+
 class IndexAllowance:
     """What the indexes of one capture have used. It refuses before a ceiling is crossed."""
 
     def __init__(self, ceilings: Ceilings) -> None:
         self.ceilings = ceilings
         self.deadline = Deadline(ceilings.seconds)
-        self.used = 0, 0  # entries and bytes
+        self.used = IndexUse(0, 0)
 
     def charge(self, entries: list[str]) -> None:
-        count = self.used[0] + len(entries)
-        size = self.used[1] + _ENTRY_BYTES * len(entries) + len("".join(entries).encode())
+        count = self.used.entries + len(entries)
+        size = self.used.bytes + _ENTRY_BYTES * len(entries) + len("".join(entries).encode())
         self.ceilings.check("index_entries", count)
         self.ceilings.check("index_bytes", size)
         self.ceilings.check("inspection_retained_bytes", size + _ENTRY_OVERHEAD * count)
-        self.used = count, size
+        self.used = IndexUse(count, size)
         self.deadline.check()
 
 
@@ -133,9 +139,11 @@ class Artifact:
             raise EvidenceError("source_unavailable", "the evidence has been closed.")
         with ExitStack() as stack:
             try:
-                if (descriptor := self._descriptor) is None:
+                descriptor = self._descriptor
+                if descriptor is None:
                     with Directory(self._folder, "inspection") as directory:
-                        stack.callback(os.close, descriptor := directory.pin(self._member))
+                        descriptor = directory.pin(self._member)
+                        stack.callback(os.close, descriptor)
                 if self._read_ends(descriptor) != self._ends:
                     raise changed(self.name)
                 yield descriptor

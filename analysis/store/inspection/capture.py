@@ -67,7 +67,7 @@ def _listed(directory: Directory, suffixes: tuple[str, ...], ceilings: Ceilings)
     if ceilings.strict:
         return directory.inventory(wanted)
     # A run that ends takes its unsealed name away, and for a moment before that its file has both names.
-    members = [member for name in wanted if (member := directory.find(name))]
+    members = list(filter(None, map(directory.find, wanted)))
     sealed = {member.inode for member in members if member.name.endswith(SUFFIX)}
     return [each for each in members if not (each.name.endswith(UNSEALED_SUFFIX) and each.inode in sealed)]
 

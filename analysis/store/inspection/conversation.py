@@ -58,7 +58,8 @@ class Conversation:
                 exchange.prefix = length
             exchange.digest = _extended(exchange.digest, message)
         exchange.ambiguous = exchange.prefix > 0 and exchange.parent is None
-        if "retry" in arguments and (failed := self._failed.get(exchange.digest)):
+        failed = self._failed.get(exchange.digest) if "retry" in arguments else None
+        if failed:
             # Another attempt at the same messages follows the failed one, and adds nothing.
             exchange.parent = failed.pop()
             exchange.prefix = len(messages)

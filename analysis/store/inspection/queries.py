@@ -214,9 +214,12 @@ def _match(ledger: Ledger, facts: Facts) -> dict[int, list[ProgramEntry]]:
         calls = ledger.conversation.programs.get(source_hash, [])
         matches = match_sources([each.response for each in calls], [each.sequence for each in programs])
         for program, match in zip(programs, matches):
-            if match and calls[match[0]].stream:
-                program.writer = calls[match[0]]
-                program.ambiguous = match[1]
+            if match is None:
+                continue
+            index, ambiguous = match
+            if calls[index].stream:
+                program.writer = calls[index]
+                program.ambiguous = ambiguous
     generated: dict[int, list[ProgramEntry]] = {}
     for program in ledger.programs.values():
         if program.writer:

@@ -31,7 +31,9 @@ class Shape(NamedTuple):
 def _shape(
     correlation: str, payload: str, environments: str, either: str | None = None, since: int = 9
 ) -> Shape:
-    keys = frozenset(payload.split() + ["environment"] * bool(environments))
+    keys = frozenset(payload.split())
+    if environments:
+        keys |= {"environment"}
     return Shape(frozenset(correlation.split()), keys, tuple(environments.split()), either, since)
 
 
@@ -80,7 +82,8 @@ def check_record(record: Any, spelling: bytes | None = None, nesting: int = MAX_
         or (kind == "execution-error" and environment == "mission" and version < 11)
     ):
         raise malformed(f"{kind} cannot be in this environment")
-    if payload.keys() != (keys := _payload_keys(kind, shape, payload, version)):
+    keys = _payload_keys(kind, shape, payload, version)
+    if payload.keys() != keys:
         raise malformed(f"the payload of this {kind} must have exactly {', '.join(sorted(keys))}")
     _check_values(correlation)
     _check_values(payload)
@@ -124,8 +127,10 @@ def _payload_keys(kind: str, shape: Shape, payload: Record, version: int) -> set
 
 def _check_values(fields: Record) -> None:
     for key, value in fields.items():
-        if key in _RULES and not _RULES[key][0](value):
-            raise malformed(f"{key} must be {_RULES[key][1]}")
+        if key in _RULES:
+            is_sound, must_be = _RULES[key]
+            if not is_sound(value):
+                raise malformed(f"{key} must be {must_be}")
 
 
 def _broken_rule(kind: str, correlation: Record, payload: Record) -> str | None:

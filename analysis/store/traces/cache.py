@@ -56,7 +56,9 @@ def _folder(*, create: bool = False) -> Iterator[int]:
     if not POSIX:
         raise PermissionError  # nothing would show that the folder is its owner's alone
     base = os.environ.get("XDG_CACHE_HOME", "")
-    if not os.path.isabs(base) and not os.path.isabs(base := os.path.expanduser("~/.cache")):
+    if not os.path.isabs(base):
+        base = os.path.expanduser("~/.cache")
+    if not os.path.isabs(base):
         raise FileNotFoundError
     path = os.path.join(base, "ptclisp", "indexes")
     for each in (base, os.path.dirname(path), path) if create else ():

@@ -74,7 +74,11 @@ def capture_directory(
     with Directory(path, "traces") as directory:
         names = directory.names(ceilings.directory_entries)
         ceilings.check("directory_entries", len(names))
-        kinds = [(name, found[1]) for name in names if (found := trace_name(name))]
+        kinds = []
+        for name in names:
+            if parsed := trace_name(name):
+                _, secret = parsed
+                kinds.append((name, secret))
         granted = [name for name, secret in kinds if private is True or secret == bool(private)]
         ceilings.check("files", len(granted))
         began = time.time_ns()
@@ -115,12 +119,14 @@ def check_selection(runs: Sequence[str]) -> list[str]:
 
 def capture_selected(path: StrPath, runs: list[str], private: Privacy, ceilings: Ceilings) -> Snapshot:
     """Exactly these runs, or nothing. The directory is not listed, so its other files do not matter."""
-    suffixes = [TRACE_SUFFIX] * (private != "only") + [PRIVATE_SUFFIX] * bool(private)
+    suffixes = [] if private == "only" else [TRACE_SUFFIX]
+    if private:
+        suffixes.append(PRIVATE_SUFFIX)
     ceilings.check("files", len(runs))
     with Directory(path, "traces") as directory:
         members = []
         for run in runs:
-            found = [member for suffix in suffixes if (member := directory.find(run + suffix))]
+            found = list(filter(None, (directory.find(run + suffix) for suffix in suffixes)))
             if not found:
                 raise EvidenceError("selected_trace_missing", f"the traces directory has no trace of {run}.")
             if len(found) > 1:

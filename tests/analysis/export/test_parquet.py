@@ -253,3 +253,19 @@ def test_a_missing_extra_gives_its_command(kind, library, tmp_path):
     command = [sys.executable, "-c", script, "export", "--format", kind, "--output", "new"]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
     assert (done.returncode, "pip install 'ptclisp[export]'" in done.stderr) == (1, True), done.stderr
+
+
+def test_help_works_without_the_extra_and_a_call_gives_its_command():
+    script = """
+import pydoc, sys
+sys.modules["pyarrow"] = sys.modules["opentelemetry"] = None
+import ptclisp.analysis
+from ptclisp.analysis import EvidenceError, export_parquet
+assert "open_traces" in pydoc.render_doc(ptclisp.analysis, renderer=pydoc.plaintext)
+try:
+    export_parquet(None, "new")
+except EvidenceError as error:
+    print(error)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "pip install 'ptclisp[export]'" in done.stdout, done.stderr
