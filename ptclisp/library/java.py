@@ -4,15 +4,15 @@ import math
 import struct
 import sys
 from collections.abc import Callable
+from decimal import Decimal
 
 from ..errors import LispError, fault, wrong
 from ..runtime.budgets import Runtime
-from ..values.access import items_of
 from ..values.equality import equal
 from ..values.printer import as_text
-from ..values.types import NUMBERS, VECTORS, Value
+from ..values.types import NUMBERS, VECTORS, LazySeq, Value
 from .classes import JavaClass
-from .declare import CONSTANTS, END, Index, Items, Num, Text, UnreadText, builtin, documented
+from .declare import CONSTANTS, END, Index, Items, Num, Text, UnreadText, builtin, documented, streamed
 from .text import CONTROLS, find, find_last, parse_double, subs
 
 CONSTANTS.update(
@@ -152,9 +152,11 @@ def equals_ignoring_case(rt: Runtime, s: Text, other: Text) -> bool:
 
 @builtin(".equals")
 def equals(rt: Runtime, x: Value, y: Value) -> bool:
-    """Like `=`, but numbers of different kinds are not equal.
+    """Like `=`, but numbers of different kinds, and decimals of different scales, are not equal.
     (.equals "a" "a") ; => true
     """
+    if type(x) is Decimal and type(y) is Decimal:
+        return as_text(rt, x) == as_text(rt, y)
     return (type(x) is type(y) or type(x) not in NUMBERS) and equal(rt, x, y)
 
 
@@ -192,8 +194,8 @@ def index_of(rt: Runtime, s: Value, part: Value, start: Index = 0) -> int:
     """The first position of part in a string, or of an item in a vector; or -1.
     (.indexOf "cocoa" "o") ; => 1
     """
-    if type(s) in VECTORS:
-        items = enumerate(rt.pace(items_of(rt, s), 2))
+    if type(s) in VECTORS or type(s) is LazySeq:
+        items = enumerate(streamed(rt, s))
         return next((index for index, item in items if index >= start and equal(rt, item, part)), -1)
     if type(s) is not str or type(part) is not str:
         raise wrong("a string", part if type(s) is str else s)

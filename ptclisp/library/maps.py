@@ -16,7 +16,7 @@ from ..values.orders import comparison_of
 from ..values.types import ABSENT, MAPS, SEQUENCES, VECTORS, Code, Keyword, Set, Value
 from ..values.versions import SMALL
 from ..values.watched import watched, watcher_of
-from .declare import Each, Entries, Fn1, Fn2, Items, builtin
+from .declare import Each, Entries, Fn1, Fn2, Items, builtin, streamed
 from .generating import aligned
 from .kinds import (
     ANY,
@@ -166,7 +166,7 @@ def contains(rt: Runtime, coll: Value, key: Value) -> bool:
     (contains? {:a nil} :a) ; => true
     """
     if type(coll) in VECTORS:
-        return any(equal(rt, key, item) for item in rt.pace(items_of(rt, coll), 2))
+        return any(equal(rt, key, item) for item in streamed(rt, coll))
     if type(coll) is str and as_integer(key, rt) is None:
         raise wrong("a position for a string (str/includes? finds text)", key)
     if coll is not None and type(coll) not in MAPS and type(coll) not in (Set, str):

@@ -25,6 +25,16 @@ Job = Callable[[Runtime, int], Value]
 STRAND: contextvars.ContextVar[tuple[int, ...]] = contextvars.ContextVar("strand", default=())
 
 
+def outside_own_items(rt: Runtime, function: Callable[[], Value]) -> Value:
+    """Call in the strand where this evaluation began, for what any `pmap` item may be the first to need."""
+    noted = rt.shared.memos.get(STRAND)
+    token = STRAND.set(noted["first"] if noted else STRAND.get())
+    try:
+        return function()
+    finally:
+        STRAND.reset(token)
+
+
 @builtin("pmap")
 def pmap(rt: Runtime, f: Value, coll: Value, *colls: Value) -> Value:
     """`map`, with the tool calls of several items under way at once. Results and prints keep their order.
@@ -47,6 +57,7 @@ def pcalls(rt: Runtime, *functions: Value) -> Value:
 
 def _run(rt: Runtime, name: str, count: int, job: Job) -> list[Value]:
     outer = STRAND.get()
+    rt.shared.memos.setdefault(STRAND, {"first": outer})
     waits: list[LispError] = []
 
     def guarded(rt: Runtime, index: int) -> Value:

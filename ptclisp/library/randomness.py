@@ -1,23 +1,25 @@
 """Chance"""
 
 from collections import Counter
+from functools import partial
 
 from ..errors import fault, wrong
 from ..runtime.budgets import Runtime
 from ..values import vectors
 from ..values.types import Value
 from .declare import Each, Items, Num, builtin
-from .parallel import STRAND
+from .parallel import STRAND, outside_own_items
 from .sequences import as_vector
 
 # As many as a float holds, and so a JSON reader too.
 _FLOAT_BITS = 53
 
 
-def fresh_seed() -> int:
+def _seed(rt: Runtime) -> int:
     from secrets import randbits
 
-    return randbits(_FLOAT_BITS)
+    fresh = randbits(_FLOAT_BITS)
+    return outside_own_items(rt, partial(rt.seed, fresh)) if rt.seed else fresh
 
 
 class _Dice:
@@ -47,7 +49,7 @@ def _bits(rt: Runtime) -> int:
     if _Dice not in memos:
         if rt.shared.makes_constants:
             raise fault("cannot be replayed in a constant. Call it in a function.", reason="runtime_error")
-        dice = _Dice(rt.seed() if rt.seed else fresh_seed())
+        dice = _Dice(_seed(rt))
         # The counts are here too so that they are measured.
         memos[_Dice] = {"dice": dice, "counts": dice.counts}
     return memos[_Dice]["dice"].draw()

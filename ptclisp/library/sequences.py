@@ -1,6 +1,6 @@
 """Reading and growing collections"""
 
-from itertools import chain
+from itertools import chain, islice
 
 from ..errors import wrong
 from ..runtime.budgets import Runtime
@@ -8,7 +8,7 @@ from ..values import vectors
 from ..values.access import items_of
 from ..values.keys import as_dict, box_all, unbox
 from ..values.lazy_seqs import before, forced, item_at
-from ..values.maps import add_member, key_at_end, like, size, stored
+from ..values.maps import add_member, key_order, like, size, stored
 from ..values.types import COLLECTIONS, MAPS, SEQUENCES, VECTORS, LazySeq, Queue, Set, Value, View
 from .declare import BUILTINS, CONSTANTS, END, Builtin, Count, Index, Items, builtin, transduced
 from .generating import leading
@@ -162,19 +162,21 @@ def nth(rt: Runtime, coll: Value, index: Index, default: Value = None) -> Value:
     if type(coll) is LazySeq:
         return item_at(rt, coll, index, default)
     if type(coll) in _KEYED and count(rt, coll) and index in (0, count(rt, coll) - 1):
-        return _at_end(rt, coll, -1 if index else 0)
+        end = -1 if index else 0
+        return _item_under(rt, coll, _runs_of_keys(rt, coll)[end][end])
     return vectors.item(rt, as_vector(rt, coll), index, default)
 
 
 _KEYED = MAPS | {Set}
 
 
-def _at_end(rt: Runtime, coll: Value, end: int) -> Value:
-    """The first or last item of a map or set, without listing the others."""
-    if type(coll) is Set:
-        return unbox(rt, key_at_end(rt, coll.members, end))
-    key = key_at_end(rt, coll, end)
-    return [unbox(rt, key), stored(rt, coll, key)]
+def _runs_of_keys(rt: Runtime, coll: Value) -> list[list[Value]]:
+    return key_order(rt, coll.members if type(coll) is Set else coll).runs
+
+
+def _item_under(rt: Runtime, coll: Value, key: Value) -> Value:
+    """The member of a set, or the entry of a map, with this stored key."""
+    return unbox(rt, key) if type(coll) is Set else [unbox(rt, key), stored(rt, coll, key)]
 
 
 def _from_position(rt: Runtime, coll: Value, index: Index) -> Value:
@@ -305,6 +307,12 @@ def take(rt: Runtime, n: Count, coll: Value) -> Value:
         return leading(rt, coll, n)
     if type(coll) is str:
         return items_of(rt, coll[: max(n, 0)])
+    if type(coll) in _KEYED and 0 <= 4 * n < count(rt, coll):
+        items = []
+        for key in islice(chain.from_iterable(_runs_of_keys(rt, coll)), n):
+            rt.charge(4)
+            items.append(_item_under(rt, coll, key))
+        return items
     taken = vectors.section(rt, as_vector(rt, coll), 0, n)
     # A copy, so that a few items do not keep a long vector alive.
     return vectors.as_list(rt, taken) if 2 * n < count(rt, coll) else taken

@@ -105,15 +105,16 @@ def _keeping(rt: Runtime, s: Set, other: Set, shared: bool) -> Set:
 
 
 @builtin("set/subset? subset?")
-def is_subset(rt: Runtime, s: Members, other: Members) -> bool:
+def is_subset(rt: Runtime, s: Members, other: Value) -> bool:
     """Whether every item of s is in the other.
     (set/subset? #{1} #{1 2}) ; => true
     """
-    return all(key in other for key in rt.pace(list(s)))
+    members = {} if _checked(other) is None else other.members
+    return all(stored(rt, members, key) is not ABSENT for key in rt.pace(list(s), 2))
 
 
 @builtin("set/superset? superset?")
-def is_superset(rt: Runtime, s: Members, other: Members) -> bool:
+def is_superset(rt: Runtime, s: Value, other: Members) -> bool:
     """Whether every item of the other is in s.
     (set/superset? #{1} #{1 2}) ; => false
     """

@@ -120,8 +120,8 @@ class Runtime(Budget):
         self.bundle: Any = None
         # Gives the time in milliseconds, for a host that records or replays it.
         self.clock: Callable[[], int] | None = None
-        # Likewise gives the seed of its random numbers. It is called at most once.
-        self.seed: Callable[[], int] | None = None
+        # Likewise takes a fresh seed for random numbers, and gives the one to use. Called at most once.
+        self.seed: Callable[[int], int] | None = None
         # Inside `with-out-str`, `prints` holds the pieces of its text.
         self.captures_prints = False
         # The decimal context of an enclosing `with-precision`.

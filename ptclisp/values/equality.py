@@ -6,6 +6,7 @@ from ..runtime.budgets import Budget
 from .decimals import comparable
 from .keys import as_dict, too_nested
 from .lazy_seqs import all_items, first_items
+from .maps import size
 from .types import (
     COLLECTIONS,
     MAPS,
@@ -55,10 +56,10 @@ def equal(rt: Budget, a: Value, b: Value) -> bool:
                 b = b.members
             elif kind is Set or other not in MAPS:
                 return False
+            if size(a) != size(b):
+                return False
             a = as_dict(rt, a)
             b = as_dict(rt, b)
-            if len(a) != len(b):
-                return False
             left = list(a.values())
             right = []
             for key in rt.pace(list(a)):

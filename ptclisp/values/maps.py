@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from ..runtime.budgets import FREE, Budget
+from ..runtime.budgets import FREE, Budget, Runtime
 from .keys import BOXED, as_dict, box, in_order, rank, unbox, unbox_all
 from .orders import KeyOrder, comparison_of, order_of
 from .types import ABSENT, INTERNED, MAPS, Keyword, Ordered, Set, Table, Value, keyword
@@ -111,14 +111,20 @@ def _careful_owner(rt: Budget) -> object:
     return (rt.owner,)
 
 
-def key_at_end(rt: Budget, mapping: Any, end: int) -> Any:
-    """The first stored key of a map that is not empty, or for an `end` of -1 the last."""
-    if type(mapping) is not Table:
-        return in_order(rt, mapping)[end]
-    if not hasattr(mapping, "order"):
-        mapping.order = order_of(in_order(rt, contents(rt, mapping)), None)
-        mapping.owner = _careful_owner(rt) if mapping.owner is rt.owner else None
-    return mapping.order.runs[end][end]
+def key_order(rt: Runtime, mapping: Any) -> KeyOrder:
+    """For reading a few keys at either end. A large map is sorted once, however often that is done."""
+    if type(mapping) is Table:
+        if not hasattr(mapping, "order"):
+            mapping.order = order_of(in_order(rt, contents(rt, mapping)), None)
+            mapping.owner = _careful_owner(rt) if mapping.owner is rt.owner else None
+        return mapping.order
+    if len(mapping) <= SMALL:
+        return order_of(in_order(rt, mapping), None)
+    # A dict has no place for its order, so that of the latest is remembered.
+    latest = rt.shared.memos.setdefault(KeyOrder, {})
+    if latest.get("map") is not mapping:
+        latest.update(map=mapping, order=order_of(in_order(rt, mapping), None))
+    return latest["order"]
 
 
 def like(rt: Any, model: Any, data: dict[Any, Value]) -> Value:
