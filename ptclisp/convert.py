@@ -19,10 +19,13 @@ from .values.types import (
     MAPS,
     OTHER_SEQUENCES,
     SCALARS,
+    Atom,
     Keyword,
     Opaque,
     Reduced,
     Set,
+    Throwable,
+    Transient,
     Value,
     View,
 )
@@ -294,7 +297,12 @@ class _Json(_Export):
             isinstance(value, Opaque) and value.kind in ("symbol", "java_object")
         ):
             return super().other(value, depth)
-        advice = {Keyword: " Use (name k).", Set: " Use (vec s)."}.get(kind, "")
+        advice = {
+            Keyword: " Use (name k).",
+            Set: " Use (vec s).",
+            Atom: " Use @a.",
+            Transient: " Use (persistent! t).",
+        }.get(kind, "")
         raise LispError("not_json", f"JSON cannot hold {{}}.{advice}", value)
 
 
@@ -314,6 +322,8 @@ class _Detached(_Export):
     def other(self, value: Value, depth: int) -> Any:
         if type(value) is Set:
             return Set(self.copy(value.members, depth))
+        if type(value) is Throwable:  # its data may hold code
+            return super().other(value, depth)
         return value if type(value) is Keyword or isinstance(value, Opaque) else super().other(value, depth)
 
 

@@ -249,10 +249,12 @@ class Session:
     def _fits(self, state: State, rt: Runtime) -> bool:
         """Each program may keep to the memory limit, while what they leave behind adds up."""
         limit = rt.limits.memory_bytes
-        roots = [state.definitions, state.history]
         self._added += rt.allocated()
         if self._added <= max(limit - self._held, limit // 4):
             return True
+        if state.cells:
+            state.sizes()  # which forgets the atoms that were dropped
+        roots = [state.definitions, state.history, state.cells]
         held = measure(roots, set(map(id, rt.data.values())))
         if held > limit:
             # Parts of the host's data were counted too. Measuring that data lists them, to be left out.

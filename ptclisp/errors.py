@@ -114,10 +114,19 @@ class LispError(PtcError):
     from_host = False
     # The short name of the exception that Java throws for this, where it has one of its own.
     java_class: str | None = None
+    # The exception that the program threw, and the tool whose call failed, if either is what this is.
+    thrown: Any = None
+    tool: str | None = None
+    # No `try` catches this one, whatever its reason.
+    is_final = False
+    # It is being sent on after a `try` stopped it, so its stack already has the frame that it leaves next.
+    is_placed = False
 
     def __init__(self, reason: str, message: str, *values: Any) -> None:
         super().__init__(reason, message)
         self.reason = reason
+        # `pmap` gives its own reason to the error of an item.
+        self.first_reason = reason
         self.message = self.public_message = message
         self._sites: list[Site] = []
         self._omitted = 0
@@ -130,6 +139,9 @@ class LispError(PtcError):
 
     def passed(self, site: Site) -> "LispError":
         """Note one more frame on the way out. Deep recursion keeps its innermost and outermost ones."""
+        if self.is_placed:
+            self.is_placed = False
+            return self
         if len(self._sites) == _KEPT_FRAMES:
             del self._sites[_KEPT_FRAMES // 2]
             self._omitted += 1
@@ -141,6 +153,25 @@ class LispError(PtcError):
         self.message = before + self.message + after + private
         self.public_message = before + self.public_message + after
         return self
+
+    def final(self) -> "LispError":
+        """For a mistake that Clojure would not let a program catch, so that no handler hides it here."""
+        self.is_final = True
+        return self
+
+    def facts(self) -> dict[str, Any]:
+        """What it takes to raise this again later, with none of Python's frames."""
+        return {**vars(self), "_sites": list(self._sites), "thrown": None}
+
+    @staticmethod
+    def from_facts(facts: dict[str, Any]) -> "LispError":
+        error = LispError(facts["reason"], facts["public_message"])
+        vars(error).update(facts, _sites=list(facts["_sites"]))
+        return error
+
+    @property
+    def depth(self) -> int:
+        return len(self._sites)
 
     @property
     def position(self) -> Position | None:
@@ -173,18 +204,23 @@ class LispError(PtcError):
         return self.report()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "raw": None}  # a Lisp value may hold compiled code
+        return {**vars(self), "raw": None, "thrown": None}  # a Lisp value may hold compiled code
 
 
-def fault(message: str, *values: Any, reason: str = "runtime_error") -> LispError:
+def fault(
+    message: str, *values: Any, reason: str = "runtime_error", java_class: str | None = None
+) -> LispError:
     """An error raised inside a builtin, whose message reads on from that builtin's name."""
     error = LispError(reason, message, *values)
     error.wants_subject = True
+    error.java_class = java_class
     return error
 
 
-def wrong(expected: str, value: Any, reason: str = "type_error") -> LispError:
-    return fault(f"expects {expected}, but got {{}}.", value, reason=reason)
+def wrong(expected: str, value: Any, reason: str = "type_error", java_class: str | None = None) -> LispError:
+    if java_class is None and value is None:
+        java_class = "NullPointerException"
+    return fault(f"expects {expected}, but got {{}}.", value, reason=reason, java_class=java_class)
 
 
 def too_deep() -> LispError:

@@ -6,11 +6,7 @@ from contextlib import contextmanager
 # It holds for the whole process, since a command's threads have the same reader as the command.
 _on_command_line = False
 
-_NO_TRY = (
-    "There are no exceptions to catch: test the value first, as in (if (zero? n) 0 (/ total n)), "
-    "and end with (fail value) when the program cannot go on."
-)
-_NO_STATE = "There is no mutable state: carry the value through reduce or loop/recur, or def the name again."
+_NO_STATE = "Keep a value that changes in an atom, or carry it through reduce or loop/recur."
 _NO_MACROS = "There are no macros, types or protocols: write a function with defn, and use maps for records."
 _NO_EVAL = "Text cannot be run as code: use json/parse-string, parse-long or parse-double to read data."
 _NO_IO = "Programs reach files and the network only through tools: call (tool/name {...}) or read data/name."
@@ -19,13 +15,11 @@ _NO_THREADS = "Use pmap or pcalls to run tool calls side by side."
 _LEFT_OUT = {
     name: advice
     for names, advice in {
-        "try catch finally throw ex-info ex-data ex-message Exception.": _NO_TRY,
-        "atom swap! reset! deref volatile! vswap! vreset! ref agent set! binding while": _NO_STATE,
-        "transient persistent! conj! assoc!": "Use conj and assoc directly: they are fast on large values.",
+        "catch finally": "It belongs at the end of a try, as in (try (f x) (catch Exception e nil)).",
+        "ref agent set! binding add-watch set-validator!": _NO_STATE,
         "defmacro defmulti defmethod defprotocol defrecord deftype reify gensym": _NO_MACROS,
         "eval read-string load-string resolve": _NO_EVAL,
         "slurp spit with-open read-line line-seq java.io.File. sh": _NO_IO,
-        "delay force": "Write a function of no arguments, and memoize it to run it once.",
         "future promise deliver Thread/sleep": _NO_THREADS,
         "instance? class": "Use string?, number?, map?, vector? and their kin, or (type x).",
         "meta with-meta vary-meta": "Values carry no metadata: keep it in the map itself.",

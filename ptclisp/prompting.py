@@ -23,7 +23,8 @@ Write PTC-Lisp: a safe subset of Clojure. Send the program alone, with no Markdo
 - java.time works, by default in UTC and English. Data holds dates as ISO text: parse it first.
 - A finite sequence is a vector, built at once; only endless ones and lazy-seq are lazy.
 - Maps and sets iterate in key order.
-- There is no try, atom, macro, eval or I/O.
+- There is no macro, eval or I/O.
+- try catches a failed tool call too, but no limit. Outside try, nth past the end gives nil.
 - (doc name) prints how to call a function, and (describe x) summarises a value's shape."""
 
 

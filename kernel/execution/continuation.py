@@ -138,7 +138,7 @@ def _transact(
         return _failure(scope, error, export)
     doubts = run.doubts[environment.mission]
     own = unchecked(scope.failures)
-    inherited = unchecked(doubts.behind(source))
+    inherited = unchecked(doubts.behind(source, outcome.state))
     doubts.commit(source, state, outcome.state, own + inherited)
     run.commit(environment.mission, outcome.state, sizes)
     return Evaluation(

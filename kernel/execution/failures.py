@@ -41,16 +41,17 @@ class FailedCall:
 
 
 class Doubts:
-    """For each definition and history entry of one mission, the unchecked failures that it may rest on."""
+    """The unchecked failures that each definition, history entry and changed atom of a mission rests on."""
 
     def __init__(self) -> None:
         self._by_name: dict[str, Sequence[FailedCall]] = {}
+        self._by_cell: dict[object, Sequence[FailedCall]] = {}
         # A function reads the definitions that it names when it is called, so later doubts reach it too.
         self._function_sources: dict[str, str] = {}
 
-    def behind(self, source: str) -> list[FailedCall]:
-        """Those of every name that stands in a program, or in a function that it names."""
-        if not self._by_name:
+    def behind(self, source: str, after: State) -> list[FailedCall]:
+        """Those of the names in a program or in a function that it names, and the atoms it read."""
+        if not self._by_name and not self._by_cell:
             return []
         names: set[str] = set()
         unread = {source}
@@ -58,11 +59,18 @@ class Doubts:
             new = {word.lstrip("#'") for word in _WORD.findall(unread.pop())} - names
             names |= new
             unread.update(self._function_sources[name] for name in new if name in self._function_sources)
-        found = {id(failure): failure for name in names for failure in self._by_name.get(name, ())}
+        doubts = [self._by_name.get(name, ()) for name in names]
+        doubts += [self._by_cell.get(cell, ()) for cell in after.cells_read]
+        found = {id(failure): failure for failures in doubts for failure in failures}
         return list(found.values())
 
     def commit(self, source: str, before: State, after: State, failures: Sequence[FailedCall]) -> None:
-        """What a program defined or left in the history rests on `failures`."""
+        """What a program defined, put in an atom or left in the history rests on `failures`."""
+        by_cell = {}
+        for cell, value in after.cells.items():
+            is_unchanged = cell in before.cells and before.cells[cell] is value
+            by_cell[cell] = self._by_cell.get(cell, ()) if is_unchanged else failures
+        self._by_cell = {cell: doubted for cell, doubted in by_cell.items() if doubted}
         doubts = dict(self._by_name)
         for name, value in after.definitions.items():
             if name not in before.definitions or before.definitions[name] is not value:

@@ -75,8 +75,17 @@ def special_form(text: str) -> Any:
     return SPECIAL_FORMS.get(text.removeprefix("clojure.").removeprefix("core/") if "/" in text else text)
 
 
+def _strict_versions(text: str) -> dict[Builtin, Builtin]:
+    """The builtins that take the place of others in a source that catches errors."""
+    if "(catch " not in text and "(catch\n" not in text:
+        return {}
+    from ..library.strict import strict_versions
+
+    return strict_versions()
+
+
 class Analyzer(NodeBuilder):
-    __slots__ = ("deadline", "depth", "most_nodes", "names", "next_check", "regex_room", "taken")
+    __slots__ = ("deadline", "depth", "most_nodes", "names", "next_check", "regex_room", "strict", "taken")
 
     def __init__(self, source: Source, names: Names, limits: Limits, started: float) -> None:
         super().__init__(source, Locals(None, None, names.taken))
@@ -87,6 +96,7 @@ class Analyzer(NodeBuilder):
         self.regex_room = limits.memory_bytes
         self.taken = names.taken
         self.depth = 0
+        self.strict = _strict_versions(source.text)
         self.next_check = _UNCHECKED
 
     def misuse(self, form: ListForm, problem: str, reason: str = "invalid_form", at: Any = None) -> LispError:
@@ -136,8 +146,11 @@ class Analyzer(NodeBuilder):
             if found := self.scope.find(text):
                 return self.op(primitives.UNBOX, found) if type(found) is Boxed else found
         elif text in BUILTINS and "/" not in text:
-            return Const(BUILTINS[text])
-        return self.names.resolve(self, name)
+            return Const(self.strict.get(BUILTINS[text], BUILTINS[text]))
+        node = self.names.resolve(self, name)
+        if self.strict and type(node) is Const and type(node.value) is Builtin:
+            return Const(self.strict.get(node.value, node.value))
+        return node
 
     def descend(self, at: int) -> tuple[int, int]:
         """Go one level in, to the form at this offset. Gives the `depth` and `at` to restore afterwards."""
@@ -206,6 +219,8 @@ class Analyzer(NodeBuilder):
                 if len(form) == 1 and type(head) is Name and is_constant(head.text):
                     return function  # Clojure reads (Month/MAY) as Month/MAY
                 return Invoke(function, self.forms(form[1:]), site)
+        if self.strict:
+            operation = self.strict.get(operation, operation)
         if operation in INLINED:
             node = INLINED[operation](self, form, site)
             if node is not None:

@@ -15,7 +15,7 @@ from ..syntax.reader import ListForm, MapForm, Name
 from ..values.access import caller
 from ..values.maps import lookup
 from ..values.settling import settled
-from ..values.types import ABSENT, Code, Function, Keyword, Returned, Value, keyword
+from ..values.types import ABSENT, Code, ComponentOwner, Delay, Function, Keyword, Returned, Value, keyword
 from .analyzer import Analyzer
 from .builder import NodeBuilder
 from .forms.defining import split_definition
@@ -232,6 +232,7 @@ def _define(an: Analyzer, names: _ComponentNames, form: ListForm, visibility: st
     export.tool_sites = {tool: (an.source, at.at, None) for tool, at in names.tools.items()}
     rt = Runtime(_LIMITS)
     rt.shared.makes_constants = True
+    rt.owner = rt.keeper = ComponentOwner()
     try:
         value = node.run([rt, *(None,) * an.scope.size])
         if rt.shared.met_lazy:
@@ -240,6 +241,11 @@ def _define(an: Analyzer, names: _ComponentNames, form: ListForm, visibility: st
         raise an.error("invalid_form", "return cannot end the definition of a constant.", form) from None
     except Exception as error:
         raise as_lisp_error(error).passed(an.site(form)) from None
+    if any(type(cell) is not Delay for cell in rt.shared.cells):
+        message = (
+            "A constant cannot change the atom of another definition. Give the atom its whole first value."
+        )
+        raise an.error("invalid_form", message, form)
     if isinstance(value, Function):
         export.kind = "function"
     if templates := getattr(value, "templates", None):

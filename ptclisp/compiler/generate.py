@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 from ..errors import LispError, Site
 from ..library.kinds import ANY, BOOLEAN, Kinds, kinds_of
 from ..library.shortcuts import IN_PLACE, NAMES, Operand, expand
+from ..runtime.catching import intercepted
 from ..values.access import caller
-from ..values.types import Value
+from ..values.types import Returned, Value
 from .functions import Closure, Lambda
 from .liveness import last_readers, read_by
 from .nodes import (
@@ -36,6 +37,7 @@ from .nodes import (
     Primitive,
     Recur,
     Stop,
+    Try,
 )
 
 # Python's compiler cannot be interrupted, so a larger function keeps its nodes.
@@ -107,7 +109,14 @@ class _Writer:
         self.site = site
         self.lines: list[str] = []
         self.sites: list[Site | None] = []
-        self.scope: dict[str, Any] = {**NAMES, "Closure": Closure, "LispError": LispError, "caller": caller}
+        self.scope: dict[str, Any] = {
+            **NAMES,
+            "Closure": Closure,
+            "LispError": LispError,
+            "Returned": Returned,
+            "caller": caller,
+            "intercepted": intercepted,
+        }
         self.locals: dict[int, str] = {}
         self.indent = 3
         self.temporaries = 0
@@ -227,6 +236,8 @@ class _Writer:
                 self.line("continue")
             case Each():
                 self.each(node, to)
+            case Try():
+                self.attempt(node, to)
             case Stop():
                 self.line("break")
         self.temporaries = in_use
@@ -286,6 +297,23 @@ class _Writer:
         self.line(to + result)
         if isinstance(node.result, Local):
             self.let_go(result, to)
+
+    def attempt(self, node: Try, to: str) -> None:
+        value = self.temporary()
+        failure = self.local(node.slot)
+        self.line("rt.trying += 1")
+        self.enter("try:")
+        self.emit(node.body, f"{value} = ")
+        self.line(f"{failure} = None")
+        self.indent -= 1
+        self.enter("except (LispError, Returned) as error:")
+        self.line(f"{value} = None")
+        self.line(f"{failure} = intercepted(rt, error, {node.exits_too}, locate)", node.site)
+        self.line(f"if {failure} is None: raise")
+        self.indent -= 1
+        self.line("finally: rt.trying -= 1")
+        self.line(to + value)
+        self.let_go(value, to)
 
     def let_go(self, variable: str | None, to: str) -> None:
         """Its value has just gone `to` another place, where it would look shared."""

@@ -6,7 +6,21 @@ once to learn what its next turn reads, and once more to mark the last readers i
 
 from typing import Any
 
-from .nodes import Block, Cond, ConstantKeyMap, Each, FoldLoop, Invoke, Local, Logic, Loop, Node, Op, Recur
+from .nodes import (
+    Block,
+    Cond,
+    ConstantKeyMap,
+    Each,
+    FoldLoop,
+    Invoke,
+    Local,
+    Logic,
+    Loop,
+    Node,
+    Op,
+    Recur,
+    Try,
+)
 
 Slots = frozenset[int]
 
@@ -63,6 +77,9 @@ class _Finder:
                 if mark:
                     self.before(node.body, live, live, True)
                 return self.before(node.items, live, again, mark)
+            case Try():
+                # The body may stop at any point, but it never writes to a slot that is read after it.
+                return self.before(node.body, after - {node.slot}, again, mark)
             case Recur():
                 return self.operands(node.values, again - set(node.slots), mark)
             case ConstantKeyMap():

@@ -8,6 +8,7 @@ from ..hints import did_you_mean, left_out
 from ..library import BUILTINS
 from ..library.classes import all_classes, all_members, find_member, short_name
 from ..library.declare import CONSTANTS, SPECIAL_FORMS
+from ..library.exceptions import find_constructor
 from ..runtime.tools import ToolCaller
 from ..syntax.reader import ListForm, Name
 from ..values.types import ABSENT
@@ -124,7 +125,7 @@ class Names:
         for spelling in (f"{short}/{member}", member if space in _CLOJURE else ""):
             if spelling in BUILTINS or spelling in CONSTANTS:
                 return Const(BUILTINS.get(spelling) or CONSTANTS[spelling])
-        found = find_member(text)
+        found = find_constructor(text) or find_member(text)
         if found is ABSENT:
             raise self.unknown(an, name, text, short if member else "")
         return Const(found)

@@ -12,8 +12,9 @@ from ..errors import LispError, Site
 from ..library.declare import Builtin
 from ..library.kinds import ANY, Kinds
 from ..library.shortcuts import Shortcut
+from ..runtime.catching import intercepted
 from ..values.access import caller
-from ..values.types import Code, LazySeq, Value
+from ..values.types import Code, LazySeq, Returned, Value
 
 Frame = list[Any]
 
@@ -286,6 +287,36 @@ class Stop(Node):
 
     def run(self, frame: Frame) -> Value:
         return STOP
+
+
+class Try(Node):
+    """Gives the value of `body`, with nil in `slot`. Or it gives nil, with the caught exception in `slot`.
+
+    With `exits_too`, a `return` or `fail` is stopped and put there as well, for a `finally` to send on.
+    """
+
+    __slots__ = ("body", "exits_too", "site", "slot")
+
+    def __init__(self, body: Node, slot: int, exits_too: bool, site: Site) -> None:
+        self.body = body
+        self.slot = slot
+        self.exits_too = exits_too
+        self.site = site
+
+    def run(self, frame: Frame) -> Value:
+        rt = frame[0]
+        value = failure = None
+        rt.trying += 1
+        try:
+            value = self.body.run(frame)
+        except (LispError, Returned) as error:
+            failure = intercepted(rt, error, self.exits_too)
+            if failure is None:
+                raise
+        finally:
+            rt.trying -= 1
+        frame[self.slot] = failure
+        return value
 
 
 class Op(Node):

@@ -195,4 +195,4 @@ def _not_given(name: str, given: Any) -> LispError:
     if name == "params":
         advice += " In a mission, only kernel/eval-with and kernel/eval-source-with supply it."
     advice += f" If it is optional, write (or data/{name} default)."
-    return LispError("runtime_error", f"data/{name} was not given.{advice}")
+    return LispError("runtime_error", f"data/{name} was not given.{advice}").final()

@@ -4,10 +4,12 @@ from importlib import import_module
 
 from . import (
     arithmetic,
+    atoms,
     bits,
     combinators,
     csv,
     describe,
+    exceptions,
     folding,
     formatting,
     generating,
@@ -33,8 +35,8 @@ from .declare import BUILTINS, SPECIAL_FORMS, Documented
 
 # In the order of the reference.
 MODULES = [arithmetic, statistics, randomness, bits, predicates, sequences, generating, transforming, folding]
-MODULES += [sorting, maps, sets, trees, text, formatting, output, patterns, json, csv, combinators, parallel]
-MODULES += [describe, introspection, java, java_time]
+MODULES += [sorting, maps, sets, trees, text, formatting, output, patterns, json, csv, combinators, atoms]
+MODULES += [exceptions, parallel, describe, introspection, java, java_time]
 
 
 def catalog() -> dict[str, Documented]:

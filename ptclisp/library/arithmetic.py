@@ -332,7 +332,7 @@ def bigdec(rt: Runtime, x: Value) -> Decimal:
     if type(x) is str:
         rt.charge(len(x) >> 4)
         if not decimals.is_spelling(x):
-            raise wrong('the text of a number, such as "19.99"', x)
+            raise wrong('the text of a number, such as "19.99"', x, java_class="NumberFormatException")
         number = decimals.bounded(x)
     elif type(x) in NUMBERS and decimals.is_finite(x):
         number = decimals.bounded(decimals.of(x))

@@ -32,11 +32,19 @@ CONSTANTS.update(
 
 
 def unreadable(text: Value, expected: str) -> LispError:
-    return fault(f"cannot read {{}} as {expected}.", text, reason="java_domain_error")
+    return fault(
+        f"cannot read {{}} as {expected}.",
+        text,
+        reason="java_domain_error",
+        java_class="NumberFormatException",
+    )
 
 
 def _parser(names: str, bits: int, example: str) -> None:
-    def parse(rt: Runtime, s: Text, radix: Index = 10) -> int:
+    def parse(rt: Runtime, s: Value, radix: Index = 10) -> int:
+        if type(s) is not str:
+            raise wrong("a string", s, java_class="NumberFormatException" if s is None else None)
+        rt.charge(len(s) >> 4)
         digits = s[s.startswith(("+", "-")) :]
         readable = len(s) < 1000 and 2 <= radix <= 36 and digits.isascii() and digits.isalnum()
         readable = readable and all(int(digit, 36) < radix for digit in digits)
@@ -185,7 +193,14 @@ def substring(rt: Runtime, s: UnreadText, start: Index, end: Index = END) -> str
     if end == END:
         end = len(s)
     if not 0 <= start <= end <= len(s):
-        raise fault("cannot take {} to {} of {}. Use subs.", start, end, s, reason="java_domain_error")
+        raise fault(
+            "cannot take {} to {} of {}. Use subs.",
+            start,
+            end,
+            s,
+            reason="java_domain_error",
+            java_class="StringIndexOutOfBoundsException",
+        )
     return subs(rt, s, start, end)
 
 

@@ -73,6 +73,7 @@ def generate_string(rt: Runtime, value: Value) -> str:
         error.reason = {"not_json": "type_error", "size_exceeded": "memory_exceeded"}.get(
             error.reason, error.reason
         )
+        error.first_reason = error.reason
         raise error.reword(before="json/generate-string: ") from None
     try:
         text = _ENCODER.encode(data)

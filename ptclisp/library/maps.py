@@ -6,6 +6,7 @@ from typing import Any
 from ..errors import fault, wrong
 from ..limits import MAX_DATA_NESTING
 from ..runtime.budgets import Runtime
+from ..runtime.cells import read_cell
 from ..values import access, vectors
 from ..values.access import caller, items_of
 from ..values.decimals import as_integer
@@ -13,7 +14,7 @@ from ..values.equality import equal
 from ..values.keys import BOXED, as_dict, box, box_all, in_order, too_nested, unbox, unbox_all
 from ..values.maps import entries_of, find, like, put, size, stored
 from ..values.orders import comparison_of
-from ..values.types import ABSENT, MAPS, SEQUENCES, VECTORS, Code, Keyword, Set, Value
+from ..values.types import ABSENT, MAPS, SEQUENCES, VECTORS, Code, Keyword, Set, Transient, Value
 from ..values.versions import SMALL
 from ..values.watched import watched, watcher_of
 from .declare import Each, Entries, Fn1, Fn2, Items, builtin, streamed
@@ -165,6 +166,8 @@ def contains(rt: Runtime, coll: Value, key: Value) -> bool:
     """Whether a map has this key, a set or vector this item, or a string this position.
     (contains? {:a nil} :a) ; => true
     """
+    if type(coll) is Transient:
+        coll = read_cell(rt, coll)
     if type(coll) in VECTORS:
         return any(equal(rt, key, item) for item in streamed(rt, coll))
     if type(coll) is str and as_integer(key, rt) is None:
@@ -260,7 +263,12 @@ def assoc(rt: Runtime, coll: Value, key: Value, value: Value) -> Value:
     position = as_integer(key, rt)
     length = vectors.length(coll)
     if position is None or not 0 <= position <= length:
-        raise fault("expects a position from 0 to {} for this vector, but got {}.", length, key)
+        raise fault(
+            "expects a position from 0 to {} for this vector, but got {}.",
+            length,
+            key,
+            java_class="IndexOutOfBoundsException",
+        )
     if position == length:
         return vectors.append(rt, coll, value)
     return vectors.replace(rt, coll, position, value)

@@ -11,13 +11,15 @@ from typing import Any
 
 from ..errors import LispError, as_lisp_error
 from ..runtime.budgets import Runtime
+from ..runtime.catching import is_catchable, is_exit
 from ..runtime.stopwatch import Baton
 from ..values.access import caller
 from ..values.types import Returned, Value
 from .declare import builtin
 from .generating import aligned
+from .turns import APPROVAL, ItemOrder
 
-_KEPT_REASONS = {"timeout", "memory_exceeded", "depth_exceeded"}
+_KEPT_REASONS = {"timeout", "memory_exceeded", "depth_exceeded", APPROVAL}
 
 Job = Callable[[Runtime, int], Value]
 
@@ -58,7 +60,6 @@ def pcalls(rt: Runtime, *functions: Value) -> Value:
 def _run(rt: Runtime, name: str, count: int, job: Job) -> list[Value]:
     outer = STRAND.get()
     rt.shared.memos.setdefault(STRAND, {"first": outer})
-    waits: list[LispError] = []
 
     def guarded(rt: Runtime, index: int) -> Value:
         token = STRAND.set((*outer, index))
@@ -71,10 +72,6 @@ def _run(rt: Runtime, name: str, count: int, job: Job) -> list[Value]:
             ) from None
         except Exception as cause:
             error = as_lisp_error(cause)
-            # The other items go on, so that the host is asked about all of their calls at once.
-            if error.reason == "approval_required":
-                waits.append(error)
-                return None
             if error.reason not in _KEPT_REASONS and not error.from_host:
                 error.reason = f"{name}_error"
                 error.reword(after=f" (This was item {index + 1} of {name}.)")
@@ -86,20 +83,51 @@ def _run(rt: Runtime, name: str, count: int, job: Job) -> list[Value]:
     # A time limit of its own takes a worker even where nothing can overlap, unless it runs within one.
     timed = rt.limits.parallel_timeout_ms is not None and rt.lock is None
     if workers > 0 and (timed or (rt.tools and workers > (count > 1))):
-        results = _Workers(rt, count, guarded).run(name, workers)
-    else:
-        results = []
+        return _Workers(rt, count, guarded).run(name, workers)
+    return _one_by_one(rt, count, guarded)
+
+
+def _one_by_one(rt: Runtime, count: int, job: Job) -> list[Value]:
+    results = []
+    try:
         for index in range(count):
-            results.append(guarded(rt, index))
-    if waits:
-        raise waits[0]
+            results.append(job(rt, index))
+    except LispError as error:
+        if error.reason == APPROVAL:
+            _go_on_after_wait(rt, error, range(len(results) + 1, count), job)
+        raise
     return results
+
+
+def _go_on_after_wait(rt: Runtime, wait: LispError, indexes: range, job: Job) -> None:
+    """Run the items after one that waits, so that the host is asked about all of them at once."""
+
+    def never(rt: Runtime, keeper: object) -> None:
+        raise LispError.from_facts(wait.facts())
+
+    later = copy.copy(rt)
+    later.wait_turn = never
+    for index in indexes:
+        later.keeper = object()
+        try:
+            job(later, index)
+        except LispError as error:
+            if is_catchable(error) or is_exit(error):
+                break  # it comes again once the run is resumed
+            if error.reason != APPROVAL:
+                raise
+    later.refuel()
 
 
 class _Workers:
     """Threads that take turns: only the one that holds the lock runs Lisp, and it lets go to call a tool.
 
     So tool calls overlap, while the budgets, definitions and shared values need no locks of their own.
+
+    After an item that waits for approval the others go on, so that the host is asked about all at once.
+    An error ends the evaluation at once, unless a `try` may stop it. Then the items under way run to their
+    end, and which items those are must not depend on timing, or a replay would make other calls. So inside
+    `try`, an item starts only if none has failed that is more than a `window` before it.
     """
 
     def __init__(self, rt: Runtime, count: int, job: Job) -> None:
@@ -108,6 +136,8 @@ class _Workers:
         self.indexes = iter(range(count))
         self.results: list[Value] = [None] * count
         self.prints: dict[int, list[str]] = {}
+        self.order = ItemOrder(rt)
+        self.window = int(rt.limits.parallel_workers)
         self.finished: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
 
     def run(self, name: str, workers: int) -> list[Value]:
@@ -137,7 +167,7 @@ class _Workers:
                 if error := self.finished.get(timeout=min(max(deadline - monotonic(), 0), 1e6)):
                     raise error
         except BaseException as error:
-            # Nothing catches an error, so the evaluation is over. Workers in a tool are left to finish it.
+            # Nothing can catch this, so the evaluation is over. Workers in a tool are left to finish it.
             cause = rt.shared.ended = rt.shared.ended or error
             cause = cause if isinstance(cause, BaseException) else error
             if not isinstance(cause, queue.Empty) and getattr(cause, "reason", None) != "timeout":
@@ -147,6 +177,7 @@ class _Workers:
             message = f"{name} ran past its time limit of {rt.limits.parallel_timeout_ms:,.0f} ms."
             raise LispError("timeout", message) from None
         finally:
+            self.order.close()
             lock.acquire()
             for index in sorted(prints):
                 rt.prints += prints[index]
@@ -155,20 +186,42 @@ class _Workers:
             if not rt.lock:
                 lock.release()
                 rt.shared.stopwatch.start()
+        error = self.order.wait or self.order.failure
+        if error is not None:
+            raise error
         return results
 
     def work(self, rt: Any) -> None:
         with rt.lock:
             try:
                 for index in self.indexes:
-                    rt.check_time()
-                    rt.prints = self.prints[index] = []
-                    self.results[index] = self.job(rt, index)
-                    if not rt.prints:
-                        del self.prints[index]
+                    self.item(rt, index)
                 rt.refuel()  # or what this worker spent would end with it
             except BaseException as error:
                 rt.shared.ended = rt.shared.ended or error
                 self.finished.put(error)
             else:
                 self.finished.put(None)
+
+    def item(self, rt: Runtime, index: int) -> None:
+        order = self.order
+        rt.check_time()
+        if rt.trying:
+            order.await_first(rt, index - self.window + 1)
+            if order.first_failed <= index - self.window:
+                order.end(index)
+                return
+        rt.keeper = object()
+        rt.wait_turn = order.turn_of(index)
+        rt.prints = self.prints[index] = []
+        try:
+            self.results[index] = self.job(rt, index)
+        except LispError as error:
+            may_be_stopped = rt.trying and (is_catchable(error) or is_exit(error))
+            if not may_be_stopped and error.reason != APPROVAL:
+                raise
+            order.end(index, error)
+        else:
+            order.end(index)
+        if not rt.prints:
+            del self.prints[index]

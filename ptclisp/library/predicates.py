@@ -13,6 +13,8 @@ from ..values.types import (
     NUMBERS,
     SEQUENCES,
     VECTORS,
+    Atom,
+    Delay,
     Function,
     Keyword,
     LazySeq,
@@ -21,7 +23,9 @@ from ..values.types import (
     Reduced,
     Regex,
     Set,
+    Transient,
     Value,
+    Volatile,
     keyword,
 )
 from .declare import builtin, documented
@@ -152,8 +156,16 @@ _TYPES = {
     **dict.fromkeys(NUMBERS, "number"),
     **dict.fromkeys(VECTORS, "vector"),
     **dict.fromkeys(MAPS, "map"),
-    **{bool: "boolean", str: "string", Keyword: "keyword", Set: "set"},
-    **{LazySeq: "lazy-seq", Queue: "queue"},
+    bool: "boolean",
+    str: "string",
+    Keyword: "keyword",
+    Set: "set",
+    Atom: "atom",
+    Volatile: "volatile",
+    Transient: "transient",
+    Delay: "delay",
+    LazySeq: "lazy-seq",
+    Queue: "queue",
 }
 
 

@@ -4,12 +4,13 @@ from itertools import chain, islice
 
 from ..errors import wrong
 from ..runtime.budgets import Runtime
+from ..runtime.cells import read_cell
 from ..values import vectors
 from ..values.access import items_of
 from ..values.keys import as_dict, box_all, unbox
 from ..values.lazy_seqs import before, forced, item_at
 from ..values.maps import add_member, key_order, like, size, stored
-from ..values.types import COLLECTIONS, MAPS, SEQUENCES, VECTORS, LazySeq, Queue, Set, Value, View
+from ..values.types import COLLECTIONS, MAPS, SEQUENCES, VECTORS, LazySeq, Queue, Set, Transient, Value, View
 from .declare import BUILTINS, CONSTANTS, END, Builtin, Count, Index, Items, builtin, transduced
 from .generating import leading
 from .kinds import (
@@ -87,6 +88,8 @@ def count(rt: Runtime, coll: Value) -> int:
     kind = type(coll)
     if kind is str:
         return len(coll)
+    if kind is Transient:
+        return count(rt, read_cell(rt, coll))
     if kind in MAPS or kind is Set:
         return size(coll.members if kind is Set else coll)
     return vectors.length(as_vector(rt, coll))
@@ -157,6 +160,8 @@ def nth(rt: Runtime, coll: Value, index: Index, default: Value = None) -> Value:
     """The item at a position counted from 0, or else the default.
     (nth [:a :b] 1) ; => :b
     """
+    if type(coll) is Transient:
+        coll = read_cell(rt, coll)
     if type(coll) is str:
         return coll[index] if 0 <= index < len(coll) else default
     if type(coll) is LazySeq:

@@ -17,7 +17,7 @@ from typing import Any
 
 from ..errors import LispError, too_deep
 from ..limits import MAX_PRINTED_CHARS, MAX_PRINTED_LINES, Limits
-from ..values.types import Code, Value
+from ..values.types import Cell, Code, Value
 from .memory import character_bytes, held_by, measure
 from .stopwatch import Stopwatch
 
@@ -63,6 +63,9 @@ class Shared:
 
     __slots__ = (
         "allocated",
+        "caught_causes",
+        "cells",
+        "cells_read",
         "ended",
         "host",
         "headroom",
@@ -86,6 +89,10 @@ class Shared:
         self.ended: BaseException | bool = False
         self.truncated = False
         self.host: set[int] | None = None
+        # What has been written to the cells that earlier evaluations made, and those of them that were read.
+        self.cells: dict[Cell, Value] = {}
+        self.cells_read: set[Cell] = set()
+        self.caught_causes: dict[Value, BaseException | None] = {}
         self.memos: dict[object, dict[Any, Value]] = {}
         # The innermost frame of each thread that waits, whose values are live too.
         self.parked: set[FrameType] = set()
@@ -100,8 +107,8 @@ class Shared:
 
 class Runtime(Budget):
     __slots__ = ("bundle", "calls", "captures_prints", "clock", "data", "deadline", "definitions", "fuel",
-                 "history", "home", "limits", "lock", "owner", "precision", "prints", "seed", "shared",
-                 "stacks", "stride", "tools")  # fmt: skip
+                 "history", "home", "keeper", "limits", "lock", "owner", "precision", "prints", "seed",
+                 "shared", "stacks", "stride", "tools", "trying", "wait_turn")  # fmt: skip
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
@@ -112,6 +119,11 @@ class Runtime(Budget):
         self.calls = 100
         self.stacks = 0
         self.owner = object()
+        # Stands for the item of a `pmap` that is running, and waits until that may touch the cells of others.
+        self.keeper = self.owner
+        self.wait_turn: Callable[[Runtime, object], None] | None = None
+        # How many `try` forms the running code is inside.
+        self.trying = 0
         self.prints: list[str] = []
         self.definitions: dict[str, Value] = {}
         self.history: tuple[Value, ...] = ()
@@ -230,7 +242,8 @@ class Runtime(Budget):
 
     def _live(self, excluded: set[int]) -> int:
         frames = [sys._getframe(2), *self.shared.parked]
-        roots = chain((self.definitions, self.history, self.shared.memos), *map(held_by, frames))
+        shared = self.shared
+        roots = chain((self.definitions, self.history, shared.memos, shared.cells), *map(held_by, frames))
         return measure(roots, set(excluded), self.check_time)
 
     def _out_of_memory(self) -> LispError:

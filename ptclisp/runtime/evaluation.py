@@ -1,6 +1,6 @@
 """Running a program once, against data, tools and the state that earlier programs left."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from ..errors import LispError, as_lisp_error
 from ..limits import DEFAULT_LIMITS, Limits
 from ..values.printer import describe_briefly, show
 from ..values.settling import settled
-from ..values.types import LazySeq, Returned, Value
+from ..values.types import Cell, ComponentOwner, LazySeq, Returned, Value
 from .budgets import Runtime
 from .memory import measure, starts_evaluation
 from .tools import Tool
@@ -18,10 +18,17 @@ from .tools import Tool
 _HISTORY = 3
 
 
+class _Measured(NamedTuple):
+    # Kept, so that its id is not used again.
+    value: Value
+    size: int
+    cells: list[Cell]
+
+
 class State:
     """What a session carries from one evaluation to the next. It never changes; keep a new one to commit."""
 
-    __slots__ = ("_measured", "definitions", "history", "may_be_lazy")
+    __slots__ = ("_measured", "cells", "cells_read", "definitions", "history", "may_be_lazy")
 
     def __init__(
         self,
@@ -33,22 +40,49 @@ class State:
         self.definitions = definitions or {}
         self.history = history
         self.may_be_lazy = may_be_lazy or (earlier is not None and earlier.may_be_lazy)
-        # Each value with its size, by its id, so that a program pays only for measuring what it made.
-        self._measured: dict[int, tuple[Value, int]] = earlier._measured if earlier else {}
+        # The values of the cells that have changed since the evaluation that made them.
+        self.cells: Mapping[Cell, Value] = {}
+        # The older cells that the last evaluation read.
+        self.cells_read: Collection[Cell] = ()
+        # By the id of each value, so that a program pays only for measuring what it made.
+        self._measured: dict[int, _Measured] = earlier._measured if earlier else {}
         if may_be_lazy:  # reading a lazy sequence makes it larger
             self._measured = {}
 
     def sizes(self) -> tuple[int, int]:
-        """The bytes of the definitions, and of the history. A part of two different values counts twice."""
-        groups = [
-            {id(value): value for value in values} for values in (self.definitions.values(), self.history)
-        ]
-        known = self._measured
-        known = self._measured = {
-            key: known.get(key) or (value, measure([value], set()))
-            for key, value in (groups[0] | groups[1]).items()
-        }
-        return sum(known[key][1] for key in groups[0]), sum(known[key][1] for key in groups[1])
+        """The bytes of the definitions, and of the history. A part of two different values counts twice.
+
+        The cells that no program can reach any more are forgotten here.
+        """
+        known: dict[int, _Measured] = {}
+        reached = {cell: value for cell, value in self.cells.items() if type(cell.owner) is ComponentOwner}
+        definitions = self._size([*self.definitions.values(), *reached.values()], known, reached)
+        history = self._size(self.history, known, reached)
+        self._measured = known
+        self.cells = reached
+        return definitions, history
+
+    def _size(self, values: Iterable[Value], known: dict[int, _Measured], reached: dict[Cell, Value]) -> int:
+        """Of these values, and of what the changed cells in them hold that has not been `reached` yet."""
+        sizes = {}
+        pending = list(values)
+        for value in pending:
+            if id(value) in sizes:
+                continue
+            measured = known.get(id(value)) or self._measured.get(id(value)) or _measured(value)
+            known[id(value)] = measured
+            sizes[id(value)] = measured.size
+            for cell in measured.cells:
+                if cell in self.cells and cell not in reached:
+                    reached[cell] = self.cells[cell]
+                    pending.append(self.cells[cell])
+        return sum(sizes.values())
+
+
+def _measured(value: Value) -> _Measured:
+    cells: list[Cell] = []
+    size = measure([value], set(), cells=cells)
+    return _Measured(value, size, cells)
 
 
 class Outcome(NamedTuple):
@@ -77,6 +111,7 @@ def evaluate(
     rt.bundle = program.bundle
     rt.definitions = dict(state.definitions)
     rt.history = state.history
+    rt.shared.cells.update(state.cells)
     signal = tool = None
     try:
         if program.tool_sites:
@@ -93,6 +128,8 @@ def evaluate(
         # The interpreter's frames mean nothing to a reader, and would keep the program's values alive.
         raise error.with_traceback(None) from error.__cause__
     left = State(rt.definitions, history, state, rt.shared.met_lazy)
+    left.cells = rt.shared.cells
+    left.cells_read = rt.shared.cells_read
     return Outcome(value, signal, rt.prints, rt.shared.truncated, left, tool)
 
 

@@ -15,7 +15,7 @@ from itertools import chain, filterfalse
 from types import CellType, CodeType, FrameType, FunctionType
 from typing import Any, TypeVar
 
-from ..values.types import Function, Keyword, LazySeq, Opaque, Queue, Reduced, Set, Version, View
+from ..values.types import Cell, Function, Keyword, LazySeq, Opaque, Queue, Reduced, Set, Version, View
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -24,7 +24,7 @@ MARK = "HOLDS_PROGRAM_VALUES"
 _STARTS: set[CodeType] = set()
 _LEAVES = {int, float, Decimal, str, bool, type(None)}
 _HOLDERS = (tuple, set, frozenset, CellType, type(iter([])), zip, map, Version, View, Set, Function, Reduced,
-            LazySeq, Queue, Keyword, Opaque)  # fmt: skip
+            LazySeq, Queue, Keyword, Opaque, Cell)  # fmt: skip
 _SMALL = 1024
 # What a function has beside its own object: the tuples of its closure and annotations.
 _FUNCTION_PARTS = 200
@@ -82,8 +82,16 @@ def _own_references() -> int:
 _OWN_REFERENCES = _own_references()
 
 
-def measure(roots: Iterable[Any], seen: set[int], check: Callable[[], None] = lambda: None) -> int:
-    """The bytes reachable from `roots`, leaving out the objects in `seen` and adding to them."""
+def measure(
+    roots: Iterable[Any],
+    seen: set[int],
+    check: Callable[[], None] = lambda: None,
+    cells: list[Cell] | None = None,
+) -> int:
+    """The bytes reachable from `roots`, leaving out the objects in `seen` and adding to them.
+
+    The cells among them are added to `cells`.
+    """
     total = steps = 0
     pending: list[Iterable[Any]] = [list(roots)]
     references = sys.getrefcount
@@ -107,6 +115,8 @@ def measure(roots: Iterable[Any], seen: set[int], check: Callable[[], None] = la
                     total += _FUNCTION_PARTS
                 elif isinstance(item, _HOLDERS):
                     pending.append(gc.get_referents(item))
+                    if cells is not None and isinstance(item, Cell):
+                        cells.append(item)
                 elif kind not in _LEAVES:
                     continue
                 seen.add(id(item))

@@ -62,6 +62,7 @@ class ToolCaller(Function):
             return tool.call(rt, arguments or {})
         except LispError as error:
             error.from_host = True
+            error.tool = self.name
             raise
 
 

@@ -35,7 +35,7 @@ def diagnose(text: str, runs: list[Any], stuck: int) -> Diagnosis:
     for token, at in _tokens(runs):
         if not token and at < len(text):
             return Diagnosis(_stray(text[at : at + 40]), at, ends_early=text.startswith(('"', '#"'), at))
-        prefixed = last in ("'", "#'", "#_", "#inst", "^")
+        prefixed = last in ("'", "#'", "#_", "#inst", "^", "@")
         if not token:
             if opened and not prefixed:
                 bracket, at = opened[-1]
@@ -69,7 +69,6 @@ def _stray(text: str) -> str:
     if text.startswith("```"):
         return "This is a Markdown fence. Send the program alone."
     advice = {
-        "@": "There are no atoms or futures to read with @. Use the value itself.",
         "`": "There are no macros, so no syntax quote. Use ' to quote data.",
         "~": "There are no macros, so no unquote.",
         "\\": f"{word} is not a character. Write one letter after \\, or a string in double quotes.",

@@ -150,6 +150,7 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     "last": lambda *parts: parts[-1],
     "quote": lambda at, form: list_form(at, Name("clojure.core/quote", at), form),
     "inst": lambda at, form: list_form(at, Name("clojure.instant/read-instant-date", at), form),
+    "deref": lambda at, form: list_form(at, Name("clojure.core/deref", at), form),
     "meta": _meta,
 }
 _building = threading.Lock()

@@ -5,11 +5,24 @@ from typing import Any
 
 from ..errors import LispError, wrong
 from ..runtime.budgets import Runtime
+from ..runtime.cells import read_cell
 from .decimals import as_integer
 from .keys import box
 from .lazy_seqs import all_items
 from .maps import entries_of, find, keys_of, spellings, stored
-from .types import ABSENT, MAPS, OTHER_SEQUENCES, VECTORS, Code, Function, Keyword, Set, Value, View
+from .types import (
+    ABSENT,
+    MAPS,
+    OTHER_SEQUENCES,
+    VECTORS,
+    Code,
+    Function,
+    Keyword,
+    Set,
+    Transient,
+    Value,
+    View,
+)
 from .vectors import as_list, item, length
 
 # Python shares the strings of one Latin-1 character. Any other is a new object of this size.
@@ -37,7 +50,7 @@ def items_of(rt: Runtime, value: Value) -> list[Value]:
         return list(value)
     if kind in OTHER_SEQUENCES:
         return all_items(rt, value)
-    raise wrong("a collection", value)
+    raise wrong("a collection", value, java_class="IllegalArgumentException")
 
 
 def get(rt: Runtime, holder: Value, key: Value, default: Value = None) -> Value:
@@ -47,6 +60,8 @@ def get(rt: Runtime, holder: Value, key: Value, default: Value = None) -> Value:
         return default if value is ABSENT else value
     if kind is Set:
         return default if stored(rt, holder.members, box(rt, key)) is ABSENT else key
+    if kind is Transient:
+        return get(rt, read_cell(rt, holder), key, default)
     if type(key) is not int:
         key = as_integer(key, rt)
         if key is None:
@@ -110,7 +125,7 @@ def caller(rt: Runtime, function: Value, count: int, calls: int = 1) -> Code:
     if kind is Set and count == 1 and type(function.members) is dict:
         members = function.members
         return lambda rt, x: (x if x in members else None) if type(x) is str else get(rt, function, x)
-    if kind in MAPS or kind is Set:
+    if kind in MAPS or kind is Set or kind is Transient:
         if count in (1, 2):
             return lambda rt, key, default=None: get(rt, function, key, default)
     elif kind not in VECTORS:
@@ -124,5 +139,9 @@ def caller(rt: Runtime, function: Value, count: int, calls: int = 1) -> Code:
 def _indexed(rt: Runtime, vector: Value, index: Value) -> Value:
     position = index if type(index) is int else as_integer(index, rt)
     if position is None or not 0 <= position < length(vector):
-        raise LispError("runtime_error", "{} has no item at {}. Use get to read nil instead.", vector, index)
+        error = LispError(
+            "runtime_error", "{} has no item at {}. Use get to read nil instead.", vector, index
+        )
+        error.java_class = "IndexOutOfBoundsException"
+        raise error
     return item(rt, vector, position)

@@ -202,4 +202,4 @@ def endless_error() -> LispError:
         "runtime_error",
         "This sequence has no end, so it cannot be read whole. Bound it first, as in "
         "(take 10 (iterate inc 0)), (take-while small? xs) or (first (filter wanted? xs)).",
-    )
+    ).final()

@@ -17,6 +17,8 @@ from .types import (
     MAPS,
     OTHER_SEQUENCES,
     VECTORS,
+    Atom,
+    Delay,
     Function,
     Keyword,
     LazySeq,
@@ -25,7 +27,10 @@ from .types import (
     Queue,
     Reduced,
     Set,
+    Throwable,
+    Transient,
     Value,
+    Volatile,
 )
 from .vectors import as_list
 
@@ -44,6 +49,10 @@ _KINDS = {
     Reduced: "a reduced value",
     LazySeq: "a lazy sequence",
     Queue: "a queue",
+    Atom: "an atom",
+    Volatile: "a volatile",
+    Transient: "a transient",
+    Delay: "a delay",
     **dict.fromkeys(VECTORS, "a vector"),
     **dict.fromkeys(MAPS, "a map"),
 }
@@ -98,6 +107,9 @@ def as_text(rt: Runtime, value: Value) -> str:
     if kind is Decimal:
         rt.charge(decimals.weight(value))
         return decimals.text_of(value)
+    if kind is Throwable:
+        rt.charge(len(value.content or "") >> 4)
+        return str(value) if value.data is None else f"{value} {exact(rt, value.data)}"
     return str(value) if isinstance(value, Opaque) else exact(rt, value)
 
 
@@ -124,6 +136,8 @@ def float_text(number: float) -> str:
 
 
 def kind_of(value: Value) -> str:
+    if type(value) is Throwable:
+        return "an exception"
     if isinstance(value, Opaque):
         name = type(value).__name__ if value.kind == "java_object" else value.kind
         return f"{'an' if name[0] in 'IO' else 'a'} {name}"

@@ -219,6 +219,80 @@ class Inst(Moment):
         raise NotImplementedError
 
 
+class Throwable(Opaque):
+    """An exception, whose `content` is its message. It equals only itself."""
+
+    __slots__ = ("cause", "data", "java_class", "origin", "token")
+    kind = "java_object"
+
+    def __init__(
+        self, java_class: str, message: str | None, data: Value = None, cause: "Throwable | None" = None
+    ) -> None:
+        self.java_class = java_class
+        self.content = message
+        self.data = data
+        self.cause = cause
+        # Once it has been caught: the facts of the error that it came as, to report if it is thrown again.
+        self.origin: dict[str, Any] | None = None
+        self.token = object()
+
+    def with_origin(self, origin: dict[str, Any]) -> "Throwable":
+        """An equal copy. This one may be a component's, which other runs share."""
+        caught = Throwable(self.java_class, self.content, self.data, self.cause)
+        caught.origin = origin
+        caught.token = self.token
+        return caught
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is Throwable and other.token is self.token
+
+    def __hash__(self) -> int:
+        return hash(self.token)
+
+    def __str__(self) -> str:
+        return self.java_class if self.content is None else f"{self.java_class}: {self.content}"
+
+    def __repr__(self) -> str:
+        return f"#error[{self}]"
+
+
+class Cell:
+    """A place whose value can change. Only runtime/cells.py reads or writes it.
+
+    Printing, equality and export never look inside, so a cell that holds itself harms none of them.
+    """
+
+    __slots__ = ("keeper", "owner", "value")
+
+    def __init__(self, value: Value, owner: object, keeper: object) -> None:
+        self.value = value
+        # The evaluation that made it, and the item of a `pmap` within that.
+        self.owner = owner
+        self.keeper = keeper
+
+
+class Atom(Cell):
+    __slots__ = ()
+
+
+class Volatile(Cell):
+    __slots__ = ()
+
+
+class Transient(Cell):
+    __slots__ = ()
+
+
+class Delay(Cell):
+    __slots__ = ()
+
+
+class ComponentOwner:
+    """Owns what the constant of a component is made of, which every run can reach."""
+
+    __slots__ = ()
+
+
 class Reduced:
     __slots__ = ("value",)
 

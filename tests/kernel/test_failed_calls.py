@@ -170,6 +170,31 @@ def test_a_program_that_printed_its_check_may_answer_once_the_model_has_seen_it(
     assert agent.result.value == 3 and "[:ok :ok :ok :error :error]" in agent.told[0]
 
 
+@pytest.mark.parametrize(
+    ("later", "is_doubted"), [("nil", True), ("(swap! total inc) nil", True), ("(reset! total 7) nil", False)]
+)
+def test_failures_behind_what_an_atom_holds_are_shown(later, is_doubted):
+    body = f"""(kernel/eval "default" (program (let [a (atom 0)] (def total a) (def alias {{:a a}}))))
+               (kernel/eval "default" (program (reset! total {TOTAL}) nil))
+               (kernel/eval "default" (program {later}))
+               (ask)"""
+    agent = Agent("(return @(:a alias))", "(return 0)", body=body)
+    assert any(NOTICE in told for told in agent.told) == is_doubted
+
+
+def test_a_failure_that_is_caught_is_checked_and_still_counted():
+    each = "#(try (tool/price {:i %}) (catch Exception e (:reason (ex-data e))))"
+    agent = Agent(f"(return (pmap {each} (range 5)))", calls="values")
+    assert agent.result.value[3:] == ["sold_out", "sold_out"]
+    assert agent.result.usage["capability_calls"]["mission"] == {"price": 5}
+
+
+def test_a_quota_cannot_be_caught():
+    program = "(return (map #(try (tool/ping {}) (catch Throwable e %)) (range 5)))"
+    agent = Agent(program, "(return 0)", calls="values", limits={"mission_capability_calls": 2})
+    assert agent.result.value == 0 and "capability_quota" in agent.told[0]
+
+
 def test_failures_behind_a_definition_that_is_not_used_do_not_matter():
     body = f'(kernel/eval "default" (program (def total {TOTAL}))) (ask)'
     assert Agent("(return 7)", body=body).result.value == 7

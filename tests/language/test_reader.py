@@ -34,8 +34,8 @@ def stock_outline(tree):
             return stock_outline(parts[0])
         case "last" | "meta":
             return stock_outline(parts[-1])
-        case "quote":
-            return ListForm, parts[0].start_pos, [repr("clojure.core/quote"), stock_outline(parts[1])]
+        case "quote" | "deref":
+            return ListForm, parts[0].start_pos, [repr(f"clojure.core/{tree.data}"), stock_outline(parts[1])]
         case kind if kind in KINDS:
             return KINDS[kind], parts[0].start_pos, stock_outline(parts[1])
     (leaf,) = read(parts[0])
@@ -84,8 +84,8 @@ def test_a_closed_or_hopeless_form_is_complete(text):
 
 def test_nothing_after_a_stray_character_is_scanned():
     """Each of these digits could start a number that only the last letter spoils."""
-    with pytest.raises(ptclisp.LispError, match="1:1: parse_error: There are no atoms"):
-        read("@" + "1" * 900_000 + "a")
+    with pytest.raises(ptclisp.LispError, match="1:1: parse_error: There are no macros"):
+        read("~" + "1" * 900_000 + "a")
 
 
 def test_a_byte_order_mark_and_crlf_change_nothing():

@@ -10,7 +10,8 @@ LEAVES = """0 1 -1 2 3 7 40 1000000 9223372036854775808 0.0 -0.0 1.5 -2.5 1e308 
 inc + str identity odd? vector :k & _ % %2 x y data/rows data/none tool/echo *1 :as :keys :or :let :when :while""".split()
 LARGER = ["[1 2 3]", "[[1 2] [3 4]]", '{:a 1 "b" [2]}', "#{1 :a}", "(range 40)", "(range)", "(rest (range 70))",
           "(zipmap (range 40) (range 40))", "(assoc (zipmap (range 40) (range 40)) :a 1)", "(set (range 40))",
-          "(sorted-map-by > 1 2)", "(sorted-set-by > 1)", "(reduced 1)", "(map inc)", "[{:a 1} {:a 2}]", "(fn [& xs] xs)",
+          "(sorted-map-by > 1 2)", "(sorted-set-by > 1)", "(reduced 1)", "(atom [1])", "(delay 1)", "(transient {})", '(ex-info "a" {:a 1})',
+          "(let [a (atom 0)] (reset! a [a]))", "(map inc)", "[{:a 1} {:a 2}]", "(fn [& xs] xs)",
           '(LocalDate/parse "2024-02-29")', '(Instant/parse "2024-02-29T00:00:00Z")', "(reduce * (range 1 400))"]  # fmt: skip
 # Nothing that reads the clock, which differs from run to run.
 METHODS = {name for name in all_members() if name.startswith(".")}
@@ -27,12 +28,17 @@ def wild(rng, depth=3):
     )
     if roll < 0.75:
         return f"({rng.choice(NAMES)} {parts})"
+    if roll < 0.79:
+        clauses = rng.choice(
+            ["(catch Exception x {})", "(finally {})", "(catch Throwable x x) (finally {})", "(catch {})"]
+        )
+        return f"(try {parts} {clauses.format(wild(rng, depth - 1))})"
     if roll < 0.87:
         head = rng.choice(["let", "loop", "for", "doseq", "if-let", "fn", "dotimes", "when-first"])
         pattern = rng.choice(["x", "x", "[x & y]", "{:keys [x] :or {x 1}}", "[x :as y]", wild(rng, 1)])
         return f"({head} [{pattern} {wild(rng, depth - 1)}] {parts} x)"
     return rng.choice(
-        ["[{}]", "{{{}}}", "#{{{}}}", "#({})", "({})", "'({})", "#_ [{}] 1", "^:m [{}]"]
+        ["[{}]", "{{{}}}", "#{{{}}}", "#({})", "({})", "@({})", "'({})", "#_ [{}] 1", "^:m [{}]"]
     ).format(parts)
 
 
@@ -107,9 +113,17 @@ def mangled(rng, text):
 
 # For each type, the ways to make one. I is an integer, N a small count, B a boolean, S a string, V a vector of
 # integers, Q any sequence of them, M a map from keywords to them, T a set of them and X anything.
+# W is an integer or else an error, and E a class of exception.
 RULES = {
     "N": "0|1|2|3|5",
     "P": "1|2|3",
+    "E": """Exception|RuntimeException|ArithmeticException|NumberFormatException|IllegalArgumentException|AssertionError
+        |IndexOutOfBoundsException|NullPointerException|ClassCastException|IllegalStateException|clojure.lang.ExceptionInfo""",
+    "W": """1|<I>|(quot <I> <N>)|(long (Integer/parseInt <S>))|(nth <V> <N>)|(inc (<K> <M>))|(inc (identity <S>))|(count (pop <V>))
+        |(count (subs <S> <N>))|(count (subvec <V> <N> <N>))|(case <I> 0 1 1 2)|(if (pos? (<K> <M>)) 1 2)|(<V> <N>)
+        |(do (assert <B>) 1)|((fn [n] {:pre [(<G> n)] :post [(<G> %)]} (inc n)) <I>)|(apply (fn [n] n) <V>)
+        |(if <B> (throw (ex-info <S> <M>)) 1)|(if <B> (throw (IllegalStateException. "closed")) 1)|(count (vec (map inc <I>)))
+        |(count (assoc <V> <N> 1))""",
     "K": ":a|:b|:c",
     "F": "inc|dec|-|#(* 2 %)|(partial + 3)|(comp inc inc)|(constantly <N>)|(fn [n] (mod n <P>))|abs",
     "G": "odd?|even?|pos?|neg?|zero?|(complement odd?)|#(< % 3)|#{1 2}|(every-pred pos? odd?)|(some-fn neg? zero?)",
@@ -121,7 +135,12 @@ RULES = {
         |(or (str/last-index-of <S> <S>) -1)|(reduce-kv (fn [n _ v] (+ n v)) 0 <M>)|(transduce (map <F>) + <Q>)
         |(loop [q (seq <Q>) n 0] (if q (recur (next q) (+ (* 2 (mod n 99)) (first q))) n))|(case <I> 0 1 (1 2) 5 6)
         |(cond-> <I> <B> inc <B> (* 2))|(apply max-key <F> 0 <Q>)|(apply min-key <F> 0 <Q>)|(long (/ <I> 2.0))
-        |(Math/round (/ <I> 2.0))|(let [{:keys [a b] :or {a 3 b 4}} <M>] (- a b))|(or (parse-long <S>) 0)|(long (.indexOf <S> <S>))""",
+        |(Math/round (/ <I> 2.0))|(let [{:keys [a b] :or {a 3 b 4}} <M>] (- a b))|(or (parse-long <S>) 0)|(long (.indexOf <S> <S>))
+        |(try <W> (catch <E> e <I>) (catch Throwable e 77))|(try (try <W> (finally <W>)) (catch <E> e <I>) (catch Throwable e 78))
+        |(let [a (atom <I>)] (try (swap! a <F>) <W> (swap! a + <I>) (catch Throwable e (swap! a * 2)) (finally (swap! a dec))) @a)
+        |(try (try <W> (catch <E> e (throw (ex-info "outer" {:n <I>} e)))) (catch Throwable e (:n (ex-data e) 79)))
+        |(let [a (volatile! 0) d (delay (vswap! a + <I>))] (dotimes [i <N>] @d) @a)
+        |(let [a (atom 0)] (while (< @a <N>) (swap! a + <P>)) (first (swap-vals! a <F>)))""",
     "B": """true|false|(< <I> <I>)|(<= <I> <I> <I>)|(= <Q> <Q>)|(= <M> <M>)|(not= <T> <T>)|(empty? <Q>)|(contains? <M> <K>)
         |(contains? <T> <I>)|(every? <G> <Q>)|(not-any? <G> <Q>)|(and <B> <B>)|(or <B> <B>)|(not <B>)|(str/blank? <S>)
         |(str/includes? <S> <S>)|(str/starts-with? <S> <S>)|(str/ends-with? <S> <S>)|(set/subset? <T> <T>)
@@ -133,7 +152,8 @@ RULES = {
         |(format "%.2e" (/ <I> 8.0))|(str (* <I> 1e-4) (* <I> 2.5e6))|(pr-str <S> <V>)''',
     "V": """[]|[1]|[3 1 2]|[0 -4 4 4 7]|(vec (range 40))|[<I> <I>]|(conj <V> <I>)|(into <V> <Q>)|(mapv <F> <Q>)|(filterv <G> <Q>)
         |(assoc <V> <N> <I>)|(update <V> <N> <F>)|(pop <V>)|(subvec <V> <N>)|(vec <Q>)|(reduce conj <V> <Q>)
-        |(into [] (comp (filter <G>) (map <F>) (take <N>)) <Q>)""",
+        |(let [t (transient (vec <V>))] (doseq [n <Q>] (conj! t n)) (persistent! t))
+        |(let [a (atom [])] (run! #(swap! a conj %) <Q>) @a)|(into [] (comp (filter <G>) (map <F>) (take <N>)) <Q>)""",
     "Q": """<V>|(range <I>)|(range <I> <I> <P>)|(map <F> <Q>)|(map + <Q> <Q>)|(filter <G> <Q>)|(remove <G> <Q>)|(take <I> <Q>)
         |(drop <I> <Q>)|(rest <Q>)|(next <Q>)|(butlast <Q>)|(take-last <N> <Q>)|(drop-last <N> <Q>)|(reverse <Q>)|(sort <Q>)
         |(sort > <Q>)|(sort-by <F> <Q>)|(sort-by <F> > <Q>)|(distinct <Q>)|(dedupe <Q>)|(concat <Q> <Q>)|(cons <I> <Q>)
@@ -214,6 +234,13 @@ def edits(rng):
                 lambda: (
                     f"(loop [{x} {part()} {y} {part()} {turn} 0] (if (< {turn} 3)"
                     f" (recur {part(x, y)} {part(x, y)} (inc {turn})) {part(x, y)}))"
+                ),
+                lambda: (
+                    f"(try (let [{x} {part()}] (quot 1 (mod {number([*names, x])} 2)) {part(x)}) (catch Exception e {part()}))"
+                ),
+                lambda: f"(try {part()} (finally {part()}))",
+                lambda: (
+                    f"(let [cell (atom {part()}) {x} @cell] (reset! cell {part(x)}) (nth [{x} @cell] {rng.randrange(2)}))"
                 ),
                 lambda: f"(nth (for [i [1 2 3]] {part()}) {rng.randrange(3)})",
                 lambda: f"(let [f (fn [] {part()}) {x} {part()}] (if (= {x} (f)) {x} (f)))",

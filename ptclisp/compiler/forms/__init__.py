@@ -1,6 +1,18 @@
 """The special forms. Importing a module declares its forms."""
 
-from . import branching, calls, defining, functions, interop, looping, pipelines, quoting, threading, wrapping
+from . import (
+    branching,
+    calls,
+    defining,
+    functions,
+    interop,
+    looping,
+    pipelines,
+    quoting,
+    threading,
+    trying,
+    wrapping,
+)
 
 __all__ = [
     "branching",
@@ -12,5 +24,6 @@ __all__ = [
     "pipelines",
     "quoting",
     "threading",
+    "trying",
     "wrapping",
 ]

@@ -159,7 +159,7 @@ def case(an: Analyzer, form: ListForm, tail: Tail) -> Node:
         clauses.append(
             (Logic(True, tests[:-1], tests[-1]) if len(tests) > 1 else tests[0], an.form(result, tail))
         )
-    return Block(steps, Cond(clauses, an.form(form[-1], tail) if len(form) % 2 else NIL))
+    return Block(steps, Cond(clauses, an.form(form[-1], tail) if len(form) % 2 else _no_match(an, value)))
 
 
 @special("(condp pred value test result ... default?)", 2, reason="invalid_form")
@@ -183,7 +183,18 @@ def condp(an: Analyzer, form: ListForm, tail: Tail) -> Node:
         else:
             clauses.append((test, an.form(form[index + 1], tail)))
             index += 2
-    return Block(steps, Cond(clauses, an.body(form[index:], tail)))
+    otherwise = an.form(form[index], tail) if index < len(form) else _no_match(an, value)
+    return Block(steps, Cond(clauses, otherwise))
+
+
+def _no_match(an: Analyzer, value: Local) -> Node:
+    """Nil, but inside `try` the error that Clojure throws: see library/strict.py."""
+    return an.op(Primitive(_refuse_unmatched), value) if an.strict else NIL
+
+
+def _refuse_unmatched(rt: Any, value: Value) -> None:
+    if rt.trying:
+        raise LispError("runtime_error", "No matching clause: {}", value)
 
 
 def _logic(an: Analyzer, stops_at: bool, form: ListForm, tail: Tail) -> Node:
@@ -219,8 +230,11 @@ def assert_(an: Analyzer, form: ListForm, tail: Tail) -> Node:
 
     def refuse(rt: Any, *message: Value) -> Value:
         if message:
-            raise LispError("runtime_error", "Assert failed: {}", *message)
-        raise LispError("runtime_error", f"Assert failed: {text or 'the test'} is not true.")
+            error = LispError("runtime_error", "Assert failed: {}", *message)
+        else:
+            error = LispError("runtime_error", f"Assert failed: {text or 'the test'} is not true.")
+        error.java_class = "AssertionError"
+        raise error
 
     return Cond([(an.form(test), NIL)], an.op(Primitive(refuse), *an.forms(form[2:])))
 

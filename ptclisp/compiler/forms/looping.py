@@ -91,6 +91,17 @@ def dotimes(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     return Block(steps, an.loop(Cond([(an.op("<", index, limit), turn)], NIL), count))
 
 
+@special("(while test body ...)", 1)
+def while_(an: Analyzer, form: ListForm, tail: Tail) -> Node:
+    """Run the body again and again, for as long as the test is true.
+    (let [n (atom 0)] (while (< @n 3) (swap! n inc)) @n) ; => 3
+    """
+    count = an.count
+    test = an.tested(form[1])
+    turn = Block([(None, an.body(form[2:]))], Recur([], []))
+    return an.loop(Cond([(test, turn)], NIL), count)
+
+
 def _sequence_pairs(an: Analyzer, form: ListForm) -> list[tuple[Any, Any]]:
     pairs = binding_pairs(an, form)
     if not pairs or type(form[1][0]) is Keyword:

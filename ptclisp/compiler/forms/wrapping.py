@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...library.atoms import delayed
 from ...library.lazy_steps import as_lazy
 from ...library.output import printed_by
 from ...runtime.budgets import Runtime
@@ -47,6 +48,17 @@ def lazy_cat(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     (def fibs (lazy-cat [0 1] (map + fibs (rest fibs)))) (take 6 fibs) ; => [0 1 1 2 3 5]
     """
     return an.op("concat", *(an.op(_LAZY, _function_of(an, form, [part])) for part in form[1:]))
+
+
+_DELAYED = Primitive(delayed)
+
+
+@special("(delay body ...)")
+def delay(an: Analyzer, form: ListForm, tail: Tail) -> Node:
+    """A value that is computed when `@` or `force` first asks for it, and then kept.
+    (let [total (delay (+ 1 2))] @total) ; => 3
+    """
+    return an.op(_DELAYED, _function_of(an, form, form[1:]))
 
 
 _PRINTED = Primitive(printed_by)

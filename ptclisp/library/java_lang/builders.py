@@ -30,7 +30,14 @@ def _holding(rt: Runtime, builder: StringBuilder, *pieces: str) -> StringBuilder
 def _splice(rt: Runtime, builder: StringBuilder, start: int, end: int, middle: str = "") -> StringBuilder:
     text = _text(rt, builder)
     if not 0 <= start <= min(end, len(text)):
-        raise fault("cannot reach {} to {} of {}.", start, end, text, reason="java_domain_error")
+        raise fault(
+            "cannot reach {} to {} of {}.",
+            start,
+            end,
+            text,
+            reason="java_domain_error",
+            java_class="StringIndexOutOfBoundsException",
+        )
     return _holding(rt, builder, text[:start], middle, text[end:])
 
 

@@ -41,7 +41,13 @@ def _reading(function: Callable[[str], Value]) -> Code:
 
 def char_at(text: str, index: int) -> str:
     if not 0 <= index < len(text):
-        raise fault("finds no character at {} of {}.", index, text, reason="java_domain_error")
+        raise fault(
+            "finds no character at {} of {}.",
+            index,
+            text,
+            reason="java_domain_error",
+            java_class="StringIndexOutOfBoundsException",
+        )
     return text[index]
 
 

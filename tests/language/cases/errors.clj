@@ -1,5 +1,4 @@
-(try (/ 1 0) (catch Exception e 0)) ; !! unbound_var: test the value first
-(swap! (atom 0) inc) ; !! unbound_var: reduce or loop/recur
+(ref 0) ; !! unbound_var: in an atom
 (defmacro m [] 1) ; !! unbound_var: write a function with defn
 (slurp "a") ; !! unbound_var: through tools
 (fitler odd? [1]) ; !! unbound_var: Did you mean filter?

@@ -19,7 +19,7 @@
 (let [x 1) x) ; !! parse_error: Expected ] to close the [ at 1:6
 (map inc [1 2 ; !! parse_error: ends without ])
 12px ; !! parse_error: 12px is not a number
-@counter ; !! parse_error: no atoms
+(inc @) ; !! parse_error: A form is missing
 ```clojure ; !! parse_error: Markdown fence
 "\ud83d" ; !! parse_error: surrogate
 {:a 1 :b} ; !! parse_error: a key alone

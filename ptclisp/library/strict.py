@@ -1,0 +1,111 @@
+"""Where a builtin gives a value and Clojure throws, the builtin throws too inside `try`.
+
+`(try (nth v 5) (catch Exception _ :none))` counts on that. Only a source that has a `catch` of its own gets
+these versions, so a component that counts on the value keeps working when it is called inside `try`.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from ..errors import LispError, fault, wrong
+from ..runtime.budgets import Runtime
+from ..values.types import NUMBERS, VECTORS, Code, Value
+from ..values.vectors import length
+from .declare import BUILTINS, Builtin
+from .kinds import Kinds
+
+# Takes a call's result and then its arguments, and gives the error that Clojure would have thrown, if any.
+Objection = Callable[..., LispError | None]
+
+
+class _Strict(Builtin):
+    def __init__(self, lenient: Builtin, objection: Objection, keeps_shortcuts: bool) -> None:
+        super().__init__(lenient.names, lenient.code, lenient.fast if keeps_shortcuts else (), None, False)
+        self.functions = lenient.functions
+        self.lenient = lenient
+        self.objection = objection
+
+    def gives(self, count: int) -> Kinds:
+        return self.lenient.gives(count)
+
+    def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
+        def checked(rt: Runtime, *arguments: Value) -> Value:
+            result = self.lenient.entry(rt, count)(rt, *arguments)
+            error = self.objection(result, *arguments) if rt.trying else None
+            if error is not None:
+                raise self._named(error)
+            return result
+
+        return checked
+
+
+def _size(coll: Value) -> int | None:
+    if type(coll) is str:
+        return len(coll)
+    return length(coll) if type(coll) in VECTORS else None
+
+
+def _outside(coll: Value, *positions: Value) -> LispError:
+    java_class = "StringIndexOutOfBoundsException" if type(coll) is str else "IndexOutOfBoundsException"
+    span = " to ".join(["{}"] * len(positions))
+    return fault(f"cannot take {span} of {{}}.", *positions, coll, java_class=java_class)
+
+
+def _no_item(result: Value, coll: Value, index: Value, *default: Value) -> LispError | None:
+    size = _size(coll)
+    return None if default or size is None or 0 <= int(index) < size else _outside(coll, index)
+
+
+def _no_section(result: Value, coll: Value, *bounds: Value) -> LispError | None:
+    positions = [0, *map(int, bounds), _size(coll) or 0]
+    return None if positions == sorted(positions) else _outside(coll, *bounds)
+
+
+def _nothing_to_pop(result: Value, coll: Value) -> LispError | None:
+    if _size(coll) != 0:
+        return None
+    return fault("cannot take an item from an empty vector.", java_class="IllegalStateException")
+
+
+def _no_number(result: Value, x: Value) -> LispError | None:
+    return None if type(x) in NUMBERS else wrong("a number", x)
+
+
+def _no_integer(result: Value, x: Value) -> LispError | None:
+    return None if type(x) in NUMBERS else wrong("an integer", x, java_class="IllegalArgumentException")
+
+
+def _no_text(result: Value, s: Value) -> LispError | None:
+    return None if type(s) is str else wrong("a string", s, java_class="IllegalArgumentException")
+
+
+def _no_json(result: Value, s: Value, *options: Value) -> LispError | None:
+    if result is not None or s is None or (type(s) is str and s.strip() == "null"):
+        return None
+    return fault("cannot read {} as JSON.", s, java_class="JsonParseException")
+
+
+_OBJECTIONS: dict[str, Objection] = {
+    "even?": _no_integer,
+    "json/parse-string": _no_json,
+    "neg?": _no_number,
+    "nth": _no_item,
+    "odd?": _no_integer,
+    "parse-double": _no_text,
+    "parse-long": _no_text,
+    "pop": _nothing_to_pop,
+    "pos?": _no_number,
+    "subs": _no_section,
+    "subvec": _no_section,
+    "zero?": _no_number,
+}
+
+
+@cache
+def strict_versions() -> dict[Builtin, Builtin]:
+    # The shortcuts for a section take bounds past the end. All others cover only what Clojure accepts.
+    return {
+        BUILTINS[name]: _Strict(BUILTINS[name], objection, keeps_shortcuts=objection is not _no_section)
+        for name, objection in _OBJECTIONS.items()
+    }
