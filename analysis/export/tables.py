@@ -7,6 +7,7 @@ from typing import Any
 from ptclisp.codec import encode
 
 from ..extras import needing_extra
+from ..reports.costs import Amount
 from ..reports.overview import overview
 from ..store.scalars import text_or_none
 from ..store.traces.capture import Trace
@@ -97,16 +98,39 @@ class Rows:
 def _run_row(trace: Trace, events: Sequence[Event]) -> Row:
     run = trace.run
     item = run_item(trace)
-    totals = {name: amount.value for name, amount in overview(trace, item).totals.items()}
+    glance = overview(trace, item)
     return (
-        *(run.run_id, run.trace_id, run.status, text_or_none(item["terminal_reason"])),
-        *(run.name, run.model, run.provider, run.bundle, list(run.tags)),
-        *(moment(events[0]), moment(events[-1] if item["complete"] else None)),
-        *(item["complete"], run.truncated, item["duration_ms"], run.total.events, run.total.errors),
-        *(totals["evaluations"], totals["capability_calls"], totals["llm_calls"]),
-        *(totals["input_tokens"], totals["output_tokens"], totals["cost_microusd"]),
-        *((item["llm_spend"] or {}).get("state"), item["result_hash"], events_hash(trace.content)),
+        run.run_id,
+        run.trace_id,
+        run.status,
+        text_or_none(item["terminal_reason"]),
+        run.name,
+        run.model,
+        run.provider,
+        run.bundle,
+        list(run.tags),
+        moment(events[0]),
+        moment(events[-1] if item["complete"] else None),
+        item["complete"],
+        run.truncated,
+        run.duration_ms,
+        run.total.events,
+        run.total.errors,
+        run.total.evaluations,
+        glance.capability_calls,
+        run.llm_calls,
+        _storable(glance.cost.input_tokens),
+        _storable(glance.cost.output_tokens),
+        _storable(glance.cost.microusd),
+        run.spend_state,
+        item["result_hash"],
+        events_hash(trace.content),
     )
+
+
+def _storable(amount: Amount) -> int | None:
+    """A column has no mark for a lower bound, so it holds exact figures alone."""
+    return integer(amount.value)
 
 
 def _event_row(event: Event) -> Row:
