@@ -21,7 +21,7 @@ _LEFT_OUT = {
         "eval read-string load-string resolve": _NO_EVAL,
         "slurp spit with-open read-line line-seq java.io.File. sh": _NO_IO,
         "future promise deliver Thread/sleep": _NO_THREADS,
-        "instance? class": "Use string?, number?, map?, vector? and their kin, or (type x).",
+        "class": "Use string?, number?, map?, vector? and their kin, or (type x).",
         "meta with-meta vary-meta": "Values carry no metadata: keep it in the map itself.",
         "time": "Write the expression itself; let keeps a value for later forms.",
         "subseq rsubseq": "Maps and sets iterate in key order: use filter, take-while or drop-while.",

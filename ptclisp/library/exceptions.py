@@ -1,6 +1,6 @@
 """Exceptions"""
 
-from functools import cache, partial
+from functools import cache
 
 from ..errors import wrong
 from ..runtime.budgets import Runtime
@@ -49,13 +49,22 @@ def find_constructor(text: str) -> JavaMember | None:
 @cache
 def _constructor(name: str) -> JavaMember:
     member = JavaMember(f"{name}.")
-    member.overloads += [
-        Overload((), partial(Throwable, name, None)),
-        Overload(("String",), partial(Throwable, name)),
-        Overload(("Throwable",), lambda cause: Throwable(name, str(cause)[:2000], cause=cause)),
-        Overload(("String", "Throwable"), lambda message, cause: Throwable(name, message, cause=cause)),
-    ]
+
+    def make(message: Value = None, cause: Value = None) -> Throwable:
+        if type(message) is Throwable and cause is None:
+            return Throwable(name, str(message)[:2000], cause=message)
+        if message is not None and type(message) is not str:
+            raise wrong("a string", message)
+        return Throwable(name, message, cause=_cause(cause))
+
+    member.overloads += [Overload(("Object",) * count, make) for count in range(3)]
     return member
+
+
+def _cause(cause: Value) -> Throwable | None:
+    if cause is not None and type(cause) is not Throwable:
+        raise wrong("an exception as the cause", cause)
+    return cause
 
 
 @builtin("ex-info")
@@ -65,10 +74,8 @@ def ex_info(rt: Runtime, message: Text, data: Value, cause: Value = None) -> Val
     """
     if data is not None and type(data) not in MAPS:
         raise wrong("a map of data", data)
-    if cause is not None and type(cause) is not Throwable:
-        raise wrong("an exception as the cause", cause)
     rt.charge(1)
-    return Throwable("ExceptionInfo", message, {} if data is None else data, cause)
+    return Throwable("ExceptionInfo", message, {} if data is None else data, _cause(cause))
 
 
 @builtin("ex-message")

@@ -79,7 +79,11 @@ def _converted(rt: Runtime, value: Value, conversion: str, flags: str, width: in
     if conversion == "c":
         return char(rt, value)
     if type(value) not in NUMBERS or (conversion in "dxo" and decimals.as_integer(value) is None):
-        raise wrong(f"{'a whole' if conversion in 'dxo' else 'a'} number for %{conversion}", value)
+        raise wrong(
+            f"{'a whole' if conversion in 'dxo' else 'a'} number for %{conversion}",
+            value,
+            java_class="IllegalFormatException",
+        )
     if type(value) is float and not math.isfinite(value):
         return as_text(rt, value)
     negative = value < 0 or (type(value) is float and math.copysign(1, value) < 0)
@@ -111,7 +115,9 @@ def _decimal(number: decimals.Number, conversion: str, grouping: str, precision:
     if modest and len(repr(number).partition(".")[2]) != precision + 1:
         return format(number, f"{grouping}.{precision}f")
     if precision > _MAX_PRECISION:
-        raise wrong(f"a precision of at most {_MAX_PRECISION}", precision)
+        raise wrong(
+            f"a precision of at most {_MAX_PRECISION}", precision, java_class="IllegalFormatException"
+        )
     with decimal.localcontext(decimals.EXACT, rounding=decimal.ROUND_HALF_UP):
         text = format(decimals.of(number), f"{grouping}.{precision}{conversion}")
     digits, _, exponent = text.partition("e")

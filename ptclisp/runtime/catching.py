@@ -71,7 +71,8 @@ def intercepted(
 def _as_value(error: LispError) -> Throwable:
     java_class = error.java_class or CATCHABLE[error.first_reason]
     data = None
-    if java_class == "ExceptionInfo":
+    if error.tool is not None:
+        java_class = "ExceptionInfo"
         # Under the Kernel, `raw` is the envelope with which the capability refused.
         data = {keyword("tool"): error.tool, **(error.raw or {})}
     subject = "The program " if error.wants_subject else ""
@@ -105,7 +106,7 @@ def conclude(rt: Runtime, result: Value, failure: Any, later: Any) -> Value:
     if not isinstance(failure, BaseException):
         if isinstance(later, BaseException):
             raise _sent_on(later)
-        throw(rt, later or failure)
+        return throw(rt, later or failure)
     # The program is ending, and its cleanup cannot turn that into something that it could catch.
     if isinstance(failure, Returned) and later is not None and not isinstance(later, Returned):
         error = later if isinstance(later, LispError) else LispError.from_facts(later.origin)

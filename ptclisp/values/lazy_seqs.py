@@ -98,7 +98,9 @@ def _own_copy(rt: Runtime, constant: LazySeq) -> LazySeq:
 class _Claim:
     """A cell that a `pmap` worker is computing. Others can meet it only while that worker is in a tool."""
 
-    def __init__(self) -> None:
+    def __init__(self, outer: "_Claim | None" = None) -> None:
+        self.outer = outer
+        self.is_awaited = False
         self.done = threading.Event()
         self.needs: list[_Claim] = []
 
@@ -115,6 +117,20 @@ class _Claim:
 _CURRENT: contextvars.ContextVar[_Claim | None] = contextvars.ContextVar("claim", default=None)
 
 
+def current_claim() -> _Claim | None:
+    return _CURRENT.get()
+
+
+def holds_up_another(since: _Claim | None) -> bool:
+    """Whether another worker waits for a cell that this one has begun, within the claim `since`."""
+    claim = _CURRENT.get()
+    while claim is not None and claim is not since:
+        if claim.is_awaited:
+            return True
+        claim = claim.outer
+    return False
+
+
 def _claims(rt: Runtime) -> dict[LazySeq, _Claim]:
     return rt.shared.memos.setdefault(_Claim, {})
 
@@ -127,11 +143,12 @@ def _compute_in_turn(rt: Runtime, cell: LazySeq) -> None:
         if other.waits_for(outer):
             raise LispError("runtime_error", "An item of this lazy sequence needs itself to be computed.")
         outer.needs.append(other)
+        other.is_awaited = True
         try:
             rt.outside(other.done.wait, 0.05)
         finally:
             outer.needs.remove(other)
-    claim = claims[cell] = _Claim()
+    claim = claims[cell] = _Claim(outer)
     outer.needs.append(claim)
     token = _CURRENT.set(claim)
     try:

@@ -106,3 +106,12 @@ def test_calls_overlap_beside_an_items_own_atom_and_before_a_shared_one():
     program = """(def total (atom 0))
       (pmap (fn [i] (let [own (atom i)] (swap! own inc) (tool/meet) (swap! total + @own))) (range 4))"""
     assert ptclisp.run(program, tools={"meet": together.wait}).value == [1, 3, 6, 10]
+
+
+def test_items_that_share_a_lazy_sequence_which_changes_an_atom_do_not_wait_for_each_other():
+    second_began = threading.Event()
+    tools = {"began": second_began.set, "hold": lambda: second_began.wait(10)}
+    program = """(def n (atom 0))
+      (def ids (map (fn [_] (tool/began) (swap! n inc)) (range)))
+      (pcalls #(do (tool/hold) (first ids)) #(first ids))"""
+    assert ptclisp.run(program, tools=tools, limits=SMALL).value == [1, 1]

@@ -48,6 +48,11 @@ def test_an_error_that_is_thrown_again_keeps_its_reason_place_and_cause():
         assert report(handler) == report("")
 
 
+def test_arguments_that_a_tool_refuses_are_its_failure_too():
+    program = "(let [wrong {:id 1}] (try (tool/price wrong) (catch ExceptionInfo e (ex-data e))))"
+    assert ptclisp.run(program, tools={"price": price}).value == {"tool": "price"}
+
+
 def test_what_a_program_throws_is_private():
     with pytest.raises(ptclisp.LispError) as caught:
         ptclisp.run("(throw (ex-info data/secret {:s data/secret}))", data={"secret": "hunter2"})

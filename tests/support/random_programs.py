@@ -11,11 +11,23 @@ inc + str identity odd? vector :k & _ % %2 x y data/rows data/none tool/echo *1 
 LARGER = ["[1 2 3]", "[[1 2] [3 4]]", '{:a 1 "b" [2]}', "#{1 :a}", "(range 40)", "(range)", "(rest (range 70))",
           "(zipmap (range 40) (range 40))", "(assoc (zipmap (range 40) (range 40)) :a 1)", "(set (range 40))",
           "(sorted-map-by > 1 2)", "(sorted-set-by > 1)", "(reduced 1)", "(atom [1])", "(delay 1)", "(transient {})", '(ex-info "a" {:a 1})',
-          "(let [a (atom 0)] (reset! a [a]))", "(map inc)", "[{:a 1} {:a 2}]", "(fn [& xs] xs)",
+          "(let [a (atom 0)] (reset! a [a]))", "(lazy-seq [1 2])", "(conj PersistentQueue/EMPTY 1 2)",
+          "(into (sorted-set-by >) (range 40))", "(StringBuilder.)", "RoundingMode/UP",
+          "(map inc)", "[{:a 1} {:a 2}]", "(fn [& xs] xs)",
           '(LocalDate/parse "2024-02-29")', '(Instant/parse "2024-02-29T00:00:00Z")', "(reduce * (range 1 400))"]  # fmt: skip
 # Nothing that reads the clock, which differs from run to run.
 METHODS = {name for name in all_members() if name.startswith(".")}
-NAMES = sorted({*catalog(), *METHODS} - {"System/currentTimeMillis"})
+_BY_CHANCE = {
+    "rand",
+    "rand-int",
+    "rand-nth",
+    "shuffle",
+    "random-sample",
+    "random-uuid",
+    "UUID/randomUUID",
+    "Math/random",
+}
+NAMES = sorted({*catalog(), *METHODS} - _BY_CHANCE - {"System/currentTimeMillis"})
 
 
 def wild(rng, depth=3):

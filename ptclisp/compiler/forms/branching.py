@@ -5,7 +5,8 @@ from typing import Any
 
 from ...errors import LispError
 from ...syntax.reader import Form, ListForm, Name
-from ...values.types import Returned, Value, keyword
+from ...values.printer import as_text
+from ...values.types import Returned, Throwable, Value, keyword
 from ..analyzer import Analyzer, Tail, special
 from ..nodes import NIL, Block, Cond, Const, Invoke, Local, Logic, Node, Op, Primitive, Step
 from ..patterns import bind, hold
@@ -233,7 +234,8 @@ def assert_(an: Analyzer, form: ListForm, tail: Tail) -> Node:
             error = LispError("runtime_error", "Assert failed: {}", *message)
         else:
             error = LispError("runtime_error", f"Assert failed: {text or 'the test'} is not true.")
-        error.java_class = "AssertionError"
+        said = [as_text(rt, part)[:2000] for part in message]
+        error.thrown = Throwable("AssertionError", "Assert failed: " + "\n".join([*said, text]))
         raise error
 
     return Cond([(an.form(test), NIL)], an.op(Primitive(refuse), *an.forms(form[2:])))

@@ -86,6 +86,20 @@ def _with_cleanup(an: Analyzer, body: Node, cleanup: ListForm) -> Node:
     return Block(steps, an.op(_CONCLUDE, result, failure, later))
 
 
+@special("(instance? Class value)", 2, 2)
+def instance(an: Analyzer, form: ListForm, tail: Tail) -> Node:
+    """Whether the value is an exception of this class. For other values there are `string?` and its kin.
+    (instance? RuntimeException (ex-info "late" {})) ; => true
+    """
+    java_class = exception_class(form[1].text) if type(form[1]) is Name else None
+    if java_class is None:
+        message = (
+            "instance? takes a class of exception. Use string?, number?, map? and their kin, or (type x)."
+        )
+        raise an.error("invalid_form", message, form)
+    return an.op(_instance_test(java_class), an.form(form[2]))
+
+
 @special("(throw exception)", 1, 1)
 def throw(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """Raise an exception. Unless a `try` catches it, it ends the program.

@@ -15,7 +15,12 @@
 (throw (ex-info "late" {:days 3})) ; !! runtime_error: Uncaught ExceptionInfo: late {:days 3}
 (throw "late") ; !! type_error: (throw (ex-info
 (try (pmap #(throw (ex-info "no" {:n %})) [1 2]) (catch Exception e (ex-data e))) ; => {:n 1}
+(try (assert (pos? 0) "bad") (catch AssertionError e (ex-message e))) ; => "Assert failed: bad\n(pos? 0)"
+(try (format "%d" "a") (catch IllegalArgumentException _ :bad)) ; => :bad
+(try (tool/echo 1 2 3) (catch Exception e (instance? ClassCastException e))) ; => true
+[(ex-message (Exception. nil)) (ex-message (RuntimeException. (Exception. "a")))] ; => [nil "Exception: a"]
 ; Forms that are wrong.
+(instance? String "a") ; !! invalid_form: Use string?
 (try 1 (catch Exeption e 0)) ; !! invalid_form: Did you mean Exception?
 (try 1 (catch e 0)) ; !! invalid_form: a class and a name
 (try (finally 1) 2) ; !! invalid_form: then one finally
