@@ -16,7 +16,19 @@ if TYPE_CHECKING:
     from .export.otlp import send_otlp as send_otlp
     from .export.otlp import write_otlp as write_otlp
     from .export.parquet import export_parquet as export_parquet
+    from .running.journal.history import JournalRun as JournalRun
+    from .running.journal.store import JournalLog as JournalLog
+    from .running.journal.store import JournalStore as JournalStore
     from .running.project import run_project as run_project
+    from .running.recording import RecordedRun as RecordedRun
+    from .running.recording import record_run as record_run
+    from .running.recording import replay_run as replay_run
+    from .running.recording import resume_run as resume_run
+    from .running.sessions import StoredSession as StoredSession
+    from .running.sessions import record_session as record_session
+    from .running.sessions import resume_session as resume_session
+    from .running.stores import RunStore as RunStore
+    from .running.stores import open_store as open_store
     from .store.ceilings import OPERATOR as OPERATOR
     from .store.ceilings import PROFILE as PROFILE
     from .store.ceilings import Ceilings as Ceilings
@@ -37,6 +49,11 @@ _MODULES = {
     ".export.otlp": "send_otlp write_otlp",
     ".export.parquet": "export_parquet",
     ".store.importing": "import_evidence",
+    ".running.recording": "RecordedRun record_run replay_run resume_run",
+    ".running.sessions": "StoredSession record_session resume_session",
+    ".running.stores": "RunStore open_store",
+    ".running.journal.history": "JournalRun",
+    ".running.journal.store": "JournalLog JournalStore",
     ".running.project": "run_project",
     ".transcript": "read_transcript",
     ".store.verification": "verify",

@@ -11,6 +11,8 @@ from ptclisp.engine import State
 from ptclisp.hints import one_of
 
 from ..kernel import Application, Evaluation, Kernel, KernelError, KernelSession, Mission
+from .running.sessions import StoredSession
+from .running.stores import TraceStore
 from .store.files import StrPath
 from .store.publication.destinations import check_directory
 from .store.publication.separation import require_separate
@@ -40,12 +42,18 @@ class RecordedSession:
         prefix: str = "repl",
         identity: Mapping[str, str] | None = None,
     ) -> None:
-        self._build, self._mission, self._data = build, mission, data
-        self._directory, self._prefix, self.identity = trace_directory, prefix, identity
+        self._build = build
+        self._mission = mission
+        self._data = data
+        self._directory = trace_directory if trace is None else None
+        self._prefix = prefix
+        self.identity = identity
         self.trace_paths: list[Path] = []
         self.reason: str | None = None
         kernel = build()
         self._shared = None if trace is None else TraceFile(trace, private=kernel.private)
+        if self._shared:
+            self.trace_paths.append(self._shared.path)
         try:
             self._start(kernel, None)
         except BaseException:
@@ -102,11 +110,12 @@ class RecordedSession:
         """End the trace, as an error if there is a `reason`, and make it durable."""
         self.reason = reason
         try:
-            self.current.close(reason)
+            self._stored.close(reason)
         finally:
-            sink, self._sink = self._sink, None
-            if sink:
-                sink.publish()
+            shared = self._shared
+            self._shared = None
+            if shared:
+                shared.publish()
 
     def __enter__(self) -> Self:
         return self
@@ -115,35 +124,32 @@ class RecordedSession:
         self.close(None if kind is None else "interrupted" if kind is KeyboardInterrupt else "aborted")
 
     def _start(self, kernel: Kernel, state: State | None) -> None:
-        run_id, sink = f"{self._prefix}-{os.urandom(8).hex()}", self._shared
-        with ExitStack() as undo:
-            if sink is None and self._directory is not None:
-                path = trace_path(self._directory, run_id, kernel.private)
-                sink = undo.enter_context(TraceFile(path, private=kernel.private))
-            self.current: KernelSession = kernel.session(
-                self._mission,
-                events=sink,
-                run_id=run_id,
-                profile=self.identity,
-                state=state,
+        run_id = f"{self._prefix}-{os.urandom(8).hex()}"
+        with ExitStack() as held:
+            self._stored = StoredSession(
+                kernel,
+                TraceStore(self._directory),
+                run_id,
+                None,
+                held,
+                mission=self._mission,
                 data=self._data,
+                state=state,
+                events=self._shared,
+                profile=self.identity,
             )
-            undo.pop_all()
-        self.kernel, self._sink = kernel, sink
-        if sink and sink.path not in self.trace_paths:
-            self.trace_paths.append(sink.path)
+        self.current: KernelSession = self._stored.session
+        self.kernel = kernel
+        if self._directory is not None:
+            self.trace_paths.append(trace_path(self._directory, run_id, kernel.private))
 
     def _restart(self, kernel: Kernel) -> None:
         if kernel.private != self.kernel.private:
             message = "The application's event policy has changed. Start a new session."
             raise KernelError("schema_violation", message)
-        ended, sink = self.current, self._sink
+        ended = self._stored
         self._start(kernel, ended.state)
-        try:
-            ended.close()
-        finally:
-            if sink and sink is not self._shared:
-                sink.publish()
+        ended.close()
 
 
 class ProfileSession(RecordedSession):
@@ -219,12 +225,14 @@ class ProfileSession(RecordedSession):
         """Capture the resources again. If that fails, the session stays as it was."""
         fresh = self.profile.capture(self._request._replace(progress=progress))
         before = self.current
+        unused = fresh
         try:
             self._restart(self._kernel(self.kernel.application, fresh))
         finally:
             if self.current is not before:
-                fresh, self.capture = self.capture, fresh
-            fresh.close()
+                unused = self.capture
+                self.capture = fresh
+            unused.close()
 
     def close(self, reason: str | None = None) -> None:
         try:

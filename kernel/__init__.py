@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from .documents.project import load_project as load_project
     from .errors import KernelError as KernelError
     from .errors import RunError as RunError
+    from .execution.answers import PendingCall as PendingCall
+    from .execution.call import call_key as call_key
+    from .execution.caller import cancellable as cancellable
     from .execution.continuation import Evaluation as Evaluation
     from .execution.session import KernelSession as KernelSession
     from .execution.workflow import RunResult as RunResult
@@ -44,6 +47,9 @@ _MODULES = {
     ".documents.overrides": "load_override load_prelude",
     ".documents.project": "Project load_project",
     ".errors": "KernelError RunError",
+    ".execution.answers": "PendingCall",
+    ".execution.call": "call_key",
+    ".execution.caller": "cancellable",
     ".execution.continuation": "Evaluation",
     ".execution.session": "KernelSession",
     ".execution.workflow": "RunResult",

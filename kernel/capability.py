@@ -5,14 +5,14 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
-from ptclisp.engine import key_speller
+from ptclisp.engine import checked_approval, key_speller
 from ptclisp.errors import PtcError
 
 from .crossing import MAX_DEPTH
 from .schemas import Schema
 
-if TYPE_CHECKING:
-    from .execution.dispatch import Call
+if TYPE_CHECKING:  # a capability is given each of its calls, and a call holds its capability
+    from .execution.call import Call
 
 EFFECTS = ("read", "write", "unknown")
 _NAME = re.compile(r"[a-z][a-z0-9._/-]{0,127}")
@@ -88,6 +88,10 @@ def run_closed() -> CapabilityError:
     return CapabilityError("run_closed", kind="capability_unavailable")
 
 
+def is_run_closed(envelope: Mapping[str, Any]) -> bool:
+    return envelope.get("reason") == "run_closed" and envelope.get("kind") == "capability_unavailable"
+
+
 def invalid_arguments(name: str, places: list[tuple[str, str]], problem: str) -> CapabilityError:
     """`places` holds the path to each faulty argument, and the rule that it breaks."""
     details = [{"argument": argument, "constraint": constraint} for argument, constraint in places]
@@ -106,6 +110,7 @@ class CapabilityKeywords(TypedDict, total=False):
     digest_results: bool
     timeout_ms: int | None
     inline: bool
+    approval: bool | Callable[..., object]
 
 
 class Capability:
@@ -114,7 +119,8 @@ class Capability:
     It runs on a worker thread, several at once under `pmap`, and is abandoned at its deadline. With
     `inline` it runs on the evaluating thread instead and must bound itself. Only after calls whose
     `effect` is "read" is a failed program safe to run again. With `digest_results`, the private record
-    keeps the identity of each result in place of the result.
+    keeps the identity of each result in place of the result. `approval` is True, or a function of the
+    arguments that says whether the run must stop, and wait for the host, before the call is made.
     """
 
     result_depth = MAX_DEPTH  # the containers that a result may nest
@@ -134,6 +140,7 @@ class Capability:
         digest_results: bool = False,
         timeout_ms: int | None = None,
         inline: bool = False,
+        approval: bool | Callable[..., object] = False,
     ) -> None:
         if not _NAME.fullmatch(name):
             raise ValueError(f"capability name {name!r}: use a lowercase letter, then a-z 0-9 . _ / or -")
@@ -149,6 +156,7 @@ class Capability:
         self.digest_results = digest_results
         self.timeout_ms = timeout_ms
         self.inline = inline
+        self.approval = checked_approval(approval)
         self.input_schema = None if input_schema is None else Schema(input_schema)
         self.output_schema = None if output_schema is None else Schema(output_schema)
 
@@ -203,6 +211,15 @@ class Capability:
         if faults:
             details = [{"result": fault.argument, "constraint": fault.constraint} for fault in faults]
             raise CapabilityError("output_schema_mismatch", details, kind="invalid_result")
+
+    def screen(self, call: "Call") -> None:
+        """Refuse bad arguments, as `accept` does, but after the journal has been asked. Holds nothing."""
+
+    def needs_approval(self, call: "Call") -> bool:
+        return bool(self.approval(call.arguments)) if callable(self.approval) else self.approval
+
+    def skip(self, call: "Call", envelope: dict[str, Any]) -> None:
+        """An earlier run of the chain got this answer. It takes the place of all the steps below."""
 
     def admit(self, call: "Call") -> None:
         """Runs before the call is counted or recorded. May add to `call.facts`, or raise CapabilityError."""

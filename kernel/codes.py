@@ -11,8 +11,8 @@ class Meaning(NamedTuple):
 # Phases stand in the order in which a run meets them. A `*` stands for a file's role, such as `trace`.
 CODES = {
     Meaning("arguments", 2): """
-        conflicting_arguments envelope_destination_exists file_not_found invalid_arguments
-        profile_setup_failed project_host_undeclared source_unavailable
+        conflicting_arguments decision_invalid envelope_destination_exists file_not_found invalid_arguments
+        profile_setup_failed project_host_undeclared run_ambiguous run_not_found source_unavailable
     """,
     Meaning("project", 3): "project_schema_invalid",
     Meaning("host", 3): """
@@ -40,7 +40,7 @@ CODES = {
         adapter_unavailable authorization_not_applicable authorization_target_unknown command_not_found
         environment_file_* environment_unavailable executable_unavailable fixtures_unreadable
         local_check_timeout replay_artifact_invalid replay_companion_invalid replay_companion_missing
-        replay_result_digested
+        replay_result_digested journal_invalid journal_unavailable run_busy run_not_resumable
     """,
     Meaning("active_preflight", 4): """
         authentication_rejected authorization_rejected authorization_required authorization_unavailable
@@ -52,13 +52,16 @@ CODES = {
         provider_unavailable
     """,
     Meaning("execution", 5): """
-        llm_* replay_diverged replay_fixture_missing session_closed workflow_failed
+        cancelled llm_* replay_diverged replay_fixture_missing resume_diverged session_closed workflow_failed
     """,
     Meaning("execution", 6): """
         capability_quota_exceeded model_output_truncated run_timeout runtime_limit_exceeded
         turn_limit_exceeded
     """,
-    Meaning("execution", 7): "event_capture_limit_exceeded event_sink_unavailable inspection_sink_error",
+    Meaning("execution", 7): """
+        event_capture_limit_exceeded event_sink_unavailable inspection_sink_error journal_sink_error
+    """,
+    Meaning("execution", 8): "approval_required",
     Meaning("result_cleanup", 7): """
         provider_cleanup_failed result_contract_failed result_invalid result_limit_exceeded
     """,

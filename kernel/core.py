@@ -1,5 +1,6 @@
 """The Kernel: an application joined to the host's authority, compiled once and run many times."""
 
+import copy
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -15,6 +16,9 @@ from .application import CALL_CONVENTIONS, Application
 from .capability import Capability
 from .environment import Environment
 from .errors import ENTRY_NAME, KernelError
+from .execution import agent_routes  # noqa: F401  (importing it registers its routes)
+from .execution.answers import Journal
+from .execution.caller import cancellable, following_caller
 from .execution.routes import ROUTES
 from .execution.run import Run
 from .execution.session import KernelSession
@@ -29,8 +33,6 @@ from .schemas import pointer
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
-
-    from .recording.tape import Tape
 
 Grant = Capability | Callable[..., Any] | Iterable[Capability]
 Grants = Iterable[Grant] | Mapping[str, Callable[..., Any]]
@@ -69,9 +71,10 @@ class Kernel:
         models: Mapping[str, Any] = {},
     ) -> None:
         self.application = application
-        self._events = events
-        self._inspection = inspection
+        self.events = events
+        self.inspection = inspection
         self.limits = resolve_limits(application.limits, ceilings)
+        self.private_input = private_input
         self.ceilings = dict(ceilings or {})
         self._labels = safe_labels(application.labels)
         if application.policy not in ("normal", "private"):
@@ -115,11 +118,12 @@ class Kernel:
         run_id: str | None = None,
         trace_id: str | None = None,
         loop: "AbstractEventLoop | None" = None,
-        tape: "Tape | None" = None,
+        journal: Journal | None = None,
     ) -> RunResult:
         """Run the entry. A failure is in the result; KernelError means that the run never started.
 
         Async capabilities run on `loop` if one is given, which must be running on another thread.
+        A `journal` comes from `ptclisp.analysis`, whose `record_run` and `resume_run` call this.
         """
         if self._entry is None:
             raise KernelError("entry_invalid", "The application has no entry, so it cannot be run.")
@@ -127,12 +131,28 @@ class Kernel:
         if run_id is None and trace_id is None:  # readers need the two paired one to one, so they never mix
             run_id = self.application.run_id
             trace_id = self.application.trace_id
-        run = self._new_run(events, inspection, run_id, trace_id)
-        run.loop = loop
-        run.tape = tape
-        facts = self._assemble(run, self.providers)
-        run.start({**facts, **tape.start(run, data["input"])} if tape else facts)
-        return run_workflow(run, self._entry, data)
+        run = self._new_run(events, inspection, run_id, trace_id, journal)
+        with following_caller(run, loop):
+            facts = self._assemble(run, self.providers)
+            run.start({**facts, **run.journal.start(run, data["input"])})
+            return run_workflow(run, self._entry, data)
+
+    async def run_async(
+        self,
+        input: Mapping[str, Any] | None = None,
+        *,
+        events: Sink | None = None,
+        inspection: Sink | None = None,
+        run_id: str | None = None,
+        trace_id: str | None = None,
+    ) -> RunResult:
+        """As `run`, with async capabilities on this loop.
+
+        Once the task is cancelled no further call starts, and the trace is closed before it ends.
+        """
+        return await cancellable(
+            self.run, input, events=events, inspection=inspection, run_id=run_id, trace_id=trace_id
+        )
 
     def session(
         self,
@@ -144,6 +164,7 @@ class Kernel:
         profile: Mapping[str, str] | None = None,
         state: State | None = None,
         data: Mapping[str, Any] = {},
+        journal: Journal | None = None,
     ) -> KernelSession:
         """Hold a mission open, or else the workflow's environment. A mission opens only its own providers.
 
@@ -151,19 +172,39 @@ class Kernel:
         off, and `data` adds to the environment's.
         """
         data = _plain(from_python, data, "The session's data")
-        run = self._new_run(events, inspection, run_id, None)
+        run = self._new_run(events, inspection, run_id, None, journal)
         providers = self.providers
         if mission is None:
             run.workflow = run.workflow.widened(data={"input": self.check_input(), **data})
         else:
             providers = needed_for(self.application.mission(mission).providers, providers)
-            run.workflow = Environment(None, compile_bundle([]), {}, (), self.limits)
+            run.workflow = Environment(None, compile_bundle([]), {}, (), ROUTES, self.limits)
             run.missions = {mission: self.missions[mission].widened(data=data)}
         facts = self._assemble(run, providers)
+        facts |= run.journal.start(run, data)
         run.start(facts | {"session_profile": dict(profile)} if profile else facts)
         if state is not None:
             run.commit(mission, state, state.sizes())
         return KernelSession(run, run.workflow if mission is None else run.missions[mission], bool(profile))
+
+    def with_stand_ins(
+        self, stand_ins: Mapping[str | None, Sequence[Capability]], live: str | None, private: bool
+    ) -> "Kernel":
+        """A Kernel for a replay, which opens only the providers of `live`: "workflow", "mission" or neither.
+
+        `stand_ins` are by mission. They take the place of what the other providers would have granted.
+        """
+        kernel = copy.copy(self)
+        kernel.private = self.private or private
+        kernel.providers = [item for item in self.providers if item.selection.environment == live]
+
+        def filled(environment: Environment) -> Environment:
+            offered = () if environment.kind == live else stand_ins.get(environment.mission, ())
+            return environment.widened(each for each in offered if each.name not in environment.capabilities)
+
+        kernel.workflow = filled(self.workflow)
+        kernel.missions = {name: filled(mission) for name, mission in self.missions.items()}
+        return kernel
 
     def granted(self, environment: Environment, opened: Opened) -> Environment:
         """The environment with its open providers' capabilities. Refuses one whose code needs more."""
@@ -177,11 +218,17 @@ class Kernel:
         return widened
 
     def _new_run(
-        self, events: Sink | None, inspection: Sink | None, run_id: str | None, trace_id: str | None
+        self,
+        events: Sink | None,
+        inspection: Sink | None,
+        run_id: str | None,
+        trace_id: str | None,
+        journal: Journal | None,
     ) -> Run:
-        events = self._events if events is None else events
-        inspection = self._inspection if inspection is None else inspection
+        events = self.events if events is None else events
+        inspection = self.inspection if inspection is None else inspection
         run = Run(self.limits, self.private, events, inspection, run_id, trace_id)
+        run.journal = journal or run.journal
         run.workflow = self.workflow
         run.missions = self.missions
         run.result_contract = self.application.result_contract
@@ -247,7 +294,7 @@ class Kernel:
         else:
             capabilities = [capability for grant in grants for capability in _capabilities_of(grant)]
         gives_values = mission is not None and self._gives_values(mission, bundle)
-        environment = Environment(mission, bundle, data, capabilities, self.limits, gives_values)
+        environment = Environment(mission, bundle, data, capabilities, ROUTES, self.limits, gives_values)
         if not any(self._serves(provider, mission) for provider in self.providers):
             environment.require_tools(self._withheld(mission))
         return environment

@@ -1,8 +1,8 @@
 """An environment: the frozen code, data and granted capabilities of the workflow or of one mission."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from ptclisp.codec import encode
 from ptclisp.engine import Bundle
@@ -10,11 +10,17 @@ from ptclisp.errors import LispError
 
 from .capability import ByToolName, Capability
 from .errors import KernelError
-from .execution import agent_routes  # noqa: F401  (importing it registers its routes)
-from .execution.routes import ROUTES
 from .inventory import inventory, model_context
 from .recording.inspection import source_identity
 from .usage import MODEL_CAPABILITY
+
+
+class Route(NamedTuple):
+    """A tool that the Kernel itself serves, as `serve(scope, rt, arguments)`."""
+
+    serve: Callable[..., Any]
+    doc: str
+    in_missions: bool
 
 
 class Environment:
@@ -26,6 +32,7 @@ class Environment:
         bundle: Bundle,
         data: Mapping[str, Any],
         capabilities: Iterable[Capability],
+        routes: Mapping[str, Route],
         limits: Mapping[str, int],
         gives_values: bool = False,
     ) -> None:
@@ -33,6 +40,7 @@ class Environment:
         self.bundle = bundle
         self.data = data
         self._limits = limits
+        self._all_routes = routes
         # Whether a call gives its value and a failure raises, in place of envelopes.
         self.gives_values = gives_values
         self.prelude = bundle.projection()
@@ -40,7 +48,7 @@ class Environment:
         self.title = "the workflow" if mission is None else f"the mission {mission}"
         # The keys by which an event or record says where it happened.
         self.where = {"environment": self.kind} | ({} if mission is None else {"mission_name": mission})
-        self.routes = {name: route for name, route in ROUTES.items() if mission is None or route.in_missions}
+        self.routes = {name: route for name, route in routes.items() if mission is None or route.in_missions}
         self.capabilities: dict[str, Capability] = {}
         for capability in capabilities:
             self._grant(capability)
@@ -48,7 +56,9 @@ class Environment:
     def widened(self, capabilities: Iterable[Capability] = (), data: Mapping[str, Any] = {}) -> "Environment":
         granted = [*self.capabilities.values(), *capabilities]
         data = {**self.data, **data}
-        return Environment(self.mission, self.bundle, data, granted, self._limits, self.gives_values)
+        return Environment(
+            self.mission, self.bundle, data, granted, self._all_routes, self._limits, self.gives_values
+        )
 
     def require_tools(self, withheld: Sequence[str] = ()) -> None:
         """Refuse code that calls a tool which is not granted here, before any of it runs.
@@ -75,12 +85,12 @@ class Environment:
 
     @cached_property
     def inventory(self) -> str:
-        return encode(inventory(self, self._limits)).decode()
+        return encode(inventory(self.bundle, self.capabilities, self.data, self._limits)).decode()
 
     @cached_property
     def model_context(self) -> str:
         convention = {"calls": "values"} if self.gives_values else {}
-        return encode(model_context(self) | convention).decode()
+        return encode(model_context(self.bundle, self.capabilities, self.data) | convention).decode()
 
     @property
     def model_context_hash(self) -> str:
@@ -98,8 +108,10 @@ class Environment:
         name = capability.name
         held = self.capabilities.get(name)
         joined = capability if held is None else held.join(capability)
-        if joined is None or name in ROUTES:
-            clash = "belongs to the Kernel" if name in ROUTES else f"is granted to {self.title} twice"
+        if joined is None or name in self._all_routes:
+            clash = (
+                "belongs to the Kernel" if name in self._all_routes else f"is granted to {self.title} twice"
+            )
             message = f"The capability name {name} {clash}. Choose another."
             raise KernelError("selection_invalid", message)
         self.capabilities[name] = joined

@@ -10,7 +10,7 @@ from .capability import Capability, capability_name, invalid_arguments
 from .schemas import Fault
 
 if TYPE_CHECKING:
-    from .execution.dispatch import Call
+    from .execution.call import Call
 
 
 class _Accepted(NamedTuple):
@@ -28,11 +28,14 @@ class FunctionCapability(Capability):
 
     def __init__(self, function: Callable[..., Any], name: str | None = None, **options: Any) -> None:
         self.tool = tool(function, name=capability_name(name or name_of(function)))
+        if "approval" in options:
+            self.tool = tool(self.tool, approval=options.pop("approval"))
         self._has_own_input_schema = "input_schema" in options
         self._has_own_output_schema = "output_schema" in options
         described = {
             "description": self.tool.description,
             "effect": self.tool.effect,
+            "approval": self.tool.approval,
             "input_schema": self.tool.input_schema,
             "output_schema": self.tool.output_schema,
         }
@@ -50,7 +53,7 @@ class FunctionCapability(Capability):
         plain, _ = self.tool.exported(rt, given, rt.limits.memory_bytes)
         return _Accepted(plain, is_checked=False)
 
-    def admit(self, call: "Call") -> None:
+    def screen(self, call: "Call") -> None:
         arguments, is_checked = call.accepted
         # Here and not in `accept`, so that a replay, which has no function to ask, is told of a refusal.
         try:
@@ -59,6 +62,9 @@ class FunctionCapability(Capability):
             place = Fault(error.path, error.constraint, "").argument
             problem = call.run.redact(error.message)
             raise invalid_arguments(self.name, [(place, error.constraint)], problem) from None
+
+    def needs_approval(self, call: "Call") -> bool:
+        return self.tool.needs_approval(call.admission)
 
     def invoke(self, call: "Call") -> Any:
         return self.tool.function(**call.admission)

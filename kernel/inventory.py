@@ -1,16 +1,13 @@
 """What a mission offers, for a workflow and for a model. Its data is given by type, never by value."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ptclisp.engine import shape
+from ptclisp.engine import Bundle, Export, shape
 
-from .capability import ByToolName
+from .capability import ByToolName, Capability
 
-if TYPE_CHECKING:
-    from ptclisp.engine import Export
-
-    from .environment import Environment
+Granted = Mapping[str, Capability]
 
 _LIMITS = (
     "capability_argument_bytes",
@@ -22,16 +19,14 @@ _LIMITS = (
 )
 
 
-def inventory(environment: "Environment", limits: Mapping[str, int]) -> dict[str, Any]:
+def inventory(
+    bundle: Bundle, granted: Granted, data: Mapping[str, Any], limits: Mapping[str, int]
+) -> dict[str, Any]:
     """The prompt-visible exports and capabilities, the data and the limits."""
-    exports = [
-        export for _, export in sorted(environment.bundle.exports.items()) if export.visibility == "prompt"
-    ]
-    capabilities = [item for _, item in sorted(environment.capabilities.items()) if item.model_visible]
+    exports = [export for _, export in sorted(bundle.exports.items()) if export.visibility == "prompt"]
+    capabilities = [item for _, item in sorted(granted.items()) if item.model_visible]
     return {
-        "namespaces": {
-            export.namespace: environment.bundle.namespaces[export.namespace] for export in exports
-        },
+        "namespaces": {export.namespace: bundle.namespaces[export.namespace] for export in exports},
         "exports": [
             {
                 "ref": export.ref,
@@ -39,26 +34,24 @@ def inventory(environment: "Environment", limits: Mapping[str, int]) -> dict[str
                 "usage": export.usage,
                 "doc": export.doc,
                 "signature": export.signature,
-                "effect": _effect(export, environment),
+                "effect": _effect(export, granted),
             }
             for export in exports
         ],
         "capabilities": [capability.describe() for capability in capabilities],
-        "data": [
-            {"ref": f"data/{name}", "type": shape(value)} for name, value in sorted(environment.data.items())
-        ],
+        "data": [{"ref": f"data/{name}", "type": shape(value)} for name, value in sorted(data.items())],
         "limits": {name: limits[name] for name in _LIMITS if name in limits},
     }
 
 
-def model_context(environment: "Environment") -> dict[str, Any]:
+def model_context(bundle: Bundle, granted: Granted, data: Mapping[str, Any]) -> dict[str, Any]:
     """The inventory as one list of entries, without the limits and without empty fields."""
-    full = inventory(environment, {})
+    full = inventory(bundle, granted, data, {})
     tools = [
         {
             "ref": f"tool/{item['name']}",
             "kind": "tool",
-            "usage": environment.capabilities[item["name"]].usage.split("\n"),
+            "usage": granted[item["name"]].usage.split("\n"),
             "doc": item["description"],
             **{key: item[key] for key in ("effect", "input_schema", "output_schema")},
         }
@@ -71,11 +64,11 @@ def model_context(environment: "Environment") -> dict[str, Any]:
     }
 
 
-def _effect(export: "Export", environment: "Environment") -> str | None:
+def _effect(export: Export, granted: Granted) -> str | None:
     """A declaration can make an export less safe than its capabilities are, but never safer."""
     if not export.tools:
         return export.effect
-    granted = ByToolName(environment.capabilities)
+    granted = ByToolName(granted)
     effects = {granted[name].effect for name in export.tools if name in granted}
     if "write" in {export.effect, *effects}:
         return "write"

@@ -118,7 +118,12 @@ async def _in_background(
 
     rt = Runtime(limits)
     waits = Waits(asyncio.get_running_loop())
-    return await on_a_thread(lambda: work(Toolbox(named(tools), waits), rt), rt, waits)
+
+    def stop() -> None:
+        rt.shared.ended = True
+        waits.close()
+
+    return await on_a_thread(lambda: work(Toolbox(named(tools), waits), rt), stop)
 
 
 class Compiled:

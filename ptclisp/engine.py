@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from .interop.expectations import judge as judge
     from .interop.host_data import from_python as from_python
     from .interop.host_data import share as share
+    from .interop.host_tools import checked_approval as checked_approval
     from .interop.host_tools import name_of as name_of
     from .interop.outline import key_speller as key_speller
     from .interop.reading import bytes_held as bytes_held
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from .interop.tool_arguments import ArgumentError as ArgumentError
     from .interop.tool_usage import usage as usage
     from .interop.waiting import Waits as Waits
+    from .interop.waiting import on_a_thread as on_a_thread
     from .interop.writes import note_writes as note_writes
     from .library import catalog as catalog
     from .library.classes import all_members as all_members
@@ -72,7 +74,7 @@ _MODULES = {
     "ptclisp.compiler.exports": "Export",
     "ptclisp.compiler.program": "Program",
     # Evaluating
-    "ptclisp.interop.waiting": "Waits",
+    "ptclisp.interop.waiting": "Waits on_a_thread",
     "ptclisp.interop.writes": "note_writes",
     "ptclisp.library.classes": "all_members",
     "ptclisp.library.parallel": "STRAND",
@@ -89,7 +91,7 @@ _MODULES = {
     "ptclisp.values.watched": "watched",
     # Describing tools and data
     "ptclisp.interop.data_shapes": "shape",
-    "ptclisp.interop.host_tools": "name_of",
+    "ptclisp.interop.host_tools": "checked_approval name_of",
     "ptclisp.interop.outline": "key_speller",
     "ptclisp.interop.tool_arguments": "ArgumentError",
     "ptclisp.interop.tool_usage": "usage",

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from ptclisp.hints import for_caller, one_of
 
@@ -17,6 +17,7 @@ from ...kernel import (
     load_override,
     load_prelude,
 )
+from ...kernel.core import Grants
 from ...kernel.documents.host import Host, load_host
 from ...kernel.documents.overrides import require_used
 from ...kernel.providers import Installation, ProviderFactory
@@ -25,16 +26,21 @@ from .providers import FACTORIES
 
 Input = Mapping[str, Any] | StrPath
 
-_HOST_KEYWORDS = (
-    "capabilities",
-    "ceilings",
-    "env_file",
-    "factories",
-    "host_config",
-    "installations",
-    "mission_capabilities",
-    "models",
-)
+
+class HostKeywords(TypedDict, total=False):
+    """What a caller may put in place of the project's host file, or add to it."""
+
+    capabilities: Grants
+    ceilings: Mapping[str, int] | None
+    env_file: StrPath | None
+    factories: Mapping[str, ProviderFactory]
+    host_config: StrPath | None
+    installations: Mapping[str, Installation]
+    mission_capabilities: Mapping[str, Grants]
+    models: Mapping[str, Any]
+
+
+_HOST_KEYWORDS = tuple(HostKeywords.__annotations__)
 
 
 def check_host_keywords(host: Mapping[str, Any], replaying: bool) -> None:

@@ -5,17 +5,16 @@ from typing import Any, Self
 from ptclisp.codec import decode
 
 from ...kernel.providers.llm.fixtures import fixture_lines
-from ...kernel.recording.sinks import Sink
 from ..store.files import StrPath
 from ..store.publication.destinations import DestinationError
 from ..store.publication.new_file import NewFile
 
 
 class FixtureRecorder:
-    """An inspection sink that keeps the model exchanges, and passes every record on to `inner`."""
+    """An inspection sink that keeps the model exchanges."""
 
-    def __init__(self, path: StrPath, inner: Sink | None) -> None:
-        self._file, self._inner = NewFile(path, "fixtures", private=True), inner
+    def __init__(self, path: StrPath) -> None:
+        self._file = NewFile(path, "fixtures", private=True)
         self._hashes: dict[str, str] = {}
         self._results: dict[str, dict[str, Any]] = {}
         self.path, self.failures = self._file.path, list[DestinationError]()
@@ -33,8 +32,6 @@ class FixtureRecorder:
                 and payload["result"].get("reason") != "run_closed"
             ):
                 self._results[call] = payload["result"]
-        if self._inner:
-            self._inner.write(record)
 
     def __enter__(self) -> Self:
         return self

@@ -1,26 +1,29 @@
 """One whole run: load, reserve every destination, execute, publish. `ptc run` is a thin layer over this."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 from ptclisp.hints import for_caller
 
-from ...kernel import KernelError, RunResult, Sink, load_project
+from ...kernel import Kernel, KernelError, PendingCall, Project, RunResult, Sink, load_project
 from ...kernel.recording.interrupts import holding_signals
 from ...kernel.recording.sinks import both
 from ..store.files import StrPath
-from ..store.publication.artifacts import Destinations, RunFiles
-from ..store.publication.destinations import check_directory
+from ..store.publication.artifacts import Destinations
 from ..store.publication.layout import DIRECTORIES, prepare_root
-from .assembly import Input, check_host_keywords, input_warnings, load_application, load_kernel
+from .assembly import HostKeywords, Input, check_host_keywords, input_warnings, load_application, load_kernel
 from .envelope import Envelope
-from .replay import companion
-from .replay.recorder import Recorder
+from .journal.decisions import Decisions
+from .journal.recorder import Recorder
+from .journal.store import JournalLog, JournalStore
+from .project_store import ProjectStore
+from .recording import Live, Observer, RecordedRun, record
 
 if TYPE_CHECKING:
     from .fixtures import FixtureRecorder
+    from .replay.playback import ReplayReport
 
 
 class ProjectRun(NamedTuple):
@@ -28,7 +31,8 @@ class ProjectRun(NamedTuple):
 
     `errors` holds the run's own failure and those of publication, the one that decides the exit status
     first. `result` is the Kernel's, so a value outlives a file that could not be written. `private` is
-    true when the value is to be kept off screens and logs. `replayed` sums up a replay that did not diverge.
+    true when the value is to be kept off screens and logs. `replayed` sums up a replay that did not diverge,
+    and `replay` has the whole report.
     """
 
     result: RunResult
@@ -38,6 +42,8 @@ class ProjectRun(NamedTuple):
     envelope: dict[str, Any]
     warnings: Sequence[str] = ()
     replayed: str | None = None
+    replay: "ReplayReport | None" = None
+    resumed_from: str | None = None
 
     @property
     def run_id(self) -> str:
@@ -46,6 +52,10 @@ class ProjectRun(NamedTuple):
     @property
     def ok(self) -> bool:
         return not self.errors
+
+    @property
+    def pending(self) -> Sequence[PendingCall]:
+        return self.result.pending
 
     @property
     def exit_status(self) -> int:
@@ -78,11 +88,18 @@ def run_project(
     record_fixtures: StrPath | None = None,
     replay: StrPath | None = None,
     replay_dir: StrPath | None = None,
-    observe: Callable[[str, RunResult | None], object] | None = None,
+    live: Live | None = None,
+    writes: bool = False,
+    resume: str | None = None,
+    approve: Iterable[str] = (),
+    deny: Mapping[str, str] = {},
+    answers: Mapping[str, Any] = {},
+    journal: StrPath | JournalStore | None = None,
+    observe: Observer | None = None,
     mission: str | None = None,
     events: Sink | None = None,
     inspection: Sink | None = None,
-    **host: Any,
+    **host: Unpack[HostKeywords],
 ) -> ProjectRun:
     """Run a project, a manifest, or a directory that holds one. The options are those of `ptc run`.
 
@@ -90,128 +107,219 @@ def run_project(
     `mission_capabilities`, `installations`, `ceilings`, `models`) go to `Kernel`. In a replay the recording
     answers for all of them, and other `ceilings` are refused. `events` and `inspection` are sinks that get
     what the run writes, beside any files.
-    `observe` is given the run's id as it starts, and again with its result.
+    `replay`, `live` and `writes` are as in `replay_run`, `resume` and its decisions as in `resume_run`, and
+    `journal` as in `open_store`. `observe` is given the run's id as it starts, and again with its result.
     A refusal raises KernelError, and then no workflow code has run. A run that fails is returned.
     An interrupt is raised again once the files of the run that it stopped are written.
     """
-    check_host_keywords(host, replaying=replay is not None)
+    check_host_keywords(host, replaying=replay is not None and live is None)
     destinations = Destinations(trace_dir, inspect, output, private_output)
     destinations.check(envelope, record_fixtures)
-    if replay is not None and (input, private_input, record_fixtures) != (None, None, None):
+    decisions = Decisions(approve, deny, answers)
+    has_input = input is not None or private_input is not None
+    _check_modes(has_input, record_fixtures, replay, live, writes, resume, decisions)
+    changes = {"tags": tags, "preludes": preludes, "override": override, "mission": mission}
+
+    with Envelope("run", envelope) as report, ExitStack() as held:
+        project = _open_project(path, report)
+        store = ProjectStore(project, destinations, report, replay_dir, journal)
+        planner = _Planner(project, store, report.run_ref, held, changes, host)
+        if replay is not None:
+            plan = planner.replay(replay, replay_dir, live, writes)
+        elif resume is not None:
+            plan = planner.resume(resume, decisions)
+        else:
+            plan = planner.afresh(input, private_input)
+
+        held.enter_context(holding_signals())
+        with ExitStack() as recording:
+            fixtures = _fixture_recorder(record_fixtures, recording)
+            records = both(fixtures, inspection)
+            done = record(
+                plan.kernel, store, plan.input, report.run_ref, plan.recorder, events, records, observe
+            )
+
+        report.provider_activity = bool(plan.kernel.providers)
+        errors = [*_result_faults(done.result), *done.errors, *(fixtures.failures if fixtures else ())]
+        warnings = input_warnings(private_input if input is None else input, project)
+        warnings |= planner.warnings | _warnings(store, plan.recorder, fixtures)
+        errors = _publish_envelope(report, done, errors, warnings, store.has_private_result)
+        if done.interrupt:
+            raise done.interrupt
+
+    paths = done.paths | ({"envelope": report.paths[0]} if report.paths else {})
+    summary = done.replay.summary if done.replay and (done.replay.same or live) else None
+    return ProjectRun(
+        done.result,
+        errors,
+        store.has_private_result,
+        paths,
+        report.document,
+        list(warnings.values()),
+        summary,
+        done.replay,
+        done.resumed_from,
+    )
+
+
+class _Plan(NamedTuple):
+    kernel: Kernel
+    input: Mapping[str, Any] | None
+    recorder: Recorder | None
+
+
+class _Planner:
+    """The three ways to begin. `held` takes the journal, for as long as the run lasts."""
+
+    def __init__(
+        self,
+        project: Project,
+        store: ProjectStore,
+        run_id: str,
+        held: ExitStack,
+        changes: Mapping[str, Any],
+        host: Mapping[str, Any],
+    ) -> None:
+        self._project = project
+        self._store = store
+        self._run_id = run_id
+        self._held = held
+        self._changes = changes
+        self._host = host
+        self.warnings: dict[str, str] = {}
+
+    def afresh(self, input: Input | None, private_input: Input | None) -> _Plan:
+        kernel = self._kernel(input, private_input)
+        kernel.check_input()
+        log = self._new_journal() if self._store.keeps_journal or _may_wait(kernel) else None
+        return _Plan(kernel, None, log and Recorder(kernel, log, self._run_id))
+
+    def resume(self, run: str, decisions: Decisions) -> _Plan:
+        from .journal.resumption import Resumption
+
+        log, history = self._held.enter_context(self._store.claimed(run))
+        history.require_kind(is_session=False)
+        kernel = self._kernel(None, {} if history.header.get("private_input") else None)
+        return _Plan(kernel, history.input, Resumption(kernel, log, self._run_id, history, decisions))
+
+    def replay(self, run: StrPath, replay_dir: StrPath | None, live: Live | None, writes: bool) -> _Plan:
+        from .replay.artifacts import find_history
+        from .replay.playback import Playback
+        from .replay.stand_ins import recorded_kernel
+
+        history = find_history(run, self._store, self._store.root, replay_dir)
+        if live:  # what a live provider is sent must be data that it accepts
+            kernel = self._kernel(None, {} if history.header.get("private_input", history.private) else None)
+        else:
+            kernel = recorded_kernel(load_application(self._project, **self._changes), history)
+        log = self._new_journal() if self._store.keeps_journal else None
+        playback = Playback(kernel, log or JournalLog(), self._run_id, history, live, writes)
+        return _Plan(playback.kernel, history.input, playback)
+
+    def _kernel(self, input: Input | None, private_input: Input | None) -> Kernel:
+        return load_kernel(
+            self._project, input=input, private_input=private_input, **self._changes, **self._host
+        )
+
+    def _new_journal(self) -> JournalLog | None:
+        try:
+            return self._held.enter_context(self._store.new_journal(self._run_id))
+        except KernelError as error:
+            if not self._store.is_beside_a_manifest:
+                raise
+            self.warnings["replay_unavailable"] = f"this run cannot be replayed or resumed: {error.message}"
+            return None
+
+
+def _check_modes(
+    has_input: bool,
+    record_fixtures: StrPath | None,
+    replay: StrPath | None,
+    live: Live | None,
+    writes: bool,
+    resume: str | None,
+    decisions: Decisions,
+) -> None:
+    if replay is not None and (has_input or (record_fixtures is not None and live != "model")):
         message = for_caller(
             python="a replay has its run's input and calls no model. Drop the input or record_fixtures=.",
             command="--replay has its run's input and calls no model. Drop the input or --record-fixtures.",
         )
-        raise KernelError("conflicting_arguments", message)
-    with Envelope("run", envelope) as report, ExitStack() as stack:
-        run_id = report.run_ref
-        report.document["execution"] = {"state": "not_started"}
-        project = load_project(path)
-        if project.artifacts:
-            prepare_root(project.artifacts.root)
-            if project.artifacts.envelope:
-                report.keep_in(project.artifacts.root / DIRECTORIES["envelope"])
-        if replay_dir is not None:
-            check_directory(Path(replay_dir), companion.ROLE, private=True)
-        changes: dict[str, Any] = {
-            "tags": tags,
-            "preludes": preludes,
-            "override": override,
-            "mission": mission,
-        }
-        if replay is None:
-            playback = None
-            kernel = load_kernel(project, input=input, private_input=private_input, **changes, **host)
-        else:
-            from .replay.playback import Playback
-            from .replay.recording import open_recording
-
-            recording = stack.enter_context(open_recording(Path(replay), project, replay_dir))
-            playback = Playback(recording, load_application(project, **changes))
-            kernel = playback.kernel
-        kernel.check_input()
-        report.document["artifact_class"] = "private" if kernel.private else "normal"
-
-        destinations = destinations.with_defaults(project.artifacts, run_id, kernel.private)
-        stack.enter_context(holding_signals())
-        interrupt = None
-        with RunFiles(destinations, run_id, kernel.private, project.artifacts) as files:
-            report.document["artifact_state"] = files.states
-            tape = playback or (Recorder(kernel) if files.inspection else None)
-            with _recorder(record_fixtures, files.inspection) as recorder:
-                if observe:
-                    observe(run_id, None)
-                trace = both(files if files.trace else None, events)
-                records = both(recorder or files.inspection, inspection)
-                try:
-                    result = kernel.run(events=trace, inspection=records, run_id=run_id, tape=tape)
-                except (KeyboardInterrupt, SystemExit) as error:
-                    if "run_result" not in vars(error):  # it came before the run had started
-                        raise
-                    interrupt = error
-                    result = vars(error)["run_result"]
-                if observe:
-                    observe(run_id, result)
-            report.provider_activity = bool(kernel.providers)
-            report.document["execution"] = _execution(result, report)
-            whole = not (result.error and result.error.reason == "inspection_sink_error")
-            errors = [*_failure(result), *files.publish(result.encoded, records_whole=whole)]
-            errors += recorder.failures if recorder else []
-
-        paths, replayed = files.paths, None
-        warnings = input_warnings(private_input if input is None else input, project)
-        if recorder and not recorder.failures and not recorder.path.exists():
-            message = f"no model call was recorded, so {recorder.path} was not written."
-            warnings["no_fixtures_recorded"] = message
-        if tape and files.inspection and "inspection" in paths:
-            try:
-                contents, digest = tape.contents(result), files.inspection.digest(run_id)
-                paths[companion.ROLE] = companion.write(project, replay_dir, contents, digest)
-            except KernelError as error:
-                # Nobody asked for a file beside a bare manifest, whose directory may well be read-only.
-                if error.code == "input_invalid" or (replay_dir is None and not project.artifacts):
-                    warnings["replay_unavailable"] = f"this run cannot be replayed: {error.message}"
-                else:
-                    errors.append(error)
-        if files.unsealed:
-            warnings["inspection_unsealed"] = f"the records so far are kept, unsealed, in {files.unsealed}"
-        if playback and not interrupt:
-            divergence, replayed = playback.verdict(result)
-            errors = [divergence, *errors] if divergence else errors
-
-        for code, provider in (*result.warning_codes, *((code, None) for code in warnings)):
-            report.warn(code, provider)
-        private = destinations.private_output is not None
-        shown: dict[str, Any] = {"result_class": "private" if private else "normal"}
-        if not errors and not private:
-            shown["value"] = result.value
-        errors = [*report.publish(shown, errors), *errors]
-        if interrupt:
-            raise interrupt
-    paths |= {"envelope": report.paths[0]} if report.paths else {}
-    return ProjectRun(result, errors, private, paths, report.document, list(warnings.values()), replayed)
+    elif resume is not None and (has_input or replay is not None):
+        message = (
+            "a resumed run has the input that it began with, and is no replay. Drop the one or the other."
+        )
+    elif replay is None and (live or writes):
+        message = "only a replay has a part that is live. Name the run to replay."
+    elif resume is None and any(decisions):
+        message = "a decision is about a run that waits. Name the run to resume."
+    else:
+        return
+    raise KernelError("conflicting_arguments", message)
 
 
-def _recorder(
-    path: StrPath | None, inspection: Sink | None
-) -> "AbstractContextManager[FixtureRecorder | None]":
+def _open_project(path: StrPath, report: Envelope) -> Project:
+    report.document["execution"] = {"state": "not_started"}
+    project = load_project(path)
+    if project.artifacts:
+        prepare_root(project.artifacts.root)
+        if project.artifacts.envelope:
+            report.keep_in(project.artifacts.root / DIRECTORIES["envelope"])
+    return project
+
+
+def _may_wait(kernel: Kernel) -> bool:
+    """Without a journal, a run that waits could never go on."""
+    environments = (kernel.workflow, *kernel.missions.values())
+    return any(each.approval for environment in environments for each in environment.capabilities.values())
+
+
+def _fixture_recorder(path: StrPath | None, held: ExitStack) -> "FixtureRecorder | None":
     if path is None:
-        return nullcontext()
+        return None
     from .fixtures import FixtureRecorder
 
-    return FixtureRecorder(path, inspection)
+    return held.enter_context(FixtureRecorder(path))
 
 
-def _failure(result: RunResult) -> list[KernelError]:
-    if result.error:
-        return [result.error]
-    if result.encoded is None:
-        message = (
-            "the workflow's value is not JSON data. Return nil, booleans, finite numbers, strings, "
-            "keywords, and vectors and maps of those."
-        )
-        return [KernelError("result_invalid", message)]
-    return []
+def _result_faults(result: RunResult) -> list[KernelError]:
+    if result.error or result.encoded is not None:
+        return []
+    message = (
+        "the workflow's value is not JSON data. Return nil, booleans, finite numbers, strings, "
+        "keywords, and vectors and maps of those."
+    )
+    return [KernelError("result_invalid", message)]
+
+
+def _warnings(
+    store: ProjectStore, recorder: Recorder | None, fixtures: "FixtureRecorder | None"
+) -> dict[str, str]:
+    """By code."""
+    warnings = {}
+    if fixtures and not fixtures.failures and not fixtures.path.exists():
+        warnings["no_fixtures_recorded"] = f"no model call was recorded, so {fixtures.path} was not written."
+    if recorder and recorder.input_fault:
+        problem = f"its input cannot be kept. {recorder.input_fault}"
+        warnings["replay_unavailable"] = f"this run cannot be replayed or resumed: {problem}"
+    if store.files.unsealed:
+        warnings["inspection_unsealed"] = f"the records so far are kept, unsealed, in {store.files.unsealed}"
+    return warnings
+
+
+def _publish_envelope(
+    report: Envelope, done: RecordedRun, errors: list[KernelError], warnings: Iterable[str], private: bool
+) -> list[KernelError]:
+    """Gives the errors, behind any of the envelope's own."""
+    report.document["execution"] = _execution(done.result, report)
+    for code, provider in done.result.warning_codes:
+        report.warn(code, provider)
+    for code in warnings:
+        report.warn(code)
+    shown: dict[str, Any] = {"result_class": "private" if private else "normal"}
+    if not errors and not private:
+        shown["value"] = done.result.value
+    return [*report.publish(shown, errors), *errors]
 
 
 def _execution(result: RunResult, report: Envelope) -> dict[str, Any]:

@@ -32,10 +32,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--record-fixtures", metavar="FILE", help="keep the models' replies in this new file, for llm_replay"
     )
     parser.add_argument(
-        "--replay", metavar="RUN.ptcins", help="take every model's and tool's answer from this earlier run"
+        "--replay",
+        metavar="RUN",
+        help="take every answer from this earlier run: an artifact, an ID or latest",
     )
     parser.add_argument(
-        "--replay-dir", metavar="DIR", help="keep and find the companion files that replay needs here"
+        "--replay-dir", metavar="DIR", help="keep and find the journals that replay needs here"
     )
     add_envelope(parser)
 

@@ -77,6 +77,14 @@ class ModelBudget:
                 ledger.exact &= amount is not None
             self._changed.notify_all()
 
+    def inherit(self, held: Reservation, usage: Mapping[str, int]) -> None:
+        """Charge a call of an earlier run of the chain. That run may have had other limits, or none."""
+        hold = {name: held.get(name, 0) for name in self.ledgers}
+        with self._changed:
+            for name, ledger in self.ledgers.items():
+                ledger.reserved += hold[name]
+            self.settle(hold, usage)
+
     def close(self) -> None:
         """The run is over, so a call that has not settled may have used all that it holds."""
         with self._changed:

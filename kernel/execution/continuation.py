@@ -10,9 +10,10 @@ from ..crossing import clip
 from ..limits import exceeded
 from ..recording import events
 from ..recording.inspection import source_identity
+from .answers import PendingCall
 from .failures import FailedCall, only_printed, unchecked
 from .run import EMPTY, Run
-from .scope import Scope
+from .scope import APPROVAL_REQUIRED, Scope
 
 _EFFECTS = {"continued": "committed_with_history", "returned": "committed_without_history"}
 _LIMIT_OUTCOMES = ("timeout", "memory_exceeded", "history_exceeded", "result_exceeded")
@@ -40,6 +41,7 @@ class Evaluation(NamedTuple):
     unchecked_failures: Sequence[FailedCall] = ()
     inherited_failures: Sequence[FailedCall] = ()
     printed_failures: Sequence[FailedCall] = ()
+    pending: Sequence[PendingCall] = ()  # if the outcome is "waiting"
 
     @property
     def ok(self) -> bool:
@@ -129,7 +131,9 @@ def _transact(
         sizes = outcome.state.sizes()
         _require_room(scope, *sizes)
         value = export(outcome.value) if export else outcome.value
-    except LispError as error:
+    except LispError as cause:
+        # A cancelled program stops as if its time had run out.
+        error = LispError(run.fault.reason, run.fault.message) if run.fault and not scope.open else cause
         if outcome is not None:
             error.prints = outcome.prints
             error.prints_truncated = outcome.prints_truncated
@@ -188,6 +192,10 @@ def _failure(scope: Scope, error: LispError, export: Callable[[Any], Any] | None
         capability_activity=bool(scope.effects),
         unchecked_failures=unchecked(scope.failures),
     )
+    if error.reason == APPROVAL_REQUIRED and scope.waiting:
+        if scope.parent:
+            scope.parent.wait_for(scope.waiting)
+        return failure._replace(outcome="waiting", retryable=False, pending=scope.pending_calls())
     if error.reason != "explicit_failure":
         return failure
     try:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ptclisp.engine import Program
 from ptclisp.errors import LispError
@@ -11,6 +11,7 @@ from ptclisp.limits import Limits
 
 from ..capability import ByToolName
 from ..crossing import MAX_MESSAGE_BYTES, bounded_prints, clip, keywords, lisp_to_lisp
+from ..environment import Environment
 from ..limits import exceeded
 from ..recording.vocabulary import digest
 from .continuation import Evaluation, advance, is_oversized, refusal
@@ -18,15 +19,12 @@ from .failures import summary
 from .run import EMPTY, Run
 from .scope import Scope
 
-if TYPE_CHECKING:
-    from ..environment import Environment
-
 _SOURCE_NAME = "<mission>"
 
 
 def evaluate_in_mission(
     run: Run,
-    mission: "Environment",
+    mission: Environment,
     source: str,
     deadline: float,
     parent: Scope | None = None,
@@ -54,7 +52,7 @@ def evaluate_in_mission(
         lease.give_back()
 
 
-def observation(evaluation: Evaluation, mission: "Environment") -> dict[Any, Any]:
+def observation(evaluation: Evaluation, mission: Environment) -> dict[Any, Any]:
     """The map that `kernel/eval` gives. It has no ID or time, so that equal runs give equal results."""
     prints, truncated = bounded_prints(evaluation.prints, evaluation.prints_truncated)
     fields: dict[str, Any] = {
@@ -82,7 +80,7 @@ def observation(evaluation: Evaluation, mission: "Environment") -> dict[Any, Any
     return keywords({**fields, **_diagnostic(evaluation.error, mission), "kind": evaluation.kind})
 
 
-def check_source(run: Run, mission: "Environment", source: str, terminal: bool) -> dict[Any, Any]:
+def check_source(run: Run, mission: Environment, source: str, terminal: bool) -> dict[Any, Any]:
     """Compile against the definitions committed so far. Those never change in place, so nothing waits."""
     limit = "subordinate_source_bytes"
     if is_oversized(source, run.limits[limit]) or (limit := run.charge(("subordinate_source_checks", None))):
@@ -113,7 +111,7 @@ def check_source(run: Run, mission: "Environment", source: str, terminal: bool) 
     return keywords(fields)
 
 
-def _diagnostic(error: LispError, mission: "Environment") -> dict[str, Any]:
+def _diagnostic(error: LispError, mission: Environment) -> dict[str, Any]:
     """The message, the full report, and the place in the submitted source.
 
     A component goes by its ID: its path is not the model's to see, and would change when a project moves.

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 from ptclisp.engine import Keyword, Quoted, bytes_held, lookup
 from ptclisp.errors import LispError
@@ -10,6 +10,7 @@ from ptclisp.hints import one_of
 
 from ..capability import CapabilityError
 from ..crossing import keywords, lisp_to_json
+from ..environment import Environment, Route
 from ..recording import events
 from ..recording.vocabulary import is_annotation
 from ..schemas import Fault
@@ -18,17 +19,7 @@ from .missions import check_source, evaluate_in_mission, observation
 from .run import Run
 from .scope import Scope
 
-if TYPE_CHECKING:
-    from ..environment import Environment
-
 Serve = Callable[[Scope, Any, Any], Any]
-
-
-class Route(NamedTuple):
-    serve: Serve
-    doc: str
-    in_missions: bool
-
 
 ROUTES: dict[str, Route] = {}
 
@@ -68,6 +59,8 @@ def _eval(scope: Scope, rt: Any, arguments: Any) -> Any:
                 ) from None
             raise malformed(invalid, f"The parameters must be JSON data. {error.public_message}") from None
     evaluation = rt.outside(evaluate_in_mission, scope.run, mission, source, rt.deadline, scope, data)
+    if evaluation.pending:
+        raise scope.wait_for({})
     result = observation(evaluation, mission)
     rt.charge_bytes(bytes_held(evaluation.value, evaluation.prints))
     scope.last_product = result, evaluation.evaluation_id if evaluation.ok else None
@@ -108,7 +101,7 @@ def _model_context(scope: Scope, rt: Any, arguments: Any) -> Any:
     return mission.model_context
 
 
-def _hides_every_tool(mission: "Environment") -> bool:
+def _hides_every_tool(mission: Environment) -> bool:
     tools = mission.capabilities.values()
     if not tools or any(tool.model_visible for tool in tools):
         return False
@@ -202,7 +195,7 @@ def _invocation(rt: Any, scope: Scope, action: Any) -> str:
     return scope.invocations[id(rt)]
 
 
-def _mission(scope: Scope, arguments: Any, invalid: str) -> "Environment":
+def _mission(scope: Scope, arguments: Any, invalid: str) -> Environment:
     name = lookup(arguments, "mission")
     missions = scope.run.missions
     if type(name) is not str:

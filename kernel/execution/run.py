@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ptclisp.engine import State
 from ptclisp.errors import LispError
 
+from ..environment import Environment
 from ..errors import RunError
 from ..limits import exceeded
 from ..recording.event_log import EventLog
@@ -19,6 +20,7 @@ from ..recording.inspection import InspectionLog, source_identity
 from ..recording.sinks import Sink
 from ..redaction import Redactor
 from ..usage import MODEL_CAPABILITY, spend
+from .answers import Journal
 from .budget import ModelBudget
 from .failures import Doubts
 from .threads import Turns, Workers
@@ -29,8 +31,6 @@ if TYPE_CHECKING:
     from ptclisp.engine import Waits
 
     from ..documents.contracts import Contract
-    from ..environment import Environment
-    from ..recording.tape import Tape
 
 EMPTY = State()
 
@@ -41,11 +41,11 @@ _MAX_WARNINGS = 8
 class Run:
     """Writing to a log never raises. A failure sets `fault`, and `require_sound` then stops the program."""
 
-    workflow: "Environment"
-    missions: Mapping[str, "Environment"]
+    workflow: Environment
+    missions: Mapping[str, Environment]
     result_contract: "Contract | None"
     loop: "AbstractEventLoop | None" = None
-    tape: "Tape | None" = None
+    journal = Journal()
     redact = Redactor()
     _waits: "Waits | None" = None
 
@@ -93,6 +93,8 @@ class Run:
         self.last_mission_error: dict[str, Any] | None = None
         self.budget = ModelBudget(limits)
         self.cleanup: Callable[[], object] | None = None
+        # What stops each evaluation that is under way, by its ID.
+        self.evaluations: dict[str, Callable[[], object]] = {}
         self._ids = itertools.count(1)
         self.evidence_lost = False
 
@@ -103,6 +105,14 @@ class Run:
         """The right to evaluate in a mission. Two programs at once would lose each other's definitions."""
         with self.lock:
             return self._leases.setdefault(mission, Turns(1))
+
+    def use_loop(self, loop: "AbstractEventLoop | None") -> None:
+        """Each form of a session may come from another loop."""
+        with self.lock:
+            if self._waits and loop is not self.loop:
+                self._waits.close()
+                self._waits = None
+            self.loop = loop
 
     def waits(self) -> "Waits":
         """Where async capabilities run: on the host's loop, or on one that lasts as long as the run."""
@@ -131,7 +141,8 @@ class Run:
         """Give a session's next form a fresh deadline, quotas and event budget."""
         with self.lock:
             self.require_evidence()
-            self.fault, self.deadline = None, monotonic() + self.limits["run_duration_ms"] / 1000
+            self.fault = None
+            self.deadline = monotonic() + self.limits["run_duration_ms"] / 1000
             self.spent.clear()
             self.exceptions.clear()
             self.warnings.clear()
@@ -148,13 +159,13 @@ class Run:
             try:
                 kept = self.events.emit(event, required)
             except Exception as error:
-                self._lose_evidence("event", error)
+                self.lose_evidence("event", error)
                 return
             if self.private and not kept and self.events.breached:
                 problem = (
                     f"a private run may drop no event, and {exceeded(self.events.breached, self.limits)}"
                 )
-                self._lose_evidence("event", OverflowError(problem.removesuffix(".")))
+                self.lose_evidence("event", OverflowError(problem.removesuffix(".")))
 
     def record(self, kind: str, correlation: dict[str, Any], payload: dict[str, Any]) -> None:
         with self.lock:
@@ -162,7 +173,7 @@ class Run:
                 if self.inspection:
                     self.inspection.record(kind, correlation, payload)
             except Exception as error:
-                self._lose_evidence("inspection", error)
+                self.lose_evidence("inspection", error)
 
     def warn(self, code: str, provider: str | None, text: str) -> None:
         """Tell the operator, once."""
@@ -175,6 +186,13 @@ class Run:
         """Make the run fail with this, whatever its programs go on to do."""
         with self.lock:
             self.fault = self.fault or error
+
+    def cancel(self) -> None:
+        """Stop the run from another thread. No call starts once this has returned."""
+        with self.lock:
+            self.abort(RunError("cancelled", "The run was cancelled.", kind="cancelled", reason="cancelled"))
+            for stop in list(self.evaluations.values()):
+                stop()
 
     def require_sound(self) -> None:
         if self.fault:
@@ -276,12 +294,13 @@ class Run:
             try:
                 self.events.close(stopped)
             except Exception as error:
-                self._lose_evidence("event", error)
+                self.lose_evidence("event", error)
 
     def _by_subject(self, limit: str) -> dict[str, int]:
         return {subject: count for (name, subject), count in self.counts.items() if name == limit and subject}
 
-    def _lose_evidence(self, log: str, error: Exception) -> None:
+    def lose_evidence(self, log: str, error: Exception) -> None:
+        """`log` is "event", "inspection" or "journal"."""
         if log == "inspection":
             self.inspection = None
         if self.evidence_lost:
@@ -290,8 +309,8 @@ class Run:
         cause = type(error).__name__
         if isinstance(error, OSError | OverflowError):
             cause = getattr(error, "strerror", None) or str(error)
-        if log == "inspection":
-            code = "inspection_sink_error"  # the one code that inspection has, whatever the cause
+        if log != "event":
+            code = f"{log}_sink_error"  # inspection and the journal have one code each, whatever the cause
         elif isinstance(error, OverflowError):
             code = "event_capture_limit_exceeded"
         else:

@@ -3,21 +3,25 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from time import monotonic, sleep, time_ns
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ptclisp.engine import Outcome, Program, Runtime, State, Tool, evaluate, note_writes
 from ptclisp.errors import LispError, Write
 from ptclisp.limits import Limits
 
 from ..capability import ByToolName
+from ..environment import Environment
 from ..limits import COMPUTE_LIMITS, WORD_BYTES
 from ..recording import events
+from .answers import PendingCall
 from .dispatch import call_capability, call_route
 from .failures import FailedCall
+from .run import Run
 
-if TYPE_CHECKING:
-    from ..environment import Environment
-    from .run import Run
+APPROVAL_REQUIRED = "approval_required"
+
+# Calls that wait for the host, by their place among `pmap` items.
+WaitingCalls = Mapping[tuple[int, ...], list[PendingCall]]
 
 # Counted in naps, not by the clock, so that a pause of the whole process uses up only one.
 _PATIENCE_NAPS = 500
@@ -25,7 +29,7 @@ _PATIENCE_NAPS = 500
 
 class Scope:
     def __init__(
-        self, run: "Run", environment: "Environment", prefix: str, timeout: str, deadline: float
+        self, run: Run, environment: Environment, prefix: str, timeout: str, deadline: float
     ) -> None:
         """`timeout` names the limit on this evaluation's time, and `deadline` is that of its caller."""
         self.run = run
@@ -47,8 +51,7 @@ class Scope:
         )
         self.runtime = Runtime(self.limits)
         self.runtime.deadline = self.deadline
-        if tape := run.tape:
-            self.runtime.clock = lambda: tape.read(environment.mission, "clock", time_ns() // 1_000_000)
+        self.runtime.clock = lambda: run.journal.read(environment.mission, "clock", time_ns() // 1_000_000)
         self.open = True
         self.parent: Scope | None = None
         self.pending: dict[str, Callable[[], object] | None] = {}
@@ -56,6 +59,7 @@ class Scope:
         self.effects: set[str] = set()
         self.last_refusal: Any = None
         self.writes: list[Write] = []
+        self.waiting: dict[tuple[int, ...], list[PendingCall]] = {}
         self.failures: list[FailedCall] = []
         # What the last `kernel-eval` gave, with the mission evaluation's ID if that succeeded.
         self.last_product: tuple[Any, str | None] = None, None
@@ -63,22 +67,43 @@ class Scope:
         self.invocations: dict[int, str] = {}
 
     def evaluate(self, program: Program, data: Mapping[str, Any], state: State) -> Outcome:
+        """Once a call waits, so does the evaluation, whatever else becomes of it."""
+        self.run.evaluations[self.id] = self.cancel
         try:
-            return evaluate(program, data, self._tools(), self.limits, state, self.runtime)
+            self.run.require_sound()
+            outcome = evaluate(program, data, self._tools(), self.limits, state, self.runtime)
         except LispError as error:
-            note_writes(error, sorted(self.writes, key=lambda write: write.name))
+            if self.waiting and error.reason != APPROVAL_REQUIRED:
+                raise self.wait_for({}) from None
+            made = [write for write in self.writes if write.times != 0]
+            note_writes(error, sorted(made, key=lambda write: write.name))
             raise
         finally:
+            del self.run.evaluations[self.id]
             self.runtime.tools = {}  # or a cycle through this scope would keep its values alive
+        if self.waiting:
+            raise self.wait_for({})
+        return outcome
+
+    def wait_for(self, calls: WaitingCalls) -> LispError:
+        """Note calls that wait for the host, and give the error that stops the program at them."""
+        with self.run.lock:
+            for strand, pending in calls.items():
+                self.waiting.setdefault(strand, []).extend(pending)
+        return LispError(APPROVAL_REQUIRED, "The program stopped at a call that waits for approval.")
+
+    def pending_calls(self) -> list[PendingCall]:
+        return [call for strand in sorted(self.waiting) for call in self.waiting[strand]]
 
     def elapsed_ms(self) -> int:
         return int((monotonic() - self.began) * 1000)
 
+    def reading(self, gauge: str, value: Any) -> Any:
+        """`value` differs from one run to the next, so a resumed or replayed run gets the journal's."""
+        return self.run.journal.read(self.environment.mission, gauge, value)
+
     def gauges(self, values: dict[str, Any], *varying: str) -> dict[str, Any]:
-        """`values`, with those that differ from one run to the next passed through the run's tape."""
-        tape = self.run.tape
-        mission = self.environment.mission
-        return values | {name: tape.read(mission, name, values[name]) for name in varying} if tape else values
+        return values | {name: self.reading(name, values[name]) for name in varying}
 
     def _tools(self) -> dict[str, Tool]:
         tools = {

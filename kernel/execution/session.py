@@ -1,18 +1,17 @@
 """A run held open, so that its user can evaluate one form after another."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ptclisp.engine import State
 
+from ..environment import Environment
 from ..errors import KernelError
 from ..recording import events
+from .caller import following_caller
 from .continuation import Evaluation, advance, is_oversized, refusal
 from .missions import evaluate_in_mission
 from .run import EMPTY, Run
 from .scope import Scope
-
-if TYPE_CHECKING:
-    from ..environment import Environment
 
 
 class KernelSession:
@@ -21,7 +20,7 @@ class KernelSession:
     It lasts until it is closed. The deadline, the quotas and the event budget apply to each form anew.
     """
 
-    def __init__(self, run: Run, environment: "Environment", is_profile: bool) -> None:
+    def __init__(self, run: Run, environment: Environment, is_profile: bool) -> None:
         self._run = run
         self.environment = environment
         self._is_profile = is_profile
@@ -32,6 +31,11 @@ class KernelSession:
     def state(self) -> State:
         """The definitions and history committed so far."""
         return self._run.states.get(self.environment.mission, EMPTY)
+
+    @property
+    def fault_reason(self) -> str | None:
+        """Once it is closed: why its evidence or its providers failed, if they did."""
+        return self._run.fault.reason if self._run.fault else None
 
     @property
     def event_count(self) -> int:
@@ -50,20 +54,25 @@ class KernelSession:
     def evaluate(self, source: str, name: str = "<repl>") -> Evaluation:
         """An interrupt ends this form alone. Raises RunError once the evidence can no longer be written."""
         run = self._run
-        environment = self.environment
         if run.closed:
             raise KernelError("session_closed", "The session is closed. Open another.")
         run.renew()
         source = source.encode(errors="replace").decode()
-        if environment.mission is not None:
-            evaluation = evaluate_in_mission(run, environment, source, run.deadline, name=name)
-        elif is_oversized(source, run.limits["entry_source_bytes"]):
-            evaluation = refusal(run, environment.where, "entry_source_bytes")
-        else:
-            scope = Scope(run, environment, "repl", "evaluation_timeout_ms", run.deadline)
-            evaluation = advance(scope, source, name, environment.data)
+        run.journal.form(source, name)
+        with following_caller(run):
+            evaluation = self._evaluate(source, name)
         run.require_evidence()
         return evaluation
+
+    def _evaluate(self, source: str, name: str) -> Evaluation:
+        run = self._run
+        environment = self.environment
+        if environment.mission is not None:
+            return evaluate_in_mission(run, environment, source, run.deadline, name=name)
+        if is_oversized(source, run.limits["entry_source_bytes"]):
+            return refusal(run, environment.where, "entry_source_bytes")
+        scope = Scope(run, environment, "repl", "evaluation_timeout_ms", run.deadline)
+        return advance(scope, source, name, environment.data)
 
     def usage(self) -> dict[str, Any]:
         """`used` counts the whole session. `limit` holds for one form, and the last left `remaining`."""

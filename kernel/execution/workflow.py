@@ -15,8 +15,9 @@ from ..recording.interrupts import interruptible
 from ..recording.vocabulary import digest, failure_class
 from ..schemas import pointer
 from ..usage import terminal_usage
+from .answers import PendingCall
 from .run import EMPTY, Run
-from .scope import Scope
+from .scope import APPROVAL_REQUIRED, Scope
 
 
 class RunResult:
@@ -24,6 +25,7 @@ class RunResult:
 
     `encoded` is the value's deterministic JSON, which `result_hash` covers. Both are None if the run
     failed or its value is not JSON. `exceptions` holds the first few that capabilities raised, by name.
+    `pending` holds the calls at which it stopped, if its error is `approval_required`.
     """
 
     def __init__(self, run: Run) -> None:
@@ -36,6 +38,7 @@ class RunResult:
         self._cost_bases = run.cost_bases
         self.warning_codes: Sequence[tuple[str, str | None]] = ()
         self.error: RunError | None = None
+        self.pending: Sequence[PendingCall] = ()
         self.encoded: bytes | None = None
         self.result_hash: str | None = None
         self._strict = False  # whether inspection may keep the value: its record is never coerced
@@ -129,7 +132,8 @@ def _evaluate(run: Run, program: Program, data: dict[str, Any], result: RunResul
             run.require_sound()
             outcome = scope.evaluate(program, data, EMPTY)
         except LispError as cause:
-            outcome, error = cause, run.fault or _diagnose(scope, cause)
+            outcome = cause
+            error = run.fault or _diagnose(scope, cause)
         else:
             error = _accept(run, outcome.value, result)
             if error and outcome.returned_tool == "kernel-eval":
@@ -143,6 +147,7 @@ def _evaluate(run: Run, program: Program, data: dict[str, Any], result: RunResul
             run.record("execution-prints", correlation, payload)
         if error:
             result._fail(error)
+            result.pending = scope.pending_calls() if error.reason == APPROVAL_REQUIRED else ()
             _record_failure(scope, error)
         elif not run.fault:
             status = "ok"
@@ -191,7 +196,18 @@ def _accept(run: Run, value: Any, result: RunResult) -> RunError | None:
     )
 
 
+def _waiting(calls: list[PendingCall]) -> RunError:
+    names = ", ".join(dict.fromkeys(call.name for call in calls))
+    count = "a call" if len(calls) == 1 else f"{len(calls)} calls"
+    message = f"The run waits for a decision on {count} to {names}."
+    if any(call.in_doubt for call in calls):
+        message += " One that is in doubt was begun, and may have made its change."
+    return RunError(APPROVAL_REQUIRED, message, kind=APPROVAL_REQUIRED, reason=APPROVAL_REQUIRED)
+
+
 def _diagnose(scope: Scope, cause: LispError) -> RunError:
+    if scope.waiting:
+        return _waiting(scope.pending_calls())
     run = scope.run
     details = {"message": clip(cause.message, MAX_MESSAGE_BYTES)[0]}
     if position := cause.position:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .tool_arguments import Checker
 
 Effect = Literal["read", "write"]
+Approval = bool | Callable[..., object]
 Tools = Mapping[str, Callable[..., Any]] | Iterable[Callable[..., Any]]
 
 
@@ -26,6 +27,7 @@ class FunctionTool(NamedTuple):
     description: str
     effect: Effect
     parameters: Parameters
+    approval: Approval = False
 
     @property
     def input_schema(self) -> dict[str, Any]:
@@ -59,6 +61,23 @@ class FunctionTool(NamedTuple):
         """Plain data as the function's keyword arguments, checked and built. Raises `ArgumentError`."""
         return self.checker.keywords(rt, arguments, f"tool/{self.name}")
 
+    def needs_approval(self, keywords: dict[str, Any]) -> bool:
+        """A rule gets the arguments that it names. If its one parameter names none, it gets them all."""
+        rule = self.approval
+        if not callable(rule):
+            return rule
+        from inspect import Parameter, signature
+
+        own = signature(self.function).parameters
+        defaults = {name: each.default for name, each in own.items() if each.default is not Parameter.empty}
+        arguments = defaults | keywords
+        wanted = signature(rule).parameters
+        if any(each.kind is Parameter.VAR_KEYWORD for each in wanted.values()):
+            return bool(rule(**arguments))
+        if len(wanted) == 1 and wanted.keys().isdisjoint([*own, *arguments]):
+            return bool(rule(arguments))
+        return bool(rule(**{name: value for name, value in arguments.items() if name in wanted}))
+
     @property
     def __wrapped__(self) -> Callable[..., Any]:
         """So that `inspect`, and a decorator around this, find the function's own signature."""
@@ -85,7 +104,7 @@ class FunctionTool(NamedTuple):
         if getattr(sys.modules.get(module), name, None) is self:  # a decorator has taken the function's name
             return pkgutil.resolve_name, (f"{module}:{name}",)
         options = {"name": self.name, "description": self.description, "effect": self.effect}
-        return functools.partial(tool, **options), (self.function,)
+        return functools.partial(tool, approval=self.approval, **options), (self.function,)
 
     def _calling(self, function: Callable[..., Any]) -> "FunctionTool":
         return self._replace(function=function, parameters=parameters_of(function))
@@ -98,10 +117,15 @@ def tool(
     name: str | None = None,
     description: str | None = None,
     effect: Effect | None = None,
+    approval: Approval | None = None,
 ) -> FunctionTool: ...
 @overload
 def tool(
-    *, name: str | None = None, description: str | None = None, effect: Effect | None = None
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    effect: Effect | None = None,
+    approval: Approval | None = None,
 ) -> Callable[[Callable[..., Any]], FunctionTool]: ...
 def tool(
     function: Callable[..., Any] | None = None,
@@ -109,27 +133,43 @@ def tool(
     name: str | None = None,
     description: str | None = None,
     effect: Effect | None = None,
+    approval: Approval | None = None,
 ) -> Any:
     """A function as a tool. Without the function, this is a decorator.
 
     The name is the function's, with `-` for `_`, and the description is its docstring. A tool counts as a
-    write unless `effect` is "read". Raises TypeError for what cannot be a tool.
+    write unless `effect` is "read". With `approval`, which is True or a function of the arguments, a run
+    stops before the call is made. Raises TypeError for what cannot be a tool.
     """
     if effect not in (None, "read", "write"):
         raise ValueError(f'A tool\'s effect is "read" or "write", not {effect!r}.')
+    if approval is not None:
+        checked_approval(approval)
     if function is None:
-        return functools.partial(tool, name=name, description=description, effect=effect)
+        return functools.partial(tool, name=name, description=description, effect=effect, approval=approval)
     if isinstance(function, functools.partial) and isinstance(function.func, FunctionTool):
         inner = function.func
         function = inner._calling(functools.partial(inner.function, *function.args, **function.keywords))
     if isinstance(function, FunctionTool):
-        given = {"name": name, "description": description, "effect": effect}
+        given = {"name": name, "description": description, "effect": effect, "approval": approval}
         changes = {key: value for key, value in given.items() if value is not None}
         return function._replace(**changes)
     parameters = parameters_of(function)
     if description is None:
         description = parameters.doc
-    return FunctionTool(function, name or _own_name(function), description, effect or "write", parameters)
+    return FunctionTool(
+        function, name or _own_name(function), description, effect or "write", parameters, approval or False
+    )
+
+
+def checked_approval(approval: Approval) -> Approval:
+    if type(approval) is bool:
+        return approval
+    from inspect import iscoroutinefunction
+
+    if not callable(approval) or iscoroutinefunction(approval):
+        raise TypeError(f"approval is True, False or a plain function of the arguments, not {approval!r}.")
+    return approval
 
 
 def named(tools: Tools | None) -> Mapping[str, Callable[..., Any]]:

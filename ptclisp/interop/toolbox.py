@@ -97,6 +97,7 @@ class _HostTool(Tool):
         self.doc = adapted.description
         self.function = adapted.function
         self.parameters = adapted.parameters
+        self.approval = adapted.approval
         if not self.parameters.is_plain:
             _ = self.tool.checker  # annotations that cannot be read are refused before any call
 
@@ -117,6 +118,8 @@ class _HostTool(Tool):
             box.room -= SHORT * len(arguments)
         else:
             arguments, recorded = self.converted(rt, given)
+        if self.approval:
+            self.require_leave(arguments)
         # It is on record from its start, since a `pmap` that fails does not wait for its other calls.
         entry = [self.name, recorded if box.room >= 0 else None, 0.0, _UNFINISHED]
         if len(box.calls) < _RECORDED_CALLS:
@@ -133,6 +136,18 @@ class _HostTool(Tool):
             raise
         finally:
             entry[_OUTCOME] = (perf_counter() - started) * 1000, problem
+
+    def require_leave(self, arguments: dict[str, Any]) -> None:
+        """Nothing is recorded here, so there is no way to wait for an approval and go on."""
+        try:
+            is_needed = self.tool.needs_approval(arguments)
+        except Exception as error:
+            raise _tool_error(f"The approval function of {self.label}", error) from error
+        if is_needed:
+            message = (
+                f"{self.label} needs approval, and was not called. Only a recorded run can wait for one."
+            )
+            raise LispError("approval_required", message)
 
     def converted(self, rt: Runtime, given: Value) -> tuple[Any, Any]:
         """The keyword arguments, and plain data for the record. They share nothing that a tool can change."""

@@ -7,10 +7,18 @@ import contextvars
 import threading
 from collections.abc import Awaitable, Callable
 from time import monotonic
-from typing import Any
+from typing import Any, Protocol
 
-from ..runtime.budgets import Runtime
 from ..runtime.tools import Raised
+
+
+class Timed(Protocol):
+    """Whoever waits: until when, and the error that says that the time is up."""
+
+    @property
+    def deadline(self) -> float: ...
+
+    def timed_out(self) -> Exception: ...
 
 
 class Waits:
@@ -28,7 +36,7 @@ class Waits:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
             runner.run(finished.wait())
 
-    def result(self, awaitable: Awaitable[Any], rt: Runtime) -> Any:
+    def result(self, awaitable: Awaitable[Any], rt: Timed) -> Any:
         """Wait until the deadline, and then cancel the call."""
 
         async def attempt() -> Any:
@@ -59,25 +67,51 @@ class Waits:
                 self._loop.call_soon_threadsafe(finished.set)
 
 
-async def on_a_thread(work: Callable[[], Any], rt: Runtime, waits: Waits) -> Any:
-    """Run an evaluation without blocking the loop. Cancelling this stops it and its async tools.
+class _ThreadOutcome(asyncio.Future[Any]):
+    """A task passes its cancellation to the future that it awaits, at once. So `stop` is called before the
+    loop goes round, and a thread has no time to start another call."""
+
+    def __init__(self, stop: Callable[[], object], lingers: bool) -> None:
+        super().__init__()
+        self._stop = stop
+        self._lingers = lingers
+        self._is_stopped = False
+        self._message: Any = None
+
+    def cancel(self, msg: Any = None) -> bool:
+        if self.done():
+            return False
+        if not self._is_stopped:
+            self._is_stopped = True
+            self._message = msg
+            self._stop()
+        return self._lingers or super().cancel(msg)
+
+    def settle(self, result: Any, error: BaseException | None) -> None:
+        if self._is_stopped:
+            super().cancel(self._message)
+        elif error is None:
+            self.set_result(result)
+        else:
+            self.set_exception(error)
+
+
+async def on_a_thread(work: Callable[[], Any], stop: Callable[[], object], lingers: bool = False) -> Any:
+    """Do the work without blocking the loop. Cancelling calls `stop`, and if `lingers` waits for the end.
 
     It gets a thread of its own, since a pool would make evaluations queue behind each other's slow tools.
     """
-    outcome: concurrent.futures.Future[Any] = concurrent.futures.Future()
-    outcome.set_running_or_notify_cancel()
+    outcome = _ThreadOutcome(stop, lingers)
 
     def run() -> None:
-        rt.shared.stopwatch.start()
+        result = None
+        failure = None
         try:
-            outcome.set_result(work())
+            result = work()
         except BaseException as error:
-            outcome.set_exception(error)
+            failure = error
+        with contextlib.suppress(RuntimeError):  # the loop has closed meanwhile
+            outcome.get_loop().call_soon_threadsafe(outcome.settle, result, failure)
 
     threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
-    try:
-        return await asyncio.wrap_future(outcome)
-    except asyncio.CancelledError:
-        rt.shared.ended = True
-        waits.close()
-        raise
+    return await outcome

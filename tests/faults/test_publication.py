@@ -64,7 +64,10 @@ class Scene:
         for path, data in added.items():
             if hidden(path) or path.parts[:3] in (("app", ".ptc", "traces"), ("app", ".ptc", "inspection")):
                 continue
-            if "envelope" in str(path) or path.parent.name == "replay":
+            if path.parent.name == "journal":
+                *records, _torn = data.split(b"\n")
+                assert all(map(json.loads, records))
+            elif "envelope" in str(path):
                 assert json.loads(data) and data.endswith(b"\n")
             else:
                 assert data == self.whole.get(path, b'"Yes."')

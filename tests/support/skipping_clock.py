@@ -3,7 +3,7 @@
 import sys
 import time
 
-from ptclisp.kernel.execution.dispatch import Call
+from ptclisp.kernel.execution.call import Call
 
 
 class SkippingClock:

@@ -1,5 +1,5 @@
-"""Running an application again, with every answer taken from an earlier run's evidence.
+"""Running an application again, with its answers taken from an earlier run's journal.
 
-`recorder` captures what an inspection artifact lacks, `companion` stores it, `recording` opens the two
-together, and `playback` answers a run from them.
+`playback` answers the run and judges its end. `artifacts` finds the journal of an inspection artifact, and
+`companion` makes one from what version 0.1.0 kept in its place.
 """

@@ -1,64 +1,68 @@
-"""The companion file: what replay needs of a run and its inspection artifact does not hold."""
+"""What version 0.1.0 kept for replay: a companion file, which with its artifact makes a journal's records."""
 
-from collections.abc import Iterable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ptclisp.codec import JsonError, decode, encode
-from ptclisp.hints import for_caller
 
-from ....kernel import KernelError, Project
+from ....kernel import KernelError
 from ....kernel.capability import EFFECTS
+from ....kernel.recording.vocabulary import digest
 from ....kernel.schemas import A_DIGEST, A_NAME, FLAG, Schema, closed, pointer
-from ...store.files import StrPath, valid_stem
-from ...store.publication.layout import private_directory
-from ...store.publication.new_file import NewFile
+from ...store.inspection.artifact import Artifact
+from ...store.inspection.ledger import Ledger
+from ..journal.history import History, Record
 
-KIND, VERSION = "ptc-replay", 1
-ROLE, _DIRECTORY = "companion", "replay"
-
-
-def write(
-    project: Project, directory: StrPath | None, contents: dict[str, Any], artifact_digest: str
-) -> Path:
-    """Publish a private file named after the run, in `directory` or else under the project's root."""
-    if directory is None:
-        directory = _default_directory(project)
-        private_directory(directory.parent)
-        private_directory(directory)
-        if not project.artifacts:  # its owner has had no reason to keep this place out of version control
-            with suppress(OSError), open(directory / ".gitignore", "x") as ignored:
-                ignored.write("*\n")
-    document = {"kind": KIND, "version": VERSION, "artifact_digest": artifact_digest, **contents}
-    data, path = encode(document) + b"\n", Path(directory, f"{contents['run_id']}.json")
-    NewFile(path, ROLE, private=True).publish(data)
-    return path
+KIND = "ptc-replay"
+VERSION = 1
+DIRECTORY = "replay"
 
 
-def places(project: Project, directory: StrPath | None, artifact: Path) -> list[Path]:
-    """Where an artifact's companion may be. The last place is that of a root which was copied whole."""
-    if directory is not None:
-        return [Path(directory)]
-    return [_default_directory(project).resolve(), artifact.parent.parent / _DIRECTORY]
+def history(path: Path, artifact: Artifact, ledger: Ledger) -> History:
+    """It has no `wording`, so its model calls match by position."""
+    artifact_digest = f"sha256:{artifact.footer.artifact_digest.hex()}"
+    document = _read(path, artifact_digest)
+    made = History({key: document[key] for key in ("run_id", "private", "ceilings", "input", "capabilities")})
+    with artifact.opened() as descriptor:
+
+        def payload(sequence: int) -> dict[str, Any]:
+            return artifact.record(descriptor, sequence)["payload"]
+
+        for number, note in enumerate(document["calls"]):
+            call = ledger.calls.get(note.get("capability_id"))
+            if "refusal" in note:
+                made.add({"type": "refusal", "key": str(number), "call": note, "envelope": note["refusal"]})
+            elif call and call.output:
+                made.add(_answer(str(number), note, payload(call.input_sequence), payload(call.output)))
+        failures = ledger.notes["explicit-failure-value"].values()
+        last = ledger.once.get("run-result") or next((note.sequence for note in failures), 0)
+        value = payload(last)["value"] if last else None
+    for readings in document["readings"]:
+        made.add({"type": "readings", **readings})
+    status = "failed" if "failure" in document["outcome"] else "done"
+    ending = {key: document[key] for key in ("outcome", "whole", "artifact_digest")}
+    made.add({"type": "end", "status": status, "value": value, **ending})
+    return made
 
 
-def read(directories: Iterable[Path], run_id: str, artifact_digest: str) -> dict[str, Any]:
-    """The companion of exactly that artifact, from the first directory that has one for its run."""
-    paths = list(dict.fromkeys(each / f"{run_id}.json" for each in directories)) if valid_stem(run_id) else []
-    if (path := next(filter(Path.is_file, paths), None)) is None:
-        places = " or ".join(map(str, paths)) or "any path"
-        option = for_caller(python="replay_dir=", command="--replay-dir DIRECTORY")
-        message = (
-            f"the run's companion file is not at {places}. It holds the input, and `ptc run` writes it "
-            f"whenever it writes an inspection artifact. If it is elsewhere, give {option}."
-        )
-        raise refused("replay_companion_missing", message)
+def _answer(key: str, note: dict[str, Any], given: dict[str, Any], output: dict[str, Any]) -> Record:
+    identity = {
+        "mission": given.get("mission_name"),
+        "name": given["name"],
+        "arguments": given["arguments"],
+        "arguments_hash": digest(encode(given["arguments"])),
+        "strand": note["strand"],
+    }
+    result = {"envelope": output["result"]} if "result" in output else {"digested": True}
+    return {**note, **result, "type": "answer", "key": key, "call": identity}
+
+
+def _read(path: Path, artifact_digest: str) -> dict[str, Any]:
     try:
         document = decode(path.read_bytes())
     except OSError as error:
-        raise refused("replay_companion_missing", f"{path} cannot be read: {error.strerror}.") from None
+        raise KernelError("replay_companion_missing", f"{path} cannot be read: {error.strerror}.") from None
     except JsonError:
         raise _damaged(path, "it is not JSON") from None
     if type(document) is not dict or (document.get("kind"), document.get("version")) != (KIND, VERSION):
@@ -70,18 +74,9 @@ def read(directories: Iterable[Path], run_id: str, artifact_digest: str) -> dict
     return document
 
 
-def refused(code: str, message: str) -> KernelError:
-    return KernelError(code, message)
-
-
-def _default_directory(project: Project) -> Path:
-    root = project.artifacts.root if project.artifacts else project.application.parent / ".ptc"
-    return root / _DIRECTORY
-
-
 def _damaged(path: Path, problem: str) -> KernelError:
     message = f"{path} cannot be used: {problem}. Restore the file, or record the run again."
-    return refused("replay_companion_invalid", message)
+    return KernelError("replay_companion_invalid", message)
 
 
 @cache

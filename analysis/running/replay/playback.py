@@ -1,272 +1,276 @@
-"""Answering a run from a recording, and telling where the two part."""
+"""Answering a run from a journal, and telling where the two part."""
 
-from collections import deque
-from collections.abc import Iterator, Mapping
-from itertools import chain, repeat
-from queue import Empty
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ptclisp.codec import encode
-from ptclisp.engine import STRAND
-
-from ....kernel import Application, Capability, CapabilityError, Kernel, RunError, RunResult
+from ....kernel import CapabilityError, Kernel, KernelError, RunError, RunResult
 from ....kernel.capability import run_closed
-from ....kernel.recording import events
-from ....kernel.recording.vocabulary import digest
-from ....kernel.usage import MODEL_CAPABILITY
-from ...errors import EvidenceError
-from .companion import refused
+from ....kernel.execution.answers import Recalled
+from ....kernel.execution.call import Call, Envelope, current_strand
+from ....kernel.execution.dispatch import model_usage
+from ....kernel.execution.run import Run
+from ..journal.history import History, KeptCall, Record
+from ..journal.recall import Unserved, answer_again, is_cut_off_within, place_of, refuse_again
+from ..journal.recorder import Recorder, ending_of, wording
+from ..journal.store import JournalLog
 from .difference import difference
-from .recorder import Recorder, Strand, outcome
-from .recording import Answer, Recording
+from .stand_ins import stand_ins
 
 if TYPE_CHECKING:
-    from ....kernel.execution.dispatch import Call
-    from ....kernel.execution.run import Run
+    from ..recording import RecordedRun
 
-# How long a call that the recording shows cut off waits to be cut off again. If the recorded run
+# How long a call that the journal shows cut off waits to be cut off again. If the recorded run
 # failed, that failure is most likely on its way, and giving up early would report a false divergence.
-_CANCEL_SECONDS, _CANCEL_SECONDS_IN_A_FAILED_RUN = 1, 5
-_LIMIT_FACTS = ("limit", "limit_value", "alias", "name")
-_CUT_SHORT = ("replay_diverged", "replay_artifact_invalid", "event_sink_error", "inspection_sink_error")
+_CUT_OFF_SECONDS = 1
+_CUT_OFF_SECONDS_IN_A_FAILED_RUN = 5
+_CUT_SHORT = (
+    "cancelled",
+    "event_sink_error",
+    "inspection_sink_error",
+    "interrupted",
+    "journal_sink_error",
+    "replay_diverged",
+)
+# Whose providers open.
+_LIVE_ENVIRONMENTS = {None: None, "model": "workflow", "tools": "mission"}
+
+
+class ReplayReport(NamedTuple):
+    """How a replay compares with the run `of`. `unanswered` counts calls that were neither made nor found.
+
+    `difference` holds values that the runs computed, and `summary` none.
+    """
+
+    of: str
+    same: bool
+    summary: str
+    difference: str = ""
+    unanswered: int = 0
 
 
 class Playback(Recorder):
-    """The tape of a replay, with its `kernel`. It records too, so a replay can itself be replayed."""
+    """The journal of a replay, which runs under `kernel`. It records too, so a replay can be replayed."""
 
-    def __init__(self, recording: Recording, application: Application) -> None:
-        self.recording, kept = recording, recording.companion
-        self._waiting: dict[tuple[str | None, str, str], dict[Strand, deque[int]]] = {}
-        for number, answer in enumerate(recording.answers):
-            self._waiting.setdefault(answer[:3], {}).setdefault(answer.strand, deque()).append(number)
-        self._unserved = dict(enumerate(recording.answers))
-        self._gauges: dict[tuple[str | None, str, Strand], Iterator[Any]] = {
-            (each["mission"], each["gauge"], tuple(each["strand"])): chain.from_iterable(
-                repeat(value, int(times)) for value, times in each["values"]
-            )
-            for each in kept["readings"]
+    def __init__(
+        self, kernel: Kernel, log: JournalLog, run_id: str, history: History, live: str | None, writes: bool
+    ) -> None:
+        _check_request(history, live, writes)
+        self._history = history
+        self._live = live
+        self._writes = writes
+        self._replay_of = {"run_id": history.run_id}
+        if "artifact_digest" in history.end:
+            self._replay_of["artifact_digest"] = history.end["artifact_digest"]
+        # To resume any other replay would make writes that the recorded run may have made already.
+        facts = {"replay_of": self._replay_of, "resumable": writes, "notes": history.header.get("notes", {})}
+        kernel = kernel.with_stand_ins(stand_ins(history), _LIVE_ENVIRONMENTS[live], history.private)
+        super().__init__(kernel, log, run_id, facts)
+        self._harmless = {
+            (each["mission"], each["name"])
+            for each in history.header["capabilities"]
+            if each["effect"] == "read"
         }
-        grants: dict[str | None, list[Capability]] = {name: [] for name in (None, *application.missions)}
-        self._harmless = {(None, MODEL_CAPABILITY)}
-        for descriptor in kept["capabilities"]:
-            grants.get(descriptor["mission"], []).append(_Replayed(self, descriptor))
-            if descriptor["effect"] == "read":
-                self._harmless.add((descriptor["mission"], descriptor["name"]))
-        self.kernel = Kernel(
-            application._replace(providers=(), input=kept["input"]),
-            capabilities=grants[None],
-            mission_capabilities={name: grants[name] for name in application.missions},
-            ceilings=kept["ceilings"],
-            private_input=kept["private"],
-        )
-        super().__init__(self.kernel)
+        self._reads: dict[tuple[str | None, str, str], KeptCall] = {}
+        self._served = 0
+        self._unanswered = 0
 
-    def start(self, run: "Run", input: Mapping[str, Any]) -> Mapping[str, Any]:
+    def start(self, run: Run, input: Mapping[str, Any]) -> Mapping[str, Any]:
         super().start(run, input)
-        return {"replay_of": {"run_id": self.recording.run_id, "artifact_digest": self.recording.digest}}
+        before = self._history.header.get("wording")
+        now = wording(run)
+        reworded = before is None or any(before.get(name, said) != said for name, said in now.items())
+        self._unserved = Unserved(self._history, models_by_position=reworded or self._live == "tools")
+        return {"replay_of": self._replay_of | ({"live": self._live} if self._live else {})}
 
     def read(self, mission: str | None, gauge: str, value: Any) -> Any:
         """A reading that the recorded run did not take is a live one."""
         with self._lock:
-            recorded = next(self._gauges.get((mission, gauge, STRAND.get()), iter(())), value)
+            recorded = self._unserved.take_reading(mission, gauge, current_strand())
         return super().read(mission, gauge, recorded if type(recorded) is type(value) else value)
 
-    def take(self, call: "Call") -> int | None:
-        """The number of the next answer to this name and these arguments.
-
-        Equal calls in one `pmap` race for their turn, so each is given its own item's answer first.
-        """
-        key = call.environment.mission, call.capability.name, digest(encode(call.arguments))
+    def recall(self, call: Call) -> Recalled | None:
+        super().recall(call)
+        if self._is_live(call):
+            return None
+        kept = self._take(call)
+        if kept and kept.is_refused:
+            refuse_again(call, kept)
+        elif kept and kept.standing == "waiting" and not kept.ending:
+            call.standing = "waiting"
+            return None
+        elif kept and kept.ending and not (self._live and kept.is_cut_off):
+            return self._recalled(call, kept)
+        call.capability.screen(call)
+        if self._live is None or call.is_model:
+            return Recalled(partial(self._stray, call))
         with self._lock:
-            if not (strands := self._waiting.get(key)):
-                return None
-            strand = STRAND.get() if STRAND.get() in strands else next(iter(strands))
-            number = strands[strand].popleft()
-            if not strands[strand]:
-                del strands[strand]
-            return number
+            self._unanswered += 1
+        if self._live == "model":
+            refusal = CapabilityError(
+                "not_recorded", "The recorded run made no such call, so it has no answer."
+            )
+        else:
+            refusal = CapabilityError(
+                "write_not_allowed", "This replay makes no write, and has no answer to it."
+            )
+        return Recalled(refusal.envelope)
 
-    def serve(self, number: int) -> None:
+    def concluded(self, done: "RecordedRun") -> "RecordedRun":
+        done = super().concluded(done)
+        result = done.result
+        error = result.error
+        if error and error.reason in _CUT_SHORT:
+            shown = error.details.get("message", "").removeprefix(error.message).strip()
+            return done._replace(replay=self._report(False, error.message, shown))
+        parting = self._compare(result)
+        if parting is None:
+            return done._replace(replay=self._report(True, self._summary(result)))
+        if self._live:  # another end is what such a replay is for
+            summary = f"replayed {self._history.run_id} with live {self._live}: {parting.change}."
+            return done._replace(replay=self._report(False, summary, parting.shown))
+        divergence = self._diverged(f"The replay diverged at its end: {parting.change}.", parting.shown)
+        report = self._report(False, divergence.message, parting.shown)
+        return done._replace(errors=[divergence, *done.errors], replay=report)
+
+    def _is_live(self, call: Call) -> bool:
+        if call.is_model:
+            return self._live == "model"
+        return self._live == "tools" and (self._writes or call.capability.effect == "read")
+
+    def _take(self, call: Call) -> KeptCall | None:
+        place = (call.environment.mission, call.capability.name, call.arguments_hash)
         with self._lock:
-            del self._unserved[number]
+            kept = self._unserved.take(call, any_strand=True)
+            if kept and _has_answer(kept):
+                self._served += 1
+            if self._live != "model" or call.capability.effect != "read":
+                return kept
+            # A new program may well read one thing more often than the old one did.
+            if kept:
+                self._reads[place] = kept
+            return self._reads.get(place)
 
-    def is_past_its_item(self) -> bool:
-        """Whether this is a `pmap` item with no answer left. Another's failure may have stopped it here."""
-        strand = STRAND.get()
-        return bool(strand) and all(answer.strand != strand for answer in self._skipped())
+    def _recalled(self, call: Call, kept: KeptCall) -> Recalled:
+        envelope = kept.ending["envelope"]
 
-    def is_cut_off(self, call: "Call") -> bool:
-        """Wait a while for the call's program to end, and tell whether it did."""
-        failed = "failure" in self.recording.companion["outcome"]
-        seconds = _CANCEL_SECONDS_IN_A_FAILED_RUN if failed else _CANCEL_SECONDS
-        try:
-            call.reply.get(timeout=min(seconds, call.seconds_left()))
-        except Empty:
-            return False
-        return True
+        def answer() -> Envelope:
+            if kept.is_cut_off and not call.run.fault:
+                self._is_cut_off(call)
+            return envelope
 
-    def stray(self, call: "Call") -> RunError:
-        """The divergence at a call for which there is no answer, set against the call that was due."""
-        mission, name, strand = call.environment.mission, call.capability.name, STRAND.get()
-        due, made = self._skipped(), len(self.recording.answers) - len(self._unserved)
-        nearest = min(
-            due, key=lambda a: (a.strand != strand, a[:2] != (mission, name), a.input), default=None
-        )
-        message = f"The replay diverged at call {made + 1}, to {_place(mission, name)}: "
+        recalled = answer_again(call, kept, answer)
+        if not call.is_model:
+            return recalled
+        call.prepaid = True
+        return recalled._replace(stop={**model_usage(call, envelope), **recalled.stop})
+
+    def _is_cut_off(self, call: Call) -> bool:
+        failed = "failure" in self._history.end.get("outcome", {})
+        return is_cut_off_within(call, _CUT_OFF_SECONDS_IN_A_FAILED_RUN if failed else _CUT_OFF_SECONDS)
+
+    def _stray(self, call: Call) -> Envelope:
+        """Stop at a call for which there is no answer, and set it against the call that was due."""
+        due = self._skipped()
+        # A `pmap` item with no answer left may have been stopped here by another's failure.
+        is_past_its_item = call.strand and all(kept.strand != call.strand for kept in due)
+        if is_past_its_item and self._is_cut_off(call):
+            return run_closed().envelope()
+        place = (call.environment.mission, call.capability.name)
+
+        def distance(kept: KeptCall) -> tuple[bool, bool, int]:
+            return kept.strand != call.strand, (kept.mission, kept.name) != place, kept.position
+
+        nearest = min(due, key=distance, default=None)
+        message = f"The replay diverged at call {self._served + 1}, to {place_of(*place)}: "
         if nearest is None:
             message += "the recorded run made no further call."
-        elif nearest[:2] == (mission, name):
+        elif (nearest.mission, nearest.name) == place:
             message += "its arguments are not the recorded ones."
         else:
-            message += f"the recorded run called {_place(*nearest[:2])}."
-        return self._diverged(message, self._shown(nearest), {name: call.arguments})
+            message += f"the recorded run called {place_of(nearest.mission, nearest.name)}."
+        shown = difference(self._shown(nearest), {call.capability.name: call.arguments})
+        call.run.abort(self._diverged(message, shown))
+        return run_closed().envelope()
 
-    def verdict(self, result: RunResult) -> tuple[RunError | None, str | None]:
-        """A divergence that only the end shows, or else a summary. Neither if the replay was cut short."""
-        if result.error and result.error.reason in _CUT_SHORT:
-            return None, None
-        divergence = self._compare(result)
-        return divergence, None if divergence else self._summary(result)
-
-    def _compare(self, result: RunResult) -> RunError | None:
-        before, now = self.recording.companion["outcome"], outcome(result)
-        if before != now:
-            error = result.error
-            value = result.value if error is None else error.cause and error.cause.value
-            was, became = _told(before), _told(now)
-            change = (
-                f"both runs {was}, but not alike"
-                if was == became
-                else f"the recorded run {was}, and this one {became}"
-            )
-            message = f"The replay diverged at its end: {change}."
-            return self._diverged(message, _ending(before, self.recording.value()), _ending(now, value))
-        # A failure cuts `pmap` short wherever its workers happen to be.
-        for answer in self._skipped():
-            if answer[:2] not in self._harmless and (result.ok or not answer.strand):
-                message = (
-                    f"The replay ended as recorded, but left out a call to {_place(*answer[:2])}, "
-                    "which may change something."
-                )
-                return self._diverged(message, self._shown(answer), {})
+    def _compare(self, result: RunResult) -> "_Parting | None":
+        before = {"outcome": {"failure": {"reason": "interrupted"}}} | self._history.end
+        now = ending_of(result)
+        if before["outcome"] != now["outcome"]:
+            was = _told(before)
+            became = _told(now)
+            change = f"the recorded run {was}, and this one {became}"
+            if was == became:
+                change = f"both runs {was}, but not alike"
+            return _Parting(change, difference(_ending(before), _ending(now)))
+        for kept in () if self._live else self._skipped():
+            is_harmless = kept.is_model or (kept.mission, kept.name) in self._harmless
+            # A failure cuts `pmap` short wherever its workers happen to be.
+            if not is_harmless and (result.ok or not kept.strand):
+                place = place_of(kept.mission, kept.name)
+                change = f"it ended as recorded, but left out a call to {place}, which may change something"
+                return _Parting(change, difference(self._shown(kept), {}))
         return None
 
-    def _skipped(self) -> list[Answer]:
+    def _skipped(self) -> list[KeptCall]:
         with self._lock:
-            return [answer for answer in self._unserved.values() if answer.input]
+            return [kept for kept in self._unserved.calls() if _has_answer(kept)]
 
     def _summary(self, result: RunResult) -> str:
-        total, skipped = sum(bool(answer.input) for answer in self.recording.answers), len(self._skipped())
+        total = sum(map(_has_answer, self._history.calls.values()))
         same = "failure" if result.error else "result" if result.private else f"result, {result.result_hash}"
-        return (
-            f"replayed {self.recording.run_id}: the same {same}, "
-            f"from {total - skipped} of {total} recorded answers. Nothing was spent."
-        )
+        found = f"the same {same}, from {self._served} of {total} recorded answers."
+        if self._live:
+            return f"replayed {self._history.run_id} with live {self._live}: {found}"
+        return f"replayed {self._history.run_id}: {found} Nothing was spent."
 
-    def _shown(self, answer: Answer | None) -> Any:
-        return {} if answer is None else {answer.name: self.recording.arguments(answer)}
+    def _report(self, same: bool, summary: str, shown: str = "") -> ReplayReport:
+        return ReplayReport(self._history.run_id, same, summary, shown, self._unanswered)
 
-    def _diverged(self, message: str, recorded: Any, replayed: Any) -> RunError:
-        if not self.recording.companion["whole"]:
-            message += " That run read the clock, or was refused, more often than a companion file keeps."
-        explained = f"{message}\n{difference(recorded, replayed)}"
+    def _shown(self, kept: KeptCall | None) -> Any:
+        return {} if kept is None else {kept.name: self._history.arguments(kept)}
+
+    def _diverged(self, message: str, shown: str) -> RunError:
+        if not self._history.end.get("whole", True):
+            message += " That run read the clock, or was refused, more often than a journal keeps."
         code = "replay_diverged"
-        return RunError(code, message, kind=code, reason=code, details={"message": explained})
+        return RunError(code, message, kind=code, reason=code, details={"message": f"{message}\n{shown}"})
 
 
-class _Replayed(Capability):
-    """Looks to a program, and to a model's prompt, just as the recorded capability did."""
-
-    def __init__(self, playback: Playback, descriptor: Mapping[str, Any]) -> None:
-        options = {key: value for key, value in descriptor.items() if key not in ("mission", "name")}
-        try:
-            super().__init__(descriptor["name"], dict, inline=True, **options)
-        except ValueError:
-            message = "the companion file describes a capability that cannot exist. Record the run again."
-            raise refused("replay_companion_invalid", message) from None
-        self._playback = playback
-
-    def accept(self, rt: Any, given: Any, arguments: dict[str, Any]) -> None:
-        """The recorded capability may have taken more than its schema says, so `admit` asks the recording."""
-
-    def check_result(self, value: Any) -> None:
-        """A recorded result has passed whatever check there was."""
-
-    def admit(self, call: "Call") -> None:
-        call.prepaid = call.answered = True
-        number = self._playback.take(call)
-        if number is None:
-            super().accept(None, None, call.arguments)
-            return
-        note = self._playback.recording.answers[number].note
-        if "refusal" not in note:
-            call.admission = number
-            call.facts |= note["start"]
-            call.outlasted = note.get("outlasted")
-            return
-        refusal = note["refusal"]
-        match refusal.get("details"):
-            case {"limit": str(limit), "limit_value": value} if refusal["kind"] == "limit_exceeded":
-                if call.run.limits.get(limit, value) != value:
-                    return  # the manifest has changed that limit, so the refusal says nothing of this run
-                facts = {key: refusal["details"][key] for key in _LIMIT_FACTS if key in refusal["details"]}
-                call.run.emit(events.limit_exceeded(refusal["reason"], facts, call.environment.where))
-        self._playback.serve(number)
-        raise _Recorded(refusal)
-
-    def invoke(self, call: "Call") -> Any:
-        playback, number = self._playback, call.admission
-        if number is None and playback.is_past_its_item() and playback.is_cut_off(call):
-            raise run_closed()
-        try:
-            if number is None:
-                raise playback.stray(call)
-            envelope = playback.recording.envelope(playback.recording.answers[number])
-        except EvidenceError as error:
-            code = "replay_artifact_invalid"
-            envelope = _stop(call, RunError(code, error.message, kind=code, reason=code, phase="execution"))
-        except RunError as error:
-            envelope = _stop(call, error)
-        else:
-            playback.serve(number)
-        if envelope["status"] == "ok":
-            call.exact = envelope.get("exact")
-            return envelope["value"]
-        if envelope["reason"] == "run_closed" and not (call.run.fault or call.outlasted):
-            playback.is_cut_off(call)
-        call.dispatched = False  # so that the envelope stays as it was recorded
-        raise _Recorded(envelope)
-
-    def settle(self, call: "Call", envelope: dict[str, Any]) -> dict[str, Any]:
-        return {} if call.admission is None else self._playback.recording.answers[call.admission].note["stop"]
+class _Parting(NamedTuple):
+    change: str
+    shown: str
 
 
-class _Recorded(CapabilityError):
-    def __init__(self, envelope: dict[str, Any]) -> None:
-        super().__init__(envelope["reason"], kind=envelope["kind"])
-        self._envelope = envelope
-
-    def envelope(self) -> dict[str, Any]:
-        return {**self._envelope, "status": "error"}
-
-
-def _stop(call: "Call", error: RunError) -> dict[str, Any]:
-    call.run.abort(error)
-    return run_closed().envelope()
-
-
-def _place(mission: str | None, name: str) -> str:
-    return name if mission is None else f"{name} in the mission {mission}"
+def _check_request(history: History, live: str | None, writes: bool) -> None:
+    if live not in _LIVE_ENVIRONMENTS:
+        raise KernelError("invalid_arguments", f'what is live is "model" or "tools", not {live!r}.')
+    if writes and live != "tools":
+        raise KernelError("conflicting_arguments", "only a replay whose tools are live can make writes.")
+    history.require_kind(is_session=False)
+    digested = sorted({kept.name for kept in history.calls.values() if kept.is_digested})
+    if digested and live != "tools":
+        message = (
+            f"{history.run_id} kept only a digest of what {', '.join(digested)} answered, so it "
+            "cannot be replayed. Record it again without digest_results."
+        )
+        raise KernelError("replay_result_digested", message)
 
 
-def _told(ending: Mapping[str, Any]) -> str:
-    if "failure" in ending:
-        return f"failed with {ending['failure'].get('reason')}"
+def _has_answer(kept: KeptCall) -> bool:
+    return bool(kept.ending) and not kept.is_refused
+
+
+def _told(ending: Record) -> str:
+    if "failure" in ending["outcome"]:
+        return f"failed with {ending['outcome']['failure'].get('reason')}"
     return "returned a value"
 
 
-def _ending(ending: Mapping[str, Any], value: Any) -> dict[str, Any]:
-    if "failure" not in ending:
-        return {"result": value}
-    failure = {key: fact for key, fact in ending["failure"].items() if key != "value_hash"}
-    return {"failure": failure | ({"value": value} if "value_hash" in ending["failure"] else {})}
+def _ending(ending: Record) -> dict[str, Any]:
+    if "failure" not in ending["outcome"]:
+        return {"result": ending.get("value")}
+    failure = dict(ending["outcome"]["failure"])
+    if failure.pop("value_hash", None):
+        failure["value"] = ending.get("value")
+    return {"failure": failure}

@@ -5,7 +5,7 @@ import os
 from array import array
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import orjson
 
@@ -58,12 +58,20 @@ class IndexAllowance:
         self.deadline.check()
 
 
+class Pinning(Protocol):
+    """A directory, or what takes its place."""
+
+    path: str
+
+    def pin(self, member: Member) -> int: ...
+
+
 class Artifact:
     """Holds the file open from construction until `close`, so a new file at its path cannot redirect it."""
 
     sealed = True
 
-    def __init__(self, directory: Directory, member: Member) -> None:
+    def __init__(self, directory: Pinning, member: Member) -> None:
         self.name = member.name
         self._member = member
         self._folder = directory.path
@@ -126,7 +134,7 @@ class Artifact:
             end = self._offsets[-1]
             for offset in range(HEADER_BYTES, end, _CHUNK):
                 budget.deadline.check()
-                digest.update(read_range(descriptor, offset, min(_CHUNK, end - offset)))
+                digest.update(self._read(descriptor, offset, min(_CHUNK, end - offset)))
             if digest.digest() != self.footer.evidence_sha256:
                 raise changed(self.name)
             self._require_still(descriptor)
@@ -153,10 +161,13 @@ class Artifact:
     def record(self, descriptor: int, sequence: int) -> Record:
         """One record, if its bytes are still those that were admitted."""
         start, end = self._offsets[sequence - 1 : sequence + 1]
-        frame = read_range(descriptor, start, end - start)
+        frame = self._read(descriptor, start, end - start)
         if hashlib.sha256(frame).digest() != self._digests[32 * (sequence - 1) : 32 * sequence]:
             raise changed(self.name)
         return decode(frame[LENGTH.size :])
+
+    def _read(self, descriptor: int, offset: int, size: int) -> bytes:
+        return read_range(descriptor, offset, size)
 
     def _claims(self) -> Footer:
         footer = read_ends(*self._ends)
@@ -173,12 +184,12 @@ class Artifact:
         sequence = len(self._offsets)
         ceilings = budget.ceilings
         try:
-            size = int.from_bytes(read_range(descriptor, offset, LENGTH.size))
+            size = int.from_bytes(self._read(descriptor, offset, LENGTH.size))
             if offset + LENGTH.size + size > end:
                 raise malformed("its length runs into the footer")
             if size > ceilings.record_bytes:
                 raise malformed(f"its length is over {ceilings.record_bytes:,} bytes")
-            payload = read_range(descriptor, offset + LENGTH.size, size)
+            payload = self._read(descriptor, offset + LENGTH.size, size)
             record = _canonical(payload, ceilings.record_nesting)
             identity = record["run_id"], record["trace_id"]
             if self._identity not in (None, identity):
@@ -224,8 +235,8 @@ class Artifact:
         size = os.fstat(descriptor).st_size
         if size != self._member.size:
             raise changed(self.name)
-        footer = read_range(descriptor, max(0, size - FOOTER_BYTES), FOOTER_BYTES)
-        return read_range(descriptor, 0, HEADER_BYTES), footer, size
+        footer = self._read(descriptor, max(0, size - FOOTER_BYTES), FOOTER_BYTES)
+        return self._read(descriptor, 0, HEADER_BYTES), footer, size
 
     def _require_still(self, descriptor: int) -> None:
         if (

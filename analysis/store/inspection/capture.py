@@ -19,6 +19,7 @@ from ..traces.reading import decode_lines
 from .artifact import Artifact, IndexAllowance
 from .container import SUFFIX, UNSEALED_SUFFIX, Footer, id_digest
 from .correlation import Facts, correlate
+from .held import HeldArtifacts
 from .ledger import Ledger
 from .queries import PrivateRun
 from .unsealed import open_artifact
@@ -126,7 +127,7 @@ class Inspection:
 
     def __init__(
         self,
-        directory: Directory,
+        directory: Directory | HeldArtifacts,
         members: list[Member],
         traces: Snapshot,
         selected: bool,
@@ -166,7 +167,7 @@ class Inspection:
         """The file that would have given this run its records."""
         return None if run_id in self.runs else self._reasons.get(id_digest(run_id))
 
-    def _add(self, directory: Directory, member: Member) -> None:
+    def _add(self, directory: Directory | HeldArtifacts, member: Member) -> None:
         used = self._budget.used
         artifact = None
         admitted = None
@@ -175,7 +176,8 @@ class Inspection:
             if member.name.endswith(OLD_INSPECTION_SUFFIX):
                 message = f"{shown(member.name)} is in 0.13's format; `ptc import` converts it."
                 raise EvidenceError("unsupported_schema", message)
-            artifact = open_artifact(directory, member)
+            is_held = isinstance(directory, HeldArtifacts)
+            artifact = directory.open(member) if is_held else open_artifact(directory, member)
             self._opened.append(artifact)
             admitted = self._admit(artifact)
         except EvidenceError as error:

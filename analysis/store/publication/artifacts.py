@@ -10,6 +10,7 @@ from ptclisp.hints import for_caller
 
 from ....kernel.documents.project import Artifacts
 from ....kernel.errors import KernelError
+from ....kernel.recording.sinks import Sink
 from ..files import StrPath
 from ..inspection.container import SUFFIX
 from .destinations import DestinationError
@@ -67,7 +68,35 @@ class Destinations(NamedTuple):
         return place["trace"] if kept and os.path.realpath(self.trace_dir) != str(place["trace"]) else None
 
 
-class RunFiles:
+class Reservation:
+    """Where one run's evidence goes, held from its start until it is published. This one keeps none."""
+
+    events: Sink | None = None
+    records: Sink | None = None
+
+    @property
+    def paths(self) -> dict[str, Path]:
+        return {}
+
+    @property
+    def artifact_digest(self) -> str | None:
+        """That of the inspection artifact, once it has been sealed."""
+        return None
+
+    def publish(self, result: bytes | None, *, records_whole: bool) -> list[DestinationError]:
+        return []
+
+    def close(self) -> None:
+        pass
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class RunFiles(Reservation):
     """Holds the reservations, and is the run's event sink.
 
     `states` tells what became of each role, and `paths` where it is.
@@ -77,12 +106,6 @@ class RunFiles:
         self, destinations: Destinations, run_id: str, private: bool, project: Artifacts | None
     ) -> None:
         trace_dir, inspect, output, private_output = destinations
-        if private and private_output is None:
-            raise DestinationError(
-                "private_destination_required",
-                "this run is private, so its result goes only to a private file. "
-                + _to_private_file(has_output=output is not None),
-            )
         if inspect is not None and trace_dir is None:
             option = for_caller(python="trace_dir=", command="--trace-dir DIRECTORY")
             message = f"an inspection artifact is read against its run's trace. Add {option}."
@@ -101,6 +124,8 @@ class RunFiles:
             if (path := output if private_output is None else private_output) is not None:
                 self.result = stack.enter_context(NewFile(path, "result", private=private_output is not None))
             self._stack = stack.pop_all()
+        self.events = self if self.trace else None
+        self.records = self.inspection
         files = zip(ROLES, (self.trace, self.inspection, self.result))
         self._wanted = {role: file.path for role, file in files if file}
         self.states = {role: "not_written" if role in self._wanted else "not_requested" for role in ROLES}
@@ -108,6 +133,11 @@ class RunFiles:
     @property
     def paths(self) -> dict[str, Path]:
         return {role: path for role, path in self._wanted.items() if self.states[role] == "written"}
+
+    @property
+    def artifact_digest(self) -> str | None:
+        is_sealed = self.inspection and self.states["inspection"] == "written"
+        return self.inspection.digest(self._run_id) if self.inspection and is_sealed else None
 
     @property
     def unsealed(self) -> Path | None:
@@ -145,21 +175,8 @@ class RunFiles:
             attempt("result", self.result.publish, result)
         return failures
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._stack.close()
-
-
-def _to_private_file(has_output: bool) -> str:
-    if has_output:
-        return for_caller(
-            python="Write private_output= in place of output=.",
-            command="Write --private-output in place of --output.",
-        )
-    option = for_caller(python="private_output=", command="--private-output FILE")
-    return f'Add {option}, or set "artifacts.result" to true in the project.'
 
 
 def _conflict(message: str) -> KernelError:

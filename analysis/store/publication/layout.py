@@ -8,6 +8,7 @@ from ....kernel.documents.project import Artifacts
 from .destinations import DestinationError, check_system, shell
 
 DIRECTORIES = {"trace": "traces", "inspection": "inspection", "result": "results", "envelope": "envelopes"}
+JOURNALS = "journal"  # made when a run first keeps one
 
 
 def kept_directories(artifacts: Artifacts | None) -> dict[str, Path]:

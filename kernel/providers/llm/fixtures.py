@@ -20,7 +20,7 @@ from .model import TOKENS, Model, OutputLimit, stated_cost
 from .retries import RETRY
 
 if TYPE_CHECKING:
-    from ...execution.dispatch import Call
+    from ...execution.call import Call
 
 _WORD = {"type": "string", "minLength": 1, "maxLength": 256}
 _RESPONSE = {
@@ -63,19 +63,31 @@ class Fixtures(Model):
             how = for_caller(python="run_project(record_fixtures=)", command="ptc run --record-fixtures FILE")
             raise _unreadable(f"{path} holds no fixture. Record some with {how}.")
 
-    def complete(self, request: dict[str, Any], limit: OutputLimit, call: "Call") -> Any:
-        key = asked = digest(encode(request))
-        if key not in self._responses and "model" in request:
-            # The alias only routes, so a fixture made without it serves too.
-            key = digest(encode({name: value for name, value in request.items() if name != "model"}))
+    def skip(self, request: dict[str, Any]) -> None:
+        self._take(self._key(request))
+
+    def _key(self, request: dict[str, Any]) -> str:
+        key = digest(encode(request))
+        if key in self._responses or "model" not in request:
+            return key
+        # The alias only routes, so a fixture made without it serves too.
+        return digest(encode({name: value for name, value in request.items() if name != "model"}))
+
+    def _take(self, key: str) -> dict[str, Any] | None:
         with self._lock:
             waiting = self._responses.get(key)
-            response = waiting.popleft() if waiting else None
+            return waiting.popleft() if waiting else None
+
+    def complete(self, request: dict[str, Any], limit: OutputLimit, call: "Call") -> Any:
+        key = self._key(request)
+        response = self._take(key)
         if response is None:
             call.dispatched = False
-            problem = "no replay fixture matches" if waiting is None else "the replay fixture is used up for"
+            problem = (
+                "the replay fixture is used up for" if key in self._responses else "no replay fixture matches"
+            )
             # An unsalted hash would let its reader test guesses at private text.
-            named = "" if call.run.private else f" (request_hash: {asked})"
+            named = "" if call.run.private else f" (request_hash: {digest(encode(request))})"
             raise CapabilityError("not_found", f"{problem} this request{named}")
         call.prepaid = key in self._recorded
         call.cost_basis = None if call.prepaid else "a written fixture"

@@ -8,7 +8,7 @@ from ...schemas import Schema, closed, integer, pointer
 from ...usage import MAX_COUNT, TOKEN_KEYS, read_usage, usd
 
 if TYPE_CHECKING:
-    from ...execution.dispatch import Call
+    from ...execution.call import Call
 
 FINISH_REASONS = ("stop", "length", "tool_calls", "content_filter", "error")
 RETRYABLE = ("timeout", "unavailable", "rate_limited", "transport_error", "empty_reply")
@@ -65,6 +65,9 @@ class Model:
 
     structured = True
     """Whether a request may have a `schema`."""
+
+    def skip(self, request: dict[str, Any]) -> None:
+        """An earlier run of the chain had this request answered. If replies come in order, pass one."""
 
     def complete(self, request: dict[str, Any], limit: OutputLimit, call: "Call") -> Any:
         """The reply, or a CapabilityError. Clear `call.dispatched` if nothing can have been billed."""

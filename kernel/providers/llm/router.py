@@ -10,7 +10,8 @@ from ptclisp.hints import did_you_mean
 
 from ...capability import Capability, CapabilityError
 from ...execution.budget import COST, TOKENS, Reservation
-from ...execution.dispatch import copy_result, model_usage
+from ...execution.dispatch import model_usage
+from ...execution.invocation import copy_result
 from ...recording import events
 from ...schemas import Schema, closed
 from ...usage import MODEL_CAPABILITY, TOKEN_KEYS, read_usage, usd
@@ -19,7 +20,7 @@ from .retries import RETRY, Attempt
 from .structured import requested_schema, structured_reply
 
 if TYPE_CHECKING:
-    from ...execution.dispatch import Call
+    from ...execution.call import Call
 
 _OBJECTS = {"type": "array", "items": {"type": "object"}}
 _MESSAGE = {
@@ -96,6 +97,13 @@ class Router(Capability):
             return None
         return Router(*self.routes.values(), *other.routes.values())
 
+    def skip(self, call: "Call", envelope: dict[str, Any]) -> None:
+        route = self.routes.get(envelope.get("value", envelope).get("model"))
+        if route:
+            with call.run.lock:
+                call.run.spent["max_calls", route.alias] += 1
+            route.model.skip(call.arguments)
+
     def admit(self, call: "Call") -> None:
         run = call.run
         route = self._choose(call.arguments)
@@ -119,6 +127,7 @@ class Router(Capability):
         except BaseException:
             self._return_call(call, route)
             raise
+        call.reservation = reservation
         attempt = Attempt.of(call.arguments)
         call.admission = Admission(route, limit, reservation, schema, attempt, call.deadline)
         call.facts |= {"alias": route.alias, "installation_revision": route.revision}

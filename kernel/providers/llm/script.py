@@ -15,7 +15,7 @@ from ...schemas import Schema, closed, pointer
 from .model import FINISH_REASONS, PERMANENT, RETRYABLE, TOKENS, Model, OutputLimit, stated_cost
 
 if TYPE_CHECKING:
-    from ...execution.dispatch import Call
+    from ...execution.call import Call
 
 PROGRAM_TOOL = "run_ptc_lisp"
 
@@ -45,18 +45,25 @@ class Script(Model):
         self._count = len(replies)
         self._dearest = max(map(stated_cost, replies), default=0)
 
-    def complete(self, request: dict[str, Any], limit: OutputLimit, call: "Call") -> Any:
+    def skip(self, request: dict[str, Any]) -> None:
+        self._take(request)
+
+    def _take(self, request: dict[str, Any]) -> tuple[int, dict[str, Any]] | None:
         texts = [str(message.get("content") or "") for message in request.get("messages", ())]
         with self._lock:
             for number, reply in self._unused.items():
                 if "when" not in reply or any(reply["when"] in text for text in texts):
-                    del self._unused[number]
-                    break
-            else:
-                call.dispatched = False
-                used = self._count - len(self._unused)
-                message = f"The script has no reply for this request: {used} of {self._count} are used."
-                raise CapabilityError("not_found", message)
+                    return number, self._unused.pop(number)
+        return None
+
+    def complete(self, request: dict[str, Any], limit: OutputLimit, call: "Call") -> Any:
+        taken = self._take(request)
+        if taken is None:
+            call.dispatched = False
+            used = self._count - len(self._unused)
+            message = f"The script has no reply for this request: {used} of {self._count} are used."
+            raise CapabilityError("not_found", message)
+        number, reply = taken
         reply = {key: value for key, value in reply.items() if key != "when"}
         call.cost_basis = "a scripted reply"
         if reason := reply.get("error"):

@@ -14,7 +14,7 @@ from .dialects import compile_schema
 from .exchange import McpExchange, Unanswered
 
 if TYPE_CHECKING:
-    from ...execution.dispatch import Call
+    from ...execution.call import Call
     from .link import Link
 
 _FEEDBACK_BYTES = 1_024

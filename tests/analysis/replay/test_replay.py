@@ -345,22 +345,22 @@ def test_a_private_run_stays_private_and_shows_no_diff(ptc, write_project):
     assert "hunter2" not in done.err + done.out
 
 
-def test_the_companion_is_private_and_outside_the_inspection_directory(write_project):
+def test_the_journal_is_private_and_outside_the_inspection_directory(write_project):
     project = write_project("1")
     done = run_project(project)
-    assert done.paths["companion"] == project / f".ptc/replay/{done.run_id}.json"
-    assert stat.S_IMODE(done.paths["companion"].stat().st_mode) == 0o600
-    assert stat.S_IMODE(done.paths["companion"].parent.stat().st_mode) == 0o700
+    assert done.paths["journal"] == project / f".ptc/journal/{done.run_id}.journal"
+    assert stat.S_IMODE(done.paths["journal"].stat().st_mode) == 0o600
+    assert stat.S_IMODE(done.paths["journal"].parent.stat().st_mode) == 0o700
     bare = write_project("1", artifacts={"inspection": False}, name="bare")
     assert run_project(bare).ok
-    assert not (bare / ".ptc/replay").exists()
+    assert not (bare / ".ptc/journal").exists()
 
 
 def test_a_manifest_alone_records_and_replays(ptc, write_project, tmp_path):
     manifest = write_project("(System/currentTimeMillis)") / "ptc.json"
-    for name in ("traces", "kept", "companions"):
+    for name in ("traces", "kept", "journals"):
         (tmp_path / name).mkdir()
-    for artifact, more in (("kept/a.ptcins", []), ("kept/b.ptcins", ["--replay-dir", "companions"])):
+    for artifact, more in (("kept/a.ptcins", []), ("kept/b.ptcins", ["--replay-dir", "journals"])):
         first = ptc("run", manifest, "--trace-dir", "traces", "--inspect", artifact, *more)
         assert ptc("run", manifest, "--replay", artifact, *more).out == first.out
     assert "replay_companion_missing" in ptc("run", manifest, "--replay", "kept/b.ptcins").err
@@ -370,12 +370,12 @@ def test_a_manifest_alone_records_and_replays(ptc, write_project, tmp_path):
     assert (done.status, done.out, "mkdir -p absent" in done.err) == (7, "", True)
 
 
-def test_a_companion_that_cannot_be_written_is_reported_and_costs_no_result(ptc, write_project):
+def test_a_journal_that_cannot_be_written_refuses_a_project_and_warns_of_a_manifest(ptc, write_project):
     project = write_project("1")
     (project / ".ptc").mkdir(0o700)
-    (project / ".ptc/replay").write_text("in the way")
+    (project / ".ptc/journal").write_text("in the way")
     done = ptc("run", project)
-    assert (done.status, done.json, "replay must be a directory" in done.err) == (7, 1, True)
+    assert (done.status, done.out, "journal must be a directory" in done.err) == (7, "", True)
     done = ptc("run", project / "ptc.json", "--trace-dir", ".", "--inspect", "run.ptcins")
     assert (done.status, done.json) == (0, 1)
     assert "warning: this run cannot be replayed" in done.err
@@ -395,12 +395,11 @@ def edit(**changes):
 @pytest.mark.parametrize(
     ("role", "damage", "words"),
     [
-        ("companion", None, "replay_companion_missing"),
-        ("companion", lambda data: data[:-9], "it is not JSON"),
-        ("companion", lambda data: b"[]", "not version 1"),
-        ("companion", edit(artifact_digest="sha256:" + "0" * 64), "belongs to another artifact"),
-        ("companion", edit(calls=[{"strand": "x"}]), "/calls/0 breaks"),
-        ("companion", lambda data: data.replace(b'"next"', b'"Next!"'), "cannot exist"),
+        ("journal", None, "replay_companion_missing"),
+        ("journal", lambda data: data.replace(b'"answer"', b'"answer'), "record 2 is damaged"),
+        ("journal", lambda data: data.replace(b'"answer"', b'"other"'), "record 2 is damaged"),
+        ("journal", lambda data: data.replace(b'"version":1', b'"version":2'), "not version 1"),
+        ("journal", lambda data: data.replace(b'"next"', b'"Next!"'), "cannot exist"),
         ("inspection", None, "is not a file"),
         ("inspection", lambda data: data[:-1], "replay_artifact_invalid"),
         ("inspection", lambda data: data.replace(b'"value":1', b'"value":2'), "replay_artifact_invalid"),
@@ -422,22 +421,48 @@ def test_a_replay_takes_no_other_input_and_records_no_fixtures(ptc, bookshop, fl
     assert (done.status, "conflicting_arguments" in done.err) == (2, True)
 
 
-def test_the_stored_sample_replays_and_is_what_we_still_write(tmp_path):
-    project = shutil.copytree(SAMPLE, tmp_path / "sample")
-    (artifact,) = project.glob("inspection/*.ptcins")
-    again = run_project(project, replay=artifact)
+@pytest.fixture
+def released(tmp_path):
+    """A project with a run that version 0.1.0 recorded."""
+    return Path(shutil.copytree(SAMPLE, tmp_path / "sample"))
+
+
+def test_a_run_that_was_recorded_with_a_companion_replays(released):
+    (artifact,) = released.glob("inspection/*.ptcins")
+    again = run_project(released, replay=artifact)
     assert again.value == {
         "at": 1798890669793,
         "stock": [3, 0],
         "said": "Order flour.",
         "refused": "unknown_model_alias",
     }
-    stored, written = (
-        json.loads(path.read_text()) for path in (*project.glob("replay/*"), again.paths["companion"])
-    )
-    for document in (stored, written):
-        del document["run_id"], document["artifact_digest"]
-    assert written == stored
+    assert run_project(released, replay=again.run_id[4:14]).value == again.value
+
+
+def test_a_companions_model_calls_match_by_position_and_its_tool_calls_by_arguments(released):
+    (artifact,) = released.glob("inspection/*.ptcins")
+    source = (released / "main.clj").read_text()
+    assert "What next?" in source and ":item " in source
+    (released / "main.clj").write_text(source.replace("What next?", "And now?"))
+    assert run_project(released, replay=artifact).replayed
+    (released / "main.clj").write_text(source.replace(":item ", ":size 1 :item "))
+    assert not run_project(released, replay=artifact).ok
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda data: data[:-9], "it is not JSON"),
+        (lambda data: b"[]", "not version 1"),
+        (edit(artifact_digest="sha256:" + "0" * 64), "belongs to another artifact"),
+        (edit(calls=[{"strand": "x"}]), "/calls/0 breaks"),
+    ],
+)
+def test_a_damaged_companion_is_refused(released, damage, words):
+    (companion,) = released.glob("replay/*")
+    companion.write_bytes(damage(companion.read_bytes()))
+    with pytest.raises(KernelError, match=words):
+        run_project(released, replay=next(released.glob("inspection/*")))
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ def test_a_project_run_leaves_files_that_agree(write_project):
     assert files(root) == [
         f"envelopes/{ref}.json",
         f"inspection/{ref}.ptcins",
-        f"replay/{ref}.json",
+        f"journal/{ref}.journal",
         f"results/{ref}.json",
         f"traces/{ref}.jsonl",
     ]
@@ -90,7 +90,7 @@ def test_given_destinations_replace_the_projects_but_the_ledger_is_kept(write_pr
     out.mkdir()
     run = run_project(project, trace_dir=out, inspect=out / "i.ptcins", output=out / "r", envelope=out / "e")
     assert files(out) == [f"{run.run_id}.jsonl", "e", "i.ptcins", "r"]
-    assert files(project / ".ptc") == [f"envelopes/{run.run_id}.json", f"replay/{run.run_id}.json"]
+    assert files(project / ".ptc") == [f"envelopes/{run.run_id}.json", f"journal/{run.run_id}.journal"]
     assert (out / "e").read_bytes() == (project / ".ptc/envelopes" / f"{run.run_id}.json").read_bytes()
 
 

@@ -1,0 +1,272 @@
+"""Writing a run's journal as it goes."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from hashlib import sha256
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ptclisp.codec import encode
+from ptclisp.engine import exact_parts
+from ptclisp.errors import LispError
+
+from ....kernel import Capability, Kernel, PendingCall, RunResult
+from ....kernel.capability import is_run_closed
+from ....kernel.crossing import host_to_json, lisp_to_json
+from ....kernel.execution.answers import Journal, Recalled
+from ....kernel.execution.call import Call, Envelope, current_strand
+from ....kernel.execution.run import Run
+from ....kernel.recording.clock import timestamp
+from ....kernel.recording.interrupts import Uninterrupted
+from ....kernel.recording.vocabulary import digest
+from ....kernel.usage import MODEL_CAPABILITY
+from .history import KIND, VERSION, Record, Status, Strand
+from .store import JournalLog
+
+if TYPE_CHECKING:
+    from ..recording import RecordedRun
+
+# Quotas bound the calls that start. Nothing but the run's time bounds refusals and readings.
+_MAX_REFUSALS = 4_096
+_MAX_READINGS = 131_072
+_MAX_INPUT_BYTES = 1_000_000_000
+_START_FACTS = ("alias", "installation_revision")
+_STOP_FACTS = ("model", "finish_reason", "output_limit")
+_USAGE_FACTS = ("usage", "usage_observation")
+# The ends that say nothing of the work itself, so that another run may take it up.
+_CUT_SHORT = (
+    "aborted",
+    "event_sink_error",
+    "inspection_sink_error",
+    "internal_error",
+    "interrupted",
+    "journal_sink_error",
+    "resume_diverged",
+)
+
+
+class _Request(NamedTuple):
+    key: str
+    arguments: dict[str, Any]
+
+
+class Recorder(Journal):
+    """The journal of a run that has no past. `facts` join the header."""
+
+    def __init__(self, kernel: Kernel, log: JournalLog, run_id: str, facts: Mapping[str, Any] = {}) -> None:
+        self.kernel = kernel
+        self.log = log
+        self.run_id = run_id
+        self.input_fault: str | None = None
+        self._facts = facts
+        self._first_run_id = run_id
+        self._lock = threading.RLock()
+        self._is_open = True
+        self._occurrences: Counter[tuple[str | None, str, str, Strand]] = Counter()
+        # What the first record of each call will say of it. A tool is free to change its arguments.
+        self._unwritten: dict[str, bytes] = {}
+        self._last_requests: dict[Strand, _Request] = {}
+        # A reading matters only once something has come of it, so it waits for the next record.
+        self._readings: dict[tuple[str | None, str, Strand], list[list[Any]]] = {}
+        self._refusal_count = 0
+        self._reading_count = 0
+
+    def start(self, run: Run, input: Mapping[str, Any]) -> Mapping[str, Any]:
+        self._run = run
+        header = {
+            "kind": KIND,
+            "version": VERSION,
+            "run_id": run.id,
+            "started": timestamp().decode(),
+            "private": self.kernel.private,
+            "private_input": self.kernel.private_input,
+            "ceilings": self.kernel.ceilings,
+            "wording": wording(run),
+            "capabilities": [
+                {"mission": environment.mission, **_descriptor(capability)}
+                for environment in (run.workflow, *run.missions.values())
+                for _, capability in sorted(environment.capabilities.items())
+            ],
+            **self._facts,
+        }
+        try:
+            header |= exact_json(input, "input", _MAX_INPUT_BYTES)
+        except LispError as error:
+            self.input_fault = error.public_message
+        self._append(header)
+        return {}
+
+    def read(self, mission: str | None, gauge: str, value: Any) -> Any:
+        place = (mission, gauge, current_strand())
+        with self._lock:
+            values = self._readings.get(place)
+            if values and values[-1][0] == value and self._reading_count <= _MAX_READINGS:
+                values[-1][1] += 1
+                return value
+            self._reading_count += 1
+            if self._reading_count <= _MAX_READINGS:
+                self._readings.setdefault(place, []).append([value, 1])
+        return value
+
+    def recall(self, call: Call) -> Recalled | None:
+        mission = call.environment.mission
+        name = call.capability.name
+        place = (mission, name, call.arguments_hash, call.strand)
+        identity = {
+            "mission": mission,
+            "name": name,
+            "arguments_hash": call.arguments_hash,
+            "strand": list(call.strand),
+        }
+        with self._lock:
+            self._occurrences[place] += 1
+            seed = encode([self._first_run_id, identity, self._occurrences[place]])
+            call.key = f"call-{sha256(seed).hexdigest()[:24]}"
+            identity |= self._request_changes(call) if call.is_model else {"arguments": call.arguments}
+            self._unwritten[call.key] = encode(identity)
+        return None
+
+    def intend(self, call: Call) -> None:
+        self._append({"type": "intent", "key": call.key})
+        self._attempt(self.log.sync)
+
+    def hold(self, call: PendingCall) -> None:
+        if not call.in_doubt:
+            self._append({"type": "waiting", "key": call.id})
+
+    def note(self, call: Call, envelope: Envelope, ending: Mapping[str, Any]) -> None:
+        if not call.id:
+            self._note_refusal(call, envelope)
+            return
+        record: Record = {"type": "answer", "key": call.key}
+        if call.capability.digest_results and envelope["status"] == "ok":
+            record["digested"] = True
+        else:
+            record["envelope"] = envelope
+        if call.outlasted:
+            record["outlasted"] = call.outlasted
+        if is_run_closed(envelope) and not call.dispatched:
+            record["unsent"] = True
+        if call.is_model:
+            record["start"] = {key: call.facts[key] for key in _START_FACTS if key in call.facts}
+            record["stop"] = {key: ending[key] for key in _STOP_FACTS if key in ending}
+            record["spent"] = {key: ending[key] for key in _USAGE_FACTS if key in ending}
+            record["held"] = dict(call.reservation)
+        self._append(record)
+
+    def form(self, source: str, name: str) -> None:
+        self._append({"type": "form", "source": source, "name": name})
+
+    def status_after(self, reason: str | None) -> Status:
+        if reason is None:
+            return "done"
+        if reason == "approval_required":
+            return "waiting"
+        if reason == "cancelled":
+            return "cancelled"
+        return "interrupted" if reason in _CUT_SHORT else "failed"
+
+    def end(self, reason: str | None, facts: Mapping[str, Any] = {}) -> None:
+        """Write how the run ended. Raises OSError."""
+        status = self.status_after(reason)
+        is_whole = self._refusal_count <= _MAX_REFUSALS and self._reading_count <= _MAX_READINGS
+        with self._lock:
+            if not self._is_open:
+                return
+            self._is_open = False  # an abandoned call may yet return
+            self._write({"type": "end", "status": status, "whole": is_whole, **facts})
+        if status in ("waiting", "interrupted") and self._facts.get("resumable", True):
+            self.log.sync()
+        else:
+            self.log.finish()
+
+    def concluded(self, done: "RecordedRun") -> "RecordedRun":
+        """The run, with what its journal has to add."""
+        return done._replace(paths=done.paths | {"journal": self.log.path}) if self.log.path else done
+
+    def _note_refusal(self, call: Call, envelope: Envelope) -> None:
+        with self._lock:
+            self._refusal_count += 1
+            if self._refusal_count <= _MAX_REFUSALS:
+                self._append({"type": "refusal", "key": call.key, "envelope": envelope})
+            self._unwritten.pop(call.key, None)
+
+    def _request_changes(self, call: Call) -> Record:
+        """A conversation repeats itself in each request, so only what is new is kept."""
+        arguments = call.arguments
+        last = self._last_requests.get(call.strand)
+        self._last_requests[call.strand] = _Request(call.key, arguments)
+        if last is None:
+            return {"arguments": arguments}
+        before = last.arguments
+        same = [name for name in arguments if name in before and before[name] == arguments[name]]
+        changed = {name: value for name, value in arguments.items() if name not in same}
+        changes: Record = {"after": last.key, "same": same, "arguments": changed}
+        earlier = before.get("messages")
+        messages = changed.get("messages")
+        if type(earlier) is list and type(messages) is list and messages[: len(earlier)] == earlier:
+            changes["same_messages"] = len(earlier)
+            changed["messages"] = messages[len(earlier) :]
+        return changes
+
+    def _append(self, record: Record) -> None:
+        with self._lock:
+            if self._is_open:
+                self._attempt(self._write, record)
+
+    def _attempt(self, step: Callable[..., None], *arguments: Any) -> None:
+        """A journal with a gap would repeat a write, so a failure stops both it and the run."""
+        try:
+            step(*arguments)
+        except Exception as error:
+            self._is_open = False
+            self._run.lose_evidence("journal", error)
+
+    def _write(self, record: Record) -> None:
+        with Uninterrupted():
+            for (mission, gauge, strand), values in self._readings.items():
+                readings = {"mission": mission, "gauge": gauge, "strand": list(strand), "values": values}
+                self.log.append(encode({"type": "readings", **readings}))
+            self._readings.clear()
+            line = encode(record)
+            if identity := self._unwritten.pop(record.get("key", ""), None):
+                line = b'{"call":%b,%b' % (identity, line.removeprefix(b"{"))
+            self.log.append(line)
+
+
+def exact_json(value: Any, name: str, max_bytes: int) -> Record:
+    """A host's value as JSON under `name`, and what JSON loses of it under `exact`. Raises LispError."""
+    data, _, original = host_to_json(value, max_bytes, nan_as_null=True)
+    exact = exact_parts(original, data) if original is not None else None
+    return {name: data, "exact": exact} if exact else {name: data}
+
+
+def wording(run: Run) -> dict[str, str]:
+    """A digest for each source of the words that we, and not the application, say to a model."""
+    components = run.workflow.bundle.components
+    digests = {each.id: each.source_hash for each in components if each.file == f"<library {each.id}>"}
+    if digests and MODEL_CAPABILITY in run.workflow.capabilities:
+        from ptclisp.prompting import language_card
+
+        digests["the language card"] = digest(language_card().encode())
+    return digests
+
+
+def ending_of(result: RunResult) -> Record:
+    """The `outcome`, which two runs must share to have ended alike, and the `value` to show if not."""
+    error = result.error
+    if error is None:
+        return {"outcome": {"result_hash": result.result_hash}, "value": result.encoded and result.value}
+    failure = {"reason": error.reason, **error.facts}
+    value = None
+    if error.cause and error.cause.text is not None:
+        failure["value_hash"] = digest(error.cause.text.encode(errors="replace"))
+        with suppress(LispError):
+            value, _ = lisp_to_json(error.cause.raw, _MAX_INPUT_BYTES)
+    return {"outcome": {"failure": failure}, "value": value}
+
+
+def _descriptor(capability: Capability) -> dict[str, Any]:
+    described = capability.describe()
+    return described if capability.input_schema else {**described, "input_schema": None}

@@ -1,0 +1,171 @@
+"""Going on with a run that waits or was cut off: its answers again, and then live.
+
+The hard case is a `pmap` that failed. Its other items were stopped wherever they happened to be, and with
+answers that come at once they will be somewhere else. Two rules keep that from repeating or losing a write:
+
+- An item that gets further makes no call, if the journal goes on in a strand that encloses it.
+- What an item does not reach is stale once an enclosing strand has gone past it, and matches nothing later.
+"""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from ....kernel import Kernel, KernelError, PendingCall, RunError
+from ....kernel.capability import run_closed
+from ....kernel.execution.answers import Recalled
+from ....kernel.execution.call import Call, Envelope, current_strand
+from ....kernel.execution.run import Run
+from ....kernel.recording.clock import timestamp
+from ....kernel.usage import read_usage
+from .decisions import Decisions
+from .history import History, KeptCall, Status, Strand, lineage
+from .recall import Unserved, answer_again, is_cut_off_within, place_of, refuse_again
+from .recorder import Recorder
+from .store import JournalLog
+
+if TYPE_CHECKING:
+    from ..recording import RecordedRun
+
+# How long an item waits for the failure that stopped it last time.
+_CUT_OFF_SECONDS = 10
+
+
+class Resumption(Recorder):
+    """Appends to the journal of the chain. Nothing is written until the run starts."""
+
+    def __init__(
+        self, kernel: Kernel, log: JournalLog, run_id: str, history: History, decisions: Decisions
+    ) -> None:
+        super().__init__(kernel, log, run_id)
+        if history.private and not kernel.private:
+            message = (
+                f"{history.run_id} is a private run. Resume it with a Kernel that has private_input=True."
+            )
+            raise KernelError("run_not_resumable", message)
+        self.history = history
+        self.resumed_from = history.run_id
+        self._first_run_id = history.chain[0]
+        self._decided = decisions.records(history, kernel)
+        for record in self._decided:
+            history.add(record)
+        for kept in history.calls.values():
+            self._occurrences[kept.mission, kept.name, kept.arguments_hash, kept.strand] += 1
+        # By position, so that new wording in a prompt does not strand a run.
+        self._unserved = Unserved(history, models_by_position=True)
+        self._forms = list(reversed(history.forms))
+        self._reached: dict[Strand, int] = {}
+        self._answered: set[str] = set()
+        self._recalled_ids: set[str] = set()
+
+    def start(self, run: Run, input: Mapping[str, Any]) -> Mapping[str, Any]:
+        self._run = run
+        self._attempt(self.log.add_run, run.id)
+        self._append({"type": "resumed", "run_id": run.id, "started": timestamp().decode()})
+        for record in self._decided:
+            self._append(record)
+        for answer in self.history.model_answers:
+            spent = answer.get("spent", {})
+            if spent.get("usage_observation", "not_expected") != "not_expected":
+                run.budget.inherit(answer["held"], read_usage(spent.get("usage")) or {})
+        return {"resumed_from": {"run_id": self.resumed_from}}
+
+    def read(self, mission: str | None, gauge: str, value: Any) -> Any:
+        strand = current_strand()
+        with self._lock:
+            recorded = self._unserved.take_reading(mission, gauge, strand, self._stale_before(strand))
+        return super().read(mission, gauge, value) if recorded is None else recorded
+
+    def recall(self, call: Call) -> Recalled | None:
+        with self._lock:
+            kept = self._take(call)
+            overtaken_by = self._later_call(call.strand)
+            is_overtaken = overtaken_by is not None or bool(self._forms)
+        if kept is None:
+            super().recall(call)
+        else:
+            call.key = kept.key
+            call.standing = kept.standing
+        if kept and kept.is_digested:  # only a read may be, so it is safe to ask again
+            return None
+        if kept and kept.is_refused:
+            self._answered.add(call.key)
+            refuse_again(call, kept)
+            self._answered.discard(call.key)
+        elif kept and kept.ending and not kept.is_cut_off:
+            self._answered.add(call.key)
+            call.capability.skip(call, kept.ending["envelope"])
+            return answer_again(call, kept)
+        if is_overtaken:
+            self._answered.add(call.key)
+            return Recalled(partial(self._stop_at, call, overtaken_by))
+        return None
+
+    def note(self, call: Call, envelope: Envelope, ending: Mapping[str, Any]) -> None:
+        if call.key in self._answered:
+            self._recalled_ids.add(call.id)
+        else:
+            super().note(call, envelope, ending)
+
+    def hold(self, call: PendingCall) -> None:
+        kept = self.history.calls.get(call.id)
+        if kept is None or kept.standing != "waiting":
+            super().hold(call)
+
+    def form(self, source: str, name: str) -> None:
+        if self._forms:
+            self._reached[()] = self._forms.pop().position
+        else:
+            super().form(source, name)
+
+    def status_after(self, reason: str | None) -> Status:
+        """A failure before the journal's end was reached comes of a change, which may yet be undone."""
+        status = super().status_after(reason)
+        return "interrupted" if status == "failed" and self._unserved.last(()) else status
+
+    def concluded(self, done: "RecordedRun") -> "RecordedRun":
+        earlier = [
+            {"status": answer["envelope"]["status"], **answer["start"], **answer["stop"], **answer["spent"]}
+            for answer in self.history.model_answers
+        ]
+        new = [call for call in done.model_calls if call["capability_id"] not in self._recalled_ids]
+        return super().concluded(done)._replace(resumed_from=self.resumed_from, model_calls=earlier + new)
+
+    def _take(self, call: Call) -> KeptCall | None:
+        stale_before = self._stale_before(call.strand)
+        while kept := self._unserved.take(call):
+            if kept.position > stale_before:
+                self._reached[call.strand] = kept.position
+                return kept
+        return None
+
+    def _stale_before(self, strand: Strand) -> int:
+        *enclosing, _ = lineage(strand)
+        return max((self._reached.get(each, 0) for each in enclosing), default=0)
+
+    def _later_call(self, strand: Strand) -> KeptCall | None:
+        """A recorded call that is still to come in this strand, or in one that encloses it."""
+        for each in reversed(lineage(strand)):
+            kept = self._unserved.last(each)
+            if kept and kept.position > self._stale_before(each):
+                return kept
+        return None
+
+    def _stop_at(self, call: Call, later: KeptCall | None) -> Envelope:
+        if call.strand and is_cut_off_within(call, _CUT_OFF_SECONDS):
+            return run_closed().envelope()
+        from ..replay.difference import difference
+
+        name = call.capability.name
+        message = (
+            f"The run cannot be resumed: it now calls {place_of(call.environment.mission, name)} where "
+            f"{self.resumed_from} did not. The call was not made. Put back the code and data that the run "
+            f"had, and resume {self.run_id}."
+        )
+        with self._lock:
+            same_strand = [kept for kept in self._unserved.calls() if later and kept.strand == later.strand]
+        recorded = {kept.name: self.history.arguments(kept) for kept in same_strand[:1]}
+        explained = f"{message}\n{difference(recorded, {name: call.arguments})}"
+        code = "resume_diverged"
+        call.run.abort(RunError(code, message, kind=code, reason=code, details={"message": explained}))
+        return run_closed().envelope()
