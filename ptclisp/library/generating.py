@@ -26,7 +26,7 @@ def leading(rt: Runtime, source: LazySeq, count: int) -> list[Value]:
     """The first items. Those of a plain `range` or `repeat` need no cells."""
     if source.tail is source:
         return repeat(rt, count, source.head)
-    step, state = source.pending or (None, ())
+    step, state = source.pending or (None, [])
     if step is _count and all(type(number) is int for number in state):
         start, stride = state
         return range_(rt, start, start + stride * max(count, 0), stride)

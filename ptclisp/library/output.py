@@ -20,7 +20,9 @@ class StringBuilder(Opaque):
         self.length = 0
         self.owner = owner
 
-    __eq__ = object.__eq__
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
     __hash__ = object.__hash__
 
     def __sizeof__(self) -> int:

@@ -99,7 +99,7 @@ def _put_in_order(rt: Budget, mapping: Any, order: KeyOrder, key: Any, old: Valu
         order = order.without(rt, key, ranking)
     if type(mapping) is not Table or mapping.owner != _careful_owner(rt):
         rt.reserve(40 * size(mapping))
-        data = contents(rt, mapping) if type(mapping) is Table else mapping
+        data: Any = contents(rt, mapping) if type(mapping) is Table else mapping
         mapping = first_version(Table, data.copy(), _careful_owner(rt))
     table = write(mapping, key, old, value)
     table.order = order

@@ -24,13 +24,18 @@ DEFINITIONS = """
 (def many-sets (repeat SIZE big-set))
 (def huge-integer (reduce * (range 1 1400)))
 (def doubled (reduce (fn [f _] (comp f f)) identity (range 60)))
+(defn count-on [n] (lazy-seq (cons n (count-on (inc n)))))
+(def big-queue (into PersistentQueue/EMPTY long-vector))
+(def big-sorted (conj (into (sorted-set-by >) long-vector) -1))
 (defn spin [& _] (loop [] (recur)))
 (defn hog [& _] (vec long-text))
 (defn dive [& xs] [(apply dive xs)])
 """
 VALUES = """long-vector long-text wide-text big-map big-set deep deep-map shared shared-twin shared-map many-vectors
 many-texts many-maps many-sets huge-integer 1000000000000 1e300 2 (range) #"(a+)+b" #"(?=(.*))" #"a" doubled spin hog dive
-identity vector str concat""".split()
+identity vector str concat big-queue big-sorted""".split()
+# Written out, so that what a call computes of them does not stay in the session.
+VALUES += ["(count-on 0)", "(lazy-seq (spin))", "(repeat long-text)"]
 
 
 def session(size, limits):
