@@ -291,7 +291,7 @@ class _Json(_Export):
             return None
         if kind is float:
             raise LispError("not_json", "JSON cannot hold NaN or an infinity. Use nil for such a number.")
-        if kind is Decimal:
+        if kind is Decimal or kind in OTHER_SEQUENCES:
             return super().other(value, depth)
         if (self.keywords and kind in (Keyword, Set)) or (
             isinstance(value, Opaque) and value.kind in ("symbol", "java_object")

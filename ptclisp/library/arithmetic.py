@@ -272,7 +272,7 @@ def ceil(rt: Runtime, x: AnyNum) -> Number:
     return _rounded(rt, x, math.ceil)
 
 
-@builtin("trunc bigint")
+@builtin("trunc bigint biginteger")
 def trunc(rt: Runtime, x: AnyNum) -> Number:
     """The nearest integer towards zero.
     (trunc -1.5) ; => -1

@@ -29,7 +29,7 @@ TYPES: dict[str, frozenset[type]] = {
     "int": frozenset({int, float, Decimal}),
     "boolean": frozenset({bool}),
 }
-_PACKAGES = tuple(f"java.{name}." for name in ("io", "lang", "math", "net", "nio", "time", "util"))
+_PACKAGES = tuple(f"java.{name}." for name in ("io", "lang", "math", "net", "nio", "text", "time", "util"))
 _PACKAGES += ("clojure.lang.",)
 # Classes are declared on first use, so that other programs do not wait for them. These take the longest.
 _DEFERRED = frozenset(

@@ -71,7 +71,7 @@ def _spelled(rt: Runtime, value: Value) -> str:
 
 
 def _unread(rt: Runtime, coll: Value) -> Value:
-    is_long = type(coll) is LazySeq or (type(coll) is View and length(coll) > 1000)
+    is_long = type(coll) is LazySeq or (type(coll) is View and length(coll) > 100)
     return coll if is_long else items_of(rt, coll)
 
 

@@ -11,9 +11,9 @@ from ..values import decimals
 from ..values.access import caller, items_of
 from ..values.equality import compare
 from ..values.lazy_seqs import all_items, before, first_items, forced, later
-from ..values.types import LazySeq, Value
+from ..values.types import ABSENT, Keyword, LazySeq, Value
 from .arithmetic import add
-from .declare import BUILTINS, AnyNum, Count, Index, Items, builtin
+from .declare import BUILTINS, AnyNum, Count, Index, Items, builtin, truthy
 from .kinds import (
     INT,
     LIST,
@@ -150,6 +150,39 @@ def iterate(rt: Runtime, f: Value, x: Value) -> Value:
 
 def _iterate_on(rt: Runtime, f: Value, previous: Value) -> LazySeq:
     return iterate(rt, f, caller(rt, f, 1)(rt, previous))
+
+
+@builtin("iteration")
+def iteration(rt: Runtime, step: Value, *options: Value) -> Value:
+    """Pages, lazily. `(step key)` gives one, starting from `:initk`. While `:somef` holds of it, `:vf` gives
+    the item, and `:kf` the next key or nil.
+    (iteration #(do {:rows [%] :next ({1 2} %)}) :initk 1 :vf :rows :kf :next) ; => [[1] [2]]
+    """
+    given = {
+        "initk": None,
+        "somef": BUILTINS["some?"],
+        "vf": BUILTINS["identity"],
+        "kf": BUILTINS["identity"],
+    }
+    if len(options) == 1 and type(options[0]) is dict:
+        options = tuple(itertools.chain.from_iterable(options[0].items()))
+    for option, value in itertools.zip_longest(options[::2], options[1::2], fillvalue=ABSENT):
+        if type(option) is not Keyword or option.name not in given or value is ABSENT:
+            raise wrong("a value after each of :initk, :somef, :vf and :kf", option)
+        given[option.name] = value
+    first_key = given.pop("initk")
+    return later(rt, False, _next_page, first_key, step, *given.values())
+
+
+def _next_page(rt: Runtime, key: Value, step: Value, somef: Value, vf: Value, kf: Value) -> LazySeq | None:
+    page = caller(rt, step, 1)(rt, key)
+    if not truthy(caller(rt, somef, 1)(rt, page)):
+        return None
+    item = caller(rt, vf, 1)(rt, page)
+    next_key = caller(rt, kf, 1)(rt, page)
+    if next_key is None:
+        return as_lazy(rt, [item])
+    return before(item, later(rt, False, _next_page, next_key, step, somef, vf, kf))
 
 
 @builtin("cycle")

@@ -12,8 +12,20 @@ from ..values.equality import equal
 from ..values.printer import as_text
 from ..values.types import NUMBERS, VECTORS, LazySeq, Value
 from .classes import JavaClass
-from .declare import CONSTANTS, END, Index, Items, Num, Text, UnreadText, builtin, documented, streamed
-from .text import CONTROLS, find, find_last, parse_double, subs
+from .declare import (
+    CONSTANTS,
+    END,
+    Index,
+    Items,
+    Num,
+    Subject,
+    Text,
+    UnreadText,
+    builtin,
+    documented,
+    streamed,
+)
+from .text import CONTROLS, char, find, find_last, parse_double, subs
 
 CONSTANTS.update(
     {
@@ -42,6 +54,8 @@ def unreadable(text: Value, expected: str) -> LispError:
 
 def _parser(names: str, bits: int, example: str) -> None:
     def parse(rt: Runtime, s: Value, radix: Index = 10) -> int:
+        if type(s) is int:  # for valueOf
+            s = as_text(rt, s)
         if type(s) is not str:
             raise wrong("a string", s, java_class="NumberFormatException" if s is None else None)
         rt.charge(len(s) >> 4)
@@ -60,7 +74,7 @@ _parser("Long/parseLong Long/valueOf Long.", 64, '(Long/parseLong "ff" 16) ; => 
 
 
 @builtin("Double/parseDouble Double/valueOf Double.")
-def double_parse(rt: Runtime, s: Text) -> float:
+def double_parse(rt: Runtime, s: Subject) -> float:
     """The float that s spells, or an error.
     (Double/parseDouble "1.5") ; => 1.5
     """
@@ -212,6 +226,8 @@ def index_of(rt: Runtime, s: Value, part: Value, start: Index = 0) -> int:
     if type(s) in VECTORS or type(s) is LazySeq:
         items = enumerate(streamed(rt, s))
         return next((index for index, item in items if index >= start and equal(rt, item, part)), -1)
+    if type(s) is str and type(part) is int:
+        part = char(rt, part)
     if type(s) is not str or type(part) is not str:
         raise wrong("a string", part if type(s) is str else s)
     rt.charge(len(part) >> 4)
@@ -248,6 +264,30 @@ def ends_with(rt: Runtime, s: UnreadText, part: Text) -> bool:
     (.endsWith "abc" "c") ; => true
     """
     return s.endswith(part)
+
+
+@builtin(".toUpperCase")
+def to_upper_case(rt: Runtime, s: Subject, locale: Value = None) -> str:
+    """In capitals. Every Locale here is English.
+    (.toUpperCase "a") ; => "A"
+    """
+    return s.upper()
+
+
+@builtin(".toLowerCase")
+def to_lower_case(rt: Runtime, s: Subject, locale: Value = None) -> str:
+    """In small letters.
+    (.toLowerCase "A") ; => "a"
+    """
+    return s.lower()
+
+
+@builtin("to-array into-array object-array byte-array")
+def to_array(rt: Runtime, coll: Items) -> Value:
+    """The items. Java's arrays are vectors here.
+    (String/format "%s-%s" (to-array [1 2])) ; => "1-2"
+    """
+    return coll
 
 
 @builtin(".trim")

@@ -6,14 +6,16 @@ rest of the work to `later` again.
 
 from collections.abc import Sequence
 
-from ..errors import wrong
+from ..errors import LispError, wrong
 from ..runtime.budgets import Runtime
 from ..values.access import caller, items_of
 from ..values.equality import equal
 from ..values.lazy_seqs import before, first_items, forced, later
 from ..values.maps import add_member
-from ..values.types import ABSENT, LazySeq, Reduced, Set, Value
+from ..values.types import ABSENT, COLLECTIONS, SEQUENCES, LazySeq, Reduced, Set, Value
 from .declare import BUILTINS, Builtin, Count, lazily, truthy
+
+_JOINABLE = COLLECTIONS | SEQUENCES | {str}
 
 
 def as_lazy(rt: Runtime, coll: Value) -> LazySeq:
@@ -119,6 +121,8 @@ def _join(rt: Runtime, colls: LazySeq) -> LazySeq | None:
     cell = forced(rt, colls)
     if cell.tail is None:
         return None
+    if cell.head is not None and type(cell.head) not in _JOINABLE:
+        raise LispError("type_error", "A lazy mapcat joins collections, but got {}.", cell.head)
     return chained(rt, cell.head, joined(rt, cell.tail))
 
 

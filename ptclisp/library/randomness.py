@@ -1,5 +1,6 @@
 """Chance"""
 
+import re
 from collections import Counter
 from functools import partial
 
@@ -7,7 +8,7 @@ from ..errors import fault, wrong
 from ..runtime.budgets import Runtime
 from ..values import vectors
 from ..values.types import Value
-from .declare import Each, Items, Num, builtin
+from .declare import Each, Items, Num, Text, builtin
 from .parallel import STRAND, outside_own_items
 from .sequences import as_vector
 
@@ -120,3 +121,22 @@ def random_uuid(rt: Runtime) -> str:
     from uuid import UUID
 
     return str(UUID(int=_bits(rt), version=4))
+
+
+@builtin("parse-uuid")
+def parse_uuid(rt: Runtime, s: Text) -> Value:
+    """The UUID in small letters, or nil if s is not one.
+    (parse-uuid "550E8400-E29B-41D4-A716-446655440000") ; => "550e8400-e29b-41d4-a716-446655440000"
+    """
+    return s.lower() if re.fullmatch("[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}", s) else None
+
+
+@builtin("UUID/fromString")
+def uuid_from_string(rt: Runtime, s: Text) -> str:
+    """`parse-uuid`, with an error in place of nil.
+    (count (UUID/fromString (random-uuid))) ; => 36
+    """
+    uuid = parse_uuid(rt, s)
+    if uuid is None:
+        raise wrong("a UUID (parse-uuid gives nil instead)", s, "java_domain_error")
+    return uuid

@@ -77,7 +77,7 @@ def as_vector(rt: Runtime, coll: Value) -> Value:
 
 
 @builtin(
-    "count",
+    "count alength",
     Shortcut([LIST | DICT | STR], "len({0})", gives=SMALL_INT),
     Shortcut([VIEW], "{0}.stop - {0}.start", gives=SMALL_INT),
 )
@@ -168,7 +168,8 @@ def nth(rt: Runtime, coll: Value, index: Index, default: Value = None) -> Value:
         return item_at(rt, coll, index, default)
     if type(coll) in _KEYED and count(rt, coll) and index in (0, count(rt, coll) - 1):
         end = -1 if index else 0
-        return _item_under(rt, coll, _runs_of_keys(rt, coll)[end][end])
+        (item,) = items_under(rt, coll, [_runs_of_keys(rt, coll)[end][end]])
+        return item
     return vectors.item(rt, as_vector(rt, coll), index, default)
 
 
@@ -179,9 +180,12 @@ def _runs_of_keys(rt: Runtime, coll: Value) -> list[list[Value]]:
     return key_order(rt, coll.members if type(coll) is Set else coll).runs
 
 
-def _item_under(rt: Runtime, coll: Value, key: Value) -> Value:
-    """The member of a set, or the entry of a map, with this stored key."""
-    return unbox(rt, key) if type(coll) is Set else [unbox(rt, key), stored(rt, coll, key)]
+def items_under(rt: Runtime, coll: Value, keys: list[Value]) -> list[Value]:
+    """The members of a set, or the entries of a map, with these stored keys."""
+    items = []
+    for key in rt.pace(keys, 4):
+        items.append(unbox(rt, key) if type(coll) is Set else [unbox(rt, key), stored(rt, coll, key)])
+    return items
 
 
 def _from_position(rt: Runtime, coll: Value, index: Index) -> Value:
@@ -313,11 +317,7 @@ def take(rt: Runtime, n: Count, coll: Value) -> Value:
     if type(coll) is str:
         return items_of(rt, coll[: max(n, 0)])
     if type(coll) in _KEYED and 0 <= 4 * n < count(rt, coll):
-        items = []
-        for key in islice(chain.from_iterable(_runs_of_keys(rt, coll)), n):
-            rt.charge(4)
-            items.append(_item_under(rt, coll, key))
-        return items
+        return items_under(rt, coll, list(islice(chain.from_iterable(_runs_of_keys(rt, coll)), n)))
     taken = vectors.section(rt, as_vector(rt, coll), 0, n)
     # A copy, so that a few items do not keep a long vector alive.
     return vectors.as_list(rt, taken) if 2 * n < count(rt, coll) else taken
@@ -347,7 +347,10 @@ def drop_last(rt: Runtime, n: Count, coll: Value) -> Value:
     """All but the last n items, or the last one.
     (drop-last 2 [1 2 3]) ; => [1]
     """
-    return vectors.section(rt, as_vector(rt, coll), 0, count(rt, coll) - n)
+    if type(coll) is LazySeq and coll.is_endless:
+        return coll
+    items = as_vector(rt, coll)
+    return vectors.section(rt, items, 0, count(rt, items) - n)
 
 
 @builtin("drop-last")
@@ -369,6 +372,7 @@ def pop(rt: Runtime, coll: Value) -> Value:
     (pop [1 2]) ; => [1]
     """
     if type(coll) is Queue:
+        rt.charge(6)
         return Queue(drop(rt, 1, coll))
     return drop_last(rt, 1, coll) if count(rt, coll) else None
 
@@ -459,6 +463,7 @@ def conj(rt: Runtime, coll: Value, x: Value) -> Value:
     if kind is View or kind is list:
         return vectors.append(rt, coll, x)
     if kind is Queue:
+        rt.charge(4)
         return Queue(vectors.append(rt, coll.items, x))
     return add_member(rt, coll, x) if kind is Set else _poured(rt, coll, [x])
 

@@ -1,18 +1,22 @@
 """Sorting"""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from decimal import Decimal
 from functools import cmp_to_key, partial
 from typing import Any, NamedTuple
 
-from ..errors import wrong
+from ..errors import fault, wrong
 from ..runtime.budgets import Runtime
 from ..values.access import caller
 from ..values.equality import compare
-from ..values.keys import box_all, sort, unbox, unbox_all
-from ..values.types import NUMBERS, PLAIN_NUMBERS, Keyword, Moment, Ordered, Set, Value, keyword
-from .declare import BUILTINS, Items, KeyFn, builtin
+from ..values.keys import box, box_all, sort, unbox, unbox_all
+from ..values.maps import key_order, size
+from ..values.orders import comparison_of
+from ..values.types import MAPS, NUMBERS, PLAIN_NUMBERS, Keyword, Moment, Ordered, Set, Value, keyword
+from .declare import BUILTINS, Items, KeyFn, builtin, truthy
 from .maps import hash_map
+from .sequences import items_under
 from .transforming import map_
 
 _ASCENDING = keyword("asc")
@@ -143,3 +147,37 @@ def sorted_set_by(rt: Runtime, comparator: Value, *items: Value) -> Value:
     (vec (sorted-set-by > 1 2)) ; => [2 1]
     """
     return Set(_ByComparator(comparator).ordered(rt, dict.fromkeys(rt.pace(box_all(rt, list(items))))))
+
+
+@builtin("subseq")
+def subseq(rt: Runtime, coll: Value, test: Value, key: Value, *more: Value) -> Value:
+    """The items of a map or set whose keys pass a test like `>=`, or nil. Another test and key may follow.
+    (subseq (sorted-set 1 5 9) > 1 <= 9) ; => [5 9]
+    """
+    mapping = coll.members if type(coll) is Set else coll
+    if type(mapping) not in MAPS:
+        raise wrong("a map or a set", coll)
+    if len(more) not in (0, 2):
+        raise fault("takes one test and key, or two of each.", reason="arity_error")
+    rt.charge(size(mapping) >> 3)
+    keys = key_order(rt, mapping).keys()
+    rank = (comparison_of(mapping) or _ByComparator(_ASCENDING)).rank(rt)
+    for check, bound in zip((test, *more[::2]), (key, *more[1::2])):
+        place = rank(box(rt, bound))
+        low = bisect_left(keys, place, key=rank)
+        high = bisect_right(keys, place, key=rank)
+        parts = {-1: keys[:low], 0: keys[low:high], 1: keys[high:]}
+        keys = []
+        for sign, part in parts.items():
+            if truthy(caller(rt, check, 2)(rt, sign, 0)):
+                keys += part
+    return items_under(rt, coll, keys) or None
+
+
+@builtin("rsubseq")
+def rsubseq(rt: Runtime, coll: Value, test: Value, key: Value, *more: Value) -> Value:
+    """`subseq`, from last to first.
+    (first (rsubseq (sorted-map 0 :low 100 :high) <= 40)) ; => [0 :low]
+    """
+    items = subseq(rt, coll, test, key, *more)
+    return items and items[::-1]

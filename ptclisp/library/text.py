@@ -212,13 +212,13 @@ def _changing(names: str, change: Callable[[str], str], doc: str, fast: str = ""
 
 
 _changing(
-    "str/upper-case upper-case upcase .toUpperCase Character/toUpperCase",
+    "str/upper-case upper-case upcase Character/toUpperCase",
     str.upper,
     'In capitals.\n(str/upper-case "a") ; => "A"',
     "upper()",
 )
 _changing(
-    "str/lower-case lower-case downcase .toLowerCase Character/toLowerCase",
+    "str/lower-case lower-case downcase Character/toLowerCase",
     str.lower,
     'In small letters.\n(str/lower-case "A") ; => "a"',
     "lower()",

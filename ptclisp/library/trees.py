@@ -6,8 +6,9 @@ from ..limits import MAX_DATA_NESTING
 from ..runtime.budgets import Runtime
 from ..values.access import caller, get, items_of
 from ..values.keys import too_nested
-from ..values.types import COLLECTIONS, MAPS, SEQUENCES, Code, Keyword, Value, keyword
-from .declare import Fn1, builtin, truthy
+from ..values.types import COLLECTIONS, MAPS, SEQUENCES, Code, Keyword, LazySeq, Value, keyword
+from .declare import BUILTINS, Fn1, builtin, truthy
+from .lazy_steps import mapped, mapped_and_joined
 from .sequences import empty, into
 from .transforming import map_
 
@@ -19,6 +20,9 @@ def flatten(rt: Runtime, coll: Value) -> Value:
     """The items of nested vectors, as one vector.
     (flatten [1 [2 [3]]]) ; => [1 2 3]
     """
+    if type(coll) is LazySeq and coll.is_endless:
+        wrapped = mapped(rt, BUILTINS["vector"], coll)
+        return mapped_and_joined(rt, BUILTINS["flatten"], wrapped)
     flat = []
     pending = [coll] if type(coll) in SEQUENCES else []
     while pending:

@@ -96,6 +96,10 @@ def test_every_member_ends_well_on_extreme_arguments():
         "bytes": ["[]", "[-1 0 300]", "(.getBytes long-text)", "[[1]]"],
         "Base64": ["(Base64/getEncoder)", "(.withoutPadding (Base64/getUrlEncoder))"],
         "BigDecimal": ["0M", "-2.5M", "1e3999M", "1e-3999M", "(bigdec huge)"],
+        "Collection": ["{}", "(range)"],
+        "List": ["[1]", "(range)"],
+        "Map": ["{1 2}"],
+        "DecimalFormat": ['(DecimalFormat. "#,#.00%")'],
         "Comparable": [":a", "true"],
         "MathContext": [
             "(MathContext. 4000)",

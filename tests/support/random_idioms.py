@@ -158,7 +158,11 @@ TEXT_CALLS = """\
 (vec (.decode (java.util.Base64/getDecoder) T))|(str (.reverse (.append (StringBuilder. T) I)))
 (str (.insert (StringBuilder. T) K T))|(str (.delete (StringBuilder. T) K K))|(str (.deleteCharAt (StringBuilder. T) K))
 (Integer/toBinaryString I)|(Integer/toHexString I)|(Long/toHexString I)|(Long/toString I 36)|(Integer/bitCount I)
-(Long/compare I I)|(Long/signum I)|(.intValue (* I 100000))|(Math/toIntExact (* I I))|(with-out-str (print T I) (prn T))"""
+(Long/compare I I)|(Long/signum I)|(.intValue (* I 100000))|(Math/toIntExact (* I I))|(with-out-str (print T I) (prn T))
+(.format (java.text.DecimalFormat. F) (* I 0.005))|(.format (java.text.DecimalFormat. F) (* K -1.125M))
+(.format (java.text.DecimalFormat. F) I)|(seq (subseq (sorted-set 0 1 3 K) < K))
+(seq (rsubseq (sorted-map-by > 1 2 K 3) >= K))|(seq (subseq (sorted-set 0 1 2 3) > K <= 2))|(vec (iteration #(when (< % 3) (inc %)) :initk K :vf -))"""
+_PATTERNS = ["$#,##0.00", "#.##", "0.0%", "#,###", "#.00", "000", "#", "#,##0.0# kg"]
 _PIECES = ["a", "B", "ab", " ", ",", "é", "~", "*", "+", "%41", "?>", "aGk", "=", "0"]
 
 
@@ -169,5 +173,6 @@ def java_text(rng):
         T=lambda rng: f'"{"".join(rng.choices(_PIECES, k=rng.randrange(5)))}"',
         X=lambda rng: rng.choice(['","', '"a.*"', '"[a-z]+"', '" +"']),
         K=lambda rng: rng.randrange(4),
+        F=lambda rng: f'"{rng.choice(_PATTERNS)}"',
         I=lambda rng: rng.choice([0, 1, -1, 255, -2147483648, rng.randrange(10**6)]),
     )

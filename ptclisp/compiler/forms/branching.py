@@ -6,6 +6,7 @@ from typing import Any
 from ...errors import LispError
 from ...syntax.reader import Form, ListForm, Name
 from ...values.printer import as_text
+from ...values.settling import settled
 from ...values.types import Returned, Throwable, Value, keyword
 from ..analyzer import Analyzer, Tail, special
 from ..nodes import NIL, Block, Cond, Const, Invoke, Local, Logic, Node, Op, Primitive, Step
@@ -267,6 +268,8 @@ def _tool_called(an: Analyzer, form: Any, node: Node) -> str | None:
 
 
 def _fail(rt: Any, value: Value) -> Value:
+    if rt.shared.met_lazy:
+        value = settled(rt, value)
     error = LispError("explicit_failure", "The program failed with {}", value)
     error.raw = value
     raise error

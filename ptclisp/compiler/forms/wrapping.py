@@ -14,7 +14,7 @@ from ...values.types import LazySeq, Value, keyword
 from .. import primitives
 from ..analyzer import Analyzer, Tail, special
 from ..nodes import Const, Node, Primitive
-from .functions import function
+from .functions import function, let
 
 
 def _function_of(an: Analyzer, form: ListForm, body: list[Any]) -> Node:
@@ -98,3 +98,11 @@ def with_precision(an: Analyzer, form: ListForm, tail: Tail) -> Node:
         if rounding not in decimals.ROUNDINGS:
             raise an.misuse(form, f"needs one of {', '.join(decimals.ROUNDINGS)} after :rounding", at=mode)
     return an.op(_PRECISION, an.form(form[1]), Const(rounding), _function_of(an, form, body))
+
+
+@special("(with-open [name value ...] body ...)", 1)
+def with_open(an: Analyzer, form: ListForm, tail: Tail) -> Node:
+    """`let`, since a program has nothing to close.
+    (with-open [text (java.io.StringReader. "a,b")] (csv/read-csv text)) ; => [["a" "b"]]
+    """
+    return let(an, form, tail)

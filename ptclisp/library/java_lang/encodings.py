@@ -72,6 +72,9 @@ CHARSETS = JavaClass(
 )
 CHARSETS.constants.update({name.replace("-", "_"): name for name in _CHARSETS if "-" in name})
 
+CHARSET = JavaClass("Charset", [], 'A charset is its name.\n(Charset/forName "UTF-8") ; => "UTF-8"')
+CHARSET.add_statics({"forName(String)": lambda name: name})
+
 
 class _Alphabet(NamedTuple):
     # The two digits that follow the letters and numbers.

@@ -124,6 +124,8 @@ def _move_point(rt: Runtime, number: Decimal, places: int) -> Decimal:
 def _power(rt: Runtime, number: Decimal, exponent: int, context: decimal.Context = EXACT) -> Decimal:
     if not -999_999_999 <= exponent <= 999_999_999 or (exponent < 0 and (context is EXACT or not number)):
         raise wrong("an exponent from 0 to 999,999,999", exponent, "arithmetic_error")
+    if exponent and not number:  # Python would drop the scale
+        return decimals.applied(rt, EXACT.multiply, Decimal(0), _unit(_scale(number) * exponent))
     rt.charge(min(abs(exponent) * decimals.weight(number), context.prec))
     return decimals.applied(rt, context.power, number, Decimal(exponent)) if exponent else Decimal(1)
 

@@ -101,7 +101,14 @@ def _format(rt: Runtime, template: str, values: Value) -> str:
     return _call(rt, "format", template, *items_of(rt, values))
 
 
-STRING.add_statics({"new(String)": lambda text: text, "format(String, Object)": _format})
+STRING.add_statics(
+    {
+        "format(String, Object)": _format,
+        # Every Locale here is English.
+        "format(Object, String, Object)": lambda rt, _, template, values: _format(rt, template, values),
+        "new(String)": lambda text: text,
+    }
+)
 STRING.add_methods(
     {
         "charAt(int)": char_at,

@@ -43,3 +43,9 @@
 (let [q (into clojure.lang.PersistentQueue/EMPTY [1 2 3])] [(peek q) (pop q) (conj (pop q) 4) (count q) q]) ; => [1 [2 3] [2 3 4] 3 [1 2 3]]
 (let [q PersistentQueue/EMPTY] [(peek q) (pop q) (seq q) (empty? q) (= q []) (peek (conj (empty q) 1 2))]) ; => [nil [] nil true true 1]
 (loop [q (conj PersistentQueue/EMPTY 1) n 0] (if (< n 5000) (recur (conj (pop q) n n) (inc n)) [(peek q) (count q)])) ; => [2499 5001]
+; leaving the program
+(json/generate-string {:a (lazy-cat [1] [2]) :q (conj PersistentQueue/EMPTY 1)}) ; => "{\"a\":[1,2],\"q\":[1]}"
+(fail {:a (lazy-seq [1 2])}) ; !! explicit_failure: {:a [1 2]}
+[(take 3 (flatten (repeat [1 [2]]))) (first (drop-last (range)))] ; => [[1 2 1] 0]
+(first (mapcat inc (range))) ; !! type_error: mapcat joins collections
+(let [xs (map #(/ 6 %) (iterate dec 1))] [(try (second xs) (catch Exception _ :caught)) (first xs)]) ; => [:caught 6.0]
