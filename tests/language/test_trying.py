@@ -181,3 +181,16 @@ def test_a_component_that_catches_nothing_keeps_its_values_inside_try():
     bundle = compile_bundle([Component("text", "(ns text) (defn start [s] (subs s 0 200))")])
     program = Program('(try (text/start "abc") (catch Exception e :thrown))', bundle=bundle)
     assert evaluate(program).value == "abc"
+
+
+def test_no_handler_starts_once_a_failed_call_has_used_up_the_time():
+    calls = []
+
+    def outlast(rt, arguments):
+        rt.deadline = 0
+        raise ptclisp.LispError("tool_error", "Too slow.")
+
+    tools = {**stopping_tools("tool_error", calls), "outlast": Tool("outlast", outlast)}
+    with pytest.raises(ptclisp.LispError, match="timeout"):
+        evaluate(Program(in_a_loop(GUARDED.format("(tool/outlast)"))), tools=tools)
+    assert calls == []
