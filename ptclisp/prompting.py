@@ -20,7 +20,7 @@ Write PTC-Lisp: a safe subset of Clojure. Send the program alone, with no Markdo
 - :user-id finds "user-id" and "user_id" too, so keywords work on JSON. A string key is exact.
 - / gives floats; use quot for integers. 19.99M and (bigdec x) are exact decimals, for money.
 - Text counts in code points: "\\r\\n" is two. (re-seq #"\\X" s) gives whole emoji and letters.
-- java.time works, by default in UTC and English. Data holds dates as ISO text: parse it first.
+- Math, String, BigDecimal and java.time work, in UTC and English. Dates in data are ISO text: parse them.
 - A finite sequence is a vector, built at once; only endless ones and lazy-seq are lazy.
 - Maps and sets iterate in key order.
 - There is no macro, eval or I/O.
@@ -29,8 +29,9 @@ Write PTC-Lisp: a safe subset of Clojure. Send the program alone, with no Markdo
 
 
 def language_card() -> str:
-    """The rules that differ from Clojure, and the name of every form and function."""
-    names = dict.fromkeys(entry.name for entry in BUILTINS.values())
+    """The rules that differ from Clojure, and the names of the forms and functions that are not Java's."""
+    every = dict.fromkeys(entry.name for entry in BUILTINS.values())
+    names = [name for name in every if not name[0].isupper() and "." not in name]
     return f"{_RULES}\nForms: {' '.join(SPECIAL_FORMS)}\nFunctions: {' '.join(names)}"
 
 

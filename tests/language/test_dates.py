@@ -100,6 +100,7 @@ def test_every_member_ends_well_on_extreme_arguments():
         "List": ["[1]", "(range)"],
         "Map": ["{1 2}"],
         "DecimalFormat": ['(DecimalFormat. "#,#.00%")'],
+        "Throwable": ['(ex-info "late" {})'],
         "Comparable": [":a", "true"],
         "MathContext": [
             "(MathContext. 4000)",
