@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ptclisp.codec import encode
-from ptclisp.engine import Bundle
+from ptclisp.engine import Bundle, Tool, ToolContract
 from ptclisp.errors import LispError
 
 from .capability import ByToolName, Capability
@@ -84,6 +84,16 @@ class Environment:
             raise KernelError("capability_requirement_missing", message) from error
 
     @cached_property
+    def declared_tools(self) -> ByToolName:
+        """What a program is checked against. A workflow's own calls are left to be answered."""
+        tools = ByToolName({name: Tool(name, _not_callable) for name in [*self.routes, *self.capabilities]})
+        for name, capability in self.capabilities.items() if self.mission is not None else ():
+            described = capability.describe()
+            schemas = described["input_schema"], described["output_schema"]
+            tools[name].contract = ToolContract(*schemas, gives_envelopes=not self.gives_values)
+        return tools
+
+    @cached_property
     def inventory(self) -> str:
         return encode(inventory(self.bundle, self.capabilities, self.data, self._limits)).decode()
 
@@ -115,3 +125,7 @@ class Environment:
             message = f"The capability name {name} {clash}. Choose another."
             raise KernelError("selection_invalid", message)
         self.capabilities[name] = joined
+
+
+def _not_callable(rt: Any, arguments: Any) -> Any:
+    raise AssertionError("Only an evaluation's scope has tools that can be called.")

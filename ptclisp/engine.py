@@ -14,11 +14,13 @@ if TYPE_CHECKING:
     from .compiler.components import Component as Component
     from .compiler.components import bundle_hash as bundle_hash
     from .compiler.components import compile_bundle as compile_bundle
+    from .compiler.components import draft_bundle as draft_bundle
     from .compiler.components import referenced_namespaces as referenced_namespaces
     from .compiler.exports import Export as Export
     from .compiler.names import RESERVED_NAMESPACES as RESERVED_NAMESPACES
     from .compiler.names import defined_name as defined_name
     from .compiler.program import Program as Program
+    from .interop.contracts import ToolContract as ToolContract
     from .interop.data_shapes import shape as shape
     from .interop.exact import exact_parts as exact_parts
     from .interop.exact import restored as restored
@@ -70,7 +72,9 @@ if TYPE_CHECKING:
 
 _MODULES = {
     # Compiling
-    "ptclisp.compiler.components": "Bundle Component bundle_hash compile_bundle referenced_namespaces",
+    "ptclisp.compiler.components": (
+        "Bundle Component bundle_hash compile_bundle draft_bundle referenced_namespaces"
+    ),
     "ptclisp.compiler.exports": "Export",
     "ptclisp.compiler.program": "Program",
     # Evaluating
@@ -90,6 +94,7 @@ _MODULES = {
     "ptclisp.values.types": "COLLECTIONS MAPS VECTORS Function Keyword Quoted Value keyword",
     "ptclisp.values.watched": "watched",
     # Describing tools and data
+    "ptclisp.interop.contracts": "ToolContract",
     "ptclisp.interop.data_shapes": "shape",
     "ptclisp.interop.host_tools": "checked_approval name_of",
     "ptclisp.interop.outline": "key_speller",

@@ -114,6 +114,10 @@ class LispError(PtcError):
     from_host = False
     # The short name of the exception that Java throws for this, where it has one of its own.
     java_class: str | None = None
+    # The name that was not found, if that is what is wrong.
+    unknown_name: str | None = None
+    # What else was found wrong with the program before it ran.
+    later_problems: Sequence["LispError"] = ()
     # The exception that the program threw, and the tool whose call failed, if either is what this is.
     thrown: Any = None
     tool: str | None = None
@@ -174,6 +178,16 @@ class LispError(PtcError):
         return len(self._sites)
 
     @property
+    def problems(self) -> list["LispError"]:
+        """This error, and then the others that were found with it before the program ran."""
+        return [self, *self.later_problems]
+
+    @property
+    def unknown_names(self) -> list[str]:
+        """The functions, methods, tools and data that the program names and that are not there."""
+        return [problem.unknown_name for problem in self.problems if problem.unknown_name]
+
+    @property
     def position(self) -> Position | None:
         if not self._sites:
             return None
@@ -196,6 +210,7 @@ class LispError(PtcError):
             if len(frames) > 12:
                 frames[8:-3] = [f"  ... {len(frames) - 11 + self._omitted:,} more calls"]
             lines += frames
+        lines += [problem.report(values) for problem in self.later_problems]
         lines += self.write_lines if values else self.public_write_lines
         # A host's text may hold half a surrogate pair, which no stream could write.
         return "\n".join(lines).encode(errors="backslashreplace").decode()

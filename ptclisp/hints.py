@@ -44,7 +44,7 @@ def left_out(name: str) -> str:
     return f" {_LEFT_OUT[name]}" if name in _LEFT_OUT else ""
 
 
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
+def did_you_mean(word: str, choices: Iterable[str], likeness: float = 0.7) -> str:
     from difflib import get_close_matches
 
     def plain(text: str) -> str:
@@ -56,7 +56,7 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     if prefix and all(choice.startswith(prefix) for choice in spelled):
         spelled = {choice.removeprefix(prefix): value for choice, value in spelled.items()}
         word = word[len(prefix) :]
-    close = get_close_matches(plain(word), spelled, n=1, cutoff=0.7)
+    close = get_close_matches(plain(word), spelled, n=1, cutoff=likeness)
     return f" Did you mean {spelled[close[0]]}?" if close else ""
 
 

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from ptclisp.engine import Bundle, Component, Program, compile_bundle, defined_name, expects_error, read
-from ptclisp.errors import LispError, Source
+from ptclisp.engine import Bundle, Program, draft_bundle, expects_error
+from ptclisp.errors import LispError
 
 from ...kernel.errors import KernelError
 from .files import Workspace
@@ -12,60 +12,29 @@ from .statements import fake_program, read_statements
 from .suite import Suite, UnusableFile, problem
 
 MAX_PROBLEMS = 20
-_EMPTY = "[& _]0)"
 
 
 def check(workspace: Workspace, path: Path) -> list[UnusableFile]:
-    """The first error of each function and each example, up to `MAX_PROBLEMS`."""
+    """What is wrong with each definition and each example, up to `MAX_PROBLEMS`."""
     errors: list[LispError | KernelError] = []
     try:
         suite = Suite(workspace, path)
-        if bundle := _compile(suite.components(), errors):
-            _compile_examples(suite, bundle, errors)
+        bundle = draft_bundle(suite.components())
+        errors += bundle.problems
+        _compile_examples(suite, bundle, errors)
     except (LispError, KernelError) as error:
         errors.append(error)
-    found = (_as_written(workspace, problem(error, path), error) for error in errors)
+    found = (problem(each, path) for error in errors for each in _apart(error))
     return list(dict.fromkeys(found))[:MAX_PROBLEMS]
 
 
-def _as_written(workspace: Workspace, found: UnusableFile, error: LispError | KernelError) -> UnusableFile:
-    """An excerpt quotes the file, and not a function that `_compile` emptied on the same line."""
-    place = error.position if isinstance(error, LispError) else None
-    if not place or _EMPTY not in found.report:
-        return found
-    text = workspace.text(Path(place.file))
-    offset = sum(len(line) + 1 for line in text.split("\n")[: place.line - 1]) + place.column - 1
-    lines = found.report.split("\n")
-    lines[1:3] = [Source(place.file, text).excerpt(offset)]
-    return found._replace(report="\n".join(lines))
-
-
-def _compile(components: list[Component], errors: list[LispError | KernelError]) -> Bundle | None:
-    """The compiler stops at an error, so the function that holds it is emptied, and it starts again."""
-    while len(errors) < MAX_PROBLEMS:
-        try:
-            return compile_bundle(components)
-        except LispError as error:
-            errors.append(error)
-            mended = [_without_fault(component, error) for component in components]
-            if mended == components:
-                break
-            components = mended
-    return None
-
-
-def _without_fault(component: Component, error: LispError) -> Component:
-    place = error.position
-    text = component.source
-    if place and place.file == component.file and error.reason != "parse_error":
-        for form in read(text):
-            if (name := defined_name(form)) and "defn" in form[0].text and form.at <= place.offset < form.end:
-                # What follows keeps its line and column.
-                first, *rest = text[form.at : form.end].split("\n")
-                blanks = [" " * len(line) for line in rest]
-                empty = "\n".join([f"({form[0].text} {name}{_EMPTY}".ljust(len(first)), *blanks])
-                return component._replace(source=text[: form.at] + empty + text[form.end :])
-    return component
+def _apart(error: LispError | KernelError) -> list[LispError] | list[KernelError]:
+    """Each problem has a report of its own here."""
+    if not isinstance(error, LispError):
+        return [error]
+    problems = error.problems
+    error.later_problems = ()
+    return problems
 
 
 def _compile_examples(suite: Suite, bundle: Bundle, errors: list[LispError | KernelError]) -> None:

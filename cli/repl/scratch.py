@@ -39,7 +39,7 @@ class Scratch:
 
     def evaluate(self, source: str, name: str) -> ScratchResult:
         try:
-            program = Program(source, name, None, self._state.definitions, _LANGUAGE, data=self._data)
+            program = Program(source, name, None, self._state.definitions, _LANGUAGE, {}, self._data)
             outcome = evaluate(program, self._data, limits=_LANGUAGE, state=self._state)
         except LispError as error:
             return ScratchResult(error.raw, error.prints, error.prints_truncated, error)

@@ -117,7 +117,13 @@ def _transact(
     try:
         run.require_sound()
         program = Program(
-            source, name, environment.bundle, state.definitions, scope.limits, environment.capabilities, data
+            source,
+            name,
+            environment.bundle,
+            state.definitions,
+            scope.limits,
+            environment.declared_tools,
+            data,
         )
         if run.inspection and environment.mission is not None:
             calls = [{"ref": ref, "component_id": component} for ref, component in program.prelude_calls]

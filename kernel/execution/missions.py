@@ -9,7 +9,6 @@ from ptclisp.engine import Program
 from ptclisp.errors import LispError
 from ptclisp.limits import Limits
 
-from ..capability import ByToolName
 from ..crossing import MAX_MESSAGE_BYTES, bounded_prints, clip, keywords, lisp_to_lisp
 from ..environment import Environment
 from ..limits import exceeded
@@ -90,6 +89,7 @@ def check_source(run: Run, mission: Environment, source: str, terminal: bool) ->
         )
     encoded = source.encode()
     fields = {"outcome": "valid", "source_bytes": len(encoded), "source_hash": digest(encoded)}
+    data = [*mission.data, "params"]  # the source may be for `kernel/eval-source-with`
     try:
         program = Program(
             source,
@@ -97,10 +97,10 @@ def check_source(run: Run, mission: Environment, source: str, terminal: bool) ->
             bundle=mission.bundle,
             defined=run.states.get(mission.mission, EMPTY).definitions,
             limits=Limits(source_bytes=run.limits["subordinate_source_bytes"]),
-            tools=mission.capabilities,
-            data=mission.data,
+            tools=mission.declared_tools,
+            data=data,
         )
-        program.require_tools(ByToolName(mission.capabilities, **mission.routes))
+        program.check(mission.declared_tools, data, is_dry_run=True)
         if terminal and not program.terminal:
             raise LispError(
                 "terminal_source_required", "The program must be one (return ...) or (fail ...) form."
@@ -126,6 +126,8 @@ def _diagnostic(error: LispError, mission: Environment) -> dict[str, Any]:
         "message": clip(error.message, MAX_MESSAGE_BYTES)[0],
         "report": clip(report, 2 * MAX_MESSAGE_BYTES)[0],
     }
+    if error.unknown_names:
+        fields["unknown_names"] = error.unknown_names
     for _, position in error.stack:
         if position.file == _SOURCE_NAME:
             return {**fields, "line": position.line, "column": position.column}

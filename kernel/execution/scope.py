@@ -111,9 +111,9 @@ class Scope:
             for name, route in self.environment.routes.items()
         }
         for name, capability in self.environment.capabilities.items():
-            tools[name] = Tool(
-                name, partial(call_capability, self, capability), capability.description, capability.usage
-            )
+            call = partial(call_capability, self, capability)
+            contract = self.environment.declared_tools[name].contract
+            tools[name] = Tool(name, call, capability.description, capability.usage, contract)
         return ByToolName(tools)
 
     def begin(self, started: events.Event, key: str, cancel: Callable[[], object] | None = None) -> None:

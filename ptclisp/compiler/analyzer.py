@@ -18,9 +18,25 @@ from ..syntax.reader import Form, ListForm, MapForm, Name, RegexForm, SetForm, V
 from ..values.keys import box
 from ..values.types import Keyword, Set, Value
 from . import primitives
+from .arities import is_in_doubt
 from .builder import NodeBuilder
-from .names import Names
-from .nodes import NIL, Binary, Block, Const, ConstantKeyMap, Field, Invoke, Local, Logic, Node, Op, Unary
+from .names import Names, defined_name
+from .nodes import (
+    FAULTY,
+    NIL,
+    Binary,
+    Block,
+    Const,
+    ConstantKeyMap,
+    Field,
+    Invoke,
+    Local,
+    Logic,
+    Node,
+    Op,
+    Unary,
+)
+from .problems import MAX_PROBLEMS
 from .scope import Boxed, Locals
 
 
@@ -36,6 +52,8 @@ class Target:
 
 # How many forms may pass between two looks at the clock.
 _UNCHECKED = 500
+# The analysis goes on after any other error.
+_LIMITS = ("depth_exceeded", "memory_exceeded", "timeout")
 
 Tail = Target | None
 Expand = Callable[["Analyzer", ListForm, Tail], Node]
@@ -85,7 +103,18 @@ def _strict_versions(text: str) -> dict[Builtin, Builtin]:
 
 
 class Analyzer(NodeBuilder):
-    __slots__ = ("deadline", "depth", "most_nodes", "names", "next_check", "regex_room", "strict", "taken")
+    __slots__ = (
+        "deadline",
+        "depth",
+        "most_nodes",
+        "names",
+        "needs_survey",
+        "next_check",
+        "problems",
+        "regex_room",
+        "strict",
+        "taken",
+    )
 
     def __init__(self, source: Source, names: Names, limits: Limits, started: float) -> None:
         super().__init__(source, Locals(None, None, names.taken))
@@ -96,6 +125,9 @@ class Analyzer(NodeBuilder):
         self.regex_room = limits.memory_bytes
         self.taken = names.taken
         self.depth = 0
+        self.problems: list[LispError] = []
+        # Whether some call is not plainly right.
+        self.needs_survey = False
         self.strict = _strict_versions(source.text)
         self.next_check = _UNCHECKED
 
@@ -104,6 +136,34 @@ class Analyzer(NodeBuilder):
         return self.error(
             reason, f"{form[0].text} {problem}. Write {usage}.", at if hasattr(at, "at") else form
         )
+
+    def note(self, problem: LispError, form: Any = None) -> Node:
+        """Keep a problem for the report, and give what stands for the `form` that has it."""
+        if problem.reason in _LIMITS or len(self.problems) >= MAX_PROBLEMS:
+            raise problem
+        self.problems.append(problem.with_traceback(None))
+        name = defined_name(form)
+        if name:  # or each use of it would be another problem
+            self.names.excuse(name)
+        return FAULTY
+
+    def top_level(self, forms: list[Any]) -> Node:
+        steps = []
+        for form in forms:
+            try:
+                steps.append((None, self.form(form)))
+            except LispError as problem:
+                steps.append((None, self.note(problem, form)))
+                self.return_to_top()
+        _, last = steps.pop() if steps else (None, NIL)
+        return Block(steps, last) if steps else last
+
+    def return_to_top(self) -> None:
+        """Leave whatever forms an error has cut short."""
+        while self.scope.parent:
+            self.scope = self.scope.parent
+        self.scope.leave((0, 1))
+        self.depth = 0
 
     def form(self, form: Any, tail: Tail = None) -> Node:
         kind = type(form)
@@ -140,14 +200,19 @@ class Analyzer(NodeBuilder):
         _drop_unused_items(node)
         return node
 
-    def name(self, name: Name) -> Node:
+    def name(self, name: Name, call: ListForm | None = None) -> Node:
+        """`call` is the form that the name heads, if it heads one."""
         text = name.text
         if text in self.taken:
             if found := self.scope.find(text):
                 return self.op(primitives.UNBOX, found) if type(found) is Boxed else found
         elif text in BUILTINS and "/" not in text:
             return Const(self.strict.get(BUILTINS[text], BUILTINS[text]))
-        node = self.names.resolve(self, name)
+        try:
+            node = self.names.resolve(self, name, call)
+        except LispError as problem:
+            self.names.excuse(text)
+            return self.note(problem)
         if self.strict and type(node) is Const and type(node.value) is Builtin:
             return Const(self.strict.get(node.value, node.value))
         return node
@@ -211,33 +276,53 @@ class Analyzer(NodeBuilder):
         elif type(head) is Keyword and 1 < len(form) < 4:
             return self.field(head, self.form(form[1]), site, form[2:])
         if operation is None:
-            function = self.form(head)
+            function = self.name(head, form) if type(head) is Name else self.form(head)
+            if function is FAULTY and _may_bind(form):
+                return self.skip(form)
             operation = function.value if type(function) is Const else None
             if type(operation) is ToolCaller:
                 return Op(primitives.NamedTool(operation, len(form) - 1), self.forms(form[1:]), site)
             if not isinstance(operation, Builtin):
                 if len(form) == 1 and type(head) is Name and is_constant(head.text):
                     return function  # Clojure reads (Month/MAY) as Month/MAY
+                self.needs_survey = True
                 return Invoke(function, self.forms(form[1:]), site)
         if self.strict:
             operation = self.strict.get(operation, operation)
-        if operation in INLINED:
-            node = INLINED[operation](self, form, site)
-            if node is not None:
+        node = INLINED[operation](self, form, site) if operation in INLINED else None
+        if node is not None:
+            if type(node) is not Op or node.operation is not operation:
                 return node
-        if len(form) == 2:
-            return Unary(operation, [self.form(form[1])], site, operation.entries.get(1))
-        if len(form) == 3:
-            return Binary(operation, [self.form(form[1]), self.form(form[2])], site, operation.entries.get(2))
-        return Op(operation, self.forms(form[1:]), site)
+        elif len(form) == 2:
+            node = Unary(operation, [self.form(form[1])], site, operation.entries.get(1))
+        elif len(form) == 3:
+            node = Binary(operation, [self.form(form[1]), self.form(form[2])], site, operation.entries.get(2))
+        else:
+            node = Op(operation, self.forms(form[1:]), site)
+        if is_in_doubt(node):
+            self.needs_survey = True
+        return node
+
+    def skip(self, form: ListForm) -> Node:
+        """Pass over a form such as `defmacro`, whose operands would only seem to have problems."""
+        if type(form[1]) is Name:
+            for spelling in ("{}", "->{}", "map->{}", "{}."):
+                self.names.excuse(spelling.format(form[1].text))
+        return FAULTY
 
     def special(self, special: SpecialForm, form: ListForm, tail: Tail) -> Node:
         count = len(form) - 1
-        if count < special.least or (special.most is not None and count > special.most):
-            raise self.misuse(form, f"cannot take {count} operand{'s' * (count != 1)}", special.reason)
         scope = self.scope
         mark = scope.mark()
-        node = special.code(self, form, tail)
+        depth = self.depth
+        try:
+            if count < special.least or (special.most is not None and count > special.most):
+                raise self.misuse(form, f"cannot take {count} operand{'s' * (count != 1)}", special.reason)
+            node = special.code(self, form, tail)
+        except LispError as problem:
+            node = self.note(problem, form)
+            self.scope = scope
+            self.depth = depth
         scope.leave(mark)
         return node
 
@@ -305,6 +390,13 @@ class Analyzer(NodeBuilder):
                 "memory_exceeded", "The patterns take too much memory. Use smaller repeats.", form
             )
         return Const(pattern)
+
+
+def _may_bind(form: ListForm) -> bool:
+    """Whether a call of something unknown looks like a form that brings names of its own."""
+    if len(form) < 3 or type(form[0]) is not Name:
+        return False
+    return form[0].text.startswith(("def", "reify", "catch")) or type(form[1]) is VectorForm
 
 
 def _record(entries: dict[Any, Node]) -> Node:

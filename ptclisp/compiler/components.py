@@ -11,6 +11,7 @@ from ..hints import did_you_mean, one_of
 from ..syntax.reader import Form, ListForm, Name, VectorForm, read
 from ..values.types import keyword
 from .exports import Component, Export, compile_component
+from .problems import as_one
 
 
 def bundle_hash(entries: Iterable[tuple[str, str, Iterable[str]]]) -> str:
@@ -34,8 +35,10 @@ class Bundle:
         self.definitions: dict[str, Export] = {}
         self.namespaces: dict[str, str] = {}
         owners: dict[str, str] = {}
+        # A bundle with any of these serves only to check other code against.
+        self.problems: list[LispError] = []
         for component in components:
-            space, doc, definitions = compile_component(component, self.definitions, owners)
+            space, doc, definitions = compile_component(component, self.definitions, owners, self.problems)
             self.namespaces[space] = doc
             owners[space] = component.id
             self.definitions.update((export.ref, export) for export in definitions)
@@ -63,6 +66,14 @@ class Bundle:
 
 
 def compile_bundle(components: Iterable[Component]) -> Bundle:
+    bundle = draft_bundle(components)
+    if bundle.problems:
+        raise as_one(bundle.problems, in_order=True)
+    return bundle
+
+
+def draft_bundle(components: Iterable[Component]) -> Bundle:
+    """A bundle that may have `problems` in its definitions."""
     by_id: dict[str, Component] = {}
     for component in components:
         if by_id.setdefault(component.id, component) is not component:

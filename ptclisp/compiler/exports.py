@@ -16,13 +16,15 @@ from ..values.access import caller
 from ..values.maps import lookup
 from ..values.settling import settled
 from ..values.types import ABSENT, Code, ComponentOwner, Delay, Function, Keyword, Returned, Value, keyword
+from . import preflight
 from .analyzer import Analyzer
 from .builder import NodeBuilder
 from .forms.defining import split_definition
 from .forms.functions import function
 from .forms.quoting import quoted
 from .names import RESERVED_NAMESPACES, Names, defined_name
-from .nodes import Const, Node, Primitive
+from .nodes import FAULTY, Const, Node, Primitive, Role
+from .problems import as_one, offset_of
 from .program import read_source
 from .signatures import Signature, parse_signature, parse_type
 
@@ -89,6 +91,10 @@ class _Signed(Function):
     def label(self) -> str:
         return self.ref
 
+    @property
+    def templates(self) -> Any:
+        return getattr(self.function, "templates", None)
+
     def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
         code = caller(rt, self.function, count, calls)
         (params, result) = self.signature
@@ -120,6 +126,8 @@ class _ComponentNames(Names):
         self.component = component
         self.compiled = compiled
         self.namespace = ""
+        # Whether a component before this one has a problem.
+        self.is_unsound = False
         self.definitions: dict[str, Export] = {}
 
     def hides(self, text: str) -> bool:
@@ -145,18 +153,19 @@ class _ComponentNames(Names):
                 raise LispError("unbound_var", f"{text} is used before its definition. Move that up.")
             return export.value
 
-        return an.op(Primitive(read), at=name)
+        return an.op(Primitive(read, role=Role.EXPORT, subject=export.ref), at=name)
 
     def export(self, an: NodeBuilder, name: Name, ref: str) -> Node:
         self.used.add(ref)
-        return Const(self.exports[ref].value)
+        value = self.exports[ref].value
+        return FAULTY if value is ABSENT else Const(value)
 
     def candidates(self) -> list[str]:
         return list(self.definitions)
 
-    def unknown(self, an: NodeBuilder, name: Name, text: str, space: str) -> LispError:
+    def unknown(self, an: NodeBuilder, name: Name, text: str, space: str, call: ListForm | None) -> LispError:
         if (export := self.compiled.get(text)) is None:
-            error = super().unknown(an, name, text, space)
+            error = super().unknown(an, name, text, space, call)
             if error.message.startswith("There is no namespace"):
                 error.reword(
                     after=f" If a component provides it, add that to the dependencies of {self.component.id}."
@@ -169,17 +178,23 @@ class _ComponentNames(Names):
 
 
 def compile_component(
-    component: Component, compiled: dict[str, Export], owners: dict[str, str]
+    component: Component, compiled: dict[str, Export], owners: dict[str, str], problems: list[LispError]
 ) -> tuple[str, str, list[Export]]:
-    """A component's namespace, its docstring and its definitions. `owners` has the namespaces taken."""
+    """A component's namespace, its docstring and its definitions. `owners` has the namespaces taken.
+
+    What is wrong with a definition is added to `problems`, and the rest are compiled even so.
+    """
     source = Source(component.file or component.id, component.source)
     forms = read_source(source, _LIMITS)
     names = _ComponentNames(component, compiled, forms)
+    names.is_unsound = bool(problems)
     an = Analyzer(source, names, _LIMITS, thread_time())
     if not forms or _head(forms[0]) != "ns":
         raise an.error("invalid_form", f"A component starts with its namespace, as in (ns {component.id}).")
     header = forms[0]
     an.form(header)
+    if an.problems:
+        raise as_one(an.problems)
     space = names.namespace = header[1].text
     if space in RESERVED_NAMESPACES or space in owners or "/" in space:
         taken = f"is taken by {owners[space]}" if space in owners else "is reserved"
@@ -192,23 +207,35 @@ def compile_component(
             if name in names.definitions:
                 raise an.error("invalid_form", f"{name} is defined twice in {space}. Keep one.", form)
             names.definitions[name] = Export(space, name, component.id)
+    bodies: dict[Node, Export | None] = {}
     for form in forms[1:]:
-        if defined_name(form):
-            _define(an, names, form, visibility)
-        elif _head(form) in ("comment", "declare", "require"):
-            an.form(form)
-        else:
-            raise an.error("invalid_form", "After its ns, a component holds only def, defn and defn-.", form)
+        try:
+            bodies[_top_level(an, names, form, visibility)] = names.definitions.get(defined_name(form) or "")
+        except LispError as problem:
+            an.note(problem, form)
+            an.return_to_top()
+    exports = {export.ref: export for export in names.definitions.values()}
+    public = {body for body, export in bodies.items() if export and export.public}
+    found = preflight.survey(source, exports, (), bodies, public)
+    problems += sorted([*an.problems, *preflight.wrong_calls(found, ())], key=offset_of)
     definitions = list(names.definitions.values())
     _spread_tools(definitions, compiled)
     return space, next((cleandoc(part) for part in header[2:] if type(part) is str), ""), definitions
+
+
+def _top_level(an: Analyzer, names: _ComponentNames, form: Any, visibility: str) -> Node:
+    if defined_name(form):
+        return _define(an, names, form, visibility)
+    if _head(form) in ("comment", "declare", "require"):
+        return an.form(form)
+    raise an.error("invalid_form", "After its ns, a component holds only def, defn and defn-.", form)
 
 
 def _head(form: Any) -> str | None:
     return form[0].text if type(form) is ListForm and form and type(form[0]) is Name else None
 
 
-def _define(an: Analyzer, names: _ComponentNames, form: ListForm, visibility: str) -> None:
+def _define(an: Analyzer, names: _ComponentNames, form: ListForm, visibility: str) -> Node:
     an.at = form.at
     if len(form) < 3:
         raise an.misuse(form, "needs more than a name", "invalid_arity")
@@ -230,6 +257,8 @@ def _define(an: Analyzer, names: _ComponentNames, form: ListForm, visibility: st
     node = function(an, form, export.ref, parts, export.doc) if is_function else an.form(parts[0])
     names.defined.add(name.text)
     export.tool_sites = {tool: (an.source, at.at, None) for tool, at in names.tools.items()}
+    if (an.problems or names.is_unsound) and not is_function:
+        return node  # it may need a definition that cannot run
     rt = Runtime(_LIMITS)
     rt.shared.makes_constants = True
     rt.owner = rt.keeper = ComponentOwner()
@@ -253,6 +282,7 @@ def _define(an: Analyzer, names: _ComponentNames, form: ListForm, visibility: st
         export.usage = [f"({' '.join([export.ref, *template.param_names])})" for template in templates]
         export.arities = [(template.count - template.variadic, template.variadic) for template in templates]
     export.value = _under_contract(an, rt, export, value, meta)
+    return node
 
 
 def _under_contract(an: Analyzer, rt: Runtime, export: Export, value: Value, meta: MapForm | None) -> Value:

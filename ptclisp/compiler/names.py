@@ -6,15 +6,15 @@ from typing import Any
 from ..errors import LispError
 from ..hints import did_you_mean, left_out
 from ..library import BUILTINS
-from ..library.classes import all_classes, all_members, find_member, short_name
+from ..library.classes import all_classes, find_member, short_name
 from ..library.declare import CONSTANTS, SPECIAL_FORMS
 from ..library.exceptions import find_constructor
 from ..runtime.tools import ToolCaller
 from ..syntax.reader import ListForm, Name
 from ..values.types import ABSENT
-from . import primitives
+from . import primitives, suggestions
 from .builder import NodeBuilder
-from .nodes import Const, Node, Primitive
+from .nodes import FAULTY, Const, Node, Primitive, Role
 
 _HISTORY = {"*1": 0, "*2": 1, "*3": 2}
 # Namespaces whose functions may also be written bare, by each of their spellings.
@@ -60,6 +60,9 @@ class Names:
         self.exports = exports
         self.earlier = defined
         self.defined: set[str] = set()
+        self.redefined: set[str] = set()
+        # The names of which a problem has been told already.
+        self.excused: set[str] = set()
         # A function may use a name that the program defines further down.
         self.announced = _top_level_names(forms) if forms else set()
         # Every name that may mean something other than a builtin or special form, locals among them.
@@ -84,7 +87,12 @@ class Names:
 
     def define(self, an: NodeBuilder, name: Name) -> None:
         self.announce(name.text)
+        if name.text in self.defined:
+            self.redefined.add(name.text)
         self.defined.add(name.text)
+
+    def excuse(self, text: str) -> None:
+        self.excused.add(text)
 
     def own(self, an: NodeBuilder, name: Name) -> Node | None:
         text = name.text
@@ -101,9 +109,9 @@ class Names:
                 raise LispError("unbound_var", f"{ref} is not loaded any more.")
             return rt.bundle.exports[ref].value
 
-        return an.op(Primitive(read), at=name)
+        return an.op(Primitive(read, role=Role.EXPORT, subject=ref), at=name)
 
-    def resolve(self, an: NodeBuilder, name: Name) -> Node:
+    def resolve(self, an: NodeBuilder, name: Name, call: ListForm | None) -> Node:
         if node := self.own(an, name):
             return node
         text = self.referred.get(name.text, name.text)
@@ -126,14 +134,16 @@ class Names:
             if spelling in BUILTINS or spelling in CONSTANTS:
                 return Const(BUILTINS.get(spelling) or CONSTANTS[spelling])
         found = find_constructor(text) or find_member(text)
-        if found is ABSENT:
-            raise self.unknown(an, name, text, short if member else "")
-        return Const(found)
+        if found is not ABSENT:
+            return Const(found)
+        if name.text in self.excused:
+            return FAULTY
+        raise self.unknown(an, name, text, short if member else "", call)
 
     def candidates(self) -> Iterable[str]:
         return [*self.defined, *self.earlier]
 
-    def unknown(self, an: NodeBuilder, name: Name, text: str, space: str) -> LispError:
+    def unknown(self, an: NodeBuilder, name: Name, text: str, space: str, call: ListForm | None) -> LispError:
         if text[0] == "%":
             return an.error("invalid_placeholder", f"{text} has a meaning only inside #(...).", name)
         if text == "_":
@@ -143,41 +153,53 @@ class Names:
             return an.error("invalid_form", message, name)
         if text in self.announced:
             return an.error("unbound_var", f"{text} is used before its definition. Move that up.", name)
-        known = [*BUILTINS, *CONSTANTS, *self.exports]
-        if "/" in text or "." in text:  # for a bare name, `Month/of` would be a poor guess
-            known += [static for owner in all_classes().values() for static in owner.static_names]
-            known += [method for method in all_members() if method.startswith(".")]
+        # For a bare name, `Month/of` would be a poor guess.
+        known = suggestions.library(self.exports, with_classes="/" in text or "." in text)
         advice = left_out(text) or left_out(text.removeprefix("clojure.core/"))
-        if not space:
-            qualified = [
-                f"{prefix}/{given}"
-                for prefix, names in zip(("tool", "data"), self.offered)
-                for given in map(str, names)
-                if given.replace("_", "-") == text.replace("_", "-")
-            ]
-            qualified += [other for other in known if other.endswith(f"/{text}")]
-            advice = advice or did_you_mean(
-                text, [*an.scope.visible(), *self.candidates(), *SPECIAL_FORMS, *known]
-            )
-            advice = f" Did you mean {qualified[0]}?" if qualified else advice
-            if text[0] == ".":
-                return an.error("unsupported_method", f"The method {text} is not supported.{advice}", name)
-            return an.error("unbound_var", f"{text} is not defined.{advice}", name)
-        member = text.partition("/")[2]
-        if members := sorted(other for other in known if other.startswith(f"{space}/")):
-            advice = (
-                advice or did_you_mean(f"{space}/{member}", members) or f" It has {', '.join(members[:40])}."
-            )
-            is_java = space in _JAVA or space in all_classes()
-            reason = "unsupported_java_member" if is_java else "invalid_form"
-            return an.error(reason, f"{space} has no public {member}.{advice}", name)
-        if space == "core":
-            return an.error(
-                "unbound_var", f"{text} is not defined.{advice or did_you_mean(member, known)}", name
-            )
-        spaces = {"data", "tool", *(other.partition("/")[0] for other in known if "/" in other[1:])}
-        advice = advice or did_you_mean(space, spaces) or did_you_mean(text, known)
-        return an.error("invalid_form", f"There is no namespace {space}.{advice}", name)
+        if space:
+            reason, message = _not_in_namespace(text, space, known, call, advice)
+        elif text[0] == ".":
+            reason = "unsupported_method"
+            message = f"The method {text} is not supported.{advice or suggestions.similar_method(text, call)}"
+        else:
+            reason = "unbound_var"
+            message = f"{text} is not defined.{self._advice_for_bare(an, text, known, call, advice)}"
+        error = an.error(reason, message, name)
+        error.unknown_name = text[:200]
+        return error
+
+    def _advice_for_bare(
+        self, an: NodeBuilder, text: str, known: dict[str, Any], call: ListForm | None, advice: str
+    ) -> str:
+        fitting = suggestions.fitting(known, call)
+        tools, data = self.offered
+        offered = [f"tool/{tool}" for tool in tools] + [f"data/{key}" for key in data if call is None]
+        ending = f"/{text}".replace("_", "-")
+        for other in [*offered, *fitting]:
+            if other.replace("_", "-").endswith(ending):
+                return f" Did you mean {other}?"
+        own = [*an.scope.visible(), *self.candidates()]
+        return advice or did_you_mean(text, [*own, *suggestions.fitting_special_forms(call), *fitting])
 
     def has_namespace(self, space: str) -> bool:
         return space in _CLOJURE or any(ref.startswith(f"{space}/") for ref in self.exports)
+
+
+def _not_in_namespace(
+    text: str, space: str, known: dict[str, Any], call: ListForm | None, advice: str
+) -> tuple[str, str]:
+    """The reason and the message for a name with a `/` in it."""
+    member = text.partition("/")[2]
+    fitting = suggestions.fitting(known, call)
+    members = sorted(other for other in known if other.startswith(f"{space}/"))
+    if members:
+        advice = advice or did_you_mean(f"{space}/{member}", sorted(set(members).intersection(fitting)))
+        advice = advice or f" It has {', '.join(members[:40])}."
+        is_java = space in _JAVA or space in all_classes()
+        reason = "unsupported_java_member" if is_java else "invalid_form"
+        return reason, f"{space} has no public {member}.{advice}"
+    if space == "core":
+        return "unbound_var", f"{text} is not defined.{advice or did_you_mean(member, fitting)}"
+    having = [other.partition("/")[0] for other in fitting if other.endswith(f"/{member}")]
+    advice = advice or did_you_mean(space, ["data", "tool", *having]) or did_you_mean(text, fitting)
+    return "invalid_form", f"There is no namespace {space}.{advice}"

@@ -6,6 +6,7 @@ live memory is looked for. Calls spend fuel, so that a long program with no loop
 """
 
 from collections.abc import Callable, Sequence
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from ..errors import LispError, Site
@@ -453,23 +454,41 @@ class Invoke(Node):
             raise
 
 
+class Role(Enum):
+    """What a primitive does, for the checks that follow values before a program runs."""
+
+    # Of these, the subject is the key, the template, the name, the export's ref and the builtin.
+    FIELD = auto()
+    CLOSURE = auto()
+    DEFINE = auto()
+    DEFINITION = auto()
+    EXPORT = auto()
+    FINISH = auto()
+    ELEMENT = auto()
+    ENDING = auto()
+
+
 class Primitive:
     """An operation that programs cannot name. Its shortcuts see `constants` after the arguments.
 
     Most code never gets hot, so shortcuts that take work to write are a function of the number of arguments.
     """
 
-    __slots__ = ("code", "constants", "fast")
+    __slots__ = ("code", "constants", "fast", "role", "subject")
 
     def __init__(
         self,
         code: Code,
         fast: Sequence[Shortcut] | Callable[[int], Sequence[Shortcut]] = (),
         constants: Sequence[Value] = (),
+        role: Role | None = None,
+        subject: Any = None,
     ) -> None:
         self.code = code
         self.fast = fast
         self.constants = constants
+        self.role = role
+        self.subject = subject
 
     def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
         return self.code
@@ -483,3 +502,5 @@ class Primitive:
 
 Operation = Builtin | Primitive
 NIL = Const(None)
+# It stands for a form that has a problem, so that the analysis can go on to find the others.
+FAULTY = Node()

@@ -16,7 +16,7 @@ from ..values.maps import lookup, spellings
 from ..values.types import ABSENT, MAPS, VECTORS, Keyword, LazySeq, Queue, Set, Symbol, Value
 from ..values.vectors import item
 from .functions import Closure, Lambda, Overloads
-from .nodes import Primitive
+from .nodes import Primitive, Role
 
 _INLINE_ITEMS = 12
 _AS_IT_IS = [Shortcut([LIST], "{0}", gives=LIST)]
@@ -48,7 +48,7 @@ def field(key: str | Keyword) -> Primitive:
 @lru_cache(maxsize=1024)  # programs name the same few fields again and again
 def _field(key: str | Keyword) -> Primitive:
     names = spellings(key)
-    return Primitive(field_reader(key), partial(_field_shortcut, len(names)), names)
+    return Primitive(field_reader(key), partial(_field_shortcut, len(names)), names, Role.FIELD, key)
 
 
 def _field_shortcut(names: int, count: int) -> list[Shortcut]:
@@ -71,7 +71,7 @@ class NamedTool(Primitive):
 
 
 def closure(template: Lambda) -> Primitive:
-    return Primitive(lambda rt, *captured: Closure(template, captured))
+    return Primitive(lambda rt, *captured: Closure(template, captured), role=Role.CLOSURE, subject=template)
 
 
 OVERLOADS = Primitive(lambda rt, *closures: Overloads(closures))
@@ -128,7 +128,7 @@ def element(index: int) -> Primitive:
             return item_at(rt, value, index)
         return item(rt, check(rt, value) or [], index)
 
-    return Primitive(read, _ELEMENT, [index])
+    return Primitive(read, _ELEMENT, [index], Role.ELEMENT)
 
 
 def _named_arguments(rt: Runtime, values: Value) -> Value:
@@ -153,7 +153,7 @@ def definition(name: str, fallback: Value = ABSENT) -> Primitive:
             raise LispError("unbound_var", f"{name} has no value yet: its def has not run. Move the def up.")
         return value
 
-    return Primitive(read, _DEFINED, constants=[name])
+    return Primitive(read, _DEFINED, [name], Role.DEFINITION, name)
 
 
 def define(name: str) -> Primitive:
@@ -161,7 +161,7 @@ def define(name: str) -> Primitive:
         rt.definitions[name] = value
         return Symbol(f"#'{name}")
 
-    return Primitive(write)
+    return Primitive(write, role=Role.DEFINE, subject=name)
 
 
 def is_defined(name: str) -> Primitive:
@@ -175,7 +175,7 @@ def history(index: int) -> Primitive:
 class Data(Primitive):
     """Reads `data/name`. One that was not given is nil if it `is_tested` at once, and otherwise an error."""
 
-    __slots__ = ("name",)
+    __slots__ = ("is_tested", "name")
 
     def __init__(self, name: str, is_tested: bool = False) -> None:
         def read(rt: Runtime) -> Value:
@@ -184,15 +184,18 @@ class Data(Primitive):
                 return value
             if is_tested:
                 return None
-            raise _not_given(name, rt.data)
+            raise not_given(name, rt.data)
 
         super().__init__(read, _GIVEN, constants=[name])
         self.name = name
+        self.is_tested = is_tested
 
 
-def _not_given(name: str, given: Any) -> LispError:
+def not_given(name: str, given: Any) -> LispError:
     advice = one_of(f"data/{name}", (f"data/{key}" for key in given), "Given")
     if name == "params":
         advice += " In a mission, only kernel/eval-with and kernel/eval-source-with supply it."
     advice += f" If it is optional, write (or data/{name} default)."
-    return LispError("runtime_error", f"data/{name} was not given.{advice}").final()
+    error = LispError("runtime_error", f"data/{name} was not given.{advice}")
+    error.unknown_name = f"data/{name}"
+    return error.final()

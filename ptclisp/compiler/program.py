@@ -1,16 +1,20 @@
 """A program that is ready to run."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
 from time import thread_time
 from typing import Any
 
 from ..errors import LispError, Source, too_deep
 from ..limits import DEFAULT_LIMITS, Limits
-from ..runtime.tools import unknown_tool
+from ..runtime.tools import Tool, unknown_tool
 from ..syntax.reader import ListForm, Name, read
 from . import forms as _declared  # noqa: F401
+from . import preflight
 from .analyzer import Analyzer
+from .findings import Findings
 from .names import Names
+from .problems import MAX_PROBLEMS, as_one
 
 
 def read_source(source: Source, limits: Limits) -> list[Any]:
@@ -31,8 +35,8 @@ def read_source(source: Source, limits: Limits) -> list[Any]:
 class Program:
     """Read and analysed once, and then run any number of times, on any thread.
 
-    `defined` holds the names that earlier evaluations in a session have defined. The names in `tools` and
-    `data` serve only as suggestions for a name that is not found.
+    `defined` holds what earlier evaluations in a session have defined. If the program has a problem of its
+    own, the error also tells of those with the `tools` and `data` that it would get, where they are given.
     """
 
     def __init__(
@@ -42,8 +46,8 @@ class Program:
         bundle: Any = None,
         defined: Collection[str] = (),
         limits: Limits = DEFAULT_LIMITS,
-        tools: Collection[str] = (),
-        data: Collection[str] = (),
+        tools: Mapping[str, Tool] | None = None,
+        data: Collection[str] | None = None,
     ) -> None:
         started = thread_time()  # not the wall's clock, which other threads use up too
         self.source = Source(name, source)
@@ -52,15 +56,29 @@ class Program:
         self._names = names = Names(
             bundle.exports if bundle else {}, defined, forms if "def" in source else []
         )
-        names.offered = tools, data
+        names.offered = tools or (), data or ()
         analyzer = Analyzer(self.source, names, limits, started)
         try:
-            self.body = analyzer.body(forms)
+            self.body = analyzer.top_level(forms)
         except RecursionError:
             raise too_deep().passed(analyzer.site()) from None
+        except LispError as error:
+            raise as_one([*analyzer.problems, error]) from None
         self._forms = forms
         self.tool_sites = names.tools
+        self.data_sites = names.data_keys
         self.padding = (None,) * (analyzer.scope.size - 1)
+        # The contracts of the last tools that the program was found to fit.
+        self._fitted: list[Any] | None = None
+        problems = analyzer.problems
+        if analyzer.needs_survey:
+            problems += preflight.wrong_calls(self._findings, defined)
+        if problems:
+            raise as_one([*problems, *self._tool_problems(tools), *self._data_problems(data)])
+
+    @cached_property
+    def _findings(self) -> Findings:
+        return preflight.survey(self.source, self._names.exports, self._names.redefined, [self.body])
 
     @property
     def terminal(self) -> bool:
@@ -89,7 +107,37 @@ class Program:
         at = getattr(self._forms[-1], "at", 0) if self._forms else 0
         return error if error.position else error.passed((self.source, at, None))
 
-    def require_tools(self, granted: Collection[str]) -> None:
-        for name, form in self.tool_sites.items():
-            if name not in granted:
-                raise unknown_tool(name, granted).passed((self.source, form.at, None))
+    def check(self, tools: Mapping[str, Tool], data: Collection[str], is_dry_run: bool = False) -> None:
+        """Raise what is sure to go wrong with these tools and data."""
+        problems = self._data_problems(data)
+        if self.tool_sites:
+            contracts = [name in tools and tools[name].contract for name in self.tool_sites]
+            if problems or is_dry_run or contracts != self._fitted:
+                problems += self._tool_problems(tools, may_answer=not problems and not is_dry_run)
+            if not problems:
+                self._fitted = contracts
+        if problems:
+            raise as_one(problems)
+
+    def _data_problems(self, data: Collection[str] | None) -> list[LispError]:
+        if data is not None:
+            for name in self.data_sites:
+                if not preflight.is_given(name, data):
+                    return list(preflight.missing_data(self._findings, data, self.data_sites))
+        return []
+
+    def _tool_problems(self, tools: Mapping[str, Tool] | None, may_answer: bool = False) -> list[LispError]:
+        """With `may_answer`, arguments that would only be refused in envelopes are left to be."""
+        if tools is None or not self.tool_sites:
+            return []
+        found = self._findings
+        problems = [*self._unknown_tools(tools), *preflight.missing_fields(found, tools)]
+        refused = list(preflight.refused_arguments(found, tools, self.source))
+        if refused and may_answer and not problems and preflight.is_only_refused(found, tools, self._names):
+            return []
+        return problems + refused
+
+    def _unknown_tools(self, tools: Mapping[str, Tool]) -> Iterator[LispError]:
+        unknown = [name for name in self.tool_sites if name not in tools]
+        for name in unknown[:MAX_PROBLEMS]:
+            yield unknown_tool(name, tools).passed((self.source, self.tool_sites[name].at, None))

@@ -28,6 +28,9 @@ INTEGER_KEYS = {"pattern": "^-?[0-9]+$"}
 STRING_KEYS = {"type": "string"}
 # Our own keyword: further names that an object's properties answer to.
 OTHER_NAMES = "x-other-names"
+# Two more: the host changes this value before its rules apply, and it reads this text as a date.
+CONVERTED = "x-converted"
+PARSED = "x-parsed"
 
 _ESCAPES = re.compile(r"(?:%[0-9A-Fa-f]{2})+")
 _BRANCHES = ("anyOf", "oneOf", "allOf")
@@ -149,6 +152,16 @@ class Outline:
     @cached_property
     def is_closed(self) -> bool:
         return all(option.get("additionalProperties") is False for option in self._objects)
+
+    @cached_property
+    def takes_no_other_keys(self) -> bool:
+        return self.is_closed and not any("patternProperties" in option for option in self._objects)
+
+    @cached_property
+    def required(self) -> list[str]:
+        """The keys that each alternative needs."""
+        needs = [option.get("required", ()) for option in self._objects]
+        return [name for name in self.names if all(type(need) is list and name in need for need in needs)]
 
     def has_keys(self, kind: dict[str, str]) -> bool:
         """Whether a map here must have INTEGER_KEYS, or STRING_KEYS."""

@@ -69,6 +69,7 @@ class Parameters:
         self.is_plain = all(self.unchanged.values())
         # What `FunctionTool` builds from these on first use, kept here so that it lasts as long.
         self.checker: Any = None
+        self.contract: Any = None
         self.result_schema: Any = EMPTY
 
     def simple_keywords(self, given: Value) -> dict[str, Any] | None:

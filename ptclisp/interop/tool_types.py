@@ -1,6 +1,7 @@
 """A tool's annotations in pydantic's hands: their validator and their JSON Schemas."""
 
 import dataclasses
+import enum
 import inspect
 import json
 import math
@@ -17,10 +18,11 @@ import typing_extensions
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import PydanticSerializationError
 
-from .outline import INTEGER_KEYS, JSON_TYPES, OTHER_NAMES, STRING_KEYS
+from .outline import CONVERTED, INTEGER_KEYS, JSON_TYPES, OTHER_NAMES, PARSED, STRING_KEYS
 from .parameters import EMPTY, Parameters
 
 _CONFIG = pydantic.ConfigDict(arbitrary_types_allowed=True)
+_TEXT_CHANGES = ("strip_whitespace", "to_lower", "to_upper")
 _NUMBER_KEYWORDS = {
     "gt": "exclusiveMinimum",
     "ge": "minimum",
@@ -228,7 +230,34 @@ class _Schemas(GenerateJsonSchema):
         return _with_types(super().literal_schema(schema))
 
     def enum_schema(self, schema: Any) -> JsonSchemaValue:
-        return _with_types(super().enum_schema(schema))
+        described = _with_types(super().enum_schema(schema))
+        takes_others = any(
+            "_missing_" in vars(kind) for kind in schema["cls"].__mro__ if kind is not enum.Enum
+        )
+        if takes_others and self.mode == "validation":
+            described[CONVERTED] = True
+        return described
+
+    def function_before_schema(self, schema: Any) -> JsonSchemaValue:
+        return self._marked(super().function_before_schema(schema), CONVERTED)
+
+    def function_wrap_schema(self, schema: Any) -> JsonSchemaValue:
+        return self._marked(super().function_wrap_schema(schema), CONVERTED)
+
+    def str_schema(self, schema: Any) -> JsonSchemaValue:
+        described = super().str_schema(schema)
+        has_flags = isinstance(schema.get("pattern"), re.Pattern)
+        is_changed = any(schema.get(word) for word in _TEXT_CHANGES)
+        return self._marked(described, CONVERTED) if has_flags or is_changed else described
+
+    def date_schema(self, schema: Any) -> JsonSchemaValue:
+        return self._marked(super().date_schema(schema), PARSED)
+
+    def datetime_schema(self, schema: Any) -> JsonSchemaValue:
+        return self._marked(super().datetime_schema(schema), PARSED)
+
+    def _marked(self, described: JsonSchemaValue, word: str) -> JsonSchemaValue:
+        return {**described, word: True} if self.mode == "validation" else described
 
     def dict_schema(self, schema: Any) -> JsonSchemaValue:
         described = super().dict_schema(schema)
@@ -256,6 +285,8 @@ class _Schemas(GenerateJsonSchema):
             self.by_alias = schema["cls"].model_config.get("serialize_by_alias", False)
         described = super().model_schema(schema)
         self.by_alias = outer
+        if any(schema["cls"].model_config.get(f"str_{word}") for word in _TEXT_CHANGES):
+            described = self._marked(described, CONVERTED)
         return self._closed(described)
 
     def model_fields_schema(self, schema: Any) -> JsonSchemaValue:
@@ -275,8 +306,8 @@ class _Schemas(GenerateJsonSchema):
         return described
 
     def _closed(self, described: JsonSchemaValue) -> JsonSchemaValue:
-        """pydantic would drop a misspelt field in silence."""
+        """pydantic would drop a misspelt field in silence, and a program would read one as nil."""
         described.pop("title", None)
-        if "properties" in described and self.mode == "validation":
+        if "properties" in described:
             described.setdefault("additionalProperties", False)
         return described

@@ -9,6 +9,7 @@ from ..errors import LispError, ToolCall, Write
 from ..runtime.budgets import Runtime
 from ..runtime.tools import Raised, Tool
 from ..values.types import Value
+from .function_contracts import contract_for
 from .host_data import from_python, record_copy
 from .host_tools import FunctionTool, tool
 from .parameters import SHORT
@@ -98,6 +99,7 @@ class _HostTool(Tool):
         self.function = adapted.function
         self.parameters = adapted.parameters
         self.approval = adapted.approval
+        self.contract = contract_for(self.parameters)
         if not self.parameters.is_plain:
             _ = self.tool.checker  # annotations that cannot be read are refused before any call
 

@@ -114,8 +114,8 @@ def evaluate(
     rt.shared.cells.update(state.cells)
     signal = tool = None
     try:
-        if program.tool_sites:
-            program.require_tools(rt.tools)
+        if program.tool_sites or program.data_sites:
+            program.check(rt.tools, rt.data)
         value = _value_of(rt, program, state)
         history = (value, *state.history[: _HISTORY - 1])
     except Returned as returned:

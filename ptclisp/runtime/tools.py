@@ -15,20 +15,29 @@ class Tool:
     It should convert its arguments first, and then do anything slow inside `rt.outside`.
     """
 
-    __slots__ = ("call", "doc", "name", "usage")
+    __slots__ = ("call", "contract", "doc", "name", "usage")
 
     def __init__(
-        self, name: str, call: Callable[[Runtime, Value], Value], doc: str = "", usage: str = ""
+        self,
+        name: str,
+        call: Callable[[Runtime, Value], Value],
+        doc: str = "",
+        usage: str = "",
+        contract: Any = None,
     ) -> None:
         self.name = name
         self.call = call
         self.doc = doc
         self.usage = usage
+        # A `ToolContract`, if a program's use of this tool is to be checked before it runs.
+        self.contract = contract
 
 
 def unknown_tool(name: str, granted: Any) -> LispError:
     advice = one_of(f"tool/{name}", (f"tool/{other}" for other in granted), "Granted")
-    return LispError("unknown_tool", f"tool/{name} is not granted here.{advice}")
+    error = LispError("unknown_tool", f"tool/{name} is not granted here.{advice}")
+    error.unknown_name = f"tool/{name}"
+    return error
 
 
 class ToolCaller(Function):

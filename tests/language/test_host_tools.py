@@ -96,7 +96,7 @@ def test_tuples_and_the_values_of_a_dict_are_built():
 
     call = "(tool/plot {{:at {{:x 1 :y 2}} :size {} :spans {{:a {{:days 3}}}}}})".format
     assert ptclisp.run(call("[1 2.5]"), tools=[plot]).value == [2, "tuple", 3]
-    assert ":size must be [:int, :float], but is [1]" in failure(call("[1]"), plot=plot).message
+    assert ":size must be [:int, :float], but is [1]" in failure(call("(vector 1)"), plot=plot).message
 
 
 def test_a_record_that_refuses_its_values_says_why():
@@ -105,7 +105,7 @@ def test_a_record_that_refuses_its_values_says_why():
 
     error = failure("(tool/place {:order {:units 0}})", place=place)
     assert error.reason == "type_error"
-    assert ":order :units is not valid: Input should be greater than 0." in error.public_message
+    assert ":order :units is not valid: it must be greater than 0." in error.public_message
     # A record's own words may quote a value.
     error = failure("(tool/place {:span {:days 0}})", place=place)
     assert "not empty" in error.message

@@ -175,9 +175,9 @@ def test_an_argument_is_built_as_its_annotation_asks(run, annotation, given, rec
 @pytest.mark.parametrize(
     ("annotation", "given", "words"),
     [
-        (Positive, "-9999", ":x is not valid: Input should be greater than 0."),
+        (Positive, "-9999", " be greater than 0."),
         (list[Positive], "[1 0]", ":x[1] is not valid"),
-        (Annotated[str, Field(pattern="^A")], '"B"', "should match pattern"),
+        (Annotated[str, Field(pattern="^A")], '"B"', " match pattern"),
         (Decimal, "(- 100.1 100)", "inexact float 0.09999999999999432. Compute with decimals"),
         (list[Decimal], "[(sum (repeat 1000 0.1))]", "inexact float"),
         (Annotated[Decimal, Field(decimal_places=2)], "0.125M", "no more than 2 decimal places"),

@@ -9,7 +9,7 @@ from ...values.printer import as_text
 from ...values.settling import settled
 from ...values.types import Returned, Throwable, Value, keyword
 from ..analyzer import Analyzer, Tail, special
-from ..nodes import NIL, Block, Cond, Const, Invoke, Local, Logic, Node, Op, Primitive, Step
+from ..nodes import NIL, Block, Cond, Const, Invoke, Local, Logic, Node, Op, Primitive, Role, Step
 from ..patterns import bind, hold
 from ..primitives import NamedTool
 from .functions import binding_pairs
@@ -253,7 +253,7 @@ def return_(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     def finish(rt: Any, result: Value) -> Value:
         raise Returned(result, tool)
 
-    return an.op(Primitive(finish), value)
+    return an.op(Primitive(finish, role=Role.ENDING), value)
 
 
 def _tool_called(an: Analyzer, form: Any, node: Node) -> str | None:
@@ -280,4 +280,4 @@ def fail(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     """End the whole program as a failure with this value. Its definitions are dropped.
     (if (pos? 1) :fine (fail {:kind "out-of-stock"})) ; => :fine
     """
-    return an.op(Primitive(_fail), an.form(form[1]))
+    return an.op(Primitive(_fail, role=Role.ENDING), an.form(form[1]))

@@ -27,6 +27,7 @@ from ..nodes import (
     MapLoop,
     Node,
     Primitive,
+    Role,
     Step,
     Stop,
     Unary,
@@ -99,7 +100,7 @@ def _map_first(name: str) -> None:
         function = Mapped(values) if type(items) is list else values
         return builtin.entry(rt, 2)(rt, function, items)
 
-    operation = Primitive(finish)
+    operation = Primitive(finish, role=Role.FINISH, subject=builtin)
     _inline(name, lambda turns: Unary(operation, [MapLoop(turns, with_items=True)], turns.site, finish))
 
 

@@ -8,10 +8,10 @@ from ...runtime import catching
 from ...syntax.reader import ListForm, Name
 from ...values.types import keyword
 from ..analyzer import Analyzer, Tail, special
-from ..nodes import Block, Cond, Local, Node, Primitive, Step, Try
+from ..nodes import Block, Cond, Local, Node, Primitive, Role, Step, Try
 from ..patterns import hold, take_apart
 
-_THROW = Primitive(catching.throw)
+_THROW = Primitive(catching.throw, role=Role.ENDING)
 _CONCLUDE = Primitive(catching.conclude)
 # Clojure's pmap wraps an item's error in an ExecutionException. Ours hands it on as it is.
 _OTHER_NAMES = {"ExecutionException": "Exception"}

@@ -1,0 +1,79 @@
+"""How many arguments each kind of function takes, and the error of a call with another number."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from ..errors import LispError
+from ..library.classes import JavaMember, all_classes
+from ..library.declare import Arity, Builtin, Fn1, Fn2, KeyFn
+from ..values.access import caller
+from ..values.types import SCALARS, Keyword
+from .nodes import Const, Op
+
+_COUNTS = {Fn1: 1, KeyFn: 1, Fn2: 2}
+# These take their function as a plain value, so no annotation says how they call it.
+_FOLDS = {"reduce": 2, "reduce-kv": 3}
+# A call that is refused never looks at the runtime.
+_NO_RUNTIME: Any = None
+
+
+def takes(function: Any, count: int) -> bool:
+    """False only if no call of this value with `count` arguments can work."""
+    if isinstance(function, Builtin):
+        return _builtin_takes(function, count)
+    if type(function) is Keyword:
+        return count in (1, 2)
+    if type(function) in SCALARS:
+        return False
+    templates = getattr(function, "templates", None)
+    return not templates or any(template.takes(count) for template in templates)
+
+
+def _builtin_takes(builtin: Builtin, count: int) -> bool:
+    if count in builtin.entries or count == builtin.transducer:
+        return True
+    if isinstance(builtin, JavaMember) and not any(row.takes(count) for row in builtin.arities):
+        all_classes()  # a class that is not loaded yet may have a method of this name
+    return any(arity.takes(count) for arity in builtin.arities)
+
+
+@lru_cache(maxsize=2048)
+def called_operands(builtin: Builtin, count: int) -> Mapping[int, int]:
+    """The positions of the operands that a builtin calls, each with the number of arguments that it gives."""
+    arity = next((arity for arity in builtin.arities if arity.takes(count)), None)
+    if type(arity) is not Arity or count == builtin.transducer:
+        return {}
+    if builtin.name in _FOLDS:
+        return {0: _FOLDS[builtin.name]}
+    annotations = arity.function.__annotations__
+    counts = {position: _COUNTS.get(annotations[name]) for position, name in enumerate(arity.fixed[:count])}
+    return {position: given for position, given in counts.items() if given}
+
+
+def is_in_doubt(call: Op) -> bool:
+    """Whether a survey could find fault with this call of a builtin. Most short programs need none."""
+    builtin: Any = call.operation
+    count = len(call.arguments)
+    if count not in builtin.entries and not _builtin_takes(builtin, count):
+        return True
+    operands = called_operands(builtin, count)
+    if operands:
+        for position, given in operands.items():
+            operand = call.arguments[position]
+            if type(operand) is not Const or not takes(operand.value, given):
+                return True
+    return False
+
+
+def refusal(function: Any, count: int) -> LispError:
+    """The error of a call that `takes` rules out, in the words that running it would give."""
+    if isinstance(function, JavaMember):
+        given = f"{count} argument{'s' * (count != 1)}"
+        usage = " or ".join(function.usage[:8])
+        return LispError("arity_error", f"{function.name} cannot take {given}. Write {usage}.")
+    try:
+        caller(_NO_RUNTIME, function, count)(_NO_RUNTIME, *[None] * count)
+    except LispError as error:
+        return error.with_traceback(None)
+    raise AssertionError(f"{function!r} takes {count} arguments after all.")
