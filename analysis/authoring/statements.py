@@ -22,7 +22,7 @@ from ptclisp.engine import (
 from ptclisp.errors import LispError, Source
 
 from ...kernel.capability import Capability, CapabilityError
-from ...kernel.environment import ROUTES
+from ...kernel.execution.routes import ROUTES
 from ...kernel.recording.vocabulary import NAME
 from .examples import ExampleForm
 
