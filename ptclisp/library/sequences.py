@@ -192,6 +192,25 @@ def _from_position(rt: Runtime, coll: Value, index: Index) -> Value:
     return drop(rt, index, coll) if index >= 0 else None
 
 
+def only_first(listing: Builtin) -> Builtin:
+    """`seq`, `keys` or `vals`, where only the first of their items is read."""
+
+    def list_first(rt: Runtime, coll: Value) -> Value:
+        is_shortened = type(coll) in MAPS or (type(coll) is Set and listing.name == "seq")
+        return listing.code(rt, take(rt, 1, coll) if is_shortened else coll)
+
+    return Builtin(listing.names, list_first, listing.fast, None, False)
+
+
+def only_counted(listing: Builtin) -> Builtin:
+    """`seq`, `keys` or `vals`, where only the number of their items is read."""
+
+    def as_many(rt: Runtime, coll: Value) -> Value:
+        return coll if type(coll) in MAPS else listing.code(rt, coll)
+
+    return Builtin(listing.names, as_many, listing.fast, None, False)
+
+
 # The first half of an `nth` that lets go of the items before its own.
 FROM_POSITION = Builtin(["nth"], _from_position, (), None, False)
 

@@ -11,8 +11,8 @@ from ..runtime.budgets import Runtime
 from ..values.access import caller
 from ..values.equality import compare
 from ..values.keys import box, box_all, sort, unbox, unbox_all
-from ..values.maps import key_order, size
-from ..values.orders import comparison_of
+from ..values.maps import key_order
+from ..values.orders import Place, comparison_of
 from ..values.types import MAPS, NUMBERS, PLAIN_NUMBERS, Keyword, Moment, Ordered, Set, Value, keyword
 from .declare import BUILTINS, Items, KeyFn, builtin, truthy
 from .maps import hash_map
@@ -159,19 +159,18 @@ def subseq(rt: Runtime, coll: Value, test: Value, key: Value, *more: Value) -> V
         raise wrong("a map or a set", coll)
     if len(more) not in (0, 2):
         raise fault("takes one test and key, or two of each.", reason="arity_error")
-    rt.charge(size(mapping) >> 3)
-    keys = key_order(rt, mapping).keys()
+    order = key_order(rt, mapping)
     rank = (comparison_of(mapping) or _ByComparator(_ASCENDING)).rank(rt)
+    start = Place(0, 0)
+    stop = Place(len(order.runs), 0)
     for check, bound in zip((test, *more[::2]), (key, *more[1::2])):
-        place = rank(box(rt, bound))
-        low = bisect_left(keys, place, key=rank)
-        high = bisect_right(keys, place, key=rank)
-        parts = {-1: keys[:low], 0: keys[low:high], 1: keys[high:]}
-        keys = []
-        for sign, part in parts.items():
-            if truthy(caller(rt, check, 2)(rt, sign, 0)):
-                keys += part
-    return items_under(rt, coll, keys) or None
+        takes_lower, takes_equal, takes_higher = (truthy(caller(rt, check, 2)(rt, x, 0)) for x in (-1, 0, 1))
+        wanted = rank(box(rt, bound))
+        if not takes_lower:
+            start = max(start, order.place_of(wanted, rank, bisect_left if takes_equal else bisect_right))
+        if not takes_higher:
+            stop = min(stop, order.place_of(wanted, rank, bisect_right if takes_equal else bisect_left))
+    return items_under(rt, coll, order.between(start, stop)) or None
 
 
 @builtin("rsubseq")

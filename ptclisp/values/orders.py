@@ -19,6 +19,11 @@ _RUN = 256
 Rank = Callable[[Any], Any]
 
 
+class Place(NamedTuple):
+    run: int
+    offset: int
+
+
 class KeyOrder(NamedTuple):
     """Stored keys in order, cut into runs that are never empty and never change."""
 
@@ -28,6 +33,18 @@ class KeyOrder(NamedTuple):
 
     def keys(self) -> list[Any]:
         return list(chain.from_iterable(self.runs))
+
+    def place_of(self, wanted: Any, rank: Rank, bisect: Callable[..., int]) -> Place:
+        """Where a key of this rank belongs: `bisect_left` puts it before its ties, the other after."""
+        index = bisect(self.runs, wanted, key=lambda run: rank(run[-1]))
+        return Place(index, bisect(self.runs[index], wanted, key=rank) if index < len(self.runs) else 0)
+
+    def between(self, start: Place, stop: Place) -> list[Any]:
+        keys = []
+        for index in range(start.run, min(stop.run + 1, len(self.runs))):
+            first = start.offset if index == start.run else 0
+            keys += self.runs[index][first : stop.offset if index == stop.run else None]
+        return keys
 
     def adding(self, rt: Budget, key: Any, rank: Rank) -> "KeyOrder":
         """The key goes after any that tie with it."""

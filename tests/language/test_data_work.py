@@ -91,6 +91,19 @@ def test_every_version_of_a_large_map_keeps_its_order(name, empty):
         assert ptclisp.run(STEPS.replace("EMPTY", empty), data={"steps": steps}).value == expected
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_subseq_agrees_with_a_filter(seed):
+    rng = random.Random(seed)
+    members = rng.sample(range(2000), rng.choice([0, 5, 600, 1500]))
+    low, high = sorted(rng.choice([*members[:2], -1, rng.randrange(2000), 2000]) for _ in range(2))
+    above = rng.choice([">", ">="])
+    below = rng.choice(["<", "<="])
+    program = f"""(let [s (conj (set data/members) 7)]
+        [(vec (subseq s {above} {low} {below} {high})) (filter #(and ({above} % {low}) ({below} % {high})) s)])"""
+    found, filtered = ptclisp.run(program, data={"members": members}).value
+    assert found == filtered
+
+
 def test_a_sorted_map_is_not_sorted_again_at_each_step():
     calls = []
     program = "(count (reduce #(assoc %1 (mod (* %2 7919) 1009) 0) (sorted-map-by #(tool/before {:a %1 :b %2})) (range 600)))"

@@ -1,12 +1,13 @@
 """Builtins whose calls are settled, in whole or in part, at analysis."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from ...errors import Site
 from ...library import BUILTINS
 from ...library.declare import Builtin
-from ...library.sequences import FROM_POSITION
+from ...library.sequences import FROM_POSITION, only_counted, only_first
 from ...syntax.reader import ListForm, Name, VectorForm
 from ...values.types import Keyword
 from ..analyzer import INLINED, Analyzer, constants_of
@@ -14,6 +15,8 @@ from ..nodes import Const, Node, Op
 
 # These test their argument at once, so it may be a `data/name` that was not given.
 TESTING = ("nil?", "some?", "not", "boolean", "true?", "false?")
+
+_LISTINGS = ("seq", "keys", "vals")
 
 
 def _get(an: Analyzer, form: ListForm, site: Site) -> Node | None:
@@ -37,15 +40,28 @@ def _get_in(an: Analyzer, form: ListForm, site: Site) -> Node | None:
     return node
 
 
+def _head(form: Any) -> str | None:
+    return form[0].text if type(form) is ListForm and form and type(form[0]) is Name else None
+
+
+def _reading_part(name: str, lighter: Callable[[Builtin], Builtin]) -> None:
+    """`(first (keys m))` and its kin need not list a whole map."""
+    substitutes = {BUILTINS[listing]: lighter(BUILTINS[listing]) for listing in _LISTINGS}
+
+    def expand(an: Analyzer, form: ListForm, site: Site) -> Node | None:
+        if len(form) != 2 or _head(form[1]) not in _LISTINGS:
+            return None
+        items = an.form(form[1])
+        if isinstance(items, Op) and len(items.arguments) == 1 and items.operation in substitutes:
+            items = Op(substitutes[items.operation], items.arguments, items.site)
+        return Op(BUILTINS[name], [items], site)
+
+    INLINED[BUILTINS[name]] = expand
+
+
 def _nth(an: Analyzer, form: ListForm, site: Site) -> Node | None:
     """In `(nth (iterate step state) n)`, a call would hold the first cell and through it every state."""
-    source = form[1] if len(form) == 3 else None
-    if (
-        type(source) is not ListForm
-        or not source
-        or type(source[0]) is not Name
-        or source[0].text != "iterate"
-    ):
+    if len(form) != 3 or _head(form[1]) != "iterate":
         return None
     return an.op("first", Op(FROM_POSITION, an.forms(form[1:]), site), at=form)
 
@@ -68,6 +84,8 @@ def _testing(name: str, an: Analyzer, form: ListForm, site: Site) -> Node | None
 
 for _name in TESTING:
     INLINED[BUILTINS[_name]] = partial(_testing, _name)
+_reading_part("first", only_first)
+_reading_part("count", only_counted)
 INLINED[BUILTINS["nth"]] = _nth
 INLINED[BUILTINS["get"]] = _get
 INLINED[BUILTINS["get-in"]] = _get_in

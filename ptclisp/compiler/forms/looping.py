@@ -97,7 +97,7 @@ def while_(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     (let [n (atom 0)] (while (< @n 3) (swap! n inc)) @n) ; => 3
     """
     count = an.count
-    test = an.tested(form[1])
+    test = an.condition(form[1])
     turn = Block([(None, an.body(form[2:]))], Recur([], []))
     return an.loop(Cond([(test, turn)], NIL), count)
 

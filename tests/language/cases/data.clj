@@ -38,3 +38,7 @@
 (.charAt "a" 1) ; !! java_domain_error: no character at 1
 (.decode (Base64/getUrlDecoder) "a+b/") ; !! java_domain_error: Base64
 (URLDecoder/decode "100%" "UTF-8") ; !! java_domain_error: two hexadecimal digits
+; reading a part of a map
+(let [m (zipmap (range 50 0 -1) (range))] [(first (keys m)) (first (vals m)) (first (seq m)) (count (keys m))]) ; => [1 49 [1 49] 50]
+[(first (keys {})) (first (vals nil)) (first (seq #{2 1})) (count (vals [[1 2]])) (let [keys rest] (first (keys [1 2])))] ; => [nil nil 1 1 2]
+(first (keys #{[1 2]})) ; !! type_error: keys expects a map
