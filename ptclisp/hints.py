@@ -19,12 +19,11 @@ _LEFT_OUT = {
         "ref agent set! binding add-watch set-validator!": _NO_STATE,
         "defmacro defmulti defmethod defprotocol defrecord deftype reify gensym": _NO_MACROS,
         "eval read-string load-string resolve": _NO_EVAL,
-        "slurp spit with-open read-line line-seq java.io.File. sh": _NO_IO,
+        "slurp spit read-line line-seq java.io.File. sh": _NO_IO,
         "future promise deliver Thread/sleep": _NO_THREADS,
         "class": "Use string?, number?, map?, vector? and their kin, or (type x).",
         "meta with-meta vary-meta": "Values carry no metadata: keep it in the map itself.",
         "time": "Write the expression itself; let keeps a value for later forms.",
-        "subseq rsubseq": "Maps and sets iterate in key order: use filter, take-while or drop-while.",
         "SimpleDateFormat. java.text.SimpleDateFormat. Calendar/getInstance": (
             "Use LocalDate and its kin, with DateTimeFormatter/ofPattern."
         ),
