@@ -18,7 +18,7 @@ from ..syntax.reader import Form, ListForm, MapForm, Name, RegexForm, SetForm, V
 from ..values.keys import box
 from ..values.types import Keyword, Set, Value
 from . import primitives
-from .arities import is_in_doubt
+from .arities import Doubts
 from .builder import NodeBuilder
 from .names import Names, defined_name
 from .nodes import (
@@ -106,9 +106,9 @@ class Analyzer(NodeBuilder):
     __slots__ = (
         "deadline",
         "depth",
+        "doubts",
         "most_nodes",
         "names",
-        "needs_survey",
         "next_check",
         "problems",
         "regex_room",
@@ -126,8 +126,7 @@ class Analyzer(NodeBuilder):
         self.taken = names.taken
         self.depth = 0
         self.problems: list[LispError] = []
-        # Whether some call is not plainly right.
-        self.needs_survey = False
+        self.doubts = Doubts()
         self.strict = _strict_versions(source.text)
         self.next_check = _UNCHECKED
 
@@ -285,7 +284,7 @@ class Analyzer(NodeBuilder):
             if not isinstance(operation, Builtin):
                 if len(form) == 1 and type(head) is Name and is_constant(head.text):
                     return function  # Clojure reads (Month/MAY) as Month/MAY
-                self.needs_survey = True
+                self.doubts.calls.append((function, len(form) - 1))
                 return Invoke(function, self.forms(form[1:]), site)
         if self.strict:
             operation = self.strict.get(operation, operation)
@@ -299,8 +298,7 @@ class Analyzer(NodeBuilder):
             node = Binary(operation, [self.form(form[1]), self.form(form[2])], site, operation.entries.get(2))
         else:
             node = Op(operation, self.forms(form[1:]), site)
-        if is_in_doubt(node):
-            self.needs_survey = True
+        self.doubts.note(node)
         return node
 
     def skip(self, form: ListForm) -> Node:

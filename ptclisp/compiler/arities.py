@@ -9,7 +9,7 @@ from ..library.classes import JavaMember, all_classes
 from ..library.declare import Arity, Builtin, Fn1, Fn2, KeyFn
 from ..values.access import caller
 from ..values.types import SCALARS, Keyword
-from .nodes import Const, Op
+from .nodes import Block, Const, Node, Op, Role
 
 _COUNTS = {Fn1: 1, KeyFn: 1, Fn2: 2}
 # These take their function as a plain value, so no annotation says how they call it.
@@ -51,19 +51,44 @@ def called_operands(builtin: Builtin, count: int) -> Mapping[int, int]:
     return {position: given for position, given in counts.items() if given}
 
 
-def is_in_doubt(call: Op) -> bool:
-    """Whether a survey could find fault with this call of a builtin. Most short programs need none."""
-    builtin: Any = call.operation
-    count = len(call.arguments)
-    if count not in builtin.entries and not _builtin_takes(builtin, count):
-        return True
-    operands = called_operands(builtin, count)
-    if operands:
-        for position, given in operands.items():
-            operand = call.arguments[position]
-            if type(operand) is not Const or not takes(operand.value, given):
+class Doubts:
+    """The calls that are not plainly right. Most short programs have none, and so need no survey."""
+
+    __slots__ = ("calls",)
+
+    def __init__(self) -> None:
+        # What is called, and with how many arguments.
+        self.calls: list[tuple[Node, int]] = []
+
+    def note(self, call: Op) -> None:
+        """Note a call of a builtin, and the calls that it makes."""
+        builtin: Any = call.operation
+        count = len(call.arguments)
+        if count not in builtin.entries and not _builtin_takes(builtin, count):
+            self.calls.append((call, count))
+        operands = called_operands(builtin, count)
+        if operands:
+            for position, given in operands.items():
+                self.calls.append((call.arguments[position], given))
+
+    def remain(self, body: Node) -> bool:
+        """Whether any is left, once the functions that a program's top level defines are known."""
+        defined = {}
+        for _, step in body.steps if type(body) is Block else ():
+            name = _subject(step, Role.DEFINE)
+            if name and isinstance(step, Op):
+                (defined[name],) = step.arguments
+        for callee, count in self.calls:
+            if type(callee) is not Const:
+                callee = defined.get(_subject(callee, Role.DEFINITION))
+            if type(callee) is not Const or not takes(callee.value, count):
                 return True
-    return False
+        return False
+
+
+def _subject(node: Node, role: Role) -> Any:
+    operation: Any = node.operation if isinstance(node, Op) else None
+    return operation.subject if getattr(operation, "role", None) is role else None
 
 
 def refusal(function: Any, count: int) -> LispError:

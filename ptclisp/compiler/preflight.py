@@ -1,5 +1,6 @@
 """What is wrong with a program, going by a survey of it and by the tools and data that it is going to get."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import wraps
 from itertools import islice
@@ -19,13 +20,16 @@ from .nodes import Node
 from .problems import MAX_PROBLEMS
 from .survey import Survey
 
+# Those of the tools that a program names and is granted.
+Contracts = Mapping[str, ToolContract | None]
+
 # A program that names one of these means to read the refusal of its arguments.
-_REFUSAL_WORDS = ("invalid_arguments", "invalid-arguments", "protocol_error", "protocol-error")
+_REFUSAL_WORDS = re.compile("invalid[-_]arguments|protocol[-_]error")
 
 
-def _bounded(check: Callable[..., Iterator[LispError]]) -> Callable[..., Iterator[LispError]]:
+def _bounded(check: Callable[..., Iterator[LispError]]) -> Callable[..., list[LispError]]:
     """Wording a problem takes time, and only so many are told."""
-    return wraps(check)(lambda *arguments: islice(check(*arguments), MAX_PROBLEMS))
+    return wraps(check)(lambda *arguments: list(islice(check(*arguments), MAX_PROBLEMS)))
 
 
 def survey(
@@ -96,19 +100,19 @@ def is_given(name: str, given: Collection[str]) -> bool:
 
 
 @_bounded
-def refused_arguments(found: Findings, tools: Mapping[str, Tool], source: Source) -> Iterator[LispError]:
+def refused_arguments(found: Findings, contracts: Contracts, source: Source) -> Iterator[LispError]:
     effort = Effort()
-    reads_refusals = any(word in source.text for word in _REFUSAL_WORDS)
+    reads_refusals = _REFUSAL_WORDS.search(source.text)
     for region in found.uncaught():
         for use in region.tools:
-            contract = contract_of(tools, use.name)
+            contract = contracts.get(use.name)
             if contract is None or (contract.gives_envelopes and reads_refusals):
                 continue
             for problem in contract.refusals(use.name, use.arguments, effort):
                 yield problem.passed(use.site)
 
 
-def is_only_refused(found: Findings, tools: Mapping[str, Tool], names: Names) -> bool:
+def is_only_refused(found: Findings, contracts: Contracts, names: Names) -> bool:
     """Whether each call that the program can make is answered with a refusal's envelope.
 
     Running it then does no harm, and it may be there to see that answer.
@@ -121,32 +125,36 @@ def is_only_refused(found: Findings, tools: Mapping[str, Tool], names: Names) ->
     effort = Effort()
     uses = [use for region in found.regions for use in region.tools]
     for use in uses:
-        contract = contract_of(tools, use.name)
+        contract = contracts.get(use.name)
         if not (contract and contract.gives_envelopes and contract.refusals(use.name, use.arguments, effort)):
             return False
     return names.tools.keys() == {use.name for use in uses}
 
 
 @_bounded
-def missing_fields(found: Findings, tools: Mapping[str, Tool]) -> Iterator[LispError]:
+def missing_fields(found: Findings, contracts: Contracts) -> Iterator[LispError]:
     for part in found.fields:
-        lack = _lack(part, tools)
+        lack = _lack(part, contracts)
         site = lack and part.sites[lack.step]
-        if lack and site and not _is_expected(found, part, lack, tools):
+        if lack and site and not _is_expected(found, part, lack, contracts):
             yield lack.error(part.tool, part.route).passed(site)
 
 
-def contract_of(tools: Mapping[str, Tool], name: str) -> ToolContract | None:
-    tool = tools.get(name)
-    return tool and tool.contract
+def contracts_of(names: Iterable[str], tools: Mapping[str, Tool]) -> Contracts:
+    contracts = {}
+    for name in names:
+        tool = tools.get(name)
+        if tool is not None:
+            contracts[name] = tool.contract
+    return contracts
 
 
-def _lack(part: ResultPart, tools: Mapping[str, Tool]) -> Lack | None:
-    contract = contract_of(tools, part.tool)
+def _lack(part: ResultPart, contracts: Contracts) -> Lack | None:
+    contract = contracts.get(part.tool)
     return contract and contract.lack(part.route)
 
 
-def _is_expected(found: Findings, part: ResultPart, lack: Lack, tools: Mapping[str, Tool]) -> bool:
+def _is_expected(found: Findings, part: ResultPart, lack: Lack, contracts: Contracts) -> bool:
     """Whether the program allows for the field not being there."""
     holder = part.route[: lack.step]
     if (part.tool, holder) in found.probed:
@@ -155,7 +163,7 @@ def _is_expected(found: Findings, part: ResultPart, lack: Lack, tools: Mapping[s
     if any((part.tool, part.route[:end]) in found.tested for end in ends):
         return True
     for guard in part.guards:
-        if _lack(guard.part, tools):
+        if _lack(guard.part, contracts):
             if guard.is_present:
                 return True  # this branch is never taken
         elif not guard.is_present and guard.part.tool == part.tool and guard.part.route[:-1] == holder:

@@ -1,7 +1,6 @@
 """A program that is ready to run."""
 
 from collections.abc import Collection, Iterator, Mapping
-from functools import cached_property
 from time import thread_time
 from typing import Any
 
@@ -69,16 +68,23 @@ class Program:
         self.data_sites = names.data_keys
         self.padding = (None,) * (analyzer.scope.size - 1)
         # The contracts of the last tools that the program was found to fit.
-        self._fitted: list[Any] | None = None
+        self._fitted: preflight.Contracts | None = None
+        self._found: Findings | None = None
         problems = analyzer.problems
-        if analyzer.needs_survey:
+        if analyzer.doubts.calls and analyzer.doubts.remain(self.body):
             problems += preflight.wrong_calls(self._findings, defined)
         if problems:
-            raise as_one([*problems, *self._tool_problems(tools), *self._data_problems(data)])
+            if tools is not None:
+                problems += self._tool_problems(tools, preflight.contracts_of(self.tool_sites, tools))
+            raise as_one(problems + self._data_problems(data))
 
-    @cached_property
+    @property
     def _findings(self) -> Findings:
-        return preflight.survey(self.source, self._names.exports, self._names.redefined, [self.body])
+        if self._found is None:
+            self._found = preflight.survey(
+                self.source, self._names.exports, self._names.redefined, [self.body]
+            )
+        return self._found
 
     @property
     def terminal(self) -> bool:
@@ -111,9 +117,9 @@ class Program:
         """Raise what is sure to go wrong with these tools and data."""
         problems = self._data_problems(data)
         if self.tool_sites:
-            contracts = [name in tools and tools[name].contract for name in self.tool_sites]
+            contracts = preflight.contracts_of(self.tool_sites, tools)
             if problems or is_dry_run or contracts != self._fitted:
-                problems += self._tool_problems(tools, may_answer=not problems and not is_dry_run)
+                problems += self._tool_problems(tools, contracts, may_answer=not problems and not is_dry_run)
             if not problems:
                 self._fitted = contracts
         if problems:
@@ -123,17 +129,25 @@ class Program:
         if data is not None:
             for name in self.data_sites:
                 if not preflight.is_given(name, data):
-                    return list(preflight.missing_data(self._findings, data, self.data_sites))
+                    return preflight.missing_data(self._findings, data, self.data_sites)
         return []
 
-    def _tool_problems(self, tools: Mapping[str, Tool] | None, may_answer: bool = False) -> list[LispError]:
+    def _tool_problems(
+        self, tools: Mapping[str, Tool], contracts: preflight.Contracts, may_answer: bool = False
+    ) -> list[LispError]:
         """With `may_answer`, arguments that would only be refused in envelopes are left to be."""
-        if tools is None or not self.tool_sites:
-            return []
+        problems = list(self._unknown_tools(tools)) if len(contracts) < len(self.tool_sites) else []
+        if not any(contracts.values()):
+            return problems
         found = self._findings
-        problems = [*self._unknown_tools(tools), *preflight.missing_fields(found, tools)]
-        refused = list(preflight.refused_arguments(found, tools, self.source))
-        if refused and may_answer and not problems and preflight.is_only_refused(found, tools, self._names):
+        problems += preflight.missing_fields(found, contracts)
+        refused = preflight.refused_arguments(found, contracts, self.source)
+        if (
+            refused
+            and may_answer
+            and not problems
+            and preflight.is_only_refused(found, contracts, self._names)
+        ):
             return []
         return problems + refused
 

@@ -56,6 +56,7 @@ _READS_ITEMS |= _names("avg-by distinct-by group-by mapcat partition-by run! sor
 _PRESENCE = {"some?": True, "boolean": True, "true?": True, "seq": True, "not-empty": True, "false?": True}
 _PRESENCE |= {"nil?": False, "not": False, "empty?": False}
 _PROBES = _names("coll? list? map? seq? sequential? string? type vector?")
+_FOLLOWED = _PICKS_ONE | _KEEPS_ITEMS | _PROBES | {"contains?", "nth", *_PRESENCE}
 
 
 class Survey:
@@ -82,7 +83,9 @@ class Survey:
     def use(self, known: Any) -> Any:
         """The program counts on this value. Binding it to a name does not: it may yet be tested."""
         if type(known) is ResultPart and known.route and len(self._guards) < _MOST_GUARDS:
-            self.found.fields.append(known._replace(guards=known.guards + self._guards))
+            self.found.fields.append(
+                known._replace(guards=known.guards + self._guards) if self._guards else known
+            )
         elif type(known) is Many:
             self.use(known.item)
         return known
@@ -105,6 +108,10 @@ class Survey:
 
     def _local(self, node: nodes.Local) -> Any:
         return self._slots.get(node.slot, UNKNOWN)
+
+    def _local_field(self, node: nodes.Field) -> Any:
+        operation: Any = node.operation
+        return self._field_of(self._slots.get(node.slot), operation.subject, node.site)
 
     def _block(self, node: nodes.Block) -> Any:
         for slot, step in node.steps:
@@ -365,6 +372,9 @@ class Survey:
             return UNKNOWN
         if name in _READS_ITEMS and count == 2:
             return self._with_function(name, node)
+        if name not in _FOLLOWED and not called_operands(builtin, count):
+            self._used(node.arguments)
+            return UNKNOWN
         operands = [self.value(operand) for operand in node.arguments]
         if name in _PRESENCE and count == 1:
             return self._presence(name, operands[0])
@@ -453,4 +463,5 @@ _VISITS: dict[type, Callable[[Survey, Any], Any]] = {
     nodes.Op: Survey._op,
     nodes.Unary: Survey._op,
     nodes.Binary: Survey._op,
+    nodes.Field: Survey._local_field,
 }

@@ -6,11 +6,13 @@ import typing
 from typing import Any
 
 from ..errors import LispError
+from ..values.access import is_short
 from ..values.types import SCALARS, Keyword
 from .contracts import ITEM, Effort, Lack, Route, ToolContract
 from .host_tools import FunctionTool
 from .parameters import Parameters
 
+_KEPT_ROUTES = 256
 _UNIONS = (typing.Union, types.UnionType)
 
 
@@ -24,6 +26,7 @@ class FunctionContract(ToolContract):
     def __init__(self, parameters: Parameters) -> None:
         super().__init__(None, None)
         self._parameters = parameters
+        self._plain_routes: set[Route] = set()
         self._fields: dict[type, dict[str, Any]] = {}
 
     def schema(self, side: str) -> Any:
@@ -49,7 +52,13 @@ class FunctionContract(ToolContract):
         return names >= self._parameters.required
 
     def lack(self, route: Route) -> Lack | None:
-        return None if self._plainly_has(self._parameters.result, route) else super().lack(route)
+        if route in self._plain_routes:
+            return None
+        if not self._plainly_has(self._parameters.result, route):
+            return super().lack(route)
+        if len(self._plain_routes) < _KEPT_ROUTES and all(key is ITEM or is_short(key) for key in route):
+            self._plain_routes.add(route)
+        return None
 
     def _plainly_has(self, annotation: Any, route: Route) -> bool:
         if not route or annotation in (Any, dict, *SCALARS):
