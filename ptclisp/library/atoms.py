@@ -5,7 +5,7 @@ from ..runtime.budgets import Runtime
 from ..runtime.cells import new_cell, read_cell, write_cell
 from ..values.access import caller
 from ..values.equality import equal
-from ..values.types import COLLECTIONS, Atom, Cell, Delay, Transient, Value, Volatile
+from ..values.types import COLLECTIONS, Atom, Cell, Delay, LazySeq, Transient, Value, Volatile
 from .declare import BUILTINS, builtin, documented
 
 _CHANGEABLE = (Atom, Volatile)
@@ -129,11 +129,13 @@ def is_delay(rt: Runtime, x: Value) -> bool:
 
 @builtin("realized?")
 def is_realized(rt: Runtime, x: Value) -> bool:
-    """Whether a delay has been forced.
+    """Whether a delay has been forced, or the first item of a lazy sequence computed.
     (realized? (delay 1)) ; => false
     """
+    if type(x) is LazySeq:
+        return x.pending is None
     if type(x) is not Delay:
-        raise wrong("a delay", x)
+        raise wrong("a delay or a lazy sequence", x)
     return type(read_cell(rt, x)) is list
 
 

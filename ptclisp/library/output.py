@@ -12,13 +12,14 @@ from .text import joined, pr_str, print_str
 class StringBuilder(Opaque):
     """Text that grows, in pieces. Only its own evaluation may change it, so no change has to be undone."""
 
-    __slots__ = ("length", "owner")
+    __slots__ = ("keeper", "length", "owner")
     kind = "java_object"
 
-    def __init__(self, owner: object) -> None:
+    def __init__(self, rt: Runtime) -> None:
         self.content: list[str] = []
         self.length = 0
-        self.owner = owner
+        self.owner = rt.owner
+        self.keeper = rt.keeper
 
     def __eq__(self, other: object) -> bool:
         return self is other
@@ -42,7 +43,14 @@ class StringBuilder(Opaque):
         self.length += len(text)
         return self
 
+    def in_turn(self, rt: Runtime) -> "StringBuilder":
+        """The items of a `pmap` use one from outside them in their order, as they do an atom."""
+        if rt.wait_turn is not None and self.keeper is not rt.keeper:
+            rt.wait_turn(rt, self.keeper)
+        return self
+
     def require_own(self, rt: Runtime) -> None:
+        self.in_turn(rt)
         if self.owner is not rt.owner:
             message = "cannot change the text that an earlier program built. Start a new one from its str."
             raise fault(message, reason="runtime_error")

@@ -6,10 +6,8 @@ from time import monotonic
 
 from ..errors import LispError
 from ..runtime.budgets import Runtime
-from ..values.lazy_seqs import current_claim, holds_up_another
 
 APPROVAL = "approval_required"
-_POLL_SECONDS = 0.05
 
 
 class ItemOrder:
@@ -17,7 +15,6 @@ class ItemOrder:
 
     def __init__(self, rt: Runtime) -> None:
         self._outer_keeper = rt.keeper
-        self._outer_claim = current_claim()
         self._wait_outer_turn = rt.wait_turn
         # How many of the first items have all ended, and the ones beyond those that have.
         self._leading = 0
@@ -52,12 +49,8 @@ class ItemOrder:
 
     def await_first(self, rt: Runtime, count: int) -> None:
         """Let the other workers run until this many of the first items have ended."""
-        # An earlier item may come to need the lazy item that this one is computing. Then this one goes on,
-        # on its behalf, or each would wait for the other.
-        while self._leading < count and not holds_up_another(self._outer_claim):
-            has_claim = current_claim() is not self._outer_claim
-            look_again = monotonic() + _POLL_SECONDS if has_claim else rt.deadline
-            rt.outside(self._sleep, count, min(look_again, rt.deadline))
+        while self._leading < count:
+            rt.outside(self._sleep, count, rt.deadline)
 
     def _sleep(self, count: int, deadline: float) -> None:
         seconds = min(max(deadline - monotonic(), 0), 1e6)

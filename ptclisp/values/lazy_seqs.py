@@ -4,8 +4,6 @@ A `LazySeq` is one cell. Until it is read it holds a step, with the values that 
 no state of its own and no runtime, so one that fails can be tried again, and a later program can read on.
 """
 
-import contextvars
-import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -31,6 +29,7 @@ def later(rt: Runtime, is_endless: bool, step: LazyStep, *state: Any) -> LazySeq
     shared.met_lazy = True
     cell = LazySeq(None, None, is_endless)
     cell.pending = step, state
+    cell.keeper = rt.keeper
     cell.is_constant = shared.makes_constants
     return cell
 
@@ -51,11 +50,18 @@ def forced(rt: Any, cell: LazySeq) -> LazySeq:
         return rt.descend(_FRAMES, forced, cell)
     if cell.is_constant:
         cell = _own_copy(rt, cell)
-    if rt.lock is None:
-        _compute(rt, cell)
-    else:
-        _compute_in_turn(rt, cell)
+    _await_turn(rt, cell)
+    _compute(rt, cell)
     return cell
+
+
+def _await_turn(rt: Runtime, cell: LazySeq) -> None:
+    """The items of a `pmap` compute a sequence from outside them in their order, as they change an atom.
+
+    So each cell is computed once, and by the same item on every run.
+    """
+    if rt.wait_turn is not None and cell.keeper is not rt.keeper and cell.pending is not None:
+        rt.wait_turn(rt, cell.keeper)
 
 
 def _compute(rt: Runtime, cell: LazySeq) -> None:
@@ -65,8 +71,8 @@ def _compute(rt: Runtime, cell: LazySeq) -> None:
         made = step(rt, *state)
         if made is not None and made.is_constant:
             made = _own_copy(rt, made)
-        if made is not None and made.pending is not None and rt.lock is not None and made in _claims(rt):
-            made = forced(rt, made)
+        if made is not None:
+            _await_turn(rt, made)
         if cell.pending is not pending:  # the step itself read this cell
             continue
         if made is None:
@@ -93,71 +99,6 @@ def _own_copy(rt: Runtime, constant: LazySeq) -> LazySeq:
         copy.pending = constant.pending
         copies[constant] = copy
     return copies[constant]
-
-
-class _Claim:
-    """A cell that a `pmap` worker is computing. Others can meet it only while that worker is in a tool."""
-
-    def __init__(self, outer: "_Claim | None" = None) -> None:
-        self.outer = outer
-        self.is_awaited = False
-        self.done = threading.Event()
-        self.needs: list[_Claim] = []
-
-    def waits_for(self, other: "_Claim") -> bool:
-        pending = [self]
-        while pending:
-            claim = pending.pop()
-            if claim is other:
-                return True
-            pending += claim.needs
-        return False
-
-
-_CURRENT: contextvars.ContextVar[_Claim | None] = contextvars.ContextVar("claim", default=None)
-
-
-def current_claim() -> _Claim | None:
-    return _CURRENT.get()
-
-
-def holds_up_another(since: _Claim | None) -> bool:
-    """Whether another worker waits for a cell that this one has begun, within the claim `since`."""
-    claim = _CURRENT.get()
-    while claim is not None and claim is not since:
-        if claim.is_awaited:
-            return True
-        claim = claim.outer
-    return False
-
-
-def _claims(rt: Runtime) -> dict[LazySeq, _Claim]:
-    return rt.shared.memos.setdefault(_Claim, {})
-
-
-def _compute_in_turn(rt: Runtime, cell: LazySeq) -> None:
-    """Wait for a worker that has begun this cell, so that its tool is called once."""
-    claims = _claims(rt)
-    outer = _CURRENT.get() or _Claim()
-    while other := claims.get(cell):
-        if other.waits_for(outer):
-            raise LispError("runtime_error", "An item of this lazy sequence needs itself to be computed.")
-        outer.needs.append(other)
-        other.is_awaited = True
-        try:
-            rt.outside(other.done.wait, 0.05)
-        finally:
-            outer.needs.remove(other)
-    claim = claims[cell] = _Claim(outer)
-    outer.needs.append(claim)
-    token = _CURRENT.set(claim)
-    try:
-        _compute(rt, cell)
-    finally:
-        _CURRENT.reset(token)
-        outer.needs.remove(claim)
-        del claims[cell]
-        claim.done.set()
 
 
 def one_by_one(rt: Budget, cell: LazySeq) -> Iterator[Value]:

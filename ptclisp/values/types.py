@@ -303,7 +303,7 @@ class Reduced:
 class LazySeq:
     """One cell of a sequence whose items are computed when they are first read. `lazy_seqs.py` reads them."""
 
-    __slots__ = ("head", "is_constant", "is_endless", "pending", "tail")
+    __slots__ = ("head", "is_constant", "is_endless", "keeper", "pending", "tail")
 
     def __init__(self, head: Value, tail: "LazySeq | None", is_endless: bool) -> None:
         self.head = head
@@ -313,6 +313,8 @@ class LazySeq:
         # The step that computes this cell, and its arguments. None once it has.
         self.pending: tuple[Callable[..., LazySeq | None], tuple[Any, ...]] | None = None
         self.is_constant = False
+        # The item of a `pmap` that made it, as for a `Cell`.
+        self.keeper: object = None
 
 
 class Queue:

@@ -1,6 +1,5 @@
 """When the items of a lazy sequence are computed, and what that may cost."""
 
-import threading
 import time
 
 import pytest
@@ -61,15 +60,12 @@ def test_workers_that_meet_at_an_item_call_its_tool_once():
     assert asked == [0, 1, 2]
 
 
-def test_workers_whose_items_need_each_other_do_not_wait_for_ever():
-    both = threading.Barrier(2, timeout=30)
+def test_workers_use_a_sequence_or_builder_from_outside_in_their_order():
     program = """
-        (declare b)
-        (def a (lazy-seq (tool/meet) (rest b)))
-        (def b (lazy-seq (tool/meet) (rest a)))
-        (pmap first [a b])"""
-    with pytest.raises(LispError, match="needs itself"):
-        ptclisp.run(program, tools={"meet": lambda: both.wait()})
+        (let [turns (atom 0) xs (repeatedly #(swap! turns inc)) text (StringBuilder.)]
+          [(pmap (fn [n] (tool/nap {:n n}) (.append text n) (first (map - (drop n xs)))) (range 5)) (str text)])"""
+    result = ptclisp.run(program, tools={"nap": lambda n: time.sleep((5 - n) / 200)})
+    assert result.value == [[-1, -2, -3, -4, -5], "01234"]
 
 
 def test_a_later_program_reads_on_after_a_failure():

@@ -9,11 +9,11 @@ from .strings import char_at, java_text
 
 def _new(rt: Runtime, text: str = "") -> StringBuilder:
     rt.charge(4)
-    return StringBuilder(rt.owner).add(rt, text)
+    return StringBuilder(rt).add(rt, text)
 
 
 def _text(rt: Runtime, builder: StringBuilder) -> str:
-    if len(builder.content) > 1:
+    if len(builder.in_turn(rt).content) > 1:
         rt.reserve_text(builder.length, builder.content)
     return str(builder)
 
@@ -47,7 +47,7 @@ def _delete_at(rt: Runtime, builder: StringBuilder, index: int) -> StringBuilder
 
 
 def _set_length(rt: Runtime, builder: StringBuilder, length: int) -> None:
-    _splice(rt, builder, length, builder.length)
+    _splice(rt, builder, length, builder.in_turn(rt).length)
 
 
 BUILDER = JavaClass(
@@ -64,8 +64,8 @@ BUILDER.add_methods(
         "delete(int, int)": _splice,
         "deleteCharAt(int)": _delete_at,
         "insert(int, Object)": lambda rt, builder, at, x: _splice(rt, builder, at, at, java_text(rt, x)),
-        "isEmpty()": lambda builder: not builder.length,
-        "length()": lambda builder: builder.length,
+        "isEmpty()": lambda rt, builder: not builder.in_turn(rt).length,
+        "length()": lambda rt, builder: builder.in_turn(rt).length,
         "reverse()": lambda rt, builder: _holding(rt, builder, _text(rt, builder)[::-1]),
         "setLength(int)": _set_length,
     }

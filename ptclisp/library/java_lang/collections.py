@@ -12,7 +12,13 @@ from ..sequences import as_vector, count, is_empty
 def _item(rt: Runtime, items: Value, index: int) -> Value:
     vector = as_vector(rt, items)
     if not 0 <= index < vectors.length(vector):
-        raise fault("finds no item at {} of {}.", index, vector, reason="java_domain_error")
+        raise fault(
+            "finds no item at {} of {}.",
+            index,
+            vector,
+            reason="java_domain_error",
+            java_class="IndexOutOfBoundsException",
+        )
     return vectors.item(rt, vector, index)
 
 
