@@ -1,4 +1,4 @@
-"""Where the evidence that a person means is: at the paths that they give, or in the project around them."""
+"""Where the evidence that a person means is: at the paths that they give, or in the store around them."""
 
 import os
 from contextlib import suppress
@@ -7,22 +7,29 @@ from typing import NamedTuple
 
 from ptclisp.codec import JsonError, decode
 
-from ..kernel.documents.project import load_project, nearest_project
+from ..kernel.documents.project import Artifacts, Project, load_project
 from .errors import EvidenceError
 from .evidence import Evidence, open_traces
 from .store.files import TRACE_SUFFIX, StrPath
 from .store.inspection.container import SUFFIX, UNSEALED_SUFFIX
-from .store.publication.layout import kept_directories
+from .store.publication.layout import DEFAULT_ROOT, DIRECTORIES, kept_directories
 from .store.traces.capture import is_run_reference
+
+_PROJECT_FILE = "ptc-project.json"
 
 
 class Location(NamedTuple):
-    """`inspection` is `named` if the caller gave it, and then it must exist."""
+    """`inspection` is `named` if the caller gave it, and then it must exist.
+
+    `root` is the directory that holds them all, unless only traces were named. It may have no `project`.
+    """
 
     traces: Path
     inspection: Path | None = None
     named: bool = False
     envelopes: Path | None = None
+    root: Path | None = None
+    project: Project | None = None
 
     def with_records(self, evidence: Evidence, run_id: str) -> Evidence:
         """These traces with one run's private records, admitting no other artifact where names allow."""
@@ -55,24 +62,79 @@ class Location(NamedTuple):
         return None
 
 
+class Home(NamedTuple):
+    """A project, or a store that Python recorded into, which has no project file."""
+
+    project: Project | None
+    artifacts: Artifacts | None
+
+    @property
+    def root(self) -> Path:
+        """A project that keeps no artifacts may still keep journals, beside its manifest."""
+        if self.artifacts:
+            return self.artifacts.root
+        assert self.project
+        return self.project.application.parent / DEFAULT_ROOT
+
+
 def locate(
     project: StrPath | None = None, traces: StrPath | None = None, inspection: StrPath | None = None
 ) -> Location:
-    kept = _kept_by(project) if traces is None else {"traces": Path(traces)}
-    if not os.path.exists(kept["traces"]):
-        way_on = "`ptc run` records the first." if traces is None else "Check the path."
-        raise EvidenceError("source_unavailable", f"there are no traces at {kept['traces']}. {way_on}")
-    records = Path(inspection) if inspection else kept.get("inspection")
-    return Location(kept["traces"], records, bool(inspection), kept.get("envelopes"))
-
-
-def _kept_by(project: StrPath | None) -> dict[str, Path]:
-    path = project or nearest_project(Path())
-    if path is None:
-        message = "there is no ptc-project.json here or above. Give --project PATH, or --traces DIR."
-        raise EvidenceError("source_unavailable", message)
-    kept = kept_directories(load_project(path).artifacts)
+    """`project` is as for `find_home`. `traces` is a file or a directory of them, or a whole store."""
+    records = Path(inspection) if inspection else None
+    if traces is not None and not _is_store(Path(traces)):
+        if not os.path.exists(traces):
+            raise EvidenceError("source_unavailable", f"there are no traces at {traces}. Check the path.")
+        return Location(Path(traces), records, bool(inspection))
+    home = find_home(project) if traces is None else _bare(Path(traces))
+    kept = kept_directories(home.artifacts)
     if "traces" not in kept:
+        path = home.project and (home.project.path or home.project.application)
         message = f'{path} keeps no traces. Give --traces DIR, or add "artifacts" to a project file.'
         raise EvidenceError("source_unavailable", message)
-    return kept
+    if not os.path.exists(kept["traces"]):
+        message = f"there are no traces at {kept['traces']}. `ptc run` records the first."
+        raise EvidenceError("source_unavailable", message)
+    return Location(
+        traces=kept["traces"],
+        inspection=records or kept.get("inspection"),
+        named=bool(inspection),
+        envelopes=kept.get("envelopes"),
+        root=home.root,
+        project=home.project,
+    )
+
+
+def find_home(path: StrPath | None = None) -> Home:
+    """That of a project file, a manifest, a store, or a directory with one of them in it.
+
+    With no path, it is the closest `ptc-project.json` or `.ptc` in this directory or above it.
+    """
+    place = Path(path) if path else _nearest()
+    if _is_store(place):
+        return _bare(place)
+    if not (place / _PROJECT_FILE).exists() and _is_store(place / DEFAULT_ROOT):
+        return _bare(place / DEFAULT_ROOT)
+    project = load_project(place)
+    return Home(project, project.artifacts)
+
+
+def _nearest() -> Path:
+    start = Path.cwd()
+    for folder in (start, *start.parents):
+        if (folder / _PROJECT_FILE).is_file() or _is_store(folder / DEFAULT_ROOT):
+            return Path(os.path.relpath(folder))
+    message = (
+        f"there is no {_PROJECT_FILE} or {DEFAULT_ROOT} here or above. Give --project PATH, or --traces DIR."
+    )
+    raise EvidenceError("source_unavailable", message)
+
+
+def _is_store(directory: Path) -> bool:
+    """An application's directory may have folders of these names too."""
+    is_laid_out = all(os.path.isdir(directory / DIRECTORIES[role]) for role in ("trace", "inspection"))
+    return is_laid_out and not os.path.exists(directory / _PROJECT_FILE)
+
+
+def _bare(root: Path) -> Home:
+    return Home(None, Artifacts(root, trace=True, inspection=True, result=True, envelope=True))

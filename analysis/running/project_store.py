@@ -8,7 +8,7 @@ from ...kernel import KernelError, Project
 from ..store.files import StrPath
 from ..store.publication.artifacts import Destinations, RunFiles
 from ..store.publication.destinations import DestinationError, check_directory
-from ..store.publication.layout import JOURNALS, private_directory
+from ..store.publication.layout import DEFAULT_ROOT, JOURNALS, private_directory
 from .envelope import Envelope
 from .journal.store import JournalStore
 from .stores import RunStore, keep_out_of_git, open_journals
@@ -32,7 +32,7 @@ class ProjectStore(RunStore):
             raise KernelError("conflicting_arguments", f"give {options}, not both.")
         if replay_dir is not None:
             check_directory(Path(replay_dir), "journal", private=True)
-        self.root = project.artifacts.root if project.artifacts else project.application.parent / ".ptc"
+        self.root = project.artifacts.root if project.artifacts else project.application.parent / DEFAULT_ROOT
         self._artifacts = project.artifacts
         self._destinations = destinations
         self._report = report

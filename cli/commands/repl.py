@@ -1,10 +1,12 @@
 """`ptc repl`: the command line. The work is in `cli/repl/`."""
 
 import argparse
+import os
 
 from ..options import whole_number
-from ..refusal import bad_arguments
+from ..refusal import Refusal, bad_arguments
 
+_NEAREST = object()
 # The flag on the left means nothing without one of those on the right.
 _NEEDS = {
     "mission": ("manifest", "project"),
@@ -29,8 +31,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "ptc repl [SESSION] [INPUT] [OUTPUT]"
 
     add = parser.add_argument_group("session (a scratch one unless chosen here)").add_argument
-    add("--traces", metavar="DIR", help="question these traces, with analysis/* and explore/*")
-    add("--inspection", metavar="DIR", help="with --traces: read the private records too")
+    add(
+        "--traces",
+        metavar="DIR",
+        nargs="?",
+        const=_NEAREST,
+        help="question these traces, with analysis/* and explore/* (default: the nearest store's)",
+    )
+    add(
+        "--inspection",
+        metavar="DIR",
+        nargs="?",
+        const=_NEAREST,
+        help="with --traces: read the private records too (default: the same store's)",
+    )
     add("--profile", metavar="ID", help="question evidence under a fixed profile")
     add("--resource", metavar="NAME=DIR", action="append", help="a directory that the profile reads")
     add("--run", metavar="RUN_ID", action="append", help="admit only this run; up to sixteen")
@@ -70,7 +84,27 @@ def run(args: argparse.Namespace) -> int:
     from ..repl.command import repl
 
     _check_combination(args)
+    if args.traces is not None:
+        _locate_evidence(args)
     return repl(args)
+
+
+def _locate_evidence(args: argparse.Namespace) -> None:
+    from ...analysis.errors import EvidenceError
+    from ...analysis.locations import locate
+
+    # The session itself says what is wrong with a path, in the format that was asked for.
+    if args.traces is _NEAREST or os.path.isdir(args.traces):
+        try:
+            location = locate(traces=None if args.traces is _NEAREST else args.traces)
+        except EvidenceError as error:
+            raise Refusal(f"repl/{error.code}", error.message) from None
+        if location.root:
+            args.traces = str(location.traces)
+        if args.inspection is _NEAREST and location.inspection:
+            args.inspection = str(location.inspection)
+    if args.inspection is _NEAREST:
+        raise bad_arguments(f"no private records are known beside {args.traces}. Give --inspection DIR.")
 
 
 def _check_combination(args: argparse.Namespace) -> None:

@@ -3,6 +3,7 @@
 import argparse
 
 from ...analysis.errors import EvidenceError
+from ...analysis.locations import find_home
 from ...analysis.store.verification import verify
 from ..refusal import Refusal
 from ..terminal import complain, counted, safe, say, say_json
@@ -10,14 +11,17 @@ from ..terminal import complain, counted, safe, say, say_json
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "paths", metavar="PATH", nargs="+", help="a trace, an artifact, a result, or a directory to search"
+        "paths",
+        metavar="PATH",
+        nargs="*",
+        help="a trace, an artifact, a result, or a directory to search (default: the nearest store)",
     )
     parser.add_argument("--json", action="store_true", help="report as one JSON object")
 
 
 def run(args: argparse.Namespace) -> int:
     try:
-        report = verify(args.paths)
+        report = verify(args.paths or [find_home().root])
     except EvidenceError as error:
         raise Refusal(f"verify/{error.code}", error.message) from None
     # A file's name need not be UTF-8, and a newline in it must not pass for another finding.

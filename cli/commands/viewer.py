@@ -5,12 +5,11 @@ import os
 import secrets
 import sys
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...analysis.errors import EvidenceError
 from ...analysis.extras import needing_extra
-from ...kernel.documents.project import Viewer, load_project, nearest_project
+from ...kernel.documents.project import Viewer
 from ..options import add_project_or_traces, whole_number
 from ..refusal import Refusal, bad_arguments
 from ..terminal import complain, counted, note, say
@@ -76,9 +75,9 @@ def _grant(args: argparse.Namespace) -> "tuple[Grant, Viewer]":
 
     location = locate(args.project, args.traces, args.inspection)
     settings = Viewer()
-    if args.traces is None:
-        path = args.project or nearest_project(Path()) or "."
-        settings = load_project(path).viewer
+    if location.project:
+        path = location.project.path
+        settings = location.project.viewer
         if settings.repl:
             message = (
                 f'{path}: the viewer has no REPL. Remove "viewer.repl", and use `ptc repl --traces DIR`.'

@@ -143,10 +143,10 @@ def _resources(args: argparse.Namespace, profile: "Profile") -> dict[str, Any]:
             raise bad_arguments(f"--resource {name} is given twice. Keep one.")
         resources[name] = os.path.expanduser(path)
     if args.project:
+        from ...analysis.locations import find_home
         from ...analysis.store.publication.layout import kept_directories
-        from ...kernel import load_project
 
-        kept = kept_directories(load_project(args.project).artifacts)
+        kept = kept_directories(find_home(args.project).artifacts)
         return {name: kept[name] for name in profile.resources if name in kept} | resources
     return resources
 

@@ -27,9 +27,13 @@ _NAMED = 5
 
 def add_source(parser: argparse.ArgumentParser, *, records: bool) -> None:
     """With `records`, the command can show what inspection artifacts hold."""
-    group = parser.add_argument_group("evidence (that of the project around this directory, unless told)")
+    group = parser.add_argument_group(
+        "evidence (that of the project or .ptc around this directory, unless told)"
+    )
     place = group.add_mutually_exclusive_group()
-    place.add_argument("--project", metavar="PATH", help="a project file, or its directory")
+    place.add_argument(
+        "--project", metavar="PATH", help="a project file, a store such as .ptc, or its directory"
+    )
     place.add_argument("--traces", metavar="PATH", help="a directory of traces, or one trace file")
     if records:
         group.add_argument("--private", action="store_true", help="show private runs and records too")

@@ -7,6 +7,7 @@ from pathlib import Path
 from ....kernel.documents.project import Artifacts
 from .destinations import DestinationError, check_system, shell
 
+DEFAULT_ROOT = ".ptc"
 DIRECTORIES = {"trace": "traces", "inspection": "inspection", "result": "results", "envelope": "envelopes"}
 JOURNALS = "journal"  # made when a run first keeps one
 

@@ -89,7 +89,7 @@ def test_damaged_and_withheld_files_are_reported(ptc, record):
 @pytest.mark.parametrize(
     ("arguments", "status", "words"),
     [
-        (["runs"], 1, "no ptc-project.json here or above"),
+        (["runs"], 1, "no ptc-project.json or .ptc here or above"),
         (["runs", "app"], 1, "`ptc run` records the first"),
         (["runs", "app/ptc.json"], 1, "keeps no traces"),
         (["runs", "--traces", "absent"], 1, "no traces at absent"),

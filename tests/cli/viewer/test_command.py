@@ -86,7 +86,7 @@ def test_a_busy_port_is_refused(project, ptc, start_viewer):
         (["app", "--traces", "."], 2, "conflicting_arguments"),
         (["--traces", "nowhere"], 1, "there are no traces at nowhere"),
         (["--traces", ".", "--inspection", "nowhere"], 1, "nowhere is not a directory"),
-        ([], 1, "no ptc-project.json here or above"),
+        ([], 1, "no ptc-project.json or .ptc here or above"),
     ],
 )
 def test_refusals_say_the_way_on(ptc, start_viewer, arguments, status, words):
