@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from .compiler.program import Program
 from .convert import to_python
@@ -221,6 +221,31 @@ class Session:
             work = partial(self._next, source, data, name)
             result, self._state = await _in_background(work, self._tools, self.limits)
         return result
+
+    def save(self) -> str:
+        """The definitions and `*1` to `*3`, as JSON text for `load`. Data and tools are not in it."""
+        from .saving.state import save_state
+
+        with self._exclusively():
+            return save_state(self._state, limits=self.limits)
+
+    @classmethod
+    def load(
+        cls,
+        saved: str | bytes,
+        *,
+        data: Data | None = None,
+        tools: Tools | None = None,
+        limits: Limits = DEFAULT_LIMITS,
+    ) -> Self:
+        """A session that goes on from what `save` gave. Loading calls no tool and no function."""
+        from .saving.state import load_state
+
+        session = cls(data=data, tools=tools, limits=limits)
+        session._state = load_state(saved, limits=limits)
+        # So that the next program's additions are measured together with all of this.
+        session._added = limits.memory_bytes
+        return session
 
     @contextmanager
     def _exclusively(self) -> Iterator[None]:

@@ -51,6 +51,8 @@ if TYPE_CHECKING:
     from .runtime.evaluation import evaluate as evaluate
     from .runtime.tools import Raised as Raised
     from .runtime.tools import Tool as Tool
+    from .saving.state import load_state as load_state
+    from .saving.state import save_state as save_state
     from .syntax.reader import Form as Form
     from .syntax.reader import ListForm as ListForm
     from .syntax.reader import MapForm as MapForm
@@ -85,6 +87,7 @@ _MODULES = {
     "ptclisp.runtime.budgets": "Runtime",
     "ptclisp.runtime.evaluation": "Outcome State evaluate",
     "ptclisp.runtime.tools": "Raised Tool",
+    "ptclisp.saving.state": "load_state save_state",
     # Values
     "ptclisp.interop.exact": "exact_parts restored",
     "ptclisp.interop.host_data": "from_python share",

@@ -188,6 +188,10 @@ class LispError(PtcError):
         return [problem.unknown_name for problem in self.problems if problem.unknown_name]
 
     @property
+    def innermost_site(self) -> Site | None:
+        return self._sites[0] if self._sites else None
+
+    @property
     def position(self) -> Position | None:
         if not self._sites:
             return None

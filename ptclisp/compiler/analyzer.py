@@ -36,8 +36,9 @@ from .nodes import (
     Op,
     Unary,
 )
+from .origins import Origin
 from .problems import MAX_PROBLEMS
-from .scope import Boxed, Locals
+from .scope import Bindings, Boxed, Locals
 
 
 class Target:
@@ -254,6 +255,10 @@ class Analyzer(NodeBuilder):
         if len(forms) < 2:
             return self.form(forms[0], tail) if forms else NIL
         return Block([(None, node) for node in self.forms(forms[:-1])], self.form(forms[-1], tail))
+
+    def origin(self, params: Any, body: list[Any], bindings: Bindings, met: int) -> Origin:
+        """Of a loop's body, before which there were these `bindings` and `met` meanings."""
+        return Origin(self.site(), params, body, self.names.meanings[met:], self.scope.captured, bindings)
 
     def is_shadowed(self, text: str) -> bool:
         return text in self.taken and (self.scope.find(text) is not None or self.names.hides(text))

@@ -77,7 +77,7 @@ class Export:
         return self.tool_sites.keys()
 
 
-class _Signed(Function):
+class Signed(Function):
     """A function whose arguments and results are checked against its signature."""
 
     __slots__ = ("function", "ref", "signature")
@@ -145,6 +145,7 @@ class _ComponentNames(Names):
         if export is None or (text not in self.defined and text == name.text and text in BUILTINS):
             return None
         self.used.add(export.ref)
+        self.meanings.append((name.text, export.ref))
         if export.value is not ABSENT:
             return Const(export.value)
 
@@ -307,7 +308,7 @@ def _under_contract(an: Analyzer, rt: Runtime, export: Export, value: Value, met
         ) from None
     except LispError as error:
         raise error.passed(an.site(meta)) from None
-    return _Signed(export.ref, value, signature)
+    return Signed(export.ref, value, signature)
 
 
 def _choice(an: Analyzer, meta: MapForm | None, word: str) -> str | None:

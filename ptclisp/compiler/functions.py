@@ -8,19 +8,20 @@ from ..syntax.reader import Name
 from ..values.access import refusing
 from ..values.types import Code, Function, Value
 from .nodes import Node, Warming
+from .origins import Origin
 
 
 class Lambda(Warming):
     """One arity of a `fn`, shared by every closure made from it. A rest parameter is the last of `count`."""
 
-    __slots__ = ("body", "captures", "count", "doc", "padding", "params", "site", "variadic", "weight")
+    __slots__ = ("body", "captures", "count", "doc", "origin", "padding", "site", "variadic", "weight")
     body: Node
     captures: int
     count: int
     doc: str
+    origin: Origin
     # Room in the frame for the locals that are not parameters.
     padding: tuple[None, ...]
-    params: Any
     site: Site
     variadic: bool
     weight: int
@@ -34,7 +35,8 @@ class Lambda(Warming):
     def param_names(self) -> list[str]:
         source, _, _ = self.site
         text = source.text
-        return [p.text if type(p) is Name else " ".join(text[p.at : p.end].split()) for p in self.params]
+        params = self.origin.params
+        return [p.text if type(p) is Name else " ".join(text[p.at : p.end].split()) for p in params]
 
     @property
     def usage(self) -> str:

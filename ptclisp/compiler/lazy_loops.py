@@ -16,7 +16,7 @@ from .liveness import read_by
 from .nodes import STOP, Each, Frame, Lazily
 
 
-class _Body(Function):
+class LoopBody(Function):
     """A loop's body, as a function of the item."""
 
     __slots__ = ("captured", "loop")
@@ -51,19 +51,19 @@ def calling(name: str) -> Lazily:
     """Hands the body and the items to a builtin."""
 
     def call(rt: Runtime, loop: Each, items: LazySeq, frame: Frame) -> Value:
-        return BUILTINS[name].entry(rt, 2)(rt, _Body(rt, loop, frame), items)
+        return BUILTINS[name].entry(rt, 2)(rt, LoopBody(rt, loop, frame), items)
 
     return call
 
 
 def paired(rt: Runtime, loop: Each, items: LazySeq, frame: Frame) -> Value:
     """The items and the body, where an eager loop gives the items and the body's values."""
-    return items, _Body(rt, loop, frame)
+    return items, LoopBody(rt, loop, frame)
 
 
 def until_stopped(rt: Runtime, loop: Any, items: LazySeq, frame: Frame) -> Value:
     """Runs a `FoldLoop` now, and reads no further than it goes."""
-    body = _Body(rt, loop, frame)
+    body = LoopBody(rt, loop, frame)
     own = body.new_frame(rt)
     for item in one_by_one(rt, items):
         if body.turn(rt, own, item) is STOP:
@@ -75,7 +75,9 @@ def comprehension(may_stop: bool) -> Lazily:
     """For the outer loop of a `for` with several clauses."""
 
     def start(rt: Runtime, loop: Each, items: LazySeq, frame: Frame) -> Value:
-        return later(rt, items.is_endless and not may_stop, _gather, _Body(rt, loop, frame), may_stop, items)
+        return later(
+            rt, items.is_endless and not may_stop, _gather, LoopBody(rt, loop, frame), may_stop, items
+        )
 
     return start
 

@@ -15,6 +15,7 @@ from ..values.types import ABSENT
 from . import primitives, suggestions
 from .builder import NodeBuilder
 from .nodes import FAULTY, Const, Node, Primitive, Role
+from .origins import Meaning
 
 _HISTORY = {"*1": 0, "*2": 1, "*3": 2}
 # Namespaces whose functions may also be written bare, by each of their spellings.
@@ -70,6 +71,8 @@ class Names:
         self.aliases: dict[str, str] = {}
         self.referred: dict[str, str] = {}
         self.used: set[str] = set()
+        # In the order of their use. What a name means can change from one form to the next.
+        self.meanings: list[Meaning] = []
         self.tools: dict[str, Name] = {}
         self.data_keys: dict[str, Name] = {}
 
@@ -97,6 +100,7 @@ class Names:
     def own(self, an: NodeBuilder, name: Name) -> Node | None:
         text = name.text
         if text in self.defined or text in self.earlier or (text in self.announced and an.scope.parent):
+            self.meanings.append((text, None))
             return an.op(primitives.definition(text, BUILTINS.get(text, ABSENT)), at=name)
         return an.op(primitives.history(_HISTORY[text])) if text in _HISTORY else None
 
@@ -119,6 +123,8 @@ class Names:
         if space in self.aliases and member:
             space = self.aliases[space]
             text = f"{space}/{member}"
+        if text != name.text:
+            self.meanings.append((name.text, text))
         if text in self.exports:
             return self.export(an, name, text)
         if text in BUILTINS or text in CONSTANTS:

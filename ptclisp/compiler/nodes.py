@@ -183,18 +183,21 @@ class LoopParts(NamedTuple):
     generate: Callable[[Any], Any]
     # Takes over if the items are a lazy sequence. With none, `reader` reads that whole.
     lazily: Lazily | None = None
+    # The `Origin` of a body that `lazily` may keep.
+    origin: Any = None
 
 
 class Each(Node, Warming):
     """A loop over a collection. Its subclasses differ in what they keep of the turns."""
 
-    __slots__ = ("body", "items", "lazily", "reader", "site", "slot", "weight")
+    __slots__ = ("body", "items", "lazily", "origin", "reader", "site", "slot", "weight")
 
     def __init__(self, turns: LoopParts) -> None:
         Warming.__init__(self, turns.generate)
         self.items = turns.items
         self.reader = turns.reader
         self.lazily = turns.lazily
+        self.origin = turns.origin
         self.slot = turns.slot
         self.body = turns.body
         self.weight = turns.weight

@@ -2,6 +2,10 @@
 
 from .nodes import Local
 
+# The latest name, its local, the local that it hides, and the bindings before it. A chain can be kept as it
+# is at one moment, for nothing.
+Bindings = tuple[str, Local, Local | None, "Bindings"] | None
+
 
 class Boxed(Local):
     """A slot that holds a one-item list, which gets its value after functions have captured it."""
@@ -15,14 +19,14 @@ _FIRST_LOCALS = [Local(slot) for slot in range(64)]
 class Locals:
     """The locals of one function. A slot is used again once its block has ended."""
 
-    __slots__ = ("captured", "captures", "name", "names", "next", "parent", "shadowed", "size", "taken")
+    __slots__ = ("bindings", "captured", "captures", "name", "names", "next", "parent", "size", "taken")
 
     def __init__(self, parent: "Locals | None", name: str | None, taken: set[str]) -> None:
         self.parent = parent
         self.name = name
         self.taken = taken
         self.names: dict[str, Local | None] = {}
-        self.shadowed: list[tuple[str, Local | None]] = []
+        self.bindings: Bindings = None
         self.captured: dict[str, Local] = {}
         # The parent's slots, for this function's slots -1, -2 and so on.
         self.captures: list[int] = []
@@ -37,17 +41,17 @@ class Locals:
 
     def bind(self, name: str, local: Local) -> None:
         self.taken.add(name)
-        self.shadowed.append((name, self.names.get(name)))
+        self.bindings = name, local, self.names.get(name), self.bindings
         self.names[name] = local
 
-    def mark(self) -> tuple[int, int]:
-        return len(self.shadowed), self.next
+    def mark(self) -> tuple[Bindings, int]:
+        return self.bindings, self.next
 
-    def leave(self, mark: tuple[int, int]) -> None:
-        count, self.next = mark
-        shadowed = self.shadowed
-        while len(shadowed) > count:
-            name, self.names[name] = shadowed.pop()
+    def leave(self, mark: tuple[Bindings, int]) -> None:
+        outer, self.next = mark
+        while self.bindings is not outer and self.bindings:
+            name, _, hidden, self.bindings = self.bindings
+            self.names[name] = hidden
 
     def find(self, name: str) -> Local | None:
         found = self.names.get(name) or self.captured.get(name)

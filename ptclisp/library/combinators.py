@@ -16,12 +16,15 @@ from .shortcuts import Shortcut
 
 
 class Combined(Function):
-    """A function made of others. `plan(rt, count, calls)` gives its code for `count` arguments."""
+    """What the builtin `name` made of these `parts`. `plan(rt, count, calls)` gives its code."""
 
-    __slots__ = ("name", "plan")
+    __slots__ = ("name", "parts", "plan")
 
-    def __init__(self, name: str, plan: Callable[[Runtime, int, int], Code]) -> None:
+    def __init__(
+        self, name: str, parts: tuple[Value, ...], plan: Callable[[Runtime, int, int], Code]
+    ) -> None:
         self.name = name
+        self.parts = parts
         self.plan = plan
 
     @property
@@ -33,7 +36,7 @@ class Combined(Function):
         return self.plan(rt, count, calls)
 
 
-class _Fixed(Function):
+class Planned(Function):
     """A combination of builtins and keywords, such as `(fnil + 0)`, planned once and not at each use."""
 
     __slots__ = ("codes", "combined")
@@ -55,10 +58,10 @@ class _Fixed(Function):
 
 def _folded(name: str, arguments: list[Value]) -> Value:
     # A program's own functions change their code as they get hot, so a plan that holds one is not kept.
-    if any(isinstance(x, Function) and type(x) not in (Builtin, _Fixed) for x in arguments):
+    if any(isinstance(x, Function) and type(x) not in (Builtin, Planned) for x in arguments):
         return None
     combinator = BUILTINS[name]
-    return _Fixed(combinator.code(FREE, *arguments)) if combinator.arities[0].takes(len(arguments)) else None
+    return Planned(combinator.code(FREE, *arguments)) if combinator.arities[0].takes(len(arguments)) else None
 
 
 def _callers(rt: Runtime, functions: tuple[Value, ...], count: int, calls: int) -> list[Code]:
@@ -81,7 +84,7 @@ def constantly(rt: Runtime, x: Value) -> Value:
     """A function that always gives x.
     (map (constantly 0) [1 2]) ; => [0 0]
     """
-    return Combined("constantly", lambda rt, count, calls: lambda rt, *_: x)
+    return Combined("constantly", (x,), lambda rt, count, calls: lambda rt, *_: x)
 
 
 @builtin("apply")
@@ -116,7 +119,7 @@ def comp(rt: Runtime, *functions: Value) -> Value:
 
         return composed
 
-    return Combined("comp", plan)
+    return Combined("comp", functions, plan)
 
 
 @builtin("partial")
@@ -131,7 +134,7 @@ def partial(rt: Runtime, f: Value, *given: Value) -> Value:
             return lambda rt, *more: rt.charge(len(given)) or code(rt, *given, *more)
         return lambda rt, *more: code(rt, *given, *more)
 
-    return Combined("partial", plan)
+    return Combined("partial", (f, *given), plan)
 
 
 @builtin("juxt")
@@ -152,7 +155,7 @@ def juxt(rt: Runtime, f: Value, *more: Value) -> Value:
 
         return each
 
-    return Combined("juxt", plan)
+    return Combined("juxt", (f, *more), plan)
 
 
 @builtin("complement")
@@ -178,7 +181,7 @@ def fnil(rt: Runtime, f: Value, default: Value, *more: Value) -> Value:
         defaults = (default, *more[:count], *(None,) * count)
         return lambda rt, *given: code(rt, *(d if x is None else x for x, d in zip(given, defaults)))
 
-    return Combined("fnil", plan)
+    return Combined("fnil", (f, default, *more), plan)
 
 
 def _testing(name: str, functions: tuple[Value, ...], stops_at: bool) -> Combined:
@@ -195,7 +198,7 @@ def _testing(name: str, functions: tuple[Value, ...], stops_at: bool) -> Combine
 
         return test
 
-    return Combined(name, plan)
+    return Combined(name, functions, plan)
 
 
 @builtin("every-pred")
@@ -226,7 +229,7 @@ def comparator(rt: Runtime, less: Value) -> Value:
             rt.charge(4) or (-1 if truthy(code(rt, *pair)) else +truthy(code(rt, *pair[::-1])))
         )
 
-    return Combined("comparator", plan)
+    return Combined("comparator", (less,), plan)
 
 
 @builtin("completing")
@@ -236,7 +239,7 @@ def completing(rt: Runtime, f: Value, finish: Value = None) -> Value:
     """
     last = BUILTINS["identity"] if finish is None else finish
     return Combined(
-        "completing", lambda rt, count, calls: caller(rt, last if count == 1 else f, count, calls)
+        "completing", (f, last), lambda rt, count, calls: caller(rt, last if count == 1 else f, count, calls)
     )
 
 
@@ -256,7 +259,7 @@ def memoize(rt: Runtime, f: Value) -> Value:
         return results[key]
 
     rt.charge(8)  # for the two closures
-    return Combined("memoize", lambda rt, count, calls: remembering)
+    return Combined("memoize", (f,), lambda rt, count, calls: remembering)
 
 
 @builtin("trampoline")

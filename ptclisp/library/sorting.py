@@ -117,7 +117,7 @@ def sort_by_naturally(rt: Runtime, key: KeyFn, coll: Items) -> Value:
     return list(map(coll.__getitem__, _positions(rt, _ASCENDING, keys)))
 
 
-class _ByComparator(NamedTuple):
+class ByComparator(NamedTuple):
     """The `Comparison` of a sorted map or set."""
 
     comparator: Value
@@ -138,7 +138,7 @@ def sorted_map_by(rt: Runtime, comparator: Value, *pairs: Value) -> Value:
     """A map in the order of a comparator.
     (keys (sorted-map-by > 1 :a 2 :b)) ; => [2 1]
     """
-    return _ByComparator(comparator).ordered(rt, hash_map(rt, *pairs))
+    return ByComparator(comparator).ordered(rt, hash_map(rt, *pairs))
 
 
 @builtin("sorted-set-by")
@@ -146,7 +146,7 @@ def sorted_set_by(rt: Runtime, comparator: Value, *items: Value) -> Value:
     """A set in the order of a comparator.
     (vec (sorted-set-by > 1 2)) ; => [2 1]
     """
-    return Set(_ByComparator(comparator).ordered(rt, dict.fromkeys(rt.pace(box_all(rt, list(items))))))
+    return Set(ByComparator(comparator).ordered(rt, dict.fromkeys(rt.pace(box_all(rt, list(items))))))
 
 
 @builtin("subseq")
@@ -160,7 +160,7 @@ def subseq(rt: Runtime, coll: Value, test: Value, key: Value, *more: Value) -> V
     if len(more) not in (0, 2):
         raise fault("takes one test and key, or two of each.", reason="arity_error")
     order = key_order(rt, mapping)
-    rank = (comparison_of(mapping) or _ByComparator(_ASCENDING)).rank(rt)
+    rank = (comparison_of(mapping) or ByComparator(_ASCENDING)).rank(rt)
     start = Place(0, 0)
     stop = Place(len(order.runs), 0)
     for check, bound in zip((test, *more[::2]), (key, *more[1::2])):

@@ -19,7 +19,7 @@ from .kinds import Kinds
 Objection = Callable[..., LispError | None]
 
 
-class _Strict(Builtin):
+class StrictBuiltin(Builtin):
     def __init__(self, lenient: Builtin, objection: Objection, keeps_shortcuts: bool) -> None:
         super().__init__(lenient.names, lenient.code, lenient.fast if keeps_shortcuts else (), None, False)
         self.functions = lenient.functions
@@ -106,6 +106,6 @@ _OBJECTIONS: dict[str, Objection] = {
 def strict_versions() -> dict[Builtin, Builtin]:
     # The shortcuts for a section take bounds past the end. All others cover only what Clojure accepts.
     return {
-        BUILTINS[name]: _Strict(BUILTINS[name], objection, keeps_shortcuts=objection is not _no_section)
+        BUILTINS[name]: StrictBuiltin(BUILTINS[name], objection, keeps_shortcuts=objection is not _no_section)
         for name, objection in _OBJECTIONS.items()
     }

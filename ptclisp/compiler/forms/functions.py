@@ -8,10 +8,13 @@ from .. import hot, primitives
 from ..analyzer import Analyzer, Tail, Target, compound, special
 from ..functions import Closure, Lambda
 from ..nodes import Block, Const, Local, Node, Step
+from ..origins import Origin
 from ..patterns import bind, hold, is_ampersand, split_rest, take_apart
 from ..scope import Boxed, Locals
 
 _NUMBERED = [Name(f"%{number}", 0) for number in range(1, 21)]
+# `#(...)` also calls it `%`.
+FIRST_PLACEHOLDER = _NUMBERED[0]
 _REST = [Name("&", 0), Name("%&", 0)]
 _SEARCHED = {ListForm, VectorForm, MapForm, SetForm}
 _PLACEHOLDERS = {"%": 1, "%&": 0, **{name.text: number for number, name in enumerate(_NUMBERED, 1)}}
@@ -105,7 +108,7 @@ def function_body(an: Analyzer, params: Any, body: list[Any], arguments: list[Lo
         is_rest = len(slots) == len(fixed)
         pattern = params[-1] if is_rest else fixed[len(slots)]
         slots.append(argument.slot)
-        if pattern is _NUMBERED[0]:
+        if pattern is FIRST_PLACEHOLDER:
             an.scope.bind("%", argument)
             an.scope.bind("%1", argument)
         else:
@@ -122,13 +125,14 @@ def function_body(an: Analyzer, params: Any, body: list[Any], arguments: list[Lo
 def _lambda(an: Analyzer, name: str, params: Any, body: list[Any], doc: str = "") -> tuple[Lambda, Node]:
     outer = an.scope
     count = an.count
+    met = len(an.names.meanings)
     scope = an.scope = Locals(outer, name, an.taken)
     arguments = [scope.local() for param in params if not is_ampersand(param)]
     node = function_body(an, params, body, arguments)
 
     template = Lambda(hot.generate)
     template.site = an.site(params)
-    template.params = params
+    template.origin = Origin(template.site, params, body, an.names.meanings[met:], scope.captured, None)
     template.doc = doc
     template.count = len(arguments)
     template.variadic = len(arguments) < len(params)

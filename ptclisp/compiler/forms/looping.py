@@ -3,11 +3,12 @@
 from typing import Any
 
 from ...hints import did_you_mean
-from ...syntax.reader import ListForm, Name, VectorForm
+from ...syntax.reader import ListForm, Name, VectorForm, list_form
 from ...values.types import Keyword
 from .. import hot, lazy_loops, primitives
 from ..analyzer import Analyzer, Tail, Target, special
 from ..nodes import NIL, Block, Cond, Const, FoldLoop, Local, LoopParts, MapLoop, Node, Recur, Step, Stop
+from ..origins import REMAINING
 from ..patterns import bind, hold, take_apart
 from .functions import binding_pairs
 
@@ -60,9 +61,18 @@ def for_(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     steps: list[Step] = []
     collected = hold(an, an.op(primitives.VECTOR), steps)
     loop: Any = _clauses(an, form, pairs, collected)
+    loop.origin = loop.origin._replace(params=[], body=[_over_what_remains(form)])
     loop.result = collected
     loop.lazily = lazy_loops.comprehension(_may_stop(pairs))
     return Block(steps, loop)
+
+
+def _over_what_remains(form: ListForm) -> ListForm:
+    head, bindings, *body = form
+    resumed = VectorForm(bindings)
+    resumed[1] = Name(REMAINING, bindings.at)
+    resumed.at = resumed.end = bindings.at
+    return list_form(form.at, head, resumed, *body)
 
 
 @special("(doseq [pattern coll ...] body ...)", 1)
@@ -135,6 +145,8 @@ def _clauses(
         items = an.form(right)
         item = an.scope.local()
         count = an.count
+        bindings = an.scope.bindings
+        met = len(an.names.meanings)
         take_apart(an, left, item, steps)
         body = _clauses(an, form, pairs[1:], collected)
         if steps:
@@ -143,9 +155,9 @@ def _clauses(
         lazily = _MAPPING if keeps_values else lazy_loops.until_stopped
         if collected and not _may_stop(pairs):
             lazily = None  # it would gather values for ever, so an endless sequence is refused at once
-        turns = LoopParts(
-            items, reader, item.slot, body, an.weight_since(count), an.site(), hot.generate, lazily
-        )
+        weight = an.weight_since(count)
+        origin = an.origin([left], form[2:], bindings, met)
+        turns = LoopParts(items, reader, item.slot, body, weight, an.site(), hot.generate, lazily, origin)
         node = MapLoop(turns) if keeps_values else FoldLoop(turns, NIL)
     elif left.name in ("when", "while"):
         test = an.condition(right)

@@ -73,6 +73,7 @@ def _turns(
     items = an.form(form[-1])
     mark = an.scope.mark()
     count = an.count
+    met = len(an.names.meanings)
     item = an.scope.local()
     an.depth += 1
     body = function_body(an, function.params, function.body, [*before, item])
@@ -80,7 +81,8 @@ def _turns(
     an.scope.leave(mark)
     reader = primitives.items(name)
     weight = an.weight_since(count)
-    return LoopParts(items, reader, item.slot, body, weight, site, hot.generate, _LAZILY.get(name))
+    origin = an.origin(function.params, function.body, an.scope.bindings, met)
+    return LoopParts(items, reader, item.slot, body, weight, site, hot.generate, _LAZILY.get(name), origin)
 
 
 def _inline(name: str, loop: Callable[[LoopParts], Node]) -> None:

@@ -53,10 +53,11 @@ _CHECKED = frozenset({"DAY_OF_WEEK", "QUARTER_OF_YEAR", "AMPM_OF_DAY", "DAY_OF_Y
 class Parsed(Temporal):
     """Whatever a text said. Its content is that text."""
 
-    __slots__ = ("date", "epoch", "offset", "parts", "time", "zone")
+    __slots__ = ("date", "epoch", "offset", "parts", "settings", "time", "zone")
 
     def __init__(self, text: str, fields: Fields, settings: Settings) -> None:
         self.content = text
+        self.settings = settings
         self.parts = frozenset()
         self._resolve_date(fields, settings)
         self._resolve_time(fields, settings)
