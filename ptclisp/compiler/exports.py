@@ -265,8 +265,7 @@ def _define(an: Analyzer, names: _ComponentNames, form: ListForm, visibility: st
     rt.owner = rt.keeper = ComponentOwner()
     try:
         value = node.run([rt, *(None,) * an.scope.size])
-        if rt.shared.met_lazy:
-            value = settled(rt, value)
+        value = settled(rt, value)
     except Returned:
         raise an.error("invalid_form", "return cannot end the definition of a constant.", form) from None
     except Exception as error:

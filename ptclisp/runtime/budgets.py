@@ -69,6 +69,7 @@ class Shared:
         "ended",
         "host",
         "headroom",
+        "inherits_lazy",
         "makes_constants",
         "memos",
         "met_lazy",
@@ -100,6 +101,8 @@ class Shared:
         self.workers = 0
         # Whether it has made or computed a part of a lazy sequence.
         self.met_lazy = False
+        # Whether an earlier program of its session has.
+        self.inherits_lazy = False
         # Whether its values are a bundle's, which every run shares.
         self.makes_constants = False
         self.stopwatch = Stopwatch(limits.compute_seconds)

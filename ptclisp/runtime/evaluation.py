@@ -10,7 +10,7 @@ from ..errors import LispError, as_lisp_error
 from ..limits import DEFAULT_LIMITS, Limits
 from ..values.printer import describe_briefly, show
 from ..values.settling import settled
-from ..values.types import Cell, ComponentOwner, LazySeq, Returned, Value
+from ..values.types import Cell, ComponentOwner, Returned, Value
 from .budgets import Runtime
 from .memory import measure, starts_evaluation
 from .tools import Tool
@@ -111,12 +111,13 @@ def evaluate(
     rt.bundle = program.bundle
     rt.definitions = dict(state.definitions)
     rt.history = state.history
+    rt.shared.inherits_lazy = state.may_be_lazy
     rt.shared.cells.update(state.cells)
     signal = tool = None
     try:
         if program.tool_sites or program.data_sites:
             program.check(rt.tools, rt.data)
-        value = _value_of(rt, program, state)
+        value = _value_of(rt, program)
         history = (value, *state.history[: _HISTORY - 1])
     except Returned as returned:
         value = returned.value
@@ -133,18 +134,13 @@ def evaluate(
     return Outcome(value, signal, rt.prints, rt.shared.truncated, left, tool)
 
 
-def _value_of(rt: Runtime, program: Program, state: State) -> Value:
+def _value_of(rt: Runtime, program: Program) -> Value:
     try:
         value = program.body.run([rt, *program.padding])
     except Returned as returned:
-        returned.value = _settled(rt, returned.value, state)
+        returned.value = settled(rt, returned.value)
         raise
-    return _settled(rt, value, state)
-
-
-def _settled(rt: Runtime, value: Value, state: State) -> Value:
-    may_be_lazy = rt.shared.met_lazy or state.may_be_lazy or type(value) is LazySeq
-    return settled(rt, value) if may_be_lazy else value
+    return settled(rt, value)
 
 
 def _finished(rt: Runtime, program: Program, error: LispError) -> LispError:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from ..errors import LispError
 from ..hints import one_of
+from ..values.settling import settled
 from ..values.types import MAPS, Code, Function, Keyword, Value
 from .budgets import Runtime
 
@@ -66,6 +67,7 @@ class ToolCaller(Function):
             usage = tool.usage.partition("\n")[0] or f"({self.label} {{:name value}})"
             message = f"{self.label} takes one map of named arguments, but got {{}}. Write {usage}."
             raise LispError("type_error", message, arguments)
+        arguments = settled(rt, arguments)
         rt.fuel -= 32  # which pays for a small result too
         try:
             return tool.call(rt, arguments or {})

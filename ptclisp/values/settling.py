@@ -1,4 +1,4 @@
-"""Reading the lazy sequences in a program's result, while its tools and budgets are still there."""
+"""Reading the lazy sequences in a value that leaves the program, while its tools and budgets are there."""
 
 from ..limits import MAX_DATA_NESTING
 from ..runtime.budgets import Runtime
@@ -13,7 +13,9 @@ _HOLDERS = MAPS | SEQUENCES
 
 def settled(rt: Runtime, value: Value) -> Value:
     """`value`, with a vector for each lazy sequence. One that is known to be endless stays as it is."""
-    return _settle(rt, value, {}, 0)
+    shared = rt.shared
+    may_be_lazy = shared.met_lazy or shared.inherits_lazy or type(value) is LazySeq
+    return _settle(rt, value, {}, 0) if may_be_lazy else value
 
 
 def _settle(rt: Runtime, value: Value, done: dict[int, tuple[Value, Value]], depth: int) -> Value:

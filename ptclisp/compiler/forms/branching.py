@@ -268,8 +268,7 @@ def _tool_called(an: Analyzer, form: Any, node: Node) -> str | None:
 
 
 def _fail(rt: Any, value: Value) -> Value:
-    if rt.shared.met_lazy:
-        value = settled(rt, value)
+    value = settled(rt, value)
     error = LispError("explicit_failure", "The program failed with {}", value)
     error.raw = value
     raise error
