@@ -12,7 +12,7 @@ from ..values.access import caller
 from ..values.equality import compare
 from ..values.keys import box, box_all, sort, unbox, unbox_all
 from ..values.maps import key_order
-from ..values.orders import Place, comparison_of
+from ..values.orders import KeyPlace, comparison_of
 from ..values.types import MAPS, NUMBERS, PLAIN_NUMBERS, Keyword, Moment, Ordered, Set, Value, keyword
 from .declare import BUILTINS, Items, KeyFn, builtin, truthy
 from .maps import hash_map
@@ -161,8 +161,8 @@ def subseq(rt: Runtime, coll: Value, test: Value, key: Value, *more: Value) -> V
         raise fault("takes one test and key, or two of each.", reason="arity_error")
     order = key_order(rt, mapping)
     rank = (comparison_of(mapping) or ByComparator(_ASCENDING)).rank(rt)
-    start = Place(0, 0)
-    stop = Place(len(order.runs), 0)
+    start = KeyPlace(0, 0)
+    stop = KeyPlace(len(order.runs), 0)
     for check, bound in zip((test, *more[::2]), (key, *more[1::2])):
         takes_lower, takes_equal, takes_higher = (truthy(caller(rt, check, 2)(rt, x, 0)) for x in (-1, 0, 1))
         wanted = rank(box(rt, bound))

@@ -19,7 +19,7 @@ _RUN = 256
 Rank = Callable[[Any], Any]
 
 
-class Place(NamedTuple):
+class KeyPlace(NamedTuple):
     run: int
     offset: int
 
@@ -34,12 +34,12 @@ class KeyOrder(NamedTuple):
     def keys(self) -> list[Any]:
         return list(chain.from_iterable(self.runs))
 
-    def place_of(self, wanted: Any, rank: Rank, bisect: Callable[..., int]) -> Place:
+    def place_of(self, wanted: Any, rank: Rank, bisect: Callable[..., int]) -> KeyPlace:
         """Where a key of this rank belongs: `bisect_left` puts it before its ties, the other after."""
         index = bisect(self.runs, wanted, key=lambda run: rank(run[-1]))
-        return Place(index, bisect(self.runs[index], wanted, key=rank) if index < len(self.runs) else 0)
+        return KeyPlace(index, bisect(self.runs[index], wanted, key=rank) if index < len(self.runs) else 0)
 
-    def between(self, start: Place, stop: Place) -> list[Any]:
+    def between(self, start: KeyPlace, stop: KeyPlace) -> list[Any]:
         keys = []
         for index in range(start.run, min(stop.run + 1, len(self.runs))):
             first = start.offset if index == start.run else 0
