@@ -106,7 +106,7 @@ def _run(program: Program, data: Data | None, tools: Toolbox, rt: Runtime) -> Re
 
 
 def _run_source(source: str, name: str, data: Data | None, tools: Toolbox, rt: Runtime) -> Result:
-    return _run(Program(source, name, None, (), rt.limits, tools, data or ()), data, tools, rt)
+    return _run(Program(source, name, None, (), rt.limits, tools, data or (), is_last=True), data, tools, rt)
 
 
 async def _in_background(
@@ -160,7 +160,7 @@ class Compiled:
 
 def compile(source: str, *, name: str = "<program>", limits: Limits = DEFAULT_LIMITS) -> Compiled:
     """Read and check a program without running it. Raises `LispError`."""
-    return Compiled(Program(source, name, limits=limits), limits)
+    return Compiled(Program(source, name, limits=limits, is_last=True), limits)
 
 
 def run(

@@ -27,6 +27,7 @@ from .nodes import FAULTY, Const, Node, Primitive, Role
 from .problems import as_one, offset_of
 from .program import read_source
 from .signatures import Signature, parse_signature, parse_type
+from .survey import Survey
 
 _LIMITS = Limits(source_bytes=4_000_000)
 _CONTRACT_ERROR = "prelude_contract_error"
@@ -217,7 +218,7 @@ def compile_component(
             an.return_to_top()
     exports = {export.ref: export for export in names.definitions.values()}
     public = {body for body, export in bodies.items() if export and export.public}
-    found = preflight.survey(source, exports, (), bodies, public)
+    found = preflight.survey(Survey(source, exports), bodies, public)
     problems += sorted([*an.problems, *preflight.wrong_calls(found, ())], key=offset_of)
     definitions = list(names.definitions.values())
     _spread_tools(definitions, compiled)

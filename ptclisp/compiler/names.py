@@ -62,6 +62,8 @@ class Names:
         self.earlier = defined
         self.defined: set[str] = set()
         self.redefined: set[str] = set()
+        # The definitions that some form reads.
+        self.read: set[str] = set()
         # The names of which a problem has been told already.
         self.excused: set[str] = set()
         # A function may use a name that the program defines further down.
@@ -101,6 +103,7 @@ class Names:
         text = name.text
         if text in self.defined or text in self.earlier or (text in self.announced and an.scope.parent):
             self.meanings.append((text, None))
+            self.read.add(text)
             return an.op(primitives.definition(text, BUILTINS.get(text, ABSENT)), at=name)
         return an.op(primitives.history(_HISTORY[text])) if text in _HISTORY else None
 

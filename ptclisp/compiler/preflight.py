@@ -32,15 +32,8 @@ def _bounded(check: Callable[..., Iterator[LispError]]) -> Callable[..., list[Li
     return wraps(check)(lambda *arguments: list(islice(check(*arguments), MAX_PROBLEMS)))
 
 
-def survey(
-    source: Source,
-    exports: Mapping[str, Any],
-    redefined: Collection[str],
-    bodies: Iterable[Node],
-    entries: Collection[Node] = (),
-) -> Findings:
+def survey(surveyor: Survey, bodies: Iterable[Node], entries: Collection[Node] = ()) -> Findings:
     """`entries` are those of the bodies that make a function for other code to call."""
-    surveyor = Survey(source, exports, redefined)
     try:
         for body in bodies:
             known = surveyor.use(surveyor.value(body))

@@ -14,6 +14,7 @@ from .analyzer import Analyzer
 from .findings import Findings
 from .names import Names
 from .problems import MAX_PROBLEMS, as_one
+from .survey import Survey
 
 
 def read_source(source: Source, limits: Limits) -> list[Any]:
@@ -36,6 +37,7 @@ class Program:
 
     `defined` holds what earlier evaluations in a session have defined. If the program has a problem of its
     own, the error also tells of those with the `tools` and `data` that it would get, where they are given.
+    If it `is_last`, no later program can call what it defines.
     """
 
     def __init__(
@@ -47,6 +49,7 @@ class Program:
         limits: Limits = DEFAULT_LIMITS,
         tools: Mapping[str, Tool] | None = None,
         data: Collection[str] | None = None,
+        is_last: bool = False,
     ) -> None:
         started = thread_time()  # not the wall's clock, which other threads use up too
         self.source = Source(name, source)
@@ -70,6 +73,7 @@ class Program:
         # The contracts of the last tools that the program was found to fit.
         self._fitted: preflight.Contracts | None = None
         self._found: Findings | None = None
+        self._is_last = is_last
         problems = analyzer.problems
         if analyzer.doubts.calls and analyzer.doubts.remain(self.body):
             problems += preflight.wrong_calls(self._findings, defined)
@@ -81,9 +85,10 @@ class Program:
     @property
     def _findings(self) -> Findings:
         if self._found is None:
-            self._found = preflight.survey(
-                self.source, self._names.exports, self._names.redefined, [self.body]
-            )
+            names = self._names
+            unused = names.defined - names.read if self._is_last else ()
+            surveyor = Survey(self.source, names.exports, names.redefined, unused)
+            self._found = preflight.survey(surveyor, [self.body])
         return self._found
 
     @property

@@ -60,13 +60,20 @@ _FOLLOWED = _PICKS_ONE | _KEEPS_ITEMS | _PROBES | {"contains?", "nth", *_PRESENC
 
 
 class Survey:
-    """`redefined` holds the names that the source defines more than once."""
+    """`redefined` holds the names that the source defines more than once, and `unused` those never read."""
 
-    def __init__(self, source: Source, exports: Mapping[str, Any], redefined: Collection[str]) -> None:
+    def __init__(
+        self,
+        source: Source,
+        exports: Mapping[str, Any],
+        redefined: Collection[str] = (),
+        unused: Collection[str] = (),
+    ) -> None:
         self.found = Findings()
         self._source = source
         self._exports = exports
         self._redefined = redefined
+        self._unused = unused
         self._region = self.found.top
         self._slots: dict[int, Any] = {}
         self._settled: dict[str, Any] = {}
@@ -289,6 +296,10 @@ class Survey:
                 self.found.tested_data.add(operation.name)
             self._region.data.append(DataUse(operation.name, node.site, self._is_conditional))
             return UNKNOWN
+        if self._unused and operation.role is Role.DEFINE and operation.subject in self._unused:
+            (defined,) = node.arguments
+            if type(defined) is nodes.Const:  # a function there is never reached
+                return UNKNOWN
         if operation.role is Role.FINISH:
             return self._finish(operation.subject, node)
         return self._primitive(operation, [self.value(operand) for operand in node.arguments], node.site)

@@ -95,7 +95,7 @@ class ToolContract:
         outline = self._outline("result")
         for step, key in enumerate(route[start:], start):
             kinds = (outline.types or set()) - {"null"}
-            if key is ITEM:
+            if key is None:  # ITEM
                 if kinds != {"array"} or outline.prefix_length:
                     return None
                 outline = outline.item(0)

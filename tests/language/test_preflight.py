@@ -157,6 +157,7 @@ def test_a_mistake_is_told_before_the_first_call(source, reason, words, tools, c
         "(try (subs) (catch Exception e 1))",
         "(defn bad [] (subs)) (try (bad) (catch Exception e 1))",
         "(defn safely [f] (try (f) (catch Exception e 1))) (safely #(tool/order {}))",
+        "(defn unused [] (subs) (tool/order {}))",
         "(if false (subs) 1)",
         "(def debug false) (when debug (subs))",
         "(cond :else 1 true (subs))",
@@ -250,7 +251,7 @@ def test_one_mistake_is_one_problem(source):
 
 def test_a_compiled_program_is_checked_against_each_set_of_tools(tools, calls):
     with pytest.raises(LispError, match="subs cannot take 0"):
-        ptclisp.compile("(defn f [] (subs))")
+        ptclisp.compile("(defn f [] (subs)) (f)")
     program = ptclisp.compile('(tool/refund {:order-id 1}) (tool/order {:id "a"})')
     assert program.run(tools={"refund": tools[0], "order": lambda id: id}).value == "a"
     with pytest.raises(LispError, match=":id must be"):
@@ -265,6 +266,8 @@ def test_a_session_knows_its_earlier_functions(tools, calls):
         session.run("(tool/refund {:order-id 1}) (f 1 2)")
     assert calls == []
     assert session.run("(f 1) (defn f [a b] b) (f 1 2)").value == 2
+    with pytest.raises(LispError, match="subs cannot take 0"):
+        session.run("(defn for-later [] (subs))")
     session.run("(def hook nil)")
     assert session.run("(when hook (hook 1))").value is None
     assert session.run("(safely #(subs))").value == "caught"
