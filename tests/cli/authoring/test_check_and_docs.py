@@ -21,10 +21,11 @@ def test_check_reports_each_function_and_example_without_running_any(ptc, write)
     write("query.clj", "(loop [] (recur))\n(explore/runs {} 1 nope)")
     write("shop_test.clj", "(def x (loop [] (recur)))\n(shop/b x) ; => 1\n(nope) ; => error unbound_var")
     finished = ptc("check")
-    assert finished.status == 1 and finished.out.endswith("Checked 3 files: 4 errors.\n")
+    assert finished.status == 1 and finished.out.endswith("Checked 3 files: 5 errors.\n")
     assert "shop.clj:3:4: unbound_var: cout is not defined. Did you mean count?" in finished.out
     found = [(each["file"], each["line"], each["column"]) for each in ptc("check", "--json").json["problems"]]
     assert sorted(found) == [
+        ("query.clj", 2, 1),
         ("query.clj", 2, 20),
         ("shop.clj", 3, 4),
         ("shop.clj", 5, 4),
