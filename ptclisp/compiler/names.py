@@ -145,7 +145,7 @@ class Names:
         found = find_constructor(text) or find_member(text)
         if found is not ABSENT:
             return Const(found)
-        if name.text in self.excused:
+        if name.text in self.excused or (member and space in self.excused):
             return FAULTY
         raise self.unknown(an, name, text, short if member else "", call)
 

@@ -79,11 +79,13 @@ def missing_data(found: Findings, given: Collection[str], named: Collection[str]
     """A branch may read data that only some runs get, so there only a misspelling is refused."""
     unread = [str(key) for key in given if str(key).replace("_", "-") not in named and key not in named]
     told = set(found.tested_data)
+    guesses_left = MAX_PROBLEMS
     for region in found.called():
         for use in region.data:
             if use.name in told or is_given(use.name, given):
                 continue
-            if not use.is_conditional or did_you_mean(use.name, unread):
+            guesses_left -= use.is_conditional
+            if not use.is_conditional or (guesses_left >= 0 and did_you_mean(use.name, unread)):
                 told.add(use.name)
                 yield primitives.not_given(use.name, given).passed(use.site)
 

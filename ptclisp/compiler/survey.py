@@ -36,6 +36,8 @@ from .scope import Boxed
 # A value is not followed further into a result than this, nor through more conditions.
 _LONGEST_ROUTE = 12
 _MOST_GUARDS = 32
+# Each call is tried against each definition of its name.
+_MOST_MEANINGS = 8
 
 
 def _names(text: str) -> frozenset[str]:
@@ -351,7 +353,8 @@ class Survey:
         return UNKNOWN
 
     def _define(self, name: str, known: Any) -> None:
-        self.found.definitions.setdefault(name, []).append(known)
+        meanings = self.found.definitions.setdefault(name, [])
+        meanings[_MOST_MEANINGS:] = [known if len(meanings) < _MOST_MEANINGS else UNKNOWN]
         is_certain = self._region is self.found.top and not self._is_conditional
         if is_certain and name not in self._redefined:
             self._settled[name] = known

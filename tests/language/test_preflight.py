@@ -241,6 +241,7 @@ def test_the_problems_are_bounded(form, tools):
     [
         "(defmacro twice [x] x) (twice 1)",
         "(defn f x 1) (f 1)",
+        "(require '[clojure.xml :as xml]) (xml/parse 1) (xml/emit 1)",
         "(with-local-vars [n 1] n)",
         "(defn f [a &] a) (f)",
     ],

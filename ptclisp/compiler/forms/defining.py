@@ -79,8 +79,11 @@ def require(an: Analyzer, form: ListForm, tail: Tail) -> Node:
         if type(space) is not Name or len(options) % 2:
             raise an.misuse(form, "cannot read this", at=spec)
         if not an.names.has_namespace(space.text):
+            for name in [space, *options]:  # or each use of them would be another problem
+                if type(name) is Name:
+                    an.names.excuse(name.text)
             known = {ref.partition("/")[0] for ref in an.names.exports}
-            advice = did_you_mean(space.text, [*known, "clojure.set", "clojure.string", "clojure.walk"])
+            advice = did_you_mean(space.text, [*known, "clojure.set", "clojure.string", "clojure.walk"], 0.8)
             raise an.error("invalid_form", f"There is no namespace {space.text} to require.{advice}", space)
         for option, value in zip(options[::2], options[1::2]):
             if option is keyword("as") and type(value) is Name:
