@@ -11,9 +11,8 @@ from ptclisp.errors import LispError
 
 from ...kernel import Application, Capability, Kernel, KernelError, Mission
 from ...kernel.documents.project import load_project, nearest_project
-from ...kernel.environment import ROUTES
 from ...kernel.limits import CATALOG
-from ...kernel.recording.vocabulary import NAME
+from ...kernel.recording.vocabulary import NAME, ROUTE_NAMES
 from ...preludes import namespace_of
 from ..errors import EvidenceError
 from ..store.publication.layout import DIRECTORIES
@@ -135,7 +134,7 @@ class Tester:
                 )
                 raise KernelError("bundle_invalid", message)
             tools |= _tools(compile_bundle(found))
-        tools -= ROUTES.keys()
+        tools -= set(ROUTE_NAMES)
         real = self._evidence(stated.traces or self._traces, suite.path, tools - set(stated.faked))
         fakes = {name: Fake(name, faults) for name in sorted(tools - real.keys())}
         granted = [*real.values(), *fakes.values()]

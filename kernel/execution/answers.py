@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from ..environment import Environment
+
 if TYPE_CHECKING:  # a run holds its journal, and shows it each call, which holds the run
     from .call import Call
     from .run import Run
@@ -45,6 +47,10 @@ class Journal:
     def recall(self, call: "Call") -> Recalled | None:
         """None if the call is to be made. Sets its `key` and `standing`, and may raise a refusal."""
         return None
+
+    def writes_behind(self, environment: Environment) -> list[str]:
+        """A program has failed. Name the writes that its `pmap` got to in an earlier run, but not now."""
+        return []
 
     def hold(self, call: PendingCall) -> None:
         """The call was not made, and waits for the host."""

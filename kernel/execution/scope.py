@@ -52,6 +52,7 @@ class Scope:
         self.runtime = Runtime(self.limits)
         self.runtime.deadline = self.deadline
         self.runtime.clock = lambda: run.journal.read(environment.mission, "clock", time_ns() // 1_000_000)
+        self.runtime.seed = partial(run.journal.read, environment.mission, "seed")
         self.open = True
         self.parent: Scope | None = None
         self.pending: dict[str, Callable[[], object] | None] = {}
@@ -76,6 +77,7 @@ class Scope:
             if self.waiting and error.reason != APPROVAL_REQUIRED:
                 raise self.wait_for({}) from None
             made = [write for write in self.writes if write.times != 0]
+            made += [Write(name, times=None) for name in self.run.journal.writes_behind(self.environment)]
             note_writes(error, sorted(made, key=lambda write: write.name))
             raise
         finally:

@@ -48,6 +48,7 @@ class KeptCall:
         self.arguments_hash: str = identity["arguments_hash"]
         self.strand: Strand = tuple(identity["strand"])
         self.standing: Standing = "new"
+        self.was_sent = False  # it has an intent
         self.ending: Record = {}  # its `answer` or `refusal` record
 
     @property
@@ -212,6 +213,7 @@ class History:
         kind = record["type"]
         if kind not in ("answer", "refusal"):
             call.standing = _STANDING_AFTER[kind]
+            call.was_sent |= kind == "intent"
             call.ending = {}
             return
         call.ending = record

@@ -7,12 +7,14 @@ answers that come at once they will be somewhere else. Two rules keep that from 
 - What an item does not reach is stale once an enclosing strand has gone past it, and matches nothing later.
 """
 
+import sys
 from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ....kernel import Kernel, KernelError, PendingCall, RunError
 from ....kernel.capability import run_closed
+from ....kernel.environment import Environment
 from ....kernel.execution.answers import Recalled
 from ....kernel.execution.call import Call, Envelope, current_strand
 from ....kernel.execution.run import Run
@@ -81,6 +83,8 @@ class Resumption(Recorder):
             kept = self._take(call)
             overtaken_by = self._later_call(call.strand)
             is_overtaken = overtaken_by is not None or bool(self._forms)
+            if kept is None and not is_overtaken:  # this strand has come to the end of the journal
+                self._reached[call.strand] = sys.maxsize
         if kept is None:
             super().recall(call)
         else:
@@ -107,6 +111,24 @@ class Resumption(Recorder):
         else:
             super().note(call, envelope, ending)
 
+    def writes_behind(self, environment: Environment) -> list[str]:
+        """Only at the journal's end, where a model that is not told of them might ask for them again."""
+        strand = current_strand()
+        with self._lock:
+            if self._later_call(strand):
+                return []
+            behind = [
+                kept
+                for kept in self._unserved.calls()
+                if strand in lineage(kept.strand) and kept.position > self._stale_before(kept.strand)
+            ]
+        writers = {name for name, each in environment.capabilities.items() if each.effect == "write"}
+        return [
+            kept.name
+            for kept in behind
+            if kept.mission == environment.mission and kept.name in writers and kept.was_sent
+        ]
+
     def hold(self, call: PendingCall) -> None:
         kept = self.history.calls.get(call.id)
         if kept is None or kept.standing != "waiting":
@@ -116,6 +138,7 @@ class Resumption(Recorder):
         if self._forms:
             self._reached[()] = self._forms.pop().position
         else:
+            self._reached[()] = sys.maxsize
             super().form(source, name)
 
     def status_after(self, reason: str | None) -> Status:
