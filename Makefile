@@ -5,8 +5,8 @@ SOURCE := ptclisp preludes kernel analysis agents telemetry cli
 
 # The extras that each target needs.
 demo_EXTRAS :=
-test_EXTRAS := [test,llm,mcp,viewer,export]
-lint_EXTRAS := [lint,test,llm,mcp,viewer,export]
+test_EXTRAS := [test,llm,mcp,viewer,export,postgres]
+lint_EXTRAS := [lint,test,llm,mcp,viewer,export,postgres]
 bench_EXTRAS := [bench,test,llm,mcp,viewer,export]
 
 .PHONY: demo test lint bench

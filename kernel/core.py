@@ -14,6 +14,7 @@ from ptclisp.hints import one_of
 from .. import preludes
 from .application import CALL_CONVENTIONS, Application
 from .capability import Capability
+from .crossing import RestoredInput
 from .environment import Environment
 from .errors import ENTRY_NAME, KernelError
 from .execution import agent_routes  # noqa: F401  (importing it registers its routes)
@@ -364,7 +365,7 @@ def _span(source: str, offset: int) -> tuple[int, int]:
 
 def _plain(convert: Callable[[Any], Any], data: Any, subject: str) -> dict[str, Any]:
     try:
-        value = convert(data)
+        value = dict(data) if type(data) is RestoredInput else convert(data)
     except LispError as error:
         raise KernelError("input_invalid", f"{subject} is refused. {error.public_message}") from None
     if type(value) is not dict or not all(type(key) is str for key in value):

@@ -18,6 +18,10 @@ MAX_PRINT_BYTES = 65_536
 _WORDS = frozenset({"status", "kind", "reason", "outcome", "continuation_effect", "mutation_state"})
 
 
+class RestoredInput(dict[str, Any]):
+    """An input that a journal kept. Its values are Lisp's already, and no longer the host's."""
+
+
 def lisp_to_json(
     value: Any, max_bytes: int, snake_keys: bool = False, nan_as_null: bool = False
 ) -> tuple[Any, bytes]:

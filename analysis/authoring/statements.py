@@ -22,6 +22,7 @@ from ptclisp.engine import (
 from ptclisp.errors import LispError, Source
 
 from ...kernel.capability import Capability, CapabilityError
+from ...kernel.execution.routes import ROUTES
 from ...kernel.recording.vocabulary import NAME
 from .examples import ExampleForm
 
@@ -62,7 +63,7 @@ def read_statements(steps: Sequence[ExampleForm], path: Path) -> Stated:
             and kinds[0] is Name
             and re.fullmatch(f"tool/{NAME}", rest[0].text)
         ):
-            if (name := rest[0].text.removeprefix("tool/")) in ROUTE_NAMES:
+            if (name := rest[0].text.removeprefix("tool/")) in ROUTES:
                 raise misstated(step, path, f"tool/{name} is the Kernel's own, and always real.")
             faked.append(name)
         elif head.text == "traces" and kinds in ([str], [str, str]):

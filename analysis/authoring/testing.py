@@ -134,7 +134,7 @@ class Tester:
                 )
                 raise KernelError("bundle_invalid", message)
             tools |= _tools(compile_bundle(found))
-        tools -= set(ROUTE_NAMES)
+        tools -= ROUTE_NAMES
         real = self._evidence(stated.traces or self._traces, suite.path, tools - set(stated.faked))
         fakes = {name: Fake(name, faults) for name in sorted(tools - real.keys())}
         granted = [*real.values(), *fakes.values()]

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from ptclisp.engine import exact_parts
 from ptclisp.errors import LispError
 
 from ....kernel import CapabilityError, Kernel, KernelError, PendingCall
-from ....kernel.crossing import is_too_deep
+from ....kernel.crossing import host_to_json
+from ....kernel.nesting import is_too_deep
 from .history import History, Record
-from .recorder import exact_json
 
 _NAMED_CALLS = 5
 
@@ -55,16 +56,17 @@ def _answer(call: PendingCall, value: Any, kernel: Kernel) -> Record:
     # A provider's capabilities are not there until a run has opened it.
     capability = environment.capabilities.get(call.name)
     try:
-        result = exact_json(value, "value", kernel.limits["capability_result_bytes"])
-        if is_too_deep(result["value"]):
+        data, _, original = host_to_json(value, kernel.limits["capability_result_bytes"], nan_as_null=True)
+        if is_too_deep(data):
             raise _invalid(f"the answer to {call.id} is nested too deeply for a result.")
         if capability:
-            capability.check_result(result["value"])
+            capability.check_result(data)
     except LispError as error:
         raise _invalid(f"the answer to {call.id} cannot be a result. {error.public_message}") from None
     except CapabilityError as error:
         raise _invalid(f"the answer to {call.id} is not one that {call.name} may give: {error}") from None
-    return {"status": "ok", **result}
+    exact = exact_parts(original, data) if original is not None else None
+    return {"status": "ok", "value": data} | ({"exact": exact} if exact else {})
 
 
 def _invalid(message: str) -> KernelError:

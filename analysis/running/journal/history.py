@@ -8,6 +8,7 @@ from ptclisp.engine import restored
 
 from ....kernel import KernelError, PendingCall
 from ....kernel.capability import is_run_closed
+from ....kernel.crossing import RestoredInput
 from ....kernel.execution.answers import Standing
 from ....kernel.usage import MODEL_CAPABILITY
 
@@ -131,7 +132,7 @@ class History:
             raise damaged(self.run_id, "the run's input was not JSON data, so it could not be kept")
         if "exact" not in self.header:
             return self.header["input"]
-        return restored(self.header["input"], self.header["exact"])  # type: ignore[return-value]
+        return RestoredInput(restored(self.header["input"], self.header["exact"]))
 
     @property
     def is_resumable(self) -> bool:

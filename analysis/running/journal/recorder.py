@@ -7,13 +7,13 @@ from contextlib import suppress
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ptclisp.codec import encode
+from ptclisp.codec import JsonError, encode
 from ptclisp.engine import exact_parts
 from ptclisp.errors import LispError
 
 from ....kernel import Capability, Kernel, PendingCall, RunResult
 from ....kernel.capability import is_run_closed
-from ....kernel.crossing import host_to_json, lisp_to_json
+from ....kernel.crossing import lisp_to_json
 from ....kernel.execution.answers import Journal, Recalled
 from ....kernel.execution.call import Call, Envelope, current_strand
 from ....kernel.execution.run import Run
@@ -91,7 +91,7 @@ class Recorder(Journal):
             **self._facts,
         }
         try:
-            header |= exact_json(input, "input", _MAX_INPUT_BYTES)
+            header |= _kept_input(input)
         except LispError as error:
             self.input_fault = error.public_message
         self._append(header)
@@ -235,11 +235,13 @@ class Recorder(Journal):
             self.log.append(line)
 
 
-def exact_json(value: Any, name: str, max_bytes: int) -> Record:
-    """A host's value as JSON under `name`, and what JSON loses of it under `exact`. Raises LispError."""
-    data, _, original = host_to_json(value, max_bytes, nan_as_null=True)
-    exact = exact_parts(original, data) if original is not None else None
-    return {name: data, "exact": exact} if exact else {name: data}
+def _kept_input(input: Mapping[str, Any]) -> Record:
+    """As JSON, with what JSON loses of it under `exact`. Raises LispError."""
+    with suppress(JsonError):
+        encode(input)
+        return {"input": input}
+    data, _ = lisp_to_json(input, _MAX_INPUT_BYTES, nan_as_null=True)
+    return {"input": data, "exact": exact_parts(input, data)}
 
 
 def wording(run: Run) -> dict[str, str]:
