@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from .interop.reading import read_items as read_items
     from .interop.tool_arguments import ArgumentError as ArgumentError
     from .interop.tool_usage import usage as usage
+    from .interop.waiting import LoopThread as LoopThread
     from .interop.waiting import Waits as Waits
     from .interop.waiting import on_a_thread as on_a_thread
     from .interop.writes import note_writes as note_writes
@@ -80,7 +81,7 @@ _MODULES = {
     "ptclisp.compiler.exports": "Export",
     "ptclisp.compiler.program": "Program",
     # Evaluating
-    "ptclisp.interop.waiting": "Waits on_a_thread",
+    "ptclisp.interop.waiting": "LoopThread Waits on_a_thread",
     "ptclisp.interop.writes": "note_writes",
     "ptclisp.library.classes": "all_members",
     "ptclisp.library.parallel": "STRAND",

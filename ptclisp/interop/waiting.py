@@ -5,7 +5,7 @@ import concurrent.futures
 import contextlib
 import contextvars
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from time import monotonic
 from typing import Any, Protocol
 
@@ -21,20 +21,36 @@ class Timed(Protocol):
     def timed_out(self) -> Exception: ...
 
 
+class LoopThread(threading.Thread):
+    """An event loop on a thread of its own, which lasts as long as `main` does."""
+
+    def __init__(self, main: Callable[[], Coroutine[Any, Any, Any]], name: str) -> None:
+        super().__init__(name=name, daemon=True)
+        self.loop = asyncio.new_event_loop()
+        self._main = main
+
+    def run(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self.loop) as runner:
+            runner.run(self._main())
+
+    def call_soon(self, function: Callable[[], object]) -> None:
+        with contextlib.suppress(RuntimeError):  # the loop has closed already
+            self.loop.call_soon_threadsafe(function)
+
+
 class Waits:
     """Runs async tools on the caller's event loop, or with none, on one that lasts for this evaluation."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop | None) -> None:
         self._pending: set[concurrent.futures.Future[Any]] = set()
         self._closed = False
-        self._loop = loop or asyncio.new_event_loop()
-        self._finished = None if loop else asyncio.Event()
-        if not loop:
-            threading.Thread(target=self._serve, args=(self._finished,), daemon=True).start()
-
-    def _serve(self, finished: asyncio.Event) -> None:
-        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(finished.wait())
+        self._finished = asyncio.Event()
+        self._thread = None
+        if loop is None:
+            self._thread = LoopThread(self._finished.wait, "ptc-loop")
+            self._thread.start()
+            loop = self._thread.loop
+        self._loop = loop
 
     def result(self, awaitable: Awaitable[Any], rt: Timed) -> Any:
         """Wait until the deadline, and then cancel the call."""
@@ -62,9 +78,8 @@ class Waits:
         self._closed = True
         for future in self._pending.copy():
             future.cancel()
-        if finished := self._finished:
-            with contextlib.suppress(RuntimeError):  # a tool that exits takes the loop with it
-                self._loop.call_soon_threadsafe(finished.set)
+        if self._thread:
+            self._thread.call_soon(self._finished.set)
 
 
 class _ThreadOutcome(asyncio.Future[Any]):

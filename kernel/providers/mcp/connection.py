@@ -2,10 +2,9 @@
 
 import asyncio
 import logging
-import threading
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import CancelledError, Future
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,6 +13,8 @@ from mcp import types
 from mcp.client.client import Client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp.shared.message import SessionMessage
+
+from ptclisp.engine import LoopThread
 
 from .catalog import Page, outline, read_page
 from .exchange import CURRENT, McpExchange, Unanswered, status_failure
@@ -51,10 +52,9 @@ class Connection:
         self.protocol: str | None = None
         self._waiting: dict[str, McpExchange] = {}
         self._closing = asyncio.Event()
-        self._loop = asyncio.new_event_loop()
         self._lifetime: Future[anyio.CancelScope] = Future()
         self._ready: Future[None] = Future()
-        self._thread = threading.Thread(target=self._serve, name="ptc-mcp", daemon=True)
+        self._thread = LoopThread(self._hold_open, "ptc-mcp")
         self._thread.start()
 
     @property
@@ -109,13 +109,8 @@ class Connection:
         """Part politely if that takes no more than half the time, and abruptly otherwise."""
         scope = self._lifetime.result()
         for stop in (self._closing.set if self.protocol else scope.cancel, scope.cancel):
-            with suppress(RuntimeError):  # the loop has closed already
-                self._loop.call_soon_threadsafe(stop)
+            self._thread.call_soon(stop)
             self._thread.join(seconds / 2)
-
-    def _serve(self) -> None:
-        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(self._hold_open())
 
     async def _hold_open(self) -> None:
         exchange = McpExchange()
@@ -170,7 +165,7 @@ class Connection:
 
         work = ask()
         try:
-            return asyncio.run_coroutine_threadsafe(work, self._loop).result(seconds + _MARGIN_SECONDS)
+            return asyncio.run_coroutine_threadsafe(work, self._thread.loop).result(seconds + _MARGIN_SECONDS)
         except TimeoutError:
             raise _timed_out(seconds) from None
         except (CancelledError, RuntimeError):
