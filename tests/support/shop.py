@@ -22,20 +22,18 @@ class Shop:
         self.paid.append(cents)
         return f"paid {cents}"
 
-    def workflow(self, body, *more_tools, limits={}, **options):
+    def workflow(self, body, *more_tools, limits=(), **options):
         libraries = [name for name in ("kernel", "llm", "runtime") if f"({name}/" in body]
         main = Component("main", f"(ns main) (defn run [input] {body})", dependencies=libraries)
         missions = {"default": Mission(calls="values")}
-        application = Application("main/run", [main, *libraries], missions=missions, limits=limits)
+        application = Application("main/run", [main, *libraries], missions=missions, limits=dict(limits))
         tools = [*self.tools, *more_tools]
         return Kernel(application, capabilities=tools, mission_capabilities={"default": tools}, **options)
 
-    def agent(self, model, *more_tools, limits={}):
+    def agent(self, model, *more_tools):
         """`model` is a list of programs, or a function."""
         missions = {"default": Mission(calls="values")}
-        application = Application(
-            "agent.main/run", ["agent.main"], input={"task": "Go."}, missions=missions, limits=limits
-        )
+        application = Application("agent.main/run", ["agent.main"], input={"task": "Go."}, missions=missions)
         if type(model) is list:
             tokens = {"input": 100, "output": 10, "total_cost": 0.001}
             model = [{"program": program, "tokens": tokens} for program in model]

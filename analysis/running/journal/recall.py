@@ -51,6 +51,8 @@ class Unserved:
         if not strands[strand]:
             del strands[strand]
         del self._by_strand[strand][kept.key]
+        if not self._by_strand[strand]:
+            del self._by_strand[strand]
         return kept
 
     def take_reading(self, mission: str | None, gauge: str, strand: Strand, after: int = 0) -> Any:

@@ -57,6 +57,7 @@ class Resumption(Recorder):
         self._unserved = Unserved(history, models_by_position=True)
         self._forms = list(reversed(history.forms))
         self._reached: dict[Strand, int] = {}
+        self._after_failure: set[Strand] = set()  # where a program has failed since the last call
         self._answered: set[str] = set()
         self._recalled_ids: set[str] = set()
 
@@ -82,9 +83,10 @@ class Resumption(Recorder):
         with self._lock:
             kept = self._take(call)
             overtaken_by = self._later_call(call.strand)
-            is_overtaken = overtaken_by is not None or bool(self._forms)
-            if kept is None and not is_overtaken:  # this strand has come to the end of the journal
-                self._reached[call.strand] = sys.maxsize
+            if kept is None and overtaken_by is None:
+                overtaken_by = self._go_live(call.strand)
+            self._after_failure.discard(call.strand)
+        is_overtaken = overtaken_by is not None or bool(self._forms)
         if kept is None:
             super().recall(call)
         else:
@@ -115,13 +117,8 @@ class Resumption(Recorder):
         """Only at the journal's end, where a model that is not told of them might ask for them again."""
         strand = current_strand()
         with self._lock:
-            if self._later_call(strand):
-                return []
-            behind = [
-                kept
-                for kept in self._unserved.calls()
-                if strand in lineage(kept.strand) and kept.position > self._stale_before(kept.strand)
-            ]
+            self._after_failure.add(strand)
+            behind = [] if self._later_call(strand) else self._left_within(strand)
         writers = {name for name, each in environment.capabilities.items() if each.effect == "write"}
         return [
             kept.name
@@ -161,6 +158,19 @@ class Resumption(Recorder):
                 self._reached[call.strand] = kept.position
                 return kept
         return None
+
+    def _go_live(self, strand: Strand) -> KeptCall | None:
+        """The journal has no more for this strand. Gives a call within it that should have come first."""
+        if strand in self._after_failure:
+            self._reached[strand] = sys.maxsize
+        return next(iter(self._left_within(strand)), None)
+
+    def _left_within(self, strand: Strand) -> list[KeptCall]:
+        return [
+            kept
+            for kept in self._unserved.calls()
+            if strand in lineage(kept.strand) and kept.position > self._stale_before(kept.strand)
+        ]
 
     def _stale_before(self, strand: Strand) -> int:
         *enclosing, _ = lineage(strand)

@@ -15,7 +15,7 @@ from ..journal.recall import Unserved, answer_again, is_cut_off_within, place_of
 from ..journal.recorder import Recorder, ending_of, wording
 from ..journal.store import JournalLog
 from .difference import difference
-from .stand_ins import stand_ins
+from .stand_ins import StandIn, stand_ins
 
 if TYPE_CHECKING:
     from ..recording import RecordedRun
@@ -134,6 +134,8 @@ class Playback(Recorder):
         return done._replace(errors=[divergence, *done.errors], replay=report)
 
     def _is_live(self, call: Call) -> bool:
+        if isinstance(call.capability, StandIn):
+            return False
         if call.is_model:
             return self._live == "model"
         return self._live == "tools" and (self._writes or call.capability.effect == "read")

@@ -149,7 +149,8 @@ def test_a_run_that_loses_its_database_makes_no_further_write(postgres):
     def sever(cents):
         with psycopg.connect(postgres) as database:
             database.execute(
-                "SELECT pg_terminate_backend(pid, 5000) FROM pg_locks WHERE classid = 'ptc_journals'::regclass"
+                "SELECT pg_terminate_backend(pid, 5000) FROM pg_locks "
+                "WHERE classid = 'ptc_journals'::regclass"
             )
 
     shop = Shop()

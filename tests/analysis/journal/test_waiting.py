@@ -152,7 +152,8 @@ def test_budgets_cover_the_whole_chain():
         "llm_request_output_tokens": 10,
         "workflow_capability_calls_per_name": 3,
     }
-    body = f"[{ask} (tool/look {{:item 1}}) (tool/pay {{:cents 1}}) {ask} {ask} (mapv #(:status (tool/look {{:item %}})) [1 2 3])]"
+    look = "(mapv #(:status (tool/look {:item %})) [1 2 3])"
+    body = f"[{ask} (tool/look {{:item 1}}) (tool/pay {{:cents 1}}) {ask} {ask} {look}]"
     kernel = shop.workflow(body, limits=limits, models={"m": replies})
     store = open_store()
     first = record_run(kernel, store)
@@ -173,6 +174,26 @@ def test_a_reworded_prompt_resumes_and_changed_code_makes_no_call(store):
     assert "+look.item: 2" in str(changed.errors[0])
     assert [run.run_id for run in store.unfinished()] == [changed.run_id]
     assert resume_run(kernel("new", 1), store, changed.run_id).value[0] == "old" and shop.paid == [1]
+
+
+def test_a_call_that_is_put_before_a_recorded_pmap_cannot_make_its_writes_again():
+    shop = Shop(approval=lambda cents: cents == 3)
+    pay = "(pmap #(tool/pay {:cents %}) [1 2 3])"
+    store = open_store()
+    first = record_run(shop.workflow(pay), store)
+    changed = resume_run(shop.workflow(f"(tool/look {{:item 1}}) {pay}"), store, "latest")
+    assert changed.errors[0].code == "resume_diverged"
+    assert resume_run(shop.workflow(pay), store, "latest", approve=ids(first)).ok
+    assert (sorted(shop.paid), shop.looked) == ([1, 2, 3], [])
+
+
+def test_a_failed_program_does_not_cost_the_next_one_its_answers():
+    shop = Shop(approval=lambda cents: cents == 3)
+    programs = '["(tool/pay {:cents 9}) (inc (identity nil))" "(pmap #(tool/pay {:cents %}) [1 2 3])"]'
+    kernel = shop.workflow(f'(mapv #(:outcome (kernel/eval-source "default" %)) {programs})')
+    store = open_store()
+    run = resume_run(kernel, store, "latest", approve=ids(record_run(kernel, store)))
+    assert (run.value, sorted(shop.paid)) == (["evaluation_error", "continued"], [1, 2, 3, 9])
 
 
 def test_a_result_that_is_kept_as_a_digest_is_not_in_the_journal(tmp_path):
