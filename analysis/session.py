@@ -102,6 +102,9 @@ class RecordedSession:
     def evaluate(self, source: str, name: str = "<repl>") -> Evaluation:
         return self.current.evaluate(source, name)
 
+    def restore(self, state: State) -> None:
+        self.current.restore(state)
+
     def reload(self) -> None:
         """Read and compile the code again. If that fails, the session stays as it was."""
         self._restart(self._build())

@@ -28,6 +28,16 @@ def say_json(value: Any) -> None:
     print(safe(text) if sys.stdout.isatty() else text)
 
 
+def say_bytes(document: bytes) -> None:
+    """A document in UTF-8, on stdout. A pipe gets its exact bytes."""
+    if sys.stdout.isatty():
+        print(safe(document.decode().replace("\r\n", "\n")), end="", flush=True)
+        return
+    sys.stdout.flush()
+    sys.stdout.buffer.write(document)
+    sys.stdout.buffer.flush()
+
+
 def note(text: str) -> None:
     """A line for the person watching, on stderr."""
     print(safe(text), file=sys.stderr)

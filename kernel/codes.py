@@ -73,7 +73,7 @@ CODES = {
 }
 
 # A command that starts no run names itself as the phase, and exits with 1 unless it stands here.
-_COMMAND_STATUS = {"arguments": 2, "telemetry": 2}
+_COMMAND_STATUS = {"arguments": 2, "telemetry": 2, "threshold": 9}
 
 
 def command_status(phase: str) -> int:

@@ -43,6 +43,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.private_output == "-":
+        raise bad_arguments("--private-output takes a file: a private value is never written to stdout.")
     with _naming_an_interrupted_run(), ending_in_order():
         done = run_project(
             args.path,
@@ -50,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
             tags=_tags(args.tag),
             trace_dir=args.trace_dir,
             inspect=args.inspect,
-            output=args.output,
+            output=None if args.output == "-" else args.output,  # stdout gets the value in any case
             private_output=args.private_output,
             envelope=args.envelope,
             record_fixtures=args.record_fixtures,

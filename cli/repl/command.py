@@ -9,32 +9,44 @@ from ...kernel.recording.interrupts import holding_signals, interruptible
 from ..refusal import Refusal, bad_arguments
 from ..signals import ending_in_order
 from ..terminal import complain
-from .failures import ReplRefusal, report, reported, too_large
-from .inputs import Input, gather, parameters
-from .output import JsonLines, Text, as_json
+from .failures import ReplRefusal, report, reported
+from .formats import DocumentFormat
+from .inputs import Input, check_parameters, gather, parameters
+from .output import JsonLines, OneDocument, Text
+from .thresholds import check_thresholds
 
 _NEEDS_KERNEL = ("profile", "traces", "manifest", "project", "prelude", "trace", "private_unattended",
                  "private_terminal")  # fmt: skip
 
 
 def repl(args: argparse.Namespace) -> int:
-    output = (JsonLines if args.format == "jsonl" else Text)(args.preview_chars, not args.private_output)
+    document = DocumentFormat(args.document, args.columns, private=bool(args.private_output))
+    shows_values = not args.private_output
+    if args.format == document.name:
+        output = OneDocument(document, shows_values)
+    else:
+        output = (JsonLines if args.format == "jsonl" else Text)(args.preview_chars, shows_values)
     try:
         if args.describe_profile is not None:
             from .modes import find_profile
 
             output.described(find_profile(args.describe_profile).describe())
         else:
-            _run(args, output)
+            _run(args, output, document)
     except Refusal as refusal:
         output.refused(refusal)
         raise
     return 0
 
 
-def _run(args: argparse.Namespace, output: Text) -> None:
+def _run(args: argparse.Namespace, output: Text, document: DocumentFormat) -> None:
     typing = sys.stdin is not None and sys.stdin.isatty()
-    finite = bool(args.eval or args.script or args.output or args.private_output)
+    if (args.fail_if or isinstance(output, OneDocument)) and not (args.eval or args.script or args.load):
+        if typing:
+            flag = "--fail-if" if args.fail_if else f"--format {args.format}"
+            raise bad_arguments(f"{flag} has no prompt. Give -e, --load or a script, or pipe the forms in.")
+        args.script = "-"
+    finite = bool(args.eval or args.script or args.output or args.private_output or args.fail_if)
     at_prompt = typing and sys.stdout.isatty() and args.format == "clojure" and not finite
     reads_lines = not (at_prompt or finite or args.load)
     if reads_lines and typing and args.format == "jsonl":
@@ -50,6 +62,7 @@ def _run(args: argparse.Namespace, output: Text) -> None:
             session = _open(args, data, at_prompt, plain=bool(inputs) and not at_prompt)
         stack.enter_context(holding_signals())
         reason: str | None = "aborted"
+        crossed = None
         try:
             output.started(session)
             with interruptible(), reported("evaluation"):
@@ -61,9 +74,15 @@ def _run(args: argparse.Namespace, output: Text) -> None:
                     if failed:
                         raise _failed(args, failed, _tally(failed))
                 else:
+                    check_parameters(args, data, _sources(args, session, inputs))
                     value = _batch(args, session, inputs, output)
+                    output.concluded(session, value)
                     if destination:
-                        _publish(destination, value, session.limits["terminal_result_bytes"])
+                        content = document.render(value, session.limits["terminal_result_bytes"])
+                        with reported("persistence"):
+                            destination.publish(content)
+                    if args.fail_if:
+                        crossed = check_thresholds(session, args.fail_if, value, output)
             reason = None
         except Refusal as refusal:
             reason = refusal.code
@@ -76,10 +95,20 @@ def _run(args: argparse.Namespace, output: Text) -> None:
                 session.close(reason)
             if reason != "aborted":
                 output.closed(session)
+    if crossed:
+        raise crossed
+
+
+def _sources(args: argparse.Namespace, session: Any, inputs: list[Input]) -> list[str]:
+    """All the code that could read a parameter."""
+    sources = [*(item.source for item in inputs), *(args.fail_if or ())]
+    if environment := getattr(session, "environment", None):
+        sources += (component.source for component in environment.bundle.components)
+    return sources
 
 
 def _open(args: argparse.Namespace, data: dict[str, Any], at_prompt: bool, *, plain: bool) -> Any:
-    if plain and args.format == "clojure" and not any(getattr(args, name) for name in _NEEDS_KERNEL):
+    if plain and args.format != "jsonl" and not any(getattr(args, name) for name in _NEEDS_KERNEL):
         from .scratch import Scratch
 
         return Scratch(data)
@@ -124,16 +153,3 @@ def _reserve(args: argparse.Namespace, inputs: list[Input], stack: ExitStack) ->
     from ...analysis.store.publication.new_file import NewFile
 
     return stack.enter_context(NewFile(path, "output", private=bool(args.private_output)))
-
-
-def _publish(destination: Any, value: Any, most: int) -> None:
-    from ptclisp.codec import encode
-
-    data, problem = as_json(value, most)
-    if problem and problem.reason == "size_exceeded":
-        raise too_large(most)
-    if problem:
-        message = f"{destination.path} was not written. {problem.public_message}"
-        raise ReplRefusal("evaluation", "result_invalid", message)
-    with reported("persistence"):
-        destination.publish(encode(data) + b"\n")

@@ -1,16 +1,20 @@
 """What a session is given to evaluate: files, forms, lines from a pipe, and parameters."""
 
 import argparse
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
+from ptclisp.hints import did_you_mean
+
 from ..refusal import Refusal, bad_arguments
-from ..terminal import safe
+from ..terminal import complain, safe
 
 # Above every session's own limit on source, which gives the number when it refuses.
 _MAX_BYTES = 16_000_000
+_DATA_NAME = r'\bdata/([^\s,;"()\[\]{}]+)'
 
 
 class Input(NamedTuple):
@@ -88,6 +92,25 @@ def parameters(args: argparse.Namespace) -> dict[str, Any]:
                 raise
             values[name] = text
     return values
+
+
+def check_parameters(args: argparse.Namespace, given: Collection[str], sources: Iterable[str]) -> None:
+    """A parameter with a default hides a misspelt `--param`, and the report would answer another question."""
+    if not given:
+        return
+    read = {name for source in sources for name in re.findall(_DATA_NAME, source)}
+    # `data/max-cost` finds the key `max_cost` too.
+    found = {name: {name, name.replace("-", "_")} & set(given) for name in read}
+    left_to_default = [name for name, keys in found.items() if not keys]
+    used = set().union(*found.values())
+    singly = {pair.partition("=")[0] for pair in args.param or ()}
+    for name in given:
+        if name in used:
+            continue
+        if hint := did_you_mean(name, left_to_default):
+            raise bad_arguments(f"the parameter {name} is given, and nothing reads data/{name}.{hint}")
+        if name in singly:
+            complain(f"nothing reads data/{name}, so --param {name} has no effect.", "warning")
 
 
 def _text(argument: str, flag: str) -> str:

@@ -8,8 +8,9 @@ from ptclisp.engine import Value, show
 from ptclisp.errors import LispError
 
 from ..refusal import Refusal
-from ..terminal import complain, note, say, say_json, use_color
+from ..terminal import complain, note, say, say_bytes, say_json, use_color
 from .failures import ReplRefusal, error_fields, too_large
+from .formats import DocumentFormat
 
 _PREVIEW_CHARS = 2_048
 _WHOLE_CHARS = 10_000_000
@@ -68,6 +69,9 @@ class Text:
             say(text)
         sys.stdout.flush()
 
+    def concluded(self, session: Any, value: Value) -> None:
+        """Every input has been evaluated, and this is the last one's value."""
+
     def closed(self, session: Any) -> None:
         for path in session.trace_paths:
             note(f"session trace: {path}")
@@ -77,6 +81,24 @@ class Text:
 
     def refused(self, refusal: Refusal) -> None:
         """`main` says it on stderr, in either format."""
+
+
+class OneDocument(Text):
+    """Stdout gets the last value alone, so that it is one document whatever the inputs before it gave."""
+
+    def __init__(self, document: DocumentFormat, values: bool) -> None:
+        super().__init__(None, values)
+        self._document = document
+
+    def evaluated(self, session: Any, kind: str, result: Any, *, wanted: bool = True) -> None:
+        super().evaluated(session, kind, result, wanted=False)
+
+    def concluded(self, session: Any, value: Value) -> None:
+        if self.values:
+            self.value(value, session.limits["terminal_result_bytes"])
+
+    def value(self, value: Value, most: int, *, whole: bool = False) -> None:
+        say_bytes(self._document.render(value, most))
 
 
 class JsonLines(Text):

@@ -35,16 +35,19 @@ class Scratch:
 
     def __init__(self, data: Mapping[str, Any]) -> None:
         self._data = {"input": {}, **data}
-        self._state = State()
+        self.state = State()
 
     def evaluate(self, source: str, name: str) -> ScratchResult:
         try:
-            program = Program(source, name, None, self._state.definitions, _LANGUAGE, {}, self._data)
-            outcome = evaluate(program, self._data, limits=_LANGUAGE, state=self._state)
+            program = Program(source, name, None, self.state.definitions, _LANGUAGE, {}, self._data)
+            outcome = evaluate(program, self._data, limits=_LANGUAGE, state=self.state)
         except LispError as error:
             return ScratchResult(error.raw, error.prints, error.prints_truncated, error)
-        self._state = outcome.state
+        self.state = outcome.state
         return ScratchResult(outcome.value, outcome.prints, outcome.prints_truncated)
+
+    def restore(self, state: State) -> None:
+        self.state = state
 
     def close(self, reason: str | None = None) -> None:
         """There is no trace to end."""

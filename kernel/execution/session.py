@@ -74,6 +74,10 @@ class KernelSession:
         scope = Scope(run, environment, "repl", "evaluation_timeout_ms", run.deadline)
         return advance(scope, source, name, environment.data)
 
+    def restore(self, state: State) -> None:
+        """Go on from this state. No journal keeps the change, so it is not for a session that may resume."""
+        self._run.commit(self.environment.mission, state, state.sizes())
+
     def usage(self) -> dict[str, Any]:
         """`used` counts the whole session. `limit` holds for one form, and the last left `remaining`."""
         run = self._run

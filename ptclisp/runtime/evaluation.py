@@ -49,6 +49,18 @@ class State:
         if may_be_lazy:  # reading a lazy sequence makes it larger
             self._measured = {}
 
+    def replace(
+        self, definitions: Mapping[str, Value] | None = None, history: tuple[Value, ...] | None = None
+    ) -> "State":
+        """The same state with other definitions or another history. Its atoms keep their values."""
+        changed = State(
+            self.definitions if definitions is None else definitions,
+            self.history if history is None else history,
+            self,
+        )
+        changed.cells = self.cells
+        return changed
+
     def sizes(self) -> tuple[int, int]:
         """The bytes of the definitions, and of the history. A part of two different values counts twice.
 
