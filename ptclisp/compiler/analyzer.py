@@ -162,7 +162,7 @@ class Analyzer(NodeBuilder):
         """Leave whatever forms an error has cut short."""
         while self.scope.parent:
             self.scope = self.scope.parent
-        self.scope.leave((0, 1))
+        self.scope.leave((None, 1))
         self.depth = 0
 
     def form(self, form: Any, tail: Tail = None) -> Node:

@@ -8,7 +8,8 @@ from typing import Any
 
 from ..errors import LispError, Source
 from ..hints import did_you_mean
-from ..interop.contracts import Effort, Lack, ToolContract
+from ..interop.contracts import Lack, ToolContract
+from ..interop.effort import Effort
 from ..library import BUILTINS
 from ..runtime.tools import Tool
 from ..values.types import ABSENT

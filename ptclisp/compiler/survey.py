@@ -57,8 +57,9 @@ _READS_ITEMS |= _names("avg-by distinct-by group-by mapcat partition-by run! sor
 # The builtins that test their operand, and whether they are true of one that is there.
 _PRESENCE = {"some?": True, "boolean": True, "true?": True, "seq": True, "not-empty": True, "false?": True}
 _PRESENCE |= {"nil?": False, "not": False, "empty?": False}
+_EQUALITY = {"=": "nil?", "not=": "some?"}
 _PROBES = _names("coll? list? map? seq? sequential? string? type vector?")
-_FOLLOWED = _PICKS_ONE | _KEEPS_ITEMS | _PROBES | {"contains?", "nth", *_PRESENCE}
+_FOLLOWED = _PICKS_ONE | _KEEPS_ITEMS | _PROBES | {"contains?", "nth", *_PRESENCE, *_EQUALITY}
 
 
 class Survey:
@@ -392,6 +393,9 @@ class Survey:
         operands = [self.value(operand) for operand in node.arguments]
         if name in _PRESENCE and count == 1:
             return self._presence(name, operands[0])
+        if name in _EQUALITY and count == 2 and any(operand is None for operand in operands):
+            first, second = operands
+            return self._presence(_EQUALITY[name], second if first is None else first)
         if name == "contains?" and type(operands[1]) in (str, Keyword):
             return self._presence("some?", self._field_of(operands[0], operands[1], node.site))
         for operand in operands:
@@ -430,6 +434,8 @@ class Survey:
             callee = self._function(operation.subject, captured, item)
         else:
             callee = self.value(function)
+        if isinstance(callee, Builtin) and (callee.name in _PRESENCE or callee.name == "identity"):
+            self._test(item)  # as in (remove nil? ...)
         is_called = not _is_empty(items) and type(callee) not in SCALARS
         known = self._call(callee, [item], node.site, name) if is_called else UNKNOWN
         return self._over_items(name, item, known)

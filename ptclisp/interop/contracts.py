@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..errors import LispError
 from ..hints import one_of
 from ..values.types import SCALARS, Keyword, keyword
+from .effort import Effort
 
 if TYPE_CHECKING:
     from .outline import Outline
@@ -42,13 +43,6 @@ class Lack(NamedTuple):
 
 def _text(key: Any) -> str:
     return f":{key.name if type(key) is Keyword else key}"[:80]
-
-
-class Effort:
-    """What is left for one program's arguments. Locals share parts, so a short one may spell out many."""
-
-    def __init__(self) -> None:
-        self.parts = 20_000
 
 
 class ToolContract:

@@ -8,7 +8,8 @@ from typing import Any
 from ..errors import LispError
 from ..values.access import is_short
 from ..values.types import SCALARS, Keyword
-from .contracts import ITEM, Effort, Lack, Route, ToolContract
+from .contracts import ITEM, Lack, Route, ToolContract
+from .effort import Effort
 from .host_tools import FunctionTool
 from .parameters import Parameters
 

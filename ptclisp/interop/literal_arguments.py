@@ -14,7 +14,7 @@ from typing import Any
 from ..errors import LispError
 from ..hints import did_you_mean, one_of
 from ..values.types import Keyword
-from .contracts import Effort
+from .effort import Effort
 from .outline import CONVERTED, JSON_TYPES, PARSED, Outline, types_of
 from .tool_usage import type_text
 

@@ -192,6 +192,8 @@ def test_a_mistake_is_told_before_the_first_call(source, reason, words, tools, c
         "(let [tax (:tax (tool/order {:id 1}))] (if (nil? tax) 0 tax))",
         "(let [found (tool/orders)] (if (map? found) (:items found) found))",
         "(remove :error (tool/orders))",
+        "(remove nil? (map :tax (tool/orders)))",
+        "(let [o (tool/order {:id 1})] (if (= nil (:tax o)) 0 (:rate o)))",
         "(:tax (assoc (tool/order {:id 1}) :tax 1))",
         "(map :tax (map #(assoc % :tax 1) (tool/orders)))",
         "(map :tax (map :m (map (fn [o] {:m {:tax 1}}) (tool/orders))))",
@@ -325,3 +327,7 @@ assert ptclisp.run("(map :unit-price (tool/orders {:limit (inc 1) :rate 2}))", t
 assert "pydantic" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_locals_of_a_faulty_form_end_with_it():
+    assert refusal("(map (fn [x] {:a 1 :a x}) [1]) x").unknown_names == ["x"]
