@@ -18,7 +18,7 @@ from ..syntax.reader import Form, ListForm, MapForm, Name, RegexForm, SetForm, V
 from ..values.keys import box
 from ..values.types import Keyword, Set, Value
 from . import primitives
-from .arities import Doubts
+from .arities import DoubtfulCalls
 from .builder import NodeBuilder
 from .names import Names, defined_name
 from .nodes import (
@@ -127,7 +127,7 @@ class Analyzer(NodeBuilder):
         self.taken = names.taken
         self.depth = 0
         self.problems: list[LispError] = []
-        self.doubts = Doubts()
+        self.doubts = DoubtfulCalls()
         self.strict = _strict_versions(source.text)
         self.next_check = _UNCHECKED
 

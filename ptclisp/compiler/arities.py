@@ -51,7 +51,7 @@ def called_operands(builtin: Builtin, count: int) -> Mapping[int, int]:
     return {position: given for position, given in counts.items() if given}
 
 
-class Doubts:
+class DoubtfulCalls:
     """The calls that are not plainly right. Most short programs have none, and so need no survey."""
 
     __slots__ = ("calls",)
