@@ -76,7 +76,7 @@ def subtract(rt: Runtime, x: AnyNum, *more: AnyNum) -> Number:
     (- 10 3 2) ; => 5
     """
     if not more:
-        return decimals.EXACT.minus(x) if type(x) is Decimal else sized(rt, -x)
+        return decimals.negate(rt, x) if type(x) is Decimal else sized(rt, -x)
     for number in more:
         if type(number) is Decimal or type(x) is Decimal:
             x = decimals.subtract(rt, x, number)

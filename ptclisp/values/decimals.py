@@ -194,8 +194,19 @@ def too_long() -> LispError:
 
 # Each takes two numbers, of which at least one is a decimal.
 add = _operation("add", operator.add)
-subtract = _operation("subtract", operator.sub)
+_subtract = _operation("subtract", operator.sub)
 multiply = _operation("multiply", operator.mul)
+
+
+def negate(rt: Budget, number: Decimal) -> Decimal:
+    return applied(rt, (rt.precision or EXACT).minus, number)
+
+
+def subtract(rt: Budget, x: Any, y: Any) -> Any:
+    # Clojure adds the negated number, and so `with-precision` rounds that first.
+    if rt.precision and type(x) is not float and type(y) is not float:
+        return add(rt, x, negate(rt, y) if type(y) is Decimal else -y)
+    return _subtract(rt, x, y)
 
 
 def divide(rt: Budget, x: Number, divisor: Number) -> Number:

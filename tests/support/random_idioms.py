@@ -111,6 +111,8 @@ DECIMAL_STEPS = [
     "(- D D)",
     "(* D D)",
     "(with-precision P (/ D D))",
+    "(with-precision P :rounding M (- D D 125))",
+    "(with-precision P (- D))",
     "(with-precision P :rounding M (* D D))",
     "(with-precision P :rounding M (+ D D))",
     "(BigDecimal/valueOf 12345 K)",
