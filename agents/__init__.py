@@ -8,13 +8,29 @@ if TYPE_CHECKING:
     from ptclisp import tool as tool
 
     from ..kernel import McpServer as McpServer
+    from ..kernel import PendingCall as PendingCall
+    from ..kernel import call_key as call_key
+    from .agent import Agent as Agent
+    from .events import AgentEvent as AgentEvent
+    from .events import CallFinished as CallFinished
+    from .events import CallStarted as CallStarted
+    from .events import ModelText as ModelText
+    from .events import ProgramFinished as ProgramFinished
+    from .events import ProgramStarted as ProgramStarted
+    from .events import TurnStarted as TurnStarted
+    from .runs import AgentReplay as AgentReplay
+    from .runs import AgentRun as AgentRun
+    from .runs import UnfinishedRun as UnfinishedRun
 
 # The locals of this layer are the host's, and do not count towards a program's memory.
 HOLDS_PROGRAM_VALUES = False
 
 _MODULES = {
     "ptclisp": "tool",
-    "..kernel": "McpServer",
+    "..kernel": "McpServer PendingCall call_key",
+    ".agent": "Agent",
+    ".events": "AgentEvent CallFinished CallStarted ModelText ProgramFinished ProgramStarted TurnStarted",
+    ".runs": "AgentReplay AgentRun UnfinishedRun",
 }
 if not TYPE_CHECKING:  # or a type checker would accept any name
     __all__, __getattr__, __dir__ = exports(__name__, _MODULES)

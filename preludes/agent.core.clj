@@ -2,8 +2,8 @@
   "The agent loop: ask a model for a program, run it in a mission, and tell the model what happened."
   {:visibility :prompt})
 
-;; This file calls only the documented exports of agent.prompt, agent.feedback, agent.native and
-;; agent.retry, and reads as little as it can of what they give, so that any of them can be replaced.
+;; This file calls only the documented exports of agent.prompt, agent.feedback, agent.native, agent.history
+;; and agent.retry, and reads as little as it can of what they give, so that any of them can be replaced.
 
 ;; Each kernel-*-failure route ends the run. The `fail` around it is for a report that the Kernel refuses.
 
@@ -17,7 +17,7 @@
 
 (def ^:private common-options
   ["model" "fallback" "max_program_chars" "max_observation_chars" "max_transcript_chars"
-   "consolidate_at_turns_remaining"])
+   "consolidate_at_turns_remaining" "instructions" "shorten" "text_answers"])
 
 (defn- refuse [option rule]
   (fail (tool/kernel-agent-config-failure {:option option :rule rule})))
@@ -78,8 +78,11 @@
       (refuse "phases" (str "may have 128 turns between them, not " turns)))
     (when-some [threshold (get cfg "consolidate_at_turns_remaining")]
       (check-count "consolidate_at_turns_remaining" threshold turns))
-    (when-not (contains? #{nil true false} (get cfg "result_envelope"))
-      (refuse "result_envelope" "must be true or false"))
+    (doseq [option ["result_envelope" "shorten" "text_answers"]]
+      (when-not (contains? #{nil true false} (get cfg option))
+        (refuse option "must be true or false")))
+    (when-not (string? (or (get cfg "instructions") ""))
+      (refuse "instructions" "must be text"))
     {:cfg cfg :phases phases :phased? phased? :turns turns}))
 
 ;;; The conversation
@@ -115,16 +118,27 @@
 (defn- user [text]
   {"role" "user" "content" text})
 
+(defn- duties
+  "What the host asks for. It is added here, so that no replacement of agent.prompt can leave it out."
+  [{:keys [cfg validate?] :as state}]
+  (let [result-type (when (and validate? (last-phase? state)) (kernel/result-type))
+        instructions (get cfg "instructions")]
+    (str (when result-type (str "\n\nThe value that you return must have this type\n" result-type))
+         (when (text? instructions) (str "\n\nInstructions\n" instructions)))))
+
 (defn- begin-phase [state index opening]
   (let [state (assoc state :phase index :phase-turn 0)
         {:strs [instruction terminal_only] :as phase} (phase-of state)
         cfg (merge (dissoc (:cfg state) "phases") (select-keys phase ["mission" "max_turns"]))
         parts [opening
                instruction
-               (when terminal_only "Each program must now be a single (return ...) or (fail ...) form.")]]
+               (when terminal_only "Each program must now be a single (return ...) or (fail ...) form.")]
+        message (user (paced state (str/join "\n\n" (remove nil? parts))))]
     (-> state
-        (assoc :prompt (prompt-state (agent.prompt/initial-state cfg)))
-        (update :messages conj (user (paced state (str/join "\n\n" (remove nil? parts))))))))
+        (assoc :prompt (prompt-state (agent.prompt/initial-state cfg))
+               :duties (duties state)
+               :task (or (:task state) message))
+        (update :messages conj message))))
 
 (defn- exchange
   "The model's message, just as it came, and our answer. A provider insists that each tool call has a result."
@@ -138,24 +152,48 @@
             (map (fn [id text] {"role" "tool" "tool_call_id" id "content" text}) ids answers)
             [(user answer)]))))
 
-(defn- ask [{:keys [cfg prompt messages]}]
-  (let [system (agent.prompt/render prompt)
-        _ (cond
-            (and (map? system) (= :error (:status system))) (host-failure :mission-unavailable system)
-            (not (text? system)) (host-failure :invalid-prompt "The prompt must render as text."))
-        request (merge {"system" system "messages" messages}
-                       (when-let [tool (agent.native/tool-schema)] {"tools" [tool]})
-                       (select-keys cfg ["model" "fallback"]))
-        said (assoc request "messages" (map #(dissoc % "provider_state") messages))
-        limit (get cfg "max_transcript_chars")]
-    (when (> (count (json/generate-string said)) limit)
-      (at-limit {:limit "max_transcript_chars" :limit-value limit}))
-    (llm/request request)))
+(defn- system-prompt [{:keys [prompt duties]}]
+  (let [system (agent.prompt/render prompt)]
+    (cond
+      (and (map? system) (= :error (:status system))) (host-failure :mission-unavailable system)
+      (not (text? system)) (host-failure :invalid-prompt "The prompt must render as text.")
+      :else (str system duties))))
+
+(defn- shortened
+  "The state with a conversation of about max-chars, or nil if it may not or cannot be made shorter."
+  [{:keys [cfg messages task] :as state} max-chars]
+  (when (get cfg "shorten")
+    (let [fewer (agent.history/shorten messages task max-chars)]
+      (when (< (agent.history/size fewer) (agent.history/size messages))
+        (assoc state :messages fewer)))))
+
+(defn- asked
+  "The state with the model's :reply. A conversation is cut well below the limit, so that the next requests
+  begin alike and a provider's cache serves them."
+  [{:keys [cfg] :as state}]
+  (let [frame (merge {"system" (system-prompt state) "messages" []}
+                     (when-let [tool (agent.native/tool-schema)] {"tools" [tool]})
+                     (select-keys cfg ["model" "fallback"]))
+        limit (get cfg "max_transcript_chars")
+        room (- limit (count (json/generate-string frame)) (- (count "[]")))]
+    (loop [{:keys [messages] :as state} state]
+      (let [size (agent.history/size messages)]
+        (if (> size room)
+          (recur (or (shortened state (quot (* 2 room) 3))
+                     (at-limit {:limit "max_transcript_chars" :limit-value limit})))
+          (let [reply (llm/request (assoc frame "messages" messages))
+                overflowed? (contains? #{:context_exceeded :argument_exceeded} (:reason reply))]
+            (if-let [shorter (when overflowed? (shortened state (quot size 2)))]
+              (recur shorter)
+              (assoc state :reply reply))))))))
 
 ;;; One turn. Each step gives the next state, which holds an :outcome once the loop is over.
 
 (defn- subject-failure [state kind reason]
   (assoc state :outcome {:status :subject-failure :kind kind :error (result/error kind reason)}))
+
+(defn- accepted [state value]
+  (assoc state :outcome {:status :returned :value value}))
 
 (defn- may-go-on? [state]
   (and (> (turns-left state) 1)
@@ -229,7 +267,7 @@
     :else
     (let [validation (when (:validate? state) (kernel/validate-result value))]
       (cond
-        (or (nil? validation) (:valid? validation)) (assoc state :outcome {:status :returned :value value})
+        (or (nil? validation) (:valid? validation)) (accepted state value)
         (may-go-on? state) (go-on state :result-contract-error (agent.feedback/result-contract validation))
         :else (fail (tool/kernel-result-contract-failure {:value value :turns (:turns state)}))))))
 
@@ -315,16 +353,23 @@
     (-> cfg (assoc "model" model) (dissoc "fallback"))
     cfg))
 
+(defn- action-of [cfg reply]
+  (let [action (agent.native/normalize reply (get cfg "max_program_chars"))]
+    (if (and (get cfg "text_answers") (= :missing-tool-call (:reason action)))
+      {:kind :text-answer}
+      action)))
+
 (defn- take-turn [{:keys [cfg] previous :action :as state}]
-  (let [reply (ask state)
-        {:keys [kind] :as action} (agent.native/normalize reply (get cfg "max_program_chars"))
+  (let [{:keys [reply] :as state} (asked state)
+        {:keys [kind] :as action} (action-of cfg reply)
         model (or (get reply "model") (get cfg "model"))
         state (assoc state
-                     :reply reply :action action :notice nil :earlier-answers []
+                     :action action :notice nil :earlier-answers []
                      :cfg (staying-with cfg model))]
     (annotate state kind)
     (case kind
       :tool-call (act state (:program action))
+      :text-answer (returned state {:outcome :returned :value (get reply "content")})
       :protocol-error (corrected state previous model)
       :model-output-truncated (at-limit {:limit "max_tokens" :model model})
       (:provider-error :max-calls) (provider-failure state (or (:error action) reply) model)
@@ -334,8 +379,21 @@
 
 (def ^:private single ["mission" "max_turns"])
 
+(defn- conversation
+  "The messages so far. The reply that ended the loop is given its answer here, since no request followed."
+  [{:keys [messages outcome action] :as state}]
+  (let [ending (if (= :returned (:status outcome))
+                 "The program ran, and its value was taken as your answer."
+                 "The task ended here, with no answer. Any calls that the program made do stand.")]
+    (case (when outcome (:kind action))
+      :text-answer (conj messages (llm/message (:reply state)))
+      :tool-call (into messages (exchange state ending))
+      messages)))
+
 (defn- finished [plan task]
-  (loop [state (begin-phase (assoc plan :turn 0 :messages [] :shown #{}) 0 task)]
+  (loop [state (begin-phase (merge {:turn 0 :messages [] :shown #{}} plan) 0 task)]
+    (when (:chat? state)
+      (tool/kernel-agent-conversation {:messages (conversation state)}))
     (cond
       (:outcome state) state
       (:mid-turn? state) (recur (act (dissoc state :mid-turn?) (:program (:action state))))
@@ -367,6 +425,12 @@
   {:signature "(task :string, cfg :map) -> :any"}
   [task cfg]
   (value-of (assoc (plan cfg single) :validate? true) task))
+
+(defn run-chat
+  "Like run-result-value, after the `messages` of an earlier loop. The host can read back the conversation."
+  {:signature "(task :string, messages [:map], cfg :map) -> :any"}
+  [task messages cfg]
+  (value-of (assoc (plan cfg single) :validate? true :chat? true :messages messages) task))
 
 (defn run-phased-result-value
   "Like run-result-value, with one conversation across \"phases\". Each has a \"mission\" and \"max_turns\",

@@ -8,3 +8,10 @@
   {:signature "(input {task :string, agent :map?}) -> :any"}
   [input]
   (return (agent.core/run-result-value (get input "task") (or (get input "agent") {}))))
+
+(defn chat
+  "Like run, after the earlier \"messages\" of the input's \"history\". Python's Agent enters here."
+  [input]
+  (return (agent.core/run-chat (get input "task")
+                               (get-in input ["history" "messages"] [])
+                               (get input "agent" {}))))

@@ -56,3 +56,8 @@
   "Try a value against the application's result contract. Gives :valid?, :enforced? and :errors."
   [value]
   (tool/kernel-result-contract {:value value}))
+
+(defn result-type
+  "The application's result contract as a compact type for a prompt, or nil if it has none."
+  []
+  (tool/kernel-result-contract {:describe true}))

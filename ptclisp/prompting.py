@@ -9,6 +9,7 @@ from .errors import LispError
 from .interop.data_shapes import shape
 from .interop.host_data import share
 from .interop.host_tools import Tools, named
+from .interop.tool_usage import value_usage as value_usage
 from .interop.toolbox import Toolbox
 from .library.declare import BUILTINS, SPECIAL_FORMS
 

@@ -55,8 +55,8 @@ _PROVIDER_FAILURES = {
     "empty_reply": ("llm_empty_reply", "It replied with nothing. Try again, or try another model."),
     "context_exceeded": (
         "llm_context_exceeded",
-        "The conversation no longer fits the model's context. Lower max_observation_chars, max_turns or "
-        "the model's max_tokens, or use a model with a longer context.",
+        "The conversation no longer fits the model's context. Set the option shorten, lower "
+        "max_observation_chars or the model's max_tokens, or use a model with a longer context.",
     ),
     "denied": ("llm_access_denied", "The account may not use this model."),
     **dict.fromkeys(
@@ -74,6 +74,13 @@ def _count_protocol_error(scope: Scope, rt: Any, arguments: Any) -> Any:
     """Count one reply in which a model gave no usable program."""
     with scope.run.lock:
         scope.run.counts["agent_protocol_errors", None] += 1
+    return keywords({"status": "ok"})
+
+
+@route("kernel-agent-conversation")
+def _keep_conversation(scope: Scope, rt: Any, arguments: Any) -> Any:
+    """Hand the host the :messages so far, with which a later run can carry on. Nothing is recorded."""
+    scope.run.conversation = lookup(arguments, "messages")
     return keywords({"status": "ok"})
 
 
@@ -109,7 +116,7 @@ def _limit_reached(scope: Scope, rt: Any, arguments: Any) -> None:
     elif limit == "max_transcript_chars" and _counts_to(value, _MAX_TRANSCRIPT_CHARS):
         message = (
             f"The agent's next request is longer than its max_transcript_chars ({value}). "
-            "Raise that option, or lower max_observation_chars or max_turns."
+            "Raise that option, set the option shorten, or lower max_observation_chars."
         )
         error = _over_limit("transcript-limit", limit, value, message)
     elif limit == evaluations and run.spent[evaluations, None] >= run.limits[evaluations]:

@@ -179,7 +179,7 @@ def _dispatch(scope: "Scope", call: Call) -> Envelope:
     try:
         refusal = _take_quota(scope, call)
         if refusal is None:
-            _begin(scope, call)
+            _begin(scope, call, recalled)
         if refusal is None and not run.fault:
             envelope = _answer(scope, call, recalled)
     finally:
@@ -230,9 +230,11 @@ def _take_quota(scope: "Scope", call: Call) -> Envelope | None:
     return over_limit(scope, "capability_quota", limit, name).envelope() if limit else None
 
 
-def _begin(scope: "Scope", call: Call) -> None:
+def _begin(scope: "Scope", call: Call, recalled: Recalled | None) -> None:
     run = scope.run
     call.id = run.next_id("capability")
+    if recalled:
+        run.recalled.add(call.id)
     started = events.capability_started(scope.environment.where, call.id, call.capability.name, call.facts)
     call.facts = started.data
     scope.begin(started, call.id, call.cancel)

@@ -112,7 +112,9 @@ def _hides_every_tool(mission: Environment) -> bool:
 
 @route("kernel-result-contract")
 def _result_contract(scope: Scope, rt: Any, arguments: Any) -> Any:
-    """Whether :value would pass the application's result contract."""
+    """Whether :value would pass the application's result contract; or with :describe, its type as text."""
+    if lookup(arguments, "describe") is True:
+        return scope.run.result_contract and scope.run.result_contract.usage
     if (value := lookup(arguments, "value", _ABSENT)) is _ABSENT:
         raise malformed("invalid_result_contract_request", "Give the candidate as :value.")
     errors = [

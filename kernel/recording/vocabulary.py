@@ -16,6 +16,7 @@ ROUTE_NAMES = frozenset(
         "cap-describe",
         "cap-list",
         "kernel-agent-config-failure",
+        "kernel-agent-conversation",
         "kernel-agent-protocol-error",
         "kernel-check-source",
         "kernel-eval",
@@ -72,7 +73,14 @@ _FAILURE_KINDS = """
     protocol-error provider-error capability-error capability-unavailable assertion-failed unknown-action
 """
 KINDS, REASONS, FAILURE_KINDS = (frozenset(words.split()) for words in (_KINDS, _REASONS, _FAILURE_KINDS))
-_ACTION_KINDS = ("tool-call", "protocol-error", "provider-error", "max-calls", "model-output-truncated")
+_ACTION_KINDS = (
+    "tool-call",
+    "text-answer",
+    "protocol-error",
+    "provider-error",
+    "max-calls",
+    "model-output-truncated",
+)
 _ACTION_KEYS = {"turn", "max_turns", "kind"}
 _PHASE_KEYS = {"phase", "phase_turn", "mission"}
 

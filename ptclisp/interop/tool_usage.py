@@ -43,6 +43,16 @@ def usage(name: str, input_schema: Any, output_schema: Any = None) -> str:
     return "\n".join([line, *dict.fromkeys(notes)])
 
 
+def value_usage(schema: Any) -> str:
+    """The type of a value that a program must give, then a line for each description in its schema."""
+    writer = _Writer(schema)
+    line = writer.text(schema, (), prefix=":")
+    whole = referred(schema["$ref"], schema) if "$ref" in schema else schema
+    description = whole.get("description") if isinstance(whole, dict) else None
+    about = [f"  {' '.join(description.split())}"] if description else []
+    return "\n".join([line, *about, *dict.fromkeys(writer.notes)])
+
+
 def type_text(schema: Any, root: Any) -> str:
     """The type of one part of the schema `root`."""
     return _Writer(root).text(schema, ())

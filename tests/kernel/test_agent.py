@@ -109,7 +109,7 @@ def test_agent_main_makes_an_agent_of_a_manifest():
 
 def test_the_library_brings_the_components_that_a_project_may_replace():
     resolved = Application(components=["agent.core"]).resolved()
-    policies = {"agent.feedback", "agent.native", "agent.prompt", "agent.retry"}
+    policies = {"agent.feedback", "agent.history", "agent.native", "agent.prompt", "agent.retry"}
     assert set(resolved["agent.core"].dependencies) == policies | {
         "kernel",
         "llm",

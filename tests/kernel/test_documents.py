@@ -249,14 +249,15 @@ def test_an_input_contract_is_closed_and_checked_before_the_run(manifest, tmp_pa
     ("node", "pointer"),
     [
         ({"type": "interger"}, "/properties/a/type"),
-        ({"enum": [1]}, "/properties/a"),
-        ({"type": "string", "pattern": "x"}, "/properties/a/pattern"),
+        ({"type": "string", "patern": "x"}, "/properties/a/patern"),
+        ({"type": "string", "pattern": "("}, "/properties/a/pattern"),
+        ({"anyOf": [{"type": "string", "nullable": True}]}, "/properties/a/anyOf/0/nullable"),
         ({"type": "integer", "minimum": 2, "maximum": 1}, "/properties/a/minimum"),
         ({"type": "integer", "minimum": "2"}, "/properties/a/minimum"),
         ({"type": "object", "required": ["b"]}, "/properties/a/required/0"),
     ],
 )
-def test_a_contract_outside_the_profile(node, pointer):
+def test_a_faulty_contract_is_refused_at_its_place(node, pointer):
     assert refused(Contract, {"type": "object", "properties": {"a": node}}).pointer == pointer
 
 
@@ -269,7 +270,38 @@ def test_a_tagged_union_reports_the_faults_of_its_branch():
     assert contract.faults({"tag": "a"}) == contract.faults({"tag": "b", "hash": "sha256:" + "0" * 64}) == []
     assert [fault.constraint for fault in contract.faults({"tag": "b", "hash": "x"})] == ["format"]
     assert [fault.constraint for fault in contract.faults({"tag": "c"})] == ["enum"]
-    assert refused(Contract, {"oneOf": [branch("a"), branch("a")]}).pointer == "/oneOf"
+
+
+ADDRESS = {"type": "object", "properties": {"zip": {"type": "string", "pattern": "^[0-9]{5}$"}}}
+ORDINARY = {
+    "$schema": "https://json-schema.org/draft/2020-12/schema",
+    "$defs": {"Address": ADDRESS, "Named": {"type": "object", "properties": {"name": {"type": "string"}}}},
+    "type": "object",
+    "properties": {
+        "home": {"anyOf": [{"$ref": "#/$defs/Address"}, {"type": "null"}]},
+        "note": {"type": ["string", "null"]},
+        "counts": {"type": "object", "additionalProperties": {"type": "integer"}},
+        "pet": {"allOf": [{"$ref": "#/$defs/Named"}, {"properties": {"legs": {"enum": [2, 4]}}}]},
+        "kids": {"type": "array", "items": {"$ref": "#"}},
+    },
+}
+
+
+@pytest.mark.parametrize(
+    ("value", "words"),
+    [
+        ({"home": {"zip": "12345"}, "note": None, "counts": {"a": 1}, "pet": {"name": "Bo", "legs": 4}}, ""),
+        ({"home": None, "kids": [{"note": "x"}]}, ""),
+        ({"home": {"zip": "1"}}, "$.home.zip must match the pattern ^[0-9]{5}$"),
+        ({"home": {"zipp": "1"}}, '$.home has the unknown key "zipp". Did you mean zip?'),
+        ({"home": 3}, "$.home must be of type object or null."),
+        ({"kids": [{"note": 3}]}, "$.kids[0].note must be of type string or null, not an integer."),
+        ({"counts": {"a": "1"}}, "$.counts.a must be of type integer, not a string."),
+        ({"pet": {"name": "Bo", "wings": 2}}, '$.pet has the unknown key "wings".'),
+    ],
+)
+def test_a_contract_is_ordinary_json_schema(value, words):
+    assert " ".join(map(str, Contract(ORDINARY).faults(value))) == words
 
 
 def sha256(path):

@@ -3,3 +3,4 @@
 
 (agent.main/run {"task" "Answer."}) ; => 42
 (agent.main/run {}) ; => error prelude_contract_error
+(agent.main/chat {"task" "Again." "history" {"messages" [{"role" "user" "content" "Hello."}]}}) ; => 42

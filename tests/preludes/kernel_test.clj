@@ -15,3 +15,4 @@
 (str/includes? (kernel/mission-inventory "sums") "result/ok?") ; => true
 (str/includes? (kernel/mission-model-context "sums") "data/base") ; => true
 (kernel/validate-result 1) ; => {:valid? true :enforced? false :errors []}
+(kernel/result-type) ; => nil

@@ -45,6 +45,7 @@ class Conversation:
         self.programs: dict[str, list[Exchange]] = {}  # by source hash, one entry for each tool call
         self._answered: dict[bytes, Exchange | None] = {}  # by messages and reply; None for a tie
         self._failed: dict[bytes, list[Exchange]] = {}  # by messages, until another attempt follows
+        self._by_reply: dict[bytes, Exchange] = {}  # the latest to give each reply
 
     def ask(self, capability_id: str, sequence: int, arguments: dict[str, Any]) -> None:
         exchange = self.exchanges[capability_id] = Exchange(capability_id, sequence)
@@ -58,11 +59,22 @@ class Conversation:
                 exchange.prefix = length
             exchange.digest = _extended(exchange.digest, message)
         exchange.ambiguous = exchange.prefix > 0 and exchange.parent is None
+        if messages and type(messages[0]) is dict and "left_out" in messages[0]:
+            self._join_shortened(exchange, messages)
         failed = self._failed.get(exchange.digest) if "retry" in arguments else None
         if failed:
             # Another attempt at the same messages follows the failed one, and adds nothing.
             exchange.parent = failed.pop()
             exchange.prefix = len(messages)
+
+    def _join_shortened(self, exchange: Exchange, messages: list[Any]) -> None:
+        """A conversation that has lost its start is known by the last reply in it."""
+        for place in reversed(range(exchange.prefix, len(messages))):
+            parent = self._by_reply.get(_extended(b"", messages[place]))
+            if parent:
+                exchange.parent = parent
+                exchange.prefix = place + 1
+                return
 
     def answer(self, capability_id: str, sequence: int, result: dict[str, Any]) -> int:
         """Returns how many programs the reply holds."""
@@ -72,6 +84,7 @@ class Conversation:
         if not exchange.ambiguous:
             key = _extended(exchange.digest, reply)
             self._answered[key] = None if key in self._answered else exchange
+            self._by_reply[_extended(b"", reply)] = exchange
             if result.get("status") == "error":
                 self._failed.setdefault(exchange.digest, []).append(exchange)
         programs = list(_programs(reply))

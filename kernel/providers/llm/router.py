@@ -146,7 +146,7 @@ class Router(Capability):
             raise CapabilityError("invalid_provider_return", message, kind="invalid_result")
         reply = {**reply, "model": route.alias}
         if type(reply.get("tool_calls")) is list:
-            reply["tool_calls"] = _with_ids(reply["tool_calls"], len(call.arguments.get("messages", ())))
+            reply["tool_calls"] = _with_ids(reply["tool_calls"], _place(call.arguments.get("messages", ())))
         reported = reply.pop("tokens", None)
         tokens: dict[str, Any] = read_usage(reported) or {}
         if reported and not tokens:
@@ -292,6 +292,14 @@ class Router(Capability):
         )
         details = {"limit": name, "limit_value": ceiling, "alias": route.alias}
         raise _over_limit(call, name, details, message, requested=wanted[name], remaining=remaining)
+
+
+def _place(messages: list[dict[str, Any]]) -> int:
+    """How many messages came before the reply, with those that a shortened conversation has lost."""
+    match messages:
+        case [{"left_out": {"messages": int(lost)}}, *_]:
+            return lost + len(messages)
+    return len(messages)
 
 
 def _with_ids(calls: list[Any], place: int) -> list[Any]:

@@ -69,19 +69,22 @@ class Script(Model):
         if reason := reply.get("error"):
             billed = {"tokens": reply["tokens"]} if "tokens" in reply else {}
             raise CapabilityError(reason, "A scripted error.", retryable=reason in RETRYABLE, **billed)
-        if "program" in reply:
-            written = {
-                "id": f"call_{number}",
-                "name": PROGRAM_TOOL,
-                "args": {"program": reply.pop("program")},
-            }
-            reply["tool_calls"] = [written, *reply.get("tool_calls", ())]
+        reply = with_program_as_call(reply, f"call_{number}")
         if reply.get("finish_reason") == "length":
             reply["output_limit"] = limit.describe()
         return {"content": None, **reply}
 
     def most_cost(self, input: int, output: int) -> int:
         return self._dearest
+
+
+def with_program_as_call(reply: dict[str, Any], call_id: str | None) -> dict[str, Any]:
+    """The reply as a provider would give it. With no `call_id`, the router makes one."""
+    if "program" not in reply:
+        return reply
+    call = {"id": call_id, "name": PROGRAM_TOOL, "args": {"program": reply["program"]}}
+    others = {key: value for key, value in reply.items() if key != "program"}
+    return {**others, "tool_calls": [call, *reply.get("tool_calls", ())]}
 
 
 def load_script(path: Path) -> Script:

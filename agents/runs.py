@@ -1,0 +1,110 @@
+"""What an agent gives back."""
+
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple
+
+from typing_extensions import TypeVar
+
+from ..analysis.running.recording import RecordedRun
+from ..kernel import KernelError, PendingCall
+from ..kernel.usage import read_usage
+from .history import ChatEnding
+from .output import TypedOutput
+
+if TYPE_CHECKING:
+    from ..analysis import Evidence
+    from ..analysis.running.replay.playback import ReplayReport
+
+Output = TypeVar("Output", default=Any)
+
+
+class UnfinishedRun(NamedTuple):
+    """A run that waits for a decision, or was cut off. Give its `id` to `resume`."""
+
+    id: str
+    status: str
+    pending: Sequence[PendingCall]
+    task: str
+    labels: Mapping[str, str]
+    started: str
+
+
+class AgentRun(Generic[Output]):
+    """How a run stopped. `recorded` is the run as `ptclisp.analysis` gives it."""
+
+    def __init__(self, recorded: RecordedRun, ending: ChatEnding | None, output: TypedOutput | None) -> None:
+        self.recorded = recorded
+        self.id: str = recorded.run_id
+        self.status: Literal["done", "waiting", "failed"] = recorded.status
+        self.pending: Sequence[PendingCall] = list(recorded.pending)
+        self.error: KernelError | None = recorded.errors[0] if self.status == "failed" else None
+        self._ending = ending
+        self._output = output
+
+    @cached_property
+    def output(self) -> Output:
+        """The answer. Raises the error of a run that failed or waits."""
+        value = self.recorded.value
+        return self._output.build(value) if self._output else value
+
+    @property
+    def cost(self) -> Decimal | None:
+        """Dollars, with those of the runs that this one resumed. None if a reply's cost is unknown."""
+        microunits = self._total("total_cost")
+        return None if microunits is None else Decimal(f"{microunits}E-6")
+
+    @property
+    def tokens(self) -> int | None:
+        """In and out together, counted as `cost` is."""
+        return self._total("input", "output")
+
+    @cached_property
+    def history(self) -> dict[str, Any]:
+        """The conversation and its definitions as JSON data, for the `history=` of a later run."""
+        if self.status == "waiting":
+            message = f"{self.id} waits for a decision. Resume it, and carry on from the run that that gives."
+            raise KernelError("invalid_arguments", message)
+        if self._ending is None:
+            raise self.recorded.errors[0]
+        return self._ending.as_history()
+
+    @cached_property
+    def evidence(self) -> "Evidence":
+        """The run's trace and private records."""
+        return self.recorded.evidence()
+
+    def __repr__(self) -> str:
+        return f"<AgentRun {self.id} {self.status}>"
+
+    def _total(self, *keys: str) -> int | None:
+        total = 0
+        for call in self.recorded.model_calls:
+            if call.get("usage_observation") == "not_expected":
+                continue
+            usage = read_usage(call.get("usage")) or {}
+            if not all(key in usage for key in keys):
+                return None
+            total += sum(usage[key] for key in keys)
+        return total
+
+
+class AgentReplay(AgentRun[Output]):
+    """A recorded run, run again."""
+
+    @property
+    def report(self) -> "ReplayReport":
+        assert self.recorded.replay is not None
+        return self.recorded.replay
+
+    @property
+    def same(self) -> bool:
+        """Whether it ended as the recorded run did."""
+        return self.report.same
+
+    def check(self) -> None:
+        """For a test: raises AssertionError, with the difference, unless it is the `same`."""
+        __tracebackhide__ = True  # pytest then shows the test's line, and not this one
+        if not self.same:
+            raise AssertionError(f"{self.report.summary}\n{self.report.difference}".rstrip())
