@@ -163,14 +163,14 @@ class LispError(PtcError):
         self.is_final = True
         return self
 
-    def facts(self) -> dict[str, Any]:
+    def snapshot(self) -> dict[str, Any]:
         """What it takes to raise this again later, with none of Python's frames."""
         return {**vars(self), "_sites": list(self._sites), "thrown": None}
 
     @staticmethod
-    def from_facts(facts: dict[str, Any]) -> "LispError":
-        error = LispError(facts["reason"], facts["public_message"])
-        vars(error).update(facts, _sites=list(facts["_sites"]))
+    def from_snapshot(snapshot: dict[str, Any]) -> "LispError":
+        error = LispError(snapshot["reason"], snapshot["public_message"])
+        vars(error).update(snapshot, _sites=list(snapshot["_sites"]))
         return error
 
     @property

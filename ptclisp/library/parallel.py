@@ -103,7 +103,7 @@ def _go_on_after_wait(rt: Runtime, wait: LispError, indexes: range, job: Job) ->
     """Run the items after one that waits, so that the host is asked about all of them at once."""
 
     def never(rt: Runtime, keeper: object) -> None:
-        raise LispError.from_facts(wait.facts())
+        raise LispError.from_snapshot(wait.snapshot())
 
     later = copy.copy(rt)
     later.wait_turn = never

@@ -63,7 +63,7 @@ class ItemOrder:
         def wait_turn(rt: Runtime, keeper: object) -> None:
             self.await_first(rt, index)
             if self.wait is not None and self.first_waiting < index:
-                raise LispError.from_facts(self.wait.facts())
+                raise LispError.from_snapshot(self.wait.snapshot())
             if keeper is not self._outer_keeper and self._wait_outer_turn is not None:
                 self._wait_outer_turn(rt, keeper)
 

@@ -61,7 +61,7 @@ def intercepted(
     rt.charge(16 + error.depth + (len(error.message) >> 4))
     thrown = error.thrown or _as_value(error)
     if thrown.origin is None:
-        thrown = thrown.with_origin(error.facts())
+        thrown = thrown.with_origin(error.snapshot())
         # A host's exception holds Python's frames, which memory is not measured through. So only the
         # latest is kept, for a handler that throws it again.
         rt.shared.caught_causes = {thrown: error.__cause__}
@@ -83,7 +83,7 @@ def throw(rt: Runtime, thrown: Value) -> Value:
     if type(thrown) is not Throwable:
         message = 'throw takes an exception, but got {}. Write (throw (ex-info "what went wrong" {:id 1})).'
         raise LispError("type_error", message, thrown)
-    error = _uncaught(thrown) if thrown.origin is None else LispError.from_facts(thrown.origin)
+    error = _uncaught(thrown) if thrown.origin is None else LispError.from_snapshot(thrown.origin)
     error.thrown = thrown
     error.is_placed = thrown.origin is not None
     raise error from rt.shared.caught_causes.get(thrown)
@@ -109,7 +109,7 @@ def conclude(rt: Runtime, result: Value, failure: Any, later: Any) -> Value:
         return throw(rt, later or failure)
     # The program is ending, and its cleanup cannot turn that into something that it could catch.
     if isinstance(failure, Returned) and later is not None and not isinstance(later, Returned):
-        error = later if isinstance(later, LispError) else LispError.from_facts(later.origin)
+        error = later if isinstance(later, LispError) else LispError.from_snapshot(later.origin)
         error.is_final = type(later) is Throwable
         raise _sent_on(error)
     raise _sent_on(failure)

@@ -27,7 +27,7 @@ def _save_exception(saving: Saving, thrown: Throwable) -> SavedForm:
 
 
 def _report(facts: dict[str, Any]) -> SavedForm:
-    error = LispError.from_facts(facts)
+    error = LispError.from_snapshot(facts)
     site = error.innermost_site or (None, 0, None)
     return SavedForm("caught", [error.first_reason, error.message, error.public_message, error.tool, *site])
 
@@ -71,5 +71,5 @@ def _exception(
         raise UnfitPart("names no known class")
     thrown = Throwable(java_class, message, data, cause)
     thrown.token = identity
-    thrown.origin = caught and caught.facts()
+    thrown.origin = caught and caught.snapshot()
     return thrown
