@@ -7,8 +7,16 @@ import pytest
 from shop import Shop
 
 import ptclisp
-from ptclisp.analysis import open_store, record_run, record_session, replay_run, resume_run, verify
-from ptclisp.kernel import KernelError, MemorySink, RunError, cancellable
+from ptclisp.analysis import (
+    open_store,
+    record_run,
+    record_session,
+    replay_run,
+    resume_run,
+    run_project,
+    verify,
+)
+from ptclisp.kernel import KernelError, MemorySink, RunError, call_key, cancellable
 
 PROGRAMS = ["(def n (tool/look {:item 3}))", "(return [n (tool/pay {:cents n})])"]
 
@@ -184,3 +192,32 @@ def test_a_timeout_stops_a_coroutine_and_a_program_that_only_computes():
 
     assert asyncio.run(main("(loop [] (recur))")) == "cancelled"
     assert asyncio.run(main("(tool/forever {})")) == "cancelled" and stopped
+
+
+def test_an_async_tool_reads_the_key_of_its_own_call():
+    async def key(item: int) -> str:
+        await asyncio.sleep(0)
+        return call_key()
+
+    kernel = Shop().workflow("(pmap #(:value (tool/key {:item %})) [1 1])", ptclisp.tool(key, approval=True))
+    store = open_store()
+    keys = [call.id for call in record_run(kernel, store).pending]
+    assert asyncio.run(cancellable(resume_run, kernel, store, "latest", approve=keys)).value == keys
+    with pytest.raises(KernelError, match="only in a tool"):
+        call_key()
+
+
+def test_a_project_replays_its_latest_run_with_either_part_live(write_project):
+    shop = Shop()
+    body = '[(get (llm/request {"messages" []}) "content")'
+    body += " (:value (tool/look {:item 1})) (:value (tool/pay input))]"
+    project = write_project(body, libraries=["llm"])
+    first = run_project(project, input={"cents": 2}, capabilities=shop.tools, models={"m": ["old"]})
+    assert run_project(project, replay="latest").replay.of == first.run_id
+
+    host = {"capabilities": shop.tools, "models": {"m": ["new"]}}
+    tried = run_project(project, replay=first.run_id[:12], live="model", **host)
+    assert (tried.value, tried.exit_status, shop.looked) == (["new", 10, "paid 2"], 0, [1])
+    assert "with live model: both runs returned a value, but not alike" in tried.replayed
+    assert run_project(project, replay=first.run_id, live="tools", **host).value == first.value
+    assert (shop.looked, shop.paid) == ([1, 1], [2])
