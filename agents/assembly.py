@@ -1,12 +1,14 @@
 """From an agent's keywords to the parts of its Kernel."""
 
 import copy
+import inspect
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from ptclisp import FunctionTool
 from ptclisp.hints import one_of
 
 from .. import preludes as shipped
@@ -27,6 +29,7 @@ def application_with(preludes: Iterable[StrPath]) -> Application:
     if isinstance(preludes, str | Path):
         raise TypeError("preludes is a list of files. Put [ ] around the one that is given.")
     application = Application("agent.main/chat", ["agent.main"], {MISSION: Mission(calls="values")})
+    application = application.with_tags({"mode": "agent"})
     loop = application.resolved()
     for path in preludes:
         namespace = shipped.namespace_of(read_text(Path(path), "reference_missing"))
@@ -60,7 +63,7 @@ def requested(limits: Mapping[str, int]) -> dict[str, int]:
 def sorted_tools(tools: AgentTools) -> tuple[list[Capability], list[McpServer]]:
     """The tools that are ready, and the servers, which are not opened here."""
     if isinstance(tools, Mapping):
-        return [Capability.of(function, str(name)) for name, function in tools.items()], []
+        return [_capability(function, str(name)) for name, function in tools.items()], []
     if isinstance(tools, McpServer) or not isinstance(tools, Iterable) or callable(tools):
         raise TypeError("tools is a list. Put [ ] around the one that is given.")
     capabilities = []
@@ -71,10 +74,16 @@ def sorted_tools(tools: AgentTools) -> tuple[list[Capability], list[McpServer]]:
         elif isinstance(each, Capability):
             capabilities.append(each)
         elif callable(each):
-            capabilities.append(Capability.of(each))
+            capabilities.append(_capability(each))
         else:
             raise TypeError(f"A tool is a function or an McpServer, not {type(each).__name__}.")
     return capabilities, servers
+
+
+def _capability(function: Callable[..., Any], name: str | None = None) -> Capability:
+    """A thread of its own lets a call be abandoned. A coroutine can be cancelled, so needs none."""
+    bare = function.function if isinstance(function, FunctionTool) else function
+    return Capability.of(function, name, inline=inspect.iscoroutinefunction(bare))
 
 
 def needing_approval(capabilities: list[Capability], names: Collection[str]) -> list[Capability]:
@@ -90,7 +99,7 @@ def needing_approval(capabilities: list[Capability], names: Collection[str]) -> 
 
 def _always_asking(capability: Capability) -> Capability:
     if isinstance(capability, FunctionCapability):
-        return FunctionCapability(capability.tool, capability.name, approval=True)
+        return FunctionCapability(capability.tool, capability.name, approval=True, inline=capability.inline)
     asking = copy.copy(capability)  # another agent may share the server
     asking.approval = True
     return asking

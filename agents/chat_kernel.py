@@ -7,8 +7,10 @@ from typing import Any
 from ptclisp.limits import Limits
 
 from ..kernel import Kernel, RunResult
+from ..kernel.environment import Environment
 from ..kernel.execution.run import EMPTY, Run
 from ..kernel.limits import WORD_BYTES
+from ..kernel.providers.acquisition import Opened
 from .history import ChatEnding, restored_state
 from .progress import EventReporter
 
@@ -38,6 +40,10 @@ class ChatKernel(Kernel):
             self.missions = {MISSION: mission.widened(data=input["data"])}
         self._state = restored_state(input.get("history", {}), mission.bundle, self._state_limits())
         return super().run(input, **keywords)
+
+    def granted(self, environment: Environment, opened: Opened) -> Environment:
+        """The mission has no provider. Kept as it is, it describes its tools once, and not for each run."""
+        return environment if environment.mission else super().granted(environment, opened)
 
     def ending(self) -> ChatEnding | None:
         """None if the run stopped before its loop began."""

@@ -1,6 +1,7 @@
 """The text that tells a model how to write PTC-Lisp."""
 
 from dataclasses import is_dataclass
+from functools import cache
 from textwrap import indent
 from typing import Any
 
@@ -29,6 +30,7 @@ Write PTC-Lisp: a safe subset of Clojure. Send the program alone, with no Markdo
 - (doc name) prints how to call a function, and (describe x) summarises a value's shape."""
 
 
+@cache
 def language_card() -> str:
     """The rules that differ from Clojure, and the names of the forms and functions that are not Java's."""
     every = dict.fromkeys(entry.name for entry in BUILTINS.values())

@@ -199,3 +199,41 @@ def test_many_runs_at_once_keep_to_their_own_data():
         return await asyncio.gather(*(agent.run("Go.", data={"n": n}) for n in range(count)))
 
     assert [run.output for run in asyncio.run(main())] == list(range(count))
+
+
+def test_an_open_async_write_is_cancelled_with_its_run():
+    ends = []
+
+    async def pay() -> None:
+        try:
+            await asyncio.sleep(30)
+        except asyncio.CancelledError:
+            ends.append("cancelled")
+            raise
+
+    def cancel_at_the_call(event):
+        if event.kind == "call_started":
+            asyncio.get_running_loop().call_later(0.05, tasks[0].cancel)
+
+    async def main():
+        tasks.append(asyncio.create_task(agent.run("Pay.", on_event=cancel_at_the_call)))
+        with pytest.raises(asyncio.CancelledError):
+            await tasks[0]
+
+    tasks = []
+    agent = Agent(["(try (tool/pay {}) (catch Exception _ (tool/pay {})))"], tools=[pay], record=".ptc")
+    asyncio.run(main())
+    found = open_store(".ptc").find("latest")
+    assert (ends, found.status, [call.in_doubt for call in found.pending]) == (
+        ["cancelled"],
+        "cancelled",
+        [True],
+    )
+
+
+def test_a_journal_copied_alone_replays(shop, tmp_path):
+    run = refunded(shop, record=".ptc")
+    (tmp_path / "runs/journal").mkdir(parents=True)
+    (journal,) = (tmp_path / ".ptc/journal").glob(f"{run.id}*")
+    (tmp_path / "runs/journal" / journal.name).write_bytes(journal.read_bytes())
+    Agent([], tools=shop.tools).replay(record="runs").check()
