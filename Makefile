@@ -4,7 +4,7 @@ BIN := $(CURDIR)/$(VENV)/bin
 SOURCE := ptclisp preludes kernel analysis agents telemetry cli
 
 # The extras that each target needs.
-demo_EXTRAS :=
+demo_EXTRAS := [viewer]
 test_EXTRAS := [test,llm,mcp,viewer,export,postgres]
 lint_EXTRAS := [lint,test,llm,mcp,viewer,export,postgres]
 bench_EXTRAS := [bench,test,llm,mcp,viewer,export]
@@ -13,7 +13,8 @@ bench_EXTRAS := [bench,test,llm,mcp,viewer,export]
 .PRECIOUS: $(VENV)/%.installed
 
 demo: $(VENV)/demo.installed
-	PATH="$(BIN):$$PATH" sh examples/demo.sh
+	rm -rf build/demo
+	PATH="$(BIN):$$PATH" sh examples/demo.sh build/demo
 
 test: $(VENV)/test.installed
 	"$(BIN)/python" -m pytest -q

@@ -82,4 +82,5 @@ def test_the_demo_finds_the_failure_and_leaves_nothing_behind(tmp_path):
     ):
         assert words in agents
     assert "the same result" in agents
+    assert re.search(r"waits for approval of refund .*call +refund .* is done", agents, re.DOTALL)
     assert (set(EXAMPLES.rglob("*")), os.listdir(tmp_path)) == (before, [])
