@@ -26,7 +26,15 @@ from .execution.session import KernelSession
 from .execution.workflow import RunResult, run_workflow
 from .limits import CATALOG, exceeded, resolve_limits
 from .providers import Installation, ProviderFactory, Selection
-from .providers.acquisition import Declared, Opened, acquire, connector_snapshot, declare, needed_for
+from .providers.acquisition import (
+    Declared,
+    Opened,
+    acquire,
+    connector_snapshot,
+    declare,
+    needed_for,
+    spares_for,
+)
 from .recording.interrupts import interruptible
 from .recording.sinks import Sink
 from .recording.vocabulary import NAME, safe_labels
@@ -209,9 +217,11 @@ class Kernel:
 
     def granted(self, environment: Environment, opened: Opened) -> Environment:
         """The environment with its open providers' capabilities. Refuses one whose code needs more."""
-        mine = [provider for item, provider in opened if self._serves(item, environment.mission)]
+        mine = [(item, provider) for item, provider in opened if self._serves(item, environment.mission)]
         try:
-            widened = environment.widened(c for provider in mine for c in provider.capabilities)
+            widened = environment.widened(c for _, provider in mine for c in provider.capabilities)
+            if spares := spares_for(widened.missing_tools(), mine):
+                widened = widened.widened(spares)
             widened.require_tools(self._withheld(environment.mission))
         except KernelError as error:
             error.provider_activity = bool(opened)

@@ -60,6 +60,11 @@ class Environment:
             self.mission, self.bundle, data, granted, self._all_routes, self._limits, self.gives_values
         )
 
+    def missing_tools(self) -> set[str]:
+        """Those that the components call, and that are not granted here."""
+        called = {name for export in self.bundle.exports.values() for name in export.tools}
+        return called - {*self.capabilities, *self.routes}
+
     def require_tools(self, withheld: Sequence[str] = ()) -> None:
         """Refuse code that calls a tool which is not granted here, before any of it runs.
 
@@ -69,9 +74,8 @@ class Environment:
         try:
             self.bundle.require_tools(ByToolName.fromkeys(granted), unlisted=self.routes)
         except LispError as error:
-            needed = {name for export in self.bundle.exports.values() for name in export.tools} - granted
             message = f"Code in {self.title} needs a provider or a capability.\n{error}"
-            if self.mission is None and needed == {MODEL_CAPABILITY}:
+            if self.mission is None and self.missing_tools() == {MODEL_CAPABILITY}:
                 message = (
                     "The workflow asks a model, and none is selected. Install one in the host file, and add "
                     '"providers": {"workflow": [{"name": ALIAS}]} to the manifest. In Python, give models=.'

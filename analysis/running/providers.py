@@ -1,7 +1,8 @@
 """Snapshot providers, through which a workflow's mission analyses other runs.
 
 Each captures its directory once, as the run opens, and grants `ALIAS.runs`, `.open`, `.read` and
-`.counters`. The two private sources make the whole run private.
+`.counters`. A mission that has the `analysis` or `explore` prelude also gets the capabilities that those
+call. The two private sources make the whole run private.
 """
 
 import time
@@ -52,9 +53,11 @@ class _Snapshot(ProviderFactory):
     @contextmanager
     def open(self, request: Request) -> Iterator[Provider]:
         from ..capabilities import analysis_capabilities
+        from ..explore import explore_capabilities
         from ..store.ceilings import PROFILE
 
-        installation, selection = request.installation, request.selection
+        installation = request.installation
+        selection = request.selection
         directory = installation.directory / installation.settings["directory"]
         fields = self._ceiling_fields()
         ceilings = PROFILE._replace(
@@ -70,11 +73,13 @@ class _Snapshot(ProviderFactory):
             message = f"provider {selection.name} cannot capture {directory}: {error.code}: {error.message}"
             raise KernelError("provider_unavailable", message) from None
         with evidence:
-            granted = (
-                analysis_capabilities(evidence, f"{selection.name}.") if selection.config["expose"] else []
-            )
             identity = {"source": installation.source, "content_snapshot_hash": evidence.snapshot_hash}
-            yield Provider(granted, identity, evidence)
+            if not selection.config["expose"]:
+                yield Provider([], identity, evidence)
+                return
+            granted = analysis_capabilities(evidence, f"{selection.name}.")
+            spares = [*analysis_capabilities(evidence), *explore_capabilities(evidence)]
+            yield Provider(granted, identity, evidence, spares)
 
     def _ceiling_fields(self) -> dict[str, str]:
         return {

@@ -40,11 +40,14 @@ class Provider(NamedTuple):
 
     `acquisition` is its public identity and enters the trace, so it holds no endpoint, path or secret.
     `resource` is for providers that depend on this one.
+    `spares` have fixed names that any provider of the kind could serve, so each is granted only to a mission
+    whose components call it.
     """
 
     capabilities: Sequence[Capability]
     acquisition: Mapping[str, Any] = {}
     resource: Any = None
+    spares: Sequence[Capability] = ()
 
 
 class Request(NamedTuple):

@@ -1,6 +1,6 @@
 """From selections to open providers: first the inert checks, then acquisition in dependency order."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from hashlib import sha256
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from ptclisp.codec import encode
 from ptclisp.hints import one_of
 
+from ..capability import Capability
 from ..errors import KernelError, Subject
 from ..execution.threads import Workers
 from ..limits import exceeded
@@ -121,6 +122,27 @@ def needed_for(names: Sequence[str], declared: Sequence[Declared]) -> list[Decla
     ]
     sources = {source for item in direct for source in item.factory.depends_on}
     return [item for item in declared if item in direct or item.installation.source in sources]
+
+
+def spares_for(missing: Collection[str], opened: Opened) -> list[Capability]:
+    """Those of a mission's providers' spares that its code lacks. A provider outranks one that it builds on."""
+    offers = [
+        (item, [spare for spare in provider.spares if spare.name in missing]) for item, provider in opened
+    ]
+    offers = [(item, spares) for item, spares in offers if spares]
+    built_on = {source for item, _ in offers for source in item.factory.depends_on}
+    offers = [(item, spares) for item, spares in offers if item.installation.source not in built_on]
+    servers: dict[str, str] = {}
+    for item, spares in offers:
+        for spare in spares:
+            if spare.name in servers:
+                message = (
+                    f"Both {servers[spare.name]} and {item.selection.name} could serve tool/{spare.name} in "
+                    "one mission. Give each a mission of its own."
+                )
+                raise _refused("selection_invalid", message, item.subject("selection"))
+            servers[spare.name] = item.selection.name
+    return [spare for _, spares in offers for spare in spares]
 
 
 def preflight(declared: Sequence[Declared], limits: Mapping[str, int]) -> None:

@@ -98,3 +98,38 @@ def test_a_bad_selection_is_refused_and_leaves_no_trace(analyse, tmp_path, selec
     assert caught.value.code == code
     assert words in caught.value.message
     assert list((tmp_path / "app/.ptc/traces").iterdir()) == []
+
+
+ANALYSIS = [{"library": "analysis"}]
+
+
+def test_the_analysis_prelude_reads_a_snapshot_of_any_name(analyse, history):
+    source = "[(map :run_id (:items (analysis/runs))) (:runs (:value (tool/public.counters {})))]"
+    assert analyse(source, "public", components=ANALYSIS).value["value"] == [[history[1]], 1]
+
+
+def test_explore_reads_the_private_records_where_a_mission_has_both_snapshots(analyse):
+    run = analyse("(pr-str (explore/why))", "all", "debug.nav", components=[{"library": "explore"}])
+    assert "no stock" in run.value["value"] and run.private
+
+
+def test_a_mission_without_the_prelude_is_granted_nothing_more(analyse):
+    run = analyse("(map :name (cap/list))", "public", components=[{"library": "cap"}])
+    assert run.value["value"] == [f"public.{name}" for name in ("counters", "open", "read", "runs")]
+
+
+@pytest.mark.parametrize(
+    "selected, words",
+    [
+        (["public", "all"], "Both public and all could serve"),
+        ([{"name": "all", "config": {"expose": False}}], "not granted here"),
+    ],
+)
+def test_the_prelude_needs_exactly_one_snapshot_to_read(analyse, selected, words):
+    with pytest.raises(KernelError, match=words):
+        analyse("1", *selected, components=ANALYSIS)
+
+
+def test_a_run_that_analysed_others_is_replayed_without_them(analyse, tmp_path):
+    run = analyse("(:runs (analysis/counters))", "public", components=ANALYSIS)
+    assert run_project(tmp_path / "app", replay="latest").value == run.value
