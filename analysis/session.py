@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from ptclisp.engine import State
+from ptclisp.engine import CallObserver, State
 from ptclisp.hints import one_of
 
 from ..kernel import Application, Evaluation, Kernel, KernelError, KernelSession, Mission
@@ -50,6 +50,7 @@ class RecordedSession:
         self.identity = identity
         self.trace_paths: list[Path] = []
         self.reason: str | None = None
+        self._observer: CallObserver | None = None
         kernel = build()
         self._shared = None if trace is None else TraceFile(trace, private=kernel.private)
         if self._shared:
@@ -109,6 +110,11 @@ class RecordedSession:
         """Read and compile the code again. If that fails, the session stays as it was."""
         self._restart(self._build())
 
+    def observe(self, observer: CallObserver | None) -> None:
+        """From now on, tell this observer of the components' calls. As `reload` does, it starts a new run."""
+        self._observer = observer
+        self._restart(self.kernel)
+
     def close(self, reason: str | None = None) -> None:
         """End the trace, as an error if there is a `reason`, and make it durable."""
         self.reason = reason
@@ -130,7 +136,7 @@ class RecordedSession:
         run_id = f"{self._prefix}-{os.urandom(8).hex()}"
         with ExitStack() as held:
             self._stored = StoredSession(
-                kernel,
+                kernel.observed_by(self._observer) if self._observer else kernel,
                 TraceStore(self._directory),
                 run_id,
                 None,

@@ -7,7 +7,18 @@ from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
 from ptclisp.convert import to_json
-from ptclisp.engine import Bundle, Component, Form, Program, State, compile_bundle, from_python, read, share
+from ptclisp.engine import (
+    Bundle,
+    CallObserver,
+    Component,
+    Form,
+    Program,
+    State,
+    compile_bundle,
+    from_python,
+    read,
+    share,
+)
 from ptclisp.errors import LispError
 from ptclisp.hints import one_of
 
@@ -213,6 +224,15 @@ class Kernel:
 
         kernel.workflow = filled(self.workflow)
         kernel.missions = {name: filled(mission) for name, mission in self.missions.items()}
+        return kernel
+
+    def observed_by(self, observer: CallObserver) -> "Kernel":
+        """A Kernel that tells `observer` of each call of a component's function, and records the same."""
+        kernel = copy.copy(self)
+        kernel.workflow = self.workflow.observed_by(observer)
+        kernel.missions = {name: mission.observed_by(observer) for name, mission in self.missions.items()}
+        if self.application.entry is not None:
+            kernel._entry = kernel._compile_entry(self.application.entry)
         return kernel
 
     def granted(self, environment: Environment, opened: Opened) -> Environment:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ptclisp.codec import encode
-from ptclisp.engine import Bundle, Tool, ToolContract
+from ptclisp.engine import Bundle, CallObserver, Tool, ToolContract, compile_bundle
 from ptclisp.errors import LispError
 
 from .capability import ByToolName, Capability
@@ -58,6 +58,13 @@ class Environment:
         data = {**self.data, **data}
         return Environment(
             self.mission, self.bundle, data, granted, self._all_routes, self._limits, self.gives_values
+        )
+
+    def observed_by(self, observer: CallObserver) -> "Environment":
+        bundle = compile_bundle(self.bundle.components, observer)
+        granted = self.capabilities.values()
+        return Environment(
+            self.mission, bundle, self.data, granted, self._all_routes, self._limits, self.gives_values
         )
 
     def missing_tools(self) -> set[str]:

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from .compiler.exports import Export as Export
     from .compiler.names import RESERVED_NAMESPACES as RESERVED_NAMESPACES
     from .compiler.names import defined_name as defined_name
+    from .compiler.observing import CallObserver as CallObserver
+    from .compiler.observing import FunctionCall as FunctionCall
+    from .compiler.observing import ObservedFunction as ObservedFunction
     from .compiler.program import Program as Program
     from .interop.contracts import ToolContract as ToolContract
     from .interop.data_shapes import shape as shape
@@ -79,6 +82,7 @@ _MODULES = {
         "Bundle Component bundle_hash compile_bundle draft_bundle referenced_namespaces"
     ),
     "ptclisp.compiler.exports": "Export",
+    "ptclisp.compiler.observing": "CallObserver FunctionCall ObservedFunction",
     "ptclisp.compiler.program": "Program",
     # Evaluating
     "ptclisp.interop.waiting": "LoopThread Waits on_a_thread",

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
+from ptclisp.engine import CallObserver
 from ptclisp.hints import for_caller, one_of
 
 from ...kernel import (
@@ -30,6 +31,7 @@ Input = Mapping[str, Any] | StrPath
 class HostKeywords(TypedDict, total=False):
     """What a caller may put in place of the project's host file, or add to it."""
 
+    call_observer: CallObserver | None
     capabilities: Grants
     ceilings: Mapping[str, int] | None
     env_file: StrPath | None
@@ -66,6 +68,7 @@ def load_kernel(
     for_session: bool = False,
     host_config: StrPath | None = None,
     env_file: StrPath | None = None,
+    call_observer: CallObserver | None = None,
     **host: Any,
 ) -> Kernel:
     """An input is data or a JSON file. `mission` aims the preludes.
@@ -94,7 +97,8 @@ def load_kernel(
             f'installs it. Give {option}, or name one under "host" in the project file.'
         )
         raise KernelError("provider_unknown", message)
-    return Kernel(application, private_input=private_input is not None, **host)
+    kernel = Kernel(application, private_input=private_input is not None, **host)
+    return kernel.observed_by(call_observer) if call_observer else kernel
 
 
 def load_application(

@@ -18,6 +18,7 @@ from ..terminal import complain, counted, note, stderr_width, wrapped
 from .failures import ReplRefusal, report, reported
 from .inputs import Input, from_file, piped_entries
 from .output import Text
+from .tracing import Tracer
 
 # Each is a method of `Repl`: its name, its argument, and what it does.
 COMMANDS = {
@@ -26,6 +27,7 @@ COMMANDS = {
     ":reload": ("", "compile the preludes and components again, keeping your definitions"),
     ":refresh": ("", "capture the evidence again, to see new runs"),
     ":time": ("FORM", "time one form; with none, turn timing on or off"),
+    ":trace": ("NAME", "show each call of a function, or of a namespace's; with none, stop"),
     ":context": ("", "show the code, tools, data and definitions of this session"),
     ":full": ("", "show all of the last value"),
     ":quit": ("", "leave, as Ctrl-D does"),
@@ -54,6 +56,7 @@ class Repl:
         self.timing = False
         self.finished = False
         self.last_file: str | None = None
+        self.tracer = Tracer(session)
 
     def at_prompt(self, setup: list[Input]) -> list[int]:
         """A person has seen each failure already, so none of them fails the command."""
@@ -107,9 +110,13 @@ class Repl:
 
     def _evaluate(self, item: Input, timed: bool = False) -> None:
         self.count += 1
+        self.tracer.prepare()
         began = time.perf_counter()
         result = self.output.evaluate(self.session, item.source, item.name)
         elapsed = time.perf_counter() - began
+        if self.output.values:
+            for line in self.tracer.lines():
+                note(line)
         # What `doc` and `println` show is the answer, and a nil below it would be noise.
         quiet = result.value is None and result.prints and sys.stdout.isatty()
         self.output.evaluated(self.session, item.kind, result, wanted=not quiet)
@@ -191,6 +198,19 @@ class Repl:
         else:
             self.timing = not self.timing
             note(f"Timing is {'on' if self.timing else 'off'}.")
+
+    def trace(self, names: str) -> None:
+        with reported("setup"):
+            if names:
+                self.tracer.add(names.replace(",", " ").split())
+                note(f"Tracing {', '.join(self.tracer.names)}. :trace alone stops it.")
+            elif self.tracer.names:
+                self.tracer.stop()
+                note("Tracing is off.")
+            else:
+                raise ReplRefusal(
+                    "cli", "command_failed", "name the function to trace, as in :trace shop/total"
+                )
 
     def context(self, _: str) -> None:
         session = self.session

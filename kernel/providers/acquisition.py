@@ -125,7 +125,7 @@ def needed_for(names: Sequence[str], declared: Sequence[Declared]) -> list[Decla
 
 
 def spares_for(missing: Collection[str], opened: Opened) -> list[Capability]:
-    """Those of a mission's providers' spares that its code lacks. A provider outranks one that it builds on."""
+    """The spares that a mission's code lacks. A provider outranks one that it builds on."""
     offers = [
         (item, [spare for spare in provider.spares if spare.name in missing]) for item, provider in opened
     ]

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Collection, Iterable
 from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 from typing import Any
 
 from ..codec import encode
@@ -11,6 +12,7 @@ from ..hints import did_you_mean, one_of
 from ..syntax.reader import Form, ListForm, Name, VectorForm, read
 from ..values.types import keyword
 from .exports import Component, Export, compile_component
+from .observing import CallObserver
 from .problems import as_one
 
 
@@ -28,7 +30,7 @@ def bundle_hash(entries: Iterable[tuple[str, str, Iterable[str]]]) -> str:
 class Bundle:
     """Compiled components. Nothing in it changes, so any number of evaluations can share it."""
 
-    def __init__(self, components: list[Component]) -> None:
+    def __init__(self, components: list[Component], observer: CallObserver | None = None) -> None:
         self.components = components
         self.exports: dict[str, Export] = {}
         # Private definitions too, for `source`.
@@ -38,7 +40,9 @@ class Bundle:
         # A bundle with any of these serves only to check other code against.
         self.problems: list[LispError] = []
         for component in components:
-            space, doc, definitions = compile_component(component, self.definitions, owners, self.problems)
+            space, doc, definitions = compile_component(
+                component, self.definitions, owners, self.problems, observer
+            )
             self.namespaces[space] = doc
             owners[space] = component.id
             self.definitions.update((export.ref, export) for export in definitions)
@@ -65,14 +69,15 @@ class Bundle:
                     raise LispError("missing_tool", message).passed(export.tool_sites[name])
 
 
-def compile_bundle(components: Iterable[Component]) -> Bundle:
-    bundle = draft_bundle(components)
+def compile_bundle(components: Iterable[Component], observer: CallObserver | None = None) -> Bundle:
+    """An `observer` is told of every call of the bundle's functions. It changes no hash."""
+    bundle = draft_bundle(components, observer)
     if bundle.problems:
         raise as_one(bundle.problems, in_order=True)
     return bundle
 
 
-def draft_bundle(components: Iterable[Component]) -> Bundle:
+def draft_bundle(components: Iterable[Component], observer: CallObserver | None = None) -> Bundle:
     """A bundle that may have `problems` in its definitions."""
     by_id: dict[str, Component] = {}
     for component in components:
@@ -95,22 +100,36 @@ def draft_bundle(components: Iterable[Component]) -> Bundle:
     while ready := sorted(graph.get_ready()):
         order += map(by_id.__getitem__, ready)
         graph.done(*ready)
-    return Bundle(order)
+    return Bundle(order, observer)
 
 
 def referenced_namespaces(source: str, file: str = "<component>") -> set[str]:
-    """The namespaces that a source requires, or names before a `/` outside `(program ...)`."""
-    found = set()
+    """The namespaces that a source requires, or names before a `/` in code that it may evaluate itself."""
+    named = set()
+    required = set()
+    aliases = set()
     pending = read(source, file)
     while pending:
         form = pending.pop()
         if type(form) is Name and "/" in form.text[1:]:
-            found.add(form.text.partition("/")[0])
+            named.add(form.text.partition("/")[0])
         elif isinstance(form, Form) and form:
             head = form[0] if type(form) is ListForm else None
-            if head is keyword("require"):
-                specs = [spec[0] if type(spec) is VectorForm and spec else spec for spec in form[1:]]
-                found.update(spec.text for spec in specs if type(spec) is Name)
-            elif type(head) is not Name or head.text not in ("program", "comment"):
+            word = head.text.removeprefix("clojure.core/") if type(head) is Name else None
+            if head is keyword("require") or word == "require":
+                for space, *options in map(_required, form[1:]):
+                    if type(space) is Name:
+                        required.add(space.text)
+                    for option, alias in pairwise(options):
+                        if option is keyword("as") and type(alias) is Name:
+                            aliases.add(alias.text)
+            elif word not in ("program", "comment", "quote"):
                 pending += form
-    return found
+    return (named - aliases) | required
+
+
+def _required(spec: Any) -> list[Any]:
+    """The namespace that one argument of `require` names, and then its options."""
+    if type(spec) is ListForm and len(spec) == 2:
+        _, spec = spec  # it is quoted
+    return list(spec) if type(spec) is VectorForm and spec else [spec]

@@ -24,6 +24,7 @@ from .forms.functions import function
 from .forms.quoting import quoted
 from .names import RESERVED_NAMESPACES, Names, defined_name
 from .nodes import FAULTY, Const, Node, Primitive, Role
+from .observing import CallObserver, ObservedFunction
 from .problems import as_one, offset_of
 from .program import read_source
 from .signatures import Signature, parse_signature, parse_type
@@ -129,6 +130,7 @@ class _ComponentNames(Names):
         self.namespace = ""
         # Whether a component before this one has a problem.
         self.is_unsound = False
+        self.observer: CallObserver | None = None
         self.definitions: dict[str, Export] = {}
 
     def hides(self, text: str) -> bool:
@@ -180,7 +182,11 @@ class _ComponentNames(Names):
 
 
 def compile_component(
-    component: Component, compiled: dict[str, Export], owners: dict[str, str], problems: list[LispError]
+    component: Component,
+    compiled: dict[str, Export],
+    owners: dict[str, str],
+    problems: list[LispError],
+    observer: CallObserver | None = None,
 ) -> tuple[str, str, list[Export]]:
     """A component's namespace, its docstring and its definitions. `owners` has the namespaces taken.
 
@@ -190,6 +196,7 @@ def compile_component(
     forms = read_source(source, _LIMITS)
     names = _ComponentNames(component, compiled, forms)
     names.is_unsound = bool(problems)
+    names.observer = observer
     an = Analyzer(source, names, _LIMITS, thread_time())
     if not forms or _head(forms[0]) != "ns":
         raise an.error("invalid_form", f"A component starts with its namespace, as in (ns {component.id}).")
@@ -283,6 +290,8 @@ def _define(an: Analyzer, names: _ComponentNames, form: ListForm, visibility: st
         export.usage = [f"({' '.join([export.ref, *template.param_names])})" for template in templates]
         export.arities = [(template.count - template.variadic, template.variadic) for template in templates]
     export.value = _under_contract(an, rt, export, value, meta)
+    if names.observer and isinstance(export.value, Function):
+        export.value = ObservedFunction(export.ref, export.value, names.observer)
     return node
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from ..compiler.exports import Signed
 from ..compiler.functions import Closure, Overloads
 from ..compiler.lazy_loops import LoopBody
+from ..compiler.observing import ObservedFunction
 from ..compiler.origins import REMAINING, Origin
 from ..compiler.scope import Boxed
 from ..library import BUILTINS
@@ -88,6 +89,12 @@ def component_value(loading: Loading, ref: str) -> Value:
 @saves(Signed)
 def _save_signed(saving: Saving, function: Signed) -> SavedForm:
     return _as_export(saving, function) or SavedForm("component", [function.ref])
+
+
+@saves(ObservedFunction)
+def _save_observed(saving: Saving, function: ObservedFunction) -> SavedForm:
+    """Only a component's: the REPL, which observes a session's own functions too, saves none."""
+    return SavedForm("component", [function.ref])
 
 
 @saves(Overloads)
