@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, Self, Unpack
 
 from ptclisp.hints import for_caller
@@ -21,6 +22,7 @@ from .queries.options import (
     merged,
 )
 from .queries.pages import Json, fit
+from .reports.chains import Chains, status_of
 from .store.ceilings import OPERATOR, Ceilings
 from .store.files import Directory, StrPath
 from .store.scalars import is_text
@@ -162,12 +164,27 @@ class Evidence:
         """What the capture keeps in memory of each selected run, newest first. No event is decoded."""
         return self._traces.summaries(checked(merged(None, filters), RUN_FILTERS, PUBLIC_TEXT_BYTES))
 
+    @cached_property
+    def chains(self) -> Chains:
+        return Chains([trace.run for trace in self._snapshot.traces])
+
+    def work(self, options: Options = None, /, **keywords: "Unpack[RunFilters]") -> list[RunSummary]:
+        """As `summaries`, with a resumed chain as one run, and `waiting` as a status that is no error.
+
+        A chain has the ID, the start and the labels of its last run. The ID of any of its runs selects it.
+        """
+        filters = checked(merged(options, keywords), RUN_FILTERS, PUBLIC_TEXT_BYTES)
+        status = filters.pop("status", None)
+        if "run_id" in filters:
+            filters["run_id"] = self.chains.last_of(filters["run_id"])
+        pieces = self.chains.pieces(self._traces.summaries(filters))
+        return pieces if status is None else [run for run in pieces if status_of(run) == status]
+
     def history(self, options: Options = None, /, **keywords: "Unpack[RunFilters]") -> Json:
         """The outcomes, durations and spend of the selected runs: in `total`, and in up to 48 `periods`."""
         from .reports.history import history
 
-        filters = checked(merged(options, keywords), RUN_FILTERS, PUBLIC_TEXT_BYTES)
-        return history(self._traces.summaries(filters)[::-1])
+        return history(self.work(options, **keywords)[::-1])
 
     def recorded_calls(self, run_id: str) -> dict[str, bool] | None:
         """Whether each call that has a private input has an output too. None with no private evidence."""

@@ -15,7 +15,7 @@ from .queries.pages import Json
 from .reports.costs import model_costs
 from .reports.failures import read_failure
 from .reports.lookup import find_run
-from .reports.overview import Overview, overview
+from .reports.overview import Overview, work_overview
 from .reports.story import read_prints
 from .reports.timeline import Step, timeline
 
@@ -26,6 +26,12 @@ _SOME_RUNS = {
     "required": ["run_ids"],
     "additionalProperties": False,
 }
+_SELECTION = {
+    "type": "object",
+    "properties": {"filters": {"type": "object"}, "limit": {"type": "integer", "minimum": 1}},
+    "required": ["filters"],
+    "additionalProperties": False,
+}
 
 
 def _run_id(evidence: Evidence, run_id: str) -> str:
@@ -33,14 +39,20 @@ def _run_id(evidence: Evidence, run_id: str) -> str:
     return evidence.trace(find_run(evidence, run_id)).run.run_id  # which refuses an isolated run
 
 
+def _work(evidence: Evidence, filters: Json, limit: int | None = None) -> list[str]:
+    """The IDs of the runs that the filters select, newest first, with a resumed chain as its last run."""
+    return [run.run_id for run in evidence.work(filters)[:limit]]
+
+
 def _overviews(evidence: Evidence, run_ids: list[str]) -> list[Json]:
     """How each of these runs ended, and what it cost."""
-    return [_overview(overview(evidence.trace(run_id))) for run_id in run_ids]
+    return [_overview(work_overview(evidence, run_id)) for run_id in run_ids]
 
 
 def _costs(evidence: Evidence, run_ids: list[str]) -> list[Json]:
-    """What each model cost over these runs."""
-    report = model_costs([evidence.trace(run_id).run for run_id in run_ids])
+    """What each model cost over the chains of these runs, each counted once."""
+    last_ids = dict.fromkeys(map(evidence.chains.last_of, run_ids))
+    report = model_costs(evidence.chains.pieces(evidence.trace(run_id).run for run_id in last_ids))
     return [{"name": row.name, "text": row.cost.text, **row.cost.as_json()} for row in report.rows]
 
 
@@ -50,9 +62,10 @@ def _steps(evidence: Evidence, run_id: str) -> list[Json]:
 
 
 def _failure(evidence: Evidence, run_id: str) -> Json:
-    """What went wrong in one run."""
+    """What went wrong in one run, or in the last run of its chain."""
+    run_id = evidence.chains.last_of(run_id)
     opened = evidence.open(run_id)
-    run = overview(evidence.trace(run_id), opened["run"])
+    run = work_overview(evidence, run_id, opened["run"])
     private = opened["inspection"]["available?"]
     failure = read_failure(evidence, run, timeline(evidence.items(run_id, "activity")), private=private)
     answer = {
@@ -92,6 +105,7 @@ _REPORTS: dict[str, tuple[Callable[..., Any], Json]] = {
     "explore-overviews": (_overviews, _SOME_RUNS),
     "explore-run-id": (_run_id, _ONE_RUN),
     "explore-steps": (_steps, _ONE_RUN),
+    "explore-work": (_work, _SELECTION),
 }
 CAPABILITY_NAMES = tuple(_REPORTS)
 

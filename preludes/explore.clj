@@ -4,8 +4,9 @@
 
   A run is its id, a unique prefix of it, \"latest\", \"failed\" for the latest
   that failed, \"latest~2\" for two before that, or any map that has a run_id.
-  Filters are those of analysis/runs, the status \"open\", and days:
-  {\"days\" 7} keeps the runs that started in the last week."
+  Filters are those of analysis/runs, the statuses \"open\" and \"waiting\", and
+  days: {\"days\" 7} keeps the runs that started in the last week. A run and
+  those that resumed it count as one."
   {:visibility :prompt})
 
 (defn- options [given]
@@ -17,8 +18,8 @@
 
 (defn- run-filters [given]
   (let [{days "days" status "status" :as filters} (options given)]
-    (when-not (contains? #{nil "ok" "error" "open"} status)
-      (fail (str "A run's status is \"ok\", \"error\" or \"open\", but got " (pr-str status) ".")))
+    (when-not (contains? #{nil "ok" "error" "waiting" "open"} status)
+      (fail (str "A run's status is \"ok\", \"error\", \"waiting\" or \"open\", but got " (pr-str status) ".")))
     (when-not (or (nil? days) (and (number? days) (<= 0 days 10000)))
       (fail (str "days is a number from 0 to 10000, but got " (pr-str days) ".")))
     (if days
@@ -48,13 +49,19 @@
    "llm_calls" (get overview "llm_calls")
    "cost" (get overview "cost")})
 
+(defn- ids [filters]
+  (let [given (run-filters filters)]
+    (cap/unwrap! (tool/explore-work (assoc (select-keys given ["limit"])
+                                           "filters" (dissoc given "limit" "view"))))))
+
 (defn- listed
   "The items of analysis/runs that the filters select."
   [{limit "limit" :as given}]
-  (let [open? (= "open" (get given "status"))
-        query (cond-> given open? (dissoc "status"))
-        step #(if (and open? (get %2 "status")) %1 (conj %1 %2))]
-    (if (and limit (not open?) (<= limit 100))
+  (let [wanted (when (contains? #{"open" "waiting"} (get given "status"))
+                 (set (ids given)))
+        query (cond-> given wanted (dissoc "status"))
+        step #(if (and wanted (not (contains? wanted (id-of %2)))) %1 (conj %1 %2))]
+    (if (and limit (not wanted) (<= limit 100))
       (get (analysis/runs query) "items")
       (cond->> (fold analysis/runs (dissoc query "limit") step [])
         limit (take limit)))))
@@ -64,19 +71,15 @@
   view, the items of analysis/runs instead. With a limit, only that many."
   ([] (runs {}))
   ([filters]
-   (let [given (run-filters filters)
-         found (listed given)]
+   (let [given (run-filters filters)]
      (if (get given "view")
-       found
-       (map row (overviews (map id-of found)))))))
+       (listed given)
+       (map row (overviews (ids given)))))))
 
 (defn latest
   "The newest run that the filters select, or nil."
   ([] (latest {}))
   ([filters] (first (runs (assoc (options filters) "limit" 1)))))
-
-(defn- ids [filters]
-  (map id-of (listed (run-filters filters))))
 
 (defn run-id
   "The whole id of a run."

@@ -36,12 +36,18 @@ def history(runs: Sequence[RunSummary]) -> Json:
 
 def _fold(runs: Sequence[RunSummary]) -> Json:
     ok = sum([each.status == "ok" for each in runs])
+    waiting = sum([each.waits for each in runs])
     states = Counter(map(attrgetter("spend_state"), runs))
     durations = sorted([each.duration_ms for each in runs if each.duration_ms is not None])
     cost = total_microusd(runs)
     return {
         "runs": len(runs),
-        "outcomes": {"ok": ok, "error": len(durations) - ok, "open": len(runs) - len(durations)},
+        "outcomes": {
+            "ok": ok,
+            "error": len(durations) - ok - waiting,
+            "waiting": waiting,
+            "open": len(runs) - len(durations),
+        },
         "median_ms": _percentile(durations, 50),
         "p95_ms": _percentile(durations, 95),
         "spend_states": {state: count for state, count in states.items() if state},

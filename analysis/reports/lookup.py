@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from ptclisp.hints import did_you_mean
 
 from ..errors import EvidenceError
+from ..run_names import ID_PREFIX, ambiguity, runs_named
 from ..store.traces.capture import is_run_reference
 
 if TYPE_CHECKING:
     from ..evidence import Evidence
 
-_PREFIX = "cmd-"
 _SHORTEST = 8
 _RANKED = {"latest": {}, "failed": {"status": "error"}}
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -25,12 +25,12 @@ def find_run(evidence: "Evidence", name: str) -> str:
     """The ID of the run that `name` stands for.
 
     That is an ID or the start of one (`cmd-` may be left out), `latest`, or `failed` for the latest that
-    failed. `latest~N` and `failed~N` go N runs further back.
+    failed. `latest~N` and `failed~N` go N runs further back, and count a resumed chain once.
     """
     if name in evidence:
         return name
     if ranked := re.fullmatch(r"(?P<kind>latest|failed)(?:~(?P<back>[0-9]{1,9}))?", name):
-        runs = evidence.summaries(**_RANKED[ranked["kind"]])
+        runs = evidence.work(**_RANKED[ranked["kind"]])
         back = int(ranked["back"] or 0)
         if back < len(runs):
             return runs[back].run_id
@@ -42,17 +42,12 @@ def find_run(evidence: "Evidence", name: str) -> str:
     # A damaged run counts, or its prefix would quietly name another.
     ids = [run.run_id for run in evidence.summaries()]
     ids += sorted(run_id for component in evidence.isolated for run_id in component.run_ids)
-    found = [name] if name in ids else [each for each in ids if each.startswith((name, _PREFIX + name))]
-    if not (name and found):
+    found = runs_named(name, ids)
+    if not found:
         hint = did_you_mean(name[:64], _RANKED) or " `ptc runs` lists them."
         raise EvidenceError("not_found", f"no run's ID begins with {name[:64]!r}.{hint}")
     if len(found) > 1:
-        some = ", ".join(found[:3])
-        if len(found) > 3:
-            some += ", ..."
-        raise EvidenceError(
-            "ambiguous_run", f"{len(found):,} runs begin with {name}: {some}. Give more of it."
-        )
+        raise EvidenceError("ambiguous_run", ambiguity(name, found))
     return found[0]
 
 
@@ -60,7 +55,7 @@ def short_ids(evidence: "Evidence") -> dict[str, str]:
     """For each run, a short name that `find_run` takes."""
     ids = [run.run_id for run in evidence.summaries()]
     damaged = [run_id for component in evidence.isolated for run_id in component.run_ids]
-    bare = sorted(each.removeprefix(_PREFIX) for each in ids + damaged)
+    bare = sorted(each.removeprefix(ID_PREFIX) for each in ids + damaged)
     sizes = dict.fromkeys(bare, _SHORTEST)
     # In sorted order, the ID that shares most with another is its neighbour.
     for before, after in pairwise(bare):
@@ -68,7 +63,7 @@ def short_ids(evidence: "Evidence") -> dict[str, str]:
             needed = len(commonprefix([before, after])) + 1
             sizes[before] = max(sizes[before], needed)
             sizes[after] = max(sizes[after], needed)
-    names = ((each, each.removeprefix(_PREFIX)) for each in ids)
+    names = ((each, each.removeprefix(ID_PREFIX)) for each in ids)
     return {each: name[: sizes[name]] if is_run_reference(each) else each for each, name in names}
 
 

@@ -1,15 +1,20 @@
 """A run at a glance: how it ended, and what it took. Only its first and last events are read."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ptclisp.codec import encode
 
 from ...kernel.recording.vocabulary import failure_name
 from ..queries.pages import Json
 from ..store.traces.capture import Trace
+from ..store.traces.events import RunSummary
 from ..store.traces.queries import ends, run_item
+from .chains import WAITING, joined, status_of
 from .costs import Amount, Cost, run_cost
+
+if TYPE_CHECKING:
+    from ..evidence import Evidence
 
 # Beside a failure's name these reasons add nothing, and would read as a second name.
 _BROAD_REASONS = ("runtime_limit_exceeded", "llm_provider_failed")
@@ -39,12 +44,29 @@ def read_ending(stopped: Mapping[str, Any]) -> Ending:
     return Ending(name, {key: value for key, value in stopped.items() if key not in hidden})
 
 
+class ChainLink(NamedTuple):
+    """One run of a chain, with what it spent itself."""
+
+    run_id: str
+    started: str
+    status: str | None
+    cost: Cost
+
+    def as_json(self) -> Json:
+        return self._asdict() | {"cost": self.cost.as_json()}
+
+
 class Overview(NamedTuple):
-    """`item` is the run as `analysis/runs` gives it in full. Only a failed run has an `ending`."""
+    """`item` is the run as `analysis/runs` gives it in full. Only a failed run has an `ending`.
+
+    A run that waits has that as its status. A continuation has a `chain`, which ends with itself, and its
+    time, model calls and cost are those of the whole chain.
+    """
 
     item: Json
     ending: Ending | None
     cost: Cost
+    chain: Sequence[ChainLink] = ()
 
     @property
     def run_id(self) -> str:
@@ -76,15 +98,29 @@ class Overview(NamedTuple):
         }
 
     def as_json(self) -> Json:
-        """The item, with the name of its `failure` and its `cost`."""
-        return self.item | {"failure": self.failure, "cost": self.cost.as_json()}
+        """The item, with the name of its `failure`, its `cost` and its `chain`."""
+        chain = [link.as_json() for link in self.chain]
+        return self.item | {"failure": self.failure, "cost": self.cost.as_json(), "chain": chain}
 
 
-def overview(trace: Trace, item: Json | None = None) -> Overview:
-    """Pass the run's `item` if it is at hand."""
+def overview(trace: Trace, item: Json | None = None, chain: Sequence[RunSummary] = ()) -> Overview:
+    """Pass the run's `item` if it is at hand. Without its `chain`, the figures are this run's alone."""
     item = item or run_item(trace)
     ending = None
-    if item["complete"] and item["status"] != "ok":
+    if trace.run.waits:
+        item = item | {"status": WAITING}
+    elif item["complete"] and item["status"] != "ok":
         _, stopped = ends(trace)
         ending = read_ending(stopped["data"])
-    return Overview(item, ending, run_cost(trace.run))
+    if len(chain) < 2:
+        return Overview(item, ending, run_cost(trace.run))
+    whole = joined(chain)
+    item = item | {"duration_ms": whole.duration_ms, "llm_calls": whole.llm_calls}
+    links = [ChainLink(run.run_id, run.started, status_of(run), run_cost(run)) for run in chain]
+    return Overview(item, ending, run_cost(whole), links)
+
+
+def work_overview(evidence: "Evidence", run_id: str, item: Json | None = None) -> Overview:
+    """Of a run, together with those that it resumed."""
+    trace = evidence.trace(run_id)
+    return overview(trace, item, evidence.chains.up_to(trace.run))

@@ -1,9 +1,12 @@
 """All that the evidence says of one run, gathered from the read model's collections."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..queries.pages import Json
 from ..store.scalars import text_at
+from ..store.traces.events import RunSummary
+from .chains import WAITING
 from .failures import RunFailure, read_failure
 from .overview import Overview, overview
 from .timeline import Step, timeline
@@ -17,7 +20,7 @@ class Story(NamedTuple):
 
     run: Overview
     steps: list[Step]
-    failure: RunFailure | None  # None if it ended well
+    failure: RunFailure | None  # None if it ended well, or waits
     replay_of: str | None
     private: bool
     unsealed: bool  # its records may stop short
@@ -38,9 +41,11 @@ class Story(NamedTuple):
         return fields
 
 
-def read_story(evidence: "Evidence", run_id: str) -> Story:
+def read_story(evidence: "Evidence", run_id: str, chain: Sequence[RunSummary] | None = None) -> Story:
+    """A continuation has the steps of its whole chain. Give the `chain` if this evidence lacks its runs."""
     opened = evidence.open(run_id)
-    run = overview(evidence.trace(run_id), opened["run"])
+    trace = evidence.trace(run_id)
+    run = overview(trace, opened["run"], evidence.chains.up_to(trace.run) if chain is None else chain)
     private = opened["inspection"]["available?"]
     events = list(evidence.items(run_id, "activity"))
     steps = timeline(events)
@@ -49,7 +54,9 @@ def read_story(evidence: "Evidence", run_id: str) -> Story:
     return Story(
         run=run,
         steps=steps,
-        failure=None if run.status == "ok" else read_failure(evidence, run, steps, private=private),
+        failure=None
+        if run.status in ("ok", WAITING)
+        else read_failure(evidence, run, steps, private=private),
         replay_of=text_at(events[0]["data"], "replay_of", "run_id"),
         private=private,
         unsealed=run_id in evidence.unsealed,

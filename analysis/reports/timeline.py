@@ -8,11 +8,12 @@ from ...kernel.recording.vocabulary import ROUTE_NAMES
 from ...kernel.usage import MODEL_CAPABILITY
 from ..queries.pages import Json
 from ..store.scalars import duration_ms, text_or_none
+from .chains import WAITING
 from .overview import read_ending
 
 Kind = Literal["evaluation", "model", "call", "annotation", "limit", "dropped", "end", "event"]
 
-GOOD_STATUSES = ("ok", "continued", "returned")
+GOOD_STATUSES = ("ok", "continued", "returned", WAITING)
 _ID_KEYS = {"evaluation": "evaluation_id", "capability": "capability_id"}
 # Each event that stands alone: its kind of step, and the key that names it.
 _MOMENTS: dict[str, tuple[Kind, str | None]] = {
@@ -107,7 +108,18 @@ def timeline(events: Iterable[Json]) -> list[Step]:
         else:
             _stop(step, event, began)
             nesting.leave(step)
+    if steps and steps[-1].kind == "end" and steps[-1].status == WAITING:
+        _mark_waiting(steps)
     return steps
+
+
+def _mark_waiting(steps: list[Step]) -> None:
+    """A trace gives the workflow, and the routes that it was inside, an error for having stopped to wait."""
+    for step in steps:
+        is_workflow = step.kind == "evaluation" and step.mission_name is None
+        if step.failed and (is_workflow or step.data.get("reason") == "approval_required"):
+            step.status = WAITING
+            step.failed = False
 
 
 def amid_parallel_calls(steps: list[Step]) -> set[int]:
@@ -168,6 +180,8 @@ def _moment(event: Json, began: str) -> Step:
     kind, name_key = _MOMENTS.get(event["type"], ("event", None))
     name = text_or_none(data.get(name_key)) if name_key else None
     status = text_or_none(data.get("outcome")) if kind == "end" else None
+    if kind == "end" and data.get("reason") == "approval_required":
+        status = WAITING
     return _step(event, began, kind, None, name, status)
 
 
@@ -182,7 +196,7 @@ def _step(
         sequence=event["sequence"],
         start_ms=duration_ms(began, event["timestamp"]),
         status=status,
-        failed=kind == "limit" or (kind == "end" and status != "ok"),
+        failed=kind == "limit" or (kind == "end" and status not in ("ok", WAITING)),
         data=event["data"],
     )
 

@@ -11,6 +11,7 @@ from ...kernel import KernelError, MemorySink
 from ...kernel.documents.project import Artifacts
 from ...kernel.errors import needs_extra
 from ..errors import EvidenceError
+from ..run_names import ambiguity, runs_named
 from ..store.files import StrPath
 from ..store.publication.artifacts import Destinations, Reservation, RunFiles
 from ..store.publication.destinations import DestinationError
@@ -248,16 +249,13 @@ def keep_out_of_git(directory: Path) -> None:
 
 def resolve_run(run: str, run_ids: list[str]) -> str:
     """The one of these, which are oldest first, that an ID, the start of one, or `latest` names."""
-    if run in run_ids:
-        return run
     if run == "latest" and run_ids:
         return run_ids[-1]
-    found = [each for each in run_ids if run and each.startswith((run, f"cmd-{run}"))]
+    found = runs_named(run, run_ids)
     if not found:
         raise KernelError("run_not_found", f"no journal here is of a run whose ID begins with {run[:64]!r}.")
     if len(found) > 1:
-        some = ", ".join(found[:3])
-        raise KernelError("run_ambiguous", f"{len(found):,} runs begin with {run}: {some}. Give more of it.")
+        raise KernelError("run_ambiguous", ambiguity(run, found))
     return found[0]
 
 

@@ -15,12 +15,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("b", metavar="B", nargs="?", default="latest", help="the other (default: latest)")
     parser.add_argument("--all", action="store_true", help="compare every step, and show every text whole")
+    parser.add_argument("--alone", action="store_true", help="compare just these runs of resumed chains")
     add_source(parser, records=True)
 
 
 def run(args: argparse.Namespace) -> int:
     with opened("diff", args, args.a) as source:
-        comparison = compare(source.story(args.a), source.story(args.b), routine=args.all)
+        a = source.story(args.a, args.alone)
+        b = source.story(args.b, args.alone)
+        comparison = compare(a, b, routine=args.all)
         if args.json:
             say_json(comparison.as_json() | source.left_out())
         else:

@@ -2,9 +2,10 @@
 
 import argparse
 
+from ...analysis.reports.chains import WAITING
 from ...analysis.reports.costs import Cost, CostReport, model_costs
 from ...analysis.reports.lookup import short_ids
-from ...analysis.reports.overview import Overview, overview
+from ...analysis.reports.overview import Overview, work_overview
 from ..options import whole_number
 from ..refusal import bad_arguments
 from ..reports import words
@@ -41,10 +42,10 @@ def run(args: argparse.Namespace) -> int:
         args.project = args.path
     with opened("runs", args) as source:
         evidence = source.evidence
-        selected = evidence.summaries(**chosen_filters(args, evidence))
+        selected = evidence.work(**chosen_filters(args, evidence))
         listed = selected[: args.limit or (None if args.all or args.cost else 20)]
         if not (selected or args.json):
-            held = evidence.capture["traces"]["run_count"]
+            held = len(evidence.work())
             note(f"No run matches, of {held:,}." if held else f"There are no runs in {source.traces}.")
         elif args.cost:
             report = model_costs(listed)
@@ -53,13 +54,15 @@ def run(args: argparse.Namespace) -> int:
             else:
                 _show_costs(Screen(), report)
         else:
-            runs = [overview(evidence.trace(each.run_id)) for each in listed]
+            runs = [work_overview(evidence, each.run_id) for each in listed]
             omitted = len(selected) - len(listed)
             if args.json:
                 answer = {"runs": [each.as_json() for each in runs], "omitted_count": omitted}
                 say_json(answer | source.left_out())
             else:
                 _show_runs(Screen(), runs, omitted, short_ids(evidence))
+                if args.status == WAITING:
+                    note("`ptc show RUN` says what one waits for, and how to go on.")
     return 0
 
 
@@ -88,7 +91,7 @@ def _show_runs(screen: Screen, runs: list[Overview], omitted: int, short: dict[s
 def _style(run: Overview) -> str:
     if run.status == "ok":
         return ""
-    return RED if run.item["complete"] else YELLOW
+    return YELLOW if run.status in ("open", WAITING) else RED
 
 
 def _show_costs(screen: Screen, report: CostReport) -> None:

@@ -13,12 +13,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "run", metavar="RUN", nargs="?", default="latest", help=f"{RUN_HELP} (default: latest)"
     )
     parser.add_argument("--all", action="store_true", help="show every step, and every text whole")
+    parser.add_argument("--alone", action="store_true", help="show just this run of a resumed chain")
     add_source(parser, records=True)
 
 
 def run(args: argparse.Namespace) -> int:
     with opened("show", args, args.run) as source:
-        story = source.story(args.run)
+        story = source.story(args.run, args.alone)
         if args.json:
             say_json(story.as_json() | source.left_out())
         else:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from ...analysis.evidence import Evidence
 from ...analysis.queries.pages import Json
+from ...analysis.reports.chains import STATUSES
 from ...analysis.reports.lookup import find_run, moment
 from ..refusal import bad_arguments
 
@@ -19,7 +20,7 @@ _EXACT = {
 
 def add_filters(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("filters: keep each run that").add_argument
-    add("--status", choices=("ok", "error", "open"), help="has this status")
+    add("--status", choices=STATUSES, help="has this status")
     add("--since", "--from", metavar="TIME", type=_time(False), help="started then or later: 7d, 12h, a date")
     add("--until", "--to", metavar="TIME", type=_time(True), help="started then or earlier")
     add("--tag", metavar="KEY=VALUE", type=_tag, action="append", help="has this tag; repeatable")
@@ -29,7 +30,7 @@ def add_filters(parser: argparse.ArgumentParser) -> None:
 
 
 def chosen_filters(args: argparse.Namespace, evidence: Evidence) -> Json:
-    """As `Evidence.runs` takes them."""
+    """As `Evidence.work` takes them."""
     if len(dict(args.tag or ())) < len(set(args.tag or ())):
         raise bad_arguments("a run has one value for each tag, so give each --tag key once.")
     return {

@@ -64,17 +64,22 @@ class ReportEvidence:
         with reading() as progress:
             self.evidence = open_traces(self.traces, private=self.private, progress=progress)
 
-    def story(self, name: str) -> "Story":
+    def story(self, name: str, alone: bool = False) -> "Story":
+        """That of the whole chain that the run belongs to, unless it is wanted `alone`."""
         from ...analysis.reports.lookup import find_run
         from ...analysis.reports.story import read_story
 
         self._relative |= name in ("latest", "failed")
         run_id = find_run(self.evidence, name)
+        chain = []
+        if not alone:
+            run_id = self.evidence.chains.last_of(run_id)
+            chain = self.evidence.chains.up_to(self.evidence.trace(run_id).run)
         with Progress("reading"):
             evidence = self.location.with_records(self.evidence, run_id) if self.private else self.evidence
             self._artifact_notes += left_out_notes(evidence)
             with evidence:
-                return read_story(evidence, run_id)
+                return read_story(evidence, run_id, chain)
 
     def left_out(self) -> Json:
         """The files that the capture found damaged, and how many it had no authority to read."""

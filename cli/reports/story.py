@@ -27,6 +27,8 @@ _BAR_NEEDS = 120
 
 def show_story(screen: Screen, story: Story, way_to_records: str) -> None:
     _summary(screen, story.run)
+    if story.run.chain:
+        _chain(screen, story.run)
     if story.replay_of:
         screen.text(f"A replay of {words.plain(story.replay_of)}")
     if story.unsealed:
@@ -78,6 +80,14 @@ def _summary(screen: Screen, overview: Overview) -> None:
         screen.text(f"Overridden: {', '.join(map(words.plain, overrides))}")
     if run["truncated"]:
         screen.text("Events were dropped from this trace, so what follows is partial.", YELLOW)
+
+
+def _chain(screen: Screen, overview: Overview) -> None:
+    screen.text(f"One piece of work, in {len(overview.chain):,} runs (--alone shows one of them):")
+    for link in overview.chain:
+        status = "cut off" if link.status == "open" and link.run_id != overview.run_id else link.status
+        started = words.moment(link.started)
+        screen.text(f"{link.run_id}  {started}  {words.plain(status)}  {link.cost.text}", DIM, 2)
 
 
 def _timeline(screen: Screen, story: Story) -> None:

@@ -52,7 +52,7 @@ def runs(source: ServedEvidence, query: QueryParams) -> Json:
         return (
             evidence.history(filters),
             evidence.counters(filters),
-            model_costs(evidence.summaries(**filters)),
+            model_costs(evidence.work(**filters)),
         )
 
     history, counters, costs = source.kept("totals", encode(filters), totals)

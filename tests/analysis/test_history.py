@@ -33,7 +33,7 @@ def test_periods_hold_outcomes_durations_and_only_measured_costs(store):
     first, *between, last = history["periods"]
     assert (history["period_seconds"], len(between), history["total"]["microunits"]) == (3600, 29, 140)
     assert (first["median_ms"], first["p95_ms"], first["microunits"]) == (10, 19, 140)
-    assert last["outcomes"] == {"ok": 0, "error": 1, "open": 1}
+    assert last["outcomes"] == {"ok": 0, "error": 1, "waiting": 0, "open": 1}
     assert (last["spend_states"], last["microunits"]) == ({"incomplete": 1}, None)
     assert evidence.history(status="error")["total"]["runs"] == 1
     assert evidence.history(status="other")["periods"] == []

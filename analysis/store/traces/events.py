@@ -22,7 +22,7 @@ from ....kernel.usage import (
     valid_budget,
     valid_spend,
 )
-from ..scalars import duration_ms, instant, is_digest, is_text, match_timestamp
+from ..scalars import duration_ms, instant, is_digest, is_text, match_timestamp, text_at
 
 SCHEMA_VERSION = 2
 Event = dict[str, Any]
@@ -84,6 +84,8 @@ class RunSummary(NamedTuple):
     input_tokens: int
     output_tokens: int
     microunits: int
+    resumed_from: str | None
+    waits: bool  # it stopped at a call that needs a decision
 
 
 class _MissionCounts:
@@ -109,6 +111,7 @@ class _Start(NamedTuple):
 
     fields: tuple[Any, ...]
     models: dict[tuple[str, str], str]
+    resumed_from: str | None = None
 
 
 _NO_START = _Start((), {})
@@ -231,6 +234,8 @@ def check_run(events: list[Event]) -> RunSummary:
             spend.get("input", 0),
             spend.get("output", 0),
             spend["total_cost"]["microunits"] if "total_cost" in spend else 0,
+            start.resumed_from,
+            stop is not None and stop.get("reason") == "approval_required",
         )
     )
 
@@ -277,7 +282,8 @@ def _read_start_text(text: bytes) -> _Start:
         *(_word(labels.get(key)) for key in ("name", "model", "provider")),
         tuple((key, tag) for key, tag in tags.items() if type(tag) is str),
     )
-    return _Start(fields, resolved_models(data.get("connector_snapshots")))
+    models = resolved_models(data.get("connector_snapshots"))
+    return _Start(fields, models, text_at(data, "resumed_from", "run_id"))
 
 
 def _check_stop(data: Event) -> None:

@@ -111,7 +111,7 @@ def test_the_cost_of_a_killed_run_is_not_passed_off_as_whole(answer, evidence, t
 @pytest.mark.parametrize(
     ("form", "words"),
     [
-        ('(explore/runs {"status" "failed"})', 'status is "ok", "error" or "open"'),
+        ('(explore/runs {"status" "failed"})', '"error", "waiting" or "open"'),
         ('(explore/cost {"days" "7d"})', "days is a number"),
         ("(explore/runs 5)", "Filters are a map"),
         ('(explore/why "failed~4")', "holds only 4 failed runs"),
