@@ -21,15 +21,14 @@ _PROJECT_FILE = "ptc-project.json"
 class Location(NamedTuple):
     """`inspection` is `named` if the caller gave it, and then it must exist.
 
-    `root` is the directory that holds them all, unless only traces were named. It may have no `project`.
+    `home` is the project or the store that holds them all, unless only traces were named.
     """
 
     traces: Path
     inspection: Path | None = None
     named: bool = False
     envelopes: Path | None = None
-    root: Path | None = None
-    project: Project | None = None
+    home: "Home | None" = None
 
     def with_records(self, evidence: Evidence, run_id: str) -> Evidence:
         """These traces with one run's private records, admitting no other artifact where names allow."""
@@ -100,8 +99,7 @@ def locate(
         inspection=records or kept.get("inspection"),
         named=bool(inspection),
         envelopes=kept.get("envelopes"),
-        root=home.root,
-        project=home.project,
+        home=home,
     )
 
 

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 
@@ -46,9 +46,13 @@ def add_application(parser: argparse.ArgumentParser) -> None:
     add_host(parser)
 
 
-def add_host(parser: argparse.ArgumentParser) -> None:
+def add_host_files(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--host-config", metavar="FILE", help="the host file that installs the providers")
     parser.add_argument("--env-file", metavar="FILE", help="the dotenv file that holds their credentials")
+
+
+def add_host(parser: argparse.ArgumentParser) -> None:
+    add_host_files(parser)
     parser.add_argument(
         "--authorize-mcp",
         metavar="NAME",
@@ -67,6 +71,54 @@ def application_options(args: argparse.Namespace) -> dict[str, Any]:
         "host_config": args.host_config,
         "env_file": args.env_file,
     }
+
+
+def add_destinations(parser: argparse.ArgumentParser) -> None:
+    """Those of a run, whether it is new or goes on."""
+    parser.add_argument("--trace-dir", metavar="DIR", help="write the trace into this existing directory")
+    parser.add_argument(
+        "--inspect", metavar="FILE.ptcins", help="record sources, arguments and results in this private file"
+    )
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument("--output", metavar="FILE", help="also write the value to this new file")
+    output.add_argument(
+        "--private-output", metavar="FILE", help="write the value only to this new private file"
+    )
+    add_envelope(parser)
+    journals = parser.add_mutually_exclusive_group()
+    add_journal(journals)
+    journals.add_argument(
+        "--replay-dir", metavar="DIR", help="keep and find journals in this existing directory"
+    )
+    parser.add_argument("--no-prompt", action="store_true", help="never ask at the terminal: stop, and wait")
+
+
+def add_journal(parser: "argparse._ActionsContainer") -> None:
+    parser.add_argument(
+        "--journal",
+        metavar="URL",
+        type=_journal_place,
+        help="the journals are at this postgresql:// URL, or in this directory",
+    )
+
+
+def _journal_place(text: str) -> str:
+    from ..kernel.documents.journal_address import holds_password
+
+    if holds_password(text):
+        raise argparse.ArgumentTypeError(
+            "any user can read a command line, so give the password in PGPASSWORD or the host file"
+        )
+    return text
+
+
+def repeated_options(args: argparse.Namespace, names: Iterable[str]) -> list[str]:
+    """Those of these options that were given, as words for another command."""
+    words = []
+    for name in names:
+        if (value := getattr(args, name, None)) is not None:
+            words += ["--" + name.replace("_", "-"), value]
+    return words
 
 
 def add_envelope(parser: argparse.ArgumentParser) -> None:

@@ -1,7 +1,7 @@
 """One whole run: load, reserve every destination, execute, publish. `ptc run` is a thin layer over this."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
@@ -15,9 +15,11 @@ from ..store.publication.artifacts import Destinations
 from ..store.publication.layout import DIRECTORIES, prepare_root
 from .assembly import HostKeywords, Input, check_host_keywords, input_warnings, load_application, load_kernel
 from .envelope import Envelope
+from .home_store import hosted_journal
 from .journal.decisions import Decisions
 from .journal.recorder import Recorder
 from .journal.store import JournalLog, JournalStore
+from .project_notes import Changes
 from .project_store import ProjectStore
 from .recording import Live, Observer, RecordedRun, record
 
@@ -44,6 +46,7 @@ class ProjectRun(NamedTuple):
     replayed: str | None = None
     replay: "ReplayReport | None" = None
     resumed_from: str | None = None
+    is_resumable: bool = False
 
     @property
     def run_id(self) -> str:
@@ -56,6 +59,11 @@ class ProjectRun(NamedTuple):
     @property
     def pending(self) -> Sequence[PendingCall]:
         return self.result.pending
+
+    @property
+    def is_waiting(self) -> bool:
+        """It stopped only for its `pending` calls, and has a journal from which it can go on."""
+        return bool(self.pending) and len(self.errors) == 1 and self.is_resumable
 
     @property
     def exit_status(self) -> int:
@@ -108,7 +116,9 @@ def run_project(
     answers for all of them, and other `ceilings` are refused. `events` and `inspection` are sinks that get
     what the run writes, beside any files.
     `replay`, `live` and `writes` are as in `replay_run`, `resume` and its decisions as in `resume_run`, and
-    `journal` as in `open_store`. `observe` is given the run's id as it starts, and again with its result.
+    `journal` as in `open_store`, in place of the host file's. A continuation keeps the tags, preludes and
+    override that its run began with.
+    `observe` is given the run's id as it starts, and again with its result.
     A refusal raises KernelError, and then no workflow code has run. A run that fails is returned.
     An interrupt is raised again once the files of the run that it stopped are written.
     """
@@ -118,10 +128,12 @@ def run_project(
     decisions = Decisions(approve, deny, answers)
     has_input = input is not None or private_input is not None
     _check_modes(has_input, record_fixtures, replay, live, writes, resume, decisions)
-    changes = {"tags": tags, "preludes": preludes, "override": override, "mission": mission}
+    changes = Changes(tags, preludes, override, mission)
 
     with Envelope("run", envelope) as report, ExitStack() as held:
         project = _open_project(path, report)
+        if journal is None and replay_dir is None:
+            journal = _hosts_journal(project, host, is_optional=replay is not None and live is None)
         store = ProjectStore(project, destinations, report, replay_dir, journal)
         planner = _Planner(project, store, report.run_ref, held, changes, host)
         if replay is not None:
@@ -159,6 +171,7 @@ def run_project(
         summary,
         done.replay,
         done.resumed_from,
+        plan.is_resumable,
     )
 
 
@@ -166,6 +179,7 @@ class _Plan(NamedTuple):
     kernel: Kernel
     input: Mapping[str, Any] | None
     recorder: Recorder | None
+    is_resumable: bool
 
 
 class _Planner:
@@ -177,7 +191,7 @@ class _Planner:
         store: ProjectStore,
         run_id: str,
         held: ExitStack,
-        changes: Mapping[str, Any],
+        changes: Changes,
         host: Mapping[str, Any],
     ) -> None:
         self._project = project
@@ -192,15 +206,18 @@ class _Planner:
         kernel = self._kernel(input, private_input)
         kernel.check_input()
         log = self._new_journal() if self._store.keeps_journal or _may_wait(kernel) else None
-        return _Plan(kernel, None, log and Recorder(kernel, log, self._run_id))
+        facts = {"notes": self._changes.as_notes(self._project, self._host)}
+        return _Plan(kernel, None, log and Recorder(kernel, log, self._run_id, facts), log is not None)
 
     def resume(self, run: str, decisions: Decisions) -> _Plan:
         from .journal.resumption import Resumption
 
         log, history = self._held.enter_context(self._store.claimed(run))
         history.require_kind(is_session=False)
+        self._changes = self._changes.over(history.header.get("notes", {}), self._project)
         kernel = self._kernel(None, {} if history.header.get("private_input") else None)
-        return _Plan(kernel, history.input, Resumption(kernel, log, self._run_id, history, decisions))
+        resumption = Resumption(kernel, log, self._run_id, history, decisions)
+        return _Plan(kernel, history.input, resumption, is_resumable=True)
 
     def replay(self, run: StrPath, replay_dir: StrPath | None, live: Live | None, writes: bool) -> _Plan:
         from .replay.artifacts import find_history
@@ -211,14 +228,17 @@ class _Planner:
         if live:  # what a live provider is sent must be data that it accepts
             kernel = self._kernel(None, {} if history.header.get("private_input", history.private) else None)
         else:
-            kernel = recorded_kernel(load_application(self._project, **self._changes), history)
-        log = self._new_journal() if self._store.keeps_journal else None
+            kernel = recorded_kernel(load_application(self._project, **self._changes._asdict()), history)
+        log = self._new_journal() if self._store.keeps_journal or (writes and _may_wait(kernel)) else None
+        # A replay's journal takes over these notes, and it began with changes of its own.
+        notes = self._changes.as_notes(self._project, self._host)
+        history.header["notes"] = history.header.get("notes", {}) | notes
         playback = Playback(kernel, log or JournalLog(), self._run_id, history, live, writes)
-        return _Plan(playback.kernel, history.input, playback)
+        return _Plan(playback.kernel, history.input, playback, writes and log is not None)
 
     def _kernel(self, input: Input | None, private_input: Input | None) -> Kernel:
         return load_kernel(
-            self._project, input=input, private_input=private_input, **self._changes, **self._host
+            self._project, input=input, private_input=private_input, **self._changes._asdict(), **self._host
         )
 
     def _new_journal(self) -> JournalLog | None:
@@ -268,8 +288,17 @@ def _open_project(path: StrPath, report: Envelope) -> Project:
     return project
 
 
+def _hosts_journal(project: Project, host: HostKeywords, is_optional: bool) -> str | None:
+    """A replay with nothing live needs no host file, and so gets on without one that cannot be used."""
+    with suppress(KernelError) if is_optional else nullcontext():
+        return hosted_journal(project, host.get("host_config"), host.get("env_file"))
+    return None
+
+
 def _may_wait(kernel: Kernel) -> bool:
     """Without a journal, a run that waits could never go on."""
+    if any(each.factory.asks_approval(each.installation.settings) for each in kernel.providers):
+        return True
     environments = (kernel.workflow, *kernel.missions.values())
     return any(each.approval for environment in environments for each in environment.capabilities.values())
 

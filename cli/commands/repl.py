@@ -113,7 +113,7 @@ def _locate_evidence(args: argparse.Namespace) -> None:
             location = locate(traces=None if args.traces is _NEAREST else args.traces)
         except EvidenceError as error:
             raise Refusal(f"repl/{error.code}", error.message) from None
-        if location.root:
+        if location.home:
             args.traces = str(location.traces)
         if args.inspection is _NEAREST and location.inspection:
             args.inspection = str(location.inspection)

@@ -2,6 +2,7 @@
 
 import argparse
 
+from ...analysis.reports.chains import WAITING
 from ..reports.source import RUN_HELP, add_source, opened
 from ..reports.story import show_story
 from ..screen import Screen
@@ -24,4 +25,8 @@ def run(args: argparse.Namespace) -> int:
             say_json(story.as_json() | source.left_out())
         else:
             show_story(Screen(args.all), story, source.way_to_records())
+            if story.run.status in (WAITING, "open"):
+                from ..reports.waiting import show_what_waits
+
+                show_what_waits(story.run, source.location, args.project, arguments=source.private)
     return 0

@@ -75,9 +75,9 @@ def _grant(args: argparse.Namespace) -> "tuple[Grant, Viewer]":
 
     location = locate(args.project, args.traces, args.inspection)
     settings = Viewer()
-    if location.project:
-        path = location.project.path
-        settings = location.project.viewer
+    if project := location.home and location.home.project:
+        path = project.path
+        settings = project.viewer
         if settings.repl:
             message = (
                 f'{path}: the viewer has no REPL. Remove "viewer.repl", and use `ptc repl --traces DIR`.'

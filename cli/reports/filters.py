@@ -21,8 +21,14 @@ _EXACT = {
 def add_filters(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("filters: keep each run that").add_argument
     add("--status", choices=STATUSES, help="has this status")
-    add("--since", "--from", metavar="TIME", type=_time(False), help="started then or later: 7d, 12h, a date")
-    add("--until", "--to", metavar="TIME", type=_time(True), help="started then or earlier")
+    add(
+        "--since",
+        "--from",
+        metavar="TIME",
+        type=time_argument(False),
+        help="started then or later: 7d, 12h, a date",
+    )
+    add("--until", "--to", metavar="TIME", type=time_argument(True), help="started then or earlier")
     add("--tag", metavar="KEY=VALUE", type=_tag, action="append", help="has this tag; repeatable")
     add("--run-id", metavar="RUN", help="is this run")
     for key, text in _EXACT.items():
@@ -43,7 +49,7 @@ def chosen_filters(args: argparse.Namespace, evidence: Evidence) -> Json:
     }
 
 
-def _time(end: bool) -> Callable[[str], str]:
+def time_argument(end: bool) -> Callable[[str], str]:
     def parse(text: str) -> str:
         try:
             return moment(text, end=end)

@@ -15,7 +15,9 @@ from ..limits import CATALOG
 from ..providers import Installation, ProviderFactory
 from ..recording.vocabulary import digest
 from ..schemas import A_NAME, Place, Schema, closed, integer, pointer
+from . import journal_address
 from .files import PATH, Document
+from .journal_address import JournalAddress
 
 _DATA_CLASS = {"enum": ["normal", "private_inspection"]}
 _COMMON = {
@@ -59,13 +61,9 @@ def load_host(
     if "stdio_launcher" in document.value.get("runtime", {}):
         message = "runtime.stdio_launcher is not used: ptc starts and ends MCP servers itself. Remove it."
         warnings.warn(f"{path}: {message}", stacklevel=2)
-    declared = document.value.get("credentials", {})
-    for name, source in declared.items():
-        if "file" in source and not os.path.isabs(source["file"]):
-            file = document.resolve("credentials", name, "file")
-            declared[name] = {"file": str(file.relative_to(document.path.parent))}
     directory = document.path.parent.absolute()
-    credentials = Credentials(declared, directory, None if env_file is None else Path(env_file))
+    credentials = _credentials(document, env_file)
+    _journal(document, credentials)
     installations = {}
     for alias, entry in document.value.get("install", {}).items():
         entry.get("accepts_data", []).sort()  # a set, whose order must not change the digest
@@ -86,6 +84,46 @@ def load_host(
             raise document.fault(("install", alias), "host_invalid", message)
         installations[alias] = server
     return Host(installations, {name: int(n) for name, n in document.value.get("limits", {}).items()})
+
+
+def load_journal_address(
+    path: str | os.PathLike[str], env_file: str | os.PathLike[str] | None = None
+) -> JournalAddress | None:
+    """Just the `journal`, which is needed before any provider is, and by commands that open none."""
+    document = Document(path, "host_unavailable", "host_invalid")
+    if type(document.value) is not dict or "journal" not in document.value:
+        return None
+    document.code = "host_schema_invalid"
+    parts = {"credentials": _by_name(_CREDENTIAL), "journal": journal_address.SCHEMA}
+    document.check(Schema({"type": "object", "properties": parts}))
+    return _journal(document, _credentials(document, env_file))
+
+
+def _credentials(document: Document, env_file: str | os.PathLike[str] | None) -> Credentials:
+    declared = document.value.get("credentials", {})
+    for name, source in declared.items():
+        if "file" in source and not os.path.isabs(source["file"]):
+            file = document.resolve("credentials", name, "file")
+            declared[name] = {"file": str(file.relative_to(document.path.parent))}
+    directory = document.path.parent.absolute()
+    return Credentials(declared, directory, None if env_file is None else Path(env_file))
+
+
+def _journal(document: Document, credentials: Credentials) -> JournalAddress | None:
+    journal = document.value.get("journal")
+    if journal is None:
+        return None
+    if not journal_address.is_url(journal["url"]):
+        message = "write the journal's url as postgresql://USER@HOST/DATABASE, with no space."
+        raise document.fault(("journal", "url"), "host_invalid", message)
+    if journal_address.holds_password(journal["url"]):
+        message = 'the journal\'s url may hold no password. Declare one, and give its name as "credential".'
+        raise document.fault(("journal", "url"), "host_invalid", message)
+    name = journal.get("credential")
+    if name is not None and name not in credentials.declared:
+        message = f'the journal uses the credential {name}. Declare it under "credentials".'
+        raise document.fault(("journal", "credential"), "host_invalid", message)
+    return JournalAddress(journal["url"], name, credentials)
 
 
 def _mcp_servers(document: Document, credentials: Credentials) -> dict[str, Installation]:
@@ -160,6 +198,7 @@ def _schema(sources: list[str], factories: Mapping[str, ProviderFactory]) -> dic
             "$schema": {"type": "string"},
             "credentials": _by_name(_CREDENTIAL),
             "install": _by_name(installation),
+            "journal": journal_address.SCHEMA,
             "mcpServers": {"type": ["object", "string"], "minLength": 1, "pattern": "^[^\\x00]*$"},
             "limits": closed(
                 {name: integer(limit.minimum, limit.maximum) for name, limit in CATALOG.items()}

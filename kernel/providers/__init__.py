@@ -96,6 +96,10 @@ class ProviderFactory:
         """For the trace: "oauth" where the settings ask for a sign-in."""
         return "none"
 
+    def asks_approval(self, settings: Mapping[str, Any]) -> bool:
+        """Whether a call to one of its capabilities may wait, so that a run needs a journal."""
+        return False
+
     def check_installation(self, installation: Installation) -> None:
         """What the schema cannot say, as the host file loads. An error's `pointer` starts at the settings."""
 

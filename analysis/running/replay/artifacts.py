@@ -11,7 +11,7 @@ from ...store.ceilings import OPERATOR
 from ...store.files import Directory, StrPath, valid_stem
 from ...store.inspection.artifact import Artifact, IndexAllowance
 from ...store.inspection.container import SUFFIX
-from ...store.publication.layout import DIRECTORIES, JOURNALS
+from ...store.publication.layout import COMPANIONS, DIRECTORIES, JOURNALS
 from ..journal.files import FileJournals
 from ..journal.history import History
 from ..stores import RunStore, resolve_run
@@ -22,7 +22,7 @@ def find_history(name: StrPath, store: RunStore, root: Path, replay_dir: StrPath
     """`root` is the project's artifact root, and `replay_dir` the caller's place for journals."""
     if not isinstance(name, str) or name.endswith(SUFFIX) or not valid_stem(name):
         return _history_of_artifact(Path(name), store, root, replay_dir)
-    companions = Path(replay_dir or root / companion.DIRECTORY).glob("*.json")
+    companions = Path(replay_dir or root / COMPANIONS).glob("*.json")
     older = [path.stem for path in sorted(companions, key=os.path.getmtime)]
     if older:
         name = resolve_run(name, older + store.run_ids())
@@ -59,7 +59,7 @@ def _joined(artifact: Artifact, store: RunStore, roots: list[Path], replay_dir: 
     for each in (store, *others):
         if run_id in each.run_ids():
             return each.history(run_id)
-    for directory in [Path(replay_dir)] if replay_dir else [root / companion.DIRECTORY for root in roots]:
+    for directory in [Path(replay_dir)] if replay_dir else [root / COMPANIONS for root in roots]:
         path = directory / f"{run_id}.json"
         if valid_stem(run_id) and path.is_file():
             return companion.history(path, artifact, ledger)

@@ -16,7 +16,6 @@ from ..journal.history import History, Record
 
 KIND = "ptc-replay"
 VERSION = 1
-DIRECTORY = "replay"
 
 
 def history(path: Path, artifact: Artifact, ledger: Ledger) -> History:

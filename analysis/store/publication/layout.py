@@ -10,6 +10,7 @@ from .destinations import DestinationError, check_system, shell
 DEFAULT_ROOT = ".ptc"
 DIRECTORIES = {"trace": "traces", "inspection": "inspection", "result": "results", "envelope": "envelopes"}
 JOURNALS = "journal"  # made when a run first keeps one
+COMPANIONS = "replay"  # where 0.1.0 kept what a journal now does
 
 
 def kept_directories(artifacts: Artifacts | None) -> dict[str, Path]:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 def granted_tools(link: "Link", prefix: str | None) -> list[McpTool]:
     """The tools of an open link. `prefix` starts the name of each that the host did not name itself."""
     settings = link.installation.settings
+    if type(approval := settings.get("server", {}).get("approval")) is list:
+        _require(link, approval, link.catalog)
     if "tools" in settings:
         offers = {tool["as"]: mapped_offer(link, upstream) for upstream, tool in settings["tools"].items()}
         return [make_tool(link, offers[name]) for name in link.config["allow"]]
@@ -48,6 +50,7 @@ def mapped_offer(link: "Link", upstream: str) -> Offer:
         feedback=mapping.get("error_feedback", "closed"),
         description=mapping.get("description"),
         digest_results=mapping.get("inspection_capture") == "digest_results",
+        approval=mapping.get("approval", False) or _needs_approval(link, upstream, mapping["effect"]),
     )
 
 
@@ -77,8 +80,17 @@ def _unmapped_offers(link: "Link", entry: Mapping[str, Any], prefix: str | None)
             name = f"{prefix[:60]}.{name}"
         visible = "model_visible" not in link.config or name in link.config["model_visible"]
         effect = "read" if upstream in reads else "write"
-        offers[name] = Offer(upstream, name, effect, visible, feedback="bounded")
+        approval = _needs_approval(link, upstream, effect)
+        offers[name] = Offer(upstream, name, effect, visible, feedback="bounded", approval=approval)
     return offers
+
+
+def _needs_approval(link: "Link", upstream: str, effect: str) -> bool:
+    """As the server's entry says."""
+    approval = link.installation.settings.get("server", {}).get("approval", False)
+    if type(approval) is list:
+        return upstream in approval
+    return effect == "write" if approval == "writes" else approval
 
 
 def _chosen(entry: Mapping[str, Any]) -> list[str] | None:

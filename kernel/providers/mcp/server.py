@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from threading import Lock
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from ...capability import Capability
 from ...credentials import Credentials
@@ -30,6 +30,7 @@ class McpServer:
 
     `tools` narrows it to some tools, and `read_tools` says which only read: every other is a write. Both
     take the server's own names. With a `name`, a tool is `tool/NAME.TOOL` in Lisp.
+    `approval` makes calls wait for a person: True for all, "writes", or a list of those names.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class McpServer:
         name: str | None = None,
         tools: Sequence[str] | None = None,
         read_tools: Sequence[str] | None = None,
+        approval: bool | Literal["writes"] | Sequence[str] | None = None,
         env: Mapping[str, str] | None = None,
         cwd: str | os.PathLike[str] | None = None,
         headers: Mapping[str, str] | None = None,
@@ -50,6 +52,7 @@ class McpServer:
         options = {
             "tools": _plain(tools),
             "read_tools": _plain(read_tools),
+            "approval": _plain(approval),
             "env": _plain(env),
             "cwd": cwd and os.fspath(cwd),
             "headers": _plain(headers),
@@ -159,7 +162,7 @@ def _plain(option: Any) -> Any:
     """A copy as JSON data. Text stays text, for the schema to refuse where a list belongs."""
     if isinstance(option, Mapping):
         return dict(option)
-    return option if option is None or isinstance(option, str) else list(option)
+    return option if option is None or isinstance(option, str | bool) else list(option)
 
 
 def _refuse(_: Place, problem: str) -> KernelError:

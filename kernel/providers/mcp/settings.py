@@ -120,6 +120,7 @@ _TOOL = closed(
     {
         "as": A_NAME,
         "effect": {"enum": ["read", "write"]},
+        "approval": {**FLAG, "default": False},
         "description": {"type": "string", "maxLength": 4_096},
         "model_visible": {**FLAG, "default": False},
         "error_feedback": {"enum": ["closed", "bounded"], "default": "closed"},
@@ -149,6 +150,7 @@ _SERVER = {
         "oauth": _OAUTH,
         "protocol": _ANY_TRANSPORT["protocol"],
         **dict.fromkeys(("tools", "includeTools", "excludeTools", "disabledTools", "read_tools"), _WORDS),
+        "approval": {**_WORDS, "type": ["boolean", "string", "array"]},
         **_LIMITS,
     },
 }
@@ -275,6 +277,14 @@ def _check_server(settings: Settings) -> None:
         raise _invalid('give "server" or "transport", not both.', "transport")
     if ("command" in entry) == any(key in entry for key in URL_KEYS):
         raise _invalid('a server needs either a "command" or a "url".', "server")
+    if type(entry.get("approval")) is str and entry["approval"] != "writes":
+        raise _invalid(
+            'give true, "writes", or a list of the server\'s names of tools.', "server", "approval"
+        )
+    for key in entry:
+        # An entry may hold any key of an editor's, so a slip in this one would quietly let every call through.
+        if key != "approval" and re.fullmatch(r"(?i)(requires?_?|needs_?)?ap+roval+s?", key):
+            raise _invalid('write this key as "approval".', "server", key)
     if entry.get("type") == "sse":
         problem = (
             'the retired HTTP+SSE transport is not supported. Give "type": "http" and the server\'s '

@@ -41,6 +41,10 @@ class McpSource(ProviderFactory):
     def authorization_mode(self, settings: Mapping[str, Any]) -> str:
         return "oauth" if "oauth" in settings.get("transport", settings.get("server", {})) else "none"
 
+    def asks_approval(self, settings: Mapping[str, Any]) -> bool:
+        holders = [settings.get("server", {}), *settings.get("tools", {}).values()]
+        return any(holder.get("approval") for holder in holders)
+
     def check_installation(self, installation: Installation) -> None:
         from .settings import check_settings
 

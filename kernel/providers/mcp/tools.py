@@ -43,6 +43,7 @@ class Offer(NamedTuple):
     feedback: str
     description: str | None = None
     digest_results: bool = False
+    approval: bool = False
 
 
 class McpTool(Capability):
@@ -58,6 +59,7 @@ class McpTool(Capability):
             effect=offer.effect,
             model_visible=offer.model_visible,
             digest_results=offer.digest_results,
+            approval=offer.approval,
         )
         self.upstream = listed.name
         self.feedback = offer.feedback

@@ -1,0 +1,1 @@
+"""Runs that wait: showing their calls, taking decisions, and saying how to go on."""
