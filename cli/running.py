@@ -2,13 +2,13 @@
 
 import argparse
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from ..analysis.running.journal.decisions import Decisions
 from ..analysis.running.project import ProjectRun, run_project
-from ..kernel import RunError
+from ..kernel import PendingCall, RunError
 from ..telemetry.link import observer
 from .options import repeated_options
 from .signals import ending_in_order
@@ -19,15 +19,19 @@ _LASTING = ("host_config", "env_file", "journal", "replay_dir", "trace_dir", "ou
 _FOR_ONE_RUN = ("inspect", "envelope", "record_fixtures")
 
 
-def carry_out(args: argparse.Namespace, keywords: dict[str, Any]) -> int:
-    """Run the project at `args.path`, and go on for as long as someone at a terminal decides its calls."""
+def carry_out(args: argparse.Namespace, keywords: dict[str, Any], seen: Iterable[PendingCall] = ()) -> int:
+    """Run the project at `args.path`, and go on for as long as someone at a terminal decides its calls.
+
+    Nobody is asked twice about a call, nor about one that was `seen` before.
+    """
+    asked = {call.id for call in seen}
     lasting = {name: getattr(args, name) for name in _LASTING}
     files = {name: getattr(args, name, None) for name in _FOR_ONE_RUN}
     done = _run(args.path, lasting | files | keywords)
     printed = _explain(done, 0)
     while done.is_waiting:
         try:
-            decisions = _asked(args, done)
+            decisions = _ask(args, done, [call for call in done.pending if call.id not in asked])
         except KeyboardInterrupt:
             note("")
             _say_how_to_resume(args, done)
@@ -35,6 +39,7 @@ def carry_out(args: argparse.Namespace, keywords: dict[str, Any]) -> int:
         if not any(decisions):
             _say_how_to_resume(args, done)
             return done.exit_status
+        asked |= {call.id for call in done.pending}
         done = _run(args.path, lasting | {"resume": done.run_id} | decisions._asdict())
         printed = _explain(done, printed)
     if done.result.error and "trace" in done.paths and args.trace_dir is None:
@@ -57,13 +62,13 @@ def _run(path: str, keywords: dict[str, Any]) -> ProjectRun:
         return run_project(path, observe=observer(lambda text: complain(text, "warning")), **keywords)
 
 
-def _asked(args: argparse.Namespace, done: ProjectRun) -> Decisions:
+def _ask(args: argparse.Namespace, done: ProjectRun, calls: list[PendingCall]) -> Decisions:
     from .waiting.prompt import ask, can_ask
 
     has_full_file = any(getattr(args, name, None) for name in _FOR_ONE_RUN)
     if args.no_prompt or has_full_file or not (_may_show(args, done) and can_ask()):
         return Decisions()
-    return ask(done.pending)
+    return ask(calls)
 
 
 def _may_show(args: argparse.Namespace, done: ProjectRun) -> bool:

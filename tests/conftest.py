@@ -1,6 +1,8 @@
 import json
+import os
 import signal
 from typing import NamedTuple
+from urllib.parse import quote
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -75,3 +77,18 @@ def _signals_arrive():
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP):
         if signal.getsignal(number) is signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL)
+
+
+@pytest.fixture
+def postgres():
+    """The URL of a schema of its own, in the database that PTC_TEST_POSTGRES names."""
+    url = os.environ.get("PTC_TEST_POSTGRES")
+    if not url:
+        pytest.skip("needs a PostgreSQL server, named in PTC_TEST_POSTGRES")
+    import psycopg
+
+    schema = f"test_{os.urandom(6).hex()}"
+    with psycopg.connect(url, autocommit=True) as database:
+        database.execute(f"CREATE SCHEMA {schema}")
+        yield f"{url}{'&' if '?' in url else '?'}options={quote(f'-csearch_path={schema}')}"
+        database.execute(f"DROP SCHEMA {schema} CASCADE")

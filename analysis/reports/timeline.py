@@ -71,6 +71,8 @@ class Step:
     @property
     def cause(self) -> list[Any]:
         """What the trace says of why it failed, from the broad to the particular."""
+        if self.status == WAITING:
+            return []
         if self.kind == "end":
             ending = read_ending(self.data)
             said = [ending.name, *map(ending.facts.get, _CAUSE_KEYS)]
@@ -117,7 +119,8 @@ def _mark_waiting(steps: list[Step]) -> None:
     """A trace gives the workflow, and the routes that it was inside, an error for having stopped to wait."""
     for step in steps:
         is_workflow = step.kind == "evaluation" and step.mission_name is None
-        if step.failed and (is_workflow or step.data.get("reason") == "approval_required"):
+        is_closed_route = step.name in ROUTE_NAMES and step.data.get("reason") == "run_closed"
+        if step.failed and (is_workflow or is_closed_route):
             step.status = WAITING
             step.failed = False
 

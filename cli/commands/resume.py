@@ -78,7 +78,7 @@ def _resume(args: argparse.Namespace, waiting: JournalRun) -> int:
         if not any(decisions):
             note("\n".join(commands(waiting.run_id, waiting.pending, resume_options(args))))
             return _STILL_WAITING
-    return carry_out(args, {"resume": waiting.run_id, **decisions._asdict()})
+    return carry_out(args, {"resume": waiting.run_id, **decisions._asdict()}, seen=waiting.pending)
 
 
 def _home(path: str | None) -> Home:

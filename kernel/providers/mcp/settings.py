@@ -282,7 +282,7 @@ def _check_server(settings: Settings) -> None:
             'give true, "writes", or a list of the server\'s names of tools.', "server", "approval"
         )
     for key in entry:
-        # An entry may hold any key of an editor's, so a slip in this one would quietly let every call through.
+        # An entry may hold any key, so a slip in this one would quietly let every call through.
         if key != "approval" and re.fullmatch(r"(?i)(requires?_?|needs_?)?ap+roval+s?", key):
             raise _invalid('write this key as "approval".', "server", key)
     if entry.get("type") == "sse":

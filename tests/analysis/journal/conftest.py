@@ -1,24 +1,6 @@
-import os
-from urllib.parse import quote
-
 import pytest
 
 from ptclisp.analysis import open_store
-
-
-@pytest.fixture
-def postgres():
-    """The URL of a schema of its own, in the database that PTC_TEST_POSTGRES names."""
-    url = os.environ.get("PTC_TEST_POSTGRES")
-    if not url:
-        pytest.skip("needs a PostgreSQL server, named in PTC_TEST_POSTGRES")
-    import psycopg
-
-    schema = f"test_{os.urandom(6).hex()}"
-    with psycopg.connect(url, autocommit=True) as database:
-        database.execute(f"CREATE SCHEMA {schema}")
-        yield f"{url}{'&' if '?' in url else '?'}options={quote(f'-csearch_path={schema}')}"
-        database.execute(f"DROP SCHEMA {schema} CASCADE")
 
 
 @pytest.fixture(params=["files", "postgres"])

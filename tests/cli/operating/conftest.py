@@ -46,8 +46,9 @@ class Till:
         shop = {"transport": {"type": "stdio", **self.command}, "tools": tools}
         install = {
             "shop": {"source": "mcp", "installation_revision": "v1", **shop},
-            "model": {"source": "llm_script", "installation_revision": "v1", "replies": replies},
+            "model": {"source": "llm_script", "installation_revision": "v1", "script": "replies.json"},
         }
+        (self.path / "replies.json").write_text(json.dumps({"replies": replies}))
         (self.path / "ptc-host.json").write_text(json.dumps({"install": install}))
         self.edit("ptc-project.json", lambda project: project.update(host={"path": "ptc-host.json"}))
 

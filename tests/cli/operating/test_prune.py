@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import time
 from itertools import count
 
@@ -69,7 +70,8 @@ def test_interrupted_and_damaged_runs_stay(ptc, write_project):
     project = write_project("(tool/stop {})")
 
     def stop() -> None:
-        raise KeyboardInterrupt
+        os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(0.5)
 
     with pytest.raises(KeyboardInterrupt):
         run_project(project, capabilities=[ptclisp.tool(stop, effect="read")])

@@ -1,6 +1,7 @@
 """Approval in the host file, and `ptc resume`, against a real MCP server."""
 
 import json
+import os
 import shlex
 
 import pytest
@@ -175,12 +176,21 @@ def test_a_wrong_journal_in_the_host_file_is_refused(till, ptc, journal, words):
 
 
 def test_the_host_file_keeps_journals_in_postgresql(till, ptc, postgres, monkeypatch):
-    journal = {"url": postgres, "credential": "db"}
+    import psycopg
+
+    password = "p@ss &word=%"
+    role = f"till_{os.urandom(6).hex()}"
+    with psycopg.connect(postgres, autocommit=True) as database:
+        database.execute(f"CREATE ROLE {role} LOGIN PASSWORD '{password}'")
+        (schema,) = database.execute("SELECT current_schema()").fetchone()
+        database.execute(f"GRANT ALL ON SCHEMA {schema} TO {role}")
+        url = f"{postgres}&user={role}&dbname={database.info.dbname}"
+    journal = {"url": url, "credential": "db"}
     till.edit(
         "ptc-host.json", lambda host: host.update(journal=journal, credentials={"db": {"env": "TILL_DB"}})
     )
     assert "TILL_DB is not set" in ptc("run").err
-    monkeypatch.setenv("TILL_DB", "p@ss &word=%")
+    monkeypatch.setenv("TILL_DB", password)
     till.finish()
     waiting, _ = till.wait()
     assert till.written() == ["a", "b"] and not (till.root / "journal").exists()
