@@ -3,7 +3,7 @@
 import re
 import sys
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import fault, wrong
 from ..runtime.budgets import Runtime
@@ -16,12 +16,15 @@ from .kinds import (
     REGEX,
     SHORT_STR,
 )
-from .regex_engine import Engine, all_matches, at_once, engine_for, first_match
+from .regex_brief import NOT_BRIEF
+from .regex_engine import Engine, all_matches, at_once, engine_for, first_match, for_all_at_once
 from .regex_syntax import literal_text
 from .shortcuts import Shortcut
 from .text import joined, parse_long, split_on, without_empty_tail
 
 _REFERENCE = re.compile(r"(?s)\\(.)|\$([0-9]{1,3})|\$\{(\w+)\}|(\$)")
+# A text of this length may be made first and paid for afterwards.
+_SMALL_TEXT = 10_000
 
 
 def compile_pattern(source: str) -> Regex:
@@ -69,13 +72,19 @@ def _engine(pattern: Value) -> Engine:
     return pattern.compiled or engine_for(pattern.content)
 
 
-def _groups(rt: Runtime, match: Any) -> Value:
+def _groups(rt: Runtime, engine: Engine, match: Any) -> Value:
     """The matched text, or that and then each group's if the pattern has groups."""
     if match is None:
         return None
-    if (len(match.string) + 16) * match.re.groups > 1024 or len(match.string) > 256:
-        rt.reserve(sum(end - start + 60 for start, end in match.regs))
-    return [match[0], *match.groups()] if match.re.groups else match[0]
+    groups = match.re.groups
+    if (len(match.string) + 16) * (groups + 1) > 1024:
+        # A brief pattern has few groups, and none in a lookaround, so none is longer than the match.
+        is_small = engine.brief is not NOT_BRIEF and match.end() - match.start() < 256
+        if is_small:
+            rt.charge(5 * (groups + 1))
+        else:
+            rt.reserve(sum(end - start + 60 for start, end in match.regs))
+    return [match[0], *match.groups()] if groups else match[0]
 
 
 @builtin("re-find")
@@ -83,7 +92,8 @@ def re_find(rt: Runtime, pattern: Value, s: Text) -> Value:
     """The first match, or nil. With groups, a vector of the match and each group.
     (re-find #"(\\d+)ms" "took 35ms") ; => ["35ms" "35"]
     """
-    return _groups(rt, first_match(rt, _engine(pattern), s))
+    engine = _engine(pattern)
+    return _groups(rt, engine, first_match(rt, engine, s))
 
 
 @builtin("re-matches")
@@ -91,7 +101,8 @@ def re_matches(rt: Runtime, pattern: Value, s: Text) -> Value:
     """Like `re-find`, but the whole string must match.
     (re-matches #"\\d+" "35ms") ; => nil
     """
-    return _groups(rt, first_match(rt, _engine(pattern), s, whole=True))
+    engine = _engine(pattern)
+    return _groups(rt, engine, first_match(rt, engine, s, True))
 
 
 @builtin("re-seq")
@@ -100,11 +111,14 @@ def re_seq(rt: Runtime, pattern: Value, s: Text) -> Value:
     (re-seq #"\\d" "a1b2") ; => ["1" "2"]
     """
     engine = _engine(pattern)
+    brief = engine.compiled.groups and for_all_at_once(rt, engine, s)
+    if brief:
+        return [[match[0], *match.groups()] for match in brief.finditer(s)] or None
     found = at_once(rt, engine, s, splitting=False)
     if found is None:
         found = []
         for match in all_matches(rt, engine, s):
-            found.append(_groups(rt, match))
+            found.append(_groups(rt, engine, match))
     return found or None
 
 
@@ -166,26 +180,51 @@ def re_split(rt: Runtime, pattern: Value, s: Text) -> Value:
     return split(rt, s, pattern, -1)
 
 
-def _expanded(rt: Runtime, match: Any, template: str) -> str:
-    pieces = []
+class _Template(NamedTuple):
+    """A replacement: the groups that it names, and the texts before, between and after them."""
+
+    texts: list[str]
+    groups: list[int | str]
+
+
+def _template(rt: Runtime, match: Any, replacement: str) -> _Template:
+    template = _Template([], [])
+    text = []
     start = 0
-    for reference in _REFERENCE.finditer(template):
+    for reference in _REFERENCE.finditer(replacement):
+        rt.charge(4)
         escaped, number, name, stray = reference.groups()
         # A group's number takes as many of the digits as it can.
         while number and len(number) > 1 and int(number) > match.re.groups:
             number = number[:-1]
         group = int(number) if number else name
-        if stray or (
-            not escaped and group not in range(match.re.groups + 1) and group not in match.re.groupindex
-        ):
+        is_known = group in range(match.re.groups + 1) or group in match.re.groupindex
+        if stray or not (escaped or is_known):
             raise fault(
-                "cannot use the replacement {}: $1 names a group, and \\\\$ is a dollar sign.", template
+                "cannot use the replacement {}: $1 names a group, and \\\\$ is a dollar sign.", replacement
             )
-        piece = escaped or match[group] or ""
-        rt.charge(4 + (len(piece) >> 4))
-        pieces += template[start : reference.start()], piece
+        text.append(replacement[start : reference.start()])
         start = reference.start(2) + len(number) if number else reference.end()
-    return joined(rt, [*pieces, template[start:]])
+        if escaped:
+            text.append(escaped)
+        else:
+            template.texts.append("".join(text))
+            template.groups.append(group)
+            text = []
+    text.append(replacement[start:])
+    template.texts.append("".join(text))
+    rt.charge(len(replacement) >> 4)
+    return template
+
+
+def _expanded(rt: Runtime, match: Any, template: _Template) -> str:
+    pieces = []
+    for text, group in zip(template.texts, template.groups):
+        piece = match[group] or ""
+        rt.charge(4 + (len(piece) >> 4))
+        pieces += text, piece
+    pieces.append(template.texts[-1])
+    return joined(rt, pieces)
 
 
 def _replaced(rt: Runtime, s: str, match: Value, replacement: Value, limit: int) -> str:
@@ -204,15 +243,26 @@ def _replaced(rt: Runtime, s: str, match: Value, replacement: Value, limit: int)
         return s.replace(literal, replacement, limit)
     if type(match) is str:
         raise wrong("a string as the replacement for a string", replacement)
+    engine = _engine(match)
+    if type(replacement) is str and not is_template and len(s) * len(replacement) <= _SMALL_TEXT:
+        brief = for_all_at_once(rt, engine, s)
+        if brief:
+            replaced = brief.sub(replacement, s, count=limit)
+            rt.charge(len(replaced) >> 4)
+            return replaced
     pieces = []
     start = 0
-    engine = _engine(match)
     matches = all_matches(rt, engine, s) if limit > 1 else filter(None, [first_match(rt, engine, s)])
+    template = None
     for found in matches:
         if type(replacement) is not str:
-            new = as_text(rt, caller(rt, replacement, 1)(rt, _groups(rt, found)))
+            new = as_text(rt, caller(rt, replacement, 1)(rt, _groups(rt, engine, found)))
+        elif is_template:
+            # As in Java, a fault in it shows only once there is a match.
+            template = template or _template(rt, found, replacement)
+            new = _expanded(rt, found, template)
         else:
-            new = _expanded(rt, found, replacement) if is_template else replacement
+            new = replacement
         pieces += s[start : found.start()], new
         start = found.end()
     return joined(rt, [*pieces, s[start:]])

@@ -6,8 +6,11 @@ will, and each depends on nothing but the pattern, the text and the limit:
 1. The text is within the pattern's reach: too short to fill the memory, whatever it holds. Most are.
 2. No attempt at a match goes further than that reach. A probe finds out, a window of the text at a time.
 3. The characters that make the engine keep records are few enough in this text.
+
+A search that is sure to be brief needs no test and no timeout, and goes to `re`: see `regex_brief.py`.
 """
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -16,8 +19,9 @@ from typing import Any, NamedTuple
 
 from ..errors import LispError, fault
 from ..runtime.budgets import Runtime
+from .regex_brief import BriefPatterns, brief_patterns
 from .regex_footprint import Footprint, footprint
-from .regex_syntax import translate
+from .regex_syntax import compiled, translate
 
 # A search holds the interpreter's lock for this many seconds, since letting go of it is slow on a busy
 # host. One that needs longer starts again without it, so that the host's other threads go on.
@@ -40,10 +44,12 @@ class Engine(NamedTuple):
     footprint: Footprint
     # For a pattern with `\G`: the same, but for a match that starts where the search does.
     further_on: Any
+    brief: BriefPatterns
 
     def __sizeof__(self) -> int:
         notes = sum(map(len, self.footprint.pieces))
-        return sys.getsizeof(self.compiled) + sys.getsizeof(self.further_on) + 50 * notes
+        patterns = [self.compiled, self.further_on, self.brief.first.compiled]
+        return sum(map(sys.getsizeof, patterns)) + 50 * notes
 
 
 # Small engines, by their pattern in Java's syntax.
@@ -57,14 +63,14 @@ def engine_for(source: str) -> Engine:
 
     try:
         translated = translate(source)
-        compiled = _compiled(translated)
+        pattern = compiled(translated)
         held = footprint(translated)
     except (regex.error, ValueError, OverflowError) as error:
         problem = getattr(error, "msg", error)
         refusal = LispError("invalid_regex", "The pattern {} is not valid", source)
         raise refusal.reword(private=f": {str(problem)[:200]}.") from None
-    further_on = _compiled(rf"(?!\G)(?:{translated}{_END_OF_COMMENT})") if r"\G" in translated else None
-    engine = Engine(compiled, held, further_on)
+    further_on = compiled(rf"(?!\G)(?:{translated}{_END_OF_COMMENT})") if r"\G" in translated else None
+    engine = Engine(pattern, held, further_on, brief_patterns(translated))
     small = sys.getsizeof(engine) + len(source) < 50_000
     if not small or len(_recent) >= 256:
         _recent.clear()
@@ -74,20 +80,41 @@ def engine_for(source: str) -> Engine:
     return engine
 
 
-def _compiled(source: str) -> Any:
-    import regex
-
-    return regex.compile("(?V1-f)" + source, cache_pattern=False)
-
-
 def first_match(rt: Runtime, engine: Engine, text: str, whole: bool = False) -> Any:
     """The first match, or with `whole` the match of all the text; or None."""
+    brief = engine.brief.whole if whole else engine.brief.first
+    if len(text) < brief.reach and text.isascii():
+        rt.charge(16)
+        if len(text) >= brief.unwatched:
+            rt.check_time()
+        return brief.compiled.fullmatch(text) if whole else brief.compiled.search(text)
     if not _within_reach(rt, engine, text):
         _require_room(rt, engine, text, Wanted.WHOLE if whole else Wanted.FIRST)
     return _timed(rt, engine.compiled.fullmatch if whole else engine.compiled.search, text)
 
 
+def for_all_at_once(rt: Runtime, engine: Engine, text: str) -> re.Pattern[str] | None:
+    """A pattern of `re`, paid for, whose own loops find every match in this text; or None.
+
+    No match is empty, and the matches with their groups are modest in size.
+    """
+    brief = engine.brief.every
+    length = len(text)
+    span = length * (1 + brief.compiled.groups)
+    if length >= brief.reach or span > _MODEST or not text.isascii():
+        return None
+    rt.charge(16 + (span >> 1))
+    if length >= brief.unwatched:
+        rt.check_time()
+    return brief.compiled
+
+
 def all_matches(rt: Runtime, engine: Engine, text: str) -> Iterator[Any]:
+    pattern = for_all_at_once(rt, engine, text)
+    return pattern.finditer(text) if pattern else _matches_in_turn(rt, engine, text)
+
+
+def _matches_in_turn(rt: Runtime, engine: Engine, text: str) -> Iterator[Any]:
     if not _within_reach(rt, engine, text):
         _require_room(rt, engine, text, Wanted.ALL)
     match = _timed(rt, engine.compiled.search, text)
@@ -122,15 +149,20 @@ def at_once(rt: Runtime, engine: Engine, text: str, splitting: bool) -> list[str
 
     It serves a pattern without groups, if no match is empty: there Java's rules are the engine's.
     """
-    compiled = engine.compiled
-    if compiled.groups or len(text) > _MODEST or not _within_reach(rt, engine, text):
+    pattern = engine.compiled
+    if pattern.groups or len(text) > _MODEST:
+        return None
+    brief = for_all_at_once(rt, engine, text)
+    if brief:
+        return brief.split(text) if splitting else brief.findall(text)
+    if not _within_reach(rt, engine, text):
         return None
     rt.charge(16 + (len(text) >> 1))
     try:
-        found = compiled.findall(text, concurrent=False, timeout=_BRIEF)
+        found = pattern.findall(text, concurrent=False, timeout=_BRIEF)
         if "" in found:
             return None
-        return compiled.split(text, concurrent=False, timeout=_BRIEF) if splitting else found
+        return pattern.split(text, concurrent=False, timeout=_BRIEF) if splitting else found
     except TimeoutError:
         return None
 
@@ -184,8 +216,8 @@ def _attempts_are_short(rt: Runtime, engine: Engine, text: str, wanted: Wanted) 
     tripwire = rf"(?:(?=(?s:.){{0,{margin}}}+\Z)(?s:.)*+(*SKIP)(*FAIL)|)"
     pattern = f"(?:{tripwire.join(engine.footprint.pieces)}{_END_OF_COMMENT}){tripwire}"
     if wanted is Wanted.WHOLE:
-        return not _patiently(rt, _compiled(pattern + "(*FAIL)").match, text, 0, width, partial=True)
-    probe = _compiled(f"(?>{pattern})(*SKIP)(*FAIL)")
+        return not _patiently(rt, compiled(pattern + "(*FAIL)").match, text, 0, width, partial=True)
+    probe = compiled(f"(?>{pattern})(*SKIP)(*FAIL)")
     at = 0
     while at + width < len(text):
         end = at + width
@@ -208,7 +240,7 @@ def _records_are_few(rt: Runtime, engine: Engine, text: str) -> bool:
             room -= growth.size * len(text)
             continue
         # The cause has lost the flags that stood around it.
-        cause = _compiled(f"{growth.cause}|(?i:{growth.cause})")
+        cause = compiled(f"{growth.cause}|(?i:{growth.cause})")
         for start in range(0, len(text), _MODEST):
             rt.check_time()
             room -= growth.size * len(cause.findall(text, start, start + _MODEST, concurrent=False))

@@ -28,7 +28,7 @@ _FIXED = 16_384
 
 _ANY = "(?s:.)"
 
-_TOKEN = re.compile(
+TOKEN = re.compile(
     r"""(?P<reference>\(\?P=\w+\)|\\g<\w+>|\\[1-9][0-9]*)
       | (?P<flags>\(\?(?P<on>[a-z]*)(?:-(?P<off>[a-z]+))?[:)])
       | \(\?(?:<?[=!]|>|P?<\w+>) | \(\*\w+\)
@@ -116,7 +116,7 @@ class _Reader:
     def peek(self, verbose: bool) -> re.Match[str] | None:
         if verbose and (space := _SPACE.match(self.source, self.at)):
             self.take(space.end())
-        return _TOKEN.match(self.source, self.at)
+        return TOKEN.match(self.source, self.at)
 
     def take(self, end: int) -> str:
         text = self.source[self.at : end]
@@ -151,7 +151,7 @@ class _Reader:
             self.behind = part.needs
         while (repeat := self.peek(verbose)) and repeat["repeat"]:
             self.take(repeat.end())
-            least, most = _counts(repeat)
+            least, most = counts(repeat)
             if part.single:
                 part = self.repeat_character(part, least, most, behind)
             else:
@@ -187,7 +187,7 @@ class _Reader:
             # As in Java. The engine would repeat whatever stands before the flags.
             raise ValueError(f"{token[0]} cannot repeat flags")
         if token[0] == "[":
-            return _Part(needs=self.take(self.class_end()), single=True)
+            return _Part(needs=self.take(class_end(self.source, self.at)), single=True)
         if token[0] in _LOOKS_ON:
             self.pieces[-1] += "(?:"
             self.pieces.append("")
@@ -219,13 +219,14 @@ class _Reader:
             return body._replace(held=body.held + self.scope_size, needs=None, single=False)
         return body._replace(held=body.held + _GROUP, single=False, captures=True)
 
-    def class_end(self) -> int:
-        depth = 0
-        for token in _CLASS_TOKEN.finditer(self.source, self.at):
-            depth += token[0].startswith("[") - (token[0] == "]")
-            if not depth:
-                return token.end()
-        return len(self.source)
+
+def class_end(source: str, start: int) -> int:
+    depth = 0
+    for token in _CLASS_TOKEN.finditer(source, start):
+        depth += token[0].startswith("[") - (token[0] == "]")
+        if not depth:
+            return token.end()
+    return len(source)
 
 
 def _sequence(parts: list[_Part]) -> _Part:
@@ -235,7 +236,7 @@ def _sequence(parts: list[_Part]) -> _Part:
     return _joined(parts, sum(part.held for part in parts), needs, single)
 
 
-def _counts(repeat: re.Match[str]) -> tuple[int, float]:
+def counts(repeat: re.Match[str]) -> tuple[int, float]:
     if repeat["least"] is None:
         sign = repeat[0][0]
         return int(sign == "+"), 1 if sign == "?" else math.inf

@@ -1,6 +1,7 @@
 """Java's regular expressions, in the syntax of the `regex` package."""
 
 import re
+from typing import Any
 
 MAX_PATTERN_CHARS = 10_000
 # The package writes out counted repeats when it compiles, and cannot be stopped while it does.
@@ -39,6 +40,12 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _LITERAL = re.compile(r"(?:[^\\^$.|?*+()\[\]{}]|\\[^a-zA-Z0-9]|\\[nt])+")
+
+
+def compiled(translated: str) -> Any:
+    import regex
+
+    return regex.compile("(?V1-f)" + translated, cache_pattern=False)
 
 
 def literal_text(pattern: str) -> str | None:
