@@ -1,11 +1,12 @@
 """Lisp files on disk: which ones a path means, and which file provides a namespace."""
 
+import copy
 import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ptclisp.engine import RESERVED_NAMESPACES, Component
+from ptclisp.engine import RESERVED_NAMESPACES, Component, defined_name, read
 from ptclisp.hints import did_you_mean
 
 from ... import preludes
@@ -26,6 +27,31 @@ def is_test(path: Path) -> bool:
     return path.name.endswith(_TEST_SUFFIX)
 
 
+def is_shipped(path: Path) -> bool:
+    return path.resolve().is_relative_to(_SHIPPED.resolve())
+
+
+def shipped_examples(name: str) -> list[Path]:
+    """A shipped prelude's own file, and its test file if it has one."""
+    files = [_SHIPPED / f"{name}.clj", _SHIPPED / "tests" / f"{name}{_TEST_SUFFIX}"]
+    return [file for file in files if file.exists()]
+
+
+def replaced_prelude(source: str) -> str | None:
+    """The shipped prelude with this source's namespace. Of two, the one that defines more of its names."""
+    namespace = preludes.namespace_of(source)
+    if namespace is None or namespace not in preludes.names():
+        return None
+    sources = {name: preludes.load(name).source for name in preludes.names() if name.startswith(namespace)}
+    candidates = sorted(name for name, text in sources.items() if preludes.namespace_of(text) == namespace)
+    own = _defined_names(source)
+    return max(candidates, key=lambda name: len(own & _defined_names(sources[name])))
+
+
+def _defined_names(source: str) -> set[str]:
+    return {name for name in map(defined_name, read(source)) if name}
+
+
 def find_files(paths: Iterable[str], *, tests: bool = False) -> list[Path]:
     """The `.clj` files that these files, directories and names of shipped preludes stand for.
 
@@ -42,7 +68,7 @@ def find_files(paths: Iterable[str], *, tests: bool = False) -> list[Path]:
             places = [path.parent / folder / (path.stem + _TEST_SUFFIX) for folder in (".", *_TEST_FOLDERS)]
             found += [path, *(place for place in places if tests and os.path.isfile(place))]
         elif text in preludes.names():
-            found.append(_SHIPPED / f"{text}.clj")
+            found += shipped_examples(text) if tests else [_SHIPPED / f"{text}.clj"]
         else:
             near = [str(file) for file in _sources(path.parent)]
             hint = did_you_mean(text, [*near, *preludes.names()]) or " Name a .clj file or a directory."
@@ -70,6 +96,12 @@ class Workspace:
         self._manifests: dict[Path | None, Application] = {None: Application()}
         self._swapped = {declared_namespace(self.text(path), path): path for path in swapped}
 
+    def swapping(self, path: Path) -> "Workspace":
+        """This workspace, with that file in use for its namespace."""
+        workspace = copy.copy(self)
+        workspace._swapped = {**self._swapped, declared_namespace(self.text(path), path): path}
+        return workspace
+
     def text(self, path: Path) -> str:
         if path not in self._texts:
             self.watched.add(path)
@@ -78,7 +110,8 @@ class Workspace:
 
     def manifest(self, path: Path) -> Application:
         """The application of the project around this file, or an empty one."""
-        file = nearest_project(path.parent)
+        # The package may be installed inside a project, which is no concern of its preludes.
+        file = None if is_shipped(path) else nearest_project(path.parent)
         if file is not None and file not in self._manifests:
             self.watched.add(file)
             application = load_project(file).application
@@ -89,7 +122,10 @@ class Workspace:
     def subject(self, path: Path) -> Path | None:
         """The component that a file is, or that a test file is named after."""
         if not is_test(path):
-            return path if preludes.namespace_of(self.text(path)) else None
+            namespace = preludes.namespace_of(self.text(path))
+            if namespace is None:
+                return None
+            return self._swapped.get(namespace, path) if is_shipped(path) else path
         name = path.name.removesuffix(_TEST_SUFFIX) + ".clj"
         above = []
         if path.absolute().parent.name in _TEST_FOLDERS:
@@ -136,7 +172,7 @@ class Workspace:
         for folder in [origin.parent, *{caller.parent} - {_SHIPPED}]:
             if found := self._swapped.get(namespace) or self._beside(folder).get(namespace):
                 return found
-        application = self.manifest(origin)
+        application = self.manifest(caller if is_shipped(origin) else origin)
         listed = [application.components, *(mission.components for mission in application.missions.values())]
         files = [
             Path(item.file) for group in listed for item in group if not isinstance(item, str) and item.file

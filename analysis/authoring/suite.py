@@ -1,5 +1,6 @@
 """One file made ready to test or check: its examples, and the components that they need."""
 
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -55,6 +56,11 @@ class Suite:
     def components(self) -> list[Component]:
         named = called("\n".join(step.text for group in self.groups for step in group.steps))
         return self.workspace.components(self.path, named, self.workspace.subject(self.path))
+
+    def is_private(self, group: Group) -> bool:
+        """Whether these are the examples of a private function, which a replacement need not have."""
+        definition = rf"\(defn-\s+{re.escape(group.name or '')}\s"
+        return group.name is not None and re.search(definition, self.text) is not None
 
     def code(self, group: Group) -> list[tuple[ExampleForm, str]]:
         """Each step with the source to evaluate: it stands in its own place, after the file's aliases."""

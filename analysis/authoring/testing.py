@@ -16,8 +16,9 @@ from ...kernel.recording.vocabulary import NAME, ROUTE_NAMES
 from ...preludes import namespace_of
 from ..errors import EvidenceError
 from ..store.publication.layout import DIRECTORIES
+from .coverage import Coverage
 from .examples import ExampleForm, Group
-from .files import Workspace
+from .files import Workspace, is_shipped, is_test, replaced_prelude, shipped_examples
 from .statements import Fake, Stated, Traces, fake_program, read_statements
 from .suite import Suite, UnusableFile, problem
 
@@ -43,18 +44,28 @@ class ExampleResult(NamedTuple):
 
 
 class FileResult(NamedTuple):
+    """With a `replacement`, these are a shipped prelude's examples, and they were run on that file."""
+
     path: Path
     results: list[ExampleResult]
     problem: UnusableFile | None = None
+    replacement: Path | None = None
 
 
 class Tester:
     """`traces` serve files that state none, in place of the project's. Each directory is captured once."""
 
-    def __init__(self, workspace: Workspace, traces: Traces | None = None, timeout_ms: int = 10_000) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        traces: Traces | None = None,
+        timeout_ms: int = 10_000,
+        coverage: Coverage | None = None,
+    ) -> None:
         self.workspace = workspace
         self._traces = traces
         self._limits = _LIMITS | {"evaluation_timeout_ms": timeout_ms, "run_duration_ms": timeout_ms + 1_000}
+        self._coverage = coverage
         self._captures: dict[Traces, Evidence] = {}
         self._stack = ExitStack()
 
@@ -62,16 +73,41 @@ class Tester:
         self._stack.close()
 
     def run(self, path: Path) -> FileResult:
+        return self._run_file(self.workspace, path)
+
+    def run_inherited(self, outcomes: Sequence[FileResult]) -> Iterator[FileResult]:
+        """Try each file among these that replaces a shipped prelude on that prelude's examples.
+
+        An expression that the user's own examples state too is left to them, so a change can be meant.
+        """
+        restated = {_wording(result.step) for outcome in outcomes for result in outcome.results}
+        for outcome in outcomes:
+            path = outcome.path
+            if outcome.problem or is_test(path) or is_shipped(path):
+                continue
+            name = replaced_prelude(self.workspace.text(path))
+            if name is None:
+                continue
+            for shipped in shipped_examples(name):
+                inherited = self._run_file(self.workspace.swapping(path), shipped)
+                results = [each for each in inherited.results if _wording(each.step) not in restated]
+                yield inherited._replace(results=results, replacement=path)
+
+    def _run_file(self, workspace: Workspace, path: Path) -> FileResult:
         results: list[ExampleResult] = []
         try:
-            suite = Suite(self.workspace, path)
+            suite = Suite(workspace, path)
             has_examples = any(step.expected is not None for group in suite.groups for step in group.steps)
             # A component must compile even if it has no examples. A script without any is not run.
             if has_examples or suite.namespace:
                 components = suite.components()
                 bundle = compile_bundle(components)
+                subject = workspace.subject(path)
+                if self._coverage and subject:
+                    self._coverage.include(subject, bundle)
                 for group in suite.groups:
-                    results += self._run_group(suite, group, components, bundle)
+                    if subject == path or not suite.is_private(group):
+                        results += self._run_group(suite, group, components, bundle)
         except (LispError, KernelError) as error:
             return FileResult(path, results, problem(error, path))
         except EvidenceError as error:
@@ -86,6 +122,8 @@ class Tester:
         stated = read_statements(group.steps, suite.path)
         faults = list[LispError]()
         kernel, fakes = self._kernel(suite, group, components, bundle, stated, faults)
+        if self._coverage:
+            kernel = self._coverage.observing(kernel)
         bundle = kernel.workflow.bundle
         own = {
             each.name: each.value for each in bundle.definitions.values() if each.namespace == suite.namespace
@@ -118,7 +156,7 @@ class Tester:
         tools = _tools(bundle) | set(
             re.findall(rf"\btool/({NAME})", " ".join(step.text for step in group.steps))
         )
-        project = self.workspace.manifest(suite.path)
+        project = suite.workspace.manifest(suite.path)
         wanted = dict(stated.missions)
         if any(name.startswith("kernel-") for name in tools):
             for name, mission in project.missions.items():
@@ -126,7 +164,7 @@ class Tester:
                 wanted.setdefault(name, (spaces, dict(mission.data)))
         missions = {}
         for name, (spaces, data) in wanted.items():
-            found = self.workspace.components(suite.path, spaces)
+            found = suite.workspace.components(suite.path, spaces)
             missions[name] = Mission(found, data)
             if absent := set(spaces) - {item.id for item in found}:
                 message = (
@@ -180,6 +218,10 @@ class Tester:
         if "analysis-catalog" in tools and traces.inspection:
             granted.append(catalog_capability(open_catalog(traces.directory, traces.inspection)))
         return {each.name: each for each in granted if each.name in tools}
+
+
+def _wording(step: ExampleForm) -> str:
+    return " ".join(step.text.split())
 
 
 def _project_traces(path: Path) -> Traces | None:

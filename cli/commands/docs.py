@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ptclisp.engine import Bundle, catalog, compile_bundle, documentation_in, read
 from ptclisp.errors import LispError
-from ptclisp.hints import did_you_mean
+from ptclisp.hints import did_you_mean, one_of
 
 from ... import docs, preludes
 from ...analysis.authoring.files import Workspace
@@ -17,7 +17,7 @@ from ...analysis.authoring.reference import reference
 from ...analysis.published import TITLES, published_schema
 from ..refusal import Refusal, bad_arguments
 from ..screen import BOLD, DIM, Screen
-from ..terminal import say
+from ..terminal import say, say_bytes
 
 _PAGES = {page.stem: page for page in sorted(Path(docs.__file__).parent.glob("*.md"))}
 _SCHEMAS = {f"schema-{name}": title for name, title in TITLES.items()}
@@ -29,9 +29,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "topic", metavar="TOPIC", nargs="?", help="a page, a shipped prelude, a .clj file, or a function"
     )
     choice.add_argument("--search", metavar="TEXT", help="list the lines of the manual that hold this")
+    parser.add_argument(
+        "--source", action="store_true", help="print a shipped prelude's code, to start a fork"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.source:
+        return _print_source(args.topic)
     if args.search is not None:
         return _search(args.search)
     if args.topic is None:
@@ -75,6 +80,24 @@ def _show_topic(topic: str) -> None:
         screen = Screen(whole=True)
         for line in text.split("\n"):
             screen.block(line.lstrip(), indent=len(line) - len(line.lstrip()))
+
+
+def _print_source(topic: str | None) -> int:
+    """Of a prelude, byte for byte so that a copy has its hash, or of one of its functions."""
+    if topic is None:
+        raise bad_arguments("--source needs the name of a prelude, as in `ptc docs analysis --source`.")
+    name, slash, _ = topic.removesuffix(".clj").partition("/")
+    if name not in preludes.names():
+        hint = one_of(name, preludes.names(), "The preludes")
+        raise Refusal("docs/not_found", f"there is no shipped prelude {name}.{hint}")
+    source = preludes.load(name).source
+    if slash:
+        definitions = _shipped(name).definitions
+        if topic not in definitions:
+            raise Refusal("docs/not_found", f"there is no {topic}.{did_you_mean(topic, definitions)}")
+        source = definitions[topic].source + "\n"
+    say_bytes(source.encode())
+    return 0
 
 
 def _shipped(name: str) -> Bundle:

@@ -7,15 +7,16 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from ...analysis.authoring.coverage import Coverage
 from ...analysis.authoring.files import Workspace, find_files
 from ...analysis.authoring.statements import Traces
-from ...analysis.authoring.testing import Tester
+from ...analysis.authoring.testing import FileResult, Tester
 from ...analysis.authoring.watching import Watched
 from ...kernel.errors import KernelError
 from ..options import whole_number
 from ..progress import Progress
 from ..refusal import Refusal, bad_arguments
-from ..reports.examples import as_json, show_file, show_summary
+from ..reports.examples import as_json, show_coverage, show_file, show_summary
 from ..reports.privacy import require_private_sink
 from ..screen import DIM, Screen
 from ..terminal import complain, say_json
@@ -44,6 +45,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=10_000,
         help="for one example (default: 10000)",
     )
+    add("--coverage", action="store_true", help="name the functions that no example ran")
+    add("--own-only", action="store_true", help="do not try a replacement on the shipped prelude's examples")
     add("--watch", action="store_true", help="run again whenever a file changes, until Ctrl-C")
     add("--all", action="store_true", help="show every value and diff whole")
     add("--json", action="store_true", help="report as one JSON object for each pass")
@@ -93,20 +96,33 @@ def _run_once(args: argparse.Namespace, watched: Watched) -> int:
     screen = Screen(args.all)
     outcomes = []
     traces = Traces(args.traces, args.inspection) if args.traces else None
-    with closing(Tester(workspace, traces, args.timeout_ms)) as tester:
+    coverage = Coverage() if args.coverage else None
+
+    def keep(outcome: FileResult) -> None:
+        outcomes.append(outcome)
+        if not args.json:
+            show_file(screen, outcome)
+
+    with closing(Tester(workspace, traces, args.timeout_ms, coverage)) as tester:
         for file in files:
             with Progress(f"testing {screen.clipped(file.name, 40)}"):
-                outcomes.append(tester.run(file))
-            if not args.json:
-                show_file(screen, outcomes[-1])
+                outcome = tester.run(file)
+            keep(outcome)
+        if not args.own_only:
+            for outcome in tester.run_inherited(list(outcomes)):
+                keep(outcome)
     report = as_json(outcomes)
     if not (report["passed"] or report["failed"] or report["problems"]):
         where = ", ".join(args.paths)
         advice = "Write `(f 1) ; => 2` in a docstring, or in a NAME_test.clj file."
         raise Refusal("test/no_examples", f"there are no examples in {where}. {advice}")
     if args.json:
+        if coverage:
+            report["coverage"] = [file.as_json() for file in coverage.files()]
         say_json(report)
     else:
+        if coverage:
+            show_coverage(screen, coverage.files())
         show_summary(screen, report)
     return 1 if report["failed"] or report["problems"] else 0
 

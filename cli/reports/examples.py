@@ -7,6 +7,7 @@ from typing import Any
 from ptclisp.engine import Mismatch, show
 from ptclisp.errors import LispError
 
+from ...analysis.authoring.coverage import FileCoverage
 from ...analysis.authoring.testing import ExampleResult, FileResult
 from ..screen import BOLD, DIM, GREEN, RED, Screen
 from ..terminal import counted, safe
@@ -19,13 +20,29 @@ def show_file(screen: Screen, outcome: FileResult) -> None:
     if not (outcome.results or outcome.problem):
         return
     if not (failed or outcome.problem):
-        screen.line(f"ok    {outcome.path}: {counted(len(outcome.results), 'example')}", GREEN)
+        examples = counted(len(outcome.results), "example")
+        origin = f" from the shipped {outcome.path.name}" if outcome.replacement else ""
+        screen.line(f"ok    {outcome.replacement or outcome.path}: {examples}{origin}", GREEN)
     for result in failed:
         _show_failure(screen, outcome, result)
+    if failed and outcome.replacement:
+        way_on = (
+            f"{outcome.replacement} replaces a shipped prelude, and is held to its examples. If a change is "
+            "meant, state that example among your own with its new value. --own-only skips them all."
+        )
+        screen.text(way_on, DIM)
     if outcome.problem:
         screen.line(f"ERROR {outcome.path}", f"{BOLD};{RED}")
         screen.report(outcome.problem.report)
         print()
+
+
+def show_coverage(screen: Screen, files: Sequence[FileCoverage]) -> None:
+    for file in files:
+        ran = file.functions - len(file.never_ran)
+        screen.line(f"{file.path}: {ran:,} of {counted(file.functions, 'function')} ran", BOLD)
+        for function in file.never_ran:
+            screen.line(f"{file.path}:{function.line}: nothing ran {function.ref}", indent=2)
 
 
 def show_summary(screen: Screen, report: dict[str, Any]) -> None:
@@ -51,6 +68,7 @@ def _failure(outcome: FileResult, result: ExampleResult) -> dict[str, Any]:
     fault = result.fault
     return {
         "file": safe(str(outcome.path)),
+        "replacement": outcome.replacement and safe(str(outcome.replacement)),
         "line": step.line,
         "column": step.column,
         "name": result.name,

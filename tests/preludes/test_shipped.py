@@ -4,13 +4,12 @@ import pytest
 
 from ptclisp import preludes
 
-HERE = Path(__file__).parent
-EXAMPLES = HERE.parents[1] / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 @pytest.mark.parametrize("name", preludes.names())
 def test_each_prelude_has_examples_and_passes_them(ptc, name):
-    finished = ptc("test", name, *HERE.glob(f"{name}_test.clj"))
+    finished = ptc("test", name)
     assert finished.status == 0, finished.out + finished.err
 
 
@@ -22,7 +21,7 @@ def test_the_example_projects(ptc, command):
 
 def test_a_swapped_prelude_is_the_one_tested(ptc):
     terse = EXAMPLES / "preludes/terse-analysis.clj"
-    assert ptc("test", HERE / "analysis_test.clj", "--prelude", terse).status == 0
+    assert ptc("test", "analysis", "--prelude", terse).status == 0
     Path("mine.clj").write_text(terse.read_text().replace('"limit" 5', '"limit" 2'))
-    report = ptc("test", HERE / "analysis_test.clj", "--prelude", "mine.clj", "--json").json
+    report = ptc("test", "analysis", "--prelude", "mine.clj", "--json").json
     assert [failure["actual"] for failure in report["failures"]] == ['["error" "error"]']

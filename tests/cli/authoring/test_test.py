@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from ptclisp.cli.commands import test as command
 from ptclisp.values.printer import show
 
-TRACES = Path(__file__).parents[2] / "preludes/evidence/traces"
+TRACES = Path(__file__).parents[3] / "preludes/tests/evidence/traces"
 SHOP = r"""
 (ns shop
   "Prices (in cents). Examples read `form ; => value`.
