@@ -1,26 +1,23 @@
 """An environment: the frozen code, data and granted capabilities of the workflow or of one mission."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import copy
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from ptclisp.codec import encode
-from ptclisp.engine import Bundle, CallObserver, Tool, ToolContract, compile_bundle
+from ptclisp.engine import Bundle, CallObserver, compile_bundle
 from ptclisp.errors import LispError
 
-from .capability import ByToolName, Capability
+from .capability import Capability
 from .errors import KernelError
-from .inventory import inventory, model_context
+from .inventory import Inventory
 from .recording.inspection import source_identity
+from .tool_table import GrantedTools, Route, ToolTable
 from .usage import MODEL_CAPABILITY
 
-
-class Route(NamedTuple):
-    """A tool that the Kernel itself serves, as `serve(scope, rt, arguments)`."""
-
-    serve: Callable[..., Any]
-    doc: str
-    in_missions: bool
+# The cached properties that depend on an environment's data.
+_FROM_DATA = ("_inventory", "inventory", "model_context", "projection")
 
 
 class Environment:
@@ -52,13 +49,28 @@ class Environment:
         self.capabilities: dict[str, Capability] = {}
         for capability in capabilities:
             self._grant(capability)
+        # A workflow's own calls are left to be answered.
+        envelopes = None if mission is None else not gives_values
+        self.tools = GrantedTools(self.routes, self.capabilities, envelopes)
+        # What a program is checked against.
+        self.declared_tools = ToolTable(self.tools, lambda name, granted: _not_callable)
 
     def widened(self, capabilities: Iterable[Capability] = (), data: Mapping[str, Any] = {}) -> "Environment":
-        granted = [*self.capabilities.values(), *capabilities]
+        """Only more capabilities cost time for each one that is here already."""
+        added = list(capabilities)
+        if not added and not data:
+            return self
         data = {**self.data, **data}
-        return Environment(
-            self.mission, self.bundle, data, granted, self._all_routes, self._limits, self.gives_values
-        )
+        if added:
+            granted = [*self.capabilities.values(), *added]
+            return Environment(
+                self.mission, self.bundle, data, granted, self._all_routes, self._limits, self.gives_values
+            )
+        widened = copy.copy(self)
+        widened.data = data
+        for name in _FROM_DATA:
+            vars(widened).pop(name, None)
+        return widened
 
     def observed_by(self, observer: CallObserver) -> "Environment":
         bundle = compile_bundle(self.bundle.components, observer)
@@ -77,9 +89,9 @@ class Environment:
 
         `withheld` are the providers that are selected for missions, and that this one does not name.
         """
-        granted = {*self.capabilities, *self.routes}
+        granted = self.tools.by_name
         try:
-            self.bundle.require_tools(ByToolName.fromkeys(granted), unlisted=self.routes)
+            self.bundle.require_tools(granted, unlisted=self.routes)
         except LispError as error:
             message = f"Code in {self.title} needs a provider or a capability.\n{error}"
             if self.mission is None and self.missing_tools() == {MODEL_CAPABILITY}:
@@ -95,23 +107,17 @@ class Environment:
             raise KernelError("capability_requirement_missing", message) from error
 
     @cached_property
-    def declared_tools(self) -> ByToolName:
-        """What a program is checked against. A workflow's own calls are left to be answered."""
-        tools = ByToolName({name: Tool(name, _not_callable) for name in [*self.routes, *self.capabilities]})
-        for name, capability in self.capabilities.items() if self.mission is not None else ():
-            described = capability.describe()
-            schemas = described["input_schema"], described["output_schema"]
-            tools[name].contract = ToolContract(*schemas, gives_envelopes=not self.gives_values)
-        return tools
+    def _inventory(self) -> Inventory:
+        return Inventory(self.bundle, self.tools.listing, self.data, self._limits)
 
     @cached_property
     def inventory(self) -> str:
-        return encode(inventory(self.bundle, self.capabilities, self.data, self._limits)).decode()
+        return self._inventory.text()
 
     @cached_property
     def model_context(self) -> str:
         convention = {"calls": "values"} if self.gives_values else {}
-        return encode(model_context(self.bundle, self.capabilities, self.data) | convention).decode()
+        return encode(self._inventory.model_context() | convention).decode()
 
     @property
     def model_context_hash(self) -> str:
@@ -121,8 +127,10 @@ class Environment:
     def projection(self) -> dict[str, Any]:
         """What `run-started` says of a mission."""
         facts: dict[str, Any] = {"prelude": self.prelude}
-        for name, text in (("inventory", self.inventory), ("model_context", self.model_context)):
-            facts[f"{name}_hash"], facts[f"{name}_bytes"] = source_identity(text).values()
+        facts["inventory_hash"], facts["inventory_bytes"] = self._inventory.identity()
+        context = source_identity(self.model_context)
+        facts["model_context_hash"] = context["source_hash"]
+        facts["model_context_bytes"] = context["source_bytes"]
         return facts
 
     def _grant(self, capability: Capability) -> None:

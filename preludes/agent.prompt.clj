@@ -47,7 +47,7 @@
           (indented (get entry "doc"))
           (when (= "tool" kind) (rest usage))
           (when signature [(str "  signature: " signature)])
-          (when (or (= "tool" kind) (#{"read" "write"} effect)) [(str "  effect: " effect)])))
+          (when (if (= "tool" kind) effect (#{"read" "write"} effect)) [(str "  effect: " effect)])))
 
 (defn- api
   "Where a mission has functions of its own, they are its API, and the tools beneath them go unlisted."

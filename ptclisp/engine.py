@@ -40,6 +40,9 @@ if TYPE_CHECKING:
     from .interop.reading import read_entries as read_entries
     from .interop.reading import read_items as read_items
     from .interop.tool_arguments import ArgumentError as ArgumentError
+    from .interop.tool_overview import MOST_LISTED as MOST_LISTED
+    from .interop.tool_overview import is_too_many as is_too_many
+    from .interop.tool_overview import tool_overview as tool_overview
     from .interop.tool_usage import usage as usage
     from .interop.waiting import LoopThread as LoopThread
     from .interop.waiting import Waits as Waits
@@ -107,6 +110,7 @@ _MODULES = {
     "ptclisp.interop.host_tools": "checked_approval name_of",
     "ptclisp.interop.outline": "key_speller",
     "ptclisp.interop.tool_arguments": "ArgumentError",
+    "ptclisp.interop.tool_overview": "MOST_LISTED is_too_many tool_overview",
     "ptclisp.interop.tool_usage": "usage",
     # Source, for the tools of authors
     "ptclisp.compiler.names": "RESERVED_NAMESPACES defined_name",

@@ -10,9 +10,11 @@ from .errors import LispError
 from .interop.data_shapes import shape
 from .interop.host_data import share
 from .interop.host_tools import Tools, named
+from .interop.tool_overview import is_too_many, tool_overview
 from .interop.tool_usage import value_usage as value_usage
 from .interop.toolbox import Toolbox
 from .library.declare import BUILTINS, SPECIAL_FORMS
+from .runtime.tools import Tool
 
 _RULES = """\
 Write PTC-Lisp: a safe subset of Clojure. Send the program alone, with no Markdown fence.
@@ -39,19 +41,29 @@ def language_card() -> str:
 
 
 def prompt(*, tools: Tools | None = None, data: Data | None = None) -> str:
-    """For a model's prompt: the language card, each tool's usage and docstring, and the shape of the data."""
+    """For a model's prompt: the language card, each tool's usage and docstring, and the shape of the data.
+
+    Of many tools it gives the groups, and says how a program finds the one that it needs.
+    """
     sections = [language_card()]
     toolbox = Toolbox(named(tools))
     if toolbox:
-        lines = ["Tools (? marks what may be left out):"]
-        for tool in toolbox.values():
-            call, *notes = tool.usage.split("\n")
-            lines += [call, *indent(tool.doc, "  ").splitlines(), *notes]
-        sections.append("\n".join(lines))
+        sections.append(f"Tools (? marks what may be left out):\n{_tools_text(toolbox)}")
     if data:
         lines = [f"data/{name} {_data_shape(name, value)}" for name, value in data.items()]
         sections.append("\n".join(["Data:", *lines]))
     return "\n\n".join(sections)
+
+
+def _tools_text(toolbox: Toolbox) -> str:
+    if is_too_many(toolbox, map(_tool_entry, toolbox.values())):
+        return tool_overview(toolbox.descriptions())
+    return "\n".join(map(_tool_entry, toolbox.values()))
+
+
+def _tool_entry(tool: Tool) -> str:
+    call, *notes = tool.usage.split("\n")
+    return "\n".join([call, *indent(tool.doc, "  ").splitlines(), *notes])
 
 
 def _data_shape(name: str, value: Any) -> str:

@@ -14,12 +14,12 @@ from ptclisp.errors import LispError, Write
 
 from ..capability import Capability, CapabilityError, invalid_arguments, run_closed
 from ..crossing import MAX_DEPTH, is_too_deep, keywords, lisp_to_json
-from ..environment import Route
 from ..errors import RunError
 from ..limits import exceeded
 from ..recording import events
 from ..recording.inspection import exception_fields, value_identity
 from ..recording.vocabulary import error_class
+from ..tool_table import Route
 from ..usage import read_usage, usd
 from .answers import PendingCall, Recalled
 from .call import Call, Envelope

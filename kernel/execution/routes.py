@@ -10,10 +10,11 @@ from ptclisp.hints import one_of
 
 from ..capability import CapabilityError
 from ..crossing import keywords, lisp_to_json
-from ..environment import Environment, Route
+from ..environment import Environment
 from ..recording import events
 from ..recording.vocabulary import is_annotation
 from ..schemas import Fault
+from ..tool_table import Route
 from .dispatch import over_limit
 from .missions import check_source, evaluate_in_mission, observation
 from .run import Run

@@ -5,14 +5,15 @@ from functools import partial
 from time import monotonic, sleep, time_ns
 from typing import Any
 
-from ptclisp.engine import Outcome, Program, Runtime, State, Tool, evaluate, note_writes
+from ptclisp.engine import Outcome, Program, Runtime, State, evaluate, note_writes
 from ptclisp.errors import LispError, Write
 from ptclisp.limits import Limits
 
-from ..capability import ByToolName
+from ..capability import Capability
 from ..environment import Environment
 from ..limits import COMPUTE_LIMITS, WORD_BYTES
 from ..recording import events
+from ..tool_table import Route, ToolTable
 from .answers import PendingCall
 from .dispatch import call_capability, call_route
 from .failures import FailedCall
@@ -72,7 +73,8 @@ class Scope:
         self.run.evaluations[self.id] = self.cancel
         try:
             self.run.require_sound()
-            outcome = evaluate(program, data, self._tools(), self.limits, state, self.runtime)
+            tools = ToolTable(self.environment.tools, self._connect)
+            outcome = evaluate(program, data, tools, self.limits, state, self.runtime)
         except LispError as error:
             if self.waiting and error.reason != APPROVAL_REQUIRED:
                 raise self.wait_for({}) from None
@@ -107,16 +109,10 @@ class Scope:
     def gauges(self, values: dict[str, Any], *varying: str) -> dict[str, Any]:
         return values | {name: self.reading(name, values[name]) for name in varying}
 
-    def _tools(self) -> dict[str, Tool]:
-        tools = {
-            name: Tool(name, partial(call_route, self, name, route), route.doc)
-            for name, route in self.environment.routes.items()
-        }
-        for name, capability in self.environment.capabilities.items():
-            call = partial(call_capability, self, capability)
-            contract = self.environment.declared_tools[name].contract
-            tools[name] = Tool(name, call, capability.description, capability.usage, contract)
-        return ByToolName(tools)
+    def _connect(self, name: str, granted: Route | Capability) -> Callable[..., Any]:
+        if isinstance(granted, Route):
+            return partial(call_route, self, name, granted)
+        return partial(call_capability, self, granted)
 
     def begin(self, started: events.Event, key: str, cancel: Callable[[], object] | None = None) -> None:
         """Emit the start of a call or a child evaluation, which is `pending` under `key` until its stop."""

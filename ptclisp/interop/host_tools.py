@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
 from ..convert import to_arguments
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 Effect = Literal["read", "write"]
 Approval = bool | Callable[..., object]
 Tools = Mapping[str, Callable[..., Any]] | Iterable[Callable[..., Any]]
+
+_FEW_TOOLS = 32
 
 
 class FunctionTool(NamedTuple):
@@ -178,13 +180,57 @@ def named(tools: Tools | None) -> Mapping[str, Callable[..., Any]]:
         return tools or {}  # type: ignore[return-value]
     if callable(tools):
         raise TypeError("The tools are a list or a dict, so write [function] for just one.")
-    functions = {}
-    for function in tools:
+    functions = list(tools)
+    if len(functions) > _FEW_TOOLS:
+        return _NamedList(functions)
+    return dict(zip(_positions(functions), functions))
+
+
+def _positions(functions: list[Callable[..., Any]]) -> dict[str, int]:
+    positions = {}
+    for position, function in enumerate(functions):
         name = name_of(function)
-        if name in functions:
+        if name in positions:
             raise TypeError(f"Two tools are named {name}. Rename one, with ptclisp.tool(function, name=...).")
-        functions[name] = function
-    return functions
+        positions[name] = position
+    return positions
+
+
+class _NamedList(Mapping[str, Callable[..., Any]]):
+    """A long list, which a host mostly gives again and again, and which is then named only once.
+
+    The last list is known by the addresses of its functions, so as to keep none of them alive. Others may
+    have taken those addresses, so each answer is checked against the function's own name.
+    """
+
+    _last: tuple[list[int], dict[str, int]] = [], {}
+
+    def __init__(self, functions: list[Callable[..., Any]]) -> None:
+        self._functions = functions
+        self._addresses = list(map(id, functions))
+        addresses, self._positions = _NamedList._last
+        self._is_checked = False
+        if addresses != self._addresses:
+            self._check()
+
+    def _check(self) -> dict[str, int]:
+        if not self._is_checked:
+            self._positions = _positions(self._functions)
+            self._is_checked = True
+            _NamedList._last = self._addresses, self._positions
+        return self._positions
+
+    def __getitem__(self, name: str) -> Callable[..., Any]:
+        position = self._positions.get(name)
+        if position is None or name_of(self._functions[position]) != name:
+            position = self._check()[name]
+        return self._functions[position]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._check())
+
+    def __len__(self) -> int:
+        return len(self._functions)
 
 
 def name_of(function: Callable[..., Any]) -> str:

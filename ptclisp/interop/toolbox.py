@@ -62,6 +62,10 @@ class Toolbox(Mapping[str, Tool]):
             raise KeyError(name)
         return self.get(name)
 
+    def descriptions(self, with_hidden: bool = True) -> dict[str, str]:
+        """For a search, which reads no tool's annotations."""
+        return {name: tool(function).description for name, function in self.functions.items()}
+
     def recorded(self) -> list[ToolCall]:
         return list(map(ToolCall._make, self.calls))
 

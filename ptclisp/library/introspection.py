@@ -1,12 +1,18 @@
 """Finding functions"""
 
+from collections.abc import Mapping
 from typing import Any
 
 from ..errors import wrong
 from ..runtime.budgets import Runtime
 from ..values.types import Symbol, Value, keyword
 from .classes import all_members, java_documentation
-from .declare import BUILTINS, SPECIAL_FORMS, builtin
+from .declare import BUILTINS, SPECIAL_FORMS, Count, builtin
+
+# Eight of these fit in what an agent is shown of one result.
+_LINE_CHARACTERS = 230
+_SUMMARY_CHARACTERS = 90
+_MOST_FOUND = 100
 
 
 def _reference(value: Value) -> str:
@@ -18,6 +24,15 @@ def _reference(value: Value) -> str:
 def _exports(rt: Runtime) -> dict[str, Any]:
     rt.charge(100)
     return rt.bundle.exports if rt.bundle else {}
+
+
+def _tool_descriptions(rt: Runtime, with_hidden: bool = False) -> Mapping[str, str]:
+    """A table of many tools can give these without making each tool."""
+    tools: Any = rt.tools
+    rt.charge(10 * len(tools))
+    if hasattr(tools, "descriptions"):
+        return tools.descriptions(with_hidden)
+    return {name: tool.doc for name, tool in tools.items()}
 
 
 def documentation(rt: Any, name: str) -> str | None:
@@ -62,9 +77,15 @@ def source(rt: Runtime, name: Value) -> None:
 
 @builtin("dir", quotes=True)
 def dir_(rt: Runtime, namespace: Value = None) -> Value:
-    """The namespaces that have exports, or the exports of one.
+    """The namespaces that have exports, or the exports of one. `(dir tool)` gives the tools, and
+    `(dir "tool/crm.")` those whose names start so.
     (dir nowhere) ; => []
     """
+    space, _, start = ("" if namespace is None else _reference(namespace)).partition("/")
+    if space == "tool":
+        start = start.removesuffix("*").replace("_", "-")
+        names = [name for name in _tool_descriptions(rt) if name.replace("_", "-").startswith(start)]
+        return sorted(f"tool/{name}" for name in names)
     exports = _exports(rt).values()
     if namespace is None:
         return sorted({export.namespace for export in exports})
@@ -83,8 +104,33 @@ def apropos(rt: Runtime, query: Value) -> Value:
     }
     searched |= {member: member for member in all_members()}
     searched |= {ref: f"{ref} {export.doc}" for ref, export in _exports(rt).items()}
-    searched |= {f"tool/{name}": f"tool/{name} {tool.doc}" for name, tool in rt.tools.items()}
+    tools = _tool_descriptions(rt, with_hidden=True)
+    searched |= {f"tool/{name}": f"tool/{name} {about}" for name, about in tools.items()}
     return sorted(name for name, words in searched.items() if text and text in words.lower())
+
+
+@builtin("find-tools")
+def find_tools(rt: Runtime, query: Value, n: Count = 8) -> Value:
+    """The n tools, or eight, whose names and descriptions best fit these words. Each is a line with its
+    signature, which `doc` gives whole.
+    (find-tools "refund an order") ; => []
+    """
+    from ..interop.tool_search import index_of, summary_of
+
+    words = _reference(query)
+    descriptions = _tool_descriptions(rt)
+    lines = []
+    for name in index_of(tuple(descriptions.items())).best(words, max(0, min(n, _MOST_FOUND))):
+        rt.charge(100)
+        summary = _cut(summary_of(descriptions[name]), _SUMMARY_CHARACTERS)
+        call, _, _ = rt.tools[name].usage.partition("\n")
+        call = _cut(call, max(_LINE_CHARACTERS - len(summary), len(name) + 10))
+        lines.append(f"{call} ; {summary}" if summary else call)
+    return lines
+
+
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 3] + "..."
 
 
 @builtin("export-meta", quotes=True)
