@@ -98,6 +98,7 @@ def test_a_run_builds_no_parser_and_reading_evidence_loads_no_interpreter(tmp_pa
     assert "ptclisp.compiler" in running
     assert "lark" not in running
     reading = ptc("runs --project hello", "show --project hello", "verify hello/.ptc")
+    reading |= ptc("resume --project hello", "prune hello --keep 0 --yes")
     assert reading.isdisjoint({"ptclisp.compiler", "ptclisp.library", "ptclisp.syntax"})
 
 

@@ -206,7 +206,7 @@ class _Planner:
         kernel = self._kernel(input, private_input)
         kernel.check_input()
         log = self._new_journal() if self._store.keeps_journal or _may_wait(kernel) else None
-        facts = {"notes": self._changes.as_notes(self._project, self._host)}
+        facts = {"notes": self._notes()}
         return _Plan(kernel, None, log and Recorder(kernel, log, self._run_id, facts), log is not None)
 
     def resume(self, run: str, decisions: Decisions) -> _Plan:
@@ -231,10 +231,12 @@ class _Planner:
             kernel = recorded_kernel(load_application(self._project, **self._changes._asdict()), history)
         log = self._new_journal() if self._store.keeps_journal or (writes and _may_wait(kernel)) else None
         # A replay's journal takes over these notes, and it began with changes of its own.
-        notes = self._changes.as_notes(self._project, self._host)
-        history.header["notes"] = history.header.get("notes", {}) | notes
+        history.header["notes"] = history.header.get("notes", {}) | self._notes()
         playback = Playback(kernel, log or JournalLog(), self._run_id, history, live, writes)
         return _Plan(playback.kernel, history.input, playback, writes and log is not None)
+
+    def _notes(self) -> dict[str, Any]:
+        return self._changes.as_notes(self._project, {**self._host, **self._store.destinations._asdict()})
 
     def _kernel(self, input: Input | None, private_input: Input | None) -> Kernel:
         return load_kernel(

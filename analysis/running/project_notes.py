@@ -9,6 +9,7 @@ from ..store.files import StrPath
 
 # No command line can give these again.
 _PYTHON_KEYWORDS = ("capabilities", "factories", "installations", "mission_capabilities", "models")
+_FILE_KEYWORDS = ("host_config", "env_file", "trace_dir", "output", "private_output")
 
 
 class Changes(NamedTuple):
@@ -19,16 +20,19 @@ class Changes(NamedTuple):
     override: StrPath | None = None
     mission: str | None = None
 
-    def as_notes(self, project: Project, host: Mapping[str, Any]) -> dict[str, Any]:
-        """Files are named from the manifest's directory, which may be elsewhere when the run goes on."""
+    def as_notes(self, project: Project, keywords: Mapping[str, Any]) -> dict[str, Any]:
+        """`keywords` are the others that `run_project` was given.
+
+        Files are named from the manifest's directory, which may be elsewhere when the run goes on.
+        """
         home = project.application.parent.resolve()
         noted = {
-            "manifest": _as_text(project.application.name),
             "tags": dict(self.tags or {}),
             "preludes": [_from(home, path) for path in self.preludes],
             "override": self.override and _from(home, self.override),
             "mission": self.mission,
-            "needs_python": any(host.get(name) for name in _PYTHON_KEYWORDS),
+            "files": {name: _from(home, keywords[name]) for name in _FILE_KEYWORDS if keywords.get(name)},
+            "needs_python": any(keywords.get(name) for name in _PYTHON_KEYWORDS),
         }
         return {"project": noted}
 
@@ -49,13 +53,21 @@ class Changes(NamedTuple):
 def project_note(notes: Mapping[str, Any]) -> Mapping[str, Any] | None:
     """None unless a project recorded the run. A caller of `record_run` may use the same key for its own."""
     noted = notes.get("project")
-    return noted if type(noted) is dict and noted.keys() >= {"needs_python", *Changes._fields} else None
+    return (
+        noted if type(noted) is dict and noted.keys() >= {"files", "needs_python", *Changes._fields} else None
+    )
+
+
+def noted_files(notes: Mapping[str, Any], project: Project) -> dict[str, str]:
+    """The host's files and the destinations that the run was given, by keyword, as paths from here."""
+    noted = project_note(notes)
+    files = noted["files"] if noted else {}
+    home = project.application.parent.resolve()
+    return {name: os.path.relpath(home / files[name]) for name in _FILE_KEYWORDS if name in files}
 
 
 def _from(home: StrPath, path: StrPath) -> str:
-    return _as_text(os.path.relpath(os.path.realpath(path), home))
-
-
-def _as_text(name: str) -> str:
-    """A file's name need not be UTF-8, and a journal must be."""
-    return name.encode(errors="replace").decode()
+    """The file may be a link, whose own directory counts. Its name need not be UTF-8, as a journal must."""
+    folder, name = os.path.split(path)
+    relative = os.path.relpath(os.path.join(os.path.realpath(folder), name), home)
+    return relative.encode(errors="replace").decode()

@@ -34,7 +34,7 @@ class ProjectStore(RunStore):
             check_directory(Path(replay_dir), "journal", private=True)
         self.root = project.artifacts.root if project.artifacts else project.application.parent / DEFAULT_ROOT
         self._artifacts = project.artifacts
-        self._destinations = destinations
+        self.destinations = destinations
         self._report = report
         self._has_replay_dir = replay_dir is not None
         self._has_own_journal = journal is not None
@@ -45,7 +45,7 @@ class ProjectStore(RunStore):
     @property
     def keeps_journal(self) -> bool:
         """A journal is as private as an inspection artifact, so it is kept unasked only beside one."""
-        keeps_records = self._destinations.inspect or (self._artifacts and self._artifacts.inspection)
+        keeps_records = self.destinations.inspect or (self._artifacts and self._artifacts.inspection)
         return self._has_own_journal or bool(keeps_records)
 
     @property
@@ -63,7 +63,7 @@ class ProjectStore(RunStore):
 
     def reserve(self, run_id: str, private: bool) -> RunFiles:
         self._report.document["artifact_class"] = "private" if private else "normal"
-        chosen = self._destinations.with_defaults(self._artifacts, run_id, private)
+        chosen = self.destinations.with_defaults(self._artifacts, run_id, private)
         self.has_private_result = chosen.private_output is not None
         if private and not self.has_private_result:
             message = "this run is private, so its result goes only to a private file. "

@@ -3,13 +3,14 @@
 import argparse
 import os
 import sys
+from typing import Any
 
 from ...analysis.errors import EvidenceError
 from ...analysis.locations import Home, find_home
 from ...analysis.running.home_store import home_store
-from ...analysis.running.journal.history import History, JournalRun
-from ...analysis.running.project_notes import project_note
-from ...kernel import KernelError
+from ...analysis.running.journal.history import JournalRun
+from ...analysis.running.project_notes import noted_files
+from ...kernel import KernelError, Project
 from ...kernel.codes import meaning_of
 from ..options import add_destinations, add_host_files
 from ..refusal import Refusal, bad_arguments
@@ -62,7 +63,11 @@ def run(args: argparse.Namespace) -> int:
     if lines := in_python(history):
         _show(args, waiting)
         raise KernelError("run_not_resumable", "\n".join(lines))
-    args.path = args.project if home.project and args.project else _path_of(home, history)
+    if home.project is None:
+        message = f"{history.run_id} is a run of a project. Name that project with --project."
+        raise KernelError("run_not_resumable", message)
+    args.path = args.project or _path_of(home.project)
+    _inherit_files(args, noted_files(history.header["notes"], home.project))
     return _resume(args, waiting)
 
 
@@ -89,12 +94,17 @@ def _home(path: str | None) -> Home:
         raise Refusal(f"resume/{error.code}", error.message.replace(", or --traces DIR", "")) from None
 
 
-def _path_of(home: Home, history: History) -> str:
-    if home.project is None:
-        noted = project_note(history.header["notes"]) or {}
-        message = f"{history.run_id} is a run of {noted.get('manifest')}. Name its project with --project."
-        raise KernelError("run_not_resumable", message)
-    file = home.project.path or home.project.application
+def _inherit_files(args: argparse.Namespace, files: dict[str, str]) -> None:
+    """An approved call must reach the server that it was meant for, and a private result stay private."""
+    has_output = args.output is not None or args.private_output is not None
+    for name, path in files.items():
+        is_replaced = has_output if name in ("output", "private_output") else getattr(args, name) is not None
+        if not is_replaced:
+            setattr(args, name, path)
+
+
+def _path_of(project: Project) -> str:
+    file = project.path or project.application
     return "." if str(file) in ("ptc-project.json", "ptc.json") else str(file)
 
 
@@ -112,7 +122,7 @@ def _show(args: argparse.Namespace, run: JournalRun) -> None:
         note(f"The arguments are private records. {flag} shows them.")
 
 
-def _as_json(args: argparse.Namespace, run: JournalRun) -> dict[str, object]:
+def _as_json(args: argparse.Namespace, run: JournalRun) -> dict[str, Any]:
     pending = [call._asdict() for call in run.pending]
     if not _shows_arguments(args, run):
         for call in pending:

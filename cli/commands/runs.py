@@ -1,6 +1,7 @@
 """`ptc runs`: the runs that the filters select, or what each model cost over them."""
 
 import argparse
+import sys
 
 from ...analysis.reports.chains import WAITING
 from ...analysis.reports.costs import Cost, CostReport, model_costs
@@ -62,6 +63,7 @@ def run(args: argparse.Namespace) -> int:
             else:
                 _show_runs(Screen(), runs, omitted, short_ids(evidence))
                 if args.status == WAITING:
+                    sys.stdout.flush()
                     note("`ptc show RUN` says what one waits for, and how to go on.")
     return 0
 

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ptclisp
+from ptclisp.agents import Agent
 from ptclisp.analysis import open_store, record_run, run_project
 from ptclisp.cli.waiting.calls import call_lines
 from ptclisp.kernel import Application, Component, Kernel, PendingCall
@@ -84,6 +85,24 @@ def test_a_continuation_keeps_its_prelude(till, ptc, monkeypatch):
     (till.path / "below").mkdir()
     monkeypatch.chdir(till.path / "below")
     assert ptc("resume", run_id, "--approve", a, "--approve", b).json == 2
+
+
+def test_a_continuation_keeps_its_host_file_and_its_private_output(till, ptc):
+    (till.path / "staging.json").write_text((till.path / "ptc-host.json").read_text())
+    till.edit("ptc-host.json", lambda host: host["install"]["shop"]["transport"].update(command="absent"))
+    run_id, (a, b) = till.wait("--host-config", "staging.json", "--private-output", "secret.json")
+    done = ptc("resume", run_id, "--approve", a, "--approve", b)
+    assert done.json == {"artifact_class": "private", "status": "ok"}
+    assert len(json.loads((till.path / "secret.json").read_text())) == 2
+
+
+def test_the_printed_python_resumes_an_agent(ptc):
+    script = ["(return (tool/pay {:cents 5}))"]
+    agent = Agent(script, tools=[ptclisp.tool(pay, approval=True)], record=".ptc")
+    agent.run_sync("Pay.")
+    (line,) = [line for line in ptc("resume", "latest").err.splitlines() if "agent.resume_sync" in line]
+    assert eval(line, {"agent": agent}).output == "paid"
+    assert [run["status"] for run in ptc("runs", "--json").json["runs"]] == ["ok"]
 
 
 def test_a_manifest_alone_can_wait_and_go_on(till, ptc):
