@@ -10,6 +10,7 @@ from ..analysis.running.journal.decisions import Decisions
 from ..analysis.running.project import ProjectRun, run_project
 from ..kernel import PendingCall, RunError
 from ..telemetry.link import observer
+from .asking import can_ask
 from .options import repeated_options
 from .signals import ending_in_order
 from .terminal import complain, note, say_json
@@ -63,7 +64,7 @@ def _run(path: str, keywords: dict[str, Any]) -> ProjectRun:
 
 
 def _ask(args: argparse.Namespace, done: ProjectRun, calls: list[PendingCall]) -> Decisions:
-    from .waiting.prompt import ask, can_ask
+    from .waiting.prompt import ask
 
     has_full_file = any(getattr(args, name, None) for name in _FOR_ONE_RUN)
     if args.no_prompt or has_full_file or not (_may_show(args, done) and can_ask()):

@@ -10,6 +10,7 @@ from ...analysis.locations import find_home
 from ...analysis.pruning import PrunePlan, Pruner, StoredWork
 from ...analysis.running.home_store import home_store
 from ...analysis.store.publication.destinations import check_system
+from ..asking import can_ask, confirmed
 from ..options import add_host_files, add_journal, whole_number
 from ..progress import reading
 from ..refusal import Refusal, bad_arguments
@@ -17,7 +18,6 @@ from ..reports.filters import time_argument
 from ..screen import Screen
 from ..signals import ending_in_order
 from ..terminal import complain, counted, note, say, say_json
-from ..waiting.prompt import can_ask, confirmed
 
 _LISTED = 20
 _REASONS = {

@@ -12,14 +12,13 @@ from ...analysis.running.journal.history import JournalRun
 from ...analysis.running.project_notes import noted_files
 from ...kernel import KernelError, Project
 from ...kernel.codes import meaning_of
+from ..asking import can_ask
 from ..options import add_destinations, add_host_files
 from ..refusal import Refusal, bad_arguments
 from ..reports.words import moment
 from ..screen import Screen
 from ..terminal import note, say, say_json
 from ..waiting.calls import call_lines
-from ..waiting.decisions import add_decisions, given_decisions
-from ..waiting.prompt import ask, can_ask
 from ..waiting.way_on import commands, in_python
 
 _STILL_WAITING = meaning_of("approval_required").exit_status
@@ -35,12 +34,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--project", metavar="PATH", help="a project, a manifest or a store (default: nearest)"
     )
-    add_decisions(parser)
+    _add_decisions(parser)
     parser.add_argument("--private", action="store_true", help="show a private run's arguments at a terminal")
     parser.add_argument("--private-unattended", action="store_true", help="show any arguments, anywhere")
     parser.add_argument("--json", action="store_true", help="only tell what waits, as one JSON object")
     add_host_files(parser)
     add_destinations(parser)
+
+
+def _add_decisions(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("decisions, by a call's ID or its start; each is repeatable")
+    for flag, metavar, text in (
+        ("--approve", "ID", "make the call; if it is in doubt, a second time"),
+        ("--deny", "ID[=REASON]", "do not make it: the program gets an error with the reason"),
+        ("--answer", "ID=JSON", "do not make it: the program gets this result; ID=@FILE reads a file"),
+    ):
+        group.add_argument(flag, metavar=metavar, action="append", default=[], help=text)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -73,6 +82,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _resume(args: argparse.Namespace, waiting: JournalRun) -> int:
     from ..running import carry_out, resume_options
+    from ..waiting.decisions import given_decisions
+    from ..waiting.prompt import ask
 
     decisions = given_decisions(args, waiting.pending)
     if waiting.pending and not any(decisions):

@@ -17,16 +17,6 @@ NO_REASON = "The operator denied this call."
 _NAMED = 5
 
 
-def add_decisions(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("decisions, by a call's ID or its start; each is repeatable")
-    for flag, metavar, text in (
-        ("--approve", "ID", "make the call; if it is in doubt, a second time"),
-        ("--deny", "ID[=REASON]", "do not make it: the program gets an error with the reason"),
-        ("--answer", "ID=JSON", "do not make it: the program gets this result; ID=@FILE reads a file"),
-    ):
-        group.add_argument(flag, metavar=metavar, action="append", default=[], help=text)
-
-
 def given_decisions(args: argparse.Namespace, calls: Sequence[PendingCall]) -> Decisions:
     decided: set[str] = set()
 

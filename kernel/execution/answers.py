@@ -3,9 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from ..environment import Environment
-
 if TYPE_CHECKING:  # a run holds its journal, and shows it each call, which holds the run
+    from ..environment import Environment
     from .call import Call
     from .run import Run
 
@@ -48,7 +47,7 @@ class Journal:
         """None if the call is to be made. Sets its `key` and `standing`, and may raise a refusal."""
         return None
 
-    def writes_behind(self, environment: Environment) -> list[str]:
+    def writes_behind(self, environment: "Environment") -> list[str]:
         """A program has failed. Name the writes that its `pmap` got to in an earlier run, but not now."""
         return []
 

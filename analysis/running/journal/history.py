@@ -4,11 +4,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
 from ptclisp.codec import JsonError, decode
-from ptclisp.engine import restored
 
 from ....kernel import KernelError, PendingCall
 from ....kernel.capability import is_run_closed
-from ....kernel.crossing import RestoredInput
 from ....kernel.execution.answers import Standing
 from ....kernel.usage import MODEL_CAPABILITY
 
@@ -128,6 +126,11 @@ class History:
     @property
     def input(self) -> dict[str, Any]:
         """The first run's, or a session's data."""
+        # Here, so that a listing of journals loads none of the language.
+        from ptclisp.engine import restored
+
+        from ....kernel.crossing import RestoredInput
+
         if "input" not in self.header:
             raise damaged(self.run_id, "the run's input was not JSON data, so it could not be kept")
         if "exact" not in self.header:
