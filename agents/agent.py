@@ -213,10 +213,12 @@ class Agent(Generic[Output]):
         kernel = self._opened_kernel().for_one_run(self._options, progress)
         store = self._keeping.store_for_a_run()
         run_id = new_run_ref()
+        is_done = False
         try:
             recorded = recording(kernel, store, run_id=run_id, events=progress, inspection=progress)
+            is_done = recorded.ok
         finally:
-            self._keeping.note_stop(run_id)
+            self._keeping.note_stop(run_id, is_done)
         return AgentRun(recorded, kernel.ending(), self._output)
 
     def _opened_kernel(self) -> ChatKernel:

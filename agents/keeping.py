@@ -23,20 +23,23 @@ class Keeping:
         self.store = open_store(record, journal=journal)
         self._has_directory = record is not None
         self._forgets = record is None and journal is None
-        self._recent: deque[str] = deque()
+        self._recent: deque[tuple[str, bool]] = deque()
         self._lock = threading.Lock()
 
     def store_for_a_run(self) -> RunStore:
         return self.store if self._has_directory else open_store(journal=self.store.journals)
 
-    def note_stop(self, run_id: str) -> None:
+    def note_stop(self, run_id: str, is_done: bool) -> None:
+        """Unless it `is_done`, the run may be resumed meanwhile, so its journal is asked before it goes."""
         if not self._forgets:
             return
         with self._lock:
-            self._recent.append(run_id)
+            self._recent.append((run_id, is_done))
             if len(self._recent) <= _RECENT_RUNS:
                 return
-            oldest = self._recent.popleft()
-            with suppress(KernelError):  # it never began, or went with the rest of its chain
-                if self.store.find(oldest).status not in _UNFINISHED:
+            oldest, was_done = self._recent.popleft()
+            with suppress(
+                KernelError, FileNotFoundError
+            ):  # it never began, or went with the rest of its chain
+                if was_done or self.store.find(oldest).status not in _UNFINISHED:
                     self.store.journals.remove(oldest)

@@ -167,25 +167,31 @@
       (when (< (agent.history/size fewer) (agent.history/size messages))
         (assoc state :messages fewer)))))
 
-(defn- asked
-  "The state with the model's :reply. A conversation is cut well below the limit, so that the next requests
-  begin alike and a provider's cache serves them."
+(defn- framed
+  "The state with a :frame, the request less its messages, and the :room that this leaves for them."
   [{:keys [cfg] :as state}]
   (let [frame (merge {"system" (system-prompt state) "messages" []}
                      (when-let [tool (agent.native/tool-schema)] {"tools" [tool]})
-                     (select-keys cfg ["model" "fallback"]))
-        limit (get cfg "max_transcript_chars")
-        room (- limit (count (json/generate-string frame)) (- (count "[]")))]
-    (loop [{:keys [messages] :as state} state]
-      (let [size (agent.history/size messages)]
-        (if (> size room)
-          (recur (or (shortened state (quot (* 2 room) 3))
-                     (at-limit {:limit "max_transcript_chars" :limit-value limit})))
-          (let [reply (llm/request (assoc frame "messages" messages))
-                overflowed? (contains? #{:context_exceeded :argument_exceeded} (:reason reply))]
-            (if-let [shorter (when overflowed? (shortened state (quot size 2)))]
-              (recur shorter)
-              (assoc state :reply reply))))))))
+                     (select-keys cfg ["model" "fallback"]))]
+    (if (= frame (:frame state))
+      state
+      (let [used (- (count (json/generate-string frame)) (count "[]"))]
+        (assoc state :frame frame :room (- (get cfg "max_transcript_chars") used))))))
+
+(defn- asked
+  "The state with the model's :reply. A conversation is cut well below the limit, so that the next requests
+  begin alike and a provider's cache serves them."
+  [state]
+  (loop [{:keys [cfg frame room messages] :as state} (framed state)]
+    (let [size (agent.history/size messages)]
+      (if (> size room)
+        (recur (or (shortened state (quot (* 2 room) 3))
+                   (at-limit {:limit "max_transcript_chars" :limit-value (get cfg "max_transcript_chars")})))
+        (let [reply (llm/request (assoc frame "messages" messages))
+              overflowed? (contains? #{:context_exceeded :argument_exceeded} (:reason reply))]
+          (if-let [shorter (when overflowed? (shortened state (quot size 2)))]
+            (recur shorter)
+            (assoc state :reply reply)))))))
 
 ;;; One turn. Each step gives the next state, which holds an :outcome once the loop is over.
 

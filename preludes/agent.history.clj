@@ -43,16 +43,16 @@
 
 (defn shorten
   "The messages without their oldest exchanges, in about max-chars. The message `task` stays, and so does
-  everything from the model's last reply on. If nothing else is left to drop, they come back as they are."
+  the model's last exchange after it. If nothing else is left to drop, they come back as they are."
   [messages task max-chars]
   (let [earlier (get (first messages) "left_out")
         groups (exchanges (if earlier (rest messages) messages))
         last-place (fn [wanted?] (last (keep-indexed #(when (wanted? (first %2)) %1) groups)))
         task-place (last-place #(= task %))
-        reply-place (or (last-place #(= "assistant" (get % "role"))) 0)
+        kept-from (or (last-place #(or (= task %) (= "assistant" (get % "role")))) 0)
         ;; An eighth is left for the note.
         excess (- (size messages) (quot (* 7 max-chars) 8))
-        gone (loop [places (remove #(= task-place %) (range reply-place)) excess excess gone #{}]
+        gone (loop [places (remove #(= task-place %) (range kept-from)) excess excess gone #{}]
                (if (and (seq places) (pos? excess))
                  (recur (rest places) (- excess (size (nth groups (first places)))) (conj gone (first places)))
                  gone))

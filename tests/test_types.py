@@ -19,6 +19,7 @@ FOLDERS = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptoo
 
 PROGRAM = """\
 import ptclisp
+from ptclisp.agents import Agent
 from ptclisp.analysis import export_parquet, open_traces, run_project
 from ptclisp.kernel import Application, Capability, Kernel, KernelError, MemorySink
 from ptclisp.telemetry import Registry
@@ -43,6 +44,12 @@ ptclisp.Session().run("1").printed  # slip
 
 async def later() -> None:
     (await ptclisp.run_async("1")).txt  # slip
+
+agent = Agent(["(return [1])"], tools=[price, ptclisp.tool(price, approval=True)], output=list[int])
+agent.run_sync("Count.", on_event=lambda event: print(event.kind)).output.append(2)
+Agent("anthropic:claude-haiku-4-5", output=int | str).run_sync("Count.").output
+agent.run_sync("Count.").output.upper()  # slip
+agent.run_sync("Count.", histroy=None)  # slip
 
 sink = MemorySink()
 kernel = Kernel(Application("main/run"), capabilities=[Capability.of(price, effect="read")], events=sink)

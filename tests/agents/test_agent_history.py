@@ -103,3 +103,10 @@ def test_a_long_conversation_is_shortened_and_the_evidence_keeps_all_of_it(keywo
 def test_a_task_that_cannot_fit_fails():
     run = Agent(Wordy(2, 100)).run_sync("x" * 200)
     assert run.error.code == "llm_context_exceeded"
+
+
+def test_an_earlier_run_goes_whole_where_the_new_task_needs_the_room(asked):
+    model = asked("x" * 9_000, "Short.")
+    agent = Agent(model, max_transcript_chars=20_000)
+    assert agent.run_sync("y" * 9_000, history=agent.run_sync("Say much.")).output == "Short."
+    assert [message["role"] for message in model.requests[-1]["messages"]] == ["user", "user"]

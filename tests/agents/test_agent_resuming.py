@@ -4,6 +4,8 @@ import asyncio
 import dataclasses
 import gc
 import json
+import subprocess
+import sys
 import threading
 import weakref
 from decimal import Decimal
@@ -49,6 +51,25 @@ def test_another_agent_finds_the_waiting_run_and_approves_it(shop):
     assert (run.output, run.cost) == ("Refunded.", Decimal("0.03"))
     assert (shop.reads, shop.refunds, second.unfinished()) == ([2], [(2, 200)], [])
     assert not any(b"acme" in text for path, text in files(open_store(".ptc").root / "traces").items())
+
+
+def test_after_a_crash_the_host_is_asked_about_the_write_in_doubt(shop):
+    code = f"""
+import os
+from ptclisp.agents import Agent, tool
+def get_order(id: int): return dict(id=id, cents=200)
+def refund(id: int, cents: int): os.kill(os.getpid(), 9)
+agent = Agent({REFUND!r}, tools=[tool(get_order, effect="read"), refund], record=".ptc")
+agent.run_sync("Go.", data=dict(id=2))
+"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == -9
+    agent = Agent(REFUND, tools=shop.tools, record=".ptc")
+    (found,) = agent.unfinished()
+    assert (found.status, found.pending[0].in_doubt) == ("interrupted", True)
+    unasked = agent.resume_sync(found.id)
+    assert unasked.status == "waiting"
+    run = agent.resume_sync(unasked.id, answers={found.pending[0].id: "receipt-2"})
+    assert (run.output, run.cost, shop.reads, shop.refunds) == ("Refunded.", Decimal("0.03"), [], [])
 
 
 def test_calls_wait_together_and_each_gets_its_own_decision(shop):

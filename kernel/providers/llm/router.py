@@ -6,6 +6,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ptclisp.codec import encode
+from ptclisp.engine import usage
 from ptclisp.hints import did_you_mean
 
 from ...capability import Capability, CapabilityError
@@ -90,6 +91,7 @@ class Router(Capability):
         description = "Send messages, and optionally tools, to a model and get its reply."
         super().__init__(MODEL_CAPABILITY, dict, description=description)
         self.input_schema = _request_schema()
+        self.usage = _request_usage()
         self.routes = {route.alias: route for route in routes}
 
     def join(self, other: Capability) -> Capability | None:
@@ -317,6 +319,12 @@ def _over_limit(
     call.run.emit(events.limit_exceeded(reason, facts, call.environment.where))
     details = facts | amounts
     return CapabilityError(reason, details, kind="limit_exceeded", message=message, model=facts["alias"])
+
+
+@cache
+def _request_usage() -> str:
+    """Written once, since each run has a router of its own."""
+    return usage(MODEL_CAPABILITY, _REQUEST)
 
 
 @cache

@@ -270,3 +270,15 @@ def test_a_fallback_takes_over_without_the_first_models_reasoning(
     assert [stop["alias"] for stop in stops(done)] == ["m", "m", "m", "spare", "spare"]
     assert "Only for Claude" not in json.dumps(server.seen[-1].body)
     assert_one_conversation(done, 5)
+
+
+@pytest.mark.parametrize(("provider", "model"), THINKERS)
+def test_a_provider_takes_a_shortened_conversation(provider, model, server, live, agent):
+    server.replies += [{"thought": "More.", "call": program(f"(range {n} 500)")} for n in range(8)]
+    server.replies.append({"text": "Done."})
+    done = agent(
+        live(provider, model, params=EFFORT), shorten=True, text_answers=True, max_transcript_chars=16_000
+    )
+    assert done.value == "Done."
+    assert "earlier messages are left out" in str(server.seen[-1]) and "left_out" not in str(server.seen[-1])
+    assert_one_conversation(done, 9)
