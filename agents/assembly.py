@@ -23,12 +23,13 @@ from .chat_kernel import MISSION
 AgentTool: TypeAlias = Callable[..., Any] | Capability | McpServer
 AgentTools: TypeAlias = Iterable[AgentTool] | Mapping[str, Callable[..., Any]]
 
+_CHAT = Application("agent.main/chat", ["agent.main"], {MISSION: Mission(calls="values")})
 
-def application_with(preludes: Iterable[StrPath]) -> Application:
+
+def application_with(preludes: Iterable[StrPath], application: Application = _CHAT) -> Application:
     """A prelude replaces the part of the loop that has its namespace. Any other is for programs."""
     if isinstance(preludes, str | Path):
         raise TypeError("preludes is a list of files. Put [ ] around the one that is given.")
-    application = Application("agent.main/chat", ["agent.main"], {MISSION: Mission(calls="values")})
     application = application.with_tags({"mode": "agent"})
     loop = application.resolved()
     for path in preludes:

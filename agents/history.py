@@ -50,30 +50,30 @@ class ChatEnding(NamedTuple):
             "kind": KIND,
             "version": VERSION,
             "messages": to_json(self.messages, _MAX_BYTES),
-            "definitions": self._saved_definitions(),
+            "definitions": saved_definitions(self.state, self.bundle, self.limits),
         }
 
-    def _saved_definitions(self) -> str | None:
-        state = self.state
-        if not state.definitions and not state.history:
-            return None
-        saved = self._saved(state.definitions, state.history)
-        if saved is not None:
-            return saved
-        # One odd value must not end a conversation. A program that names it is told that it is undefined.
-        kept = {name: value for name, value in state.definitions.items() if self._saved({name: value}, ())}
-        return self._saved(kept, ())
 
-    def _saved(self, definitions: Mapping[str, Any], latest_values: tuple[Any, ...]) -> str | None:
-        from ptclisp.engine import save_state
+def saved_definitions(state: State, bundle: Bundle, limits: Limits) -> str | None:
+    if not state.definitions and not state.history:
+        return None
+    from ptclisp.engine import save_state
 
-        part = copy.copy(self.state)
+    def saved(definitions: Mapping[str, Any], latest_values: tuple[Any, ...]) -> str | None:
+        part = copy.copy(state)
         part.definitions = definitions
         part.history = latest_values
         try:
-            return save_state(part, self.bundle, self.limits)
+            return save_state(part, bundle, limits)
         except LispError:
             return None
+
+    whole = saved(state.definitions, state.history)
+    if whole is not None:
+        return whole
+    # One odd value must not end a conversation. A program that names it is told that it is undefined.
+    kept = {name: value for name, value in state.definitions.items() if saved({name: value}, ())}
+    return saved(kept, ())
 
 
 def checked_history(history: Mapping[str, Any] | str | bytes) -> dict[str, Any]:

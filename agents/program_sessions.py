@@ -1,0 +1,184 @@
+"""Running a conversation's programs, and resuming one that waits.
+
+Each program is a recorded session of its own, which starts from the definitions that the last one left. So
+its evidence is sealed as soon as it ends, and nothing is held open while the conversation goes on.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from ptclisp.errors import LispError
+
+from ..analysis.running.journal.decisions import Decisions
+from ..analysis.running.journal.history import JournalRun
+from ..analysis.running.journal.store import JournalStore
+from ..analysis.running.sessions import StoredSession, record_session, resume_session
+from ..analysis.running.stores import RunStore, open_store
+from ..analysis.store.files import StrPath
+from ..kernel import KernelError, PendingCall, cancellable
+from .chat_kernel import MISSION
+from .conversations import HeldConversation, HeldConversations
+from .program_kernel import ProgramKernel
+
+_SOURCE_NAME = "<mission>"
+_NOTHING_KEPT = "\nThis conversation keeps nothing between programs: no definition, and no *1."
+_STILL_WAITING = "Nothing was run: an earlier program still waits for approval. Send this one after it."
+_NO_PROGRAM = 'Nothing was run: the argument "program" must be the text of a program.'
+
+
+class ProgramResult(NamedTuple):
+    """How one program stopped. `text` is for the model, and `run_id` is None if nothing was run."""
+
+    text: str
+    status: Literal["done", "waiting", "failed"]
+    run_id: str | None = None
+    pending: Sequence[PendingCall] = ()
+    error: LispError | None = None
+
+
+class UnfinishedProgram(NamedTuple):
+    """A program that waits for a decision, or was cut off. Give its `run_id` to `resume`."""
+
+    run_id: str
+    status: str
+    pending: Sequence[PendingCall]
+    program: str
+    conversation: str | None
+    started: str
+
+
+Work = Callable[[HeldConversation], ProgramResult]
+
+
+class ProgramSessions:
+    """Each call brings its Kernel, since a framework may change its tools from one step to the next."""
+
+    def __init__(self, record: StrPath | None, journal: StrPath | JournalStore | None, most: int) -> None:
+        store = open_store(record, journal=journal)
+        self._store = store if record is not None else RunStore(store.journals)
+        self._is_durable = record is not None or journal is not None
+        self._conversations = HeldConversations(most, self.abandon)
+
+    async def in_turn(self, name: str | None, work: Work) -> ProgramResult:
+        import asyncio
+
+        with self._conversations.turn(_checked_name(name)) as turn:
+            if not turn.earlier.done():
+                await asyncio.wrap_future(turn.earlier)
+            return await cancellable(work, turn.conversation)
+
+    def in_turn_sync(self, name: str | None, work: Work) -> ProgramResult:
+        with self._conversations.turn(_checked_name(name)) as turn:
+            turn.earlier.result()
+            return work(turn.conversation)
+
+    def execute(self, kernel: ProgramKernel, conversation: HeldConversation, program: str) -> ProgramResult:
+        if not isinstance(program, str) or not program.strip():
+            return ProgramResult(_NO_PROGRAM, "failed")
+        if self._still_waits(conversation):
+            return ProgramResult(_STILL_WAITING, "failed")
+        program = program.encode(errors="replace").decode()
+        notes = {"program": program, "conversation": conversation.name}
+        if self._is_durable and conversation.state:
+            notes["definitions"] = kernel.saved(conversation.state)
+        session = record_session(kernel, self._store, MISSION, state=conversation.state, notes=notes)
+        with session:
+            session.evaluate(program, _SOURCE_NAME)
+            return self._conclude(kernel, conversation, session)
+
+    def resume(
+        self, kernel: ProgramKernel, conversation: HeldConversation, run: JournalRun, decisions: Decisions
+    ) -> ProgramResult:
+        state = conversation.state
+        if conversation.waiting not in run.chain:
+            state = kernel.restored(run.notes.get("definitions"))
+        session = resume_session(kernel, self._store, run.run_id, state=state, **decisions._asdict())
+        with session:
+            if session.last is None:  # its process died before the program had begun
+                session.evaluate(run.notes["program"], _SOURCE_NAME)
+            return self._conclude(kernel, conversation, session)
+
+    def find(self, run_id: str) -> JournalRun:
+        """Raises KernelError unless it is a program's, and the last of its chain."""
+        if not isinstance(run_id, str):
+            raise TypeError("resume takes the ID of a run, such as result.run_id.")
+        run = self._store.find(run_id)
+        if "program" not in run.notes:
+            raise KernelError("run_not_resumable", f"{run.run_id} is not the run of a program tool.")
+        if run_id in run.chain[:-1]:
+            message = f"{run_id} was resumed already, and the last run of its chain is {run.run_id}."
+            raise KernelError("run_not_resumable", message)
+        return run
+
+    def unfinished(self) -> list[UnfinishedProgram]:
+        return [
+            UnfinishedProgram(
+                run_id=run.run_id,
+                status=run.status,
+                pending=run.pending,
+                program=run.notes["program"],
+                conversation=run.notes["conversation"],
+                started=run.started,
+            )
+            for run in self._store.unfinished()
+            if "program" in run.notes  # an agent may record in the same place
+        ]
+
+    def close(self, name: str | None) -> None:
+        self._conversations.forget(_checked_name(name))
+
+    def abandon(self, conversation: HeldConversation) -> None:
+        """Let the conversation go on without the program that waits."""
+        if conversation.waiting:
+            self._drop_journal(conversation.waiting)
+        conversation.waiting = None
+
+    def _still_waits(self, conversation: HeldConversation) -> bool:
+        """Another process may have resumed it."""
+        if conversation.waiting is None:
+            return False
+        with suppress(KernelError):  # its journal has been removed
+            if self._store.find(conversation.waiting).status in ("waiting", "interrupted"):
+                return True
+        conversation.waiting = None
+        return False
+
+    def _conclude(
+        self, kernel: ProgramKernel, conversation: HeldConversation, session: StoredSession
+    ) -> ProgramResult:
+        evaluation = session.last
+        assert evaluation is not None
+        conversation.state = session.state
+        conversation.waiting = session.run_id if evaluation.pending else None
+        session.close(evaluation.error.reason if evaluation.error else None)
+        if evaluation.pending:
+            return _waiting(session)
+        self._drop_journal(session.run_id)
+        text = kernel.feedback(evaluation)
+        if evaluation.error:
+            return ProgramResult(text, "failed", session.run_id, error=evaluation.error)
+        is_cut = len(text) > kernel.max_observation_chars
+        if conversation.name is None and (session.state.definitions or is_cut):
+            text += _NOTHING_KEPT
+        return ProgramResult(text, "done", session.run_id)
+
+    def _drop_journal(self, run_id: str) -> None:
+        """One in memory serves only to resume."""
+        if not self._is_durable:
+            self._store.journals.remove(run_id)
+
+
+def _checked_name(name: str | None) -> str | None:
+    if name is not None and (not isinstance(name, str) or not name):
+        raise TypeError(f"conversation is text that names one, such as a thread's ID, not {name!r}.")
+    return name
+
+
+def _waiting(session: StoredSession) -> ProgramResult:
+    names = ", ".join(dict.fromkeys(f"tool/{call.name}" for call in session.pending))
+    text = (
+        f"The program waits for a person to approve its call of {names}, and will go on from there. "
+        "Do not send it again."
+    )
+    return ProgramResult(text, "waiting", session.run_id, list(session.pending))
