@@ -112,7 +112,8 @@ def find_home(path: StrPath | None = None) -> Home:
     if _is_store(place):
         return _bare(place)
     if not (place / _PROJECT_FILE).exists() and _is_store(place / DEFAULT_ROOT):
-        return _bare(place / DEFAULT_ROOT)
+        manifest = place / "ptc.json"  # its runs keep their journals in the same place
+        return _bare(place / DEFAULT_ROOT)._replace(project=Project(manifest) if manifest.exists() else None)
     project = load_project(place)
     return Home(project, project.artifacts)
 

@@ -99,6 +99,7 @@ def _naming_an_interrupted_run() -> Iterator[None]:
         if result := vars(interrupt).get("run_result"):
             with suppress(OSError):  # after SIGHUP there may be no terminal to write to
                 note(f"The run {result.run_id} was stopped. What it had recorded is kept.")
+                note("If it kept a journal, `ptc resume` can take it up.")
         raise
 
 

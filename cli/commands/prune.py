@@ -7,7 +7,8 @@ from datetime import datetime
 
 from ...analysis.errors import EvidenceError
 from ...analysis.locations import find_home
-from ...analysis.pruning import PrunePlan, Pruner, StoredWork
+from ...analysis.pruning.inventory import StoredWork
+from ...analysis.pruning.pruner import PrunePlan, Pruner
 from ...analysis.running.home_store import home_store
 from ...analysis.store.publication.destinations import check_system
 from ..asking import can_ask, confirmed

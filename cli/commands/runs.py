@@ -1,7 +1,6 @@
 """`ptc runs`: the runs that the filters select, or what each model cost over them."""
 
 import argparse
-import sys
 
 from ...analysis.reports.chains import WAITING
 from ...analysis.reports.costs import Cost, CostReport, model_costs
@@ -62,9 +61,8 @@ def run(args: argparse.Namespace) -> int:
                 say_json(answer | source.left_out())
             else:
                 _show_runs(Screen(), runs, omitted, short_ids(evidence))
-                if args.status == WAITING:
-                    sys.stdout.flush()
-                    note("`ptc show RUN` says what one waits for, and how to go on.")
+    if args.status == WAITING and not args.json:
+        note("`ptc show RUN` says what one waits for. `ptc resume` also lists the runs that were cut off.")
     return 0
 
 

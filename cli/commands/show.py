@@ -2,11 +2,13 @@
 
 import argparse
 
-from ...analysis.reports.chains import WAITING
 from ..reports.source import RUN_HELP, add_source, opened
 from ..reports.story import show_story
 from ..screen import Screen
 from ..terminal import say_json
+
+# After one of these, the journal may have a way on.
+_RESUMABLE = ("approval_required", "interrupted", "resume_diverged")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
             say_json(story.as_json() | source.left_out())
         else:
             show_story(Screen(args.all), story, source.way_to_records())
-            if story.run.status in (WAITING, "open"):
+            if story.run.status == "open" or story.run.item["terminal_reason"] in _RESUMABLE:
                 from ..reports.waiting import show_what_waits
 
                 show_what_waits(story.run, source.location, args.project, arguments=source.private)

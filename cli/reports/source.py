@@ -94,7 +94,9 @@ class ReportEvidence:
     def warn(self, way_to_private: str = "Add --private to read them.") -> None:
         """A run that is left out may be the very one that `latest` was meant to find."""
         sys.stdout.flush()
-        damaged, withheld = self.left_out().values()
+        left_out = self.left_out()
+        damaged = left_out["damaged"]
+        withheld = left_out["withheld"]
         for item in damaged[:_NAMED]:
             problem = item["problem"] or "it claims the run of a damaged file"
             complain(f"{item['file']} is damaged, and left out: {problem}", "warning")

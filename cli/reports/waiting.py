@@ -27,7 +27,8 @@ def show_what_waits(run: Overview, location: Location, project: str | None, *, a
         screen.heading(f"It was resumed. The last run of its chain is {history.run_id}.", style)
     elif history.status in ("waiting", "interrupted") and history.is_resumable:
         pending = history.pending()
-        screen.heading("It waits for a decision" if run.status == WAITING else "If it was killed", style)
+        titles = {WAITING: "It waits for a decision", "open": "If it was killed, it can be resumed"}
+        screen.heading(titles.get(run.status, "It can be resumed"), style)
         for call in pending:
             say("\n".join(call_lines(call, arguments=arguments)))
         options = ["--project", project] if project else []

@@ -75,6 +75,21 @@ def test_no_prompt_asks_nothing(till, terminal):
     assert status(child) == 8 and "[l]ater" not in child.before
 
 
+def test_the_arguments_of_a_private_run_are_shown_only_if_asked_for(till, terminal):
+    def accept_private_data(host):
+        for installation in host["install"].values():
+            installation["accepts_data"] = ["normal", "private_inspection"]
+
+    till.edit("ptc-host.json", accept_private_data)
+    (till.path / "in.json").write_text(json.dumps({"program": '(tool/shop.write {:note "secret"})'}))
+    for arguments in (["run", "--private-input", "in.json"], ["resume", "latest"]):
+        child = terminal(*arguments)
+        assert status(child) == 8 and "secret" not in child.before and "--private" in child.before
+    child = terminal("resume", "latest", "--private")
+    assert "secret" in reply(child, "[l]ater: ", "y")
+    assert status(child) == 0 and till.written() == ["secret"]
+
+
 def test_prune_asks_first(ptc, write_project, terminal):
     project = write_project("1")
     ptc("run", project)

@@ -75,6 +75,7 @@ def test_interrupted_and_damaged_runs_stay(ptc, write_project):
 
     with pytest.raises(KeyboardInterrupt):
         run_project(project, capabilities=[ptclisp.tool(stop, effect="read")])
+    assert "It can be resumed" in ptc("show", "--project", project).out
     (project / ".ptc/traces/torn.jsonl").write_text("{")
     assert ptc("prune", project, "--keep", "0", "--json").json["kept"].keys() == {"interrupted", "damaged"}
     ptc("prune", project, "--keep", "0", "--interrupted", "--yes")

@@ -3,6 +3,9 @@
 import json
 import os
 import shlex
+import signal
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
@@ -13,6 +16,14 @@ from ptclisp.agents import Agent
 from ptclisp.analysis import open_store, record_run, run_project
 from ptclisp.cli.waiting.calls import call_lines
 from ptclisp.kernel import Application, Component, Kernel, PendingCall
+
+KILLED_AS_IT_WRITES = """
+import os, signal, sys
+from ptclisp.cli.main import main
+from ptclisp.kernel.providers.mcp.tools import McpTool
+McpTool.invoke = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+main(sys.argv[1:])
+"""
 
 
 def printed_command(text, word):
@@ -107,6 +118,7 @@ def test_the_printed_python_resumes_an_agent(ptc):
 
 def test_a_manifest_alone_can_wait_and_go_on(till, ptc):
     (till.path / "ptc-project.json").unlink()
+    open_store(".ptc").prepare()  # as an agent in the same directory would
     waiting = ptc("run", "--host-config", "ptc-host.json")
     assert ptc(*printed_command(waiting.err, "--approve")).status == 0
     assert till.written() == ["a", "b"]
@@ -156,6 +168,20 @@ def test_a_write_in_doubt_is_settled_and_not_repeated(till, ptc):
     assert ptc("prune", "--keep", "0", "--interrupted", "--json").json["remove"] == []
     assert ptc(*command, answer.replace("JSON", '"it went"')).json == "it went"
     assert till.written() == ["a"]
+
+
+def test_a_killed_run_goes_on_and_is_paid_for_once(till, ptc):
+    till.set_program('(do (tool/shop.do {}) (tool/shop.write {:note "a"}))')
+    run_id, (call,) = till.wait()
+    child = subprocess.Popen([sys.executable, "-c", KILLED_AS_IT_WRITES, "resume", run_id, "--approve", call])
+    assert child.wait() == -signal.SIGKILL
+    shown = ptc("show").out
+    assert "in doubt" in shown and f"--answer {call}=JSON" in shown
+    assert ptc("resume", "latest", "--approve", call).status == 0 and till.written() == ["a"]
+    (run,) = ptc("runs", "--json").json["runs"]
+    assert [link["status"] for link in run["chain"]] == ["waiting", "open", "ok"]
+    assert (run["cost"]["calls"], run["cost"]["cost_microusd"]) == (2, 340)
+    assert ptc("prune", "--keep", "0", "--yes").status == 0 and not list(till.root.glob("*/*.unsealed"))
 
 
 def pay(cents: int) -> str:
