@@ -45,4 +45,4 @@ class NodeBuilder:
 
     def loop(self, body: Node, count: int, form: Any = None) -> Loop:
         """A loop around `body`, which is the code analysed since `count`."""
-        return Loop(body, self.weight_since(count), self.site(form), hot.generate)
+        return Loop(body, self.weight_since(count), self.site(form), hot.speed_up)

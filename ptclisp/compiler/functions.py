@@ -14,16 +14,21 @@ from .origins import Origin
 class Lambda(Warming):
     """One arity of a `fn`, shared by every closure made from it. A rest parameter is the last of `count`."""
 
-    __slots__ = ("body", "captures", "count", "doc", "origin", "padding", "site", "variadic", "weight")
+    __slots__ = ("body", "captures", "count", "doc", "frames", "origin", "padding", "site", "variadic",
+                 "warm_count", "weight")  # fmt: skip
     body: Node
     captures: int
     count: int
     doc: str
+    # Nodes and closures take a Python frame for each level of the expression, which generated code does not.
+    frames: int
     origin: Origin
     # Room in the frame for the locals that are not parameters.
     padding: tuple[None, ...]
     site: Site
     variadic: bool
+    # The number of arguments with which `warm` is the code to run, or -1.
+    warm_count: int
     weight: int
 
     @property
@@ -69,12 +74,14 @@ class Closure(Function):
         if count == self.ready:
             return self.code
         template = self.template
-        if not template.takes(count):
+        if count != template.count and not template.takes(count):
             return _wrong_count(self, count)
         if template.hot is None:
-            template.heat += calls
-            if template.heat > template.HOT:
-                template.hot = template.generate(template)
+            template.heat = heat = template.heat + calls
+            if heat > template.WARM and (template.warm is None or heat > template.HOT):
+                template.speed_up(template)
+        if count == template.warm_count and 0 < count < 3:
+            return self._warm_with_one if count == 1 else self._warm_with_two
         code = template.hot(*self.captured) if template.hot else self._interpret
         if template.variadic:
             fixed = template.count - 1
@@ -91,11 +98,28 @@ class Closure(Function):
 
     def _interpret(self, rt: Runtime, *arguments: Value) -> Value:
         template = self.template
-        # Nodes take a Python frame for each level of the expression, which generated code does not.
-        rt.calls -= 3 * template.weight
-        if rt.calls < 0:
-            return rt.descend(3 * template.weight, self._interpret, *arguments)
-        return template.body.run([rt, *arguments, *template.padding, *self.captured])
+        rt.calls = room = rt.calls - template.frames
+        if room < 0:
+            return rt.descend(template.frames, self._interpret, *arguments)
+        return (template.warm or template.body.run)([rt, *arguments, *template.padding, *self.captured])
+
+    # A call without * takes half the time.
+
+    def _warm_with_one(self, rt: Runtime, a: Value) -> Value:
+        template = self.template
+        rt.calls = room = rt.calls - template.frames
+        if room < 0:
+            return self._interpret(rt, a)
+        return template.warm([rt, a, *template.padding, *self.captured])
+
+    def _warm_with_two(self, rt: Runtime, a: Value, b: Value) -> Value:
+        template = self.template
+        rt.calls = room = rt.calls - template.frames
+        if room < 0:
+            return self._interpret(rt, a, b)
+        frame = [rt, a, b, *template.padding, *self.captured]
+        a = None  # or what a `reduce` is building would look shared
+        return template.warm(frame)
 
 
 class Overloads(Function):

@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 
 from ..errors import LispError, Site
 from ..library.kinds import ANY, BOOLEAN, Kinds, kinds_of
-from ..library.shortcuts import IN_PLACE, NAMES, Operand, expand
+from ..library.shortcuts import IN_PLACE, NAMES, Operand, choosing, expand
 from ..runtime.catching import intercepted
 from ..values.access import caller
 from ..values.types import Returned, Value
+from .calling import shortcuts_of_call
 from .functions import Closure, Lambda
 from .liveness import last_readers, read_by
 from .nodes import (
@@ -70,6 +71,10 @@ class _Evaluated(Node):
 
 class _TooLarge(Exception):
     pass
+
+
+def generate(code: Lambda | Loop | Each) -> Any:
+    return generate_function(code) if isinstance(code, Lambda) else generate_loop(code)
 
 
 def generate_function(template: Lambda) -> Any:
@@ -348,7 +353,10 @@ class _Writer:
         if isinstance(node, Invoke):
             self.may_call = True
             ready = f"type({function}) is Closure and {function}.ready == {count}"
-            return _Written(f"({function}.code if {ready} else caller(rt, {function}, {count}))(rt{passed})")
+            other = f"caller(rt, {function}, {count})(rt{passed})"
+            if not isinstance(node.function, Const):
+                other = choosing(expand(shortcuts_of_call(count)[:2], [function, *operands]), other)
+            return _Written(f"{function}.code(rt{passed}) if {ready} else {other}")
 
         operation = node.operation
         shortcuts = operation.shortcuts(count)
@@ -361,15 +369,11 @@ class _Writer:
         if isinstance(operation, Primitive):
             operands += map(self.constant, operation.constants)
 
-        text = f"{self.constant(operation.entry(None, count))}(rt{passed})"
-        gives = operation.gives(count)
-        for branch in reversed(expand(shortcuts, operands)):
-            if branch.condition:
-                text = f"({branch.result}) if {branch.condition} else {text}"
-                gives |= branch.gives
-            else:
-                text = branch.result
-                gives = branch.gives
+        branches = expand(shortcuts, operands)
+        text = choosing(branches, f"{self.constant(operation.entry(None, count))}(rt{passed})")
+        gives = frozenset().union(*(branch.gives for branch in branches))
+        if not branches or branches[-1].condition:
+            gives |= operation.gives(count)
         return _Written(text, gives, spent)
 
 

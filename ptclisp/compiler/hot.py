@@ -1,12 +1,31 @@
-"""The way from a function or loop that has got hot to the generator, which most programs never load."""
+"""The way from a function or loop that runs often to faster code, whose makers short programs never load."""
 
+from functools import cache
 from typing import Any
 
 from .functions import Lambda
 from .nodes import Each, Loop
 
 
-def generate(code: Lambda | Loop | Each) -> Any:
-    from .generate import generate_function, generate_loop
+def speed_up(code: Lambda | Loop | Each) -> None:
+    """Give it the code that its heat has earned."""
+    if code.heat > code.HOT:
+        code.hot = _generator().generate(code)
+    if not code.hot and code.warm is None:
+        code.warm = _linker().link(code)
+    if isinstance(code, Lambda) and not code.variadic:
+        code.warm_count = -1 if code.hot else code.count
 
-    return generate_function(code) if isinstance(code, Lambda) else generate_loop(code)
+
+@cache
+def _linker() -> Any:
+    from . import linking
+
+    return linking
+
+
+@cache
+def _generator() -> Any:
+    from . import generate
+
+    return generate

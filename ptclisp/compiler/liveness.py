@@ -31,7 +31,9 @@ def last_readers(body: Node) -> set[Op | tuple[Block, int]]:
     And the steps, by block and position, that only copy such a local.
     """
     finder = _Finder()
-    finder.before(body, frozenset(), frozenset(), True)
+    # What a loop reads from the code around it may be read there again.
+    after = finder.each_turn(body.body) if isinstance(body, Loop) else frozenset()
+    finder.before(body, after, frozenset(), True)
     return finder.found
 
 

@@ -20,23 +20,28 @@ from ..values.types import Code, LazySeq, Returned, Value
 Frame = list[Any]
 
 # What a `Recur` and a `Stop` give, to tell the loop around them.
-_AGAIN = object()
+AGAIN = object()
 STOP = object()
+# A `Loop` pays for this many turns at once.
+_BATCH = range(1, 9)
 
 
 class Warming:
-    """A function or loop that counts its turns, and has Python generated for it once they are many.
+    """A function or loop that counts its turns, and gets faster code as they add up.
 
-    `hot` is None until then, and afterwards what `generate` made of it: False if it was too large.
+    `warm` is its body as linked closures. `hot` is Python generated for the whole of it, or False if it was
+    too large for that. Both are None until `speed_up` has made them.
     """
 
-    __slots__ = ("generate", "heat", "hot")
-    # Generating costs about as much as this many turns of the nodes.
-    HOT: float = 300
+    __slots__ = ("heat", "hot", "speed_up", "warm")
+    # Each kind of code pays for its making in about this many turns.
+    WARM: float = 16
+    HOT: float = 3000
 
-    def __init__(self, generate: Callable[[Any], Any]) -> None:
-        self.generate = generate
+    def __init__(self, speed_up: Callable[[Any], None]) -> None:
+        self.speed_up = speed_up
         self.heat = 0
+        self.warm: Any = None
         self.hot: Any = None
 
 
@@ -127,26 +132,34 @@ class Loop(Node, Warming):
 
     __slots__ = ("body", "site", "weight")
 
-    def __init__(self, body: Node, weight: int, site: Site, generate: Callable[[Any], Any]) -> None:
-        Warming.__init__(self, generate)
+    def __init__(self, body: Node, weight: int, site: Site, speed_up: Callable[[Any], None]) -> None:
+        Warming.__init__(self, speed_up)
         self.body = body
         self.weight = weight
         self.site = site
 
     def run(self, frame: Frame) -> Value:
-        # All of a loop's state is in the frame, so generated code can take over between two turns.
+        # All of a loop's state is in the frame, so faster code can take over between two turns.
         while not self.hot:
-            value = self.body.run(frame)
-            if value is not _AGAIN:
-                return value
-            try:
-                frame[0].charge(self.weight)
-            except LispError as error:
-                raise error.passed(self.site) from error.__cause__
-            self.heat += 1
-            if self.heat > self.HOT and self.hot is None:
-                self.hot = self.generate(self)
+            if self.heat > self.WARM and self.hot is None and (self.warm is None or self.heat > self.HOT):
+                self.speed_up(self)
+                continue
+            turn = self.warm or self.body.run
+            for turns in _BATCH:
+                value = turn(frame)
+                if value is not AGAIN:
+                    self.heat += turns
+                    self.pay(frame, turns)
+                    return value
+            self.heat += len(_BATCH)
+            self.pay(frame, len(_BATCH))
         return self.hot(frame)
+
+    def pay(self, frame: Frame, turns: int) -> None:
+        try:
+            frame[0].charge(turns * self.weight)
+        except LispError as error:
+            raise error.passed(self.site) from error.__cause__
 
 
 class Recur(Node):
@@ -162,7 +175,7 @@ class Recur(Node):
             results.append(value.run(frame))
         for slot, value in zip(self.slots, results):
             frame[slot] = value
-        return _AGAIN
+        return AGAIN
 
 
 # Takes the runtime, a loop, its items and the locals by slot, and gives the loop's value.
@@ -180,7 +193,7 @@ class LoopParts(NamedTuple):
     # The fuel that one turn costs.
     weight: int
     site: Site
-    generate: Callable[[Any], Any]
+    speed_up: Callable[[Any], None]
     # Takes over if the items are a lazy sequence. With none, `reader` reads that whole.
     lazily: Lazily | None = None
     # The `Origin` of a body that `lazily` may keep.
@@ -190,10 +203,11 @@ class LoopParts(NamedTuple):
 class Each(Node, Warming):
     """A loop over a collection. Its subclasses differ in what they keep of the turns."""
 
-    __slots__ = ("body", "items", "lazily", "origin", "reader", "site", "slot", "weight")
+    __slots__ = ("body", "items", "lazily", "origin", "reader", "site", "slot", "warm_items", "weight")
 
     def __init__(self, turns: LoopParts) -> None:
-        Warming.__init__(self, turns.generate)
+        Warming.__init__(self, turns.speed_up)
+        self.warm_items: Any = None
         self.items = turns.items
         self.reader = turns.reader
         self.lazily = turns.lazily
@@ -204,7 +218,7 @@ class Each(Node, Warming):
         self.site = turns.site
 
     def run(self, frame: Frame) -> Value:
-        items = self.items.run(frame)
+        items = (self.warm_items or self.items.run)(frame)
         if type(items) is not list:
             try:
                 if type(items) is LazySeq and self.lazily:
@@ -213,9 +227,9 @@ class Each(Node, Warming):
             except LispError as error:
                 raise error.passed(self.site) from error.__cause__
         self.heat += len(items)
-        if self.heat > self.HOT:
-            if self.hot is None:
-                self.hot = self.generate(self)
+        if self.heat > self.WARM:
+            if self.hot is None and (self.warm is None or self.heat > self.HOT):
+                self.speed_up(self)
             if self.hot:
                 # Generated code finds the items where their first will be.
                 frame[self.slot] = items
@@ -237,11 +251,11 @@ class MapLoop(Each):
 
     def over(self, items: list[Value], frame: Frame) -> Value:
         slot = self.slot
-        body = self.body
+        turn = self.warm or self.body.run
         values = []
         for item in frame[0].pace(items, self.weight):
             frame[slot] = item
-            values.append(body.run(frame))
+            values.append(turn(frame))
         return (items, values) if self.with_items else values
 
 
@@ -256,12 +270,12 @@ class FilterLoop(Each):
 
     def over(self, items: list[Value], frame: Frame) -> Value:
         slot = self.slot
-        body = self.body
+        turn = self.warm or self.body.run
         wanted = self.wanted
         kept = []
         for item in frame[0].pace(items, self.weight):
             frame[slot] = item
-            verdict = body.run(frame)
+            verdict = turn(frame)
             if (verdict is not False and verdict is not None) is wanted:
                 kept.append(item)
         return kept
@@ -278,10 +292,10 @@ class FoldLoop(Each):
 
     def over(self, items: list[Value], frame: Frame) -> Value:
         slot = self.slot
-        body = self.body
+        turn = self.warm or self.body.run
         for item in frame[0].pace(items, self.weight):
             frame[slot] = item
-            if body.run(frame) is STOP:
+            if turn(frame) is STOP:
                 break
         return self.result.run(frame)
 
@@ -475,9 +489,11 @@ class Primitive:
     """An operation that programs cannot name. Its shortcuts see `constants` after the arguments.
 
     Most code never gets hot, so shortcuts that take work to write are a function of the number of arguments.
+    Warm code knows them by their identity, so they are made once and kept.
     """
 
     __slots__ = ("code", "constants", "fast", "role", "subject")
+    may_change = False
 
     def __init__(
         self,

@@ -48,7 +48,7 @@ def field(key: str | Keyword) -> Primitive:
 @lru_cache(maxsize=1024)  # programs name the same few fields again and again
 def _field(key: str | Keyword) -> Primitive:
     names = spellings(key)
-    return Primitive(field_reader(key), partial(_field_shortcut, len(names)), names, Role.FIELD, key)
+    return Primitive(field_reader(key), _FIELD_SHORTCUTS[len(names)], names, Role.FIELD, key)
 
 
 def _field_shortcut(names: int, count: int) -> list[Shortcut]:
@@ -58,6 +58,9 @@ def _field_shortcut(names: int, count: int) -> list[Shortcut]:
     if count == 1:
         return [Shortcut([DICT], f"{tries}{{0}}.get({last})")]
     return [Shortcut([DICT, ANY], f"{tries}{{0}}.get({last}, {{1}})")]
+
+
+_FIELD_SHORTCUTS = {names: partial(_field_shortcut, names) for names in (2, 4)}
 
 
 class NamedTool(Primitive):

@@ -213,6 +213,9 @@ class Arity:
 
 
 class Builtin(Documented, Function):
+    # Unlike a primitive, it gives its shortcuts nothing but the arguments.
+    constants = ()
+
     def __init__(
         self, names: list[str], code: Any, fast: Sequence[Shortcut], transducer: int | None, quotes: bool
     ) -> None:
@@ -239,6 +242,10 @@ class Builtin(Documented, Function):
     def usage(self) -> list[str]:
         spellings = sorted((names for arity in self.arities for names in arity.spellings()), key=len)
         return [f"({' '.join([self.name, *names])})" for names in spellings]
+
+    @cached_property
+    def may_change(self) -> bool:
+        return any(shortcut.in_place for shortcut in self.fast)
 
     def shortcuts(self, count: int) -> list[Shortcut]:
         return [shortcut for shortcut in self.fast if len(shortcut.needs) == count]

@@ -41,6 +41,7 @@ _TEXT = frozenset({str})
 
 # The key has no other spelling, since no keyword has its name.
 _IS_LONE = "({1:SMALL_INT} or {1:STR} and {1} not in INTERNED)"
+_PLAIN_MEMBERS = "type(r := {0}.members) is dict or type(r) is Table and (r := r.data)"
 
 
 def _is_own_key(entries: str) -> str:
@@ -52,11 +53,11 @@ def _is_own_key(entries: str) -> str:
 def _lookups(missing: str, *default: Kinds) -> list[Shortcut]:
     return [
         Shortcut([DICT, KEY, *default], "{0}[{1}]", when="{1} in {0}"),
+        Shortcut([SET, WORD | SMALL_INT, *default], "{1} if {1} in r else " + missing, when=_PLAIN_MEMBERS),
         Shortcut([LIST, INT, *default], "{0}[{1}]", when="0 <= {1} < len({0})"),
         Shortcut([TABLE, KEY, *default], "r[{1}]", when="(r := {0}.data) and {1} in r"),
-        Shortcut(
-            [DICT | TABLE, SMALL_INT | STR, *default], missing, when="({0:DICT} or {0}.data) and " + _IS_LONE
-        ),
+        Shortcut([DICT, SMALL_INT | STR, *default], missing, when=_IS_LONE),
+        Shortcut([TABLE, SMALL_INT | STR, *default], missing, when="{0}.data and " + _IS_LONE),
     ]
 
 
@@ -109,12 +110,7 @@ _WRITES = [
     ),
 ]
 _MEMBERSHIP = [
-    Shortcut(
-        [SET, WORD | SMALL_INT],
-        "{1} in r",
-        when="type(r := {0}.members) is dict or type(r) is Table and (r := r.data)",
-        gives=BOOLEAN,
-    ),
+    Shortcut([SET, WORD | SMALL_INT], "{1} in r", when=_PLAIN_MEMBERS, gives=BOOLEAN),
     Shortcut([DICT, SMALL_INT | STR], "{1} in {0}", when=_IS_LONE, gives=BOOLEAN),
 ]
 

@@ -118,6 +118,14 @@ def expand(shortcuts: Iterable[Shortcut], operands: Sequence[Operand]) -> list[B
     return branches
 
 
+def choosing(branches: Sequence[Branch], otherwise: str) -> str:
+    """One expression that takes the first branch that applies."""
+    text = otherwise
+    for branch in reversed(branches):
+        text = f"({branch.result}) if {branch.condition} else {text}" if branch.condition else branch.result
+    return text
+
+
 def _covers(shortcut: Shortcut, arguments: list[Kinds]) -> bool:
     return all(argument <= needed for argument, needed in zip(arguments, shortcut.needs))
 

@@ -13,7 +13,9 @@ from ptclisp.compiler.forms.calls import TESTING
 from ptclisp.compiler.nodes import Field, Op, Warming
 from ptclisp.library.declare import BUILTINS
 
-ENGINES = ("plain", "cold", "hot")
+ENGINES = ("plain", "cold", "warm", "hot", "heating")
+# The turns after which a function or loop is linked, and generated.
+_THRESHOLDS = {"warm": (-1, math.inf), "hot": (-1, -1), "heating": (1, 3)}
 
 _QUICK = {builtin for builtin in BUILTINS.values() if builtin.fast}
 # Each builtin's entries without its shortcuts. They are kept, since writing one takes time.
@@ -24,11 +26,13 @@ _PLAIN_ENTRIES = {builtin: {} for builtin in _QUICK}
 def engine(name):
     """For programs that are compiled and run within the block, on any thread.
 
-    cold: nodes alone. hot: Python is generated for each function and loop at once.
+    cold: nodes alone. warm: each function and loop is linked at once. hot: Python is generated for it at once.
+    heating: it passes through all three in its first turns.
     plain: nodes alone, with no shortcut, and with each call left to its builtin's own code.
     """
     with ExitStack() as stack:
-        stack.enter_context(patch.object(Warming, "HOT", -1 if name == "hot" else math.inf))
+        warm, hot = _THRESHOLDS.get(name, (math.inf, math.inf))
+        stack.enter_context(patch.multiple(Warming, WARM=warm, HOT=hot))
         if name == "plain":
             stack.enter_context(_without_shortcuts())
         yield

@@ -157,7 +157,7 @@ def _clauses(
             lazily = None  # it would gather values for ever, so an endless sequence is refused at once
         weight = an.weight_since(count)
         origin = an.origin([left], form[2:], bindings, met)
-        turns = LoopParts(items, reader, item.slot, body, weight, an.site(), hot.generate, lazily, origin)
+        turns = LoopParts(items, reader, item.slot, body, weight, an.site(), hot.speed_up, lazily, origin)
         node = MapLoop(turns) if keeps_values else FoldLoop(turns, NIL)
     elif left.name in ("when", "while"):
         test = an.condition(right)

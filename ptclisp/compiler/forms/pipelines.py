@@ -82,7 +82,7 @@ def _turns(
     reader = primitives.items(name)
     weight = an.weight_since(count)
     origin = an.origin(function.params, function.body, an.scope.bindings, met)
-    return LoopParts(items, reader, item.slot, body, weight, site, hot.generate, _LAZILY.get(name), origin)
+    return LoopParts(items, reader, item.slot, body, weight, site, hot.speed_up, _LAZILY.get(name), origin)
 
 
 def _inline(name: str, loop: Callable[[LoopParts], Node]) -> None:

@@ -1,0 +1,252 @@
+"""Nodes to closures, for functions and loops that have run a few times.
+
+Each node becomes the piece for its shape, with its builtin's shortcuts inline. That takes about as long as a
+few turns, where generating a whole function takes as long as a thousand. The nodes are left as they are, and
+the closures use the same frame, so a loop can change over between two turns.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+from operator import itemgetter
+from typing import Any
+
+from ..library.kinds import Kinds, kinds_of
+from ..library.shortcuts import IN_PLACE
+from . import pieces
+from .functions import Lambda
+from .liveness import last_readers
+from .nodes import (
+    Block,
+    Cond,
+    Const,
+    ConstantKeyMap,
+    Each,
+    Invoke,
+    Local,
+    Logic,
+    Loop,
+    Node,
+    Op,
+    Primitive,
+    Recur,
+    Role,
+    Try,
+)
+from .pieces import COMPUTED, CONSTANT, LOCAL, Callee, Fetch, PieceSource, Run
+
+# A piece has at most this many operands. A turn's weight covers a vector or a map of that size.
+_WIDEST = 12
+# Later operands are fetched as the one before them is, or by a call, so that there are few shapes.
+_VARIED = 3
+_STEPS = 6
+_CLAUSES = 3
+# Compiling cannot be interrupted. Past this many new shapes, the rest of a body keeps its nodes.
+_MOST_NEW_SHAPES = 64
+_MOST_SHAPES = 4096
+_READING = (Role.FIELD, Role.ELEMENT, Role.DEFINITION)
+
+_pieces: dict[Hashable, Callable[..., Run]] = {}
+_constant_fetches: dict[Kinds, Fetch] = {}
+_reading_fetches: dict[int, Fetch] = {}
+
+
+class _Linked(Node):
+    """Stands among the parts of a node that has no piece."""
+
+    __slots__ = ("run",)
+
+    def __init__(self, run: Run) -> None:
+        self.run = run  # type: ignore[assignment]
+
+
+def link(code: Lambda | Loop | Each) -> Run:
+    """What runs the body of a function or loop on a frame."""
+    try:
+        return _Linker(code.body if isinstance(code, Lambda) else code).link(code.body)
+    except RecursionError:  # linking takes several times the stack that running does
+        return code.body.run
+
+
+class _Linker:
+    def __init__(self, root: Node) -> None:
+        self.root = root
+        self.last_readers: Any = None
+        self.new_shapes = 0
+
+    def link(self, node: Any) -> Run:
+        if self.new_shapes > _MOST_NEW_SHAPES:
+            return node.run
+        if isinstance(node, Op):
+            return self.op(node)
+        if isinstance(node, Each):
+            node.warm_items = node.warm_items or self.link(node.items)
+            return node.run
+        method = _METHODS.get(type(node))
+        return method(self, node) if method else node.run
+
+    def fetch(self, nodes: Sequence[Any], values: list[Any], with_kinds: bool = False) -> list[Fetch]:
+        """How to get each operand. Their parameters are added to `values`."""
+        fetches = []
+        for node in nodes:
+            kind = type(node)
+            if kind is Local:
+                fetch = LOCAL
+            elif kind is Const:
+                fetch = _constant_fetch(node.value) if with_kinds else CONSTANT
+            else:
+                fetch = _reading_fetch(node) if isinstance(node, Op) else COMPUTED
+            if len(fetches) >= _VARIED and fetch is not fetches[-1]:
+                fetch = COMPUTED
+            fetches.append(fetch)
+            if fetch is COMPUTED:
+                values.append(self.link(node))
+            elif fetch is LOCAL:
+                values.append(node.slot)
+            elif kind is Const:
+                values.append(node.value)
+            else:
+                for local in node.arguments:
+                    values.append(local.slot)
+                values += node.operation.constants
+                values.append(node.run)
+        return fetches
+
+    def piece(self, write: Callable[[PieceSource], None], nodes: Sequence[Node], *more: Any) -> Run:
+        values: list[Any] = []
+        fetches = self.fetch(nodes, values)
+        shape = write, *fetches
+        make = _pieces.get(shape) or self.new_piece(shape, write, fetches)
+        return make(*values, *more)
+
+    def new_piece(self, shape: Hashable, write: Any, fetches: list[Fetch], *facts: Any) -> Callable[..., Run]:
+        self.new_shapes += 1
+        piece = PieceSource(fetches)
+        write(piece, *facts)
+        if len(_pieces) > _MOST_SHAPES:
+            _pieces.clear()
+        return _pieces.setdefault(shape, piece.compiled())
+
+    def linked(self, nodes: Sequence[Node]) -> list[Node]:
+        return [_Linked(self.link(node)) for node in nodes]
+
+    def op(self, node: Op) -> Run:
+        operation = node.operation
+        count = len(node.arguments)
+        if count > _WIDEST:
+            return Op(operation, self.linked(node.arguments), node.site, node.code).run
+        values: list[Any] = []
+        fetches = self.fetch(node.arguments, values, with_kinds=bool(operation.fast))
+        may_change = operation.may_change and self.may_take_over(node)
+        write = pieces.write_spending_op if may_change and fetches[0] is LOCAL else pieces.write_op
+        constants = operation.constants
+        # Each list of shortcuts lasts as long as the process, and so does its id.
+        shape = write, id(operation.fast), len(constants), may_change, *fetches
+        make = _pieces.get(shape)
+        if make is None:
+            usable = [
+                shortcut for shortcut in operation.shortcuts(count) if may_change or not shortcut.in_place
+            ]
+            make = self.new_piece(shape, write, fetches, Callee(usable, len(constants)))
+        return make(*values, *constants, node.code or node.link(), node.site)
+
+    def may_take_over(self, node: Op) -> bool:
+        if not IN_PLACE or not node.arguments or type(node.arguments[0]) is Const:
+            return False
+        if not isinstance(node.arguments[0], Local):
+            return True
+        if self.last_readers is None:
+            self.last_readers = last_readers(self.root)
+        return node in self.last_readers
+
+    def invoke(self, node: Invoke) -> Run:
+        if len(node.arguments) >= _WIDEST:
+            return Invoke(node.function, self.linked(node.arguments), node.site).run
+        return self.piece(pieces.write_invoke, [node.function, *node.arguments], node.site)
+
+    def block(self, node: Block) -> Run:
+        """A piece has steps that all fill a slot, or that all do not."""
+        slots = []
+        steps = []
+        for slot, step in node.steps[:_STEPS]:
+            if slots and (slot is None) != (slots[0] is None):
+                break
+            slots.append(slot)
+            steps.append(step)
+        if not steps:
+            return self.link(node.result)
+        later = node.steps[len(steps) :]
+        steps.append(Block(later, node.result) if later else node.result)
+        if slots[0] is None:
+            return self.piece(pieces.write_effects, steps)
+        return self.piece(pieces.write_block, steps, *slots)
+
+    def cond(self, node: Cond) -> Run:
+        parts = []
+        otherwise = node.otherwise
+        for index, (test, result) in enumerate(node.clauses):
+            if type(test) is Const and test.value is not None and test.value is not False:
+                otherwise = result
+                break
+            if index == _CLAUSES:
+                otherwise = Cond(node.clauses[index:], otherwise)
+                break
+            parts += test, result
+        return self.piece(pieces.write_cond, [*parts, otherwise])
+
+    def logic(self, node: Logic) -> Run:
+        later = node.operands[_STEPS:]
+        last = Logic(node.stops_at, later, node.last) if later else node.last
+        write = pieces.write_or if node.stops_at else pieces.write_and
+        return self.piece(write, [*node.operands[:_STEPS], last])
+
+    def recur(self, node: Recur) -> Run:
+        if len(node.values) > _WIDEST:
+            return Recur(node.slots, self.linked(node.values)).run
+        return self.piece(pieces.write_recur, node.values, *node.slots)
+
+    def record(self, node: ConstantKeyMap) -> Run:
+        keys = [key for key, _ in node.entries]
+        values = [value for _, value in node.entries]
+        if len(keys) > _WIDEST:
+            return ConstantKeyMap([*zip(keys, self.linked(values))]).run
+        return self.piece(pieces.write_record, values, *keys)
+
+    def attempt(self, node: Try) -> Run:
+        return Try(_Linked(self.link(node.body)), node.slot, node.exits_too, node.site).run
+
+    def local(self, node: Local) -> Run:
+        return itemgetter(node.slot)
+
+    def constant(self, node: Const) -> Run:
+        return self.piece(pieces.write_value, [node])
+
+
+def _constant_fetch(value: Any) -> Fetch:
+    kinds = kinds_of(value)
+    return _constant_fetches.get(kinds) or _constant_fetches.setdefault(kinds, Fetch("{0}", 1, kinds))
+
+
+def _reading_fetch(node: Op) -> Fetch:
+    """A field or element of a local, or a definition, is read inline."""
+    operation = node.operation
+    if type(operation) is not Primitive or operation.role not in _READING:
+        return COMPUTED
+    count = len(node.arguments)
+    if count and (count > 1 or type(node.arguments[0]) is not Local):
+        return COMPUTED
+    key = id(operation.fast)
+    if key not in _reading_fetches:
+        _reading_fetches[key] = pieces.reading(operation.shortcuts(count), count, len(operation.constants))
+    return _reading_fetches[key]
+
+
+_METHODS: dict[type, Callable[[_Linker, Any], Run]] = {
+    Block: _Linker.block,
+    Cond: _Linker.cond,
+    Const: _Linker.constant,
+    ConstantKeyMap: _Linker.record,
+    Invoke: _Linker.invoke,
+    Local: _Linker.local,
+    Logic: _Linker.logic,
+    Recur: _Linker.recur,
+    Try: _Linker.attempt,
+}
