@@ -72,7 +72,7 @@ class RunStore:
 
     def find(self, run: str) -> JournalRun:
         """The state of the chain that this run belongs to. `run` is an ID, the start of one, or `latest`."""
-        return self.history(run).summary()
+        return self._history(run).summary()
 
     def unfinished(self) -> list[JournalRun]:
         """The runs that wait or were cut off, and have not been resumed. None of them is under way."""
@@ -92,6 +92,12 @@ class RunStore:
             return self.journals.run_ids()
 
     def history(self, run: str) -> History:
+        history = self._history(run)
+        with _reaching_journals():
+            history.read_attachments(lambda digest: self.journals.attachment(digest))
+        return history
+
+    def _history(self, run: str) -> History:
         with _reaching_journals():
             try:
                 run_id = run

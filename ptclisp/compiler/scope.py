@@ -4,7 +4,8 @@ from .nodes import Local
 
 # The latest name, its local, the local that it hides, and the bindings before it. A chain can be kept as it
 # is at one moment, for nothing.
-Bindings = tuple[str, Local, Local | None, "Bindings"] | None
+Binding = tuple[str, Local, Local | None, "Binding | None"]
+Bindings = Binding | None
 
 
 class Boxed(Local):

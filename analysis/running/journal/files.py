@@ -12,6 +12,7 @@ from ...store.files import read_range, valid_stem
 from .store import JournalLog
 
 SUFFIX = ".journal"
+_ATTACHMENT_SUFFIX = ".attachment"
 
 # A last line of the store's own, so that a listing reads only the end of each file.
 _FINISHED = b'{"type":"finished"}'
@@ -28,6 +29,19 @@ class _FileLog(JournalLog):
         line = memoryview(record + b"\n")
         while line:
             line = line[os.write(self._descriptor, line) :]
+
+    def attach(self, digest: str, content: bytes) -> bool:
+        path = self._first_name.with_name(digest + _ATTACHMENT_SUFFIX)
+        if not path.exists():
+            from tempfile import NamedTemporaryFile
+
+            # Runs that begin together write the same bytes, so any of them may be the one that links.
+            with NamedTemporaryFile(dir=path.parent, prefix=".") as file, suppress(FileExistsError):
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+                os.link(file.name, path)
+        return True
 
     def sync(self) -> None:
         os.fsync(self._descriptor)
@@ -88,6 +102,9 @@ class FileJournals:
 
     def read(self, run_id: str) -> Sequence[bytes]:
         return _whole_records(self._path(run_id).read_bytes())
+
+    def attachment(self, digest: str) -> bytes:
+        return self._path(digest).with_suffix(_ATTACHMENT_SUFFIX).read_bytes()
 
     def run_ids(self) -> list[str]:
         return [run_id for run_id, _ in self._listing()]

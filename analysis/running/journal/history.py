@@ -1,6 +1,7 @@
 """A journal's records, folded into what is known of each call and of the chain as a whole."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from hashlib import sha256
 from typing import Any, Literal, NamedTuple
 
 from ptclisp.codec import JsonError, decode
@@ -140,6 +141,21 @@ class History:
     @property
     def is_resumable(self) -> bool:
         return self.header.get("resumable", True)
+
+    def read_attachments(self, attachment: Callable[[str], bytes]) -> None:
+        """Put the capabilities that the store keeps apart with the header's own, for a replay."""
+        try:
+            for attached in self.header.pop("attached_capabilities", ()):
+                content = attachment(attached["sha256"])
+                if sha256(content).hexdigest() != attached["sha256"]:
+                    raise ValueError(attached["sha256"])
+                self.header["capabilities"] += [
+                    {"mission": attached["mission"], **each} for each in decode(content)
+                ]
+        except (FileNotFoundError, LookupError, TypeError, ValueError):
+            raise damaged(
+                self.run_id, "the attachment that describes its tools is missing or damaged"
+            ) from None
 
     def require_kind(self, is_session: bool) -> None:
         if ("session" in self.header) != is_session:

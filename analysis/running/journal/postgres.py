@@ -33,6 +33,7 @@ _TABLES = """
         record bytea NOT NULL,
         PRIMARY KEY (journal, number)
     );
+    CREATE TABLE IF NOT EXISTS ptc_journal_attachments (digest text PRIMARY KEY, content bytea NOT NULL);
 """
 # The lock's first key is the table's own number, so that stores in two schemas never meet.
 _LOCK = "SELECT pg_try_advisory_lock('ptc_journals'::regclass::oid::integer, %s)"
@@ -79,6 +80,12 @@ class _PostgresLog(JournalLog):
         query = "INSERT INTO ptc_journal_records VALUES (%s, %s, %s)"
         _column(self._database, query, self._journal, self._count, record)
 
+    def attach(self, digest: str, content: bytes) -> bool:
+        if not _column(self._database, "SELECT true FROM ptc_journal_attachments WHERE digest = %s", digest):
+            query = "INSERT INTO ptc_journal_attachments VALUES (%s, %s) ON CONFLICT DO NOTHING"
+            _column(self._database, query, digest, content)
+        return True
+
     def add_run(self, run_id: str) -> None:
         query = """
             WITH reopened AS (UPDATE ptc_journals SET finished = false WHERE id = %s RETURNING id)
@@ -96,7 +103,7 @@ class _PostgresLog(JournalLog):
 
 
 class PostgresJournals:
-    """Makes its three tables on first use. Each run that is under way takes one connection."""
+    """Makes its four tables on first use. Each run that is under way takes one connection."""
 
     def __init__(self, url: str) -> None:
         self._url = url
@@ -127,6 +134,13 @@ class PostgresJournals:
     def read(self, run_id: str) -> Sequence[bytes]:
         with self._connect() as database:
             return _records(database, _journal_of(database, run_id))
+
+    def attachment(self, digest: str) -> bytes:
+        query = "SELECT content FROM ptc_journal_attachments WHERE digest = %s"
+        with self._connect() as database:
+            for content in _column(database, query, digest):
+                return content
+        raise FileNotFoundError(digest)
 
     def run_ids(self) -> list[str]:
         with self._connect() as database:

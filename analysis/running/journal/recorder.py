@@ -8,15 +8,17 @@ from hashlib import sha256
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ptclisp.codec import JsonError, encode
-from ptclisp.engine import exact_parts
+from ptclisp.engine import MOST_LISTED, exact_parts
 from ptclisp.errors import LispError
 
-from ....kernel import Capability, Kernel, PendingCall, RunResult
+from ....kernel import Kernel, PendingCall, RunResult
 from ....kernel.capability import is_run_closed
 from ....kernel.crossing import lisp_to_json
+from ....kernel.environment import Environment
 from ....kernel.execution.answers import Journal, Recalled
 from ....kernel.execution.call import Call, Envelope, current_strand
 from ....kernel.execution.run import Run
+from ....kernel.inventory import descriptor
 from ....kernel.recording.clock import timestamp
 from ....kernel.recording.interrupts import Uninterrupted
 from ....kernel.recording.vocabulary import digest
@@ -83,13 +85,11 @@ class Recorder(Journal):
             "private_input": self.kernel.private_input,
             "ceilings": self.kernel.ceilings,
             "wording": wording(run),
-            "capabilities": [
-                {"mission": environment.mission, **_descriptor(capability)}
-                for environment in (run.workflow, *run.missions.values())
-                for _, capability in sorted(environment.capabilities.items())
-            ],
+            "capabilities": [],
             **self._facts,
         }
+        for environment in (run.workflow, *run.missions.values()):
+            self._attempt(self._describe_tools, environment, header)
         try:
             header |= _kept_input(input)
         except LispError as error:
@@ -185,6 +185,21 @@ class Recorder(Journal):
         """The run, with what its journal has to add."""
         return done._replace(paths=done.paths | {"journal": self.log.path}) if self.log.path else done
 
+    def _describe_tools(self, environment: Environment, header: Record) -> None:
+        """Many tools are described once for the whole store, so that unused ones cost a run nothing."""
+        listing = environment.tools.listing
+        mission = {"mission": environment.mission}
+        if len(listing.granted) > MOST_LISTED and self.log.attach(
+            listing.descriptors_hash, listing.descriptors
+        ):
+            header.setdefault("attached_capabilities", []).append(
+                mission | {"sha256": listing.descriptors_hash}
+            )
+        else:
+            header["capabilities"] += [
+                mission | descriptor(each) for _, each in sorted(listing.granted.items())
+            ]
+
     def _note_refusal(self, call: Call, envelope: Envelope) -> None:
         with self._lock:
             self._refusal_count += 1
@@ -267,8 +282,3 @@ def ending_of(result: RunResult) -> Record:
         with suppress(LispError):
             value, _ = lisp_to_json(error.cause.raw, _MAX_INPUT_BYTES)
     return {"outcome": {"failure": failure}, "value": value}
-
-
-def _descriptor(capability: Capability) -> dict[str, Any]:
-    described = capability.describe()
-    return described if capability.input_schema else {**described, "input_schema": None}

@@ -19,6 +19,10 @@ class JournalLog:
     def append(self, record: bytes) -> None:
         """Keep one record, so that it outlives this process. One thread calls this at a time."""
 
+    def attach(self, digest: str, content: bytes) -> bool:
+        """Keep one copy for all of the store's journals, under its SHA-256. False if the store cannot."""
+        return False
+
     def sync(self) -> None:
         """Make what has been appended outlive the machine."""
 
@@ -45,6 +49,10 @@ class JournalStore(Protocol):
         """Its whole records. This and `claim` raise FileNotFoundError for an unknown ID."""
         ...
 
+    def attachment(self, digest: str) -> bytes:
+        """What a log has attached. Raises FileNotFoundError."""
+        raise FileNotFoundError(digest)
+
     def run_ids(self) -> list[str]:
         """Oldest first."""
         ...
@@ -59,14 +67,19 @@ class JournalStore(Protocol):
 
 
 class _MemoryLog(JournalLog):
-    def __init__(self, logs: dict[str, "_MemoryLog"]) -> None:
+    def __init__(self, logs: dict[str, "_MemoryLog"], attachments: dict[str, bytes]) -> None:
         self.lines: list[bytes] = []
         self.held = threading.Lock()
         self.is_finished = False
         self._logs = logs
+        self._attachments = attachments
 
     def append(self, record: bytes) -> None:
         self.lines.append(record)
+
+    def attach(self, digest: str, content: bytes) -> bool:
+        self._attachments[digest] = content
+        return True
 
     def add_run(self, run_id: str) -> None:
         if self._logs.setdefault(run_id, self) is not self:
@@ -83,9 +96,10 @@ class _MemoryLog(JournalLog):
 class MemoryJournals:
     def __init__(self) -> None:
         self._logs: dict[str, _MemoryLog] = {}
+        self._attachments: dict[str, bytes] = {}
 
     def create(self, run_id: str) -> JournalLog:
-        log = _MemoryLog(self._logs)
+        log = _MemoryLog(self._logs, self._attachments)
         log.held.acquire()
         log.add_run(run_id)
         return log
@@ -99,6 +113,11 @@ class MemoryJournals:
 
     def read(self, run_id: str) -> Sequence[bytes]:
         return list(self._find(run_id).lines)
+
+    def attachment(self, digest: str) -> bytes:
+        if digest not in self._attachments:
+            raise FileNotFoundError(digest)
+        return self._attachments[digest]
 
     def run_ids(self) -> list[str]:
         return list(self._logs)
