@@ -4,6 +4,7 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
+from ptclisp.engine import lookup
 from ptclisp.limits import Limits
 
 from ..kernel import Kernel, RunResult
@@ -50,8 +51,13 @@ class ChatKernel(Kernel):
         run = self._runs.pop()
         if run.conversation is None:
             return None
-        state = run.states.get(MISSION, EMPTY)
-        return ChatEnding(run.conversation, state, self.missions[MISSION].bundle, self._state_limits())
+        return ChatEnding(
+            messages=lookup(run.conversation, "messages"),
+            answer=lookup(run.conversation, "answer"),
+            state=run.states.get(MISSION, EMPTY),
+            bundle=self.missions[MISSION].bundle,
+            limits=self._state_limits(),
+        )
 
     def _state_limits(self) -> Limits:
         return Limits(memory_bytes=self.limits["evaluation_heap_words"] * WORD_BYTES)

@@ -38,9 +38,10 @@ _MAX_BYTES = 1_000_000_000
 
 
 class ChatEnding(NamedTuple):
-    """Where a run left its conversation. `messages` is a Lisp value."""
+    """Where a run left its conversation. `messages` and `answer` are Lisp values."""
 
     messages: Any
+    answer: Any
     state: State
     bundle: Bundle
     limits: Limits

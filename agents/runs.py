@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple
 
 from typing_extensions import TypeVar
 
+from ptclisp.convert import to_json
+
 from ..analysis.running.recording import RecordedRun
 from ..kernel import KernelError, PendingCall
 from ..kernel.usage import read_usage
@@ -47,7 +49,11 @@ class AgentRun(Generic[Output]):
     def output(self) -> Output:
         """The answer. Raises the error of a run that failed or waits."""
         value = self.recorded.value
-        return self._output.build(value) if self._output else value
+        if self._output is None:
+            return value
+        if self._ending:  # the result is JSON, in which a decimal is only the nearest float
+            value = to_json(self._ending.answer, keep_decimals=True)
+        return self._output.build(value)
 
     @property
     def cost(self) -> Decimal | None:

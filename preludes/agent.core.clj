@@ -399,7 +399,7 @@
 (defn- finished [plan task]
   (loop [state (begin-phase (merge {:turn 0 :messages [] :shown #{}} plan) 0 task)]
     (when (:chat? state)
-      (tool/kernel-agent-conversation {:messages (conversation state)}))
+      (tool/kernel-agent-conversation {:messages (conversation state) :answer (:value (:outcome state))}))
     (cond
       (:outcome state) state
       (:mid-turn? state) (recur (act (dissoc state :mid-turn?) (:program (:action state))))

@@ -79,8 +79,8 @@ def _count_protocol_error(scope: Scope, rt: Any, arguments: Any) -> Any:
 
 @route("kernel-agent-conversation")
 def _keep_conversation(scope: Scope, rt: Any, arguments: Any) -> Any:
-    """Hand the host the :messages so far, with which a later run can carry on. Nothing is recorded."""
-    scope.run.conversation = lookup(arguments, "messages")
+    """Hand the host the :messages so far, for a later run, and any :answer as it is. Nothing is recorded."""
+    scope.run.conversation = arguments
     return keywords({"status": "ok"})
 
 

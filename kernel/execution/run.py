@@ -92,7 +92,7 @@ class Run:
         # For the private record of a failure: how the last mission program to fail did so.
         self.last_mission_error: dict[str, Any] | None = None
         self.recalled: set[str] = set()  # the IDs of the calls that the journal answered
-        self.conversation: Any = None  # the messages that an agent's loop has handed to the host
+        self.conversation: Any = None  # what an agent's loop has handed to the host
         self.budget = ModelBudget(limits)
         self.cleanup: Callable[[], object] | None = None
         # What stops each evaluation that is under way, by its ID.

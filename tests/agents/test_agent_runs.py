@@ -81,6 +81,8 @@ def test_words_are_an_answer_where_the_output_allows(output):
         (Row, '{:day (LocalDate/parse "2024-02-29")}', {"day": date(2024, 2, 29)}),
         (Colour, ":red", Colour.RED),
         (Decimal, "(* 3 19.99M)", Decimal("59.97")),
+        (Decimal, "12345678901234567.80M", Decimal("12345678901234567.80")),
+        (float, "1.5M", 1.5),
         (dict[int, str], '{1 "a"}', {1: "a"}),
         (set[int], "#{1 2}", {1, 2}),
         (tuple[int, str], '[1 "a"]', (1, "a")),
