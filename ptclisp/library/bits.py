@@ -42,7 +42,7 @@ def bit_not(rt: Runtime, x: Int) -> int:
     return sized(rt, ~x)
 
 
-def _at_position(name: str, apply: Callable[[int, int], int], grows: bool, doc: str) -> None:
+def _at_position(name: str, apply: Callable[[int, int], int], grows: bool, doc: str, sign: str = "") -> None:
     def at(rt: Runtime, x: Int, n: Int) -> Value:
         if n < 0:
             raise wrong("a bit position of 0 or more", n)
@@ -50,11 +50,16 @@ def _at_position(name: str, apply: Callable[[int, int], int], grows: bool, doc: 
             raise too_many_digits()
         return sized(rt, apply(x, n))
 
-    builtin(name)(documented(at, doc))
+    shortcut = Shortcut([SMALL_INT, INT], f"{{0}} {sign} {{1}}", when="0 <= {1} < 64", gives=INT)
+    builtin(name, *([shortcut] if sign else []))(documented(at, doc))
 
 
-_at_position("bit-shift-left", operator.lshift, True, "x times 2 to the n.\n(bit-shift-left 1 4) ; => 16")
-_at_position("bit-shift-right", operator.rshift, False, "x halved n times.\n(bit-shift-right 16 2) ; => 4")
+_at_position(
+    "bit-shift-left", operator.lshift, True, "x times 2 to the n.\n(bit-shift-left 1 4) ; => 16", "<<"
+)
+_at_position(
+    "bit-shift-right", operator.rshift, False, "x halved n times.\n(bit-shift-right 16 2) ; => 4", ">>"
+)
 _at_position("bit-set", lambda x, n: x | 1 << n, True, "x with bit n set.\n(bit-set 0 2) ; => 4")
 _at_position("bit-clear", lambda x, n: x & ~(1 << n), True, "x with bit n cleared.\n(bit-clear 7 0) ; => 6")
 _at_position("bit-flip", lambda x, n: x ^ 1 << n, True, "x with bit n flipped.\n(bit-flip 7 1) ; => 5")

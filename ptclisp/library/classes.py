@@ -72,9 +72,8 @@ class JavaMember(Builtin):
     def __init__(self, name: str) -> None:
         super().__init__([name], self._call, (), None, False)
         self.overloads: list[Overload] = []
-        # By the types of the arguments: the functions that take them as they are, and all chosen rows.
-        self._direct: dict[tuple[type, ...], Callable[..., Value]] = {}
-        self._chosen: dict[tuple[type, ...], Code] = {}
+        # What has been chosen: by the number of the arguments, and then by the type of each in turn.
+        self._chosen: dict[Any, Any] = {}
 
     @property
     def arities(self) -> list[Overload]:  # type: ignore[override]
@@ -95,7 +94,7 @@ class JavaMember(Builtin):
         if count not in self.entries:
             if not any(overload.takes(count) for overload in self.overloads):
                 return self._call
-            self.entries[count] = _entry_maker(count)(self._direct, self._chosen, self._call, self._named)
+            self.entries[count] = _entry_maker(count)(self._chosen, self._call, self._named)
         return self.entries[count]
 
     def _call(self, rt: Runtime, *arguments: Value) -> Value:
@@ -108,11 +107,14 @@ class JavaMember(Builtin):
             at for at, name in enumerate(overload.parameters) if name == "int" and kinds[at] is not int
         ]
         if inexact:
-            self._chosen[kinds] = partial(self._call_with_integers, inexact)
-        elif overload.wants_runtime:
-            self._chosen[kinds] = overload.function
+            choice = partial(self._call_with_integers, inexact), True
         else:
-            self._direct[kinds] = overload.function
+            choice = overload.function, overload.wants_runtime
+        *path, last = len(kinds), *kinds
+        table = self._chosen
+        for step in path:
+            table = table.setdefault(step, {})
+        table[last] = choice
         return self.entry(rt, len(arguments))(rt, *arguments)
 
     def _call_with_integers(self, positions: list[int], rt: Runtime, *arguments: Value) -> Value:
@@ -143,14 +145,15 @@ class JavaMember(Builtin):
 
 
 _ENTRY = """
-def make(direct, chosen, first_call, named):
+def make(chosen, first_call, named):
     def entry(rt, {names}):
-        kinds = ({kinds})
         try:
-            code = direct.get(kinds)
-            if code is not None:
-                return code({names})
-            return chosen.get(kinds, first_call)(rt, {names})
+            code, wants_runtime = chosen{path}
+        except KeyError:
+            code = first_call
+            wants_runtime = True
+        try:
+            return code(rt, {names}) if wants_runtime else code({names})
         except Exception as error:
             failure = named(error)
         raise failure
@@ -162,7 +165,8 @@ def make(direct, chosen, first_call, named):
 def _entry_maker(count: int) -> Callable[..., Code]:
     """Spell the arguments out: gathering them and their types in loops would double the cost of a call."""
     names = [f"a{index}" for index in range(count)]
-    source = _ENTRY.format(names=", ".join(names), kinds="".join(f"type({name}), " for name in names))
+    path = f"[{count}]" + "".join(f"[type({name})]" for name in names)
+    source = _ENTRY.format(names=", ".join(names), path=path)
     scope: dict[str, Any] = {MARK: True}
     exec(compile(source, "<java member>", "exec"), scope)
     return scope["make"]

@@ -25,7 +25,21 @@ from .declare import (
     documented,
     streamed,
 )
-from .text import CONTROLS, char, find, find_last, parse_double, subs
+from .kinds import BOOLEAN, FLOAT, INT, SHORT_STR, Kinds
+from .shortcuts import Shortcut, making_text
+from .text import (
+    CONTROLS,
+    ENDING,
+    INCLUDING,
+    READING_FLOAT,
+    STARTING,
+    char,
+    find,
+    find_last,
+    parse_double,
+    reading_digits,
+    subs,
+)
 
 CONSTANTS.update(
     {
@@ -61,19 +75,22 @@ def _parser(names: str, bits: int, example: str) -> None:
         rt.charge(len(s) >> 4)
         digits = s[s.startswith(("+", "-")) :]
         readable = len(s) < 1000 and 2 <= radix <= 36 and digits.isascii() and digits.isalnum()
-        readable = readable and all(int(digit, 36) < radix for digit in digits)
+        readable = readable and int(max(digits.lower()), 36) < radix
         if readable and -(1 << bits - 1) <= (number := int(s, radix)) < 1 << bits - 1:
             return number
         raise unreadable(s, f"a {bits}-bit integer (parse-long gives nil instead)")
 
-    builtin(names)(documented(parse, f"The {bits}-bit integer that s spells, or an error.\n{example}"))
+    shortcut = reading_digits(len(str(1 << bits - 1)) - 1)
+    builtin(names, shortcut)(
+        documented(parse, f"The {bits}-bit integer that s spells, or an error.\n{example}")
+    )
 
 
 _parser("Integer/parseInt Integer/valueOf Integer.", 32, '(Integer/parseInt "42") ; => 42')
 _parser("Long/parseLong Long/valueOf Long.", 64, '(Long/parseLong "ff" 16) ; => 255')
 
 
-@builtin("Double/parseDouble Double/valueOf Double.")
+@builtin("Double/parseDouble Double/valueOf Double.", READING_FLOAT)
 def double_parse(rt: Runtime, s: Subject) -> float:
     """The float that s spells, or an error.
     (Double/parseDouble "1.5") ; => 1.5
@@ -101,11 +118,15 @@ def boolean_parse(rt: Runtime, s: Value) -> bool:
     return s is not None and s[:5].lower() == "true"
 
 
+def _rounding(result: str, gives: Kinds) -> Shortcut:
+    return Shortcut([FLOAT], result, when="-1e15 < {0} < 1e15", gives=gives)
+
+
 def _to_whole_float(x: float, to_integer: Callable[[float], int]) -> float:
     return math.copysign(to_integer(x), x) if math.isfinite(x) else x
 
 
-@builtin("Math/floor")
+@builtin("Math/floor", _rounding("{0} // 1", FLOAT))
 def floor(rt: Runtime, x: Num) -> float:
     """The nearest whole float downwards.
     (Math/floor 1.5) ; => 1.0
@@ -113,7 +134,7 @@ def floor(rt: Runtime, x: Num) -> float:
     return _to_whole_float(x, math.floor)
 
 
-@builtin("Math/ceil")
+@builtin("Math/ceil", _rounding("-(-{0} // 1)", FLOAT))
 def ceil(rt: Runtime, x: Num) -> float:
     """The nearest whole float upwards.
     (Math/ceil 1.5) ; => 2.0
@@ -121,7 +142,7 @@ def ceil(rt: Runtime, x: Num) -> float:
     return _to_whole_float(x, math.ceil)
 
 
-@builtin("Math/round")
+@builtin("Math/round", _rounding("int(r := {0} // 1) + ({0} - r >= 0.5)", INT))
 def round_(rt: Runtime, x: Num) -> int:
     """The nearest 64-bit integer, with halves going upwards.
     (Math/round -2.5) ; => -2
@@ -130,21 +151,25 @@ def round_(rt: Runtime, x: Num) -> int:
     return math.floor(x) + (x - math.floor(x) >= 0.5)
 
 
-def _character_test(name: str, holds: Callable[[str], bool], what: str, example: str) -> None:
+def _character_test(name: str, methods: str, what: str, example: str) -> None:
+    """It holds if any of these methods of Python's `str` does."""
+
     def test(rt: Runtime, c: Text) -> bool:
-        return holds(c[:1])
+        return any(getattr(c[:1], method)() for method in methods.split())
 
-    builtin(f"Character/{name}")(
-        documented(test, f"Whether c is {what}.\n(Character/{name} {example}) ; => true")
+    shortcut = Shortcut(
+        [SHORT_STR], " or ".join(f"{{0}}[:1].{method}()" for method in methods.split()), gives=BOOLEAN
     )
+    doc = f"Whether c is {what}.\n(Character/{name} {example}) ; => true"
+    builtin(f"Character/{name}", shortcut)(documented(test, doc))
 
 
-_character_test("isDigit", str.isdecimal, "a digit", "\\7")
-_character_test("isLetter", str.isalpha, "a letter", "\\a")
-_character_test("isLetterOrDigit", lambda c: c.isalpha() or c.isdecimal(), "a letter or digit", "\\a")
-_character_test("isUpperCase", str.isupper, "a capital", "\\A")
-_character_test("isLowerCase", str.islower, "a small letter", "\\a")
-_character_test("isWhitespace", str.isspace, "whitespace", "\\space")
+_character_test("isDigit", "isdecimal", "a digit", "\\7")
+_character_test("isLetter", "isalpha", "a letter", "\\a")
+_character_test("isLetterOrDigit", "isalpha isdecimal", "a letter or digit", "\\a")
+_character_test("isUpperCase", "isupper", "a capital", "\\A")
+_character_test("isLowerCase", "islower", "a small letter", "\\a")
+_character_test("isWhitespace", "isspace", "whitespace", "\\space")
 
 
 @builtin("Character/digit Character/getNumericValue")
@@ -242,7 +267,7 @@ def last_index_of(rt: Runtime, s: UnreadText, part: Text, start: Index = END) ->
     return find_last(rt, s, part, start)
 
 
-@builtin(".contains")
+@builtin(".contains", INCLUDING)
 def contains(rt: Runtime, s: Value, part: Value) -> bool:
     """Whether part occurs in a string, or an item in a vector.
     (.contains "abc" "b") ; => true
@@ -250,7 +275,7 @@ def contains(rt: Runtime, s: Value, part: Value) -> bool:
     return index_of(rt, s, part) >= 0
 
 
-@builtin(".startsWith")
+@builtin(".startsWith", STARTING)
 def starts_with(rt: Runtime, s: UnreadText, part: Text, start: Index = 0) -> bool:
     """Whether part occurs at start.
     (.startsWith "abc" "a") ; => true
@@ -258,7 +283,7 @@ def starts_with(rt: Runtime, s: UnreadText, part: Text, start: Index = 0) -> boo
     return start >= 0 and s.startswith(part, start)
 
 
-@builtin(".endsWith")
+@builtin(".endsWith", ENDING)
 def ends_with(rt: Runtime, s: UnreadText, part: Text) -> bool:
     """Whether s ends with part.
     (.endsWith "abc" "c") ; => true
@@ -266,7 +291,7 @@ def ends_with(rt: Runtime, s: UnreadText, part: Text) -> bool:
     return s.endswith(part)
 
 
-@builtin(".toUpperCase")
+@builtin(".toUpperCase", making_text([SHORT_STR], "{0}.upper()"))
 def to_upper_case(rt: Runtime, s: Subject, locale: Value = None) -> str:
     """In capitals. Every Locale here is English.
     (.toUpperCase "a") ; => "A"
@@ -274,7 +299,7 @@ def to_upper_case(rt: Runtime, s: Subject, locale: Value = None) -> str:
     return s.upper()
 
 
-@builtin(".toLowerCase")
+@builtin(".toLowerCase", making_text([SHORT_STR], "{0}.lower()"))
 def to_lower_case(rt: Runtime, s: Subject, locale: Value = None) -> str:
     """In small letters.
     (.toLowerCase "A") ; => "a"

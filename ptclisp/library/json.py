@@ -13,6 +13,8 @@ from .declare import BUILTINS, Text, builtin, truthy
 from .text import split_on
 from .trees import keywordize_keys
 
+_KEY_FN = keyword("key-fn")
+
 
 def _finite(text: str) -> float:
     if not math.isfinite(number := float(text)):
@@ -28,7 +30,10 @@ def parse_string(rt: Runtime, s: Value, keywords: Value = False) -> Value:
     """
     if type(s) is not str:
         return None
-    rt.reserve(2 * len(s) + 48 * s.count(",") + 80 * s.count("[") + 200 * s.count("{"))
+    if len(s) < 200:
+        rt.charge(len(s))
+    else:
+        rt.reserve(2 * len(s) + 48 * s.count(",") + 80 * s.count("[") + 200 * s.count("{"))
     try:
         # orjson takes a large buffer up front, reads long integers as floats and refuses deep nesting.
         value = _DECODER.decode(s)
@@ -41,7 +46,7 @@ def parse_string(rt: Runtime, s: Value, keywords: Value = False) -> Value:
 
 @builtin("json/parse-string")
 def parse_with_option(rt: Runtime, s: Value, option: Value, key_fn: Value) -> Value:
-    if option is not keyword("key-fn") or key_fn is not BUILTINS["keyword"]:
+    if option is not _KEY_FN or key_fn is not BUILTINS["keyword"]:
         raise wrong(":key-fn keyword, its only option", [option, key_fn])
     return parse_string(rt, s, True)
 

@@ -12,6 +12,7 @@ from ..values.printer import as_text
 from ..values.types import Regex, Value
 from .declare import END, Each, Index, Subject, Text, builtin
 from .kinds import (
+    INT,
     LIST,
     REGEX,
     SHORT_STR,
@@ -19,7 +20,7 @@ from .kinds import (
 from .regex_brief import NOT_BRIEF
 from .regex_engine import Engine, all_matches, at_once, engine_for, first_match, for_all_at_once
 from .regex_syntax import literal_text
-from .shortcuts import Shortcut
+from .shortcuts import Shortcut, making_text
 from .text import joined, parse_long, split_on, without_empty_tail
 
 _REFERENCE = re.compile(r"(?s)\\(.)|\$([0-9]{1,3})|\$\{(\w+)\}|(\$)")
@@ -148,7 +149,12 @@ _QUICK_SPLIT = Shortcut(
 )
 
 
-@builtin("str/split split", _QUICK_SPLIT)
+_QUICK_SPLIT_KEEPING_ALL = _QUICK_SPLIT._replace(
+    needs=[SHORT_STR, REGEX, INT], when="{2} < 0 and {1}.literal and (r := {0}.split({1}.literal))"
+)
+
+
+@builtin("str/split split", _QUICK_SPLIT, _QUICK_SPLIT_KEEPING_ALL)
 def split(rt: Runtime, s: Text, separator: Value, limit: Index = 0) -> Value:
     """The parts between matches of a pattern or one character. With no limit, empty last parts are dropped.
     (str/split "a,b,," #",") ; => ["a" "b"]
@@ -268,7 +274,7 @@ def _replaced(rt: Runtime, s: str, match: Value, replacement: Value, limit: int)
     return joined(rt, [*pieces, s[start:]])
 
 
-@builtin("str/replace replace .replace")
+@builtin("str/replace replace .replace", making_text([SHORT_STR] * 3, "{0}.replace({1}, {2})"))
 def replace(rt: Runtime, s: Subject, match: Value, replacement: Value) -> Value:
     """Replace each occurrence of a string or pattern. For a pattern, the replacement may use `$1`, or be a
     function of the match. Given a map and a collection, replace the items that are its keys.

@@ -3,7 +3,8 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from decimal import Decimal
-from functools import cmp_to_key, partial
+from functools import cmp_to_key
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from ..errors import fault, wrong
@@ -15,17 +16,24 @@ from ..values.maps import key_order
 from ..values.orders import KeyPlace, comparison_of
 from ..values.types import MAPS, NUMBERS, PLAIN_NUMBERS, Keyword, Moment, Ordered, Set, Value, keyword
 from .declare import BUILTINS, Items, KeyFn, builtin, truthy
+from .kinds import REAL, SHORT_STR, SMALL_INT, STR
 from .maps import hash_map
 from .sequences import items_under
+from .shortcuts import Shortcut
 from .transforming import map_
 
 _ASCENDING = keyword("asc")
 _DESCENDING = keyword("desc")
 _SELF_ORDERED = ({bool}, {Decimal})
 _TEXTS = ({str}, {Keyword})
+_ORDER = "-1 if {0} < {1} else 1 if {0} > {1} else 0"
 
 
-@builtin("compare")
+@builtin(
+    "compare",
+    Shortcut([SHORT_STR, STR], _ORDER, gives=SMALL_INT),
+    Shortcut([REAL, REAL], _ORDER, gives=SMALL_INT),
+)
 def compare_(rt: Runtime, x: Value, y: Value) -> int:
     """-1, 0 or 1. Orders numbers, strings, keywords, booleans, vectors or dates; nil comes first.
     (compare "a" "b") ; => -1
@@ -45,10 +53,15 @@ def _native(keys: list[Value]) -> list[Any] | None:
     if len(kinds) == 1 and isinstance(keys[0], Moment):
         return [key.content for key in keys]
     if kinds == {list} and len(sizes := set(map(len, keys))) == 1 and 0 < (size := sizes.pop()) <= 8:
-        columns = [[key[index] for key in keys] for index in range(size)]
+        columns = [list(map(itemgetter(index), keys)) for index in range(size)]
         if not any(type(column[0]) is list for column in columns):
             natives: list[Any] = list(map(_native, columns))
             return None if None in natives else list(zip(*natives))
+    if type(None) in kinds and list not in kinds:
+        present = _native([key for key in keys if key is not None])
+        if present is not None:
+            others = iter(present)
+            return [() if key is None else (next(others),) for key in keys]
     return None
 
 
@@ -59,29 +72,33 @@ def _positions(rt: Runtime, comparator: Value, keys: list[Value]) -> list[int]:
     natural = comparator is _ASCENDING or comparator is _DESCENDING or comparator is BUILTINS["compare"]
     descending = comparator is _DESCENDING or comparator is BUILTINS[">"]
     if natural or ((descending or comparator is BUILTINS["<"]) and set(map(type, keys)) <= NUMBERS):
-        if (native := _native(keys)) is None:
-            native = list(map(cmp_to_key(lambda a, b: rt.charge(4) or compare(rt, a, b)), keys))
+        native = _native(keys)
+        if native is None:
+            native = list(map(cmp_to_key(_comparing(rt, _ASCENDING, 0)), keys))
         if descending:
             return sort(rt, positions[::-1], native.__getitem__)[::-1]
         return sort(rt, positions, native.__getitem__)
-    return sorted(positions, key=cmp_to_key(_comparing(rt, comparator, keys.__getitem__, 4 * len(keys))))
+    ranks = list(map(cmp_to_key(_comparing(rt, comparator, 4 * len(keys))), keys))
+    return sorted(positions, key=ranks.__getitem__)
 
 
-def _comparing(rt: Runtime, comparator: Value, key: Callable[[Any], Value], calls: int) -> Callable[..., Any]:
-    """A comparison of the keys of two things, for `cmp_to_key`."""
+def _comparing(rt: Runtime, comparator: Value, calls: int) -> Callable[[Value, Value], Any]:
+    """A comparison for `cmp_to_key`."""
     if comparator is _ASCENDING or comparator is _DESCENDING:
         sign = 1 if comparator is _ASCENDING else -1
-        return lambda a, b: rt.charge(4) or sign * compare(rt, key(a), key(b))
+        return lambda a, b: rt.charge(4) or sign * compare(rt, a, b)
     if type(comparator) is Keyword:
         raise wrong("a comparison such as > or :desc (sort-by takes a key)", comparator)
     code = caller(rt, comparator, 2, calls)
 
-    def order(a: Any, b: Any) -> Value:
+    def order(a: Value, b: Value) -> Value:
         rt.charge(4)
-        verdict = code(rt, key(a), key(b))
-        if type(verdict) is not bool and type(verdict) not in NUMBERS:
+        verdict = code(rt, a, b)
+        if type(verdict) in NUMBERS:
+            return verdict
+        if type(verdict) is not bool:
             raise wrong("its comparison to give a boolean or a number", verdict)
-        return -verdict if type(verdict) is bool else verdict
+        return -verdict
 
     return order
 
@@ -96,7 +113,7 @@ def sort_(rt: Runtime, comparator: Value, coll: Items) -> Value:
 
 @builtin("sort")
 def sort_naturally(rt: Runtime, coll: Items) -> Value:
-    if _native(coll) is coll:
+    if not coll or (type(coll[0]) is not list and _native(coll) is coll):
         return sort(rt, coll)
     return sort_(rt, _ASCENDING, coll)
 
@@ -112,8 +129,9 @@ def sort_by(rt: Runtime, key: KeyFn, comparator: Value, coll: Items) -> Value:
 @builtin("sort-by")
 def sort_by_naturally(rt: Runtime, key: KeyFn, coll: Items) -> Value:
     keys = map_(rt, key, rt.pace(coll, 2))
-    if len(keys) < 1000 and _native(keys) is keys:
-        return list(map(coll.__getitem__, sorted(range(len(keys)), key=keys.__getitem__)))
+    native = _native(keys) if len(keys) < 1000 else None
+    if native is not None:
+        return list(map(coll.__getitem__, sorted(range(len(keys)), key=native.__getitem__)))
     return list(map(coll.__getitem__, _positions(rt, _ASCENDING, keys)))
 
 
@@ -130,7 +148,8 @@ class ByComparator(NamedTuple):
         return result
 
     def rank(self, rt: Runtime) -> Callable[[Any], Any]:
-        return cmp_to_key(_comparing(rt, self.comparator, partial(unbox, rt), 16))
+        ranked = cmp_to_key(_comparing(rt, self.comparator, 16))
+        return lambda key: ranked(unbox(rt, key))
 
 
 @builtin("sorted-map-by")

@@ -30,8 +30,10 @@ class StrictBuiltin(Builtin):
         return self.lenient.gives(count)
 
     def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
+        lenient = self.lenient.entry(rt, count)
+
         def checked(rt: Runtime, *arguments: Value) -> Value:
-            result = self.lenient.entry(rt, count)(rt, *arguments)
+            result = lenient(rt, *arguments)
             error = self.objection(result, *arguments) if rt.trying else None
             if error is not None:
                 raise self._named(error)

@@ -12,7 +12,9 @@ from ..values.types import Keyword, Symbol, Value, keyword
 from .declare import END, Fn1, Index, Items, Subject, Text, UnreadText, builtin, documented
 from .kinds import (
     BOOLEAN,
+    FLOAT,
     INT,
+    KEYWORD,
     REAL,
     SHORT_STR,
     SMALL_INT,
@@ -70,7 +72,12 @@ def str_(rt: Runtime, *values: Value) -> str:
     """The values as one string. nil is empty.
     (str "n=" 1 nil :k) ; => "n=1:k"
     """
-    return joined(rt, texts(rt, list(values)))
+    if len(values) > 6:
+        return joined(rt, texts(rt, list(values)))
+    pieces = []
+    for value in values:
+        pieces.append(value if type(value) is str else as_text(rt, value))
+    return pieces[0] if len(pieces) == 1 else joined(rt, pieces)
 
 
 @builtin("pr-str")
@@ -89,7 +96,11 @@ def print_str(rt: Runtime, *values: Value) -> str:
     return joined(rt, texts(rt, list(values), lambda rt, x: x if type(x) is str else exact(rt, x)), " ")
 
 
-@builtin("name")
+@builtin(
+    "name",
+    Shortcut([STR], "{0}", gives=STR),
+    Shortcut([KEYWORD], "r", when="len(r := {0}.name) < 200 and '/' not in r", gives=STR),
+)
 def name(rt: Runtime, x: Value) -> str:
     """The name of a keyword or symbol, without its namespace. A string is its own name.
     (name :user/id) ; => "id"
@@ -125,7 +136,7 @@ def symbol(rt: Runtime, x: Value) -> Value:
     return Symbol(x.name if type(x) is Keyword else str(x))
 
 
-@builtin("keyword")
+@builtin("keyword", Shortcut([SHORT_STR], "r", when="(r := INTERNED.get({0})) and (r := r())", gives=KEYWORD))
 def keyword_(rt: Runtime, x: Value) -> Value:
     """The keyword with this name, or nil if x is not text.
     (keyword "id") ; => :id
@@ -185,7 +196,7 @@ def split_lines(rt: Runtime, s: Text) -> Value:
     """The lines, without empty ones at the end.
     (str/split-lines "a\\r\\nb\\n") ; => ["a" "b"]
     """
-    return split_on(rt, s.replace("\r\n", "\n"), "\n", 0)
+    return split_on(rt, s.replace("\r\n", "\n") if "\r" in s else s, "\n", 0)
 
 
 def split_on(rt: Runtime, text: str, separator: str, limit: int) -> list[str]:
@@ -284,7 +295,12 @@ def is_blank(rt: Runtime, s: Value) -> bool:
     return not s.strip(WHITESPACE)
 
 
-@builtin("str/includes? includes?", Shortcut([SHORT_STR, STR], "{1} in {0}", gives=BOOLEAN))
+INCLUDING = Shortcut([SHORT_STR, STR], "{1} in {0}", gives=BOOLEAN)
+STARTING = Shortcut([STR, SHORT_STR], "{0}.startswith({1})", gives=BOOLEAN)
+ENDING = Shortcut([STR, SHORT_STR], "{0}.endswith({1})", gives=BOOLEAN)
+
+
+@builtin("str/includes? includes?", INCLUDING)
 def includes(rt: Runtime, s: Subject, part: Text) -> bool:
     """Whether part occurs in s.
     (str/includes? "abc" "b") ; => true
@@ -292,7 +308,7 @@ def includes(rt: Runtime, s: Subject, part: Text) -> bool:
     return part in s
 
 
-@builtin("str/starts-with? starts-with?", Shortcut([STR, SHORT_STR], "{0}.startswith({1})", gives=BOOLEAN))
+@builtin("str/starts-with? starts-with?", STARTING)
 def starts_with(rt: Runtime, s: Subject, part: Text) -> bool:
     """Whether s begins with part.
     (str/starts-with? "abc" "a") ; => true
@@ -300,7 +316,7 @@ def starts_with(rt: Runtime, s: Subject, part: Text) -> bool:
     return s.startswith(part)
 
 
-@builtin("str/ends-with? ends-with?", Shortcut([STR, SHORT_STR], "{0}.endswith({1})", gives=BOOLEAN))
+@builtin("str/ends-with? ends-with?", ENDING)
 def ends_with(rt: Runtime, s: Subject, part: Text) -> bool:
     """Whether s ends with part.
     (str/ends-with? "abc" "a") ; => false
@@ -338,7 +354,7 @@ def find_last(rt: Runtime, text: str, part: str, start: int) -> int:
         width *= 2
 
 
-@builtin("str/index-of index-of")
+@builtin("str/index-of index-of", Shortcut([SHORT_STR, SHORT_STR], "None if (r := {0}.find({1})) < 0 else r"))
 def index_of(rt: Runtime, s: UnreadText, part: Text, start: Index = 0) -> Value:
     """The position of the first occurrence of part from start on, or nil.
     (str/index-of "banana" "an" 2) ; => 3
@@ -356,20 +372,30 @@ def last_index_of(rt: Runtime, s: UnreadText, part: Text, start: Index = END) ->
     return None if found < 0 else found
 
 
-@builtin(
-    "parse-long parse-int",
-    Shortcut([STR], "int({0})", when="len({0}) < 19 and {0}.isdigit() and {0}.isascii()", gives=INT),
+def reading_digits(most: int) -> Shortcut:
+    """For text that is nothing but digits, and so few that their number is in range."""
+    is_plain = f"len({{0}}) <= {most} and {{0}}.isdigit() and {{0}}.isascii()"
+    return Shortcut([STR], "int({0})", when=is_plain, gives=INT)
+
+
+# For digits with at most one point.
+READING_FLOAT = Shortcut(
+    [SHORT_STR], "float({0})", when="{0}.replace('.', '', 1).isdigit() and {0}.isascii()", gives=FLOAT
 )
+
+
+@builtin("parse-long parse-int", reading_digits(18))
 def parse_long(rt: Runtime, s: Value) -> Value:
     """The 64-bit integer that s spells, or nil.
     (parse-long "42") ; => 42
     """
     if type(s) is not str or len(s) > 1000 or not _LONG.fullmatch(s):
         return None
-    return number if -(2**63) <= (number := int(s)) < 2**63 else None
+    number = int(s)
+    return number if -(2**63) <= number < 2**63 else None
 
 
-@builtin("parse-double")
+@builtin("parse-double", READING_FLOAT)
 def parse_double(rt: Runtime, s: Value) -> Value:
     """The float that s spells, or nil.
     (parse-double "1e2") ; => 100.0

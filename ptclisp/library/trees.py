@@ -13,6 +13,7 @@ from .sequences import empty, into
 from .transforming import map_
 
 _BRANCHES = COLLECTIONS | SEQUENCES
+_ONLY_STRINGS = frozenset({str})
 
 
 @builtin("flatten")
@@ -104,14 +105,14 @@ def prewalk_replace(rt: Runtime, replacements: Value, form: Value) -> Value:
     return _walk(rt, form, lambda rt, part: get(rt, replacements, part, part), None)
 
 
-def _rekeyed(rt: Runtime, form: Value, kind: type, rename: Callable[[Value], Value]) -> Value:
+def _rekeyed(rt: Runtime, form: Value, kind: type, rename: Callable[[Value], Value], depth: int = 0) -> Value:
     def rekey(rt: Runtime, part: Value) -> Value:
         if type(part) not in MAPS:
             return part
         rt.charge(16 * len(part))
         return {rename(key) if type(key) is kind else key: value for key, value in part.items()}
 
-    return _walk(rt, form, None, rekey)
+    return _walk(rt, form, None, rekey, depth)
 
 
 @builtin("walk/keywordize-keys keywordize-keys")
@@ -119,7 +120,25 @@ def keywordize_keys(rt: Runtime, form: Value) -> Value:
     """Turn the string keys of every map into keywords.
     (walk/keywordize-keys [{"a" 1}]) ; => [{:a 1}]
     """
-    return _rekeyed(rt, form, str, keyword)
+    return _keywordized(rt, form, 0)
+
+
+def _keywordized(rt: Runtime, form: Value, depth: int) -> Value:
+    """Parsed JSON needs no general walk: its keys are all strings, so none collide."""
+    if depth > 2 * MAX_DATA_NESTING:
+        raise too_nested()
+    if type(form) is list:
+        items = []
+        for item in rt.pace(form, 2):
+            items.append(_keywordized(rt, item, depth + 1) if type(item) in _BRANCHES else item)
+        return items
+    if type(form) is not dict or len(form) > rt.stride or not _ONLY_STRINGS.issuperset(map(type, form)):
+        return _rekeyed(rt, form, str, keyword, depth)
+    rt.charge(8 * len(form))
+    entries = {}
+    for key, item in form.items():
+        entries[keyword(key)] = _keywordized(rt, item, depth + 2) if type(item) in _BRANCHES else item
+    return entries
 
 
 @builtin("walk/stringify-keys stringify-keys")

@@ -10,6 +10,7 @@ import operator
 import re
 from collections.abc import Callable
 from decimal import Decimal
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from ..errors import LispError, fault, wrong
@@ -40,6 +41,7 @@ ROUNDINGS = {
 }
 
 
+@lru_cache(maxsize=256)
 def context_of(
     digits: int, *traps: type[decimal.DecimalException], rounding: str = decimal.ROUND_HALF_UP
 ) -> decimal.Context:
@@ -83,17 +85,19 @@ def precision_of(digits: Any, rounding: str) -> Precision:
 def bounded(source: str | Decimal) -> Decimal | None:
     """The decimal that a program may hold for this finite one or its text; None if it is too long."""
     try:
-        return _unsigned_zero(EXACT.create_decimal(source))
+        number = EXACT.create_decimal(source)
     except decimal.DecimalException:
         return None
+    return number or number.copy_abs()  # Java has no negative zero
 
 
 def is_spelling(text: str) -> bool:
-    return re.fullmatch(_SPELLING, text) is not None
+    return _spelling().fullmatch(text) is not None
 
 
-def _unsigned_zero(number: Decimal) -> Decimal:
-    return number or number.copy_abs()
+@cache
+def _spelling() -> re.Pattern[str]:
+    return re.compile(_SPELLING)
 
 
 def text_of(number: Decimal) -> str:
@@ -161,6 +165,8 @@ def _operation(name: str, on_floats: Callable[[float, float], float]) -> Callabl
     roughly = getattr(_ROUNDED, name)
 
     def calculate(rt: Budget, x: Any, y: Any) -> Any:
+        if type(x) is Decimal and type(y) is Decimal and not rt.precision:
+            return applied(rt, exactly, x, y)
         has_float = type(x) is float or type(y) is float
         if has_float and not (is_finite(x) and is_finite(y)):
             return on_floats(float(x), float(y))
@@ -175,7 +181,8 @@ def applied(rt: Budget, operation: Callable[..., Decimal], x: Decimal, y: Decima
     """Pay for an operation of a context on one decimal or two, and give its faults our words."""
     rt.charge(weight(x) if y is None else weight(x) + weight(y))
     try:
-        return _unsigned_zero(operation(x) if y is None else operation(x, y))
+        number = operation(x) if y is None else operation(x, y)
+        return number or number.copy_abs()
     except decimal.DecimalException as error:
         if type(error) is decimal.Inexact and getattr(operation, "__self__", None) is not EXACT:
             advice = "Give a scale and a mode, as in (.divide x y 2 RoundingMode/HALF_UP)."

@@ -9,7 +9,9 @@ A boxed vector is the tuple of its boxed items. Any other boxed tuple is a pair 
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
+from itertools import chain
 from operator import attrgetter
 from typing import Any
 
@@ -19,7 +21,7 @@ from ..runtime.budgets import STRIDE, Budget
 from . import decimals
 from .lazy_seqs import all_items
 from .orders import comparison_of
-from .types import MAPS, SEQUENCES, Function, Keyword, Moment, Opaque, Ordered, Set, Table, Value
+from .types import MAPS, NUMBERS, SEQUENCES, Function, Keyword, Moment, Opaque, Ordered, Set, Table, Value
 from .versions import contents
 
 PLAIN_INTEGERS = 2**61 - 1
@@ -56,8 +58,14 @@ BOXED = frozenset({tuple, _Numeral})
 _BOOL, _BIG, _FRACTION, _MAP, _SET = (_Tag() for _ in range(5))
 # Keys of different kinds sort in this order. Words are keywords, nil and the booleans.
 _NUMBERS, _NAN, _WORDS, _OBJECTS, _MAPS, _SETS, _VECTORS, _STRINGS = range(8)
-_RUN = 1 << 16
+_RUN_PER_STRIDE = (1 << 16) // STRIDE
 _NATIVE_ORDER = {str: None, int: None, Keyword: attrgetter("name")}
+_CONTENT = attrgetter("content")
+# The types of which some values, or all, are boxed.
+_BOXED_KINDS = NUMBERS | SEQUENCES | MAPS | {bool, Set}
+_WORDS_AS_KEYS = frozenset({str, Keyword})
+# Vectors of up to this length are boxed and ordered in bulk.
+_FEW_PARTS = 8
 
 
 def too_nested() -> LispError:
@@ -100,22 +108,24 @@ def box(rt: Budget, value: Value, depth: int = 0, tally: Any = None) -> Any:
         return _Numeral(_decimal_key(rt, value), value)
     if depth > MAX_DATA_NESTING:
         raise too_nested()
+    if kind not in _BOXED_KINDS:
+        return value
     parts = []
     tally = tally or [0]
     depth += 1
     if kind in SEQUENCES:
         for item in rt.pace(value if kind is list else all_items(rt, value), 2):
-            parts.append(box(rt, item, depth, tally))
+            parts.append(item if type(item) in _WORDS_AS_KEYS else box(rt, item, depth, tally))
         boxed: Any = tuple(parts)
-    elif kind is Set or kind in MAPS:
-        # Stored keys are boxed again, so that their depth and size count towards this one's.
-        for key, item in rt.pace(list(as_dict(rt, value.members if kind is Set else value).items()), 4):
-            parts.append((box(rt, unbox(rt, key), depth, tally), box(rt, item, depth, tally)))
+    else:
+        data = value if kind is dict else as_dict(rt, value.members if kind is Set else value)
+        for key, item in rt.pace(list(data.items()), 4):
+            if type(key) in BOXED:  # boxed again, so that its depth and size count towards this one's
+                key = box(rt, unbox(rt, key), depth, tally)
+            parts.append((key, item if type(item) in _WORDS_AS_KEYS else box(rt, item, depth, tally)))
         entries = _Entries(parts)
         entries.pairs = parts
         boxed = _SET if kind is Set else _MAP, entries
-    else:
-        return value
     tally[0] += len(parts)
     if tally[0] > 10_000:
         rt.met_text(10 * tally[0])  # a tuple is hashed anew at each use, as slowly as a long text is compared
@@ -148,10 +158,30 @@ def unbox(rt: Budget, key: Any) -> Value:
     return int(content, 16) if tag is _BIG else content
 
 
+def _stand_for_themselves(values: list[Value], kinds: set[type]) -> bool:
+    if int not in kinds:
+        return kinds.isdisjoint(_BOXED_KINDS)
+    if len(kinds & _BOXED_KINDS) > 1:
+        return False
+    integers = values if len(kinds) == 1 else [value for value in values if type(value) is int]
+    return min(integers) > -PLAIN_INTEGERS and max(integers) < PLAIN_INTEGERS
+
+
+def _parts_of_short(rt: Budget, vectors: list[Any]) -> list[Any] | None:
+    """The items of all these vectors, if there are enough vectors and each is short."""
+    if len(vectors) < 4 or max(map(len, vectors)) > _FEW_PARTS:
+        return None
+    rt.reserve(64 * len(vectors))
+    return list(chain.from_iterable(vectors))
+
+
 def box_all(rt: Budget, values: list[Value]) -> list[Any]:
-    kinds = set(map(type, values))
-    if kinds <= {str, Keyword} or (kinds == {int} and max(max(values), -min(values)) < PLAIN_INTEGERS):
+    kinds = {*map(type, values)}
+    if kinds <= _WORDS_AS_KEYS or _stand_for_themselves(values, kinds):
         return values
+    parts = _parts_of_short(rt, values) if kinds == {list} else None
+    if parts and _stand_for_themselves(parts, {*map(type, parts)}):
+        return list(map(tuple, values))
     keys = []
     for value in rt.pace(values):
         keys.append(box(rt, value))
@@ -177,6 +207,13 @@ def in_order(rt: Budget, entries: dict[Any, Value]) -> list[Any]:
     kind = kinds.pop()
     if not kinds and kind in _NATIVE_ORDER:
         return sort(rt, keys, _NATIVE_ORDER[kind])
+    if not kinds and issubclass(kind, Moment):
+        return sort(rt, keys, _CONTENT)
+    parts = _parts_of_short(rt, keys) if not kinds and kind is tuple else None
+    if parts and {*map(type, parts)} <= {str, int}:
+        # Python refuses to compare a string with a number, and otherwise agrees with `rank`.
+        with suppress(TypeError):
+            return sort(rt, keys)
     ranks = []
     for key in rt.pace(keys, 4):
         ranks.append(rank(rt, key))
@@ -221,7 +258,7 @@ def _fraction_rank(rt: Budget, number: Decimal) -> tuple[Any, ...]:
 
 def sort(rt: Budget, items: list[Any], key: Callable[[Any], Any] | None = None) -> list[Any]:
     """Python's own sort, in steps between which the clock is read."""
-    step = _RUN // STRIDE * rt.stride
+    step = _RUN_PER_STRIDE * rt.stride
     if len(items) <= step:
         return sorted(items, key=key)
     runs = [items[start : start + step] for start in range(0, len(items), step)]

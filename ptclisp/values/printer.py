@@ -100,13 +100,15 @@ def as_text(rt: Runtime, value: Value) -> str:
         return value
     if value is None:
         return ""
-    if kind is float and not math.isfinite(value):
-        return _JAVA_NON_FINITE[repr(value)]
+    if kind is float:
+        return float_text(value) if math.isfinite(value) else _JAVA_NON_FINITE[repr(value)]
     if kind is int and value.bit_length() < 64:
         return str(value)
     if kind is Decimal:
         rt.charge(decimals.weight(value))
         return decimals.text_of(value)
+    if kind is Keyword and len(value.name) < 40:
+        return repr(value)
     if kind is Throwable:
         rt.charge(len(value.content or "") >> 4)
         return str(value) if value.data is None else f"{value} {exact(rt, value.data)}"

@@ -48,6 +48,8 @@ def within(name: str, value: int, least: int, most: int) -> int:
 
 def quotient(dividend: int, divisor: int) -> int:
     """Division as Java does it, towards zero."""
+    if dividend >= 0 and divisor > 0:
+        return dividend // divisor
     whole = abs(dividend) // abs(divisor)
     return whole if (dividend < 0) == (divisor < 0) else -whole
 

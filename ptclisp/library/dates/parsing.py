@@ -2,13 +2,16 @@
 
 import datetime
 import re
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from ...errors import LispError
 from ...runtime.budgets import Runtime
 from .basics import (
     MAX_TEXT,
+    MICRO,
     MILLI,
+    SECOND,
     add_days,
     date_of_ordinal,
     failure,
@@ -224,50 +227,69 @@ _SAMPLES = {
     Year: "2024",
 }
 # The usual shapes, which Python's own parser reads as Java does. It takes others too, which Java refuses.
-_DATE = r"\d{4}-\d\d-\d\d"
-_DATE_TIME = _DATE + r"T(?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d{1,6})?"
+_DATE = r"\d\d\d\d-\d\d-\d\d"
+# An empty alternative is quicker for `re` than an optional group.
+_DATE_TIME = _DATE + r"T(?!24)\d\d:\d\d(?::\d\d(?:\.\d{1,6}|)|)"
+_OFFSET = r"(?:Z|[+-](?:0\d|1[0-7]):[0-5]\d)"
 _SHAPES = {
     LocalDate: re.compile(_DATE, re.ASCII),
     LocalDateTime: re.compile(_DATE_TIME, re.ASCII),
-    OffsetDateTime: re.compile(_DATE_TIME + r"(?:Z|[+-](?:0\d|1[0-7]):[0-5]\d)", re.ASCII),
+    OffsetDateTime: re.compile(_DATE_TIME + _OFFSET, re.ASCII),
+    # An Instant must have its seconds.
+    Instant: re.compile("(?=.{16}:)" + _DATE_TIME + _OFFSET, re.ASCII),
 }
-_SHAPES[Instant] = _SHAPES[OffsetDateTime]
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
-_MICROSECOND = datetime.timedelta(microseconds=1)
+
+
+def _time_of(moment: datetime.datetime) -> int:
+    return (moment.hour * 3600 + moment.minute * 60 + moment.second) * SECOND + moment.microsecond * MICRO
 
 
 def _local(moment: datetime.datetime) -> LocalDateTime:
-    time = make_time(moment.hour, moment.minute, moment.second, moment.microsecond * 1000)
-    return LocalDateTime(moment.date(), time)
+    return LocalDateTime(moment.date(), _time_of(moment))
 
 
 def _instant(moment: datetime.datetime) -> Instant:
-    return Instant((moment - _EPOCH) // _MICROSECOND * 1000)
+    elapsed = moment - _EPOCH
+    return Instant((elapsed.days * 86_400 + elapsed.seconds) * SECOND + elapsed.microseconds * MICRO)
 
 
 def _with_offset(moment: datetime.datetime) -> OffsetDateTime:
-    local = _local(moment)
-    offset = int((moment.utcoffset() or datetime.timedelta()).total_seconds())
-    return OffsetDateTime(local.date, local.time, offset, offset_of_seconds(offset))
+    zone = _offset_of(moment.utcoffset())
+    return OffsetDateTime(moment.date(), _time_of(moment), zone.fixed, zone)
 
 
-_FROM_PYTHON = {
-    LocalDate: lambda moment: LocalDate(moment.date()),
-    LocalDateTime: _local,
-    OffsetDateTime: _with_offset,
-    Instant: _instant,
-}
+@lru_cache(maxsize=256)
+def _offset_of(offset: datetime.timedelta) -> Any:
+    return offset_of_seconds(int(offset.total_seconds()))
+
+
+_FROM_PYTHON = {LocalDateTime: _local, OffsetDateTime: _with_offset, Instant: _instant}
+_read_date = datetime.date.fromisoformat
+_read_date_and_time = datetime.datetime.fromisoformat
+
+
+def _parse_date(rt: Runtime, text: str) -> LocalDate:
+    # Of the forms that Python reads, only the usual one has its hyphens here.
+    if len(text) == 10 and text[4] == "-" == text[7]:
+        try:
+            return LocalDate(_read_date(text))
+        except ValueError:
+            pass  # the formatter says what is wrong
+    return parse_with(rt, text, ISO_FORMS[LocalDate], LocalDate)
 
 
 def iso_parser(kind: type[Temporal]) -> Any:
     """The class's `parse` of one argument."""
+    if kind is LocalDate:
+        return _parse_date
     shape = _SHAPES.get(kind)
     convert: Any = _FROM_PYTHON.get(kind)
 
     def parse(rt: Runtime, text: str) -> Temporal:
         if shape and shape.fullmatch(text):
             try:
-                return convert(datetime.datetime.fromisoformat(text))
+                return convert(_read_date_and_time(text))
             except ValueError:
                 pass  # the formatter says what is wrong
         return parse_with(rt, text, ISO_FORMS[kind], kind)

@@ -8,7 +8,7 @@ says which of them mean something: the date of a YearMonth is its first day, but
 import datetime
 from typing import Any, Self
 
-from ...values.types import Inst, Moment
+from ...values.types import Inst, Moment, Opaque
 from .basics import (
     DAY,
     EPOCH_ORDINAL,
@@ -88,10 +88,8 @@ class Temporal(Moment):
         """Later by this much elapsed time."""
         raise NotImplementedError
 
-    @property
-    def position(self) -> Any:
-        """What `isBefore` compares."""
-        return self.content
+    # What `isBefore` compares. A second name for a slot is read much faster than a property.
+    position: Any = vars(Opaque)["content"]
 
 
 _PART_ORDER = [
@@ -346,10 +344,6 @@ class Zoned(Temporal):
     def shifted(self, nanos: int) -> Self:
         return self.at_instant(self.epoch + nanos, self.zone)
 
-    @property
-    def position(self) -> int:
-        return self.epoch
-
     def __str__(self) -> str:
         offset = offset_of_seconds(self.offset)
         text = f"{self.date.isoformat()}T{_time_text(self.time)}{offset}"
@@ -358,6 +352,9 @@ class Zoned(Temporal):
     def as_argument(self) -> str:
         time = _time_text(self.time, with_seconds=True)
         return f"{self.date.isoformat()}T{time}{offset_of_seconds(self.offset)}"
+
+
+Zoned.position = vars(Zoned)["epoch"]
 
 
 class OffsetDateTime(Zoned):

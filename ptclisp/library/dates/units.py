@@ -124,6 +124,8 @@ def add_duration(value: Temporal, nanos: int) -> Temporal:
 
 def between(unit: Unit, start: Temporal, end: Temporal) -> int:
     """The whole units from start to end."""
+    if unit.days == 1 and type(start) is LocalDate and type(end) is LocalDate:
+        return (end.date - start.date).days
     end = start.of(end)
     _require(unit, start)
     if not (unit.days or unit.months) or "year" not in start.parts:

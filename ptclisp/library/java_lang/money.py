@@ -60,6 +60,7 @@ def _scale(number: Decimal) -> int:
     return -number.as_tuple().exponent  # type: ignore[operator]
 
 
+@functools.lru_cache(maxsize=64)
 def _unit(scale: int) -> Decimal:
     if abs(scale) >= MAX_INTEGER_DIGITS:
         raise decimals.too_long()

@@ -1,0 +1,121 @@
+"""Where a builtin has a quick way for its usual input, that gives what the general way does."""
+
+import random
+
+import pytest
+from engines import engine
+
+import ptclisp
+
+NUMBERS = ["-2", "0", "1", "1", "3", "2305843009213693951"]
+TEXTS = ['""', '"a"', '"a"', '"B"', '"é"']
+DATES = [f'(java.time.LocalDate/parse "{text}")' for text in ("2024-02-29", "0999-01-01", "2024-10-01")]
+COLUMNS = [
+    NUMBERS,
+    TEXTS,
+    DATES,
+    [":a", ":b", ":a/b"],
+    ["true", "false"],
+    ["1", "1.0", "0.5", "2M"],
+    [*NUMBERS, "nil"],
+    [*TEXTS, "nil"],
+    [*DATES, "nil"],
+]
+MIXED = [[*NUMBERS, *TEXTS], ["1", "true", "0", "false"]]
+
+
+def value_of(program, **data):
+    return ptclisp.run(program, data=data).value
+
+
+def some_keys(rng, columns):
+    """Scalars of one column, or vectors of several."""
+    chosen = rng.choices(columns, k=rng.randint(1, 3))
+    rows = [" ".join(rng.choice(column) for column in chosen) for _ in range(rng.randrange(12))]
+    is_vector = len(chosen) > 1 or rng.random() < 0.3
+    return "[" + " ".join(f"[{row}]" if is_vector else row for row in rows) + "]"
+
+
+def test_sorting_agrees_with_a_written_comparison():
+    for rng in map(random.Random, range(200)):
+        program = f"""
+        (let [ks {some_keys(rng, COLUMNS)}
+              rows (map-indexed vector ks)
+              up (fn [a b] (compare a b))
+              down (fn [a b] (compare b a))]
+          [(pr-str (sort ks) (sort-by second rows) (sort-by second :desc rows))
+           (pr-str (sort up ks) (sort-by second up rows) (sort-by second down rows))])"""
+        quick, general = value_of(program)
+        assert quick == general, program
+
+
+def test_keys_made_and_ordered_together_agree_with_those_made_singly():
+    for rng in map(random.Random, range(200)):
+        # A function among the keys leaves no quick way to order them.
+        program = f"""
+        (let [ks {some_keys(rng, COLUMNS + MIXED)}
+              singly (reduce (fn [counts k] (assoc counts k (inc (get counts k 0)))) {{inc 0}} ks)]
+          [(pr-str (vec (frequencies ks))) (pr-str (remove (comp fn? key) singly))])"""
+        quick, general = value_of(program)
+        assert quick == general, program
+
+
+@pytest.mark.parametrize(
+    ("kind", "formatter", "sample"),
+    [
+        ("LocalDate", "ISO_LOCAL_DATE", "2024-02-28"),
+        ("LocalDate", "ISO_LOCAL_DATE", "2024-W02-1"),
+        ("LocalDateTime", "ISO_LOCAL_DATE_TIME", "2024-02-28T23:00"),
+        ("LocalDateTime", "ISO_LOCAL_DATE_TIME", "1969-12-31T20:00:00.25"),
+        ("OffsetDateTime", "ISO_OFFSET_DATE_TIME", "2024-02-28T23:00-03:30"),
+        ("OffsetDateTime", "ISO_OFFSET_DATE_TIME", "2024-02-28T14:00:09.000001Z"),
+        ("Instant", "ISO_INSTANT", "1969-02-28T23:00:00.5+17:00"),
+        ("Instant", "ISO_INSTANT", "2024-02-28T23:00Z"),
+    ],
+)
+def test_iso_text_is_read_as_its_formatter_reads_it(kind, formatter, sample):
+    texts = [
+        sample[:at] + new + sample[at + 1 :] for at in range(len(sample)) for new in [*"02469-: TZ٣", ""]
+    ]
+    program = f"""
+    (import '[java.time {kind}] 'java.time.format.DateTimeFormatter)
+    (for [read [#({kind}/parse %) #({kind}/from (.parse DateTimeFormatter/{formatter} %))]]
+      (for [text data/texts] (try (str (read text)) (catch Exception _ nil))))"""
+    quick, general = value_of(program, texts=[sample, *texts])
+    assert quick == general
+
+
+def test_numbers_are_read_and_rounded_alike_without_shortcuts():
+    rng = random.Random(0)
+    texts = ["".join(rng.choices("0019999.-e ²٣", k=rng.randrange(5))) for _ in range(400)]
+    texts += ["9" * count for count in range(8, 21)]
+    floats = [0.0, -0.0, 0.49999999999999994, 1e15, 1e300, *(n / 4 for n in range(-12, 12))]
+    program = """
+    (pr-str
+      (for [read [parse-long parse-double #(Integer/parseInt %) #(Long/parseLong %) #(Double/parseDouble %)]
+            text data/texts]
+        (try (read text) (catch Exception _ :refused)))
+      (for [x data/floats] [(Math/floor x) (Math/ceil x) (Math/round x) (Math/round (- x))]))"""
+    with engine("plain"):
+        general = value_of(program, texts=texts, floats=floats)
+    assert value_of(program, texts=texts, floats=floats) == general
+
+
+def some_json(rng, depth=3):
+    roll = rng.random()
+    if roll < 0.3 or not depth:
+        return rng.choice([None, 1, "a", True])
+    if roll < 0.55:
+        return [some_json(rng, depth - 1) for _ in range(rng.randrange(3))]
+    return {
+        rng.choice(["a", "a-b", "a_b", "", 7]): some_json(rng, depth - 1) for _ in range(rng.randrange(4))
+    }
+
+
+def test_keywordizing_agrees_with_a_walk():
+    program = """
+    (defn rekey [x] (if (map? x) (update-keys x #(if (string? %) (keyword %) %)) x))
+    [(pr-str (walk/keywordize-keys data/x)) (pr-str (walk/postwalk rekey data/x))]"""
+    for rng in map(random.Random, range(100)):
+        quick, general = value_of(program, x=some_json(rng))
+        assert quick == general
