@@ -23,18 +23,6 @@
 
 (def ^:private doc-chars 2000)
 
-(defn initial-state
-  "The state at the start of a loop, and of each phase. cfg holds the options with their defaults."
-  [cfg]
-  {:mission (or (get cfg "mission") "default")
-   :text-answers? (get cfg "text_answers")
-   :language (kernel/language-card)})
-
-(defn transition
-  "The state after a turn. This prompt never changes, which lets a provider cache it."
-  [state event]
-  state)
-
 (defn- indented [text]
   (when-not (str/blank? text)
     (map #(str "  " %) (str/split-lines (subs text 0 (min doc-chars (count text)))))))
@@ -61,13 +49,24 @@
                              (for [[space about] namespaces :when (seq about)] (str space ": " about))
                              (mapcat entry-lines listed))))))
 
+(defn initial-state
+  "The state at the start of a loop, and of each phase. cfg holds the options with their defaults."
+  [cfg]
+  (let [language (kernel/language-card)
+        context (kernel/mission-model-context (or (get cfg "mission") "default"))]
+    {:prompt (if (string? context)
+               (str rules
+                    (when (get cfg "text_answers") text-answers)
+                    "\n\nThe language\n" language
+                    "\n\nAvailable API\n" (api (json/parse-string context)))
+               context)}))
+
+(defn transition
+  "The state after a turn. This prompt never changes, which lets a provider cache it."
+  [state event]
+  state)
+
 (defn render
   "The prompt's text, or the error envelope if the mission is unknown."
   [state]
-  (let [context (kernel/mission-model-context (:mission state))]
-    (if (string? context)
-      (str rules
-           (when (:text-answers? state) text-answers)
-           "\n\nThe language\n" (:language state)
-           "\n\nAvailable API\n" (api (json/parse-string context)))
-      context)))
+  (:prompt state))
