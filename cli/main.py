@@ -67,7 +67,8 @@ def main(argv: list[str] | None = None) -> int:
         finally:
             sys.stdout.flush()
     except (KernelError, Refusal) as error:
-        complain(f"{error.phase}/{error.code}: {error.message}")
+        for problem in error.problems if isinstance(error, KernelError) else [error]:
+            complain(f"{problem.phase}/{problem.code}: {problem.message}")
         return error.exit_status
     except KeyboardInterrupt:
         with suppress(OSError):  # after SIGHUP there may be no terminal to write to

@@ -1,6 +1,6 @@
 """What to run: code, input, missions and requests. It holds no authority."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ptclisp.engine import Component
@@ -8,6 +8,7 @@ from ptclisp.hints import did_you_mean
 
 from .. import preludes
 from .errors import KernelError
+from .problems import Problems
 from .providers import Selection
 
 if TYPE_CHECKING:
@@ -62,19 +63,24 @@ class Application(NamedTuple):
         selected = self.components if mission is None else self.mission(mission).components
         if isinstance(selected, str | Component):
             raise _invalid("The components must be a list. Put [ ] around the one that is given.")
-        libraries = _libraries([item for item in selected if isinstance(item, str)])
+        own = [item for item in selected if not isinstance(item, str)]
+        names = [item for item in selected if isinstance(item, str)]
+        _check_libraries(names)
+        ids = {item.id for item in own}
+        names += (name for item in own for name in item.dependencies if name not in ids)
+        # A component that is named as a library is, ID and namespace, stands in for it.
+        forks = {item.id for item in own if preludes.namespace_of(item.source) == item.id}
+        libraries = _libraries([name for name in names if name in preludes.names()], forks)
         components = dict(libraries)
-        for item in selected:
-            if not isinstance(item, str):
-                if item.id in components:
-                    clash = "a selected library's" if item.id in libraries else "given twice"
-                    raise _invalid(f"The component ID {item.id} is {clash}. Choose another.")
-                components[item.id] = item
-        for item in components.values():
+        for item in own:
+            if item.id in components:
+                clash = "a selected library's" if item.id in libraries else "given twice"
+                raise _invalid(f"The component ID {item.id} is {clash}. Choose another.")
+            components[item.id] = item
+        for item in own:
             for needed in item.dependencies:
                 if needed not in components:
-                    shipped = f' Add {{"library": "{needed}"}} to the components.'
-                    hint = shipped if needed in preludes.names() else did_you_mean(needed, components)
+                    hint = did_you_mean(needed, [*components, *preludes.names()])
                     raise _invalid(f"{item.id} depends on {needed}, which is not a component here.{hint}")
         return components
 
@@ -115,15 +121,22 @@ def source_hash(component: Component) -> str:
     return f"sha256:{component.source_hash}"
 
 
-def _libraries(names: list[str]) -> dict[str, Component]:
+def _check_libraries(names: list[str]) -> None:
+    problems = Problems()
+    shipped = preludes.names()
     for name in names:
         if names.count(name) > 1:
-            raise _invalid(f"The library {name} is selected twice. Remove one.")
-        shipped = preludes.names()
+            problems.add(_invalid(f"The library {name} is selected twice. Remove one."))
         if name not in shipped:
-            hint = did_you_mean(name, shipped) or f" The libraries: {', '.join(shipped)}."
-            raise _invalid(f"There is no shipped library {name}.{hint}")
-    return {component.id: component for component in preludes.closure(names)}
+            hint = did_you_mean(name, shipped) or (
+                f" A file's name ends in .clj. The libraries: {', '.join(shipped)}."
+            )
+            problems.add(_invalid(f"There is no shipped library {name}.{hint}"))
+    problems.raise_any()
+
+
+def _libraries(names: list[str], forks: Collection[str] = ()) -> dict[str, Component]:
+    return {component.id: component for component in preludes.closure(names, forks)}
 
 
 def _invalid(message: str) -> KernelError:

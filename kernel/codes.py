@@ -17,7 +17,7 @@ CODES = {
     Meaning("project", 3): "project_schema_invalid",
     Meaning("host", 3): """
         host_invalid host_schema_invalid host_unavailable installation_endpoint_*
-        installation_revision_missing installed_limit_invalid
+        installed_limit_invalid
     """,
     Meaning("application", 3): """
         application_not_found application_unavailable contract_invalid document_limit_exceeded

@@ -36,6 +36,7 @@ from .execution.run import Run
 from .execution.session import KernelSession
 from .execution.workflow import RunResult, run_workflow
 from .limits import CATALOG, exceeded, resolve_limits
+from .problems import Problems
 from .providers import Installation, ProviderFactory, Selection
 from .providers.acquisition import (
     Declared,
@@ -93,7 +94,10 @@ class Kernel:
         self.application = application
         self.events = events
         self.inspection = inspection
-        self.limits = resolve_limits(application.limits, ceilings)
+        problems = Problems()
+        self.limits = resolve_limits({}, ceilings)
+        with problems.noting():
+            self.limits = resolve_limits(application.limits, ceilings)
         self.private_input = private_input
         self.ceilings = dict(ceilings or {})
         self._labels = safe_labels(application.labels)
@@ -106,17 +110,23 @@ class Kernel:
             installations = {**installations, **install_models(models)}
             selected = {selection.name for selection in selections}
             selections += [Selection(alias, "workflow") for alias in models if alias not in selected]
-        self.providers = declare(selections, installations, factories, private_input, self.limits)
+        self.providers: list[Declared] = []
+        with problems.noting():
+            self.providers = declare(selections, installations, factories, private_input, self.limits)
         private_data = private_input or any(item.data_class != "normal" for item in self.providers)
         self.private = private_data or application.policy == "private"
         for name in mission_capabilities:
             application.mission(name)
-        self.workflow = self._environment(None, capabilities)
-        self.missions = {
-            name: self._environment(name, mission_capabilities.get(name, ()))
-            for name in sorted(application.missions)
-        }
-        self._entry = None if application.entry is None else self._compile_entry(application.entry)
+        # A provider that was refused may be the one that grants what the code lacks.
+        effects = () if len(self.providers) == len(selections) else ("capability_requirement_missing",)
+        with problems.noting(effects):
+            self.workflow = self._environment(None, capabilities)
+            self._entry = None if application.entry is None else self._compile_entry(application.entry)
+        self.missions: dict[str, Environment] = {}
+        for name in sorted(application.missions):
+            with problems.noting(effects):
+                self.missions[name] = self._environment(name, mission_capabilities.get(name, ()))
+        problems.raise_any()
 
     def check_input(self, input: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """The input that a run would get, once it has passed the input contract."""

@@ -1,5 +1,6 @@
 """The two ways in which the Kernel says no: before a run starts, and when one fails."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ptclisp.errors import LispError, Position, PtcError
@@ -27,6 +28,7 @@ class KernelError(PtcError):
     provider_activity = False  # some provider had been started or contacted
     position: Position | None = None
     span: tuple[int, int] | None = None  # the bytes of a component's source that did not compile
+    later_problems: "Sequence[KernelError]" = ()  # what else is wrong with the same configuration
 
     def __init__(
         self, code: str, message: str, pointer: str | None = None, *, phase: str | None = None
@@ -36,6 +38,19 @@ class KernelError(PtcError):
         self.code = code
         self.message = message
         self.pointer = pointer
+
+    @property
+    def problems(self) -> "list[KernelError]":
+        return [self, *self.later_problems]
+
+    @property
+    def all_messages(self) -> str:
+        """This one's, and then each later problem's with its phase and code."""
+        later = (f"{each.phase}/{each.code}: {each.message}" for each in self.later_problems)
+        return "\n".join([self.message, *later])
+
+    def __str__(self) -> str:
+        return self.all_messages
 
 
 class RunError(KernelError):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ptclisp.hints import did_you_mean
 
 from .errors import KernelError
+from .problems import Problems
 from .usage import MAX_COUNT
 
 WORD_BYTES = 8
@@ -78,6 +79,7 @@ def resolve_limits(requested: Mapping[str, int], ceilings: Mapping[str, int] | N
     _check(ceilings, "installed_limit_invalid")
     _check(requested, "schema_violation")
     limits: dict[str, int] = {}
+    problems = Problems()
     for name, limit in CATALOG.items():
         ceiling = ceilings.get(name, limit.ceiling)
         default = min(limit.default, ceiling) if limit.default else ceilings.get(name, 0)
@@ -90,7 +92,8 @@ def resolve_limits(requested: Mapping[str, int], ceilings: Mapping[str, int] | N
                 f"limits.{name} asks for {limits[name]}, above the installed ceiling of {ceiling}. "
                 "Lower it, or raise the ceiling in the host's limits."
             )
-            raise KernelError("installed_limit_exceeded", message, f"/limits/{name}")
+            problems.add(KernelError("installed_limit_exceeded", message, f"/limits/{name}"))
+    problems.raise_any()
     for whole, computing in COMPUTE_LIMITS.items():
         # A time that the application states alone may all go on computing.
         if whole in requested and computing not in requested:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -40,6 +40,8 @@ class Fault(NamedTuple):
     constraint: str
     problem: str
     key: str | None = None
+    # The key that a stray one looks like a misspelling of.
+    meant: str | None = None
 
     @property
     def argument(self) -> str:
@@ -78,6 +80,25 @@ class Schema:
         faults = [self._explain(error) for error in islice(self._validator.iter_errors(value), 16)]
         return sorted(faults, key=lambda fault: fault.constraint != "additionalProperties")[:3]
 
+    def all_faults(self, value: Any, most: int) -> list[Fault]:
+        """For a file's author: a fault for each unknown key, too."""
+        faults = []
+        for error in islice(self._validator.iter_errors(value), most):
+            fault = self._explain(error)
+            if fault.constraint == "additionalProperties" and fault.key is not None:
+                faults += islice(self._unknown_keys(error), most)
+            else:
+                faults.append(fault)
+        return faults
+
+    def _unknown_keys(self, error: Any) -> Iterator[Fault]:
+        known = self._rule(error.schema_path[:-1]).get("properties", {})
+        for key in getattr(error.kind, "unexpected", None) or error.instance:
+            hint = did_you_mean(key, known) or f" Its keys are: {', '.join(known) or 'none'}."
+            problem = f"has the unknown key {quote(key)}.{hint}"
+            meant = next((name for name in known if did_you_mean(key, [name]) == hint), None)
+            yield Fault(tuple(error.instance_path), "additionalProperties", problem, key, meant)
+
     def _explain(self, error: Any) -> Fault:
         path = tuple(error.instance_path)
         constraint = str(error.schema_path[-1] if error.schema_path else "")
@@ -88,10 +109,7 @@ class Schema:
                 path, constraint, f"needs the key {quote(error.kind.property)}.", error.kind.property
             )
         if constraint == "additionalProperties" and type(error.instance) is dict:
-            known = rule.get("properties", {})
-            key = getattr(error.kind, "unexpected", None) or list(error.instance)
-            hint = did_you_mean(key[0], known) or f" Its keys are: {', '.join(known) or 'none'}."
-            return Fault(path, constraint, f"has the unknown key {quote(key[0])}.{hint}", key[0])
+            return next(self._unknown_keys(error))
         if stated is None:
             problem = f"breaks the schema's rule {constraint}."
         elif constraint in _BOUNDS:

@@ -1,7 +1,7 @@
 """The shipped libraries. Each is one file, `ID.clj`, and depends on the libraries that it calls."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,14 +32,14 @@ def load(name: str) -> "Component":
     return Component(name, source, tuple(needs), f"<library {name}>")
 
 
-def closure(selected: Iterable[str]) -> "list[Component]":
-    """These libraries and all that they need."""
+def closure(selected: Iterable[str], replaced: Collection[str] = ()) -> "list[Component]":
+    """These libraries and all that they need, but for the needs that are `replaced`."""
     found: dict[str, Component] = {}
     pending = list(selected)
     for name in pending:
         if name not in found:
             found[name] = load(name)
-            pending += found[name].dependencies
+            pending += (needed for needed in found[name].dependencies if needed not in replaced)
     return list(found.values())
 
 

@@ -34,7 +34,7 @@ def problem(error: LispError | KernelError, path: Path) -> UnusableFile:
     if isinstance(error, KernelError) and isinstance(error.__cause__, LispError):
         error = error.__cause__
     if isinstance(error, KernelError):
-        report = error.message if str(path) in error.message else f"{path}: {error.message}"
+        report = str(error) if str(path) in error.message else f"{path}: {error}"
         return UnusableFile(str(path), None, None, error.code, error.message, report)
     file, line, column, _ = error.position or Position(str(path), 1, 1, 0)
     report = str(error) if error.position else f"{path}:1:1: {error}"

@@ -19,8 +19,11 @@ from ...kernel import (
     load_prelude,
 )
 from ...kernel.core import Grants
-from ...kernel.documents.host import Host, load_host
+from ...kernel.documents.host import Host, HostDraft, draft_host, load_host
+from ...kernel.documents.manifest import draft_manifest
 from ...kernel.documents.overrides import require_used
+from ...kernel.documents.project import draft_project
+from ...kernel.problems import Problems
 from ...kernel.providers import Installation, ProviderFactory
 from ..store.files import StrPath
 from .providers import FACTORIES
@@ -42,6 +45,8 @@ class HostKeywords(TypedDict, total=False):
     models: Mapping[str, Any]
 
 
+# What follows from leaving out the parts of a file that are at fault.
+_EFFECTS = ("capability_requirement_missing", "dependency_invalid", "mission_undeclared")
 _HOST_KEYWORDS = tuple(HostKeywords.__annotations__)
 
 
@@ -76,19 +81,26 @@ def load_kernel(
     `host` goes to `Kernel`, and its installations and ceilings win over those of the host file.
     """
     factories = {**FACTORIES, **host.get("factories", {})}
-    installed = load_installed(project, host_config, env_file, factories)
-    application = load_application(
-        project,
-        input=input,
-        private_input=private_input,
-        tags=tags,
-        preludes=preludes,
-        override=override,
-        mission=mission,
-        for_session=for_session,
-    )
+    problems = Problems()
+    draft = _draft_installed(project, host_config, env_file, factories, problems)
+    host_is_sound = not problems
+    application = Application()
+    with problems.noting():
+        application = draft_manifest(project.application, problems)
+    if not problems:
+        application = load_application(
+            project,
+            manifest=application,
+            input=input,
+            private_input=private_input,
+            tags=tags,
+            preludes=preludes,
+            override=override,
+            mission=mission,
+            for_session=for_session,
+        )
     host["factories"] = factories
-    for key, values in installed._asdict().items():
+    for key, values in draft.host._asdict().items():
         host[key] = {**values, **(host.get(key) or {})}
     if application.providers and not (host["installations"] or host_config or project.host):
         option = for_caller(python="host_config=", command="--host-config FILE")
@@ -96,14 +108,62 @@ def load_kernel(
             f"{project.application} selects the provider {application.providers[0].name}, and no host file "
             f'installs it. Give {option}, or name one under "host" in the project file.'
         )
-        raise KernelError("provider_unknown", message)
+        problems.add(KernelError("provider_unknown", message))
+        draft = HostDraft(Host(), None)
+    if problems:
+        # What is sound in each file is still checked against the rest, and the code compiled.
+        effects = _EFFECTS if host_is_sound else (*_EFFECTS, "installed_limit_exceeded")
+        with problems.noting(effects):
+            Kernel(_without_faulty_providers(application, draft, host["installations"]), **host)
+        problems.raise_any()
     kernel = Kernel(application, private_input=private_input is not None, **host)
     return kernel.observed_by(call_observer) if call_observer else kernel
+
+
+def open_project(path: StrPath, host_config: StrPath | None = None) -> Project:
+    """As `load_project`, but a refusal also lists what is wrong with the files that the project names."""
+    problems = Problems()
+    project = draft_project(path, problems)
+    if problems:
+        # The project's fault may be in where it says its files are.
+        with problems.noting((*_EFFECTS, "application_not_found", "provider_unknown")):
+            load_kernel(project, host_config=host_config)
+    problems.raise_any()
+    return project
+
+
+def _draft_installed(
+    project: Project,
+    host_config: StrPath | None,
+    env_file: StrPath | None,
+    factories: Mapping[str, ProviderFactory],
+    problems: Problems,
+) -> HostDraft:
+    host_config = project.host if host_config is None else host_config
+    if host_config is None:
+        return HostDraft(Host(), ())
+    with problems.noting():
+        return draft_host(
+            host_config, factories, project.env_file if env_file is None else env_file, problems
+        )
+    return HostDraft(Host(), None)
+
+
+def _without_faulty_providers(
+    application: Application, draft: HostDraft, installed: Mapping[str, Installation]
+) -> Application:
+    def is_faulty(name: str) -> bool:
+        return name not in installed and (draft.aliases is None or name in draft.aliases)
+
+    return application._replace(
+        providers=[each for each in application.providers if not is_faulty(each.name)]
+    )
 
 
 def load_application(
     project: Project,
     *,
+    manifest: Application | None = None,
     input: Input | None = None,
     private_input: Input | None = None,
     tags: Mapping[str, str] | None = None,
@@ -112,14 +172,14 @@ def load_application(
     mission: str | None = None,
     for_session: bool = False,
 ) -> Application:
-    """The manifest with a caller's changes. No host file is read.
+    """The manifest, which is read unless given, with a caller's changes. No host file is read.
 
     A prelude that nothing uses is refused, except `for_session`, whose user may call it.
     """
     if input is not None and private_input is not None:
         options = for_caller(python="input= or private_input=", command="--input or --private-input")
         raise KernelError("conflicting_arguments", f"give {options}, not both.")
-    application = load_manifest(project.application).with_tags(tags or {})
+    application = (manifest or load_manifest(project.application)).with_tags(tags or {})
     private = private_input is not None
     if (given := private_input if private else input) is not None:
         application = application._replace(input=_read_input(given, project, private))

@@ -169,7 +169,7 @@ class Envelope:
         try:
             if isinstance(error, Exception):
                 known = error if isinstance(error, KernelError) else KernelError("internal_error", "")
-                for failure in self.publish(errors=[known]):
+                for failure in self.publish(errors=known.problems):
                     failure.message += (
                         f"\nThe command had failed with {known.phase}/{known.code}. {known.message}"
                     )

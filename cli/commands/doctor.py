@@ -3,9 +3,9 @@
 import argparse
 import os
 
-from ...analysis.running.assembly import installed_models, load_installed, load_kernel
+from ...analysis.running.assembly import installed_models, load_installed, load_kernel, open_project
 from ...analysis.running.envelope import Envelope
-from ...kernel import KernelError, load_project
+from ...kernel import KernelError
 from ...kernel.providers.readiness import Readiness
 from ..options import add_envelope, add_host, add_path
 from ..terminal import complain, say_json
@@ -46,7 +46,9 @@ def _examine(args: argparse.Namespace, readiness: Readiness) -> list[dict[str, o
         return []
     try:
         kernel = load_kernel(
-            load_project(args.path or "."), host_config=args.host_config, env_file=args.env_file
+            open_project(args.path or ".", args.host_config),
+            host_config=args.host_config,
+            env_file=args.env_file,
         )
     except KernelError as error:
         readiness.fail(error.phase if error.phase in ("project", "host") else "application", error)

@@ -3,9 +3,9 @@
 import argparse
 from typing import Any
 
-from ...analysis.running.assembly import load_kernel
+from ...analysis.running.assembly import load_kernel, open_project
 from ...analysis.running.envelope import Envelope
-from ...kernel import Kernel, load_project
+from ...kernel import Kernel
 from ..options import add_application, add_envelope, application_options
 from ..terminal import say_json
 
@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with Envelope("validate", args.envelope) as report:
-        kernel = load_kernel(load_project(args.path), **application_options(args))
+        kernel = load_kernel(open_project(args.path, args.host_config), **application_options(args))
         kernel.check_input()
         summary = _summary(kernel)
         report.succeed(summary)

@@ -71,7 +71,9 @@ def reported(category: str) -> Iterator[None]:
             conflict = {"left_role": left, "right_role": right, "relation": relation}
             message = DirectoryConflict(_role_flag(left), _role_flag(right), relation).message
             raise ReplRefusal("cli", error.code, message, directory_conflict=conflict) from None
-        if isinstance(error, KernelError | EvidenceError):
+        if isinstance(error, KernelError):
+            raise ReplRefusal(category, error.code, error.all_messages) from None
+        if isinstance(error, EvidenceError):
             raise ReplRefusal(category, error.code, error.message) from None
         raise
 

@@ -70,11 +70,10 @@ def _scratch_kernel(args: argparse.Namespace) -> Kernel:
 
 
 def _application_kernel(args: argparse.Namespace) -> Kernel:
-    from ...analysis.running.assembly import load_kernel
-    from ...kernel import load_project
+    from ...analysis.running.assembly import load_kernel, open_project
 
     return load_kernel(
-        load_project(args.manifest or args.project),
+        open_project(args.manifest or args.project, args.host_config),
         preludes=args.prelude or (),
         mission=args.mission,
         for_session=True,

@@ -6,6 +6,8 @@ import os
 import re
 import stat
 from collections.abc import Iterator
+from functools import cached_property
+from operator import itemgetter
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -15,6 +17,7 @@ from ptclisp.hints import did_you_mean
 from ..codes import meaning_of
 from ..errors import KernelError
 from ..nesting import MAX_DEPTH, is_too_deep
+from ..problems import Problems
 from ..schemas import Place, Schema, closed, pointer, quote
 from ..system import NO_WAIT
 
@@ -22,6 +25,7 @@ MAX_BYTES = 16_000_000
 PATH = {"type": "string", "minLength": 1, "maxLength": 1024}
 REFERENCE = closed({"path": PATH}, "path")
 
+_MAX_FAULTS = 100
 _TOKEN = r'"(?:[^"\\]|\\.)*+"|[{}\[\],]|[^\s{}\[\],:"]+'
 # What an editor, a chat window or a word processor leaves where the decoder stops.
 _HINTS = (
@@ -50,6 +54,7 @@ class Document:
     ) -> None:
         self.path = Path(path)
         self.code = code
+        self._unsound: list[Place] = []
         read = _read_stream if stream else read_bytes
         self.text = as_text(read(self.path, missing), self.path, missing)
         try:
@@ -60,24 +65,52 @@ class Document:
             raise self.fault((), "document_limit_exceeded", f"it is nested more than {MAX_DEPTH} deep.")
 
     def check(self, schema: Schema) -> None:
-        for fault in schema.faults(self.value):
-            code = "required_property_missing" if fault.constraint == "required" else "schema_violation"
+        problems = Problems()
+        for error in self.faults(schema):
+            problems.add(error)
+        problems.raise_any()
+
+    def faults(self, schema: Schema) -> list[KernelError]:
+        """Where the document breaks the schema, from the top down. Those places are no longer sound."""
+        faults = schema.all_faults(self.value, _MAX_FAULTS)
+        if len(faults) >= _MAX_FAULTS:
+            self._unsound.append(())  # there may be more, anywhere
+        misspelt = {(*fault.path, fault.meant) for fault in faults if fault.meant}
+        self._unsound += misspelt
+        errors = []
+        for fault in faults:
             path = fault.path if fault.key is None else (*fault.path, fault.key)
-            raise self.fault(path, code, f"{pointer(fault.path) or 'the document'} {fault.problem}")
+            self._unsound.append(path)
+            is_missing = fault.constraint == "required"
+            if not (is_missing and path in misspelt):
+                code = "required_property_missing" if is_missing else "schema_violation"
+                message = f"{pointer(fault.path) or 'the document'} {fault.problem}"
+                errors.append((self._offset(path), self.fault(path, code, message)))
+        return [error for _, error in sorted(errors, key=itemgetter(0))]
+
+    def is_sound(self, *path: str | int) -> bool:
+        """Whether no fault was found in the value at `path`, which may be absent, or in the way to it."""
+        return not any(place[: len(path)] == path[: len(place)] for place in self._unsound)
+
+    def get(self, *path: str | int, default: Any = None) -> Any:
+        """The value at `path`, if it is there and sound."""
+        value = self._at(path) if self.is_sound(*path) else None
+        return default if value is None else value
+
+    def members(self, *path: str | int) -> list[Any]:
+        """The keys or the indexes at `path`, whether or not their values are sound."""
+        if any(place == path[: len(place)] for place in self._unsound):
+            return []
+        value = self._at(path) or ()
+        return list(value if type(value) is dict else range(len(value)))
 
     def fault(self, path: Place, code: str, message: str) -> KernelError:
         """An error at the value that `path` leads to, or at its nearest parent that exists."""
-        start = 0
-        for place, offset in _places(self.text):
-            if place == path[: len(place)]:
-                start = offset
-        return self._fault_at(start, path, code, message)
+        return self._fault_at(self._offset(path), path, code, message)
 
     def resolve(self, *path: str | int) -> Path:
         """The file named at `path`. It must lie under this document's directory, links followed."""
-        name = self.value
-        for step in path:
-            name = name[step]
+        name = self._at(path)
         portable = PureWindowsPath(name)  # takes either slash, and knows both kinds of absolute path
         file = self.path.parent.joinpath(*portable.parts)
         if portable.anchor or ".." in portable.parts or "\0" in name:
@@ -95,6 +128,22 @@ class Document:
             hint = did_you_mean(file.name, [other.name for other in file.parent.glob("*")])
             raise self.fault(path, "reference_missing", f"{pointer(path)}: {file} does not exist.{hint}")
         return file
+
+    def _at(self, path: Place) -> Any:
+        value = self.value
+        for step in path:
+            if value is not None:
+                value = value.get(step) if type(value) is dict else value[step]
+        return value
+
+    @cached_property
+    def _offsets(self) -> dict[Place, int]:
+        return dict(_places(self.text))
+
+    def _offset(self, path: Place) -> int:
+        while path and path not in self._offsets:
+            path = path[:-1]
+        return self._offsets.get(path, 0)
 
     def _fault_at(self, offset: int, path: Place, code: str, message: str) -> KernelError:
         line = self.text.count("\n", 0, offset) + 1

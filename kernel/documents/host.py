@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from ptclisp.hints import one_of
 from ..credentials import MAX_BYTES, Credentials
 from ..errors import KernelError, Subject
 from ..limits import CATALOG
+from ..problems import Problems
 from ..providers import Installation, ProviderFactory
 from ..recording.vocabulary import digest
 from ..schemas import A_NAME, Place, Schema, closed, integer, pointer
@@ -46,6 +47,13 @@ class Host(NamedTuple):
     ceilings: Mapping[str, int] = {}
 
 
+class HostDraft(NamedTuple):
+    """`aliases` are all that the file means to install, at fault or not: None if that cannot be told."""
+
+    host: Host
+    aliases: Collection[str] | None
+
+
 def host_schema(factories: Mapping[str, ProviderFactory]) -> dict[str, Any]:
     """The whole file's schema. Each source's part comes from its factory."""
     return _schema(list(factories), factories)
@@ -57,33 +65,61 @@ def load_host(
     env_file: str | os.PathLike[str] | None = None,
 ) -> Host:
     """Read and check a host file. No credential is read, and nothing is started. Raises KernelError."""
-    document = _read(path, factories)
-    if "stdio_launcher" in document.value.get("runtime", {}):
+    problems = Problems()
+    draft = draft_host(path, factories, env_file, problems)
+    problems.raise_any()
+    return draft.host
+
+
+def draft_host(
+    path: str | os.PathLike[str],
+    factories: Mapping[str, ProviderFactory],
+    env_file: str | os.PathLike[str] | None,
+    problems: Problems,
+) -> HostDraft:
+    """The parts that are sound, for further checks. The rest go to `problems`."""
+    document = _read(path, factories, problems)
+    if document.get("runtime", "stdio_launcher") is not None:
         message = "runtime.stdio_launcher is not used: ptc starts and ends MCP servers itself. Remove it."
-        warnings.warn(f"{path}: {message}", stacklevel=2)
-    directory = document.path.parent.absolute()
-    credentials = _credentials(document, env_file)
-    _journal(document, credentials)
+        warnings.warn(f"{path}: {message}", stacklevel=3)
+    credentials = _credentials(document, env_file, problems)
+    if document.is_sound("credentials"):
+        with problems.noting():
+            _journal(document, credentials)
     installations = {}
-    for alias, entry in document.value.get("install", {}).items():
-        entry.get("accepts_data", []).sort()  # a set, whose order must not change the digest
-        installations[alias] = Installation(
-            entry["source"],
-            entry["installation_revision"],
-            {key: value for key, value in entry.items() if key not in _COMMON},
-            directory,
-            entry.get("data_class", "normal"),
-            tuple(entry.get("accepts_data", ("normal",))),
-            digest(encode({key: value for key, value in entry.items() if key != "installation_revision"})),
-            credentials,
-        )
-        _check(document, alias, installations[alias], factories[entry["source"]])
-    for alias, server in _mcp_servers(document, credentials).items():
-        if alias in installations:
+    for alias in document.members("install"):
+        if entry := document.get("install", alias):
+            installation = _installation(entry, document.path.parent.absolute(), credentials)
+            with problems.noting():
+                _check(document, alias, installation, factories[entry["source"]])
+                installations[alias] = installation
+    aliases = None
+    with problems.noting():
+        servers = _mcp_servers(document, credentials)
+        for alias in servers.keys() & document.members("install"):
             message = f'{alias} is both in "install" and among the mcpServers. Rename one.'
-            raise document.fault(("install", alias), "host_invalid", message)
-        installations[alias] = server
-    return Host(installations, {name: int(n) for name, n in document.value.get("limits", {}).items()})
+            problems.add(document.fault(("install", alias), "host_invalid", message))
+        installations |= servers
+        if document.is_sound("mcpServers") and (document.members("install") or document.is_sound("install")):
+            aliases = {*servers, *document.members("install")}
+    ceilings = {name: int(ceiling) for name, ceiling in document.get("limits", default={}).items()}
+    return HostDraft(Host(installations, ceilings), aliases)
+
+
+def _installation(entry: dict[str, Any], directory: Path, credentials: Credentials) -> Installation:
+    entry.get("accepts_data", []).sort()  # a set, whose order must not change the digest
+    settled = {key: value for key, value in entry.items() if key != "installation_revision"}
+    config_digest = digest(encode(settled))
+    return Installation(
+        entry["source"],
+        entry.get("installation_revision") or "config-" + config_digest.removeprefix("sha256:")[:12],
+        {key: value for key, value in entry.items() if key not in _COMMON},
+        directory,
+        entry.get("data_class", "normal"),
+        tuple(entry.get("accepts_data", ("normal",))),
+        config_digest,
+        credentials,
+    )
 
 
 def load_journal_address(
@@ -96,21 +132,29 @@ def load_journal_address(
     document.code = "host_schema_invalid"
     parts = {"credentials": _by_name(_CREDENTIAL), "journal": journal_address.SCHEMA}
     document.check(Schema({"type": "object", "properties": parts}))
-    return _journal(document, _credentials(document, env_file))
+    problems = Problems()
+    credentials = _credentials(document, env_file, problems)
+    problems.raise_any()
+    return _journal(document, credentials)
 
 
-def _credentials(document: Document, env_file: str | os.PathLike[str] | None) -> Credentials:
-    declared = document.value.get("credentials", {})
+def _credentials(
+    document: Document, env_file: str | os.PathLike[str] | None, problems: Problems
+) -> Credentials:
+    declared = {
+        name: document.get("credentials", name, default={}) for name in document.members("credentials")
+    }
     for name, source in declared.items():
         if "file" in source and not os.path.isabs(source["file"]):
-            file = document.resolve("credentials", name, "file")
-            declared[name] = {"file": str(file.relative_to(document.path.parent))}
+            with problems.noting():
+                file = document.resolve("credentials", name, "file")
+                declared[name] = {"file": str(file.relative_to(document.path.parent))}
     directory = document.path.parent.absolute()
     return Credentials(declared, directory, None if env_file is None else Path(env_file))
 
 
 def _journal(document: Document, credentials: Credentials) -> JournalAddress | None:
-    journal = document.value.get("journal")
+    journal = document.get("journal")
     if journal is None:
         return None
     if not journal_address.is_url(journal["url"]):
@@ -128,7 +172,7 @@ def _journal(document: Document, credentials: Credentials) -> JournalAddress | N
 
 def _mcp_servers(document: Document, credentials: Credentials) -> dict[str, Installation]:
     """Those that the file lists, or that are in the file that it names. That may be an editor's, anywhere."""
-    if "mcpServers" not in document.value:
+    if document.get("mcpServers") is None:
         return {}
     from ..providers.mcp.entries import install_servers, read_servers
 
@@ -141,29 +185,31 @@ def _mcp_servers(document: Document, credentials: Credentials) -> dict[str, Inst
     return install_servers(servers, document.path.parent.absolute(), credentials, refuse)
 
 
-def _read(path: str | os.PathLike[str], factories: Mapping[str, ProviderFactory]) -> Document:
+def _read(
+    path: str | os.PathLike[str], factories: Mapping[str, ProviderFactory], problems: Problems
+) -> Document:
     document = Document(path, "host_unavailable", "host_invalid")
-    try:
-        document.check(Schema(_schema(list(factories), {})))
-        # Only the sources in use give their schemas, so that an unused one costs no import.
-        entries = document.value.get("install", {}).values()
-        used = {entry["source"]: factories[entry["source"]] for entry in entries}
-        document.check(Schema(_schema(list(factories), used)))
-    except KernelError as error:
-        place = error.pointer or ""
-        error.code = "installed_limit_invalid" if place.startswith("/limits/") else "host_schema_invalid"
-        if error.message.endswith('needs the key "installation_revision".'):
-            error.code = "installation_revision_missing"
-            error.subject = Subject(place.removeprefix("/install/"), "declaration")
-        raise
+    # Only the sources in use give their schemas, so that an unused one costs no import.
+    used = {source: factory for source, factory in factories.items() if source in _sources(document.value)}
+    for error in document.faults(Schema(_schema(list(factories), used))):
+        is_limit = (error.pointer or "").startswith("/limits/")
+        error.code = "installed_limit_invalid" if is_limit else "host_schema_invalid"
+        problems.add(error)
     return document
+
+
+def _sources(host: Any) -> list[Any]:
+    """What the installations give as their source, in a file that has not been checked."""
+    installs = host.get("install") if type(host) is dict else None
+    entries = installs.values() if type(installs) is dict else ()
+    return [entry.get("source") for entry in entries if type(entry) is dict]
 
 
 def _check(document: Document, alias: str, installation: Installation, factory: ProviderFactory) -> None:
     place = ("install", alias)
     declared = installation.credentials.declared
     for name in factory.credential_names(installation.settings):
-        if name not in declared:
+        if name not in declared and document.is_sound("credentials"):
             hint = one_of(name, declared, "The credentials") if declared else ' Add it under "credentials".'
             message = f"{pointer(place)} uses a credential that the file does not declare.{hint}"
             raise document.fault(place, "host_invalid", message)
@@ -213,7 +259,7 @@ def _with_common_keys(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {
         **settings,
         "properties": {**_COMMON, **settings.get("properties", {})},
-        "required": ["installation_revision", *settings.get("required", ())],
+        "required": list(settings.get("required", ())),
     }
 
 

@@ -5,34 +5,34 @@ from functools import cache
 from typing import Any
 
 from ptclisp.engine import Component
-from ptclisp.hints import did_you_mean
 
+from ... import preludes
 from ..application import CALL_CONVENTIONS, Application, Mission
 from ..errors import KernelError
 from ..limits import CATALOG
+from ..problems import Problems
 from ..providers import Selection
 from ..recording.vocabulary import LABEL, LABELS, TAGS
 from ..schemas import A_NAME, NAMES, Place, Schema, closed, integer, pointer
+from . import components
 from .contracts import Contract, load_contract
-from .files import PATH, REFERENCE, Document, read_text
+from .files import PATH, REFERENCE, Document
 
 _ID = {"type": "string", "pattern": "^[ -~]{1,256}$"}
-_COMPONENTS = {
+_COMPONENTS = components.SCHEMA
+_SELECTIONS = {
     "type": "array",
-    "maxItems": 256,
     "items": {
-        **closed({"id": A_NAME, "path": PATH, "dependencies": NAMES, "library": A_NAME}),
-        "if": {"required": ["library"]},
-        "then": {"maxProperties": 1},
-        "else": {"required": ["id", "path"]},
+        **closed({"name": A_NAME, "config": {"type": "object"}}, "name"),
+        **A_NAME,
+        "type": ["string", "object"],
     },
 }
-_SELECTIONS = {"type": "array", "items": closed({"name": A_NAME, "config": {"type": "object"}}, "name")}
 SCHEMA = closed(
     {
         "$schema": {"type": "string"},
         "version": {"const": 1},
-        "workflow": closed({"components": _COMPONENTS, "entry": {"type": "string"}}, "components", "entry"),
+        "workflow": closed({"components": _COMPONENTS, "entry": {"type": "string"}}, "entry"),
         "input": {
             **closed({"value": {"type": "object"}, "path": PATH}),
             "minProperties": 1,
@@ -68,42 +68,41 @@ SCHEMA = closed(
             }
         ),
     },
-    "version",
     "workflow",
 )
 
 
 def load_manifest(path: str | os.PathLike[str]) -> Application:
-    """Read a manifest and every file that it names. Raises KernelError."""
-    document = Document(path, "application_not_found")
-    document.check(_schema())
-    manifest = document.value
-    source = manifest.get("input", {})
-    policy = manifest.get("events", {}).get("policy", "normal")
-    application = Application(
-        entry=manifest["workflow"]["entry"],
-        components=_components(document, manifest["workflow"], "workflow"),
-        missions={name: _mission(document, name) for name in manifest.get("missions", {})},
-        input=load_input(document.existing("input", "path"), policy == "private")
-        if "path" in source
-        else source.get("value", {}),
-        limits={name: int(value) for name, value in manifest.get("limits", {}).items()},
-        labels=manifest.get("labels", {}),
-        policy=policy,
-        run_id=manifest.get("events", {}).get("run_id"),
-        trace_id=manifest.get("events", {}).get("trace_id"),
-        providers=_selections(document),
-        input_contract=_contract(document, "input_schema"),
-        result_contract=_contract(document, "result_schema"),
-    )
-    for name in (None, *application.missions):
-        try:
-            application.resolved(name)
-        except KernelError as error:
-            place = ("workflow", "components") if name is None else ("missions", name, "components")
-            located = document.fault(place, error.code, error.message)
-            raise KernelError(error.code, located.message, located.pointer) from None
+    """Read a manifest and every file that it names. Raises KernelError, with all the `problems` found."""
+    problems = Problems()
+    application = draft_manifest(path, problems)
+    problems.raise_any()
     return application
+
+
+def draft_manifest(path: str | os.PathLike[str], problems: Problems) -> Application:
+    """The parts of the application that are sound, for further checks. The rest go to `problems`."""
+    document = Document(path, "application_not_found")
+    for error in document.faults(_schema()):
+        problems.add(error)
+    policy = document.get("events", "policy", default="normal")
+    entry = document.get("workflow", "entry")
+    workflow = _environment(document, ("workflow", "components"), problems, entry)
+    limits = {name: document.get("limits", name) for name in document.members("limits")}
+    return Application(
+        entry=None if workflow is None else entry,
+        components=workflow or [],
+        missions={name: _mission(document, name, problems) for name in document.members("missions")},
+        input=_input(document, problems),
+        limits={name: int(value) for name, value in limits.items() if value is not None},
+        labels=document.get("labels", default={}),
+        policy=policy,
+        run_id=document.get("events", "run_id"),
+        trace_id=document.get("events", "trace_id"),
+        providers=_selections(document, problems),
+        input_contract=_contract(document, "input_schema", problems),
+        result_contract=_contract(document, "result_schema", problems),
+    )
 
 
 def load_input(path: str | os.PathLike[str], private: bool = False, stream: bool = False) -> dict[str, Any]:
@@ -121,49 +120,69 @@ def _schema() -> Schema:
     return Schema(SCHEMA)
 
 
-def _components(document: Document, owner: dict[str, Any], *place: str) -> list[Component | str]:
-    components: list[Component | str] = []
-    for index, item in enumerate(owner.get("components", ())):
-        if "library" in item:
-            components.append(item["library"])
-        else:
-            file = document.existing(*place, "components", index, "path")
-            source = read_text(file, "reference_missing")
-            components.append(Component(item["id"], source, tuple(item.get("dependencies", ())), str(file)))
-    return components
+def _environment(
+    document: Document, place: Place, problems: Problems, entry: str | None = None
+) -> list[Component | str] | None:
+    """The workflow's components or a mission's, or None if they are at fault. An entry brings its library."""
+    listed = components.read_components(document, place, problems)
+    if listed is None:
+        return None
+    namespace, _, _ = (entry or "").partition("/")
+    provided = {each if isinstance(each, str) else preludes.namespace_of(each.source) for each in listed}
+    if namespace in preludes.names() and namespace not in provided:
+        listed.append(namespace)
+    try:
+        Application(components=listed).resolved()
+    except KernelError as error:
+        for problem in error.problems:
+            problems.add(document.fault(place, problem.code, problem.message))
+        return None
+    return listed
 
 
-def _mission(document: Document, name: str) -> Mission:
-    mission = document.value["missions"][name]
-    selected = [item["name"] for item in document.value.get("providers", {}).get("mission", ())]
-    for index, provider in enumerate(mission.get("providers", ())):
-        if provider not in selected:
-            hint = did_you_mean(provider, selected) or f' Add {{"name": "{provider}"}} there.'
-            problem = f"names {provider}, which /providers/mission does not select.{hint}"
-            raise _violation(document, ("missions", name, "providers", index), problem)
-    components = _components(document, mission, "missions", name)
-    return Mission(**{**mission, "components": components})
+def _mission(document: Document, name: str, problems: Problems) -> Mission:
+    place = ("missions", name)
+    return Mission(
+        components=_environment(document, (*place, "components"), problems) or [],
+        data=document.get(*place, "data", default={}),
+        providers=document.get(*place, "providers", default=[]),
+        calls=document.get(*place, "calls", default="envelopes"),
+    )
 
 
-def _selections(document: Document) -> list[Selection]:
+def _input(document: Document, problems: Problems) -> dict[str, Any]:
+    if document.get("input", "path"):
+        # A policy that is at fault may have been meant to be private.
+        private = not document.is_sound("events") or document.get("events", "policy") == "private"
+        with problems.noting():
+            return load_input(document.existing("input", "path"), private)
+    return document.get("input", "value", default={})
+
+
+def _selections(document: Document, problems: Problems) -> list[Selection]:
+    """Those under `providers`, and then any that only a mission names, which have no config."""
     selections: dict[tuple[str, str], Selection] = {}
-    for environment, items in document.value.get("providers", {}).items():
-        for index, item in enumerate(items):
-            if (environment, item["name"]) in selections:
-                raise _violation(
-                    document, ("providers", environment, index), f"selects {item['name']} again."
-                )
-            selections[environment, item["name"]] = Selection(
-                item["name"], environment, item.get("config", {})
-            )
+    for environment in document.members("providers"):
+        for index in document.members("providers", environment):
+            place = ("providers", environment, index)
+            item = document.get(*place)
+            if item is None:
+                continue
+            item = {"name": item} if type(item) is str else item
+            name = item["name"]
+            if (environment, name) in selections:
+                message = f"{pointer(place)} selects {name} again."
+                problems.add(document.fault(place, "schema_violation", message))
+            selections[environment, name] = Selection(name, environment, item.get("config", {}))
+    if document.is_sound("providers", "mission"):
+        for mission in document.members("missions"):
+            for name in document.get("missions", mission, "providers", default=()):
+                selections.setdefault(("mission", name), Selection(name, "mission", {}))
     return list(selections.values())
 
 
-def _contract(document: Document, key: str) -> Contract | None:
-    if key not in document.value.get("contracts", {}):
-        return None
-    return load_contract(document.existing("contracts", key, "path"))
-
-
-def _violation(document: Document, place: Place, problem: str) -> KernelError:
-    return document.fault(place, "schema_violation", f"{pointer(place)} {problem}")
+def _contract(document: Document, key: str, problems: Problems) -> Contract | None:
+    if document.get("contracts", key):
+        with problems.noting():
+            return load_contract(document.existing("contracts", key, "path"))
+    return None

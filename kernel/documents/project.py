@@ -3,12 +3,14 @@
 import os
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..errors import KernelError
+from ..problems import Problems
 from ..schemas import FLAG, Schema, closed, integer
 from .files import PATH, REFERENCE, Document
 
+_PROJECT_FILE = "ptc-project.json"
 SCHEMA = closed(
     {
         "$schema": {"type": "string"},
@@ -17,7 +19,7 @@ SCHEMA = closed(
         "application": REFERENCE,
         "host": closed({"path": PATH, "env_file": REFERENCE}, "path"),
         "artifacts": closed(
-            {"root": PATH, "trace": FLAG, "inspection": FLAG, "result": FLAG, "envelope": FLAG}, "root"
+            {"root": PATH, "trace": FLAG, "inspection": FLAG, "result": FLAG, "envelope": FLAG}
         ),
         "viewer": closed(
             {
@@ -28,9 +30,6 @@ SCHEMA = closed(
             }
         ),
     },
-    "kind",
-    "version",
-    "application",
 )
 
 
@@ -62,32 +61,67 @@ class Project(NamedTuple):
 
 def load_project(path: str | os.PathLike[str]) -> Project:
     """Read a project document, a manifest, or a directory that holds `ptc-project.json` or `ptc.json`."""
+    problems = Problems()
+    project = draft_project(path, problems)
+    problems.raise_any()
+    return project
+
+
+def draft_project(path: str | os.PathLike[str], problems: Problems) -> Project:
+    """The parts that are sound, for further checks. The rest go to `problems`."""
     path = _choose(Path(path)) if os.path.isdir(path) else Path(path)
     if path.suffix == ".clj":
         message = f"{path} is source, not a project or a manifest. To run it as a script: ptc repl {path}"
         raise KernelError("invalid_json", message)
     document = Document(path, "application_not_found")
-    if not (type(document.value) is dict and document.value.keys() & {"kind", "application"}):
+    if not _is_project(document):
         return Project(path)
     document.code = "project_schema_invalid"
-    document.check(_schema())
-    project = document.value
-    artifacts = None
-    if "artifacts" in project:
-        artifacts = Artifacts(**{**project["artifacts"], "root": document.resolve("artifacts", "root")})
-        if artifacts.inspection and not artifacts.trace:
-            message = 'inspection records are read against a trace. Set "trace" to true as well.'
-            raise document.fault(("artifacts", "inspection"), "project_schema_invalid", message)
+    for error in document.faults(_schema()):
+        problems.add(error)
+    application = _file(document, problems, "application", "path")
+    host = _file(document, problems, "host", "path")
+    usual_host = path.with_name("ptc-host.json")
+    # A project that names its manifest names all its files, so no host file is used unasked.
+    if not document.value.keys() & {"application", "host"} and os.path.exists(usual_host):
+        host = usual_host
     return Project(
-        application=document.resolve("application", "path"),
+        application=application or path.with_name("ptc.json"),
         path=path,
-        host=document.resolve("host", "path") if "host" in project else None,
-        env_file=document.resolve("host", "env_file", "path")
-        if "env_file" in project.get("host", ())
-        else None,
-        artifacts=artifacts,
-        viewer=Viewer(**project.get("viewer", {})),
+        host=host,
+        env_file=_file(document, problems, "host", "env_file", "path"),
+        artifacts=_artifacts(document, problems),
+        viewer=Viewer(**document.get("viewer", default={})),
     )
+
+
+def _is_project(document: Document) -> bool:
+    if type(document.value) is not dict:
+        return False
+    keys = document.value.keys()
+    return bool(keys & {"kind", "application"}) or (
+        document.path.name.endswith(_PROJECT_FILE) and "workflow" not in keys
+    )
+
+
+def _file(document: Document, problems: Problems, *place: str) -> Path | None:
+    if document.get(*place):
+        with problems.noting():
+            return document.resolve(*place)
+    return None
+
+
+def _artifacts(document: Document, problems: Problems) -> Artifacts | None:
+    stated: dict[str, Any] | None = document.get("artifacts")
+    if stated is None:
+        return None
+    stated.setdefault("root", ".ptc")
+    root = _file(document, problems, "artifacts", "root")
+    artifacts = Artifacts(**{**stated, "root": root})
+    if artifacts.inspection and not artifacts.trace:
+        message = 'inspection records are read against a trace. Set "trace" to true as well.'
+        problems.add(document.fault(("artifacts", "inspection"), "project_schema_invalid", message))
+    return artifacts if root else None
 
 
 def nearest_project(directory: Path) -> Path | None:

@@ -1,5 +1,6 @@
 """From selections to open providers: first the inert checks, then acquisition in dependency order."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
@@ -15,6 +16,7 @@ from ..capability import Capability
 from ..errors import KernelError, Subject
 from ..execution.threads import Workers
 from ..limits import exceeded
+from ..problems import Problems
 from ..redaction import Redactor
 from . import Installation, Provider, ProviderFactory, Request, Selection
 
@@ -66,44 +68,26 @@ def declare(
     declared: list[Declared] = []
     allowed = limits["selection_validation_timeout_ms"]
     deadline = monotonic() + allowed / 1000
+    counts = Counter[str]()
+    problems = Problems()
     for selection in selections:
-        name = selection.name
-        side = selection.environment
-        occurrence = side, sum(item.selection.environment == side for item in declared)
-        subject = Subject(name, "declaration", occurrence)
-        installation = installations.get(name)
-        if installation is None:
-            hint = one_of(name, installations, "Installed")
-            raise _refused("provider_unknown", f"The host installs no provider named {name}.{hint}", subject)
-        factory = installation.factory or factories.get(installation.source)
-        if factory is None:
-            hint = one_of(installation.source, factories, "The sources")
-            message = f"{name} has the unknown source {installation.source}.{hint}"
-            raise _refused("provider_unknown", message, subject)
-        subject = Subject(name, "selection", occurrence)
-        if side != factory.environment:
-            message = f"{name} cannot serve a {side}. Move it to providers.{factory.environment}."
-            raise _refused("placement_denied", message, subject)
-        message = (
-            f"The check of {name}'s selection did not end within {allowed:,} ms. See that its files can "
-            "be read, or raise the host's limits.selection_validation_timeout_ms."
-        )
-        late = KernelError("selection_validation_timeout", message)
-        with _about(subject):
-            config = _in_time(partial(factory.check, installation, selection), deadline, late)
-        declared.append(Declared(selection._replace(config=config), installation, factory, occurrence))
+        occurrence = selection.environment, counts[selection.environment]
+        counts[selection.environment] += 1
+        with problems.noting():
+            declared.append(_declare_one(selection, occurrence, installations, factories, allowed, deadline))
+    problems.raise_any()
     defaults = [item for item in declared if item.selection.config.get("default")]
     if len(defaults) > 1:
         names = " and ".join(item.selection.name for item in defaults)
         message = f'The models {names} each have "default": true. Keep it on one.'
-        raise _refused("selection_invalid", message, defaults[1].subject("selection"))
+        problems.add(_refused("selection_invalid", message, defaults[1].subject("selection")))
     for item in declared:
         if sources := item.factory.depends_on:
             found = sum(other.installation.source in sources for other in declared)
             if found != 1:
                 needs = f"exactly one provider whose source is {' or '.join(sources)}"
                 message = f"{item.selection.name} needs {needs}; {found} are selected."
-                raise _refused("dependency_invalid", message, item.subject("declaration"))
+                problems.add(_refused("dependency_invalid", message, item.subject("declaration")))
     if private_input or any(item.data_class != "normal" for item in declared):
         for item in declared:
             if "private_inspection" not in item.accepts_data:
@@ -111,8 +95,43 @@ def declare(
                     f"This run holds private data, which the provider {item.selection.name} does not accept. "
                     'If it may see such data, add "private_inspection" to its installation\'s accepts_data.'
                 )
-                raise _refused("data_policy_denied", message, item.subject("selection"))
+                problems.add(_refused("data_policy_denied", message, item.subject("selection")))
+    problems.raise_any()
     return sorted(declared, key=lambda item: bool(item.factory.depends_on))
+
+
+def _declare_one(
+    selection: Selection,
+    occurrence: tuple[str, int],
+    installations: Mapping[str, Installation],
+    factories: Mapping[str, ProviderFactory],
+    allowed_ms: int,
+    deadline: float,
+) -> Declared:
+    name = selection.name
+    side = selection.environment
+    subject = Subject(name, "declaration", occurrence)
+    installation = installations.get(name)
+    if installation is None:
+        hint = one_of(name, installations, "Installed")
+        raise _refused("provider_unknown", f"The host installs no provider named {name}.{hint}", subject)
+    factory = installation.factory or factories.get(installation.source)
+    if factory is None:
+        hint = one_of(installation.source, factories, "The sources")
+        message = f"{name} has the unknown source {installation.source}.{hint}"
+        raise _refused("provider_unknown", message, subject)
+    subject = Subject(name, "selection", occurrence)
+    if side != factory.environment:
+        message = f"{name} cannot serve a {side}. Move it to providers.{factory.environment}."
+        raise _refused("placement_denied", message, subject)
+    message = (
+        f"The check of {name}'s selection did not end within {allowed_ms:,} ms. See that its files can "
+        "be read, or raise the host's limits.selection_validation_timeout_ms."
+    )
+    late = KernelError("selection_validation_timeout", message)
+    with _about(subject):
+        config = _in_time(partial(factory.check, installation, selection), deadline, late)
+    return Declared(selection._replace(config=config), installation, factory, occurrence)
 
 
 def needed_for(names: Sequence[str], declared: Sequence[Declared]) -> list[Declared]:

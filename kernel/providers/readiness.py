@@ -30,7 +30,7 @@ class Readiness:
 
     def fail(self, name: str, error: KernelError) -> None:
         error.provider_activity = self.provider_activity
-        self.errors.append(error)
+        self.errors += error.problems
         self.add(name, "fail", error.code)
 
     @contextmanager

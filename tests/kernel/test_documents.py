@@ -47,12 +47,6 @@ def test_a_manifest_runs(manifest):
         ({"missions": {"Bad": {}}}, "schema_violation", "/missions", "key that must match"),
         ({"missions": {"a": {"date": {}}}}, "schema_violation", "/missions/a/date", "Did you mean data?"),
         (
-            {"missions": {"a": {"providers": ["x"]}}},
-            "schema_violation",
-            "/missions/a/providers/0",
-            "not select",
-        ),
-        (
             {"providers": {"mission": [{"name": "x"}] * 2}},
             "schema_violation",
             "/providers/mission/1",
@@ -75,10 +69,10 @@ def test_a_manifest_runs(manifest):
         ),
         ({"workflow": workflow(MAIN, MAIN)}, "bundle_invalid", "/workflow/components", "given twice"),
         (
-            {"workflow": workflow({**MAIN, "dependencies": ["cap"]})},
+            {"workflow": workflow({**MAIN, "dependencies": ["capp"]})},
             "bundle_invalid",
             "/workflow/components",
-            '{"library": "cap"}',
+            "Did you mean cap?",
         ),
     ],
 )

@@ -63,9 +63,8 @@ def test_a_bad_host_file_is_refused_at_its_line(shop, ptc, change, code, words):
     assert words in done.err and "not-a-real-key" not in done.err
 
 
-def test_a_missing_revision_file_or_host_block(shop, ptc):
-    shop.install().edit("ptc-host.json", lambda host: host["install"]["shop"].pop("installation_revision"))
-    assert "host/installation_revision_missing" in ptc("validate", shop.path).err
+def test_a_missing_file_or_host_block(shop, ptc):
+    shop.install()
     assert "host/host_unavailable" in ptc("validate", shop.path, "--host-config", "absent.json").err
     assert "Give --host-config" in ptc("validate", shop.path / "ptc.json").err
 
@@ -172,7 +171,7 @@ def test_the_published_schemas_describe_real_files(shop):
     patterns = {"project": "ptc-project.json", "manifest": "ptc.json", "host": "ptc-host.json"}
     for name, pattern in {**patterns, "envelope": "envelopes/*.json"}.items():
         files = [*shop.path.rglob(pattern), *Path(ptclisp.examples.__file__).parent.rglob(pattern)]
-        assert files and schemas[name].faults({})
+        assert files and schemas[name].faults({"stray": 1})
         for file in files:
             assert not schemas[name].faults(json.loads(file.read_text())), file
     assert schemas["host"].faults({"install": {"a": {"source": "mcp", "installation_revision": "v1"}}})
