@@ -118,14 +118,18 @@ class Kernel:
         for name in mission_capabilities:
             application.mission(name)
         # A provider that was refused may be the one that grants what the code lacks.
-        effects = () if len(self.providers) == len(selections) else ("capability_requirement_missing",)
-        with problems.noting(effects):
+        can_check_tools = len(self.providers) == len(selections)
+        with problems.noting():
             self.workflow = self._environment(None, capabilities)
+            if can_check_tools:
+                self._check_tools(self.workflow, problems)
             self._entry = None if application.entry is None else self._compile_entry(application.entry)
         self.missions: dict[str, Environment] = {}
         for name in sorted(application.missions):
-            with problems.noting(effects):
+            with problems.noting():
                 self.missions[name] = self._environment(name, mission_capabilities.get(name, ()))
+                if can_check_tools:
+                    self._check_tools(self.missions[name], problems)
         problems.raise_any()
 
     def check_input(self, input: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -335,10 +339,13 @@ class Kernel:
         else:
             capabilities = [capability for grant in grants for capability in _capabilities_of(grant)]
         gives_values = mission is not None and self._gives_values(mission, bundle)
-        environment = Environment(mission, bundle, data, capabilities, ROUTES, self.limits, gives_values)
-        if not any(self._serves(provider, mission) for provider in self.providers):
-            environment.require_tools(self._withheld(mission))
-        return environment
+        return Environment(mission, bundle, data, capabilities, ROUTES, self.limits, gives_values)
+
+    def _check_tools(self, environment: Environment, problems: Problems) -> None:
+        """Where a provider serves, its capabilities are known only once it is open."""
+        if not any(self._serves(provider, environment.mission) for provider in self.providers):
+            with problems.noting():
+                environment.require_tools(self._withheld(environment.mission))
 
     def _gives_values(self, mission: str, bundle: Bundle) -> bool:
         calls = self.application.missions[mission].calls

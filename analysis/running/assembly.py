@@ -126,7 +126,10 @@ def open_project(path: StrPath, host_config: StrPath | None = None) -> Project:
     project = draft_project(path, problems)
     if problems:
         # The project's fault may be in where it says its files are.
-        with problems.noting((*_EFFECTS, "application_not_found", "provider_unknown")):
+        effects = [*_EFFECTS, "application_not_found"]
+        if project.host is None and host_config is None:
+            effects.append("provider_unknown")
+        with problems.noting(effects):
             load_kernel(project, host_config=host_config)
     problems.raise_any()
     return project

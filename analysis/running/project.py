@@ -7,13 +7,21 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 from ptclisp.hints import for_caller
 
-from ...kernel import Kernel, KernelError, PendingCall, Project, RunResult, Sink, load_project
+from ...kernel import Kernel, KernelError, PendingCall, Project, RunResult, Sink
 from ...kernel.recording.interrupts import holding_signals
 from ...kernel.recording.sinks import both
 from ..store.files import StrPath
 from ..store.publication.artifacts import Destinations
 from ..store.publication.layout import DIRECTORIES, prepare_root
-from .assembly import HostKeywords, Input, check_host_keywords, input_warnings, load_application, load_kernel
+from .assembly import (
+    HostKeywords,
+    Input,
+    check_host_keywords,
+    input_warnings,
+    load_application,
+    load_kernel,
+    open_project,
+)
 from .envelope import Envelope
 from .home_store import hosted_journal
 from .journal.decisions import Decisions
@@ -282,7 +290,7 @@ def _check_modes(
 
 def _open_project(path: StrPath, report: Envelope) -> Project:
     report.document["execution"] = {"state": "not_started"}
-    project = load_project(path)
+    project = open_project(path)
     if project.artifacts:
         prepare_root(project.artifacts.root)
         if project.artifacts.envelope:

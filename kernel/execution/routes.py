@@ -12,7 +12,7 @@ from ..capability import CapabilityError
 from ..crossing import keywords, lisp_to_json
 from ..environment import Environment
 from ..recording import events
-from ..recording.vocabulary import is_annotation
+from ..recording.vocabulary import TAGS, is_annotation
 from ..schemas import Fault
 from ..tool_table import Route
 from .dispatch import over_limit
@@ -127,6 +127,15 @@ def _result_contract(scope: Scope, rt: Any, arguments: Any) -> Any:
     )
 
 
+def _annotation_rule(kind: str) -> str:
+    """What it should have been. The annotation itself may hold anything, so none of it is quoted."""
+    if kind == "progress":
+        return f'The data of "progress" is only :stage, one of {", ".join(TAGS["stage"])}.'
+    if kind == "agent-action":
+        return 'The data of "agent-action" is :turn, :max-turns and :kind. See `ptc docs components`.'
+    return 'A trace takes no free text: the type is "progress" or "agent-action". To log, use println.'
+
+
 @route("workflow-annotate")
 def _annotate(scope: Scope, rt: Any, arguments: Any) -> Any:
     """Put an annotation of :type with :data in the trace, if both are in its vocabulary."""
@@ -141,6 +150,10 @@ def _annotate(scope: Scope, rt: Any, arguments: Any) -> Any:
     except LispError:
         data = None
     if not is_annotation(kind, data):
+        # Few workflows read the envelope, so their authors would only find the trace bare.
+        scope.run.warn(
+            "annotation_refused", None, f"an annotation was not recorded. {_annotation_rule(kind)}"
+        )
         raise CapabilityError(invalid, kind="invalid_annotation")
     if kind == "agent-action":
         data = {**(data or {}), "invocation": _invocation(rt, scope, data)}

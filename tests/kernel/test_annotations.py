@@ -22,3 +22,14 @@ def test_no_field_of_an_annotation_carries_free_text(run, call):
         [(:status (workflow.event/annotate {call}))
          (:status (workflow.event/annotate "agent-action" action))])""")
     assert done.value == ["error", "ok"] and len(done.data("workflow-annotation")) == 1
+
+
+def test_the_operator_is_told_once_of_a_refused_annotation(ptc, write_project, tmp_path):
+    body = """(dotimes [_ 3] (workflow.event/annotate "progress" {:stage "SECRET"}))
+      (workflow.event/annotate "SECRET" {})
+      (return 1)"""
+    write_project(body, libraries=["workflow.event"])
+    done = ptc("run", "app", "--envelope", "e.json")
+    assert done[:2] == (0, "1\n") and "SECRET" not in done.err
+    assert done.err.count("warning: an annotation was not recorded") == 2 and "planning" in done.err
+    assert '"code":"annotation_refused"' in (tmp_path / "e.json").read_text()

@@ -45,7 +45,11 @@ def manifest(**changes):
 def test_what_can_be_inferred_may_be_left_out_by_the_published_schemas_too(ptc, project):
     assert ptc("run")[:2] == (0, "4\n")
     assert len(list(Path(".ptc/inspection").glob("*.ptcins"))) == 1
-    for name, file in {"project": "ptc-project.json", "host": "ptc-host.json", "manifest": "ptc.json"}.items():
+    for name, file in {
+        "project": "ptc-project.json",
+        "host": "ptc-host.json",
+        "manifest": "ptc.json",
+    }.items():
         assert Schema(ptc("docs", f"schema-{name}").json).faults(FILES[file]) == []
 
 
@@ -64,7 +68,9 @@ def test_a_stated_list_still_bounds_the_projects_own_components(ptc, project):
 
 
 def test_an_alias_or_a_quoted_name_brings_no_library(project):
-    source = "(ns main (:require [clojure.string :as llm])) (defn run [_] (llm/upper-case (str 'kernel/eval)))"
+    source = (
+        "(ns main (:require [clojure.string :as llm])) (defn run [_] (llm/upper-case (str 'kernel/eval)))"
+    )
     project(**{"main.clj": source}, **manifest(providers={}))
     kernel = Kernel(load_manifest("ptc.json"))
     assert kernel.workflow.prelude["component_ids"] == ["main", "text"]
@@ -73,7 +79,9 @@ def test_an_alias_or_a_quoted_name_brings_no_library(project):
 
 def test_an_entry_brings_its_library_and_a_fork_stands_in_for_what_that_needs(ptc, project):
     fork = ptc("docs", "agent.retry", "--source").out + "\n(def mine 1)\n"
-    project(**{"retry.clj": fork}, **manifest(workflow={"entry": "agent.main/run", "components": ["retry.clj"]}))
+    project(
+        **{"retry.clj": fork}, **manifest(workflow={"entry": "agent.main/run", "components": ["retry.clj"]})
+    )
     components = load_manifest("ptc.json").resolved()
     assert "agent.core" in components and components["agent.retry"].source == fork
     assert ptc("validate").status == 0
@@ -137,7 +145,9 @@ FAULTS = [
 ]
 
 
-@pytest.mark.parametrize("command", [["validate"], ["run"], ["doctor"], ["repl", "--project", ".", "-e", "1"]])
+@pytest.mark.parametrize(
+    "command", [["validate"], ["run"], ["doctor"], ["repl", "--project", ".", "-e", "1"]]
+)
 def test_every_fault_of_the_three_files_and_the_code_comes_at_once(ptc, project, command):
     project(**BROKEN)
     done = ptc(*command)
@@ -171,9 +181,16 @@ def places(value, path=()):
 
 FULL = {
     **{name: FILES[name] for name in ("ptc.json", "ptc-host.json")},
-    "ptc-project.json": {"application": {"path": "ptc.json"}, "host": {"path": "ptc-host.json"}, "artifacts": {}},
+    "ptc-project.json": {
+        "application": {"path": "ptc.json"},
+        "host": {"path": "ptc-host.json"},
+        "artifacts": {},
+    },
 }
-FULL["ptc-host.json"] = FULL["ptc-host.json"] | {"credentials": {"k": {"file": "k"}}, "limits": {"protocol_errors": 5}}
+FULL["ptc-host.json"] = FULL["ptc-host.json"] | {
+    "credentials": {"k": {"file": "k"}},
+    "limits": {"protocol_errors": 5},
+}
 PLACES = [place for place in places(FULL) if place]
 JUNK = st.sampled_from([None, 0, True, "", "x", "x.clj", [], [1], ["x"], {}, {"X": 1}, {"path": "x"}, [{}]])
 
