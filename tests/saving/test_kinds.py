@@ -4,8 +4,9 @@ import ast
 import json
 from pathlib import Path
 
-from saved_values import CASES, after
+from saved_values import CASES, TOOLS, after, answer
 
+from ptclisp import Session
 from ptclisp.library.classes import all_classes
 from ptclisp.saving import state  # noqa: F401
 from ptclisp.saving.java import CALLS
@@ -54,3 +55,13 @@ def test_the_cases_use_every_kind_of_entry():
     of_large_values = {"items", "items-with", "map-with", "map-without", "slice"}
     assert set(LOADERS) - {entry[0] for entry in entries} == of_components | of_large_values
     assert set(STEPS) - {entry[2] for entry in entries if entry[0] == "lazy-seq"} == set()
+
+
+def test_states_of_version_1_still_load():
+    """The sample is what a release wrote. Never write it again: add a line for a new kind."""
+    samples = [json.loads(line) for line in (HERE / "samples/version-1.jsonl").read_text().splitlines()]
+    for sample in samples:
+        session = Session.load(json.dumps(sample["saved"]), tools=TOOLS)
+        assert answer(session, sample["question"]) == sample["answer"]
+    kinds = {entry[0] for sample in samples for entry in sample["saved"]["values"]}
+    assert set(LOADERS) - kinds == {"component", "component-cell"}
