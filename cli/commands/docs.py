@@ -13,6 +13,7 @@ from ptclisp.hints import did_you_mean, one_of
 
 from ... import docs, preludes
 from ...analysis.authoring.files import Workspace
+from ...analysis.authoring.linting import clj_kondo_config
 from ...analysis.authoring.reference import reference
 from ...analysis.published import TITLES, published_schema
 from ..refusal import Refusal, bad_arguments
@@ -58,6 +59,8 @@ def _show_topic(topic: str) -> None:
         _markdown(text)
     elif topic in _SCHEMAS:
         say(json.dumps(published_schema(topic.removeprefix("schema-")), indent=2))
+    elif topic == "clj-kondo":
+        say(clj_kondo_config())
     elif os.path.isfile(topic):
         path = Path(topic)
         workspace = Workspace()
@@ -119,7 +122,13 @@ def _index(screen: Screen) -> None:
     }
     summaries = {name: re.split(r"(?<=\.)\s", " ".join(text.split()))[0] for name, text in docstrings.items()}
     size = max(map(len, [*titles, *summaries, *_SCHEMAS]))
-    for heading, entries in (("Pages", titles), ("Preludes", summaries), ("JSON Schemas", _SCHEMAS)):
+    sections = {
+        "Pages": titles,
+        "Preludes": summaries,
+        "JSON Schemas": _SCHEMAS,
+        "For editors": {"clj-kondo": "A .clj-kondo/config.edn for PTC-Lisp"},
+    }
+    for heading, entries in sections.items():
         screen.line(heading, BOLD)
         for name, text in entries.items():
             line = f"{name:<{size}}  {text}"

@@ -39,7 +39,7 @@ and `ptc-project.json` says what each run records under `.ptc/`.
 | check a change | `ptc validate` |
 | run it | `ptc run` |
 | try a form against its code | `ptc repl --project ptc-project.json -e FORM` |
-| test the `expression ; => value` examples in its code | `ptc test` |
+| test the `expression ; => value` examples in its code | `ptc test --coverage` |
 | list its runs | `ptc runs` |
 | see why the latest failed | `ptc show failed` |
 | read the manual | `ptc docs` |

@@ -84,3 +84,13 @@ def test_the_demo_finds_the_failure_and_leaves_nothing_behind(tmp_path):
     assert "the same result" in agents
     assert re.search(r"waits for approval of refund .*call +refund .* is done", agents, re.DOTALL)
     assert (set(EXAMPLES.rglob("*")), os.listdir(tmp_path)) == (before, [])
+
+
+def test_refunds_keeps_the_customers_words_from_the_accounts(ptc, tmp_path):
+    assert run_example(ptc, "refunds").json == {"order": 1042, "refund_cents": 3650}
+    evidence = ["--traces", "refunds/.ptc/traces", "--inspection", "refunds/.ptc/inspection"]
+    form = '(map #(str/includes? (pr-str %) "refund me twice") (explore/items "latest" "model_exchanges"))'
+    assert ptc("repl", *evidence, "--private-unattended", "-e", form).out == "[false true false]\n"
+    assert (
+        ptc("repl", "--project", "refunds", "--mission", "inbox", "-e", "(accounts/order 1042)").status == 1
+    )

@@ -65,7 +65,7 @@ def test_check_of_bytes_that_are_no_text_and_of_nothing(ptc, tmp_path):
 def test_every_listed_topic_can_be_read(ptc):
     topics = [line.split()[0] for line in ptc("docs").out.splitlines() if line.startswith("  ")]
     assert {"commands", "preludes", *preludes.names()} <= set(topics)
-    assert [topic for topic in topics if not ptc("docs", topic).out.startswith(("# ", "{"))] == []
+    assert [topic for topic in topics if not ptc("docs", topic).out.startswith(("# ", "{", ";;"))] == []
 
 
 def test_the_reference_of_a_prelude(ptc, write):

@@ -97,3 +97,10 @@ def test_coverage_counts_a_missions_calls_and_keeps_two_files_of_a_namespace_apa
     report = ptc("test", "--coverage", "--json").json
     missed = {each["file"]: len(each["never_ran"]) for each in report["coverage"]}
     assert missed == {"shop.clj": 1, "old/shop.clj": 3}
+
+
+def test_the_linters_configuration_is_data_that_names_our_builtins(ptc):
+    config = ptc("docs", "clj-kondo").out
+    form = f"(map str (get-in (quote {config}) [:linters :unresolved-symbol :exclude]))"
+    names = ptc("repl", "--format", "json", "-e", form).json
+    assert {"return", "fail", "sum-by", "program"} <= set(names)
