@@ -289,7 +289,7 @@ class Analyzer(NodeBuilder):
             if not isinstance(operation, Builtin):
                 if len(form) == 1 and type(head) is Name and is_constant(head.text):
                     return function  # Clojure reads (Month/MAY) as Month/MAY
-                self.doubts.calls.append((function, len(form) - 1))
+                self.doubts.add(self.scope, function, len(form) - 1)
                 return Invoke(function, self.forms(form[1:]), site)
         if self.strict:
             operation = self.strict.get(operation, operation)
@@ -303,7 +303,7 @@ class Analyzer(NodeBuilder):
             node = Binary(operation, [self.form(form[1]), self.form(form[2])], site, operation.entries.get(2))
         else:
             node = Op(operation, self.forms(form[1:]), site)
-        self.doubts.note(node)
+        self.doubts.note(self.scope, node)
         return node
 
     def skip(self, form: ListForm) -> Node:

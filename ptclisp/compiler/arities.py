@@ -9,7 +9,8 @@ from ..library.classes import JavaMember, all_classes
 from ..library.declare import Arity, Builtin, Fn1, Fn2, KeyFn
 from ..values.access import caller
 from ..values.types import SCALARS, Keyword
-from .nodes import Block, Const, Node, Op, Role
+from .nodes import FAULTY, Block, Const, ConstantKeyMap, Each, Node, Op, Role
+from .scope import Locals
 
 _COUNTS = {Fn1: 1, KeyFn: 1, Fn2: 2}
 # These take their function as a plain value, so no annotation says how they call it.
@@ -60,16 +61,21 @@ class DoubtfulCalls:
         # What is called, and with how many arguments.
         self.calls: list[tuple[Node, int]] = []
 
-    def note(self, call: Op) -> None:
+    def add(self, scope: Locals, callee: Node, count: int) -> None:
+        source = scope.source_of(callee)
+        if source is not None and _may_refuse(source, count):
+            self.calls.append((source, count))
+
+    def note(self, scope: Locals, call: Op) -> None:
         """Note a call of a builtin, and the calls that it makes."""
         builtin: Any = call.operation
         count = len(call.arguments)
         if count not in builtin.entries and not _builtin_takes(builtin, count):
-            self.calls.append((call, count))
+            self.calls.append((FAULTY, count))
         operands = called_operands(builtin, count)
         if operands:
             for position, given in operands.items():
-                self.calls.append((call.arguments[position], given))
+                self.add(scope, call.arguments[position], given)
 
     def remain(self, body: Node) -> bool:
         """Whether any is left, once the functions that a program's top level defines are known."""
@@ -79,11 +85,23 @@ class DoubtfulCalls:
             if name and isinstance(step, Op):
                 (defined[name],) = step.arguments
         for callee, count in self.calls:
-            if type(callee) is not Const:
-                callee = defined.get(_subject(callee, Role.DEFINITION))
-            if type(callee) is not Const or not takes(callee.value, count):
+            if _may_refuse(defined.get(_subject(callee, Role.DEFINITION), callee), count):
                 return True
         return False
+
+
+def _may_refuse(callee: Node, count: int) -> bool:
+    """Whether a survey could find that the value of this node does not take so many arguments."""
+    if type(callee) is Const:
+        return not takes(callee.value, count)
+    if not isinstance(callee, Op):
+        return not isinstance(callee, ConstantKeyMap | Each)
+    operation = callee.operation
+    if isinstance(operation, Builtin):
+        return False
+    if operation.role is Role.CLOSURE:
+        return not operation.subject.takes(count)
+    return operation.role not in (Role.FIELD, Role.ELEMENT, Role.FINISH)
 
 
 def _subject(node: Node, role: Role) -> Any:

@@ -3,11 +3,18 @@
 from functools import cache
 
 from ..library import BUILTINS
-from ..library.kinds import DICT, SET
+from ..library.kinds import DICT, LIST, SET, TABLE
 from ..library.shortcuts import Shortcut
 
 
 @cache
 def shortcuts_of_call(count: int) -> list[Shortcut]:
-    """The value is `{0}`, and its `count` arguments follow. To call a map or a set is to `get` from it."""
-    return [shortcut for shortcut in BUILTINS["get"].shortcuts(count + 1) if shortcut.needs[0] in (DICT, SET)]
+    """The value is `{0}`, and its `count` arguments follow.
+
+    To call a collection is to `get` from it. A vector takes no default, and refuses a position that it does
+    not have, which is a case that `get` has no shortcut for.
+    """
+    callable_kinds = DICT | TABLE | SET | LIST if count == 1 else DICT | TABLE | SET
+    return [
+        shortcut for shortcut in BUILTINS["get"].shortcuts(count + 1) if shortcut.needs[0] <= callable_kinds
+    ]

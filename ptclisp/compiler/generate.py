@@ -354,8 +354,8 @@ class _Writer:
             self.may_call = True
             ready = f"type({function}) is Closure and {function}.ready == {count}"
             other = f"caller(rt, {function}, {count})(rt{passed})"
-            if not isinstance(node.function, Const):
-                other = choosing(expand(shortcuts_of_call(count)[:2], [function, *operands]), other)
+            if isinstance(node.function, Local):
+                other = choosing(expand(shortcuts_of_call(count), [function, *operands]), other)
             return _Written(f"{function}.code(rt{passed}) if {ready} else {other}")
 
         operation = node.operation

@@ -18,12 +18,14 @@ def is_ampersand(form: Any) -> bool:
 
 def hold(an: Analyzer, value: Node, steps: list[Step]) -> Local:
     local = an.scope.local()
+    an.scope.given[local.slot] = value
     steps.append((local.slot, value))
     return local
 
 
 def bind(an: Analyzer, pattern: Any, value: Node, steps: list[Step]) -> None:
     local = an.scope.local()
+    an.scope.given[local.slot] = value
     steps.append((local.slot, value))
     take_apart(an, pattern, local, steps)
 

@@ -20,6 +20,7 @@ from .nodes import Primitive, Role
 
 _INLINE_ITEMS = 12
 _AS_IT_IS = [Shortcut([LIST], "{0}", gives=LIST)]
+_ANY_VECTOR = [Shortcut([LIST | VIEW], "{0}", gives=LIST | VIEW)]
 _ELEMENT = [
     Shortcut([LIST], "{0}[{1}]", when="len({0}) > {1}"),
     Shortcut([VIEW], "r[{0}.start + {1}]", when="{0}.stop - {0}.start > {1} and (r := {0}.base.data)"),
@@ -116,7 +117,7 @@ def sequential(has_rest: bool) -> Primitive:
         advice = " Take a map apart with {:keys [...]}." if kind in MAPS else ""
         raise LispError("destructure_error", f"A [...] pattern needs a vector, but got {{}}.{advice}", value)
 
-    return Primitive(check, _AS_IT_IS)
+    return Primitive(check, _ANY_VECTOR)
 
 
 @lru_cache(maxsize=64)

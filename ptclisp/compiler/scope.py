@@ -1,6 +1,6 @@
 """Which slot each local name has."""
 
-from .nodes import Local
+from .nodes import Local, Node
 
 # The latest name, its local, the local that it hides, and the bindings before it. A chain can be kept as it
 # is at one moment, for nothing.
@@ -20,7 +20,18 @@ _FIRST_LOCALS = [Local(slot) for slot in range(64)]
 class Locals:
     """The locals of one function. A slot is used again once its block has ended."""
 
-    __slots__ = ("bindings", "captured", "captures", "name", "names", "next", "parent", "size", "taken")
+    __slots__ = (
+        "bindings",
+        "captured",
+        "captures",
+        "given",
+        "name",
+        "names",
+        "next",
+        "parent",
+        "size",
+        "taken",
+    )
 
     def __init__(self, parent: "Locals | None", name: str | None, taken: set[str]) -> None:
         self.parent = parent
@@ -31,6 +42,8 @@ class Locals:
         self.captured: dict[str, Local] = {}
         # The parent's slots, for this function's slots -1, -2 and so on.
         self.captures: list[int] = []
+        # What was last put in each slot that is bound to a value.
+        self.given: dict[int, Node] = {}
         self.next = self.size = 1
 
     def local(self) -> Local:
@@ -60,6 +73,14 @@ class Locals:
             self.captures.append(outer.slot)
             found = self.captured[name] = type(outer)(-len(self.captures))
         return found
+
+    def source_of(self, node: Node) -> Node | None:
+        """The node itself, or for a local the node that it was bound to. A parameter may have none."""
+        if type(node) is not Local:
+            return node
+        if node.slot < 0 and self.parent:
+            return self.parent.source_of(Local(self.captures[-node.slot - 1]))
+        return self.given.get(node.slot)
 
     def visible(self) -> list[str]:
         names = [name for name, binding in self.names.items() if binding and " " not in name]

@@ -21,10 +21,13 @@ from .kinds import (
     INT,
     NUMBER,
     REAL,
+    SHORT_STR,
     SMALL_INT,
     WORD,
 )
 from .shortcuts import Shortcut, fitting
+
+_INTEGER = frozenset({int})
 
 
 def sized(rt: Runtime, number: Any) -> Any:
@@ -70,7 +73,7 @@ def add(rt: Runtime, *numbers: AnyNum) -> Number:
     return sized(rt, total)
 
 
-@builtin("- -'", Shortcut([SMALL_INT], "-{0}", gives=SMALL_INT), *_binary("-"))
+@builtin("- -'", Shortcut([REAL], "-{0}", gives=REAL), *_binary("-"))
 def subtract(rt: Runtime, x: AnyNum, *more: AnyNum) -> Number:
     """x less the others, or x negated.
     (- 10 3 2) ; => 5
@@ -227,6 +230,8 @@ def not_equals(rt: Runtime, x: Value, *more: Value) -> bool:
 
 
 def _extreme(rt: Runtime, x: Value, more: tuple[Value, ...], better: Callable[[Any, Any], bool]) -> Value:
+    if len(more) > 3 and type(x) is int and _INTEGER.issuperset(map(type, more)):
+        return (max if better is operator.gt else min)(x, *more)
     for y in more:
         if type(x) not in NUMBERS or type(y) not in NUMBERS:
             raise wrong("numbers (use apply for a collection)", y if type(x) in NUMBERS else x)
@@ -236,7 +241,18 @@ def _extreme(rt: Runtime, x: Value, more: tuple[Value, ...], better: Callable[[A
     return x
 
 
-@builtin("max Math/max", Shortcut([INT, INT], "{0} if {0} > {1} else {1}", gives=INT))
+def _extremes(sign: str) -> list[Shortcut]:
+    """Of two that are equal, the later. NaN fails both tests, and takes the long way."""
+    of_two = f"{{0}} if {{0}} {sign} {{1}} else {{1}}"
+    of_three = f"r if (r := {of_two}) {sign} {{2}} else {{2}}"
+    return [
+        Shortcut([INT, INT], of_two, gives=INT),
+        Shortcut([NUMBER, NUMBER], of_two, when="{0} < {1} or {0} >= {1}", gives=NUMBER),
+        Shortcut([INT, INT, INT], of_three, gives=INT),
+    ]
+
+
+@builtin("max Math/max", *_extremes(">"))
 def max_(rt: Runtime, x: Value, *more: Value) -> Value:
     """The greatest number.
     (apply max [3 9 4]) ; => 9
@@ -244,7 +260,7 @@ def max_(rt: Runtime, x: Value, *more: Value) -> Value:
     return _extreme(rt, x, more, operator.gt)
 
 
-@builtin("min Math/min", Shortcut([INT, INT], "{0} if {0} < {1} else {1}", gives=INT))
+@builtin("min Math/min", *_extremes("<"))
 def min_(rt: Runtime, x: Value, *more: Value) -> Value:
     """The least number.
     (min 3 9 4) ; => 3
@@ -300,7 +316,15 @@ def _integer(x: Value, bits: int) -> int:
     return int(x) if x == x else 0
 
 
-@builtin("int")
+def _cutting(bits: int) -> list[Shortcut]:
+    bound = 1 << bits - 1
+    return [
+        Shortcut([REAL], "int({0})", when=f"{-bound} < {{0}} < {bound}", gives=INT),
+        Shortcut([SHORT_STR], "ord({0})", when="len({0}) == 1", gives=SMALL_INT),
+    ]
+
+
+@builtin("int", *_cutting(32))
 def int_(rt: Runtime, x: Value) -> int:
     """A number cut to a 32-bit integer, or a character's code.
     (int 9.9) ; => 9
@@ -308,7 +332,7 @@ def int_(rt: Runtime, x: Value) -> int:
     return _integer(x, 32)
 
 
-@builtin("long")
+@builtin("long", *_cutting(64))
 def long(rt: Runtime, x: Value) -> int:
     """A number cut to a 64-bit integer, or a character's code.
     (long 1e10) ; => 10000000000
@@ -344,7 +368,12 @@ def bigdec(rt: Runtime, x: Value) -> Decimal:
     return number
 
 
-@builtin("pow Math/pow")
+@builtin(
+    "pow Math/pow",
+    Shortcut(
+        [REAL, SMALL_INT], "float({0}) ** {1}", when="0 <= {1} < 20 and -1e15 < {0} < 1e15", gives=FLOAT
+    ),
+)
 def pow_(rt: Runtime, base: Num, exponent: Num) -> float:
     """The power, as a float.
     (pow 2 10) ; => 1024.0

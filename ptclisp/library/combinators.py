@@ -39,21 +39,19 @@ class Combined(Function):
 class Planned(Function):
     """A combination of builtins and keywords, such as `(fnil + 0)`, planned once and not at each use."""
 
-    __slots__ = ("codes", "combined")
+    __slots__ = ("combined", "entries")
 
     def __init__(self, combined: Value) -> None:
         self.combined = combined
-        self.codes: dict[int, Code] = {}
+        self.entries: dict[int, Code] = {}  # type: ignore[assignment]
 
     @property
     def label(self) -> str:
         return self.combined.label
 
     def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
-        if count in self.codes:
-            return self.codes[count]
         code = self.combined.entry(rt, count)
-        return code if count > 8 else self.codes.setdefault(count, code)
+        return code if count > 8 else self.entries.setdefault(count, code)
 
 
 def _folded(name: str, arguments: list[Value]) -> Value:
@@ -108,6 +106,8 @@ def comp(rt: Runtime, *functions: Value) -> Value:
 
     def plan(rt: Runtime, count: int, calls: int) -> Code:
         first = caller(rt, functions[-1], count, calls)
+        if count == 1 and len(functions) == 2:
+            return _one_after_another(first, caller(rt, functions[0], 1, calls))
         later = _callers(rt, functions[-2::-1], 1, calls)
 
         def composed(rt: Runtime, *arguments: Value) -> Value:
@@ -122,6 +122,29 @@ def comp(rt: Runtime, *functions: Value) -> Value:
     return Combined("comp", functions, plan)
 
 
+def _one_after_another(first: Any, second: Code) -> Code:
+    """The commonest `comp`, whose first step often reads a field."""
+
+    def composed(rt: Runtime, x: Value) -> Value:
+        rt.fuel = room = rt.fuel - 2
+        if room < 0:
+            rt.refuel()
+        value = first(rt, x)
+        return second(rt, value)
+
+    def of_field(rt: Runtime, x: Value) -> Value:
+        rt.fuel = room = rt.fuel - 2
+        if room < 0:
+            rt.refuel()
+        return second(rt, (x[a] if a in x else x.get(b)) if type(x) is dict else first(rt, x))
+
+    spellings = getattr(first, "spellings", ())
+    if len(spellings) != 2:
+        return composed
+    a, b = spellings
+    return of_field
+
+
 @builtin("partial")
 def partial(rt: Runtime, f: Value, *given: Value) -> Value:
     """f with its first arguments filled in.
@@ -130,6 +153,9 @@ def partial(rt: Runtime, f: Value, *given: Value) -> Value:
 
     def plan(rt: Runtime, count: int, calls: int) -> Code:
         code = caller(rt, f, len(given) + count, calls)
+        if count == 1 and len(given) == 1:
+            (only,) = given
+            return lambda rt, x: code(rt, only, x)
         if len(given) > 8:
             return lambda rt, *more: rt.charge(len(given)) or code(rt, *given, *more)
         return lambda rt, *more: code(rt, *given, *more)
@@ -153,7 +179,22 @@ def juxt(rt: Runtime, f: Value, *more: Value) -> Value:
                 results.append(code(rt, *arguments))
             return results
 
-        return each
+        def each_of_one(rt: Runtime, x: Value) -> Value:
+            rt.fuel = room = rt.fuel - len(codes)
+            if room < 0:
+                rt.refuel()
+            results = []
+            for code in codes:
+                results.append(code(rt, x))
+            return results
+
+        if count != 1:
+            return each
+        itself = BUILTINS["identity"].entries.get(1)
+        # Reading a field has no effect and cannot fail, so `map` may read one column after another.
+        if len(codes) < 8 and all(code is itself or hasattr(code, "spellings") for code in codes):
+            each_of_one.columns = [None if code is itself else code for code in codes]  # type: ignore
+        return each_of_one
 
     return Combined("juxt", (f, *more), plan)
 
@@ -174,6 +215,8 @@ def fnil(rt: Runtime, f: Value, default: Value, *more: Value) -> Value:
 
     def plan(rt: Runtime, count: int, calls: int) -> Code:
         code = caller(rt, f, count, calls)
+        if count == 1:
+            return lambda rt, x: code(rt, default if x is None else x)
         if count == 2 and not more:
             return lambda rt, x, y: code(rt, default if x is None else x, y)
         if count and not more:

@@ -94,7 +94,11 @@ def _members(rt: Runtime, value: Value) -> dict[Any, Value]:
 
 
 _AS_ITEMS = "if type({0}) is not list: {0} = items_of(rt, {0})\ncalls = len({0})"
-_CHARGE_ITEMS = "rt.charge(len({0}))"
+# As `rt.charge` and `rt.pace` do, without the call.
+_CHARGE_ITEMS = "rt.fuel -= len({0})\nif rt.fuel < 0: rt.refuel()"
+_PACE_ITEMS = """if len({0}) > rt.stride: {0} = rt.pace({0}, 2)
+else: rt.fuel -= 2 * len({0})
+if rt.fuel < 0: rt.refuel()"""
 _CHARGE_TEXT = "if len({0}) > 40: rt.met_text(len({0})); rt.charge(len({0}) >> 4)"
 
 _UNLESS_PLAIN = "if type({0}) is not int and type({0}) is not float: "
@@ -114,7 +118,7 @@ UnreadText = Annotated[str, Param(_only("type({0}) is str", "a string"))]
 Subject = Annotated[str, Param("if type({0}) is not str: {0} = spelled(rt, {0})", charge=_CHARGE_TEXT)]
 # Any collection, string or nil. `Items` is paid for at once, and `Each` as a Python loop reads it.
 Items = Annotated[list[Value], Param(_AS_ITEMS, charge=_CHARGE_ITEMS)]
-Each = Annotated[Iterable[Value], Param(_AS_ITEMS, charge="{0} = rt.pace({0}, 2)")]
+Each = Annotated[Iterable[Value], Param(_AS_ITEMS, charge=_PACE_ITEMS)]
 # For a builtin that may stop early: a long vector is not copied first, and a lazy sequence need not end.
 Stream = Annotated[
     Iterable[Value],
@@ -286,9 +290,12 @@ class Builtin(Documented, Function):
         for name, template in templates:
             steps += template.format(name).splitlines()
         if count > _SPELLED_OUT:
-            each = "\n".join(arity.param(len(names))).format("x").splitlines()
-            steps += ["given = more", "more = []", "for x in rt.pace(list(given)):"]
-            steps += [f" {line}" for line in [*each, "more.append(x)"] if line]
+            each = "\n".join(arity.param(len(names))).format("x").strip().splitlines()
+            if each:
+                steps += ["given = more", "more = []", "for x in rt.pace(list(given)):"]
+                steps += [f" {line}" for line in [*each, "more.append(x)"] if line]
+            else:
+                steps.append("rt.charge(len(more))")
             names.append("*more")
         shortcuts = [shortcut for shortcut in self.shortcuts(count) if not shortcut.in_place]
         branches = expand(shortcuts, [Operand(name) for name in names])

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import operator
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any
@@ -16,7 +16,7 @@ from ..values.keys import box_all
 from ..values.lazy_seqs import all_items, forced, one_by_one
 from ..values.types import MAPS, NUMBERS, PLAIN_NUMBERS, VECTORS, Code, LazySeq, Reduced, Value
 from .arithmetic import add, divide, sized
-from .declare import BUILTINS, Each, Fn1, Fn2, Items, KeyFn, Stream, builtin, lazily, transduced, truthy
+from .declare import BUILTINS, Each, Fn1, Fn2, Items, KeyFn, Stream, builtin, lazily, transduced
 from .lazy_steps import never_stops
 from .text import join
 from .transforming import map_
@@ -24,6 +24,8 @@ from .transforming import map_
 _PLUS = BUILTINS["+"]
 _STR = BUILTINS["str"]
 _INTEGER = frozenset({int})
+# Setting up a `Counter` takes as long as counting this many.
+_FEW_TO_COUNT = 40
 
 
 @builtin("reduce")
@@ -83,12 +85,14 @@ def reduce_kv(rt: Runtime, f: Value, init: Value, coll: Value) -> Value:
     items = items_of(rt, coll)
     code = caller(rt, f, 3, len(items))
     paced = rt.pace(items, 2)
-    return _fold(
-        rt,
-        lambda rt, so_far, pair: code(rt, so_far, *pair),
-        init,
-        paced if type(coll) in MAPS else enumerate(paced),
-    )
+    # Handed over, as in `_fold`.
+    held = [init]
+    init = None
+    for key, value in paced if type(coll) in MAPS else enumerate(paced):
+        held.append(code(rt, held.pop(), key, value))
+        if type(held[0]) is Reduced:
+            return held[0].value
+    return held[0]
 
 
 @builtin("reductions")
@@ -158,7 +162,11 @@ def every(rt: Runtime, pred: Fn1, coll: Stream) -> bool:
     """Whether pred is true of all the items.
     (every? pos? [1 2]) ; => true
     """
-    return all(truthy(pred(rt, item)) for item in coll)
+    for item in coll:
+        verdict = pred(rt, item)
+        if verdict is False or verdict is None:
+            return False
+    return True
 
 
 @builtin("not-any?")
@@ -182,7 +190,12 @@ def frequencies(rt: Runtime, coll: Items) -> Value:
     """How often each value occurs.
     (frequencies [:a :b :a]) ; => {:a 2 :b 1}
     """
-    if coll and type(coll[0]) is str:
+    if len(coll) < _FEW_TO_COUNT:
+        tally: dict[Any, int] = {}
+        for key in box_all(rt, coll):
+            tally[key] = tally.get(key, 0) + 1
+        return tally
+    if type(coll[0]) is str:
         # Only text equals text, so it is enough to look at the distinct values afterwards.
         with contextlib.suppress(TypeError):
             if set(map(type, counts := Counter(rt.pace(coll)))) == {str}:
@@ -195,13 +208,10 @@ def group_by(rt: Runtime, key: KeyFn, coll: Items) -> Value:
     """The items with each key, in their order.
     (group-by odd? [1 2 3]) ; => {false [2] true [1 3]}
     """
-    groups: dict[Any, list[Value]] = {}
+    groups: defaultdict[Any, list[Value]] = defaultdict(list)
     for name, item in zip(box_all(rt, map_(rt, key, rt.pace(coll))), rt.pace(coll, 2)):
-        if name in groups:
-            groups[name].append(item)
-        else:
-            groups[name] = [item]
-    return groups
+        groups[name].append(item)
+    return dict(groups)
 
 
 def numbers_among(rt: Runtime, values: list[Value]) -> list[Value]:

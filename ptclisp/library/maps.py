@@ -11,10 +11,10 @@ from ..values import access, vectors
 from ..values.access import caller, items_of
 from ..values.decimals import as_integer
 from ..values.equality import equal
-from ..values.keys import BOXED, as_dict, box, box_all, in_order, too_nested, unbox, unbox_all
+from ..values.keys import as_dict, box, box_all, in_order, too_nested, unbox, unbox_all
 from ..values.maps import entries_of, find, like, put, size, stored
 from ..values.orders import comparison_of
-from ..values.types import ABSENT, MAPS, SEQUENCES, VECTORS, Code, Keyword, Set, Transient, Value
+from ..values.types import ABSENT, INTERNED, MAPS, SEQUENCES, VECTORS, Code, Keyword, Set, Transient, Value
 from ..values.versions import SMALL
 from ..values.watched import watched, watcher_of
 from .declare import Each, Entries, Fn1, Fn2, Items, builtin, streamed
@@ -25,6 +25,7 @@ from .kinds import (
     DICT,
     INT,
     KEY,
+    KEYWORD,
     LIST,
     SET,
     SMALL_INT,
@@ -36,7 +37,8 @@ from .kinds import (
 )
 from .shortcuts import Shortcut, paying
 
-_TEXT = frozenset({str})
+# These keys are stored as they stand.
+_WORDS = frozenset({str, Keyword})
 
 
 # The key has no other spelling, since no keyword has its name.
@@ -54,6 +56,7 @@ def _lookups(missing: str, *default: Kinds) -> list[Shortcut]:
     return [
         Shortcut([DICT, KEY, *default], "{0}[{1}]", when="{1} in {0}"),
         Shortcut([SET, WORD | SMALL_INT, *default], "{1} if {1} in r else " + missing, when=_PLAIN_MEMBERS),
+        Shortcut([DICT, KEYWORD, *default], "{0}[{1}.name]", when="{1}.name in {0}"),
         Shortcut([LIST, INT, *default], "{0}[{1}]", when="0 <= {1} < len({0})"),
         Shortcut([TABLE, KEY, *default], "r[{1}]", when="(r := {0}.data) and {1} in r"),
         Shortcut([DICT, SMALL_INT | STR, *default], missing, when=_IS_LONE),
@@ -71,6 +74,11 @@ def _set_in_place(others: list[Kinds], value: str) -> list[Shortcut]:
         )
 
     return [writing(DICT, "{0}", ""), writing(TABLE, "{0}.data", "{0}.owner is rt.owner and ")]
+
+
+def _set_in_copy(others: list[Kinds], value: str) -> Shortcut:
+    result = paying("len({0})", 9, 8) + "{{**{0}, {1}: " + value.replace("ENTRIES", "{0}") + "}}"
+    return Shortcut([DICT, KEY, *others], result, "len({0}) < 16 and " + _is_own_key("{0}"), DICT)
 
 
 _IN_OWN_VIEW = "{0}.base.owner is rt.owner and 0 <= {1} < {0}.stop - {0}.start"
@@ -96,12 +104,7 @@ _WRITES = [
         when="{0}.owner is rt.owner and (" + _IS_LONE + " or {1} in {0}.data)",
         gives=TABLE,
     ),
-    Shortcut(
-        [DICT, KEY, ANY],
-        paying("len({0})", 9, 8) + "{{**{0}, {1}: {2}}}",
-        when="len({0}) < 16 and " + _is_own_key("{0}"),
-        gives=DICT,
-    ),
+    _set_in_copy([ANY], "{2}"),
     Shortcut(
         [VIEW, INT, ANY],
         "View(write({0}.base, r := {0}.start + {1}, {0}.base.data[r], {2}), {0}.start, {0}.stop)",
@@ -115,7 +118,7 @@ _MEMBERSHIP = [
 ]
 
 
-@builtin("hash-map array-map sorted-map")
+@builtin("hash-map array-map sorted-map", Shortcut([WORD | SMALL_INT, ANY], "{{{0}: {1}}}", gives=DICT))
 def hash_map(rt: Runtime, *pairs: Value) -> Value:
     """A map of alternating keys and values. Every map keeps its keys in order.
     (hash-map :b 2 :a 1) ; => {:a 1 :b 2}
@@ -130,7 +133,7 @@ def zipmap(rt: Runtime, keys: Value, values: Value) -> Value:
     """A map of each key to the value in the same position.
     (zipmap [:a :b] [1 2]) ; => {:a 1 :b 2}
     """
-    if type(keys) is list and type(values) is list and len(keys) < 100 and _TEXT.issuperset(map(type, keys)):
+    if type(keys) is list and type(values) is list and len(keys) < 100 and _WORDS.issuperset(map(type, keys)):
         rt.charge(len(keys))
         return dict(zip(keys, values))
     keys, values = aligned(rt, (keys, values))
@@ -200,7 +203,9 @@ def select_keys(rt: Runtime, coll: Value, keys: Each) -> Value:
         return watched(select_keys(rt, as_dict(rt, coll).copy(), keys), watcher, rt.owner)
     selected = {}
     for key in keys:
-        if type(coll) is dict and type(key) is Keyword and key not in coll and key.name in coll:
+        if type(coll) is dict and type(key) in _WORDS and key in coll:
+            selected[key] = coll[key]
+        elif type(coll) is dict and type(key) is Keyword and key.name in coll:
             selected[key] = coll[key.name]
         elif (value := access.get(rt, coll, key, ABSENT)) is not ABSENT:
             selected[box(rt, key)] = value
@@ -274,7 +279,15 @@ def assoc(rt: Runtime, coll: Value, key: Value, value: Value) -> Value:
 def assoc_all(rt: Runtime, coll: Value, key: Value, value: Value, *more: Value) -> Value:
     if len(more) % 2:
         raise fault("needs a value for each key, but {} has none.", more[-1], reason="arity_error")
-    for name, item in zip(rt.pace([key, *more[::2]], 4), (value, *more[1::2])):
+    pairs = zip(rt.pace([key, *more[::2]], 4), (value, *more[1::2]))
+    if type(coll) is dict and len(coll) + len(more) < SMALL:  # one copy takes all the writes
+        rt.charge(len(coll) >> 1)
+        changed = coll.copy()
+        for name, item in pairs:
+            stored_name, _ = find(rt, changed, name)
+            changed[stored_name] = item
+        return changed
+    for name, item in pairs:
         coll = assoc(rt, coll, name, item)
     return coll
 
@@ -293,11 +306,14 @@ def dissoc(rt: Runtime, m: Value, *keys: Value) -> Value:
     return m
 
 
-@builtin(
-    "update",
-    *_set_in_place([ANY], "caller(rt, {2}, 1)(rt, ENTRIES.get({1}))"),
-    *_set_in_place([ANY, ANY], "caller(rt, {2}, 2)(rt, ENTRIES.get({1}), {3})"),
-)
+def _updates(count: int) -> list[Shortcut]:
+    """For a function that takes the old value and `count - 1` more."""
+    more = "".join(f", {{{index}}}" for index in range(3, count + 2))
+    value = f"caller(rt, {{2}}, {count})(rt, ENTRIES.get({{1}}){more})"
+    return [*_set_in_place([ANY] * count, value), _set_in_copy([ANY] * count, value)]
+
+
+@builtin("update", *_updates(1), *_updates(2))
 def update(rt: Runtime, coll: Value, key: Value, f: Value, *arguments: Value) -> Value:
     """Replace the value at a key by `(f value ...)`.
     (update {:n 1} :n + 10) ; => {:n 11}
@@ -337,7 +353,7 @@ def _changed(
         raise too_nested()
     steps = []
     for key in path or [None]:
-        if type(coll) is dict and type(key) is str and key in coll:
+        if type(coll) is dict and type(key) in _WORDS and key in coll:
             value = coll[key]
         elif type(coll) in MAPS:
             key, value = find(rt, coll, key)
@@ -359,9 +375,14 @@ def _stored_keys(rt: Runtime, mapping: Value, keys: list[Any]) -> list[Any]:
 
     If several find one entry, the nearest spelling takes it and the others stay as they are.
     """
+    if type(mapping) is dict and len(mapping) < SMALL and not _WORDS.issubset(map(type, [*mapping, *keys])):
+        return keys  # only a keyword and a string find each other
     names = []
     for key in rt.pace(keys, 2):
-        names.append(key if type(key) in BOXED else find(rt, mapping, key)[0])
+        may_be_respelled = type(key) is Keyword or (type(key) is str and key in INTERNED)
+        names.append(find(rt, mapping, key)[0] if may_be_respelled else key)
+    if names == keys:
+        return keys
     if len(set(names)) == len(names):
         return names
     given = set(keys)
@@ -380,13 +401,15 @@ def add_entries(rt: Runtime, mapping: Value, items: list[Value]) -> Value:
     for item in rt.pace(items, 2):
         if type(item) is list and len(item) == 2:
             key = item[0]
-            added[key if type(key) is str else box(rt, key)] = item[1]
+            added[key if type(key) in _WORDS else box(rt, key)] = item[1]
         elif type(item) in MAPS:
             rt.charge(size(item))
             added.update(as_dict(rt, item))
             watcher = watcher_of(item) or watcher
         elif item is not None:
             raise wrong("a [key value] pair or a map to add to a map", item)
+    if type(mapping) is dict and not mapping and not watcher:
+        return added
     if size(mapping):
         added = dict(zip(_stored_keys(rt, mapping, list(added)), added.values()))
     if watcher and not comparison_of(mapping):
@@ -408,7 +431,10 @@ def merge(rt: Runtime, *maps: Value) -> Value:
     result = None
     for other in maps:
         if type(result) is dict and type(other) is dict and len(result) + len(other) < SMALL:
-            result = result | dict(zip(_stored_keys(rt, result, list(other)), other.values()))
+            keys = list(other)
+            names = _stored_keys(rt, result, keys)
+            rt.charge((len(result) + len(keys)) >> 1)
+            result = result | (other if names is keys else dict(zip(names, other.values())))
         elif result is None and (other is None or type(other) in MAPS):
             result = other
         else:
@@ -422,7 +448,15 @@ def merge_with(rt: Runtime, f: Fn2, *maps: Value) -> Value:
     (merge-with + {:a 1} {:a 2}) ; => {:a 3}
     """
     result = None
+    # A small first map is copied once, and that copy takes all the writes.
+    own = None
     for other in maps:
+        if type(result) is dict and type(other) is dict and (result is own or len(result) < SMALL):
+            if result is not own:
+                rt.charge(len(result) >> 1)
+                result = own = result.copy()
+            _combine_into(rt, f, result, other)
+            continue
         if other is not None and type(other) not in MAPS:
             raise wrong("maps", other)
         if result is None or other is None:
@@ -436,6 +470,12 @@ def merge_with(rt: Runtime, f: Fn2, *maps: Value) -> Value:
                 pair[1] = f(rt, old, pair[1])
         result = add_entries(rt, result, pairs)
     return result
+
+
+def _combine_into(rt: Runtime, f: Code, entries: dict[Any, Value], other: dict[Any, Value]) -> None:
+    keys = in_order(rt, other)
+    for key, name in zip(rt.pace(keys, 4), _stored_keys(rt, entries, keys)):
+        entries[name] = f(rt, entries[name], other[key]) if name in entries else other[key]
 
 
 @builtin("update-vals")

@@ -33,9 +33,10 @@ from .kinds import (
     ANY,
     BOOLEAN,
     INT,
+    NUMBER,
     Kinds,
 )
-from .shortcuts import Shortcut
+from .shortcuts import NAMES, Shortcut
 
 
 def _predicate(
@@ -50,14 +51,19 @@ def _predicate(
 
 
 def _of_type(names: str, kinds: frozenset[type] | set[type], what: str, example: str) -> None:
-    _predicate(names, lambda x: type(x) in kinds, what, f"{example}) ; => true")
+    is_named = all(kind.__name__ in NAMES or kind.__module__ == "builtins" for kind in kinds)
+    tests = [f"type({{0}}) is {kind.__name__}" for kind in kinds]
+    fast = " or ".join(sorted(tests, reverse=True)) if is_named else ""
+    _predicate(names, lambda x: type(x) in kinds, what, f"{example}) ; => true", fast)
 
 
-def _numeric(name: str, holds: Callable[[Value], bool], what: str, example: str, fast: str) -> None:
+def _numeric(
+    name: str, holds: Callable[[Value], bool], what: str, example: str, fast: str, needs: Kinds = INT
+) -> None:
     def test(x: Value) -> bool:
         return type(x) in NUMBERS and holds(x)
 
-    _predicate(name, test, what, f"{example}) ; => true", fast, INT)
+    _predicate(name, test, what, f"{example}) ; => true", fast, needs)
 
 
 def _parity(x: Value) -> Value:
@@ -118,9 +124,9 @@ _predicate(
     "(sorted-set-by > 1)) ; => true",
 )
 
-_numeric("zero?", lambda x: x == 0, "the number zero", "0.0", "{0} == 0")
-_numeric("pos?", lambda x: x > 0, "a number above zero", "1", "{0} > 0")
-_numeric("neg?", lambda x: x < 0, "a number below zero", "-1", "{0} < 0")
+_numeric("zero?", lambda x: x == 0, "the number zero", "0.0", "{0} == 0", NUMBER)
+_numeric("pos?", lambda x: x > 0, "a number above zero", "1", "{0} > 0", NUMBER)
+_numeric("neg?", lambda x: x < 0, "a number below zero", "-1", "{0} < 0", NUMBER)
 _numeric("even?", lambda x: _parity(x) == 0, "an even number", "2", "{0} & 1 == 0")
 _numeric("odd?", lambda x: _parity(x) == 1, "an odd number", "3", "{0} & 1 == 1")
 _numeric("pos-int?", lambda x: type(x) is int and x > 0, "an integer above zero", "1", "{0} > 0")

@@ -37,7 +37,7 @@ _PAID = paying("len({0})", 12, 3)
 # An outdated view has no data of its own, and takes the long way.
 _HAS_DATA = "(r := {0}.base.data)"
 _LONG_REST = Shortcut(
-    [VIEW], "View({0}.base, {0}.start + 1, {0}.stop)", when="{0}.stop - {0}.start > 32", gives=VIEW
+    [VIEW], "View({0}.base, {0}.start + 1, {0}.stop)", when="{0}.stop - {0}.start > 17", gives=VIEW
 )
 
 
@@ -60,13 +60,12 @@ def _without_first(count_is_first: bool) -> list[Shortcut]:
         when=f"0 <= {n} and len({coll}) < 32",
         gives=LIST,
     )
-    of_view = Shortcut(
-        [INT, VIEW] if count_is_first else [VIEW, INT],
-        f"View({coll}.base, {coll}.start + {n}, {coll}.stop)",
-        when=f"0 <= {n} < {coll}.stop - {coll}.start - 32",
-        gives=VIEW,
-    )
-    return [of_list, of_view]
+    return [of_list, _view_without_first(coll, n, [INT, VIEW] if count_is_first else [VIEW, INT])]
+
+
+def _view_without_first(coll: str, n: str, needs: list[Kinds]) -> Shortcut:
+    result = f"View({coll}.base, {coll}.start + {n}, {coll}.stop)"
+    return Shortcut(needs, result, when=f"0 <= {n} < {coll}.stop - {coll}.start - 16", gives=VIEW)
 
 
 def as_vector(rt: Runtime, coll: Value) -> Value:
@@ -80,6 +79,7 @@ def as_vector(rt: Runtime, coll: Value) -> Value:
     "count alength",
     Shortcut([LIST | DICT | STR], "len({0})", gives=SMALL_INT),
     Shortcut([VIEW], "{0}.stop - {0}.start", gives=SMALL_INT),
+    Shortcut([SET], "len({0}.members)", when="type({0}.members) is dict", gives=SMALL_INT),
 )
 def count(rt: Runtime, coll: Value) -> int:
     """The number of items, or of characters.
@@ -95,7 +95,7 @@ def count(rt: Runtime, coll: Value) -> int:
     return vectors.length(as_vector(rt, coll))
 
 
-@builtin("empty?", Shortcut([LIST | VIEW | STR | NOTHING], "not {0}", gives=BOOLEAN))
+@builtin("empty?", Shortcut([LIST | VIEW | DICT | STR | NOTHING], "not {0}", gives=BOOLEAN))
 def is_empty(rt: Runtime, coll: Value) -> bool:
     """Whether there are no items. nil is empty.
     (empty? "") ; => true
@@ -105,7 +105,7 @@ def is_empty(rt: Runtime, coll: Value) -> bool:
     return not count(rt, coll)
 
 
-@builtin("not-empty")
+@builtin("not-empty", Shortcut([LIST | DICT | STR | NOTHING], "{0} or None"))
 def not_empty(rt: Runtime, coll: Value) -> Value:
     """The collection, or nil if it is empty.
     (not-empty []) ; => nil
@@ -216,7 +216,9 @@ FROM_POSITION = Builtin(["nth"], _from_position, (), None, False)
 
 
 @builtin(
-    "first key", Shortcut([LIST], "{0}[0]", when="{0}"), Shortcut([VIEW], "r[{0}.start]", when=_HAS_DATA)
+    "first key",
+    Shortcut([LIST | STR], "{0}[0]", when="{0}"),
+    Shortcut([VIEW], "r[{0}.start]", when=_HAS_DATA),
 )
 def first(rt: Runtime, coll: Value) -> Value:
     """The first item, or nil.
@@ -306,6 +308,7 @@ def nfirst(rt: Runtime, coll: Value) -> Value:
     Shortcut(
         [LIST, INT], _PAID + "{0}[{1} :] or None", when="len({0}) < 32 and {1} >= 0", gives=LIST | NOTHING
     ),
+    _view_without_first("{0}", "{1}", [VIEW, INT]),
 )
 def nthnext(rt: Runtime, coll: Value, n: Index) -> Value:
     """All but the first n items, or nil if that leaves none.
@@ -377,7 +380,7 @@ def drop_last_one(rt: Runtime, coll: Value) -> Value:
     return drop_last(rt, 1, coll)
 
 
-@builtin("butlast")
+@builtin("butlast", Shortcut([LIST], _PAID + "{0}[:-1] or None", when="len({0}) < 32", gives=LIST | NOTHING))
 def butlast(rt: Runtime, coll: Value) -> Value:
     """All but the last item, or nil if that leaves none.
     (butlast [1]) ; => nil
@@ -385,7 +388,7 @@ def butlast(rt: Runtime, coll: Value) -> Value:
     return drop_last(rt, 1, coll) or None
 
 
-@builtin("pop")
+@builtin("pop", Shortcut([LIST], _PAID + "{0}[:-1]", when="0 < len({0}) < 32", gives=LIST))
 def pop(rt: Runtime, coll: Value) -> Value:
     """All but the last item, or nil for an empty vector. A queue loses its first item.
     (pop [1 2]) ; => [1]
@@ -430,7 +433,7 @@ def rseq(rt: Runtime, coll: Items) -> Value:
     return coll[::-1] or None
 
 
-@builtin("cons")
+@builtin("cons", Shortcut([ANY, LIST], "[{0}, *{1}]", when="len({1}) < 16", gives=LIST))
 def cons(rt: Runtime, x: Value, coll: Value) -> Value:
     """x, and then the items.
     (cons 0 [1]) ; => [0 1]
@@ -470,6 +473,12 @@ _ADDING = [
         in_place=True,
     ),
     Shortcut([LIST, ANY], "[*{0}, {1}]", when="len({0}) < 16", gives=LIST),
+    Shortcut(
+        [SET, WORD | SMALL_INT],
+        "rt.charge(4 + len({0}.members) // 2) or Set({{**{0}.members, {1}: None}})",
+        when="type({0}.members) is dict and len({0}.members) < 32",
+        gives=SET,
+    ),
 ]
 
 

@@ -7,8 +7,10 @@ from ..values.keys import as_dict, box, box_all
 from ..values.maps import entries_of, keys_of, like, put, stored
 from ..values.types import ABSENT, MAPS, VECTORS, Set, Value
 from .declare import Entries, Fn1, Items, Members, builtin
+from .kinds import SET, SMALL_INT, WORD
 from .maps import contains, keys, merge, rename_keys, select_keys
 from .sequences import count, into
+from .shortcuts import Shortcut
 from .transforming import filter_, map_
 
 
@@ -20,7 +22,7 @@ def set_(rt: Runtime, coll: Items) -> Value:
     return Set(dict.fromkeys(rt.pace(box_all(rt, coll))))
 
 
-@builtin("hash-set sorted-set")
+@builtin("hash-set sorted-set", Shortcut([WORD | SMALL_INT], "rt.charge(3) or Set({{{0}: None}})", gives=SET))
 def hash_set(rt: Runtime, *items: Value) -> Value:
     """The set of the arguments. Every set keeps its members in order.
     (hash-set 2 1 2) ; => #{1 2}
@@ -110,6 +112,8 @@ def is_subset(rt: Runtime, s: Members, other: Value) -> bool:
     (set/subset? #{1} #{1 2}) ; => true
     """
     members = {} if _checked(other) is None else other.members
+    if type(members) is dict:
+        return all(map(members.__contains__, rt.pace(list(s), 2)))
     return all(stored(rt, members, key) is not ABSENT for key in rt.pace(list(s), 2))
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ..runtime.memory import MARK
 from ..values.access import caller
 from ..values.printer import grown
-from ..values.types import ABSENT, INTERNED, Keyword, LazySeq, Reduced, Regex, Set, Table, View
+from ..values.types import ABSENT, INTERNED, Keyword, LazySeq, Ordered, Reduced, Regex, Set, Table, View
 from ..values.vectors import changed_in_place
 from ..values.versions import write
 from . import kinds
@@ -28,6 +28,7 @@ NAMES = {
     "INTERNED": INTERNED,
     "Keyword": Keyword,
     "LazySeq": LazySeq,
+    "Ordered": Ordered,
     "Reduced": Reduced,
     "Regex": Regex,
     "Set": Set,

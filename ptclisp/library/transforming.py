@@ -23,7 +23,6 @@ from .declare import (
     builtin,
     streamed,
     transduced,
-    truthy,
 )
 from .generating import aligned
 from .lazy_steps import joined, mapped_across, positive
@@ -56,10 +55,21 @@ def map_(rt: Runtime, f: Fn1, coll: Each) -> Value:
         return f.results
     if hasattr(f, "spellings"):
         return _column(rt, f, coll)
+    if hasattr(f, "columns"):
+        return _rows_of_columns(rt, f.columns, list(coll))  # type: ignore[attr-defined]
     results = []
     for item in coll:
         results.append(f(rt, item))
     return results
+
+
+def _rows_of_columns(rt: Runtime, readers: list[Any], rows: list[Value]) -> list[Value]:
+    """For a `juxt` of fields. A reader that is None stands for the row itself."""
+    rt.reserve(len(rows) * (64 + 16 * len(readers)))
+    columns = []
+    for read in readers:
+        columns.append(rows if read is None else _column(rt, read, rt.pace(rows)))
+    return list(map(list, zip(rt.pace(columns[0]), *columns[1:])))
 
 
 def _column(rt: Runtime, read: Any, rows: Iterable[Value]) -> list[Value]:
@@ -74,6 +84,14 @@ def _column(rt: Runtime, read: Any, rows: Iterable[Value]) -> list[Value]:
         else read(rt, x)
         for x in rows
     ]
+
+
+def _by_column(rt: Runtime, read: Any, rows: list[Value], wanted: bool) -> list[Value]:
+    """The rows in which the truth of a field is the one `wanted`."""
+    pairs = zip(rt.pace(rows), _column(rt, read, rt.pace(rows)))
+    if wanted:
+        return [row for row, value in pairs if value is not None and value is not False]
+    return [row for row, value in pairs if value is None or value is False]
 
 
 @builtin("map")
@@ -100,6 +118,10 @@ def mapv_across(rt: Runtime, f: Value, coll: Value, *colls: Value) -> Value:
     columns = aligned(rt, (coll, *colls))
     code = caller(rt, f, len(columns), len(columns[0]))
     results = []
+    if len(columns) == 2:  # a call without * takes half the time
+        for a, b in zip(rt.pace(columns[0], 3), columns[1]):
+            results.append(code(rt, a, b))
+        return results
     for row in zip(rt.pace(columns[0], 1 + len(columns)), *columns[1:]):
         results.append(code(rt, *row))
     return results
@@ -135,6 +157,8 @@ def filter_(rt: Runtime, pred: Fn1, coll: Each) -> Value:
     """The items for which pred is true.
     (filter odd? [1 2 3]) ; => [1 3]
     """
+    if hasattr(pred, "spellings"):
+        return _by_column(rt, pred, list(coll), True)
     return [item for item in coll if (verdict := pred(rt, item)) is not False and verdict is not None]
 
 
@@ -151,6 +175,8 @@ def remove(rt: Runtime, pred: Fn1, coll: Each) -> Value:
     """The items for which pred is false.
     (remove nil? [1 nil]) ; => [1]
     """
+    if hasattr(pred, "spellings"):
+        return _by_column(rt, pred, list(coll), False)
     return [item for item in coll if (verdict := pred(rt, item)) is False or verdict is None]
 
 
@@ -176,8 +202,10 @@ def take_while(rt: Runtime, pred: Value, coll: Stream) -> Value:
     (take-while #(< % 3) (range)) ; => [0 1 2]
     """
     taken = []
+    holds = caller(rt, pred, 1, min(len(coll), 100) if type(coll) is list else 100)
     for item in coll:
-        if not truthy(caller(rt, pred, 1)(rt, item)):
+        verdict = holds(rt, item)
+        if verdict is None or verdict is False:
             break
         taken.append(item)
     return taken
@@ -262,7 +290,7 @@ def partition_by(rt: Runtime, f: Fn1, coll: Each) -> Value:
     current = None
     for item in coll:
         key = f(rt, item)
-        if runs and equal(rt, key, current):
+        if runs and (key == current if type(key) is str and len(key) < 100 else equal(rt, key, current)):
             runs[-1].append(item)
         else:
             runs.append([item])
@@ -283,8 +311,11 @@ def dedupe(rt: Runtime, coll: Each) -> Value:
 
 
 def _first_of_each(rt: Runtime, keys: list[Value], items: list[Value]) -> list[Value]:
+    boxed = box_all(rt, keys)
+    if boxed is items:
+        return list(dict.fromkeys(rt.pace(items)))
     kept: dict[Value, Value] = {}
-    for key, item in zip(rt.pace(box_all(rt, keys)), items):
+    for key, item in zip(rt.pace(boxed), items):
         if key not in kept:
             kept[key] = item
     return list(kept.values())

@@ -27,6 +27,11 @@ from .vectors import as_list, item, length
 
 # Python shares the strings of one Latin-1 character. Any other is a new object of this size.
 _CHARACTER_BYTES = 80
+_SHORT_KEY = 100
+# Safe to look for in a dict as they stand.
+_WORDS = frozenset({str, Keyword})
+_UNBOXED = _WORDS | {int}
+_CALLED_WITH_A_KEY = MAPS | VECTORS | {Set, Transient}
 
 
 def _wide_characters(text: str) -> int:
@@ -73,7 +78,7 @@ def get(rt: Runtime, holder: Value, key: Value, default: Value = None) -> Value:
 
 def is_short(key: Any) -> bool:
     """Whether a string or keyword is small enough to keep in a cache."""
-    return len(key if type(key) is str else key.name) < 100
+    return len(key if type(key) is str else key.name) < _SHORT_KEY
 
 
 def field_reader(key: str | Keyword) -> Code:
@@ -112,28 +117,39 @@ def refusing(reason: str, message: str, *values: Value) -> Code:
 def caller(rt: Runtime, function: Value, count: int, calls: int = 1) -> Code:
     """The code that calls `function`, which may be a keyword or a collection, with `count` arguments."""
     if isinstance(function, Function):
-        return function.entry(rt, count, calls)
+        return function.entries.get(count) or function.entry(rt, count, calls)
     kind = type(function)
     if kind is Keyword:
         if count in (1, 2):
-            return field_reader(function)
+            return _recent_reader(function) if len(function.name) < _SHORT_KEY else _reader(function)
         return refusing(
             "invalid_keyword_call", "The keyword {} takes a map, and may take a default.", function
         )
-    if kind in VECTORS and count == 1:
-        return lambda rt, index: _indexed(rt, function, index)
-    if kind is Set and count == 1 and type(function.members) is dict:
-        members = function.members
-        return lambda rt, x: (x if x in members else None) if type(x) is str else get(rt, function, x)
-    if kind in MAPS or kind is Set or kind is Transient:
-        if count in (1, 2):
-            return lambda rt, key, default=None: get(rt, function, key, default)
-    elif kind not in VECTORS:
-        advice = (
-            "The first item in ( ) is called. Write data in [ ], and check that no local hides a function."
-        )
-        return refusing("not_callable", f"{{}} is not a function. {advice}", function)
-    return refusing("arity_error", f"As a function, {{}} takes one key, not {count} arguments.", function)
+    if count == 1 and kind in _CALLED_WITH_A_KEY:
+        return _looking_into(function)
+    if count == 2 and kind in _CALLED_WITH_A_KEY and kind not in VECTORS:
+        return _looking_with_default(function)
+    if kind in _CALLED_WITH_A_KEY:
+        return refusing("arity_error", f"As a function, {{}} takes one key, not {count} arguments.", function)
+    advice = "The first item in ( ) is called. Write data in [ ], and check that no local hides a function."
+    return refusing("not_callable", f"{{}} is not a function. {advice}", function)
+
+
+def _looking_into(coll: Value) -> Code:
+    """A collection as a function of one key."""
+    kind = type(coll)
+    if kind is dict:
+        return lambda rt, x: coll[x] if type(x) in _UNBOXED and x in coll else get(rt, coll, x)
+    if kind is Set and type(coll.members) is dict:
+        members = coll.members
+        return lambda rt, x: (x if x in members else None) if type(x) in _WORDS else get(rt, coll, x)
+    if kind in VECTORS:
+        return lambda rt, index: _indexed(rt, coll, index)
+    return lambda rt, key: get(rt, coll, key)
+
+
+def _looking_with_default(coll: Value) -> Code:
+    return lambda rt, key, default: get(rt, coll, key, default)
 
 
 def _indexed(rt: Runtime, vector: Value, index: Value) -> Value:

@@ -6,7 +6,7 @@ use `View` and `Table`, so that one more item does not cost a copy of all the ot
 
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any, Protocol
 
@@ -129,6 +129,8 @@ class Set:
 
 class Function:
     __slots__ = ()
+    # What `entry` has given for each number of arguments, if that will never change.
+    entries: Mapping[int, Code] = {}
 
     @property
     def label(self) -> str:

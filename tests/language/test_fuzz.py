@@ -1,4 +1,4 @@
-"""Whatever the text, a run ends in a value or a LispError, and hot, cold and shortcut-free runs agree.
+"""Whatever the text, a run ends in a value or a LispError, and hot, warm, cold and shortcut-free runs agree.
 
 Set PTC_FUZZ_SECONDS to go on with fresh seeds for that long.
 """
@@ -7,6 +7,7 @@ import os
 import random
 import re
 import time
+from contextlib import suppress
 
 import pytest
 from engines import ENGINES, engine
@@ -92,7 +93,8 @@ def test_a_shortcut_gives_the_kinds_that_it_declares(name):
             rt = Runtime(LIMITS)
             program = Program(f"[{' '.join(of_kinds(rng, needed) for needed in shortcut.needs)}]")
             arguments = evaluate(program, runtime=rt).value
-            given += eval(code, {**SHORTCUT_NAMES, "rt": rt, **dict(zip(variables, arguments))})
+            with suppress(ptclisp.LispError):  # from a function among the arguments
+                given += eval(code, {**SHORTCUT_NAMES, "rt": rt, **dict(zip(variables, arguments))})
         assert given, f"nothing reached {shortcut}"
         assert [value for value in given if not kinds_of(value) <= shortcut.gives] == []
 
