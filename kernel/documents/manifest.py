@@ -168,12 +168,12 @@ def _selections(document: Document, problems: Problems) -> list[Selection]:
             item = document.get(*place)
             if item is None:
                 continue
-            item = {"name": item} if type(item) is str else item
-            name = item["name"]
+            name = item if type(item) is str else item["name"]
+            config = {} if type(item) is str else item.get("config", {})
             if (environment, name) in selections:
                 message = f"{pointer(place)} selects {name} again."
                 problems.add(document.fault(place, "schema_violation", message))
-            selections[environment, name] = Selection(name, environment, item.get("config", {}))
+            selections[environment, name] = Selection(name, environment, config)
     if document.is_sound("providers", "mission"):
         for mission in document.members("missions"):
             for name in document.get("missions", mission, "providers", default=()):
