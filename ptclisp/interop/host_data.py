@@ -29,12 +29,12 @@ def _is_plain(data: Any) -> bool:
     """Check a level at a time, so that the loops run in C."""
     level = [data]
     for _ in range(MAX_DATA_NESTING):
-        kinds = set(map(type, level))
+        kinds = {*map(type, level)}
         if kinds <= SCALARS:
             return True
         if not kinds <= _JSON:
             return False
-        holders = level if kinds.isdisjoint(SCALARS) else [x for x in level if type(x) not in SCALARS]
+        holders = _holders_among(level, kinds)
         count = sum(map(len, holders))
         if count > 2_000_000:  # perhaps the same few objects, many times over
             holders = list(dict(zip(map(id, holders), holders)).values())
@@ -51,6 +51,15 @@ def _is_plain(data: Any) -> bool:
             lists = (holder for holder in holders if type(holder) is list)
             level = [*chain.from_iterable(map(dict.values, maps)), *chain.from_iterable(lists)]
     return False
+
+
+def _holders_among(level: list[Any], kinds: set[type]) -> list[Any]:
+    if kinds.isdisjoint(SCALARS):
+        return level
+    if dict in kinds:
+        return [x for x in level if type(x) not in SCALARS]
+    # The collector tracks every list and no scalar. It may let go of a dict.
+    return list(filter(gc.is_tracked, level))
 
 
 def from_python(data: Any, rt: Budget = FREE, *, is_result: bool = False) -> Value:

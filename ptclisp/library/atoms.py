@@ -2,12 +2,14 @@
 
 from ..errors import wrong
 from ..runtime.budgets import Runtime
-from ..runtime.cells import new_cell, read_cell, write_cell
+from ..runtime.cells import extend_text, new_cell, read_cell, write_cell
 from ..values.access import caller
 from ..values.equality import equal
-from ..values.types import COLLECTIONS, Atom, Cell, Delay, LazySeq, Transient, Value, Volatile
+from ..values.types import COLLECTIONS, SCALARS, Atom, Cell, Delay, LazySeq, Transient, Value, Volatile
 from .declare import BUILTINS, builtin, documented
+from .text import str_
 
+_STR = BUILTINS["str"]
 _CHANGEABLE = (Atom, Volatile)
 
 
@@ -58,6 +60,10 @@ def swap(rt: Runtime, a: Value, f: Value, *arguments: Value) -> Value:
     """Replace the atom's value by `(f value ...)`, and give the new one. f is called exactly once.
     (swap! (atom {:n 1}) update :n inc) ; => {:n 2}
     """
+    if f is _STR and type(a) in _CHANGEABLE and SCALARS.issuperset(map(type, arguments)):
+        extended = extend_text(rt, a, str_(rt, *arguments))
+        if extended is not None:
+            return extended
     code = caller(rt, f, 1 + len(arguments))
     return write_cell(rt, a, code(rt, read_cell(rt, _changeable(a)), *arguments))
 

@@ -38,9 +38,11 @@ def aligned(rt: Runtime, colls: tuple[Value, ...]) -> list[list[Value]]:
     columns: list[Any] = []
     for coll in colls:
         columns.append(coll if type(coll) is LazySeq else items_of(rt, coll))
-    count = min((len(column) for column in columns if type(column) is list), default=None)
-    if count is None:
-        count = len(all_items(rt, mapped_across(rt, BUILTINS["vector"], columns)))
+    lengths = [len(column) for column in columns if type(column) is list]
+    count = min(lengths) if lengths else len(all_items(rt, mapped_across(rt, BUILTINS["vector"], columns)))
+    if lengths.count(count) == len(columns):
+        rt.reserve(8 * count * len(columns))
+        return columns
     for index, column in enumerate(columns):
         if type(column) is LazySeq:
             columns[index] = leading(rt, column, count)

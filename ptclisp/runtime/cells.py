@@ -8,6 +8,7 @@ Under `pmap`, an item that touches a cell from outside it first waits for the it
 change is lost or made twice, and they come in the order that `map` would give, on every run.
 """
 
+import sys
 from typing import TypeVar
 
 from ..values.types import Cell, Value
@@ -30,6 +31,23 @@ def read_cell(rt: Runtime, cell: Cell) -> Value:
         return cell.value
     rt.shared.cells_read.add(cell)
     return rt.shared.cells.get(cell, cell.value)
+
+
+def extend_text(rt: Runtime, cell: Cell, more: str) -> str | None:
+    """Add to the text in a cell without copying it, and give the whole. None if something else holds it."""
+    # The other reference is that of `getrefcount` itself.
+    if cell.keeper is not rt.keeper or type(cell.value) is not str or sys.getrefcount(cell.value) > 2:
+        return None
+    if cell.value.isascii() and not more.isascii():
+        rt.reserve_text(len(cell.value), [more])
+    rt.reserve(4 * len(more))
+    # CPython extends a string in place if one local variable alone holds it.
+    text = cell.value
+    cell.value = None
+    text += more
+    cell.value = text
+    rt.met_text(len(text))
+    return text
 
 
 def write_cell(rt: Runtime, cell: Cell, value: Value) -> Value:

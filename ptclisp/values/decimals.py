@@ -10,7 +10,7 @@ import operator
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..errors import LispError, fault, wrong
@@ -92,12 +92,8 @@ def bounded(source: str | Decimal) -> Decimal | None:
 
 
 def is_spelling(text: str) -> bool:
-    return _spelling().fullmatch(text) is not None
-
-
-@cache
-def _spelling() -> re.Pattern[str]:
-    return re.compile(_SPELLING)
+    is_plain = text.replace(".", "", 1).isdigit() and text.isascii()
+    return is_plain or re.fullmatch(_SPELLING, text) is not None
 
 
 def text_of(number: Decimal) -> str:

@@ -50,28 +50,15 @@ def forced(rt: Any, cell: LazySeq) -> LazySeq:
         return rt.descend(_FRAMES, forced, cell)
     if cell.is_constant:
         cell = _own_copy(rt, cell)
-    _await_turn(rt, cell)
-    _compute(rt, cell)
-    return cell
-
-
-def _await_turn(rt: Runtime, cell: LazySeq) -> None:
-    """The items of a `pmap` compute a sequence from outside them in their order, as they change an atom.
-
-    So each cell is computed once, and by the same item on every run.
-    """
-    if rt.wait_turn is not None and cell.keeper is not rt.keeper and cell.pending is not None:
-        rt.wait_turn(rt, cell.keeper)
-
-
-def _compute(rt: Runtime, cell: LazySeq) -> None:
+    if rt.wait_turn is not None:
+        _await_turn(rt, cell)
     while (pending := cell.pending) is not None:
         rt.charge(1)
         step, state = pending
         made = step(rt, *state)
         if made is not None and made.is_constant:
             made = _own_copy(rt, made)
-        if made is not None:
+        if made is not None and rt.wait_turn is not None:
             _await_turn(rt, made)
         if cell.pending is not pending:  # the step itself read this cell
             continue
@@ -85,6 +72,16 @@ def _compute(rt: Runtime, cell: LazySeq) -> None:
             # Taking its step over, rather than reading it, lets a filter skip any number of items in a loop.
             cell.pending = made.pending
             made.pending = _itself, (cell,)
+    return cell
+
+
+def _await_turn(rt: Runtime, cell: LazySeq) -> None:
+    """The items of a `pmap` compute a sequence from outside them in their order, as they change an atom.
+
+    So each cell is computed once, and by the same item on every run.
+    """
+    if rt.wait_turn is not None and cell.keeper is not rt.keeper and cell.pending is not None:
+        rt.wait_turn(rt, cell.keeper)
 
 
 def _itself(rt: Runtime, cell: LazySeq) -> LazySeq:

@@ -119,3 +119,20 @@ def test_keywordizing_agrees_with_a_walk():
     for rng in map(random.Random, range(100)):
         quick, general = value_of(program, x=some_json(rng))
         assert quick == general
+
+
+def test_text_that_grows_in_an_atom_leaves_earlier_values_as_they_were():
+    program = """
+    (let [a (atom (apply str (repeat 300 "x")))
+          kept (for [i (range 40)] (do (swap! a str i nil) (swap! a str "é") (when (odd? i) @a)))]
+      (conj kept @a))"""
+    texts = ["x" * 300 + "".join(f"{n}é" for n in range(i + 1)) for i in range(40)]
+    assert value_of(program) == [text if i % 2 else None for i, text in enumerate(texts)] + texts[-1:]
+
+
+def test_text_that_grows_in_an_atom_is_rolled_back():
+    session = ptclisp.Session()
+    session.run('(def a (atom (str "a" 1))) nil')
+    with pytest.raises(ptclisp.LispError):
+        session.run('(swap! a str "b") (swap! a str "c") (fail 1)')
+    assert session.run("@a").value == "a1"

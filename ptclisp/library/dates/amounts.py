@@ -16,7 +16,6 @@ from .basics import (
     month_number,
     nanos_of_fraction,
     quotient,
-    remainder,
     unreadable,
 )
 
@@ -71,7 +70,7 @@ class Period(Helper):
         self.months = months
         self.days = days
         self.content = years, months, days
-        if max(map(abs, self.content)) >= 2**31:
+        if abs(years) >= 2**31 or abs(months) >= 2**31 or abs(days) >= 2**31:
             raise _overflow()
 
     @property
@@ -85,11 +84,16 @@ class Period(Helper):
         return Period(self.years + other.years, self.months + other.months, self.days + other.days)
 
     def normalized(self) -> "Period":
-        return Period(quotient(self.total_months, 12), remainder(self.total_months, 12), self.days)
+        return _in_years(self.total_months, self.days)
 
     def __str__(self) -> str:
         written = [f"{amount}{unit}" for amount, unit in zip(self.content, "YMD") if amount]
         return "P" + ("".join(written) or "0D")
+
+
+def _in_years(months: int, days: int) -> Period:
+    years = quotient(months, 12)
+    return Period(years, months - 12 * years, days)
 
 
 def period_between(start: date, end: date) -> Period:
@@ -101,7 +105,7 @@ def period_between(start: date, end: date) -> Period:
     elif months < 0 and days > 0:
         months += 1
         days -= month_length(end.year, end.month)
-    return Period(0, months, days).normalized()
+    return _in_years(months, days)
 
 
 def parse_duration(text: str) -> Duration:

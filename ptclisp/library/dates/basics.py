@@ -105,12 +105,12 @@ def on_day(year: int, month: int, day: int) -> date:
     """A day that the month lacks becomes its last."""
     if not 1 <= year <= 9999:
         raise out_of_range()
-    return date(year, month, min(day, month_length(year, month)))
+    return date(year, month, day if day <= 28 else min(day, month_length(year, month)))
 
 
 def add_months(day: date, count: int) -> date:
-    year, month = divmod(month_number(day) + count, 12)
-    return on_day(year, month + 1, day.day)
+    months = day.month - 1 + count
+    return on_day(day.year + months // 12, months % 12 + 1, day.day)
 
 
 def months_between(start: date, end: date) -> int:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ...errors import LispError
 from ...runtime.budgets import Runtime
 from .amounts import Duration, Period
 from .basics import (
@@ -88,19 +89,19 @@ class TimeUnit(Enum):
         return max(-(2**63), min(whole, 2**63 - 1))
 
 
-def _require(unit: Unit, value: Temporal) -> None:
-    if unit.parts.isdisjoint(value.parts):
-        advice = ""
-        if "instant" in value.parts:
-            advice = " Give it a zone first, with .atZone."
-        elif "date" in value.parts:
-            advice = " Count ChronoUnit/DAYS, or give it a time with .atStartOfDay."
-        raise unsupported(unit.title, value, advice)
+def _lacking(unit: Unit, value: Temporal) -> LispError:
+    advice = ""
+    if "instant" in value.parts:
+        advice = " Give it a zone first, with .atZone."
+    elif "date" in value.parts:
+        advice = " Count ChronoUnit/DAYS, or give it a time with .atStartOfDay."
+    return unsupported(unit.title, value, advice)
 
 
 def add(unit: Unit, value: Temporal, count: int) -> Temporal:
     """Days and months keep the time on the clock. Shorter units are elapsed time."""
-    _require(unit, value)
+    if unit.parts.isdisjoint(value.parts):
+        raise _lacking(unit, value)
     if unit.days:
         return value.with_date(add_days(value.date, count * unit.days))
     if unit.months:
@@ -127,7 +128,8 @@ def between(unit: Unit, start: Temporal, end: Temporal) -> int:
     if unit.days == 1 and type(start) is LocalDate and type(end) is LocalDate:
         return (end.date - start.date).days
     end = start.of(end)
-    _require(unit, start)
+    if unit.parts.isdisjoint(start.parts):
+        raise _lacking(unit, start)
     if not (unit.days or unit.months) or "year" not in start.parts:
         return quotient(end.position - start.position, unit.nanos)
     if isinstance(start, Zoned):
