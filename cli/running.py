@@ -12,6 +12,7 @@ from ..kernel import PendingCall, RunError
 from ..telemetry.link import observer
 from .asking import can_ask
 from .options import repeated_options
+from .refusal import bad_arguments
 from .signals import ending_in_order
 from .terminal import complain, note, say_json
 
@@ -27,6 +28,10 @@ def carry_out(args: argparse.Namespace, keywords: dict[str, Any], seen: Iterable
     """
     asked = {call.id for call in seen}
     lasting = {name: getattr(args, name) for name in _LASTING}
+    if args.private_output == "-":
+        raise bad_arguments("--private-output takes a file: a private value is never written to stdout.")
+    if args.output == "-":
+        lasting["output"] = None  # stdout gets the value in any case
     files = {name: getattr(args, name, None) for name in _FOR_ONE_RUN}
     done = _run(args.path, lasting | files | keywords)
     printed = _explain(done, 0)

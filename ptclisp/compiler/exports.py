@@ -171,8 +171,9 @@ class _ComponentNames(Names):
         if (export := self.compiled.get(text)) is None:
             error = super().unknown(an, name, text, space, call)
             if error.message.startswith("There is no namespace"):
+                owner = self.component.id
                 error.reword(
-                    after=f" If a component provides it, add that to the dependencies of {self.component.id}."
+                    after=f" If it is yours, list it as a component, and in any dependencies of {owner}."
                 )
             return error
         if not export.public:
