@@ -80,12 +80,11 @@ class Query:
         raise too_large(ceiling)
 
     def _cursor(self, offset: int) -> str:
-        text = encode({"offset": offset, "query": self._query, "source": self._source})
-        return base64.urlsafe_b64encode(text).rstrip(b"=").decode()
+        return _packed({"offset": offset, "query": self._query, "source": self._source})
 
     def _offset(self, cursor: str) -> int:
         try:
-            fields = decode(base64.urlsafe_b64decode(cursor + "=="))
+            fields = _unpacked(cursor)
             offset = fields["offset"]
             query = fields["query"]
             source = fields["source"]
@@ -98,6 +97,19 @@ class Query:
         if query != self._query or type(offset) is not int or offset < 0 or cursor != self._cursor(offset):
             raise invalid("the cursor belongs to another query; repeat its filters and its limit.")
         return offset
+
+
+def cursor_at(cursor: str, offset: int) -> str:
+    """A cursor of the same query as this one, for the page that starts after `offset` items."""
+    return _packed(_unpacked(cursor) | {"offset": offset})
+
+
+def _packed(fields: Json) -> str:
+    return base64.urlsafe_b64encode(encode(fields)).rstrip(b"=").decode()
+
+
+def _unpacked(cursor: str) -> Any:
+    return decode(base64.urlsafe_b64decode(cursor + "=="))
 
 
 def fit(forms: Iterable[Json], ceiling: int) -> Json:

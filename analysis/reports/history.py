@@ -48,7 +48,7 @@ def _fold(runs: Sequence[RunSummary]) -> Json:
             "waiting": waiting,
             "open": len(runs) - len(durations),
         },
-        "median_ms": _percentile(durations, 50),
+        "median_ms": _median(durations),
         "p95_ms": _percentile(durations, 95),
         "spend_states": {state: count for state, count in states.items() if state},
         "known_cost_microusd": cost.known,
@@ -56,6 +56,12 @@ def _fold(runs: Sequence[RunSummary]) -> Json:
         # Of the priced runs alone. Null, not zero: a cost that nobody measured is not a free run.
         "microunits": sum(map(attrgetter("microunits"), runs)) if states["available"] else None,
     }
+
+
+def _median(ordered: list[int]) -> int | None:
+    """Of an even count, it is halfway between the middle two."""
+    middle = len(ordered) // 2
+    return round((ordered[middle] + ordered[-1 - middle]) / 2) if ordered else None
 
 
 def _percentile(ordered: list[int], percent: int) -> int | None:

@@ -22,7 +22,7 @@ _TOTALS = {
     "cost_microusd": ("cost", dollars),
 }
 _MARKS = {"same": (" ", ""), "changed": ("~", YELLOW), "only_a": ("-", RED), "only_b": ("+", GREEN)}
-_NAMES = {
+FACT_NAMES = {
     "source_hash": "program",
     "request_hash": "request",
     "messages_added": "messages",
@@ -112,7 +112,7 @@ def _steps(screen: Screen, rows: list[StepPair]) -> None:
 
 def _cells(screen: Screen, row: StepPair) -> dict[str, str]:
     name = "model" if row.step.kind == "model" else words.step_name(row.step)
-    keys = [_NAMES.get(key, key) for key in row.differences]
+    keys = [FACT_NAMES.get(key, key) for key in row.differences]
     is_tight = screen.bounded and screen.width < _WIDE and len(keys) > 1
     return {
         "step": " " * min(row.step.depth, 8) + name,
@@ -139,7 +139,7 @@ def _divergence(screen: Screen, row: StepPair, index: int) -> None:
         return
     screen.heading(title)
     for name, (old, new) in row.differences.items():
-        label = _NAMES.get(name, name)
+        label = FACT_NAMES.get(name, name)
         if name == "source_hash" and row.a.program and row.b.program:
             screen.line(f"{label}:", indent=2)
             screen.diff(text_diff(row.a.program["source"], row.b.program["source"]), 4)

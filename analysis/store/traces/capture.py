@@ -56,6 +56,10 @@ class Trace(NamedTuple):
         """If the summary came from an index, this reads the file, and refuses one that has changed."""
         return self.held if isinstance(self.held, bytes) else self.held.read()
 
+    @property
+    def digest(self) -> bytes:
+        return _digest(self.held) if isinstance(self.held, bytes) else self.held.digest
+
 
 class Snapshot(NamedTuple):
     """`excluded` is advice about the directory, and no part of `identity`."""
