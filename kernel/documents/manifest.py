@@ -168,8 +168,8 @@ def _selections(document: Document, problems: Problems) -> list[Selection]:
             item = document.get(*place)
             if item is None:
                 continue
-            name = item if type(item) is str else item["name"]
-            config = {} if type(item) is str else item.get("config", {})
+            name = item if isinstance(item, str) else item["name"]
+            config = {} if isinstance(item, str) else item.get("config", {})
             if (environment, name) in selections:
                 message = f"{pointer(place)} selects {name} again."
                 problems.add(document.fault(place, "schema_violation", message))
