@@ -5,6 +5,7 @@ few turns, where generating a whole function takes as long as a thousand. The no
 the closures use the same frame, so a loop can change over between two turns.
 """
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from operator import itemgetter
 from typing import Any
@@ -20,16 +21,19 @@ from .nodes import (
     Const,
     ConstantKeyMap,
     Each,
+    FilterLoop,
     Invoke,
     Local,
     Logic,
     Loop,
+    MapLoop,
     Node,
     Op,
     Primitive,
     Recur,
     Role,
     Try,
+    Warming,
 )
 from .pieces import COMPUTED, CONSTANT, LOCAL, Callee, Fetch, PieceSource, Run
 
@@ -42,9 +46,11 @@ _CLAUSES = 3
 # Compiling cannot be interrupted. Past this many new shapes, the rest of a body keeps its nodes.
 _MOST_NEW_SHAPES = 64
 _MOST_SHAPES = 4096
+_USUAL_TURNS = 250
 _READING = (Role.FIELD, Role.ELEMENT, Role.DEFINITION)
 
 _pieces: dict[Hashable, Callable[..., Run]] = {}
+_turns_without: Counter[Hashable] = Counter()
 _constant_fetches: dict[Kinds, Fetch] = {}
 _reading_fetches: dict[int, Fetch] = {}
 
@@ -61,14 +67,16 @@ class _Linked(Node):
 def link(code: Lambda | Loop | Each) -> Run:
     """What runs the body of a function or loop on a frame."""
     try:
-        return _Linker(code.body if isinstance(code, Lambda) else code).link(code.body)
+        return _Linker(code).link(code.body)
     except RecursionError:  # linking takes several times the stack that running does
         return code.body.run
 
 
 class _Linker:
-    def __init__(self, root: Node) -> None:
-        self.root = root
+    def __init__(self, code: Lambda | Loop | Each) -> None:
+        self.root = code.body if isinstance(code, Lambda) else code
+        # Code that has just got warm has more turns to come.
+        self.turns = max(code.heat, _USUAL_TURNS)
         self.last_readers: Any = None
         self.new_shapes = 0
 
@@ -117,7 +125,9 @@ class _Linker:
         make = _pieces.get(shape) or self.new_piece(shape, write, fetches)
         return make(*values, *more)
 
-    def new_piece(self, shape: Hashable, write: Any, fetches: list[Fetch], *facts: Any) -> Callable[..., Run]:
+    def new_piece(
+        self, shape: Hashable, write: Any, fetches: Sequence[Any], *facts: Any
+    ) -> Callable[..., Run]:
         self.new_shapes += 1
         piece = PieceSource(fetches)
         write(piece, *facts)
@@ -141,6 +151,14 @@ class _Linker:
         # Each list of shortcuts lasts as long as the process, and so does its id.
         shape = write, id(operation.fast), len(constants), may_change, *fetches
         make = _pieces.get(shape)
+        if make is None and not self.pays_for(shape):
+            # Any operation's entry has its shortcuts too, for the price of a call.
+            plain = (
+                pieces.write_op,
+                *(CONSTANT if fetch.text == CONSTANT.text else fetch for fetch in fetches),
+            )
+            make = _pieces.get(plain) or self.new_piece(plain, pieces.write_op, plain[1:], Callee([], 0))
+            return make(*values, node.code or node.link(), node.site)
         if make is None:
             usable = [
                 shortcut for shortcut in operation.shortcuts(count) if may_change or not shortcut.in_place
@@ -148,11 +166,20 @@ class _Linker:
             make = self.new_piece(shape, write, fetches, Callee(usable, len(constants)))
         return make(*values, *constants, node.code or node.link(), node.site)
 
+    def pays_for(self, shape: Hashable) -> bool:
+        """Whether enough turns have gone without the piece for this shape, in this process."""
+        if len(_turns_without) > _MOST_SHAPES:
+            _turns_without.clear()
+        _turns_without[shape] += self.turns
+        return _turns_without[shape] > Warming.NEW_SHAPE
+
     def may_take_over(self, node: Op) -> bool:
         if not IN_PLACE or not node.arguments or type(node.arguments[0]) is Const:
             return False
         if not isinstance(node.arguments[0], Local):
             return True
+        if isinstance(self.root, MapLoop | FilterLoop):  # its items are held by their list
+            return False
         if self.last_readers is None:
             self.last_readers = last_readers(self.root)
         return node in self.last_readers

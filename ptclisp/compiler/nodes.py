@@ -36,6 +36,7 @@ class Warming:
     __slots__ = ("heat", "hot", "speed_up", "warm")
     # Each kind of code pays for its making in about this many turns.
     WARM: float = 16
+    NEW_SHAPE: float = 700
     HOT: float = 3000
 
     def __init__(self, speed_up: Callable[[Any], None]) -> None:

@@ -32,7 +32,8 @@ def engine(name):
     """
     with ExitStack() as stack:
         warm, hot = _THRESHOLDS.get(name, (math.inf, math.inf))
-        stack.enter_context(patch.multiple(Warming, WARM=warm, HOT=hot))
+        new_shape = math.inf if name == "heating" else -1
+        stack.enter_context(patch.multiple(Warming, WARM=warm, NEW_SHAPE=new_shape, HOT=hot))
         if name == "plain":
             stack.enter_context(_without_shortcuts())
         yield
