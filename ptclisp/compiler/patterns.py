@@ -2,14 +2,17 @@
 
 from typing import Any
 
+from ..library import BUILTINS
+from ..library.sequences import only_first
 from ..syntax.reader import MapForm, Name, VectorForm
 from ..values.types import Keyword, keyword
 from . import primitives
 from .analyzer import Analyzer
-from .nodes import Const, Local, Node, Step
+from .nodes import Const, Local, Node, Op, Step
 
 _AS = keyword("as")
 _OR = keyword("or")
+_LISTINGS = (BUILTINS["seq"], BUILTINS["keys"], BUILTINS["vals"])
 
 
 def is_ampersand(form: Any) -> bool:
@@ -23,7 +26,19 @@ def hold(an: Analyzer, value: Node, steps: list[Step]) -> Local:
     return local
 
 
+def narrowed(pattern: Any, value: Node) -> Node:
+    """For `[x] (seq a-set)` and its kin: a pattern that reads a few items needs no list of them all."""
+    if type(pattern) is not VectorForm or not pattern or not isinstance(value, Op):
+        return value
+    if value.operation not in _LISTINGS or len(value.arguments) != 1:
+        return value
+    if any(part is _AS or is_ampersand(part) for part in pattern):
+        return value
+    return Op(only_first(value.operation, len(pattern)), value.arguments, value.site)
+
+
 def bind(an: Analyzer, pattern: Any, value: Node, steps: list[Step]) -> None:
+    value = narrowed(pattern, value)
     local = an.scope.local()
     an.scope.given[local.slot] = value
     steps.append((local.slot, value))

@@ -63,7 +63,7 @@ def add(rt: Runtime, *numbers: AnyNum) -> Number:
     (+ 0.10M 0.20M) ; => 0.30M
     """
     total: Any = 0
-    if rt.precision and numbers:  # adding the first to 0 would round it
+    if numbers and (rt.precision or type(numbers[0]) is Decimal):  # adding it to 0 could round or rescale it
         total, *numbers = numbers  # type: ignore[assignment]
     for number in numbers:
         if type(number) is Decimal or type(total) is Decimal:
@@ -94,7 +94,7 @@ def multiply(rt: Runtime, *numbers: AnyNum) -> Number:
     (* 2 3 4) ; => 24
     """
     product: Any = 1
-    if rt.precision and numbers:
+    if numbers and (rt.precision or type(numbers[0]) is Decimal):
         product, *numbers = numbers  # type: ignore[assignment]
     for number in numbers:
         if type(number) is Decimal or type(product) is Decimal:

@@ -2,11 +2,12 @@
 
 import re
 import sys
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Any, NamedTuple
 
 from ..errors import fault, wrong
-from ..runtime.budgets import Runtime
+from ..runtime.budgets import FREE, Budget, Runtime
 from ..values.access import caller, get, items_of
 from ..values.printer import as_text
 from ..values.types import Regex, Value
@@ -193,7 +194,7 @@ class _Template(NamedTuple):
     groups: list[int | str]
 
 
-def _template(rt: Runtime, match: Any, replacement: str) -> _Template:
+def _template(rt: Budget, replacement: str, groups: int, names: frozenset[str]) -> _Template:
     template = _Template([], [])
     text = []
     start = 0
@@ -201,10 +202,10 @@ def _template(rt: Runtime, match: Any, replacement: str) -> _Template:
         rt.charge(4)
         escaped, number, name, stray = reference.groups()
         # A group's number takes as many of the digits as it can.
-        while number and len(number) > 1 and int(number) > match.re.groups:
+        while number and len(number) > 1 and int(number) > groups:
             number = number[:-1]
         group = int(number) if number else name
-        is_known = group in range(match.re.groups + 1) or group in match.re.groupindex
+        is_known = group in range(groups + 1) or group in names
         if stray or not (escaped or is_known):
             raise fault(
                 "cannot use the replacement {}: $1 names a group, and \\\\$ is a dollar sign.", replacement
@@ -219,8 +220,16 @@ def _template(rt: Runtime, match: Any, replacement: str) -> _Template:
             text = []
     text.append(replacement[start:])
     template.texts.append("".join(text))
-    rt.charge(len(replacement) >> 4)
     return template
+
+
+_recent_template = lru_cache(maxsize=128)(partial(_template, FREE))
+
+
+def _template_for(rt: Runtime, pattern: Any, replacement: str) -> _Template:
+    rt.charge(len(replacement) >> 4)
+    read = _recent_template if len(replacement) < 200 else partial(_template, rt)
+    return read(replacement, pattern.groups, frozenset(pattern.groupindex))
 
 
 def _expanded(rt: Runtime, match: Any, template: _Template) -> str:
@@ -265,7 +274,7 @@ def _replaced(rt: Runtime, s: str, match: Value, replacement: Value, limit: int)
             new = as_text(rt, caller(rt, replacement, 1)(rt, _groups(rt, engine, found)))
         elif is_template:
             # As in Java, a fault in it shows only once there is a match.
-            template = template or _template(rt, found, replacement)
+            template = template or _template_for(rt, found.re, replacement)
             new = _expanded(rt, found, template)
         else:
             new = replacement

@@ -1,5 +1,6 @@
 """Reading and growing collections"""
 
+from functools import lru_cache
 from itertools import chain, islice
 
 from ..errors import wrong
@@ -192,12 +193,14 @@ def _from_position(rt: Runtime, coll: Value, index: Index) -> Value:
     return drop(rt, index, coll) if index >= 0 else None
 
 
-def only_first(listing: Builtin) -> Builtin:
-    """`seq`, `keys` or `vals`, where only the first of their items is read."""
+@lru_cache(maxsize=64)
+def only_first(listing: Builtin, wanted: int = 1) -> Builtin:
+    """`seq`, `keys` or `vals`, where only the first few of their items are read."""
 
     def list_first(rt: Runtime, coll: Value) -> Value:
-        is_shortened = type(coll) in MAPS or (type(coll) is Set and listing.name == "seq")
-        return listing.code(rt, take(rt, 1, coll) if is_shortened else coll)
+        has_keys = type(coll) in MAPS or (type(coll) is Set and listing.name == "seq")
+        is_shortened = has_keys and count(rt, coll) > wanted
+        return listing.code(rt, take(rt, wanted, coll) if is_shortened else coll)
 
     return Builtin(listing.names, list_first, listing.fast, None, False)
 

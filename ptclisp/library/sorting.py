@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from decimal import Decimal
 from functools import cmp_to_key
-from operator import itemgetter
+from itertools import chain
 from typing import Any, NamedTuple
 
 from ..errors import fault, wrong
@@ -25,6 +25,7 @@ from .transforming import map_
 _ASCENDING = keyword("asc")
 _DESCENDING = keyword("desc")
 _SELF_ORDERED = ({bool}, {Decimal})
+_VECTORS = {list}
 _TEXTS = ({str}, {Keyword})
 _ORDER = "-1 if {0} < {1} else 1 if {0} > {1} else 0"
 
@@ -44,25 +45,39 @@ def compare_(rt: Runtime, x: Value, y: Value) -> int:
 def _native(keys: list[Value]) -> list[Any] | None:
     """The keys in a form that Python's own comparison orders rightly, if there is one."""
     kinds = {*map(type, keys)}
-    if kinds <= PLAIN_NUMBERS or kinds in _SELF_ORDERED:
+    if kinds <= PLAIN_NUMBERS:
         return keys
     if kinds in _TEXTS:
         texts = keys if str in kinds else [key.name for key in keys]
         # Long texts are compared one pair at a time, between readings of the clock.
         return texts if max(map(len, texts)) < 10_000 else None
+    if kinds in _SELF_ORDERED:
+        return keys
     if len(kinds) == 1 and isinstance(keys[0], Moment):
         return [key.content for key in keys]
-    if kinds == {list} and len(sizes := set(map(len, keys))) == 1 and 0 < (size := sizes.pop()) <= 8:
-        columns = [list(map(itemgetter(index), keys)) for index in range(size)]
-        if not any(type(column[0]) is list for column in columns):
-            natives: list[Any] = list(map(_native, columns))
-            return None if None in natives else list(zip(*natives))
+    if kinds == _VECTORS:
+        return _native_vectors(keys)
     if type(None) in kinds and list not in kinds:
         present = _native([key for key in keys if key is not None])
         if present is not None:
             others = iter(present)
             return [() if key is None else (next(others),) for key in keys]
     return None
+
+
+def _native_vectors(keys: list[list[Value]]) -> list[Any] | None:
+    """Short vectors of one length as tuples, if each column has a native form."""
+    size = len(keys[0])
+    if not 0 < size <= 8 or len({*map(len, keys)}) > 1:
+        return None
+    parts = [*chain.from_iterable(keys)]
+    columns = []
+    for index in range(size):
+        column = None if type(parts[index]) is list else _native(parts[index::size])
+        if column is None:
+            return None
+        columns.append(column)
+    return [*zip(*columns)]
 
 
 def _positions(rt: Runtime, comparator: Value, keys: list[Value]) -> list[int]:

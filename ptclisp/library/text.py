@@ -35,6 +35,7 @@ _DOUBLE = re.compile(
 _HEX_DOUBLE = re.compile(
     r"([+-]?0[xX](?:[0-9a-fA-F]++\.?[0-9a-fA-F]*+|\.[0-9a-fA-F]++)[pP][+-]?[0-9]{1,4})[dDfF]?"
 )
+_STRING = frozenset({str})
 CONTROLS = "".join(map(chr, range(33)))
 
 
@@ -73,7 +74,8 @@ def str_(rt: Runtime, *values: Value) -> str:
     (str "n=" 1 nil :k) ; => "n=1:k"
     """
     if len(values) > 6:
-        return joined(rt, texts(rt, list(values)))
+        rt.charge(len(values))
+        return join(rt, "", list(values))
     pieces = []
     for value in values:
         pieces.append(value if type(value) is str else as_text(rt, value))
@@ -183,7 +185,8 @@ def join(rt: Runtime, separator: Value, coll: Items) -> str:
     """The items as one string, with the separator between them.
     (str/join ", " [1 2]) ; => "1, 2"
     """
-    return joined(rt, coll if set(map(type, coll)) == {str} else texts(rt, coll), as_text(rt, separator))
+    pieces = coll if _STRING.issuperset(map(type, coll)) else texts(rt, coll)
+    return joined(rt, pieces, as_text(rt, separator))
 
 
 @builtin("str/join")

@@ -132,7 +132,7 @@ def _keyword(token: str) -> Keyword:
     return keyword(f"user/{name}" if token.startswith("::") and "/" not in name else name)
 
 
-# Programs name the same few fields again and again, and a keyword that nothing holds has to be made anew.
+# Programs name the same few fields again and again.
 _recent_keyword = lru_cache(maxsize=512)(_keyword)
 
 # What the grammar's rules build. A literal is made from a token's text and offset, a bracketed form is filled

@@ -161,8 +161,8 @@ def _operation(name: str, on_floats: Callable[[float, float], float]) -> Callabl
     roughly = getattr(_ROUNDED, name)
 
     def calculate(rt: Budget, x: Any, y: Any) -> Any:
-        if type(x) is Decimal and type(y) is Decimal and not rt.precision:
-            return applied(rt, exactly, x, y)
+        if type(x) is Decimal and type(y) is not float and not rt.precision:
+            return applied(rt, exactly, x, Decimal(y))
         has_float = type(x) is float or type(y) is float
         if has_float and not (is_finite(x) and is_finite(y)):
             return on_floats(float(x), float(y))

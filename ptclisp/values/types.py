@@ -6,6 +6,7 @@ use `View` and `Table`, so that one more item does not cost a copy of all the ot
 
 import threading
 import weakref
+from collections import deque
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any, Protocol
@@ -37,6 +38,9 @@ class Keyword:
 # Weak, so that a program that makes keywords from data leaves nothing behind.
 INTERNED: dict[str, weakref.ref[Keyword]] = {}
 _interning = threading.RLock()
+# Programs name the same few fields again and again, and a keyword that nothing holds has to be made anew.
+_recent: deque[Keyword] = deque(maxlen=1024)
+_SHORT_NAME = 100
 
 
 def keyword(name: str) -> Keyword:
@@ -59,6 +63,8 @@ def keyword(name: str) -> Keyword:
             made.others = name, keyword(snake), snake
             made.texts = name, snake
         INTERNED[name] = weakref.KeyedRef(made, _forget, name)
+        if len(name) < _SHORT_NAME:
+            _recent.append(made)
         return made
 
 

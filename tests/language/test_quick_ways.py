@@ -65,6 +65,8 @@ def test_keys_made_and_ordered_together_agree_with_those_made_singly():
     [
         ("LocalDate", "ISO_LOCAL_DATE", "2024-02-28"),
         ("LocalDate", "ISO_LOCAL_DATE", "2024-W02-1"),
+        ("LocalTime", "ISO_LOCAL_TIME", "23:00"),
+        ("LocalTime", "ISO_LOCAL_TIME", "20:00:00.125"),
         ("LocalDateTime", "ISO_LOCAL_DATE_TIME", "2024-02-28T23:00"),
         ("LocalDateTime", "ISO_LOCAL_DATE_TIME", "1969-12-31T20:00:00.25"),
         ("OffsetDateTime", "ISO_OFFSET_DATE_TIME", "2024-02-28T23:00-03:30"),
@@ -99,6 +101,34 @@ def test_numbers_are_read_and_rounded_alike_without_shortcuts():
     with engine("plain"):
         general = value_of(program, texts=texts, floats=floats)
     assert value_of(program, texts=texts, floats=floats) == general
+
+
+def test_format_gives_for_floats_and_integers_what_it_gives_for_their_decimals():
+    rng = random.Random(0)
+    program = "(for [[template x] data/cases] [(format template x) (format template (bigdec x))])"
+    cases = []
+    for _ in range(3000):
+        opening = "%" + rng.choice(["", "-", "0", ",", "-,", "+", "0,"]) + rng.choice(["", "1", "9", "14"])
+        whole = rng.choice([-1, 1]) * rng.randrange(10 ** rng.randint(1, 10))
+        cases.append([opening + "d", whole])
+        cases.append([f"{opening}.{rng.randrange(8)}f", whole / 10 ** rng.randrange(9)])
+    for case, (quick, general) in zip(cases, value_of(program, cases=cases)):
+        assert quick == general, case
+
+
+@pytest.mark.parametrize(
+    "listing", ["(seq s)", "(seq m)", "(keys m)", "(vals m)", "(seq #{})", "(keys {})", "(seq #{1})"]
+)
+@pytest.mark.parametrize("pattern", ["[a b]", "[a _ b]", "[a & b]", "[a :as b]"])
+def test_a_pattern_gets_the_same_items_of_a_listing_that_is_cut_short(listing, pattern):
+    program = f"""
+    (let [s (reduce conj #{{}} (range 99 0 -1))
+          m (zipmap s (reverse s))]
+      [[(if-let [{pattern} {listing}] [a b] :none) (let [{pattern} {listing}] [a b])]
+       [(if-let [{pattern} (identity {listing})] [a b] :none)
+        (let [{pattern} (identity {listing})] [a b])]])"""
+    quick, general = value_of(program)
+    assert quick == general
 
 
 def some_json(rng, depth=3):

@@ -171,7 +171,7 @@ def _read(rt: Runtime, text: str, formatter: DateTimeFormatter) -> Temporal | No
             if fields.setdefault(piece.field, value) != value:
                 raise _contradiction()
     settings = formatter.content
-    parsed = Parsed(text, dict(settings.defaults) | fields, settings)
+    parsed = Parsed(text, dict(settings.defaults) | fields if settings.defaults else fields, settings)
     if settings.pattern != INSTANT_PATTERN:
         return parsed
     # Only the instant counts, so any date and time are those of the formatter's zone.
@@ -229,10 +229,13 @@ _SAMPLES = {
 # The usual shapes, which Python's own parser reads as Java does. It takes others too, which Java refuses.
 _DATE = r"\d\d\d\d-\d\d-\d\d"
 # An empty alternative is quicker for `re` than an optional group.
-_DATE_TIME = _DATE + r"T(?!24)\d\d:\d\d(?::\d\d(?:\.\d{1,6}|)|)"
+_TIME = r"(?!24)\d\d:\d\d(?::\d\d(?:\.\d{1,6}|)|)"
+_DATE_TIME = f"{_DATE}T{_TIME}"
 _OFFSET = r"(?:Z|[+-](?:0\d|1[0-7]):[0-5]\d)"
 _SHAPES = {
     LocalDate: re.compile(_DATE, re.ASCII),
+    LocalTime: re.compile(_TIME, re.ASCII),
+    YearMonth: re.compile(r"\d\d\d\d-\d\d", re.ASCII),
     LocalDateTime: re.compile(_DATE_TIME, re.ASCII),
     OffsetDateTime: re.compile(_DATE_TIME + _OFFSET, re.ASCII),
     # An Instant must have its seconds.
@@ -241,11 +244,12 @@ _SHAPES = {
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 
 
-def _time_of(moment: datetime.datetime) -> int:
+def _time_of(moment: datetime.datetime | datetime.time) -> int:
     return (moment.hour * 3600 + moment.minute * 60 + moment.second) * SECOND + moment.microsecond * MICRO
 
 
-def _local(moment: datetime.datetime) -> LocalDateTime:
+def _local(text: str) -> LocalDateTime:
+    moment = _read_date_and_time(text)
     return LocalDateTime(moment.date(), _time_of(moment))
 
 
@@ -254,7 +258,8 @@ def _instant(moment: datetime.datetime) -> Instant:
     return Instant((elapsed.days * 86_400 + elapsed.seconds) * SECOND + elapsed.microseconds * MICRO)
 
 
-def _with_offset(moment: datetime.datetime) -> OffsetDateTime:
+def _with_offset(text: str) -> OffsetDateTime:
+    moment = _read_date_and_time(text)
     zone = _offset_of(moment.utcoffset())
     return OffsetDateTime(moment.date(), _time_of(moment), zone.fixed, zone)
 
@@ -264,7 +269,13 @@ def _offset_of(offset: datetime.timedelta) -> Any:
     return offset_of_seconds(int(offset.total_seconds()))
 
 
-_FROM_PYTHON = {LocalDateTime: _local, OffsetDateTime: _with_offset, Instant: _instant}
+_BY_PYTHON = {
+    LocalTime: lambda text: LocalTime(_time_of(datetime.time.fromisoformat(text))),
+    YearMonth: lambda text: YearMonth(_read_date(text + "-01")),
+    LocalDateTime: _local,
+    OffsetDateTime: _with_offset,
+    Instant: lambda text: _instant(_read_date_and_time(text)),
+}
 _read_date = datetime.date.fromisoformat
 _read_date_and_time = datetime.datetime.fromisoformat
 
@@ -284,12 +295,12 @@ def iso_parser(kind: type[Temporal]) -> Any:
     if kind is LocalDate:
         return _parse_date
     shape = _SHAPES.get(kind)
-    convert: Any = _FROM_PYTHON.get(kind)
+    read: Any = _BY_PYTHON.get(kind)
 
     def parse(rt: Runtime, text: str) -> Temporal:
         if shape and shape.fullmatch(text):
             try:
-                return convert(_read_date_and_time(text))
+                return read(text)
             except ValueError:
                 pass  # the formatter says what is wrong
         return parse_with(rt, text, ISO_FORMS[kind], kind)

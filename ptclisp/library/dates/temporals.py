@@ -33,6 +33,7 @@ _FIRST_NANO = (1 - EPOCH_ORDINAL) * DAY
 _END_NANO = (datetime.date.max.toordinal() + 1 - EPOCH_ORDINAL) * DAY
 # For the classes without a year: a leap year, so that it has every day, which starts on a Monday.
 _ANY_YEAR = 2024
+_TWO_DIGITS = [f"{number:02}" for number in range(60)]
 
 
 def nanos_of(date: datetime.date, time: int) -> int:
@@ -46,9 +47,9 @@ def _date_at(nanos: int) -> datetime.date:
 
 def _time_text(time: int, with_seconds: bool = False) -> str:
     """Java leaves out zero seconds, and writes a fraction in groups of three digits."""
-    text = f"{time // HOUR:02}:{time // MINUTE % 60:02}"
+    text = f"{_TWO_DIGITS[time // HOUR]}:{_TWO_DIGITS[time // MINUTE % 60]}"
     if with_seconds or time % MINUTE:
-        text += f":{time // SECOND % 60:02}"
+        text += f":{_TWO_DIGITS[time // SECOND % 60]}"
     if time % SECOND:
         text += f".{time % SECOND:09}".removesuffix("000").removesuffix("000")
     return text
