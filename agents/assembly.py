@@ -3,12 +3,13 @@
 import copy
 import inspect
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-from ptclisp import FunctionTool
+from ptclisp import tool
+from ptclisp.engine import ToolLike, is_foreign_tool, name_of
 from ptclisp.hints import one_of
 
 from .. import preludes as shipped
@@ -20,8 +21,8 @@ from ..kernel.function_capability import FunctionCapability
 from ..kernel.limits import CATALOG
 from .chat_kernel import MISSION
 
-AgentTool: TypeAlias = Callable[..., Any] | Capability | McpServer
-AgentTools: TypeAlias = Iterable[AgentTool] | Mapping[str, Callable[..., Any]]
+AgentTool: TypeAlias = ToolLike | Capability | McpServer
+AgentTools: TypeAlias = Iterable[AgentTool] | Mapping[str, ToolLike]
 
 _CHAT = Application("agent.main/chat", ["agent.main"], {MISSION: Mission(calls="values")})
 
@@ -65,7 +66,12 @@ def sorted_tools(tools: AgentTools) -> tuple[list[Capability], list[McpServer]]:
     """The tools that are ready, and the servers, which are not opened here."""
     if isinstance(tools, Mapping):
         return [_capability(function, str(name)) for name, function in tools.items()], []
-    if isinstance(tools, McpServer) or not isinstance(tools, Iterable) or callable(tools):
+    if (
+        isinstance(tools, McpServer)
+        or not isinstance(tools, Iterable)
+        or callable(tools)
+        or is_foreign_tool(tools)
+    ):
         raise TypeError("tools is a list. Put [ ] around the one that is given.")
     capabilities = []
     servers = []
@@ -74,17 +80,17 @@ def sorted_tools(tools: AgentTools) -> tuple[list[Capability], list[McpServer]]:
             servers.append(each)
         elif isinstance(each, Capability):
             capabilities.append(each)
-        elif callable(each):
+        elif callable(each) or is_foreign_tool(each):
             capabilities.append(_capability(each))
         else:
             raise TypeError(f"A tool is a function or an McpServer, not {type(each).__name__}.")
     return capabilities, servers
 
 
-def _capability(function: Callable[..., Any], name: str | None = None) -> Capability:
+def _capability(function: ToolLike, name: str | None = None) -> Capability:
     """A thread of its own lets a call be abandoned. A coroutine can be cancelled, so needs none."""
-    bare = function.function if isinstance(function, FunctionTool) else function
-    return Capability.of(function, name, inline=inspect.iscoroutinefunction(bare))
+    adapted = tool(function, name=name or name_of(function))
+    return Capability.of(adapted, inline=inspect.iscoroutinefunction(adapted.function))
 
 
 def needing_approval(capabilities: list[Capability], names: Collection[str]) -> list[Capability]:

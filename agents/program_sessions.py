@@ -4,10 +4,11 @@ Each program is a recorded session of its own, which starts from the definitions
 its evidence is sealed as soon as it ends, and nothing is held open while the conversation goes on.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
+from ptclisp.engine import State, is_pause
 from ptclisp.errors import LispError
 
 from ..analysis.running.journal.decisions import Decisions
@@ -48,7 +49,15 @@ class UnfinishedProgram(NamedTuple):
     started: str
 
 
-Work = Callable[[HeldConversation], ProgramResult]
+class ProgramEnding(NamedTuple):
+    """`pauses` are the frameworks' own exceptions for which calls wait, by the ID of the call."""
+
+    result: ProgramResult
+    pauses: Mapping[str, BaseException] = {}
+
+
+_Outcome = TypeVar("_Outcome")
+Work = Callable[[HeldConversation], _Outcome]
 
 
 class ProgramSessions:
@@ -58,9 +67,11 @@ class ProgramSessions:
         store = open_store(record, journal=journal)
         self._store = store if record is not None else RunStore(store.journals)
         self._is_durable = record is not None or journal is not None
-        self._conversations = HeldConversations(most, self.abandon)
+        self._conversations = HeldConversations(most, self._release_wait)
+        # The state that each waiting run began with. Only a journal that outlives the process has a copy.
+        self._starts: dict[str, State | None] = {}
 
-    async def in_turn(self, name: str | None, work: Work) -> ProgramResult:
+    async def in_turn(self, name: str | None, work: Work[_Outcome]) -> _Outcome:
         import asyncio
 
         with self._conversations.turn(_checked_name(name)) as turn:
@@ -68,36 +79,39 @@ class ProgramSessions:
                 await asyncio.wrap_future(turn.earlier)
             return await cancellable(work, turn.conversation)
 
-    def in_turn_sync(self, name: str | None, work: Work) -> ProgramResult:
+    def in_turn_sync(self, name: str | None, work: Work[_Outcome]) -> _Outcome:
         with self._conversations.turn(_checked_name(name)) as turn:
             turn.earlier.result()
             return work(turn.conversation)
 
-    def execute(self, kernel: ProgramKernel, conversation: HeldConversation, program: str) -> ProgramResult:
+    def execute(
+        self, kernel: ProgramKernel, conversation: HeldConversation, program: str, call_id: str | None = None
+    ) -> ProgramEnding:
+        """`call_id` names the framework's call. Raises what a tool raised to end its framework's run."""
         if not isinstance(program, str) or not program.strip():
-            return ProgramResult(_NO_PROGRAM, "failed")
+            return ProgramEnding(ProgramResult(_NO_PROGRAM, "failed"))
         if self._still_waits(conversation):
-            return ProgramResult(_STILL_WAITING, "failed")
+            return ProgramEnding(ProgramResult(_STILL_WAITING, "failed"))
         program = program.encode(errors="replace").decode()
-        notes = {"program": program, "conversation": conversation.name}
-        if self._is_durable and conversation.state:
-            notes["definitions"] = kernel.saved(conversation.state)
-        session = record_session(kernel, self._store, MISSION, state=conversation.state, notes=notes)
-        with session:
+        notes = {"program": program, "conversation": conversation.name, "call_id": call_id}
+        start = conversation.state
+        if self._is_durable and start:
+            notes["definitions"] = kernel.saved(start)
+        with record_session(kernel, self._store, MISSION, state=start, notes=notes) as session:
             session.evaluate(program, _SOURCE_NAME)
-            return self._conclude(kernel, conversation, session)
+            return self._conclude(kernel, conversation, session, start)
 
     def resume(
         self, kernel: ProgramKernel, conversation: HeldConversation, run: JournalRun, decisions: Decisions
-    ) -> ProgramResult:
-        state = conversation.state
-        if conversation.waiting not in run.chain:
-            state = kernel.restored(run.notes.get("definitions"))
-        session = resume_session(kernel, self._store, run.run_id, state=state, **decisions._asdict())
-        with session:
+    ) -> ProgramEnding:
+        start = self._starts.get(run.run_id) or kernel.restored(run.notes.get("definitions"))
+        with resume_session(kernel, self._store, run.run_id, state=start, **decisions._asdict()) as session:
+            self._starts.pop(run.run_id, None)
+            if conversation.waiting == run.run_id:
+                conversation.waiting = None
             if session.last is None:  # its process died before the program had begun
                 session.evaluate(run.notes["program"], _SOURCE_NAME)
-            return self._conclude(kernel, conversation, session)
+            return self._conclude(kernel, conversation, session, start)
 
     def find(self, run_id: str) -> JournalRun:
         """Raises KernelError unless it is a program's, and the last of its chain."""
@@ -125,13 +139,26 @@ class ProgramSessions:
             if "program" in run.notes  # an agent may record in the same place
         ]
 
+    def waiting_for(self, conversation: str | None, call_id: str | None, program: str) -> JournalRun | None:
+        """The latest program that waits within that call of a framework, in whatever process it began."""
+        wanted = {"conversation": conversation, "call_id": call_id, "program": program}
+        for run in reversed(self._store.unfinished()):
+            if wanted.items() <= run.notes.items():
+                return run
+        return None
+
     def close(self, name: str | None) -> None:
         self._conversations.forget(_checked_name(name))
 
-    def abandon(self, conversation: HeldConversation) -> None:
-        """Let the conversation go on without the program that waits."""
+    def release(self, run_id: str) -> None:
+        """Let go of what memory holds of a run. One that is recorded can still be resumed."""
+        self._starts.pop(run_id, None)
+        if not self._is_durable:
+            self._store.journals.remove(run_id)
+
+    def _release_wait(self, conversation: HeldConversation) -> None:
         if conversation.waiting:
-            self._drop_journal(conversation.waiting)
+            self.release(conversation.waiting)
         conversation.waiting = None
 
     def _still_waits(self, conversation: HeldConversation) -> bool:
@@ -141,32 +168,36 @@ class ProgramSessions:
         with suppress(KernelError):  # its journal has been removed
             if self._store.find(conversation.waiting).status in ("waiting", "interrupted"):
                 return True
-        conversation.waiting = None
+        self._release_wait(conversation)
         return False
 
     def _conclude(
-        self, kernel: ProgramKernel, conversation: HeldConversation, session: StoredSession
-    ) -> ProgramResult:
+        self,
+        kernel: ProgramKernel,
+        conversation: HeldConversation,
+        session: StoredSession,
+        start: State | None,
+    ) -> ProgramEnding:
         evaluation = session.last
         assert evaluation is not None
-        conversation.state = session.state
-        conversation.waiting = session.run_id if evaluation.pending else None
+        escapes = dict(session.session.escapes)
+        stops = [exception for exception in escapes.values() if not is_pause(exception)]
+        if evaluation.ok:
+            conversation.state = session.state
         session.close(evaluation.error.reason if evaluation.error else None)
-        if evaluation.pending:
-            return _waiting(session)
-        self._drop_journal(session.run_id)
+        if evaluation.pending and not stops:
+            self._starts[session.run_id] = start
+            return ProgramEnding(_waiting(session), escapes)
+        self.release(session.run_id)
+        if stops:
+            raise stops[0]
         text = kernel.feedback(evaluation)
         if evaluation.error:
-            return ProgramResult(text, "failed", session.run_id, error=evaluation.error)
+            return ProgramEnding(ProgramResult(text, "failed", session.run_id, error=evaluation.error))
         is_cut = len(text) > kernel.max_observation_chars
         if conversation.name is None and (session.state.definitions or is_cut):
             text += _NOTHING_KEPT
-        return ProgramResult(text, "done", session.run_id)
-
-    def _drop_journal(self, run_id: str) -> None:
-        """One in memory serves only to resume."""
-        if not self._is_durable:
-            self._store.journals.remove(run_id)
+        return ProgramEnding(ProgramResult(text, "done", session.run_id))
 
 
 def _checked_name(name: str | None) -> str | None:

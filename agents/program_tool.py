@@ -4,11 +4,15 @@ import threading
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Self
 
+from ptclisp import tool_context
+
 from ..analysis.running.journal.decisions import Decisions
 from ..analysis.running.journal.history import JournalRun
 from ..analysis.running.journal.store import JournalStore
 from ..analysis.store.files import StrPath
 from .assembly import AgentTools, needing_approval, sorted_tools
+from .conversations import HeldConversation
+from .framework_pauses import FrameworkPauses, result_of
 from .program_kernel import ProgramKernel, ProgramSettings
 from .program_sessions import ProgramResult, ProgramSessions, UnfinishedProgram, Work
 
@@ -54,6 +58,7 @@ class ProgramTool:
             raise TypeError("approval is a list of the names of tools.")
         self._settings = ProgramSettings.checked(data, preludes, limits, max_observation_chars)
         self._sessions = ProgramSessions(record, journal, max_conversations)
+        self._pauses = FrameworkPauses(self._sessions, max_conversations)
         self._functions, self._servers = sorted_tools(tools)
         self._approval = set(approval)
         self._opening = threading.Lock()
@@ -71,24 +76,32 @@ class ProgramTool:
         """The JSON Schema of the tool's arguments: the one string, `program`."""
         return program_schema()
 
-    async def run(self, program: str, *, conversation: str | None = None) -> str:
-        """The text for the model, whether the program succeeds, fails or waits."""
-        return (await self.execute(program, conversation=conversation)).text
+    async def run(self, program: str, *, conversation: str | None = None, context: object = None) -> str:
+        """The text for the model, whether the program succeeds, fails or waits.
 
-    def run_sync(self, program: str, *, conversation: str | None = None) -> str:
+        `context` is what your framework gave its tool, for the tools that take it. An exception that steers
+        the framework is raised here, and if the framework then repeats its call, the program goes on.
+        """
+        return (await self.execute(program, conversation=conversation, context=context)).text
+
+    def run_sync(self, program: str, *, conversation: str | None = None, context: object = None) -> str:
         """As `run`, without a loop."""
-        return self.execute_sync(program, conversation=conversation).text
+        return self.execute_sync(program, conversation=conversation, context=context).text
 
-    async def execute(self, program: str, *, conversation: str | None = None) -> ProgramResult:
+    async def execute(
+        self, program: str, *, conversation: str | None = None, context: object = None
+    ) -> ProgramResult:
         """As `run`, with the status, the run's ID and the calls that wait.
 
         Once this is cancelled no further call starts, and the evidence is sealed before CancelledError.
         """
-        return await self._sessions.in_turn(conversation, self._executing(program))
+        return await self._sessions.in_turn(conversation, self._executing(program, context))
 
-    def execute_sync(self, program: str, *, conversation: str | None = None) -> ProgramResult:
+    def execute_sync(
+        self, program: str, *, conversation: str | None = None, context: object = None
+    ) -> ProgramResult:
         """As `execute`, without a loop."""
-        return self._sessions.in_turn_sync(conversation, self._executing(program))
+        return self._sessions.in_turn_sync(conversation, self._executing(program, context))
 
     async def resume(
         self,
@@ -97,12 +110,13 @@ class ProgramTool:
         approve: Iterable[str] = (),
         deny: Mapping[str, str] = {},
         answers: Mapping[str, Any] = {},
+        context: object = None,
     ) -> ProgramResult:
         """Go on with a program that waits or was cut off, as `Agent.resume` does with a run."""
         import asyncio
 
         run = await asyncio.to_thread(self._sessions.find, run_id)
-        work = self._resuming(run, Decisions(approve, deny, answers))
+        work = self._resuming(run, Decisions(approve, deny, answers), context)
         return await self._sessions.in_turn(run.notes["conversation"], work)
 
     def resume_sync(
@@ -112,10 +126,11 @@ class ProgramTool:
         approve: Iterable[str] = (),
         deny: Mapping[str, str] = {},
         answers: Mapping[str, Any] = {},
+        context: object = None,
     ) -> ProgramResult:
         """As `resume`, without a loop."""
         run = self._sessions.find(run_id)
-        work = self._resuming(run, Decisions(approve, deny, answers))
+        work = self._resuming(run, Decisions(approve, deny, answers), context)
         return self._sessions.in_turn_sync(run.notes["conversation"], work)
 
     def unfinished(self) -> list[UnfinishedProgram]:
@@ -125,6 +140,7 @@ class ProgramTool:
     def close(self, conversation: str | None = None) -> None:
         """Forget a conversation's definitions and its wait, or those of them all. Servers stay open."""
         self._sessions.close(conversation)
+        self._pauses.forget(conversation)
 
     def __enter__(self) -> Self:
         return self
@@ -132,11 +148,20 @@ class ProgramTool:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _executing(self, program: str) -> Work:
-        return lambda conversation: self._sessions.execute(self._opened_kernel(), conversation, program)
+    def _executing(self, program: str, context: object) -> Work[ProgramResult]:
+        def work(conversation: HeldConversation) -> ProgramResult:
+            with tool_context(context):
+                return self._pauses.execute(self._opened_kernel(), conversation, program)
 
-    def _resuming(self, run: JournalRun, decisions: Decisions) -> Work:
-        return lambda conversation: self._sessions.resume(self._opened_kernel(), conversation, run, decisions)
+        return work
+
+    def _resuming(self, run: JournalRun, decisions: Decisions, context: object) -> Work[ProgramResult]:
+        def work(conversation: HeldConversation) -> ProgramResult:
+            with tool_context(context):
+                ending = self._sessions.resume(self._opened_kernel(), conversation, run, decisions)
+            return result_of(ending, conversation)
+
+        return work
 
     def _opened_kernel(self) -> ProgramKernel:
         """A server's tools are known only once it is open."""

@@ -42,7 +42,7 @@ class FunctionCapability(Capability):
         super().__init__(self.tool.name, self._call_with, **(described | options))
 
     def _call_with(self, arguments: dict[str, Any]) -> Any:
-        return self.tool.function(**self.tool.keywords(arguments))
+        return self.tool.invoke(**self.tool.keywords(arguments))
 
     def accept(self, rt: Any, given: Any, arguments: dict[str, Any]) -> Any:
         if self._has_own_input_schema:
@@ -67,7 +67,7 @@ class FunctionCapability(Capability):
         return self.tool.needs_approval(call.admission)
 
     def invoke(self, call: "Call") -> Any:
-        return self.tool.function(**call.admission)
+        return self.tool.invoke(**call.admission)
 
     def check_result(self, value: Any) -> None:
         if self._has_own_output_schema:

@@ -50,12 +50,13 @@
                              (mapcat entry-lines listed))))))
 
 (defn initial-state
-  "The state at the start of a loop, and of each phase. cfg holds the options with their defaults."
+  "The state at the start of a loop, and of each phase. cfg holds the options with their defaults.
+  A program tool, which has no loop, gives its own \"rules\"."
   [cfg]
   (let [language (kernel/language-card)
         context (kernel/mission-model-context (or (get cfg "mission") "default"))]
     {:prompt (if (string? context)
-               (str rules
+               (str (get cfg "rules" rules)
                     (when (get cfg "text_answers") text-answers)
                     "\n\nThe language\n" language
                     "\n\nAvailable API\n" (api (json/parse-string context)))

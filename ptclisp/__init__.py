@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .errors import LispError as LispError
     from .errors import PtcError as PtcError
     from .errors import ToolCall as ToolCall
+    from .interop.frameworks import tool_context as tool_context
     from .interop.host_tools import FunctionTool as FunctionTool
     from .interop.host_tools import tool as tool
     from .limits import Limits as Limits
@@ -25,6 +26,7 @@ HOLDS_PROGRAM_VALUES = True
 _MODULES = {
     ".embedding": "Compiled Result Session compile run run_async",
     ".errors": "LispError PtcError ToolCall",
+    ".interop.frameworks": "tool_context",
     ".interop.host_tools": "FunctionTool tool",
     ".limits": "Limits",
     ".prompting": "prompt",

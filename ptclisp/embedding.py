@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 from .compiler.program import Program
 from .convert import to_python
 from .errors import LispError, ToolCall
+from .interop.frameworks import is_control_flow
 from .interop.host_data import from_python, share
 from .interop.host_tools import Tools, named
 from .interop.toolbox import Toolbox
@@ -82,6 +83,8 @@ def _execute(
         outcome = evaluate(program, data, tools, state=state, runtime=rt)
         value = to_python(outcome.value, rt.limits.memory_bytes, rt)
     except LispError as error:
+        if error.__cause__ and is_control_flow(error.__cause__):
+            raise error.__cause__ from error.__cause__.__cause__
         error.tool_calls = tools.recorded()
         note_writes(error, tools.writes())
         error.prints = rt.prints

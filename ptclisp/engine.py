@@ -30,8 +30,17 @@ if TYPE_CHECKING:
     from .interop.expectations import Mismatch as Mismatch
     from .interop.expectations import expects_error as expects_error
     from .interop.expectations import judge as judge
+    from .interop.frameworks import IS_APPROVED as IS_APPROVED
+    from .interop.frameworks import PassingThrough as PassingThrough
+    from .interop.frameworks import ToldFailure as ToldFailure
+    from .interop.frameworks import is_control_flow as is_control_flow
+    from .interop.frameworks import is_for_the_model as is_for_the_model
+    from .interop.frameworks import is_foreign_tool as is_foreign_tool
+    from .interop.frameworks import is_pause as is_pause
+    from .interop.frameworks import outer_call_id as outer_call_id
     from .interop.host_data import from_python as from_python
     from .interop.host_data import share as share
+    from .interop.host_tools import ToolLike as ToolLike
     from .interop.host_tools import checked_approval as checked_approval
     from .interop.host_tools import name_of as name_of
     from .interop.outline import key_speller as key_speller
@@ -107,11 +116,16 @@ _MODULES = {
     # Describing tools and data
     "ptclisp.interop.contracts": "ToolContract",
     "ptclisp.interop.data_shapes": "shape",
-    "ptclisp.interop.host_tools": "checked_approval name_of",
+    "ptclisp.interop.host_tools": "ToolLike checked_approval name_of",
     "ptclisp.interop.outline": "key_speller",
     "ptclisp.interop.tool_arguments": "ArgumentError",
     "ptclisp.interop.tool_overview": "MOST_LISTED is_too_many tool_overview",
     "ptclisp.interop.tool_usage": "usage",
+    # Other frameworks
+    "ptclisp.interop.frameworks": (
+        "IS_APPROVED PassingThrough ToldFailure is_control_flow is_for_the_model is_foreign_tool is_pause "
+        "outer_call_id"
+    ),
     # Source, for the tools of authors
     "ptclisp.compiler.names": "RESERVED_NAMESPACES defined_name",
     "ptclisp.interop.expectations": "Mismatch expects_error judge",

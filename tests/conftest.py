@@ -1,11 +1,22 @@
 import json
 import os
 import signal
+import sys
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+# `python -m pytest` puts the repository on the path, where our `agents` folder would hide OpenAI's package.
+sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != Path(__file__).resolve().parents[1]]
+# The frameworks under test must report to nobody.
+os.environ |= {
+    "OPENAI_AGENTS_DISABLE_TRACING": "1",
+    "LANGSMITH_TRACING": "false",
+    "LANGCHAIN_TRACING_V2": "false",
+}
 
 # The same examples on every run, and no verdict that depends on the machine's speed.
 settings.register_profile(

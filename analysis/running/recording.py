@@ -227,4 +227,6 @@ def checked_notes(notes: Mapping[str, Any]) -> dict[str, Any]:
 def _uninterrupted(done: RecordedRun) -> RecordedRun:
     if done.interrupt:
         raise done.interrupt
+    for exception in done.result.escapes.values():
+        raise exception
     return done

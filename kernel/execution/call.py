@@ -15,7 +15,7 @@ from ..capability import Capability, CapabilityError, run_closed
 from ..errors import KernelError
 from ..recording.vocabulary import digest
 from ..usage import MODEL_CAPABILITY
-from .answers import Standing
+from .answers import PendingCall, Standing
 
 if TYPE_CHECKING:
     from asyncio import Task
@@ -69,6 +69,7 @@ class Call:
         self.exact: dict[str, Any] | None = None  # what the result's JSON loses
         self.timeout_reason = "provider_timeout"
         self.dispatched = False
+        self.paused: PendingCall | None = None  # if its tool asked, as it ran, to be called again later
         self.ended = False
         # Set by a provider whose error is the far side's whole answer, so that a write's outcome is known.
         self.answered = False

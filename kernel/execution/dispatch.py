@@ -9,7 +9,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from ptclisp.codec import encode
-from ptclisp.engine import restored, watched
+from ptclisp.engine import is_control_flow, is_pause, restored, watched
 from ptclisp.errors import LispError, Write
 
 from ..capability import Capability, CapabilityError, invalid_arguments, run_closed
@@ -195,6 +195,8 @@ def _dispatch(scope: "Scope", call: Call) -> Envelope:
         if call.id in scope.pending:
             run.emit(events.capability_stopped(call.facts, envelope["status"], _ms_since(began), stop))
             del scope.pending[call.id]
+    if call.paused:
+        raise scope.wait_for({call.strand: [call.paused]})
     return envelope
 
 
@@ -253,6 +255,10 @@ def _answer(scope: "Scope", call: Call, recalled: Recalled | None) -> Envelope:
         call.result_bytes = len(encode(envelope))
     else:
         envelope, exception = perform(call)
+        if exception is not None and is_control_flow(exception):
+            _escape(scope, call, exception)
+            envelope = run_closed().envelope()
+            exception = None
         if envelope["status"] == "error":
             envelope |= call.error_facts
         known = envelope["status"] == "ok" or (call.answered and envelope["kind"] == "provider_error")
@@ -264,6 +270,18 @@ def _answer(scope: "Scope", call: Call, recalled: Recalled | None) -> Envelope:
         scope.writes[write] = scope.writes[write]._replace(times=0)
     _keep_output(call, envelope, exception)
     return envelope
+
+
+def _escape(scope: "Scope", call: Call, exception: BaseException) -> None:
+    """The tool raised an exception that steers its framework. The host gets it once the run has stopped."""
+    run = scope.run
+    key = call.key or call.id
+    run.escapes[key] = exception
+    if is_pause(exception):
+        call.paused = PendingCall(key, call.capability.name, call.arguments, False, scope.environment.mission)
+        run.journal.hold(call.paused)
+    else:
+        run.cancel()
 
 
 def _settle(call: Call, envelope: Envelope, recalled: Recalled | None) -> dict[str, Any]:

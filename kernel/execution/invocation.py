@@ -5,11 +5,11 @@ from queue import Empty
 from typing import Any
 
 from ptclisp.codec import encode
-from ptclisp.engine import bytes_held, exact_parts
+from ptclisp.engine import IS_APPROVED, bytes_held, exact_parts, is_for_the_model
 from ptclisp.errors import LispError
 
 from ..capability import CapabilityError, run_closed
-from ..crossing import host_to_json, is_too_deep
+from ..crossing import MAX_MESSAGE_BYTES, clip, host_to_json, is_too_deep
 from ..limits import WORD_BYTES, exceeded
 from .call import CURRENT_CALL, Call, Envelope
 
@@ -58,6 +58,7 @@ def _may_start(call: Call) -> bool:
 
 def _invoke(call: Call) -> tuple[Envelope, BaseException | None]:
     token = CURRENT_CALL.set(call)
+    approval = IS_APPROVED.set(call.standing == "approved")
     try:
         try:
             value = call.capability.invoke(call)
@@ -74,8 +75,13 @@ def _invoke(call: Call) -> tuple[Envelope, BaseException | None]:
     except CapabilityError as error:
         return error.envelope(), None
     except Exception as error:
+        if is_for_the_model(error):
+            call.answered = True
+            words = call.run.redact(clip(str(error), MAX_MESSAGE_BYTES)[0])
+            return CapabilityError("domain_error", words).envelope(), None
         return CapabilityError("exception").envelope(), error
     finally:
+        IS_APPROVED.reset(approval)
         CURRENT_CALL.reset(token)
 
 

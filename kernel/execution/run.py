@@ -82,6 +82,8 @@ class Run:
         self.spent: Counter[tuple[str, str | None]] = Counter()
         self.refusals: Counter[str] = Counter()
         self.exceptions: list[tuple[str, BaseException]] = []
+        # The exceptions that tools raised for their own frameworks, by the key of the call.
+        self.escapes: dict[str, BaseException] = {}
         # For the operator alone: why a provider failed, where the program is told only that it did.
         self.warnings: list[str] = []
         # The same, as a closed code and an alias, which anyone may see.
@@ -147,6 +149,7 @@ class Run:
             self.deadline = monotonic() + self.limits["run_duration_ms"] / 1000
             self.spent.clear()
             self.exceptions.clear()
+            self.escapes.clear()
             self.warnings.clear()
             self.events.renew()
             # Calls that earlier forms abandoned must not starve this one.

@@ -47,6 +47,11 @@ class KernelSession:
         return self._run.exceptions
 
     @property
+    def escapes(self) -> dict[str, BaseException]:
+        """What tools raised during the last form to steer their own frameworks, by the key of the call."""
+        return self._run.escapes
+
+    @property
     def warnings(self) -> list[str]:
         """What providers had to tell the operator during the last form."""
         return self._run.warnings

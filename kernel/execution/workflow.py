@@ -26,6 +26,7 @@ class RunResult:
     `encoded` is the value's deterministic JSON, which `result_hash` covers. Both are None if the run
     failed or its value is not JSON. `exceptions` holds the first few that capabilities raised, by name.
     `pending` holds the calls at which it stopped, if its error is `approval_required`.
+    `escapes` holds what tools raised to steer their own frameworks, which made it wait or cancelled it.
     """
 
     def __init__(self, run: Run) -> None:
@@ -33,6 +34,7 @@ class RunResult:
         self.trace_id = run.trace_id
         self.private = run.private
         self.exceptions = run.exceptions
+        self.escapes = run.escapes
         self._model_events = run.model_events
         self.warnings = run.warnings
         self._cost_bases = run.cost_bases
@@ -72,7 +74,8 @@ class RunResult:
 
     def __getstate__(self) -> dict[str, Any]:
         exceptions = [(name, picklable(error)) for name, error in self.exceptions]
-        return {**vars(self), "exceptions": exceptions}
+        escapes = {key: picklable(error) for key, error in self.escapes.items()}
+        return {**vars(self), "exceptions": exceptions, "escapes": escapes}
 
     def __repr__(self) -> str:
         return f"<RunResult {self.run_id} {self.error.reason if self.error else 'ok'}>"

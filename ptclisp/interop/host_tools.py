@@ -2,22 +2,38 @@
 
 import functools
 import sys
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, overload
 
 from ..convert import to_arguments
 from ..runtime.budgets import FREE, Budget
 from ..values.types import Value
-from .parameters import EMPTY, Parameters, parameters_of
+from .frameworks import injected_arguments, is_foreign_tool
+from .parameters import EMPTY, Parameters, parameters_of, result_annotation
 
 if TYPE_CHECKING:
     from .tool_arguments import Checker
 
 Effect = Literal["read", "write"]
 Approval = bool | Callable[..., object]
-Tools = Mapping[str, Callable[..., Any]] | Iterable[Callable[..., Any]]
 
 _FEW_TOOLS = 32
+# By the address of a framework's tool, since those cannot be hashed.
+_foreign_parameters: dict[int, Parameters] = {}
+
+
+class FrameworkTool(Protocol):
+    """A tool object of Pydantic AI, LangChain or OpenAI's Agents SDK."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def description(self) -> str | None: ...
+
+
+ToolLike = Callable[..., Any] | FrameworkTool
+Tools = Mapping[str, ToolLike] | Iterable[ToolLike]
 
 
 class FunctionTool(NamedTuple):
@@ -62,6 +78,13 @@ class FunctionTool(NamedTuple):
     def keywords(self, arguments: dict[Any, Any], rt: Budget = FREE) -> dict[str, Any]:
         """Plain data as the function's keyword arguments, checked and built. Raises `ArgumentError`."""
         return self.checker.keywords(rt, arguments, f"tool/{self.name}")
+
+    def invoke(self, /, **keywords: Any) -> Any:
+        """Call it for a program, with what its framework would have filled in."""
+        parameters = self.parameters
+        if parameters.injected:
+            keywords |= injected_arguments(parameters.injected, parameters.optional)
+        return self.function(**keywords)
 
     def needs_approval(self, keywords: dict[str, Any]) -> bool:
         """A rule gets the arguments that it names. If its one parameter names none, it gets them all."""
@@ -114,7 +137,7 @@ class FunctionTool(NamedTuple):
 
 @overload
 def tool(
-    function: Callable[..., Any],
+    function: ToolLike,
     *,
     name: str | None = None,
     description: str | None = None,
@@ -130,7 +153,7 @@ def tool(
     approval: Approval | None = None,
 ) -> Callable[[Callable[..., Any]], FunctionTool]: ...
 def tool(
-    function: Callable[..., Any] | None = None,
+    function: Any = None,
     *,
     name: str | None = None,
     description: str | None = None,
@@ -152,6 +175,8 @@ def tool(
     if isinstance(function, functools.partial) and isinstance(function.func, FunctionTool):
         inner = function.func
         function = inner._calling(functools.partial(inner.function, *function.args, **function.keywords))
+    if is_foreign_tool(function):
+        function = _of_framework(function)
     if isinstance(function, FunctionTool):
         given = {"name": name, "description": description, "effect": effect, "approval": approval}
         changes = {key: value for key, value in given.items() if value is not None}
@@ -164,6 +189,22 @@ def tool(
     )
 
 
+def _of_framework(foreign: Any) -> FunctionTool:
+    from .foreign_tools import adapted
+
+    # The call is made anew each time: kept here, it would keep the object alive.
+    described = adapted(foreign)
+    parameters = _foreign_parameters.get(id(foreign))
+    if parameters is None:
+        parameters = Parameters(described.call, described.schema)
+        parameters.result = result_annotation(described.definition) if described.definition else Any
+        _foreign_parameters[id(foreign)] = parameters
+        weakref.finalize(foreign, _foreign_parameters.pop, id(foreign), None)
+    effect = "read" if described.only_reads else "write"
+    name = _own_name(foreign)
+    return FunctionTool(described.call, name, described.description, effect, parameters, described.approval)
+
+
 def checked_approval(approval: Approval) -> Approval:
     if type(approval) is bool:
         return approval
@@ -174,11 +215,11 @@ def checked_approval(approval: Approval) -> Approval:
     return approval
 
 
-def named(tools: Tools | None) -> Mapping[str, Callable[..., Any]]:
+def named(tools: Tools | None) -> Mapping[str, ToolLike]:
     """The tools by name. Those in a list are named after themselves."""
     if tools is None or type(tools) is dict or isinstance(tools, Mapping):
         return tools or {}  # type: ignore[return-value]
-    if callable(tools):
+    if callable(tools) or is_foreign_tool(tools):
         raise TypeError("The tools are a list or a dict, so write [function] for just one.")
     functions = list(tools)
     if len(functions) > _FEW_TOOLS:
@@ -186,7 +227,7 @@ def named(tools: Tools | None) -> Mapping[str, Callable[..., Any]]:
     return dict(zip(_positions(functions), functions))
 
 
-def _positions(functions: list[Callable[..., Any]]) -> dict[str, int]:
+def _positions(functions: list[ToolLike]) -> dict[str, int]:
     positions = {}
     for position, function in enumerate(functions):
         name = name_of(function)
@@ -196,7 +237,7 @@ def _positions(functions: list[Callable[..., Any]]) -> dict[str, int]:
     return positions
 
 
-class _NamedList(Mapping[str, Callable[..., Any]]):
+class _NamedList(Mapping[str, ToolLike]):
     """A long list, which a host mostly gives again and again, and which is then named only once.
 
     The last list is known by the addresses of its functions, so as to keep none of them alive. Others may
@@ -205,7 +246,7 @@ class _NamedList(Mapping[str, Callable[..., Any]]):
 
     _last: tuple[list[int], dict[str, int]] = [], {}
 
-    def __init__(self, functions: list[Callable[..., Any]]) -> None:
+    def __init__(self, functions: list[ToolLike]) -> None:
         self._functions = functions
         self._addresses = list(map(id, functions))
         addresses, self._positions = _NamedList._last
@@ -220,7 +261,7 @@ class _NamedList(Mapping[str, Callable[..., Any]]):
             _NamedList._last = self._addresses, self._positions
         return self._positions
 
-    def __getitem__(self, name: str) -> Callable[..., Any]:
+    def __getitem__(self, name: str) -> ToolLike:
         position = self._positions.get(name)
         if position is None or name_of(self._functions[position]) != name:
             position = self._check()[name]
@@ -233,7 +274,7 @@ class _NamedList(Mapping[str, Callable[..., Any]]):
         return len(self._functions)
 
 
-def name_of(function: Callable[..., Any]) -> str:
+def name_of(function: ToolLike) -> str:
     if name := _own_name(function):
         return name
     raise TypeError(f"{function!r} has no name of its own. Give the tools as a dict of names.")
@@ -244,5 +285,5 @@ def _own_name(function: Any) -> str:
         function = function.func
     if isinstance(function, FunctionTool):
         return function.name
-    name = getattr(function, "__name__", "")
+    name = getattr(function, "name" if is_foreign_tool(function) else "__name__", "")
     return "" if name == "<lambda>" else name.replace("_", "-")

@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ..values.types import SCALARS, Keyword, Value
+from .frameworks import injection_mark
 
 EMPTY = inspect.Parameter.empty
 # An argument of up to this many characters is passed as it is, and counted as this many bytes.
@@ -37,7 +38,9 @@ class Parameter(NamedTuple):
 class Parameters:
     """It is remembered for as long as its function lives, so it must not refer to the function."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], schema: dict[str, Any] | None = None) -> None:
+        """A `schema` describes the arguments of a function that takes any, and checks them itself."""
+        self.schema = schema
         signature = _signature(function)
         definition = _definition(function)
         scope = _scope(definition)
@@ -57,12 +60,18 @@ class Parameters:
                 self.others = _resolved(parameter.annotation, scope)
             elif parameter.kind in _NAMED and name not in self.fixed:
                 self.named[name] = _parameter(parameter, scope)
+        # What a framework would fill, by its mark. A program neither sees nor gives these.
+        marks = {name: injection_mark(each.annotation) for name, each in self.named.items()}
+        self.injected = {name: mark for name, mark in marks.items() if mark is not None}
+        self.optional = frozenset(name for name, each in self.named.items() if each.has_default)
+        self.named = {name: each for name, each in self.named.items() if name not in self.injected}
+        self.fixed |= frozenset(self.injected)
         # Arguments need no checker if each has one of the types listed for it, and none is missing.
         self.unchanged: dict[Any, frozenset[type]] = {
             name: _unchanged_types(each.annotation) for name, each in self.named.items()
         }
         self.required = frozenset(name for name, each in self.named.items() if not each.has_default)
-        if self.others not in (EMPTY, Any):
+        if self.others not in (EMPTY, Any) or schema is not None:
             # `**keywords` may stand for a record with required fields, so no call goes unchecked.
             self.unchanged["**"] = frozenset()
             self.required |= {"**"}
@@ -113,6 +122,10 @@ def parameters_of(function: Callable[..., Any]) -> Parameters:
             advice = "Wrap it in a function with named parameters."
             raise TypeError(f"{function!r} cannot be a tool: {problem}. {advice}") from None
     return bindings[binding]
+
+
+def result_annotation(function: Callable[..., Any]) -> Any:
+    return _resolved(_signature(function).return_annotation, _scope(_definition(function)))
 
 
 def _unbound(function: Any) -> tuple[Any, tuple[Any, ...]]:

@@ -6,6 +6,7 @@ the JSON types and keys of the schema that the model was shown, and then given t
 """
 
 import math
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
@@ -53,15 +54,13 @@ class Checker:
     """Raises TypeError if pydantic cannot read the annotations."""
 
     def __init__(self, parameters: Parameters) -> None:
-        try:
-            adapter = arguments_adapter(parameters)
-            self.schema = arguments_schema(adapter)
-        except (pydantic.PydanticUserError, TypeError) as error:
-            reason = getattr(error, "message", error)
-            raise TypeError(f"{parameters.title} cannot be a tool, for its annotations. {reason}") from None
+        if parameters.schema is None:
+            self.schema, self._validate = _schema_and_validator(parameters)
+        else:
+            self.schema = parameters.schema
+            self._validate = lambda arguments, **_: arguments
         self.outline = Outline.of(self.schema)
         self._has_hyphens = has_hyphens(self.schema)
-        self._validate = adapter.validator.validate_python
         self._fixed = parameters.fixed
         # `limit: int = None` is a common way to write an optional parameter.
         self._nil_is_absent = {
@@ -111,6 +110,15 @@ class Checker:
             if len(places) == _REPORTED_PROBLEMS:
                 break
         return refusal
+
+
+def _schema_and_validator(parameters: Parameters) -> tuple[dict[str, Any], Callable[..., Any]]:
+    try:
+        adapter = arguments_adapter(parameters)
+        return arguments_schema(adapter), adapter.validator.validate_python
+    except (pydantic.PydanticUserError, TypeError) as error:
+        reason = getattr(error, "message", error)
+        raise TypeError(f"{parameters.title} cannot be a tool, for its annotations. {reason}") from None
 
 
 def _fitted(rt: Budget, value: Any, outline: Outline) -> Any:

@@ -9,9 +9,10 @@ from ..errors import LispError, ToolCall, Write
 from ..runtime.budgets import Runtime
 from ..runtime.tools import Raised, Tool
 from ..values.types import Value
+from .frameworks import is_control_flow
 from .function_contracts import contract_for
 from .host_data import from_python, record_copy
-from .host_tools import FunctionTool, tool
+from .host_tools import FunctionTool, ToolLike, tool
 from .parameters import SHORT
 
 _RECORDED_CALLS = 10_000
@@ -26,7 +27,7 @@ class Toolbox(Mapping[str, Tool]):
 
     __slots__ = ("_tools", "calls", "functions", "room", "unrecorded", "waits")
 
-    def __init__(self, functions: Mapping[str, Callable[..., Any]], waits: Any = None) -> None:
+    def __init__(self, functions: Mapping[str, ToolLike], waits: Any = None) -> None:
         self.functions = functions
         self.waits = waits
         # The fields of each `ToolCall`. Those are made when a host asks for them.
@@ -100,7 +101,7 @@ class _HostTool(Tool):
         self.tool = adapted
         self.name = adapted.name
         self.doc = adapted.description
-        self.function = adapted.function
+        self.function = adapted.invoke if adapted.parameters.injected else adapted.function
         self.parameters = adapted.parameters
         self.approval = adapted.approval
         self.contract = contract_for(self.parameters)
@@ -193,6 +194,8 @@ def _attempt(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
 
 
 def _tool_error(label: str, cause: Exception) -> LispError:
+    if is_control_flow(cause):  # it ends the program, and is raised to the host in this error's place
+        return LispError("tool_error", f"{label} raised {type(cause).__name__}.").final()
     problem = f"{cause} was not found" if isinstance(cause, KeyError) else str(cause)
     return LispError("tool_error", f"{label} failed").reword(
         private=f": {problem[:2000]}" if problem else "."

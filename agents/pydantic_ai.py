@@ -1,0 +1,235 @@
+"""`LispMode`: a Pydantic AI capability that folds an agent's tools into one program tool."""
+
+import asyncio
+from collections import deque
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter
+from pydantic_ai import ApprovalRequired, ModelRetry, RunContext, ToolDefinition, ToolFailed, ToolReturn
+from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, ToolSearch
+from pydantic_ai.exceptions import CallDeferred
+from pydantic_ai.tools import AgentDepsT, ToolSelector, matches_tool_selector
+from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
+from typing_extensions import TypedDict
+
+from ptclisp.engine import PassingThrough
+
+from ..analysis.running.journal.decisions import Decisions
+from ..analysis.running.journal.history import JournalRun
+from ..analysis.running.journal.store import JournalStore
+from ..analysis.store.files import StrPath
+from ..kernel.capability import capability_name
+from .conversations import HeldConversation
+from .folded_tools import NESTED_CALLS, FoldedTool, NestedCalls
+from .program_kernel import ProgramKernel, ProgramSettings
+from .program_sessions import ProgramEnding, ProgramSessions
+from .program_tool import TOOL_NAME, program_schema
+
+# An agent's tools may differ by step and by user. A Kernel is kept for each of the latest few sets.
+_KEPT_KERNELS = 8
+_ON_DENIAL = "\n\nIf a program is denied, its calls before the one that needed approval have been made."
+_LOST = (
+    "Nothing was run. This program had stopped for approval, and the record of how far it got is lost. "
+    "Its earlier calls may have been made, so find out before you repeat any."
+)
+
+
+class _Arguments(TypedDict):
+    program: str
+
+
+_VALIDATOR: Any = TypeAdapter(_Arguments).validator
+
+
+class _KeptKernel(NamedTuple):
+    definitions: list[ToolDefinition]
+    kernel: ProgramKernel
+
+
+@dataclass(init=False)
+class LispMode(AbstractCapability[AgentDepsT]):
+    """The model calls the agent's tools from programs: `Agent(model, capabilities=[LispMode()])`.
+
+    `tools` selects those to fold: names, metadata to match, or a function of the context and the definition.
+    By default it is all but those that need approval or are external, which the model still calls directly.
+    `max_retries` is how many failed programs in a row the model may correct. The rest is as for
+    `ProgramTool`, and a conversation is the agent's own.
+    """
+
+    tools: ToolSelector[AgentDepsT]
+    max_retries: int
+
+    def __init__(
+        self,
+        tools: ToolSelector[AgentDepsT] = "all",
+        *,
+        max_retries: int = 3,
+        data: Mapping[str, Any] = {},
+        preludes: Iterable[StrPath] = (),
+        record: StrPath | None = None,
+        journal: StrPath | JournalStore | None = None,
+        max_conversations: int = 256,
+        max_observation_chars: int = 8_192,
+        limits: Mapping[str, int] = {},
+    ) -> None:
+        self.tools = tools
+        self.max_retries = max_retries
+        self._settings = ProgramSettings.checked(data, preludes, limits, max_observation_chars)
+        self._sessions = ProgramSessions(record, journal, max_conversations)
+        self._kernels: deque[_KeptKernel] = deque(maxlen=_KEPT_KERNELS)
+        # Calls that were checked and never began. Another capability may be asking about them.
+        self._unstarted: deque[tuple[str | None, str | None]] = deque(maxlen=max_conversations)
+        self._waiting: deque[str] = deque()
+        self._most_waiting = max_conversations
+
+    def get_ordering(self) -> CapabilityOrdering:
+        """So that it folds tools as every other capability has left them."""
+        return CapabilityOrdering(position="outermost", wraps=[ToolSearch])
+
+    def get_wrapper_toolset(self, toolset: AbstractToolset[AgentDepsT]) -> AbstractToolset[AgentDepsT]:
+        return _FoldingToolset(toolset, self)
+
+    async def _folds(self, ctx: RunContext[AgentDepsT], definition: ToolDefinition) -> bool:
+        # The model must see these for itself, or its provider serves them.
+        model_facing = definition.annotations and definition.annotations.model_facing
+        if model_facing or (model_facing is None and definition.tool_kind) or definition.kind == "output":
+            return False
+        if definition.unless_native or not ctx.is_tool_available(definition):
+            return False
+        if not capability_name(definition.name)[:1].isalpha():
+            return False
+        if self.tools == "all":
+            return not definition.defer
+        return await matches_tool_selector(self.tools, ctx, definition)
+
+    async def _kernel_for(self, definitions: list[ToolDefinition]) -> ProgramKernel:
+        for kept in list(self._kernels):
+            if kept.definitions == definitions:
+                return kept.kernel
+        kernel = await asyncio.to_thread(self._described_kernel, definitions)
+        self._kernels.appendleft(_KeptKernel(definitions, kernel))
+        return kernel
+
+    def _described_kernel(self, definitions: list[ToolDefinition]) -> ProgramKernel:
+        kernel = ProgramKernel(self._settings, [FoldedTool(each) for each in definitions])
+        _ = kernel.description
+        return kernel
+
+    async def _note_checked(self, ctx: RunContext[AgentDepsT], program: str) -> None:
+        if not ctx.tool_call_approved:
+            self._unstarted.append((ctx.conversation_id, ctx.tool_call_id))
+
+    def _execute(
+        self, kernel: ProgramKernel, ctx: RunContext[AgentDepsT], program: str, conversation: HeldConversation
+    ) -> ProgramEnding:
+        """The agent repeats a call once it is approved, and a program that had begun must not begin again."""
+        call = (ctx.conversation_id, ctx.tool_call_id)
+        is_unstarted = call in self._unstarted
+        if is_unstarted:
+            self._unstarted.remove(call)
+        if is_unstarted or not ctx.tool_call_approved:
+            return self._sessions.execute(kernel, conversation, program, ctx.tool_call_id)
+        run = self._sessions.waiting_for(conversation.name, ctx.tool_call_id, program)
+        if run is None:
+            raise ToolFailed(_LOST)
+        return self._sessions.resume(kernel, conversation, run, _decisions(run, ctx.tool_call_metadata))
+
+    def _note_waiting(self, run_id: str) -> None:
+        """The agent tells nobody of a denial, so the oldest waits are let go of."""
+        self._waiting.append(run_id)
+        if len(self._waiting) > self._most_waiting:
+            self._sessions.release(self._waiting.popleft())
+
+
+@dataclass(kw_only=True)
+class _ProgramToolsetTool(ToolsetTool[AgentDepsT]):
+    kernel: ProgramKernel
+    folded: dict[str, ToolsetTool[AgentDepsT]]
+
+
+@dataclass
+class _FoldingToolset(WrapperToolset[AgentDepsT]):
+    mode: LispMode[AgentDepsT]
+
+    async def get_tools(self, ctx: RunContext[AgentDepsT]) -> dict[str, ToolsetTool[AgentDepsT]]:
+        mode = self.mode
+        tools = await self.wrapped.get_tools(ctx)
+        if TOOL_NAME in tools:
+            raise ValueError(f"The agent has a tool named {TOOL_NAME} already. Remove it, or LispMode.")
+        folded = {name: tool for name, tool in tools.items() if await mode._folds(ctx, tool.tool_def)}
+        kernel = await mode._kernel_for([tool.tool_def for tool in folded.values()])
+        program_tool = _ProgramToolsetTool(
+            toolset=self,
+            tool_def=ToolDefinition(
+                name=TOOL_NAME,
+                description=kernel.description + _ON_DENIAL,
+                parameters_json_schema=program_schema(),
+                metadata={"code_arg_name": "program", "code_arg_language": "clojure"},
+            ),
+            # A tool's own retries must not run out sooner for being asked from a program.
+            max_retries=max([mode.max_retries, *(tool.max_retries for tool in folded.values())]),
+            args_validator=_VALIDATOR,
+            args_validator_func=mode._note_checked,
+            kernel=kernel,
+            folded=folded,
+        )
+        direct = {name: tool for name, tool in tools.items() if name not in folded}
+        return {**direct, TOOL_NAME: program_tool}
+
+    async def call_tool(
+        self, name: str, tool_args: dict[str, Any], ctx: RunContext[AgentDepsT], tool: ToolsetTool[AgentDepsT]
+    ) -> Any:
+        if not isinstance(tool, _ProgramToolsetTool):
+            return await self.wrapped.call_tool(name, tool_args, ctx, tool)
+        calls = NestedCalls(ctx, self.wrapped, tool.folded)
+        work = partial(self.mode._execute, tool.kernel, ctx, tool_args["program"])
+        token = NESTED_CALLS.set(calls)
+        try:
+            ending = await self.mode._sessions.in_turn(ctx.conversation_id, work)
+        except PassingThrough as passing:
+            error = passing.__cause__ or passing
+            raise error from error.__cause__
+        finally:
+            NESTED_CALLS.reset(token)
+        result = ending.result
+        if result.run_id and result.pending:
+            self.mode._note_waiting(result.run_id)
+            raise ApprovalRequired(_request(ending))
+        if result.status == "done":
+            return ToolReturn(result.text, content=calls.content or None, metadata={"run_id": result.run_id})
+        cause = result.error
+        if cause and cause.first_reason == "tool_error" and not calls.asked_for_retry:
+            raise ToolFailed(result.text)
+        raise ModelRetry(result.text)
+
+
+def _request(ending: ProgramEnding) -> dict[str, Any]:
+    """What the host is asked, as the metadata of the program's call."""
+    calls = []
+    for call in ending.result.pending:
+        pause = ending.pauses.get(call.id)
+        calls.append(
+            {
+                "id": call.id,
+                "name": call.name,
+                "arguments": call.arguments,
+                "needs": "answer" if isinstance(pause, CallDeferred) else "approval",
+                "in_doubt": call.in_doubt,
+                "metadata": getattr(pause, "metadata", None),
+            }
+        )
+    return {"run_id": ending.result.run_id, "calls": calls}
+
+
+def _decisions(run: JournalRun, metadata: Any) -> Decisions:
+    """Approving the program approves each call that it waited for, but those that the metadata decides."""
+    metadata = metadata if isinstance(metadata, Mapping) else {}
+    decided = Decisions(deny=metadata.get("deny", {}), answers=metadata.get("answers", {}))
+    others = [call for call in run.pending if call.id not in {*decided.deny, *decided.answers}]
+    # A call in doubt may be news to the host: the process can have died since it was asked.
+    if run.status != "waiting":
+        others = [call for call in others if not call.in_doubt]
+    return decided._replace(approve=[call.id for call in others])
