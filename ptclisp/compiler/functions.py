@@ -82,7 +82,7 @@ class Closure(Function):
                 template.speed_up(template)
         if count == template.warm_count and 0 < count < 3:
             return self._warm_with_one if count == 1 else self._warm_with_two
-        code = template.hot(*self.captured) if template.hot else self._interpret
+        code = template.hot(self, *self.captured) if template.hot else self._interpret
         if template.variadic:
             fixed = template.count - 1
 

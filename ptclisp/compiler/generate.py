@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from ..errors import LispError, Site
 from ..library.kinds import ANY, BOOLEAN, Kinds, kinds_of
-from ..library.shortcuts import IN_PLACE, NAMES, Operand, choosing, expand
+from ..library.shortcuts import BORROWS, IN_PLACE, NAMES, Operand, choosing, expand
 from ..runtime.catching import intercepted
 from ..values.access import caller
 from ..values.types import Returned, Value
@@ -40,6 +40,7 @@ from .nodes import (
     Stop,
     Try,
 )
+from .primitives import UNBOX
 
 # Python's compiler cannot be interrupted, so a larger function keeps its nodes.
 _MAX_LINES = 1500
@@ -51,6 +52,8 @@ _FREE_ENTRIES = 12
 # Where a value goes: each of these opens the statement that gives it, as `name = ` does.
 _RETURN = "return "
 _DISCARD = ""
+# For the line on which a function calls itself again with more room, which is no step of the program.
+_NO_PLACE: Any = object()
 
 
 class _Written(NamedTuple):
@@ -78,20 +81,33 @@ def generate(code: Lambda | Loop | Each) -> Any:
 
 
 def generate_function(template: Lambda) -> Any:
-    """A function from captured values to code, or False."""
-    writer = _Writer(template.site)
-    captured = ", ".join(writer.local(-index) for index in range(template.captures, 0, -1))
-    parameters = "".join(f", {writer.local(slot)}" for slot in range(1, template.count + 1))
+    """A function from a closure and its captured values to code, or False."""
+    writer = _Writer(template.site, template)
+    captured = "".join(f", {writer.local(-index)}" for index in range(template.captures, 0, -1))
+    names = [writer.local(slot) for slot in range(1, template.count + 1)]
+    parameters = "".join(f", {name}" for name in names)
     if not writer.write(template.body, template.weight):
         return False
-    head = [f"def make({captured}):", f" def code(rt{parameters}):"]
+    opening = []
     # A short function that calls no other adds no depth, and whatever calls it pays for the turn.
     if writer.may_call or template.weight > _LEAF_WEIGHT:
-        head += [
-            f"  rt.calls = room = rt.calls - {template.weight}",
-            f"  if room < 0: return rt.descend({template.weight}, code{parameters})",
-        ]
-    return writer.build(head, " return code")
+        opening.append(f"rt.calls = room = rt.calls - {template.weight}")
+        opening.append(f"if room < 0: return rt.descend({template.weight}, code{parameters})")
+    if BORROWS and writer.changes_in_place:
+        opening += [f"{name} = [{name}][0]" for name in names]  # a reference of its own, which is counted
+    writer.open_with(opening, after_base_case=_has_base_case(template.body))
+    return writer.build([f"def make(itself{captured}):", f" def code(rt{parameters}):"], " return code")
+
+
+def _has_base_case(body: Node) -> bool:
+    """Whether it begins by giving a value that it has, on a test that can be made twice."""
+    if type(body) is not Cond or not body.clauses:
+        return False
+    test, result = body.clauses[0]
+    if not isinstance(test, Op) or not test.operation.shortcuts(len(test.arguments)):
+        return False
+    is_simple = all(isinstance(node, Const | Local) for node in [result, *test.arguments])
+    return is_simple and test.operation.gives(len(test.arguments)) == BOOLEAN
 
 
 def generate_loop(node: Loop | Each) -> Any:
@@ -110,8 +126,9 @@ def generate_loop(node: Loop | Each) -> Any:
 
 
 class _Writer:
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, template: Lambda | None = None) -> None:
         self.site = site
+        self.template = template
         self.lines: list[str] = []
         self.sites: list[Site | None] = []
         self.scope: dict[str, Any] = {
@@ -127,6 +144,7 @@ class _Writer:
         self.temporaries = 0
         self.last_readers: set[Op | tuple[Block, int]] = set()
         self.may_call = False
+        self.changes_in_place = False
 
     def write(self, body: Node, weight: int) -> bool:
         if weight > _MAX_WEIGHT:
@@ -138,12 +156,21 @@ class _Writer:
             return False
         return True
 
+    def open_with(self, lines: list[str], after_base_case: bool) -> None:
+        """A base case is the first three lines: its test, its value and `else`."""
+        position = 3 if after_base_case else 0
+        indent = " " * (self.indent + after_base_case)
+        self.lines[position:position] = [indent + line for line in lines]
+        self.sites[position:position] = [_NO_PLACE] * len(lines)
+
     def build(self, head: list[str], tail: str) -> Any:
         head.append("  try:")
         sites = [None] * (len(head) + 1) + self.sites
 
         def locate(error: Any) -> None:
-            error.passed(sites[error.__traceback__.tb_lineno] or self.site)
+            site = sites[error.__traceback__.tb_lineno]
+            if site is not _NO_PLACE:
+                error.passed(site or self.site)
 
         handler = ["  except LispError as error:", "   locate(error)", "   raise"]
         self.scope["locate"] = locate
@@ -344,6 +371,12 @@ class _Writer:
     def may_take_over(self, node: Op) -> bool:
         return IN_PLACE and (node in self.last_readers or not isinstance(node.arguments[0], Const | Local))
 
+    def may_be_itself(self, function: Node, count: int) -> bool:
+        template = self.template
+        if template is None or template.variadic or template.count != count or not isinstance(function, Op):
+            return False
+        return function.operation is UNBOX or getattr(function.operation, "subject", None) == template.name
+
     def call(self, node: Op | Invoke) -> _Written:
         """Write the statements that evaluate the parts, and give the expression that makes the call."""
         function = self.operand(node.function) if isinstance(node, Invoke) else None
@@ -356,7 +389,10 @@ class _Writer:
             other = f"caller(rt, {function}, {count})(rt{passed})"
             if isinstance(node.function, Local):
                 other = choosing(expand(shortcuts_of_call(count), [function, *operands]), other)
-            return _Written(f"{function}.code(rt{passed}) if {ready} else {other}")
+            text = f"{function}.code(rt{passed}) if {ready} else {other}"
+            if self.may_be_itself(node.function, count):
+                text = f"code(rt{passed}) if {function} is itself else {text}"
+            return _Written(text)
 
         operation = node.operation
         shortcuts = operation.shortcuts(count)
@@ -364,6 +400,7 @@ class _Writer:
         # What has a shortcut takes no function, though a write to a sorted map calls its comparator.
         self.may_call |= changes or not shortcuts
         spent = operands[0].name if changes and self.may_take_over(node) else None
+        self.changes_in_place |= spent is not None
         if spent is None:
             shortcuts = [shortcut for shortcut in shortcuts if not shortcut.in_place]
         if isinstance(operation, Primitive):

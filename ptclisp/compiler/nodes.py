@@ -37,7 +37,7 @@ class Warming:
     # Each kind of code pays for its making in about this many turns.
     WARM: float = 16
     NEW_SHAPE: float = 700
-    HOT: float = 3000
+    HOT: float = 2000
 
     def __init__(self, speed_up: Callable[[Any], None]) -> None:
         self.speed_up = speed_up
@@ -254,8 +254,7 @@ class MapLoop(Each):
         slot = self.slot
         turn = self.warm or self.body.run
         values = []
-        for item in frame[0].pace(items, self.weight):
-            frame[slot] = item
+        for frame[slot] in frame[0].pace(items, self.weight):
             values.append(turn(frame))
         return (items, values) if self.with_items else values
 
@@ -277,7 +276,10 @@ class FilterLoop(Each):
         for item in frame[0].pace(items, self.weight):
             frame[slot] = item
             verdict = turn(frame)
-            if (verdict is not False and verdict is not None) is wanted:
+            if verdict is False or verdict is None:
+                if not wanted:
+                    kept.append(item)
+            elif wanted:
                 kept.append(item)
         return kept
 
@@ -294,8 +296,7 @@ class FoldLoop(Each):
     def over(self, items: list[Value], frame: Frame) -> Value:
         slot = self.slot
         turn = self.warm or self.body.run
-        for item in frame[0].pace(items, self.weight):
-            frame[slot] = item
+        for frame[slot] in frame[0].pace(items, self.weight):
             if turn(frame) is STOP:
                 break
         return self.result.run(frame)

@@ -18,9 +18,11 @@ from ..values.versions import write
 from . import kinds
 from .kinds import ANY, Kinds, test_for
 
-# A value that nothing else refers to can be changed in place, as CPython does for `text += more`. From 3.14
-# on, a variable's reference may go uncounted.
-IN_PLACE = sys.version_info < (3, 14)
+# A value that nothing else refers to can be changed in place, as CPython does for `text += more`. That takes
+# exact counts, which we have checked up to 3.14, and which a build without the global lock does not keep.
+IN_PLACE = sys.version_info < (3, 15) and "free-threading" not in sys.version
+# From 3.14 on, a parameter may borrow its caller's reference, and so may the argument of `references`.
+BORROWS = sys.version_info >= (3, 14)
 
 # What the code of a shortcut may name, beside `rt` and Python's builtins.
 NAMES = {
@@ -62,8 +64,8 @@ class Shortcut(NamedTuple):
 
 def fitting(operands: Sequence[Kinds], arithmetic: str) -> Shortcut:
     """Integer arithmetic whose result fits 64 bits. A larger one is charged for, so it takes the long way."""
-    # CPython compares 30-bit integers fastest.
-    fits = f"-1073741823 < (r := {arithmetic}) < 1073741823 or -4611686018427387904 < r < 4611686018427387904"
+    # CPython compares 30-bit integers fastest, and two at a time.
+    fits = f"(r := {arithmetic}) < 1073741823 and r > -1073741823 or r.bit_length() < 63"
     return Shortcut(operands, "r", when=fits, gives=kinds.INT)
 
 
@@ -136,8 +138,8 @@ def _condition(shortcut: Shortcut, operands: Sequence[Operand]) -> str:
         test_for(needed, operand.kinds, operand.name) for needed, operand in zip(shortcut.needs, operands)
     ]
     if shortcut.in_place:
-        # Held by this variable alone. The other reference is that of `references` itself.
-        tests.append(f"references({operands[0].name}) == 2")
+        # Held by this variable alone. Any other reference is that of `references` itself.
+        tests.append(f"references({operands[0].name}) == {1 if BORROWS else 2}")
     if shortcut.when:
         tests.append(shortcut.when.format(*operands))
     return " and ".join(f"({test})" for test in dict.fromkeys(tests) if test != "True")

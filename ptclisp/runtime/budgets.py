@@ -10,6 +10,7 @@ import queue
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import chain
 from time import monotonic
 from types import FrameType
@@ -272,10 +273,9 @@ class Runtime(Budget):
         it applies to each thread alone, so a full stack continues on a new one.
         """
         self.charge(_ALLOWANCE + weight)
-        ceiling = min(sys.getrecursionlimit(), 1000) - _SPARE_FRAMES
-        for allowance in (_ALLOWANCE, _ALLOWANCE // 4):
+        for allowance, depth in _allowances(sys.getrecursionlimit()):
             try:
-                sys._getframe(max(ceiling - allowance, 50))
+                sys._getframe(depth)
             except ValueError:
                 self.calls = allowance + weight
                 return code(self, *arguments)
@@ -360,6 +360,13 @@ class Runtime(Budget):
             except queue.Empty:
                 if self.shared.ended:  # nobody is left to answer
                     raise self.timed_out() from None
+
+
+@lru_cache(maxsize=4)
+def _allowances(recursion_limit: int) -> list[tuple[int, int]]:
+    """The frames that calls may add, most first, each with the depth of stack that leaves room for it."""
+    ceiling = min(recursion_limit, 1000) - _SPARE_FRAMES
+    return [(allowance, max(ceiling - allowance, 50)) for allowance in (_ALLOWANCE, _ALLOWANCE // 4)]
 
 
 def _send(to: queue.SimpleQueue[Any], function: Callable[..., Any], *arguments: Any) -> None:
