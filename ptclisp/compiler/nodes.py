@@ -254,7 +254,8 @@ class MapLoop(Each):
         slot = self.slot
         turn = self.warm or self.body.run
         values = []
-        for frame[slot] in frame[0].pace(items, self.weight):
+        rt = frame[0]
+        for frame[slot] in rt.pace(items, self.weight):
             values.append(turn(frame))
         return (items, values) if self.with_items else values
 
@@ -296,7 +297,8 @@ class FoldLoop(Each):
     def over(self, items: list[Value], frame: Frame) -> Value:
         slot = self.slot
         turn = self.warm or self.body.run
-        for frame[slot] in frame[0].pace(items, self.weight):
+        rt = frame[0]
+        for frame[slot] in rt.pace(items, self.weight):
             if turn(frame) is STOP:
                 break
         return self.result.run(frame)

@@ -1,7 +1,7 @@
 """Transforming sequences"""
 
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, repeat
 from typing import Any
 
 from ..runtime.budgets import Runtime
@@ -74,16 +74,23 @@ def _rows_of_columns(rt: Runtime, readers: list[Any], rows: list[Value]) -> list
 
 def _column(rt: Runtime, read: Any, rows: Iterable[Value]) -> list[Value]:
     """What a field's reader gives for each row. It makes nothing new, so a comprehension will do."""
-    if len(read.spellings) == 2:
-        a, b = read.spellings
-        return [(x[a] if a in x else x.get(b)) if type(x) is dict else read(rt, x) for x in rows]
-    a, b, c, d = read.spellings
-    return [
-        (x[a] if a in x else x[b] if b in x else x[c] if c in x else x.get(d))
-        if type(x) is dict
-        else read(rt, x)
-        for x in rows
-    ]
+    column: list[Value] = []
+    for batch in (rows,) if type(rows) is list else _batches(rt, rows):
+        # Each spelling's value is the default for the one before it. Only a row that is no dict stops this.
+        values: Any = repeat(None)
+        for spelling in reversed(read.spellings):
+            values = map(dict.get, batch, repeat(spelling), values)
+        try:
+            column += list(values)
+        except TypeError:
+            column += [read(rt, row) for row in batch]
+    return column
+
+
+def _batches(rt: Runtime, items: Iterable[Value]) -> Iterator[list[Value]]:
+    unread = iter(items)
+    while batch := list(islice(unread, rt.stride)):
+        yield batch
 
 
 def _by_column(rt: Runtime, read: Any, rows: list[Value], wanted: bool) -> list[Value]:

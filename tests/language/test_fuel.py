@@ -12,19 +12,34 @@ TURNS = 200
 WIDE_MAP = "{" + " ".join(f":k{index} i" for index in range(60)) + "}"
 
 
-def paid_bytes(body):
+def paid_bytes(body, name):
     """What a loop of this body is reckoned to have allocated, and the value of its last turn."""
     rt = Runtime(ptclisp.Limits())
     source = f"(let [v (vec (range 31)) m (zipmap (range 15) v)] (last (for [i (range {TURNS})] {body})))"
-    with engine("hot"):
+    with engine(name):
         value = evaluate(Program(source), runtime=rt).value
     return rt.allocated(), value
 
 
+@pytest.mark.parametrize("name", ["warm", "hot"])
 @pytest.mark.parametrize(
-    "body", [WIDE_MAP, "(rest v)", "(next v)", "(drop 1 v)", "(take 30 v)", "(nthnext v 1)", "(assoc m 0 i)"]
+    "body",
+    [
+        WIDE_MAP,
+        "(butlast v)",
+        "(pop v)",
+        "(update m 0 inc)",
+        "(assoc m 0 i 1 i)",
+        "(merge m {0 i})",
+        "(rest v)",
+        "(next v)",
+        "(drop 1 v)",
+        "(take 30 v)",
+        "(nthnext v 1)",
+        "(assoc m 0 i)",
+    ],
 )
-def test_hot_code_pays_for_the_larger_values_that_it_makes_inline(body):
-    paid, value = paid_bytes(body)
-    paid_for_nothing, _ = paid_bytes("i")
+def test_hot_code_pays_for_the_larger_values_that_it_makes_inline(body, name):
+    paid, value = paid_bytes(body, name)
+    paid_for_nothing, _ = paid_bytes("i", name)
     assert (paid - paid_for_nothing) / TURNS >= sys.getsizeof(value) / 2

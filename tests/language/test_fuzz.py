@@ -132,6 +132,58 @@ def test_a_function_written_in_place_does_what_a_named_one_does():
         assert_same_when_hot(f"items {items}", f"({name} {function} items)")
 
 
+@pytest.mark.parametrize("width", [3, 4, 7, 13, 30])
+def test_wide_forms_agree_when_hot(width):
+    """Warm code splits a wide form into several pieces, and fetches its later operands in fewer ways."""
+    for rng in rounds(10):
+        operands = [
+            rng.choice(["a", "b", "1", "nil", "(:k m)", "(:no-such m)", "(inc a)"]) for _ in range(width)
+        ]
+        listed = " ".join(operands)
+        pairs = " ".join(f"x{index} {operand}" for index, operand in enumerate(operands))
+        names = " ".join(f"x{index}" for index in range(width))
+        forms = [
+            f"[{listed}]",
+            f"(and {listed})",
+            f"(or b {listed})",
+            f"(do {listed})",
+            f"(cond {listed} {listed})",
+            f"(let [{pairs}] (println a) [{names}])",
+            "{" + pairs.replace("x", ":x") + "}",
+            f"((fn [{names}] [{names}]) {listed})",
+            f"(loop [n 0 {pairs}] (if (= n 2) [{names}] (recur (inc n) {' '.join(reversed(names.split()))})))",
+        ]
+        assert_same_when_hot('a 1 b false m {"k" 5}', f"[{' '.join(forms)}]")
+
+
+def test_an_error_has_the_same_place_and_stack_when_hot():
+    program = """(defn share [{:keys [total parts]}] (quot total parts))
+      (defn walk [n] (if (< n 1) n (+ (walk (dec n)) (share {:total 9 :parts (- n 30)}))))
+      (mapv (fn [n] (when (pos? n) [(walk n)])) (range 40))"""
+    reports = set()
+    for name in ENGINES[1:]:
+        with engine(name), pytest.raises(ptclisp.LispError, match="divide by zero") as raised:
+            ptclisp.run(program)
+        reports.add(raised.value.report())
+    assert len(reports) == 1
+
+
+def test_a_function_that_calls_itself_by_name_follows_a_new_definition():
+    program = """(defn f [n] (if (< n 1) n (do (when (= n 3) (def f (constantly :new))) (f (dec n)))))
+      (def old f) [(f 2) (f 2) (f 9) (old 1)]"""
+    for name in ENGINES:
+        with engine(name):
+            assert ptclisp.run(program).text == "[0 0 :new :new]"
+
+
+def test_a_loop_leaves_what_it_reads_from_outside_as_it_was():
+    body = "[(loop [i 0] (if (< i 5) (recur (inc i)) (conj v i))) v]"
+    assert_same_when_hot("v (mapv inc [1 2])", body)
+    for name in ENGINES:
+        with engine(name):
+            assert ptclisp.run(f"(let [v (mapv inc [1 2])] {body})").value == [[2, 3, 5], [2, 3]]
+
+
 def test_code_too_deep_to_generate_still_runs_when_hot():
     assert_same_when_hot("m {:a 1}", f"(-> m {'(get-in [:a :b :c :d :e :f :g]) ' * 60})")
 

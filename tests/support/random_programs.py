@@ -172,14 +172,20 @@ RULES = {
         |(interleave <Q> <Q>)|(interpose <I> <Q>)|(take-while <G> <Q>)|(drop-while <G> <Q>)|(take-nth <P> <Q>)|(repeat <I> <I>)
         |(mapcat (fn [n] [n n]) <Q>)|(reductions + <Q>)|(take <N> (iterate <F> <I>))|(take <N> (cycle <Q>))|(sort <T>)
         |(sort (vals <M>))|(flatten [<Q> [<I> <Q>]])|(for [a <Q> :when (<G> a) b <Q> :while (< b 3)] (+ a b))|(map-indexed + <Q>)
+        |(keep <K> [<M> <M> nil])|(map (comp count (juxt <K> <K> identity)) [<M> <M>])|(map (comp (fnil <F> 0) <K>) [<M> <M>])
+        |(map count (filter <K> [<M> <M>]))|(map count (remove <K> [<M> nil]))|(let [s <T>] (keep #(s %) <Q>))
+        |(let [m <M>] (for [k [:a :b]] (m k <I>)))|(let [v <V>] (vec (for [i [0 1]] (v i))))|(mapv - <Q> <Q>)
+        |(letfn [(down [n] (if (< n 1) [] (conj (down (dec n)) n)))] (down <N>))
         |(keep (fn [n] (when (<G> n) n)) <Q>)|(nthrest <Q> <N>)|(seq <Q>)|(let [[_ & more] <Q>] more)""",
     "M": """{}|{:a 1}|{:b 2 :c 0}|{<K> <I>}|(assoc <M> <K> <I>)|(dissoc <M> <K>)|(merge <M> <M>)|(merge-with + <M> <M>)
         |(update <M> <K> (fnil inc 0))|(select-keys <M> [<K> <K>])|(zipmap [:a :b :c] <Q>)|(update-vals <M> <F>)
+        |(assoc <M> <K> <I> <K> <I>)|(apply merge-with - <M> (for [n <Q>] {<K> n}))|(update <M> <K> (fnil + 0) <I>)
+        |(reduce (fn [m n] (update m <K> (fnil <F> n))) <M> <Q>)|(reduce-kv (fn [m k v] (assoc m k (<F> v))) <M> <M>)
         |(into <M> [[<K> <I>]])|(conj <M> <M>)|(set/rename-keys <M> {<K> <K>})""",
     "T": """#{}|#{1 2}|(set <Q>)|(conj <T> <I>)|(disj <T> <I>)|(set/union <T> <T>)|(set/intersection <T> <T>)
         |(set/difference <T> <T>)|(into <T> <Q>)""",
     "X": """<I>|<B>|<S>|<V>|<Q>|<M>|<T>|(partition <P> <Q>)|(partition <P> <P> <Q> <Q>)|(partition-all <P> <P> <Q>)
-        |(partition-by <G> <Q>)|(group-by <F> <Q>)|(frequencies <Q>)|(split-at <N> <Q>)|(split-with <G> <Q>)|(str/split <S> <R>)
+        |(mapv (juxt <K> identity <K>) [<M> <M> nil])|(partition-by <G> <Q>)|(group-by <F> <Q>)|(frequencies <Q>)|(split-at <N> <Q>)|(split-with <G> <Q>)|(str/split <S> <R>)
         |(str/split <S> <R> <I>)|(re-seq <R> <S>)|(re-find <R> <S>)|(re-matches <R> <S>)|(some <G> <Q>)|(last <Q>)|(second <Q>)
         |(assoc-in <M> [:z <K>] <I>)|(get-in {:m <M>} [:m <K>] :none)|((juxt <F> <G>) <I>)|(find <M> <K>)|(str/split-lines <S>)
         |(walk/postwalk (fn [x] (if (number? x) (inc x) x)) [<M> <V>])|(not-empty <V>)|(seq <S>)""",
@@ -207,6 +213,8 @@ _EDITS = {
         "(conj (subvec {} 1) {})",
         "(assoc (drop 1 (conj {} 0)) 0 {})",
         "(update {} 0 + {})",
+        "((fn [v n] (conj v n)) {} {})",
+        "((fn again [v n] (if (< n 1) v (again (conj v n) (quot n 4)))) {} {})",
         "(reduce (fn [v n] (assoc v 0 n)) {} (range {}))",
         "(reduce (fn [v n] (conj v n)) {} (range {}))",
     ],
@@ -216,6 +224,10 @@ _EDITS = {
         "(dissoc {} {})",
         "(merge {} {{{} 1}})",
         "(assoc-in {} [:m {}] 1)",
+        "(assoc {} :j 1 :k {})",
+        "(update {} {} (fnil inc 0))",
+        "(merge-with + {} {{{} 1}} {{:n 1}} {{:n 2}})",
+        "(reduce-kv (fn [m k v] (assoc m k v)) {} {{:p 1 :q {}}})",
     ],
     "(set (range {}))": ["(conj {} {})", "(conj {} (+ 50 {}))", "(disj {} {})", "(into {} [(+ 50 {})])"],
 }
