@@ -252,7 +252,7 @@ def _starting(task: str, data: Mapping[str, Any], history: Earlier, labels: Mapp
         input = {"task": task, "data": dict(data)}
         if history is not None:
             input["history"] = history.history if isinstance(history, AgentRun) else checked_history(history)
-        return record_run(kernel, store, input, notes={"labels": dict(labels)}, **keywords)
+        return record_run(kernel, store, input, labels=labels, notes={"labels": dict(labels)}, **keywords)
 
     return recording
 

@@ -15,16 +15,17 @@ from .queries.options import (
     PAGING,
     PRIVATE_TEXT_BYTES,
     PUBLIC_TEXT_BYTES,
-    RUN_FILTERS,
     RUNS_OPTIONS,
     checked,
     invalid,
     merged,
 )
 from .queries.pages import Json, fit
+from .queries.selection import checked_selection
 from .reports.chains import Chains, status_of
 from .store.ceilings import OPERATOR, Ceilings
 from .store.files import Directory, StrPath
+from .store.labels import LabelTexts, RunLabels, label_files
 from .store.scalars import is_text
 from .store.traces import capture
 from .store.traces.capture import Privacy, Progress, Snapshot, Trace
@@ -33,7 +34,14 @@ from .store.traces.isolation import IsolatedGroup
 from .store.traces.queries import TraceQueries, run_item
 
 if TYPE_CHECKING:
-    from .queries.keywords import CountersKeywords, ItemFilters, ReadKeywords, RunFilters, RunsKeywords
+    from .queries.keywords import (
+        CountersKeywords,
+        ItemFilters,
+        ReadKeywords,
+        RunsKeywords,
+        WorkFilters,
+    )
+    from .reports.search import SearchReport
     from .store.inspection.capture import Inspection, LeftOut
 
 Options = Mapping[str, Any] | None
@@ -49,7 +57,14 @@ class HeldRecords(Protocol):
 class Evidence:
     """An immutable capture of runs. Queries take a map of options, keyword arguments, or both."""
 
-    def __init__(self, snapshot: Snapshot, inspection: "Inspection | None", ceilings: Ceilings) -> None:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        inspection: "Inspection | None",
+        ceilings: Ceilings,
+        label_texts: LabelTexts | None = None,
+    ) -> None:
+        self.label_texts = label_texts or LabelTexts()
         self.ceilings = ceilings
         self._snapshot = snapshot
         self._inspection = inspection
@@ -160,31 +175,52 @@ class Evidence:
         """The items of every page of `runs`."""
         return _every_item(self.runs, options)
 
-    def summaries(self, **filters: "Unpack[RunFilters]") -> list[RunSummary]:
+    def summaries(self, **filters: "Unpack[WorkFilters]") -> list[RunSummary]:
         """What the capture keeps in memory of each selected run, newest first. No event is decoded."""
-        return self._traces.summaries(checked(merged(None, filters), RUN_FILTERS, PUBLIC_TEXT_BYTES))
+        return self._traces.summaries(checked_selection(merged(None, filters), self._snapshot.traces))
 
     @cached_property
     def chains(self) -> Chains:
         return Chains([trace.run for trace in self._snapshot.traces])
 
-    def work(self, options: Options = None, /, **keywords: "Unpack[RunFilters]") -> list[RunSummary]:
+    def work(self, options: Options = None, /, **keywords: "Unpack[WorkFilters]") -> list[RunSummary]:
         """As `summaries`, with a resumed chain as one run, and `waiting` as a status that is no error.
 
         A chain has the ID, the start and the labels of its last run. The ID of any of its runs selects it.
+        `labels` keeps the runs that have all of these. A value that no run could have is refused.
         """
-        filters = checked(merged(options, keywords), RUN_FILTERS, PUBLIC_TEXT_BYTES)
+        filters = checked_selection(merged(options, keywords), self._snapshot.traces)
         status = filters.pop("status", None)
         if "run_id" in filters:
             filters["run_id"] = self.chains.last_of(filters["run_id"])
         pieces = self.chains.pieces(self._traces.summaries(filters))
         return pieces if status is None else [run for run in pieces if status_of(run) == status]
 
-    def history(self, options: Options = None, /, **keywords: "Unpack[RunFilters]") -> Json:
+    def labels(self, run_id: str) -> RunLabels:
+        """A run's name and labels, as plain text where this evidence was given their directory."""
+        return self.label_texts.of(self._find(run_id).run)
+
+    def search(
+        self, text: str, /, *, limit: int = 1_000, per_run: int = 1, **filters: "Unpack[WorkFilters]"
+    ) -> "SearchReport":
+        """Where the private records of the selected runs hold this text, in either case."""
+        from .reports.search import search
+
+        return search(self, text, self.work(**filters), limit, per_run)
+
+    def history(self, options: Options = None, /, **keywords: "Unpack[WorkFilters]") -> Json:
         """The outcomes, durations and spend of the selected runs: in `total`, and in up to 48 `periods`."""
         from .reports.history import history
 
         return history(self.work(options, **keywords)[::-1])
+
+    def has_records(self, run_id: str) -> bool:
+        return self._inspection is not None and run_id in self._inspection.runs
+
+    def records(self, run_id: str, is_wanted: Callable[[bytes], bool]) -> Iterator[Json]:
+        """Those of a run's private records whose JSON text is wanted, in order."""
+        private = self._inspection and self._inspection.runs.get(run_id)
+        return private.records(is_wanted) if private else iter(())
 
     def recorded_calls(self, run_id: str) -> dict[str, bool] | None:
         """Whether each call that has a private input has an output too. None with no private evidence."""
@@ -210,7 +246,9 @@ class Evidence:
 
     def with_inspection(self, path: StrPath, ceilings: Ceilings | None = None) -> "Evidence":
         """New evidence: these same traces, and the artifacts in the directory `path`."""
-        return _with_inspection(lambda: self._snapshot, path, None, ceilings or self.ceilings)
+        return _with_inspection(
+            lambda: self._snapshot, path, None, ceilings or self.ceilings, self.label_texts
+        )
 
     def _find(self, run_id: str) -> Trace:
         if not is_text(run_id):
@@ -222,6 +260,7 @@ def open_traces(
     source: StrPath | HeldRecords,
     *,
     inspection: StrPath | None = None,
+    labels: StrPath | None = None,
     private: Privacy | None = None,
     runs: Sequence[str] | None = None,
     ceilings: Ceilings = OPERATOR,
@@ -231,6 +270,7 @@ def open_traces(
     """Capture a directory of traces, one trace file, or an in-memory sink.
 
     `inspection` is a directory of `.ptcins` artifacts, and makes the private collections readable.
+    `labels` is the directory that has the plain text of the runs' names and labels.
     `private=True` reads `.private.jsonl` traces too, which is the default with `inspection`;
     `"only"` reads just those. `runs` admits exactly 1 to 16 runs of a directory, or none.
     `index=False` reads every file of a large directory, and leaves nothing in the cache directory.
@@ -252,13 +292,18 @@ def open_traces(
         indexed = index and not os.environ.get("PTC_NO_INDEX")
         return capture.capture_directory(source, grant, ceilings, progress, indexed)
 
+    texts = LabelTexts(None if labels is None else label_files(labels))
     if inspection is None:
-        return Evidence(take(), None, ceilings)
-    return _with_inspection(take, inspection, selected, ceilings)
+        return Evidence(take(), None, ceilings, texts)
+    return _with_inspection(take, inspection, selected, ceilings, texts)
 
 
 def _with_inspection(
-    take: Callable[[], Snapshot], path: StrPath, selected: list[str] | None, ceilings: Ceilings
+    take: Callable[[], Snapshot],
+    path: StrPath,
+    selected: list[str] | None,
+    ceilings: Ceilings,
+    texts: LabelTexts,
 ) -> Evidence:
     from .store.inspection.capture import Inspection, inventory
 
@@ -267,9 +312,8 @@ def _with_inspection(
         # Artifacts are listed first, so one that is published meanwhile cannot be newer than its trace.
         members = inventory(directory, selected, ceilings)
         snapshot = snapshot or take()
-        return Evidence(
-            snapshot, Inspection(directory, members, snapshot, bool(selected), ceilings), ceilings
-        )
+        inspection = Inspection(directory, members, snapshot, bool(selected), ceilings)
+        return Evidence(snapshot, inspection, ceilings, texts)
 
 
 def _every_item(fetch: Callable[..., Json], options: Mapping[str, Any]) -> Iterator[Json]:

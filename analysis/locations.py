@@ -12,7 +12,7 @@ from .errors import EvidenceError
 from .evidence import Evidence, open_traces
 from .store.files import TRACE_SUFFIX, StrPath
 from .store.inspection.container import SUFFIX, UNSEALED_SUFFIX
-from .store.publication.layout import DEFAULT_ROOT, DIRECTORIES, kept_directories
+from .store.publication.layout import DEFAULT_ROOT, DIRECTORIES, LABEL_TEXTS, kept_directories
 from .store.traces.capture import is_run_reference
 
 _PROJECT_FILE = "ptc-project.json"
@@ -30,6 +30,10 @@ class Location(NamedTuple):
     envelopes: Path | None = None
     home: "Home | None" = None
 
+    @property
+    def labels(self) -> Path | None:
+        return labels_beside(self.traces)
+
     def with_records(self, evidence: Evidence, run_id: str) -> Evidence:
         """These traces with one run's private records, admitting no other artifact where names allow."""
         folder = self.inspection
@@ -37,7 +41,7 @@ class Location(NamedTuple):
             return evidence
         own = any(os.path.lexists(folder / (run_id + suffix)) for suffix in (UNSEALED_SUFFIX, SUFFIX))
         if own and is_run_reference(run_id) and self.traces.is_dir():
-            return open_traces(self.traces, inspection=folder, runs=[run_id])
+            return open_traces(self.traces, inspection=folder, labels=self.labels, runs=[run_id])
         # `ptc run --inspect` takes any file name, and then only the artifact says whose it is.
         listed = folder.is_dir() and self.traces.is_dir()
         if listed and not own and all(is_run_reference(file.stem) for file in folder.glob(f"*{SUFFIX}")):
@@ -101,6 +105,13 @@ def locate(
         envelopes=kept.get("envelopes"),
         home=home,
     )
+
+
+def labels_beside(traces: StrPath) -> Path | None:
+    """Where the plain text of their labels would be, if these are the traces of a store, or one of them."""
+    place = Path(os.path.abspath(traces))
+    folder = place.parent if place.is_file() else place
+    return folder.with_name(LABEL_TEXTS) if folder.name == DIRECTORIES["trace"] else None
 
 
 def find_home(path: StrPath | None = None) -> Home:

@@ -17,6 +17,7 @@ from .capabilities import analysis_capabilities, catalog_capability
 from .errors import EvidenceError
 from .evidence import open_traces
 from .explore import CAPABILITY_NAMES, explore_capabilities
+from .locations import labels_beside
 from .reports.notes import artifact_notes
 from .store import ceilings
 from .store.traces.capture import Progress
@@ -150,11 +151,12 @@ _PRIVATE_FRONTEND = {
 
 
 def _capture_evidence(
-    table: ceilings.Ceilings, request: CaptureRequest, *, allow_empty: bool = False
+    table: ceilings.Ceilings, request: CaptureRequest, *, for_operator: bool = False
 ) -> Capture:
     evidence = open_traces(
         request.resources["traces"],
         inspection=request.resources.get("inspection"),
+        labels=labels_beside(request.resources["traces"]) if for_operator else None,
         runs=request.runs,
         ceilings=table,
         progress=request.progress,
@@ -167,7 +169,7 @@ def _capture_evidence(
                 f"the {name} directory holds no {wanted} file that this session may read. "
                 f"A project keeps them in .ptc/{name}."
             )
-    if notes and not allow_empty:
+    if notes and not for_operator:
         evidence.close()
         raise EvidenceError("source_unavailable", notes[0])
     if damaged := [file for component in evidence.isolated for file in component.files]:
@@ -241,7 +243,7 @@ def operator_profile(*, private: bool) -> Profile:
         components=(*base.components, "explore"),
         capabilities=(*base.capabilities, *CAPABILITY_NAMES),
         extras=("explore",),
-        capture=partial(_capture_evidence, ceilings.OPERATOR, allow_empty=True),
+        capture=partial(_capture_evidence, ceilings.OPERATOR, for_operator=True),
         limits=OPERATOR_LIMITS,
         selects_runs=True,
         operator=True,

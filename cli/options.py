@@ -4,6 +4,8 @@ import argparse
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from .refusal import bad_arguments
+
 
 def add_path(parser: argparse.ArgumentParser, default: str | None = ".") -> None:
     parser.add_argument(
@@ -123,6 +125,18 @@ def repeated_options(args: argparse.Namespace, names: Iterable[str]) -> list[str
 
 def add_envelope(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--envelope", metavar="FILE", help="describe the outcome in this new JSON file")
+
+
+def key_values(option: str, pairs: list[str], example: str) -> dict[str, str]:
+    """The values of a repeatable `KEY=VALUE` option."""
+    found: dict[str, str] = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise bad_arguments(f"{option} {pair}: write KEY=VALUE, as in {option} {example}.")
+        if found.setdefault(key, value) != value:
+            raise bad_arguments(f"{option} {key} is given two values. Keep one.", "conflicting_arguments")
+    return found
 
 
 def whole_number(least: int, most: int) -> Callable[[str], int]:

@@ -49,7 +49,7 @@ from .providers.acquisition import (
 )
 from .recording.interrupts import interruptible
 from .recording.sinks import Sink
-from .recording.vocabulary import NAME, safe_labels
+from .recording.vocabulary import NAME, safe_labels, safe_user_labels
 from .schemas import pointer
 
 if TYPE_CHECKING:
@@ -153,21 +153,26 @@ class Kernel:
         trace_id: str | None = None,
         loop: "AbstractEventLoop | None" = None,
         journal: Journal | None = None,
+        labels: Mapping[str, str] = {},
     ) -> RunResult:
         """Run the entry. A failure is in the result; KernelError means that the run never started.
 
         Async capabilities run on `loop` if one is given, which must be running on another thread.
         A `journal` comes from `ptclisp.analysis`, whose `record_run` and `resume_run` call this.
+        `labels` are your own text by name, of which the trace gets only fingerprints.
         """
         if self._entry is None:
             raise KernelError("entry_invalid", "The application has no entry, so it cannot be run.")
         data = {"input": self.check_input(input)}
+        user_labels = safe_user_labels(labels)
         if run_id is None and trace_id is None:  # readers need the two paired one to one, so they never mix
             run_id = self.application.run_id
             trace_id = self.application.trace_id
         run = self._new_run(events, inspection, run_id, trace_id, journal)
         with following_caller(run, loop):
             facts = self._assemble(run, self.providers)
+            if user_labels:
+                facts["user_labels"] = user_labels
             run.start({**facts, **run.journal.start(run, data["input"])})
             return run_workflow(run, self._entry, data)
 

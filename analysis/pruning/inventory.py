@@ -13,7 +13,7 @@ from ..reports.chains import status_of
 from ..running.journal.files import SUFFIX as JOURNAL_SUFFIX
 from ..store.files import PRIVATE_SUFFIX, TRACE_SUFFIX
 from ..store.inspection.container import SUFFIX, UNSEALED_SUFFIX
-from ..store.publication.layout import COMPANIONS, DIRECTORIES, JOURNALS
+from ..store.publication.layout import COMPANIONS, DIRECTORIES, JOURNALS, LABEL_TEXTS
 from ..store.traces.capture import Progress, is_run_reference
 
 # For each folder, the longer of two suffixes that end alike stands first.
@@ -21,6 +21,7 @@ _DERIVED = {
     DIRECTORIES["result"]: (".private.json", ".json"),
     DIRECTORIES["inspection"]: (SUFFIX, UNSEALED_SUFFIX),
     DIRECTORIES["envelope"]: (".json",),
+    LABEL_TEXTS: (".json",),
     COMPANIONS: (".json",),
 }
 

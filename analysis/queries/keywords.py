@@ -24,6 +24,10 @@ class RunFilters(LabelFilters, total=False):
     bundle: str | None
 
 
+class WorkFilters(RunFilters, total=False):
+    labels: dict[str, str] | None
+
+
 class RunsKeywords(RunFilters, Paging, total=False):
     view: Literal["summary", "full"] | None
 

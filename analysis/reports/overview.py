@@ -7,6 +7,7 @@ from ptclisp.codec import encode
 
 from ...kernel.recording.vocabulary import failure_name
 from ..queries.pages import Json
+from ..store.labels import RunLabels
 from ..store.traces.capture import Trace
 from ..store.traces.events import RunSummary
 from ..store.traces.queries import ends, run_item
@@ -67,6 +68,7 @@ class Overview(NamedTuple):
     ending: Ending | None
     cost: Cost
     chain: Sequence[ChainLink] = ()
+    labels: RunLabels = RunLabels()
 
     @property
     def run_id(self) -> str:
@@ -98,9 +100,10 @@ class Overview(NamedTuple):
         }
 
     def as_json(self) -> Json:
-        """The item, with the name of its `failure`, its `cost` and its `chain`."""
+        """The item, with the name of its `failure`, its `cost`, its `chain` and its `plain_labels`."""
         chain = [link.as_json() for link in self.chain]
-        return self.item | {"failure": self.failure, "cost": self.cost.as_json(), "chain": chain}
+        added = {"failure": self.failure, "cost": self.cost.as_json(), "chain": chain}
+        return self.item | added | {"plain_labels": self.labels._asdict()}
 
 
 def overview(trace: Trace, item: Json | None = None, chain: Sequence[RunSummary] = ()) -> Overview:
@@ -123,4 +126,4 @@ def overview(trace: Trace, item: Json | None = None, chain: Sequence[RunSummary]
 def work_overview(evidence: "Evidence", run_id: str, item: Json | None = None) -> Overview:
     """Of a run, together with those that it resumed."""
     trace = evidence.trace(run_id)
-    return overview(trace, item, evidence.chains.up_to(trace.run))
+    return overview(trace, item, evidence.chains.up_to(trace.run))._replace(labels=evidence.labels(run_id))

@@ -52,7 +52,7 @@ def read_story(evidence: "Evidence", run_id: str, chain: Sequence[RunSummary] | 
     if private:
         _attach_records(evidence, run_id, steps)
     return Story(
-        run=run,
+        run=run._replace(labels=evidence.labels(run_id)),
         steps=steps,
         failure=None
         if run.status in ("ok", WAITING)

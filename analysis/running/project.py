@@ -29,7 +29,7 @@ from .journal.recorder import Recorder
 from .journal.store import JournalLog, JournalStore
 from .project_notes import Changes
 from .project_store import ProjectStore
-from .recording import Live, Observer, RecordedRun, record
+from .recording import Live, Observer, RecordedRun, checked_labels, record
 
 if TYPE_CHECKING:
     from .fixtures import FixtureRecorder
@@ -94,6 +94,7 @@ def run_project(
     input: Input | None = None,
     private_input: Input | None = None,
     tags: Mapping[str, str] | None = None,
+    labels: Mapping[str, str] = {},
     preludes: Sequence[StrPath] = (),
     override: StrPath | None = None,
     trace_dir: StrPath | None = None,
@@ -124,8 +125,8 @@ def run_project(
     answers for all of them, and other `ceilings` are refused. `events` and `inspection` are sinks that get
     what the run writes, beside any files.
     `replay`, `live` and `writes` are as in `replay_run`, `resume` and its decisions as in `resume_run`, and
-    `journal` as in `open_store`, in place of the host file's. A continuation keeps the tags, preludes and
-    override that its run began with.
+    `journal` as in `open_store`, in place of the host file's. A continuation keeps the tags, labels,
+    preludes and override that its run began with.
     `observe` is given the run's id as it starts, and again with its result.
     A refusal raises KernelError, and then no workflow code has run. A run that fails is returned.
     An interrupt is raised again once the files of the run that it stopped are written.
@@ -140,10 +141,11 @@ def run_project(
 
     with Envelope("run", envelope) as report, ExitStack() as held:
         project = _open_project(path, report)
+        labels = checked_labels(labels)
         if journal is None and replay_dir is None:
             journal = _hosts_journal(project, host, is_optional=replay is not None and live is None)
         store = ProjectStore(project, destinations, report, replay_dir, journal)
-        planner = _Planner(project, store, report.run_ref, held, changes, host)
+        planner = _Planner(project, store, report.run_ref, held, changes, labels, host)
         if replay is not None:
             plan = planner.replay(replay, replay_dir, live, writes)
         elif resume is not None:
@@ -156,7 +158,15 @@ def run_project(
             fixtures = _fixture_recorder(record_fixtures, recording)
             records = both(fixtures, inspection)
             done = record(
-                plan.kernel, store, plan.input, report.run_ref, plan.recorder, events, records, observe
+                plan.kernel,
+                store,
+                plan.input,
+                report.run_ref,
+                plan.recorder,
+                events,
+                records,
+                observe,
+                planner.labels,
             )
 
         report.provider_activity = bool(plan.kernel.providers)
@@ -200,6 +210,7 @@ class _Planner:
         run_id: str,
         held: ExitStack,
         changes: Changes,
+        labels: dict[str, str],
         host: Mapping[str, Any],
     ) -> None:
         self._project = project
@@ -208,13 +219,14 @@ class _Planner:
         self._held = held
         self._changes = changes
         self._host = host
+        self.labels = labels
         self.warnings: dict[str, str] = {}
 
     def afresh(self, input: Input | None, private_input: Input | None) -> _Plan:
         kernel = self._kernel(input, private_input)
         kernel.check_input()
         log = self._new_journal() if self._store.keeps_journal or _may_wait(kernel) else None
-        facts = {"notes": self._notes()}
+        facts = {"notes": self._notes(), "labels": self.labels}
         return _Plan(kernel, None, log and Recorder(kernel, log, self._run_id, facts), log is not None)
 
     def resume(self, run: str, decisions: Decisions) -> _Plan:
@@ -222,6 +234,7 @@ class _Planner:
 
         log, history = self._held.enter_context(self._store.claimed(run))
         history.require_kind(is_session=False)
+        self.labels = checked_labels(history.labels | self.labels)
         self._changes = self._changes.over(history.header.get("notes", {}), self._project)
         kernel = self._kernel(None, {} if history.header.get("private_input") else None)
         resumption = Resumption(kernel, log, self._run_id, history, decisions)

@@ -11,7 +11,7 @@ from ..store.publication.destinations import DestinationError, check_directory
 from ..store.publication.layout import DEFAULT_ROOT, JOURNALS, private_directory
 from .envelope import Envelope
 from .journal.store import JournalStore
-from .stores import RunStore, keep_out_of_git, open_journals
+from .stores import RunStore, keep_labels_in, keep_out_of_git, open_journals
 
 
 class ProjectStore(RunStore):
@@ -72,6 +72,10 @@ class ProjectStore(RunStore):
         self.files = RunFiles(chosen, run_id, private, self._artifacts)
         self._report.document["artifact_state"] = self.files.states
         return self.files
+
+    def keep_labels(self, run_id: str, document: bytes) -> None:
+        if self._artifacts and self._artifacts.trace and self.destinations.trace_dir is None:
+            keep_labels_in(self.root, run_id, document)
 
 
 def _to_private_file(has_output: bool) -> str:

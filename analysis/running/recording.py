@@ -9,7 +9,9 @@ from ptclisp.codec import JsonError, decode, encode
 from ...kernel import Kernel, KernelError, PendingCall, RunResult, Sink
 from ...kernel.recording.interrupts import holding_signals
 from ...kernel.recording.sinks import both
+from ...kernel.recording.vocabulary import safe_user_labels
 from ..store.files import valid_stem
+from ..store.labels import label_document
 from ..store.publication.artifacts import Reservation
 from .envelope import new_run_ref
 from .journal.recorder import Recorder, ending_of
@@ -78,6 +80,7 @@ def record_run(
     store: RunStore,
     input: Mapping[str, Any] | None = None,
     *,
+    labels: Mapping[str, str] = {},
     notes: Mapping[str, Any] = {},
     run_id: str | None = None,
     events: Sink | None = None,
@@ -85,15 +88,18 @@ def record_run(
 ) -> RecordedRun:
     """Run the Kernel's entry, and keep its trace, private records and journal in the store.
 
+    `labels` are your own text by name, by which runs are selected and grouped later.
     `notes` is JSON data for your own use, which `store.find` gives back. `events` and `inspection` get what
     the run writes, as the store does. A refusal raises KernelError, and a run that fails or waits is
     returned. An interrupt is raised again once the evidence is sealed.
     """
     run_id = checked_run_id(run_id)
-    facts = {"notes": checked_notes(notes)}
+    facts = {"notes": checked_notes(notes), "labels": checked_labels(labels)}
     with store.new_journal(run_id) as log:
         recorder = Recorder(kernel, log, run_id, facts)
-        return _uninterrupted(record(kernel, store, input, run_id, recorder, events, inspection))
+        return _uninterrupted(
+            record(kernel, store, input, run_id, recorder, events, inspection, labels=labels)
+        )
 
 
 def resume_run(
@@ -120,7 +126,11 @@ def resume_run(
     with store.claimed(run) as (log, history):
         history.require_kind(is_session=False)
         resumption = Resumption(kernel, log, run_id, history, Decisions(approve, deny, answers))
-        return _uninterrupted(record(kernel, store, history.input, run_id, resumption, events, inspection))
+        return _uninterrupted(
+            record(
+                kernel, store, history.input, run_id, resumption, events, inspection, labels=history.labels
+            )
+        )
 
 
 def replay_run(
@@ -161,6 +171,7 @@ def record(
     events: Sink | None = None,
     inspection: Sink | None = None,
     observe: Observer | None = None,
+    labels: Mapping[str, str] = {},
 ) -> RecordedRun:
     """Reserve, run and publish. An interrupt is returned, for the caller to raise when it is ready."""
     interrupt = None
@@ -169,8 +180,12 @@ def record(
             observe(run_id, None)
         trace = both(reserved.events, kernel.events if events is None else events)
         records = both(reserved.records, kernel.inspection if inspection is None else inspection)
+        if document := label_document(kernel.application.labels, labels):
+            store.keep_labels(run_id, document)
         try:
-            result = kernel.run(input, events=trace, inspection=records, run_id=run_id, journal=recorder)
+            result = kernel.run(
+                input, events=trace, inspection=records, run_id=run_id, journal=recorder, labels=labels
+            )
         except (KeyboardInterrupt, SystemExit) as error:
             if "run_result" not in vars(error):  # it came before the run had started
                 raise
@@ -215,6 +230,11 @@ def checked_run_id(run_id: str | None) -> str:
         )
         raise KernelError("invalid_arguments", message)
     return run_id
+
+
+def checked_labels(labels: Mapping[str, str]) -> dict[str, str]:
+    safe_user_labels(labels)
+    return dict(labels)
 
 
 def checked_notes(notes: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,9 +13,10 @@ from ...kernel.errors import needs_extra
 from ..errors import EvidenceError
 from ..run_names import ambiguity, runs_named
 from ..store.files import StrPath
+from ..store.labels import LabelTexts, write_labels
 from ..store.publication.artifacts import Destinations, Reservation, RunFiles
 from ..store.publication.destinations import DestinationError
-from ..store.publication.layout import DIRECTORIES, JOURNALS, prepare_root, private_directory
+from ..store.publication.layout import DIRECTORIES, JOURNALS, LABEL_TEXTS, prepare_root, private_directory
 from .journal.files import FileJournals
 from .journal.history import History, JournalRun
 from .journal.store import JournalLog, JournalStore, MemoryJournals
@@ -115,6 +116,9 @@ class RunStore:
     def reserve(self, run_id: str, private: bool) -> Reservation:
         return Reservation()
 
+    def keep_labels(self, run_id: str, document: bytes) -> None:
+        """Keep the plain text of a reserved run's name and labels, if its trace is kept here."""
+
     @contextmanager
     def new_journal(self, run_id: str) -> Iterator[JournalLog]:
         self.prepare()
@@ -175,7 +179,9 @@ class DirectoryRunStore(RunStore):
 
         runs = [run_id] if run_id and is_run_reference(run_id) else None
         inspection = self.root / DIRECTORIES["inspection"]
-        return open_traces(self.root / DIRECTORIES["trace"], inspection=inspection, runs=runs)
+        return open_traces(
+            self.root / DIRECTORIES["trace"], inspection=inspection, labels=self.root / LABEL_TEXTS, runs=runs
+        )
 
     def prepare(self) -> None:
         is_new = not self.root.exists()
@@ -187,6 +193,9 @@ class DirectoryRunStore(RunStore):
     def reserve(self, run_id: str, private: bool) -> Reservation:
         artifacts = Artifacts(self.root, trace=True, inspection=True, result=False, envelope=False)
         return RunFiles(Destinations().with_defaults(artifacts, run_id, private), run_id, private, artifacts)
+
+    def keep_labels(self, run_id: str, document: bytes) -> None:
+        keep_labels_in(self.root, run_id, document)
 
 
 class TraceStore(RunStore):
@@ -207,6 +216,7 @@ class _HeldRun(Reservation):
         self.private_records = MemorySink()
         self.events = self.trace
         self.records = self.private_records
+        self.labels: bytes | None = None
         self.is_closed = False
 
     def close(self) -> None:
@@ -230,6 +240,9 @@ class MemoryRunStore(RunStore):
         self._runs[run_id] = _HeldRun(private)
         return self._runs[run_id]
 
+    def keep_labels(self, run_id: str, document: bytes) -> None:
+        self._runs[run_id].labels = document
+
 
 def _held_evidence(runs: Mapping[str, _HeldRun]) -> "Evidence":
     from ..evidence import Evidence
@@ -245,7 +258,18 @@ def _held_evidence(runs: Mapping[str, _HeldRun]) -> "Evidence":
     )
     lines = [line for run in runs.values() for line in list(run.trace.lines)]
     snapshot = capture_lines(lines, any(run.private for run in runs.values()), OPERATOR)
-    return Evidence(snapshot, Inspection(shelf, shelf.members(), snapshot, False, OPERATOR), OPERATOR)
+    inspection = Inspection(shelf, shelf.members(), snapshot, False, OPERATOR)
+    return Evidence(snapshot, inspection, OPERATOR, LabelTexts(lambda run_id: runs[run_id].labels))
+
+
+def keep_labels_in(root: Path, run_id: str, document: bytes) -> None:
+    directory = root / LABEL_TEXTS
+    private_directory(directory)
+    try:
+        write_labels(directory, run_id, document)
+    except OSError as error:
+        message = f"the run's labels cannot be written in {directory}: {error.strerror}."
+        raise DestinationError("invalid_destination", message) from None
 
 
 def keep_out_of_git(directory: Path) -> None:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..options import add_application, add_destinations, application_options
+from ..options import add_application, add_destinations, application_options, key_values
 from ..refusal import bad_arguments
 from ..running import carry_out
 
@@ -11,6 +11,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_application(parser)
     parser.add_argument(
         "--tag", metavar="KEY=VALUE", action="append", default=[], help="tag the run; repeatable"
+    )
+    parser.add_argument(
+        "--label", metavar="KEY=VALUE", action="append", default=[], help="a label of your own; repeatable"
     )
     add_destinations(parser)
     parser.add_argument(
@@ -33,16 +36,11 @@ def run(args: argparse.Namespace) -> int:
         raise bad_arguments("--live needs --replay RUN, such as --replay latest.", "conflicting_arguments")
     if args.writes and args.live != "tools":
         raise bad_arguments("--writes needs --replay RUN --live tools.", "conflicting_arguments")
-    keywords = {"tags": _tags(args.tag), "replay": args.replay, "live": args.live, "writes": args.writes}
+    keywords = {
+        "tags": key_values("--tag", args.tag, "cohort=candidate"),
+        "labels": key_values("--label", args.label, "customer=acme"),
+        "replay": args.replay,
+        "live": args.live,
+        "writes": args.writes,
+    }
     return carry_out(args, application_options(args) | keywords)
-
-
-def _tags(pairs: list[str]) -> dict[str, str]:
-    tags: dict[str, str] = {}
-    for pair in pairs:
-        key, equals, value = pair.partition("=")
-        if not equals:
-            raise bad_arguments(f"--tag {pair}: write KEY=VALUE, as in --tag cohort=candidate.")
-        if tags.setdefault(key, value) != value:
-            raise bad_arguments(f"--tag {key} is given two values. Keep one.", "conflicting_arguments")
-    return tags

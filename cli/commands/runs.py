@@ -68,6 +68,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _show_runs(screen: Screen, runs: list[Overview], omitted: int, short: dict[str, str]) -> None:
     wide = not screen.bounded or screen.width >= _WIDE
+    named = any(each.labels.name for each in runs)
+    labelled = any(each.labels.labels for each in runs)
     tagged = wide and any(each.item["tags"] for each in runs)
     rows = []
     for each in runs:
@@ -80,6 +82,10 @@ def _show_runs(screen: Screen, runs: list[Overview], omitted: int, short: dict[s
             "llm": words.number(each.cost.calls),
             "cost": each.cost.text,
         }
+        if named:
+            row["name"] = each.labels.name or ""
+        if labelled:
+            row["labels"] = words.labels(each)
         if tagged:
             row["tags"] = words.pairs(each.item["tags"])
         rows.append(row)

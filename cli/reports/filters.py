@@ -7,6 +7,7 @@ from ...analysis.evidence import Evidence
 from ...analysis.queries.pages import Json
 from ...analysis.reports.chains import STATUSES
 from ...analysis.reports.lookup import find_run, moment
+from ..options import key_values
 from ..refusal import bad_arguments
 
 _EXACT = {
@@ -30,6 +31,7 @@ def add_filters(parser: argparse.ArgumentParser) -> None:
     )
     add("--until", "--to", metavar="TIME", type=time_argument(True), help="started then or earlier")
     add("--tag", metavar="KEY=VALUE", type=_tag, action="append", help="has this tag; repeatable")
+    add("--label", metavar="KEY=VALUE", action="append", default=[], help="has this label; repeatable")
     add("--run-id", metavar="RUN", help="is this run")
     for key, text in _EXACT.items():
         add("--" + key.replace("_", "-"), metavar="TEXT", help=text)
@@ -39,14 +41,16 @@ def chosen_filters(args: argparse.Namespace, evidence: Evidence) -> Json:
     """As `Evidence.work` takes them."""
     if len(dict(args.tag or ())) < len(set(args.tag or ())):
         raise bad_arguments("a run has one value for each tag, so give each --tag key once.")
-    return {
+    filters = {
         **{key: getattr(args, key) for key in _EXACT},
         "run_id": args.run_id and find_run(evidence, args.run_id),
         "status": args.status,
         "tags": args.tag and dict(args.tag),
+        "labels": key_values("--label", args.label, "customer=acme"),
         "from": args.since,
         "to": args.until,
     }
+    return {key: value for key, value in filters.items() if value not in (None, {})}
 
 
 def time_argument(end: bool) -> Callable[[str], str]:

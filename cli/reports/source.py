@@ -62,7 +62,9 @@ class ReportEvidence:
         self.traces = self.location.traces
         self.inspection = self.location.inspection
         with reading() as progress:
-            self.evidence = open_traces(self.traces, private=self.private, progress=progress)
+            self.evidence = open_traces(
+                self.traces, labels=self.location.labels, private=self.private, progress=progress
+            )
 
     def story(self, name: str, alone: bool = False) -> "Story":
         """That of the whole chain that the run belongs to, unless it is wanted `alone`."""

@@ -69,6 +69,10 @@ def _summary(screen: Screen, overview: Overview) -> None:
     cost = overview.cost
     if cost.calls or cost.microusd.value != 0:
         screen.text(f"{counted(cost.calls, 'model call')}, {words.tokens(cost)}, cost {cost.text}")
+    if overview.labels.name:
+        screen.text(f"Name: {overview.labels.name}")
+    if overview.labels.labels:
+        screen.text(f"Labels: {words.labels(overview)}")
     facts = {
         "Models": {alias: model for (alias, _), model in resolved_models(run["connector_snapshots"]).items()},
         "Tags": run["tags"],

@@ -73,6 +73,10 @@ def pairs(data: Any, leave_out: tuple[str, ...] = ()) -> str:
     return ", ".join(f"{key}={plain(data[key])}" for key in kept)
 
 
+def labels(run: Overview) -> str:
+    return ", ".join(f"{key}={value}" for key, value in run.labels.labels.items())
+
+
 def step_name(step: Step) -> str:
     kind = step.kind
     name = step.name

@@ -98,7 +98,10 @@ def advance(
     finally:
         if in_mission:
             status = result.outcome if result and scope.open else "interrupted"
-            scope.end(status, continuation=run.continuation(environment.mission))
+            facts: dict[str, Any] = {"continuation": run.continuation(environment.mission)}
+            if result and result.error and status == "evaluation_error":  # any other status says why
+                facts["reason"] = result.error.reason
+            scope.end(status, **facts)
         else:
             reason = "interrupted" if result is None else result.error and result.error.reason
             scope.end("error" if reason else "ok", reason=reason)

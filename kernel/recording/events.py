@@ -56,7 +56,7 @@ def evaluation_stopped(
     parent_id: str | None = None,
     facts: Facts = _NOTHING,
 ) -> Event:
-    """`facts` are a mission's `continuation`, or the `reason` of a session's form."""
+    """`facts` are a mission's `continuation`, and the `reason` of a program's or a form's error."""
     data = {**where, **facts, "evaluation_id": evaluation_id, "status": status, "duration_ms": duration_ms}
     if parent_id is not None:
         data["parent_evaluation_id"] = parent_id

@@ -34,6 +34,9 @@ ROUTE_NAMES = frozenset(
 LABEL = r"[A-Za-z0-9][A-Za-z0-9._:/@+-]{0,255}"
 DIGEST = r"sha256:[0-9a-f]{64}"
 LABELS = ("name", "model", "provider")
+MAX_USER_LABELS = 16
+_USER_LABEL_KEY = r"[A-Za-z][A-Za-z0-9._-]{0,63}"
+_USER_LABEL_CHARS = 256
 TAGS = {
     "cohort": ("baseline", "candidate"),
     "environment": ("development", "test", "staging", "production"),
@@ -117,6 +120,28 @@ def safe_tags(tags: Mapping[str, str]) -> dict[str, str]:
             hint = did_you_mean(str(value), TAGS[key])
             raise _bad_label(f"The tag {key} must be one of {', '.join(TAGS[key])}.{hint}")
     return dict(tags)
+
+
+def label_fingerprint(key: str, value: str | None = None) -> str:
+    """What the key of a user's label is stored as, or its value. Equal values of two keys stay unrelated."""
+    return fingerprint(f"label:{key}" if value is None else f"label:{key}={value}")
+
+
+def safe_user_labels(labels: Mapping[str, str]) -> dict[str, str]:
+    """A user's own labels, as the `user_labels` of `run-started` holds them."""
+    if not isinstance(labels, Mapping) or len(labels) > MAX_USER_LABELS:
+        raise _bad_label(f'Labels are a map of up to {MAX_USER_LABELS} texts, such as "customer": "acme".')
+    for key, value in labels.items():
+        if not (isinstance(key, str) and re.fullmatch(_USER_LABEL_KEY, key)):
+            raise _bad_label("A label's key is a letter, and then up to 63 letters, digits and . _ -")
+        if not (isinstance(value, str) and 0 < len(value) <= _USER_LABEL_CHARS and _is_one_line(value)):
+            raise _bad_label(f"The label {key} must be one line of 1 to {_USER_LABEL_CHARS} characters.")
+    return {label_fingerprint(key): label_fingerprint(key, value) for key, value in labels.items()}
+
+
+def _is_one_line(text: str) -> bool:
+    """No control characters, and no bytes that were not UTF-8."""
+    return not re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", text)
 
 
 def error_class(kind: str, reason: str | None) -> dict[str, str]:

@@ -36,7 +36,7 @@ def test_periods_hold_outcomes_durations_and_only_measured_costs(store):
     assert last["outcomes"] == {"ok": 0, "error": 1, "waiting": 0, "open": 1}
     assert (last["spend_states"], last["microunits"]) == ({"incomplete": 1}, None)
     assert evidence.history(status="error")["total"]["runs"] == 1
-    assert evidence.history(status="other")["periods"] == []
+    assert evidence.history(status="waiting")["periods"] == []
 
 
 @settings(max_examples=60, suppress_health_check=list(HealthCheck))

@@ -139,6 +139,10 @@ class History:
         return RestoredInput(restored(self.header["input"], self.header["exact"]))
 
     @property
+    def labels(self) -> dict[str, str]:
+        return self.header.get("labels", {})
+
+    @property
     def is_resumable(self) -> bool:
         return self.header.get("resumable", True)
 

@@ -100,7 +100,9 @@ def answer_again(call: Call, kept: KeptCall, answer: Callable[[], Envelope] | No
     ending = kept.ending
     call.outlasted = ending.get("outlasted")
     call.facts |= ending.get("start", {})
-    return Recalled(answer or (lambda: ending["envelope"]), ending.get("stop", {}))
+    # The mark keeps a count of calls from taking this for a second one, which took no time.
+    stop = ending.get("stop", {}) | {"recalled": True}
+    return Recalled(answer or (lambda: ending["envelope"]), stop)
 
 
 def is_cut_off_within(call: Call, seconds: float) -> bool:

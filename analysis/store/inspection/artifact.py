@@ -160,11 +160,15 @@ class Artifact:
 
     def record(self, descriptor: int, sequence: int) -> Record:
         """One record, if its bytes are still those that were admitted."""
+        return decode(self.spelling(descriptor, sequence))
+
+    def spelling(self, descriptor: int, sequence: int) -> bytes:
+        """As `record`, not yet decoded."""
         start, end = self._offsets[sequence - 1 : sequence + 1]
         frame = self._read(descriptor, start, end - start)
         if hashlib.sha256(frame).digest() != self._digests[32 * (sequence - 1) : 32 * sequence]:
             raise changed(self.name)
-        return decode(frame[LENGTH.size :])
+        return frame[LENGTH.size :]
 
     def _read(self, descriptor: int, offset: int, size: int) -> bytes:
         return read_range(descriptor, offset, size)

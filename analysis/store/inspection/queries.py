@@ -101,6 +101,13 @@ class PrivateRun:
         indexes = self._indexes["model_exchanges"], self._indexes["capability_calls"]
         return {call.capability_id: call.output > 0 for index in indexes for call in index.rows}
 
+    def records(self, is_wanted: Callable[[bytes], bool]) -> Iterator[Record]:
+        with self.artifact.opened() as descriptor:
+            for sequence in range(1, self.artifact.footer.record_count + 1):
+                spelling = self.artifact.spelling(descriptor, sequence)
+                if is_wanted(spelling):
+                    yield decode(spelling)
+
     def page(self, collection: str, options: Json, identity: str, trace_identity: str) -> Json:
         query = Query(identity, [collection, self._ids["run_id"]], options, MAX_LIMIT)
         extra: Json = {"snapshot_hash": identity}

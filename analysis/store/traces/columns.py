@@ -35,14 +35,15 @@ def pack_runs(runs: Sequence[RunSummary]) -> list[Any]:
         [None if trace_id == run_id else trace_id for run_id, trace_id in zip(ids, trace_ids)],
         list(map(_coded, words)),
         _coded(tags),
+        _coded(table[-1]),
         _pack_tallies(totals),
         [list(map(len, missions)), _coded(names), _pack_tallies(tallies)],
-        table[cut:],
+        table[cut:-1],
     ]
 
 
 def unpack_runs(packed: list[Any]) -> list[RunSummary]:
-    started, ids, trace_ids, words, (tag_lists, tag_codes), totals, (sizes, names, tallies), rest = packed
+    started, ids, trace_ids, words, tags, labels, totals, (sizes, names, tallies), rest = packed
     return list(
         rows(
             RunSummary,
@@ -50,10 +51,11 @@ def unpack_runs(packed: list[Any]) -> list[RunSummary]:
             ids,
             [trace_id or run_id for run_id, trace_id in zip(ids, trace_ids)],
             *(_decoded(*column) for column in words),
-            _decoded([tuple(map(tuple, tags)) for tags in tag_lists], tag_codes),
+            _decoded_pairs(*tags),
             _unpack_tallies(totals),
             _grouped(zip(_decoded(*names), _unpack_tallies(tallies)), sizes),
             *rest,
+            _decoded_pairs(*labels),
         )
     )
 
@@ -77,6 +79,10 @@ def _coded(column: Sequence[Any]) -> list[Any]:
 
 def _decoded(values: list[Any], codes: list[int]) -> Iterator[Any]:
     return map(values.__getitem__, codes)
+
+
+def _decoded_pairs(values: list[Any], codes: list[int]) -> Iterator[Any]:
+    return _decoded([tuple(map(tuple, pairs)) for pairs in values], codes)
 
 
 def _grouped(items: Iterator[Any], sizes: list[int]) -> Iterator[tuple[Any, ...]]:

@@ -86,6 +86,7 @@ class RunSummary(NamedTuple):
     microunits: int
     resumed_from: str | None
     waits: bool  # it stopped at a call that needs a decision
+    user_labels: tuple[tuple[str, str], ...]  # the fingerprints of each key and value
 
 
 class _MissionCounts:
@@ -112,6 +113,7 @@ class _Start(NamedTuple):
     fields: tuple[Any, ...]
     models: dict[tuple[str, str], str]
     resumed_from: str | None = None
+    user_labels: tuple[tuple[str, str], ...] = ()
 
 
 _NO_START = _Start((), {})
@@ -236,6 +238,7 @@ def check_run(events: list[Event]) -> RunSummary:
             spend["total_cost"]["microunits"] if "total_cost" in spend else 0,
             start.resumed_from,
             stop is not None and stop.get("reason") == "approval_required",
+            start.user_labels,
         )
     )
 
@@ -257,10 +260,17 @@ def _envelope_fault(event: Event) -> BrokenRule:
 
 
 def _read_start(data: Event) -> _Start:
+    marks = data.get("user_labels")
+    if marks is not None:  # they differ between runs that start alike
+        data = {key: value for key, value in data.items() if key != "user_labels"}
     try:
-        return _read_start_text(orjson.dumps(data))
+        start = _read_start_text(orjson.dumps(data))
     except TypeError:  # an integer beyond 64 bits
-        return _read_start_text(encode(data))
+        start = _read_start_text(encode(data))
+    if type(marks) is not dict:
+        return start
+    pairs = [(intern(key), intern(value)) for key, value in marks.items() if type(value) is str]
+    return start._replace(user_labels=tuple(pairs))
 
 
 @lru_cache(maxsize=64)

@@ -72,7 +72,10 @@ class TraceQueries:
         return page
 
     def summaries(self, filters: Json) -> list[RunSummary]:
-        return [self._oldest_first[at].run for at in reversed(self._select(with_fingerprints(filters)))]
+        """`labels` is a set of pairs of fingerprints."""
+        labels = filters.pop("labels", None)
+        runs = [self._oldest_first[at].run for at in reversed(self._select(with_fingerprints(filters)))]
+        return [run for run in runs if labels.issubset(run.user_labels)] if labels else runs
 
     def activity(self, trace: Trace, options: Json) -> Json:
         query = Query(self.snapshot.identity, ["activity", trace.run.run_id], options, DEFAULT_LIMIT)

@@ -165,7 +165,7 @@ def test_a_timeline_joins_each_start_to_its_stop(ask, evidence):
         ["evaluation", "workflow", "error", None],
         ["capability", "stock", "error", "not_found"],
         ["capability", "kernel-eval", "ok", None],
-        ["evaluation", "default", "evaluation_error", None],
+        ["evaluation", "default", "evaluation_error", "unbound_var"],
         ["run-stopped", None, "error", "explicit_failure"],
     ]
 

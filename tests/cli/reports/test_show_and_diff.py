@@ -17,7 +17,7 @@ def test_a_failure_without_private_authority_shows_no_record(ptc, record):
     record(FAILING)
     out = ptc("show").out
     assert "Why it failed: explicit_failure (failure_kind=invalid-input)" in out
-    assert "program in default: evaluation_error" in out and "add --private" in out
+    assert "program in default: type_error" in out and "add --private" in out
     assert "SECRET" not in out + ptc("show", "--json").out + ptc("show", "--all").out
 
 
@@ -35,7 +35,7 @@ def test_the_error_of_an_agents_last_program_is_shown(ptc):
     out = ptc("show", "--project", "ferries", "--private-unattended").out
     program, _, error = out.partition("The last program to fail")[2].partition("Its error")
     assert "parse-long" in program and "type_error: - expects a number, but got nil" in error
-    assert "type_error" not in ptc("show", "--project", "ferries", "--json").out
+    assert "last_mission_error" not in ptc("show", "--project", "ferries", "--json").out
 
 
 def test_the_program_that_is_proven_to_have_caused_it(ptc, record):

@@ -1,0 +1,38 @@
+"""The filters of `Evidence.work`. A value that no run could have is a mistake, and not an empty answer."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ...kernel.errors import KernelError
+from ...kernel.recording.vocabulary import LABEL, LABELS, safe_tags, safe_user_labels
+from ..reports.chains import STATUSES
+from ..store.scalars import is_digest
+from ..store.traces.capture import Trace
+from .options import PUBLIC_TEXT_BYTES, RUN_FILTERS, checked, invalid, not_one_of
+from .pages import Json
+
+
+def checked_selection(given: Mapping[str, Any], traces: Sequence[Trace]) -> Json:
+    """The filters in normal form, with `labels` as the pairs of fingerprints that a trace would hold."""
+    plain = {key: value for key, value in given.items() if key != "labels"}
+    filters = checked(plain, (*RUN_FILTERS, "labels"), PUBLIC_TEXT_BYTES)
+    if filters.get("status", "ok") not in STATUSES:
+        raise not_one_of("status", filters["status"], STATUSES)
+    if "bundle" in filters and not is_digest(filters["bundle"], prefixed=False):
+        raise invalid("bundle must be a whole hash, of 64 hexadecimal digits, as workflow_prelude has it.")
+    if "from" in filters and "to" in filters and filters["from"] > filters["to"]:
+        raise invalid("the time to start from is later than the time to end at. Swap them.")
+    for key in LABELS:
+        if key in filters and not re.fullmatch(LABEL, filters[key]):
+            raise invalid(f"a run's {key} has 1 to 256 letters, digits and . _ : / @ + -, so none has this.")
+    try:
+        for key, value in filters.get("tags", {}).items():
+            # Another writer's traces may have tags of their own.
+            if not any((key, value) in trace.run.tags for trace in traces):
+                safe_tags({key: value})
+        if "labels" in given:
+            filters["labels"] = set(safe_user_labels(given["labels"]).items())
+    except KernelError as error:
+        raise invalid(error.message) from None
+    return filters
