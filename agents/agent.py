@@ -1,7 +1,7 @@
 """`Agent`: the loop of `agent.core` under a Kernel, recorded so that it can wait, resume and be replayed."""
 
 import threading
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from decimal import Decimal
 from functools import partial
 from typing import Any, Generic, Literal
@@ -66,6 +66,27 @@ class Agent(Generic[Output]):
             raise TypeError(f"instructions is text, not {type(instructions).__name__}.")
         if isinstance(approval, str) or not isinstance(approval, Collection):
             raise TypeError("approval is a list of the names of tools.")
+        if isinstance(tools, Iterator):  # it is read again for each changed copy
+            tools = list(tools)
+        if isinstance(preludes, Iterator):
+            preludes = list(preludes)
+        self.settings: Mapping[str, Any] = {
+            "model": model,
+            "tools": tools,
+            "instructions": instructions,
+            "output": output,
+            "approval": approval,
+            "record": record,
+            "journal": journal,
+            "preludes": preludes,
+            "fallback": fallback,
+            "max_turns": max_turns,
+            "max_cost": max_cost,
+            "max_total_tokens": max_total_tokens,
+            "max_observation_chars": max_observation_chars,
+            "max_transcript_chars": max_transcript_chars,
+            "limits": limits,
+        }
         self._output = None if output is None else TypedOutput(output)
         self._options: dict[str, Any] = {
             "instructions": instructions,
@@ -95,6 +116,10 @@ class Agent(Generic[Output]):
         self._kernel = None
         if not self._servers:  # so that a mistake shows here, and not at the first run
             self._opened_kernel()
+
+    def __reduce__(self) -> Any:
+        """Another process builds it anew, so its model and tools must be ones that pickle."""
+        return partial(type(self), **self.settings), ()
 
     async def run(
         self,

@@ -28,6 +28,7 @@ COMMANDS = {
     "show": "show one run: its timeline, and why it failed",
     "diff": "compare two runs step by step",
     "prune": "remove old runs, by age or by count",
+    "eval": "run cases under several arms, and say which does better",
     "doctor": "check that an application's providers are ready",
     "models": "list the model aliases that a host file installs",
     "viewer": "browse recorded runs in a web browser",

@@ -22,7 +22,10 @@ class Progress:
         self._thread: threading.Thread | None = None
 
     def __call__(self, done: int, total: int) -> None:
-        self._count = f" {done:,} of {total:,} files,"
+        self.tell(f"{done:,} of {total:,} files")
+
+    def tell(self, text: str) -> None:
+        self._count = f" {text},"
 
     def __enter__(self) -> Self:
         self._count = ""

@@ -24,6 +24,7 @@ CODES = {
         duplicate_property input_contract_failed input_invalid installed_limit_exceeded invalid_json
         override_invalid reference_missing required_property_missing schema_violation
     """,
+    Meaning("experiment", 3): "cases_invalid experiment_changed experiment_invalid scorer_invalid",
     Meaning("bundle", 3): """
         bundle_invalid bundle_limit_exceeded compile_failed entry_invalid mission_undeclared
         syntax_invalid undefined_variable

@@ -92,6 +92,8 @@ class Kernel:
         models: Mapping[str, Any] = {},
     ) -> None:
         self.application = application
+        # Given each run before it starts, so that an experiment can watch it, or cancel it.
+        self.on_new_run: Callable[[Run], object] | None = None
         self.events = events
         self.inspection = inspection
         problems = Problems()
@@ -282,6 +284,8 @@ class Kernel:
         run.workflow = self.workflow
         run.missions = self.missions
         run.result_contract = self.application.result_contract
+        if self.on_new_run:
+            self.on_new_run(run)
         return run
 
     def _assemble(self, run: Run, providers: Sequence[Declared]) -> dict[str, Any]:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from ptclisp.hints import one_of
+
 from ...analysis.running.recording import RecordedRun
 from ...analysis.store.publication.layout import DEFAULT_ROOT
 from ...kernel import Kernel, KernelError
@@ -32,7 +34,10 @@ class AgentSubject(ExperimentSubject):
         changes = {"preludes": [*agent.settings["preludes"], *arm.preludes], **arm.options}
         if arm.model is not None:
             changes["model"] = arm.model
-        return _AgentArm(agent.changed(**changes))
+        for name in changes.keys() - agent.settings.keys():
+            hint = one_of(name, agent.settings, "Its keywords")
+            raise KernelError("invalid_arguments", f"Agent has no option {name}.{hint}")
+        return _AgentArm(Agent(**{**agent.settings, **changes}))
 
     def _made(self) -> Agent[Any]:
         agent = self._agent if isinstance(self._agent, Agent) else self._agent()
@@ -54,7 +59,9 @@ class _AgentArm(BuiltArm):
     def input_of(self, case: Case) -> Mapping[str, Any]:
         given = {"task": case.input} if isinstance(case.input, str) else case.input
         data = given.get("data", {})
-        if not (isinstance(given.get("task"), str) and isinstance(data, Mapping)) or set(given) - {*_INPUT_KEYS}:
+        if not (isinstance(given.get("task"), str) and isinstance(data, Mapping)) or set(given) - {
+            *_INPUT_KEYS
+        }:
             message = 'An agent\'s input is the text of its task, or {"task": TEXT, "data": {...}}.'
             raise KernelError("input_invalid", message)
         input = {"task": given["task"], "data": dict(data)}

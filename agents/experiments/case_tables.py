@@ -34,7 +34,9 @@ def table_rows(text: str, path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         except StopIteration:
             return
         except csv.Error as error:
-            raise _invalid(place, f"this is not valid CSV: {error}. See that its quotes are closed.") from None
+            raise _invalid(
+                place, f"this is not valid CSV: {error}. See that its quotes are closed."
+            ) from None
         if any(cells[len(header) :]):
             raise _invalid(place, "the row has more cells than the header. Quote the cell that was split.")
         if any(cells):

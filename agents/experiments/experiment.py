@@ -1,4 +1,4 @@
-"""`run_experiment`: check everything, find or begin the experiment's file, and run the trials that it lacks."""
+"""`run_experiment`: check everything, find or begin its file, and run the trials that that lacks."""
 
 import os
 import re
@@ -218,7 +218,7 @@ def _require_same_plan(path: Path, state: ExperimentState, plan: ExperimentPlan)
     before = _parts(state.plan)
     for what, part in _parts(plan).items():
         if before.get(what) != part:
-            option = for_caller(python="name=", command="--name")
+            option = for_caller(python="name=", command="--experiment NAME")
             message = (
                 f"{what} changed since the experiment {path.stem} began, so its scores cannot be added to. "
                 f"Put that back, or give another {option}."

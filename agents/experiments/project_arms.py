@@ -59,7 +59,7 @@ class _ProjectArm(BuiltArm):
         super().__init__(kernel, [arm.model, self._input, self._loop, self._manifest_loop, data])
 
     def input_of(self, case: Case) -> Mapping[str, Any]:
-        """It takes the place of the manifest's input, but for the loop's options, which are no part of a case."""
+        """It replaces the manifest's input, but for the loop's options, which are no part of a case."""
         input = {"task": case.input} if isinstance(case.input, str) else dict(case.input)
         input |= self._input
         if self._manifest_loop is not None:

@@ -79,7 +79,7 @@ class TrialScheduler:
             start = TrialStart(*key, new_run_ref(), allowance)
             order = self._ordering(start, [each.run_id for each in earlier])
             self._log.add(start)
-            flight = _Flight(order, has_everything=allowance == room and not self._flights)
+            flight = _Flight(order, has_everything=len(self._state.under_way) == 1 and allowance == room)
             self._flights[executor.submit(run_trial, order)] = flight
 
     def _room(self, key: TrialKey) -> int | None:
@@ -106,7 +106,8 @@ class TrialScheduler:
             self._queue.clear()
         else:
             self._width = max(1, self._width // 2)
-            self._queue.appendleft(outcome.key)
+            # Behind any that were cut off, since each frees what it holds.
+            self._queue.insert(sum(key in self._state.under_way for key in self._queue), outcome.key)
 
     def _abandon(self) -> None:
         """Keep the scores of those that end in time. The next sitting takes up the rest."""

@@ -208,8 +208,11 @@ class _Attempt:
 
     def _require_sound(self, run: RecordedRun) -> None:
         arm = self._order.planned.name
-        if self._is_rationed and any(_UNPRICED in refusal for refusal in _refusals(run)):
-            message = f"the price of the model of {arm} is unknown, so no budget can hold it. Give its prices."
+        refusals = run.result.usage["capability_refusals"]
+        if self._is_rationed and any(_UNPRICED in refusal for refusal in refusals):
+            message = (
+                f"the price of the model of {arm} is unknown, so no budget can hold it. Give its prices."
+            )
             raise KernelError("selection_invalid", message)
         for error in run.errors:
             # A full disk is no failure of the arm's.
@@ -269,12 +272,11 @@ def _charged(run: RecordedRun) -> int:
     return ledger["charged_microusd"] if ledger else _cost_of(run.model_calls).microusd.known
 
 
-def _refusals(run: RecordedRun) -> list[str]:
-    return list(run.result.usage["capability_refusals"])
-
-
 def _was_refused_money(run: RecordedRun) -> bool:
-    return any(COST in refusal for refusal in _refusals(run))
+    """A workflow may go on after the refusal. A replay has no ledger, but ends as its run did."""
+    ledger = run.result.usage["llm_budget"]["cost"]
+    error = run.result.error
+    return bool(ledger and ledger["refused"]) or bool(error and error.facts.get("limit") == COST)
 
 
 def _is_fatal(run: RecordedRun) -> bool:

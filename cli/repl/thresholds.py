@@ -11,7 +11,7 @@ from .output import Text
 
 _SHOWN_CHARS = 400
 # What a form prints as when it found nothing. To Clojure an empty `filter` is true, which no one means here.
-_NOTHING = ("nil", "false", "[]", "{}", "#{}")
+NOTHING = ("nil", "false", "[]", "{}", "#{}")
 
 
 def check_thresholds(session: Any, forms: Sequence[str], value: Value, output: Text) -> Refusal | None:
@@ -25,6 +25,6 @@ def check_thresholds(session: Any, forms: Sequence[str], value: Value, output: T
         if result.error:
             raise ReplRefusal("evaluation", "evaluation_failed", report(session, result, output.values))
         found = show(result.value, _SHOWN_CHARS)
-        if found not in _NOTHING:
+        if found not in NOTHING:
             crossed.append(f"{form} is {found if output.values else 'true'}")
     return Refusal("threshold/crossed", "\n".join(crossed)) if crossed else None

@@ -185,6 +185,13 @@ class History:
             case _:
                 self._add_to_call(record)
 
+    def model_calls(self) -> list[Record]:
+        """Each as the data of its last event."""
+        return [
+            {"status": answer["envelope"]["status"], **answer["start"], **answer["stop"], **answer["spent"]}
+            for answer in self.model_answers
+        ]
+
     def pending(self) -> list[PendingCall]:
         """The calls that wait for the host. One that its program had already gone past does not."""
         if self.status in ("done", "failed"):

@@ -144,10 +144,7 @@ class Resumption(Recorder):
         return "interrupted" if status == "failed" and self._unserved.last(()) else status
 
     def concluded(self, done: "RecordedRun") -> "RecordedRun":
-        earlier = [
-            {"status": answer["envelope"]["status"], **answer["start"], **answer["stop"], **answer["spent"]}
-            for answer in self.history.model_answers
-        ]
+        earlier = self.history.model_calls()
         new = [call for call in done.model_calls if call["capability_id"] not in self._recalled_ids]
         return super().concluded(done)._replace(resumed_from=self.resumed_from, model_calls=earlier + new)
 
