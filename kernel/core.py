@@ -92,7 +92,7 @@ class Kernel:
         models: Mapping[str, Any] = {},
     ) -> None:
         self.application = application
-        # Given each run before it starts, so that an experiment can watch it, or cancel it.
+        # Given each run before it starts, so that another thread can cancel it.
         self.on_new_run: Callable[[Run], object] | None = None
         self.events = events
         self.inspection = inspection

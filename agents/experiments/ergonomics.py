@@ -8,7 +8,6 @@ from contextvars import ContextVar
 from ptclisp.engine import CallObserver, FunctionCall
 from ptclisp.errors import LispError
 
-from ...kernel.execution.continuation import Evaluation
 from .records import Ergonomics, FunctionUse
 
 # A program that chose to `fail`, or that waits, ran as it was written.
@@ -49,16 +48,16 @@ class ErgonomicsTally:
             if call.caller is None and call.ref in self._functions:
                 self._use(call.ref).misuses += 1
 
-    def add_program(self, evaluation: Evaluation) -> None:
-        has_run = evaluation.outcome in _RAN
+    def add_program(self, outcome: str, error: LispError | None) -> None:
+        has_run = outcome in _RAN
         with self._lock:
             self.counts.programs += 1
             if not self._is_correcting:
                 self.counts.first_attempts += 1
                 self.counts.ran_first_time += has_run
             self._is_correcting = not has_run
-            if evaluation.error and not has_run:
-                self._add_error(evaluation.error)
+            if error and not has_run:
+                self._add_error(error)
 
     def _add_error(self, error: LispError) -> None:
         _count(self.counts.errors, error.reason)
@@ -90,6 +89,10 @@ class TallyingObserver(CallObserver):
         tally = _TALLY.get()
         if tally and is_misuse:
             tally.add_misuse(call, error)
+
+    def evaluated(self, outcome: str, error: LispError | None) -> None:
+        if tally := _TALLY.get():
+            tally.add_program(outcome, error)
 
 
 def _count(counts: dict[str, int], name: str) -> None:

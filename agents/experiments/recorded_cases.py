@@ -7,10 +7,11 @@ from typing import NamedTuple, Unpack
 from ptclisp.hints import for_caller
 
 from ...analysis.evidence import open_traces
-from ...analysis.locations import locate
+from ...analysis.locations import find_home, locate
 from ...analysis.queries.keywords import RunFilters
+from ...analysis.running.home_store import home_store
 from ...analysis.running.journal.history import History
-from ...analysis.running.stores import RunStore, open_store
+from ...analysis.running.stores import RunStore
 from ...analysis.store.files import StrPath
 from ...kernel.errors import KernelError
 from .cases import ANYTHING, Case
@@ -40,9 +41,8 @@ def cases_from_runs(
     It expects the run's own result, or any result if the run failed. A run that made a write is left out
     unless `writes` is true, because its trials would make the write again.
     """
-    location = locate(place)
-    run_ids = [run.run_id for run in open_traces(location.traces).work(**filters)]
-    return recorded_cases(open_store(location.root, journal=journal), run_ids, writes).cases
+    run_ids = [run.run_id for run in open_traces(locate(place).traces).work(**filters)]
+    return recorded_cases(home_store(find_home(place), journal), run_ids, writes).cases
 
 
 def recorded_cases(store: RunStore, run_ids: Iterable[str], writes: bool) -> RecordedCases:

@@ -17,6 +17,8 @@ from .trial import PROCESS, TrialOrder, run_trial
 Ordering = Callable[[TrialStart, list[str]], TrialOrder]
 # How long cancelled trials get to seal their evidence.
 _GRACE_SECONDS = 10
+# A share is at least this many times what a trial has needed.
+_HEADROOM = 2
 
 
 class ExperimentProgress(NamedTuple):
@@ -37,8 +39,7 @@ class _Flight(NamedTuple):
 
 class TrialScheduler:
     """Each trial is given a share of what is left, as its run's own limit on cost. So the budget holds across
-    machines with no talk between them. A trial that its share cuts short is void, and is run again with fewer
-    beside it.
+    machines with no talk between them. A trial that its share cuts short is void, and is run again with more.
     """
 
     def __init__(
@@ -47,10 +48,12 @@ class TrialScheduler:
         self._log = log
         self._state = log.state
         self._ordering = ordering
-        self._width = jobs
+        self._jobs = jobs
         self._on_trial = on_trial
         self._queue = deque(_still_to_do(log.state))
         self._flights: dict[Future[Trial | VoidTrial], _Flight] = {}
+        # The most that a trial is known to have needed.
+        self._need = max((trial.charged_microusd for trial in log.state.trials.values()), default=None)
 
     def run(self, executor: Executor) -> None:
         """Until all are scored or the budget is spent. Signals arrive only while it waits."""
@@ -68,44 +71,50 @@ class TrialScheduler:
                 raise
 
     def _start_some(self, executor: Executor) -> None:
-        while self._queue and len(self._flights) < self._width:
+        state = self._state
+        while self._queue and len(self._flights) < self._jobs:
             key = self._queue[0]
-            earlier = self._state.under_way.get(key, [])
-            room = self._room(key)
-            allowance = None if room is None else self._share(room, earlier)
-            if allowance is not None and allowance < 1:
-                return
+            allowance = None
+            has_everything = False
+            if state.budget_microusd is not None:
+                left = state.budget_microusd - state.spent_microusd
+                allowance = self._share(key, left)
+                has_everything = allowance == left
+                if allowance < 1:
+                    return
             self._queue.popleft()
             start = TrialStart(*key, new_run_ref(), allowance)
-            order = self._ordering(start, [each.run_id for each in earlier])
+            order = self._ordering(start, [each.run_id for each in state.under_way.get(key, ())])
             self._log.add(start)
-            flight = _Flight(order, has_everything=len(self._state.under_way) == 1 and allowance == room)
-            self._flights[executor.submit(run_trial, order)] = flight
+            self._flights[executor.submit(run_trial, order)] = _Flight(order, has_everything)
 
-    def _room(self, key: TrialKey) -> int | None:
-        """A trial that was cut off may have spent all of its share, which stays held until it is resumed."""
-        state = self._state
-        if state.budget_microusd is None:
-            return None
-        held = sum(_held_by(starts) for other, starts in state.under_way.items() if other != key)
-        return state.budget_microusd - state.spent_microusd - held
-
-    def _share(self, room: int, earlier: Sequence[TrialStart]) -> int:
-        sharers = min(self._width - len(self._flights), len(self._queue))
-        return min(room, max(room // sharers, _held_by(earlier), 1))
+    def _share(self, key: TrialKey, left: int) -> int:
+        """0 if it should wait for others to end: what a void trial has spent is wasted."""
+        # A trial that was cut off may have spent all of its share, which stays held until it is resumed.
+        held = {other: _held_by(starts) for other, starts in self._state.under_way.items()}
+        own = held.pop(key, 0)
+        room = left - sum(held.values())
+        if self._need is None:  # the first goes alone, and shows what a trial costs
+            return 0 if self._flights else room
+        least = max(_HEADROOM * self._need, own, 1)
+        if room < least:
+            return 0 if self._flights else room
+        sharers = min(self._jobs - len(self._flights), len(self._queue))
+        return max(room // sharers, least)
 
     def _land(self, future: "Future[Trial | VoidTrial]") -> None:
         flight = self._flights.pop(future)
         outcome = future.result()
         self._log.add(outcome)
         if isinstance(outcome, Trial):
+            self._need = max(self._need or 0, outcome.charged_microusd)
             self._on_trial(outcome)
         elif outcome.reason != "budget":
             self._queue.appendleft(outcome.key)
         elif flight.has_everything:
             self._queue.clear()
         else:
-            self._width = max(1, self._width // 2)
+            self._need = max(self._need or 0, flight.order.allowance_microusd or 0)
             # Behind any that were cut off, since each frees what it holds.
             self._queue.insert(sum(key in self._state.under_way for key in self._queue), outcome.key)
 

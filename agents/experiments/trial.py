@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -132,7 +133,7 @@ class _Attempt:
         self._tally = ErgonomicsTally(built.functions)
         self._store = _store_of(order)
         self._kernel = built.kernel()
-        self._kernel.on_new_run = self._watch
+        self._kernel.on_new_run = partial(PROCESS.add_run, order)
         self._is_rationed = _ration(self._kernel, order.allowance_microusd)
 
     def outcome(self) -> Trial | VoidTrial:
@@ -234,10 +235,6 @@ class _Attempt:
         """Or an operator would find a trial's write among the calls that wait for approval."""
         with suppress(FileNotFoundError):
             self._store.journals.remove(run.run_id)
-
-    def _watch(self, run: Run) -> None:
-        run.on_program = self._tally.add_program
-        PROCESS.add_run(self._order, run)
 
 
 def _store_of(order: TrialOrder) -> RunStore:

@@ -46,8 +46,8 @@ def evaluate_in_mission(
         if result.error and run.inspection:
             report = _diagnostic(result.error, mission)["report"]
             run.last_mission_error = {"evaluation_id": scope.id, "report": report}
-        if run.on_program:
-            run.on_program(result)
+        if observer := mission.bundle.observer:
+            observer.evaluated(result.outcome, result.error)
         return result
     finally:
         lease.give_back()

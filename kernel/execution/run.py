@@ -96,7 +96,6 @@ class Run:
         self.recalled: set[str] = set()  # the IDs of the calls that the journal answered
         self.conversation: Any = None  # what an agent's loop has handed to the host
         self.budget = ModelBudget(limits)
-        self.on_program: Callable[[Any], object] | None = None  # given the Evaluation of a mission's program
         self.cleanup: Callable[[], object] | None = None
         # What stops each evaluation that is under way, by its ID.
         self.evaluations: dict[str, Callable[[], object]] = {}

@@ -32,6 +32,7 @@ class Bundle:
 
     def __init__(self, components: list[Component], observer: CallObserver | None = None) -> None:
         self.components = components
+        self.observer = observer
         self.exports: dict[str, Export] = {}
         # Private definitions too, for `source`.
         self.definitions: dict[str, Export] = {}

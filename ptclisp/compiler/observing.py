@@ -36,6 +36,9 @@ class CallObserver:
     def raised(self, call: FunctionCall, error: LispError, is_misuse: bool) -> None:
         """A misuse is the caller's fault: the wrong number of arguments, or one that breaks the signature."""
 
+    def evaluated(self, outcome: str, error: LispError | None) -> None:
+        """A mission's program has ended, or was refused before it could call anything."""
+
 
 class _Running(NamedTuple):
     call: FunctionCall
