@@ -32,6 +32,7 @@ _LONGEST_FAULT = 500
 # Failures of the set-up, which every other trial of the arm would meet too.
 _FATAL = (
     "cancelled",
+    "internal_error",
     "invalid_agent_config",
     "llm_access_denied",
     "llm_authentication_failed",
@@ -277,7 +278,7 @@ def _was_refused_money(run: RecordedRun) -> bool:
 
 
 def _is_fatal(run: RecordedRun) -> bool:
-    return any(error.code in _FATAL for error in run.errors)
+    return _failure_of(run) in _FATAL
 
 
 def _failure_of(run: RecordedRun) -> str | None:

@@ -10,6 +10,7 @@ from ..library.declare import Arity, Builtin, Fn1, Fn2, KeyFn
 from ..values.access import caller
 from ..values.types import SCALARS, Keyword
 from .nodes import FAULTY, Block, Const, ConstantKeyMap, Each, Node, Op, Role
+from .observing import ObservedFunction
 from .scope import Locals
 
 _COUNTS = {Fn1: 1, KeyFn: 1, Fn2: 2}
@@ -115,6 +116,8 @@ def refusal(function: Any, count: int) -> LispError:
         given = f"{count} argument{'s' * (count != 1)}"
         usage = " or ".join(function.usage[:8])
         return LispError("arity_error", f"{function.name} cannot take {given}. Write {usage}.")
+    if isinstance(function, ObservedFunction):  # no call is made, so there is none to observe
+        function = function.function
     try:
         caller(_NO_RUNTIME, function, count)(_NO_RUNTIME, *[None] * count)
     except LispError as error:
