@@ -67,7 +67,7 @@ def format_(rt: Runtime, template: Text, *values: Value) -> str:
     pieces = []
     for specifier in specifiers:
         pieces.append(specifier.before)
-        value = values[specifier.index] if specifier.index < len(values) else None
+        value: Value = values[specifier.index] if specifier.index < len(values) else None
         kind = type(value)
         is_usual = kind is specifier.usual_kind and (
             kind is str
