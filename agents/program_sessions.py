@@ -4,6 +4,7 @@ Each program is a recorded session of its own, which starts from the definitions
 its evidence is sealed as soon as it ends, and nothing is held open while the conversation goes on.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple, TypeVar
@@ -19,10 +20,11 @@ from ..analysis.running.stores import RunStore, open_store
 from ..analysis.store.files import StrPath
 from ..kernel import KernelError, PendingCall, cancellable
 from .chat_kernel import MISSION
-from .conversations import HeldConversation, HeldConversations
+from .conversations import HeldConversation, HeldConversations, SavedDefinitions
 from .program_kernel import ProgramKernel
 
 _SOURCE_NAME = "<mission>"
+_LATEST_VALUE = re.compile(r"\*[123]")
 _NOTHING_KEPT = "\nThis conversation keeps nothing between programs: no definition, and no *1."
 _STILL_WAITING = "Nothing was run: an earlier program still waits for approval. Send this one after it."
 _NO_PROGRAM = 'Nothing was run: the argument "program" must be the text of a program.'
@@ -67,7 +69,7 @@ class ProgramSessions:
         store = open_store(record, journal=journal)
         self._store = store if record is not None else RunStore(store.journals)
         self._is_durable = record is not None or journal is not None
-        self._conversations = HeldConversations(most, self._release_wait)
+        self._conversations = HeldConversations(most, self.release_wait)
         # The state that each waiting run began with. Only a journal that outlives the process has a copy.
         self._starts: dict[str, State | None] = {}
 
@@ -96,7 +98,7 @@ class ProgramSessions:
         notes = {"program": program, "conversation": conversation.name, "call_id": call_id}
         start = conversation.state
         if self._is_durable and start:
-            notes["definitions"] = kernel.saved(start)
+            notes["definitions"] = _saved_start(kernel, conversation, start, program)
         with record_session(kernel, self._store, MISSION, state=start, notes=notes) as session:
             session.evaluate(program, _SOURCE_NAME)
             return self._conclude(kernel, conversation, session, start)
@@ -156,7 +158,8 @@ class ProgramSessions:
         if not self._is_durable:
             self._store.journals.remove(run_id)
 
-    def _release_wait(self, conversation: HeldConversation) -> None:
+    def release_wait(self, conversation: HeldConversation) -> None:
+        """Let the conversation go on without the program that waits."""
         if conversation.waiting:
             self.release(conversation.waiting)
         conversation.waiting = None
@@ -168,7 +171,7 @@ class ProgramSessions:
         with suppress(KernelError):  # its journal has been removed
             if self._store.find(conversation.waiting).status in ("waiting", "interrupted"):
                 return True
-        self._release_wait(conversation)
+        self.release_wait(conversation)
         return False
 
     def _conclude(
@@ -198,6 +201,21 @@ class ProgramSessions:
         if conversation.name is None and (session.state.definitions or is_cut):
             text += _NOTHING_KEPT
         return ProgramEnding(ProgramResult(text, "done", session.run_id))
+
+
+def _saved_start(
+    kernel: ProgramKernel, conversation: HeldConversation, state: State, program: str
+) -> str | None:
+    """Saving takes longer than most programs. The latest values change with each, and definitions seldom,
+    so those are saved only where something may read them.
+    """
+    if not _LATEST_VALUE.search(program):
+        if conversation.saved is None or not conversation.saved.are_those_of(state):
+            definitions = state.replace(history=())
+            conversation.saved = SavedDefinitions(definitions, kernel.saved(definitions))
+        if not _LATEST_VALUE.search(conversation.saved.text or ""):
+            return conversation.saved.text
+    return kernel.saved(state)
 
 
 def _checked_name(name: str | None) -> str | None:

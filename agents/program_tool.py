@@ -137,6 +137,13 @@ class ProgramTool:
         """The programs that wait, or were cut off, and have not been resumed. Oldest first."""
         return self._sessions.unfinished()
 
+    def abandon(self, conversation: str) -> None:
+        """Let a conversation go on without the program that waits. Its definitions stay.
+
+        It takes its turn, so in async code call it on a thread if a program may be running there.
+        """
+        self._sessions.in_turn_sync(conversation, self._sessions.release_wait)
+
     def close(self, conversation: str | None = None) -> None:
         """Forget a conversation's definitions and its wait, or those of them all. Servers stay open."""
         self._sessions.close(conversation)

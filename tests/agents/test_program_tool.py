@@ -3,10 +3,11 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from ptclisp.agents import ProgramTool, tool
+from ptclisp.agents import McpServer, ProgramTool, tool
 from ptclisp.kernel import KernelError
 
 
@@ -211,3 +212,32 @@ def test_preludes_give_programs_functions_and_replace_the_feedback(tmp_path):
 def test_bad_options_are_refused_by_name(options):
     with pytest.raises((TypeError, ValueError), match=next(iter(options))):
         ProgramTool(**options)
+
+
+@pytest.mark.parametrize("amount", ["*1", "(latest)", "@total", "fixed"])
+def test_a_resumed_program_begins_as_it_first_did(amount, refund, paid):
+    first = ProgramTool([refund], record=".ptc")
+    first.run_sync("(def total (atom 1)) (def fixed 1)", conversation="a")
+    first.run_sync("0", conversation="a")
+    first.run_sync("(def fixed 7000)" if amount == "fixed" else "(reset! total 7000)", conversation="a")
+    first.run_sync("(defn latest [] *1) 7000" if amount == "(latest)" else "7000", conversation="a")
+    waiting = first.execute_sync(f"(tool/refund {{:cents {amount}}})", conversation="a")
+    ProgramTool([refund], record=".ptc").resume_sync(waiting.run_id, approve=[waiting.pending[0].id])
+    assert paid == [7000]
+
+
+def test_an_abandoned_wait_frees_its_conversation(refund, paid):
+    programs = ProgramTool([refund])
+    programs.run_sync("(def x 1)", conversation="a")
+    programs.run_sync("(tool/refund {:cents 9000})", conversation="a")
+    programs.abandon("a")
+    assert "=> 1" in programs.run_sync("x", conversation="a")
+    assert programs.unfinished() == [] and paid == []
+
+
+def test_the_tools_of_a_server_are_described_and_may_need_approval():
+    with McpServer([sys.executable, Path(__file__).parents[1] / "support/mcp_sdk_server.py"]) as server:
+        programs = ProgramTool([server], approval=["stock"])
+        assert "Units in stock." in programs.description
+        waiting = programs.execute_sync('(:units (tool/stock {:sku "A-1"}))')
+        assert "=> 7" in programs.resume_sync(waiting.run_id, approve=[waiting.pending[0].id]).text
