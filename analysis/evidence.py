@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol, Self, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, Unpack
 
 from ptclisp.hints import for_caller
 
@@ -34,6 +34,8 @@ from .store.traces.isolation import IsolatedGroup
 from .store.traces.queries import TraceQueries, run_item
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from .queries.keywords import (
         CountersKeywords,
         ItemFilters,
@@ -41,10 +43,14 @@ if TYPE_CHECKING:
         RunsKeywords,
         WorkFilters,
     )
+    from .reports.cohorts import CohortMeasure
+    from .reports.rows import CallRow, ProgramRow, TurnRow
     from .reports.search import SearchReport
+    from .reports.tallies import RowGroup
     from .store.inspection.capture import Inspection, LeftOut
 
 Options = Mapping[str, Any] | None
+RowKind = Literal["runs", "calls", "programs", "turns"]
 
 
 class HeldRecords(Protocol):
@@ -214,6 +220,47 @@ class Evidence:
 
         return history(self.work(options, **keywords)[::-1])
 
+    def calls(self, *, where: Mapping[str, Any] = {}, **filters: "Unpack[WorkFilters]") -> "list[CallRow]":
+        """A row for each call of a tool in the selected runs. `where` keeps rows by their own columns."""
+        return self._rows("calls", where, filters)
+
+    def programs(
+        self, *, where: Mapping[str, Any] = {}, **filters: "Unpack[WorkFilters]"
+    ) -> "list[ProgramRow]":
+        """A row for each program that a mission was given, with its outcome and the kind of its error."""
+        return self._rows("programs", where, filters)
+
+    def turns(self, *, where: Mapping[str, Any] = {}, **filters: "Unpack[WorkFilters]") -> "list[TurnRow]":
+        """A row for each call of a model."""
+        return self._rows("turns", where, filters)
+
+    def frame(
+        self, kind: RowKind, *, where: Mapping[str, Any] = {}, **filters: "Unpack[WorkFilters]"
+    ) -> "DataFrame":
+        """Rows of this kind as a pandas data frame, with a column for each tag and label."""
+        from .reports.frames import data_frame
+
+        return data_frame(kind, self._rows(kind, where, filters))
+
+    def tally(
+        self,
+        kind: RowKind,
+        by: str | Sequence[str] = (),
+        *,
+        where: Mapping[str, Any] = {},
+        **filters: "Unpack[WorkFilters]",
+    ) -> "list[RowGroup]":
+        """Counts, failures, times and costs of the rows of this kind, grouped by columns, tags or labels."""
+        from .reports.tallies import tally
+
+        return tally(self, kind, self.work(**filters), [by] if isinstance(by, str) else by, where)
+
+    def compare(self, a: "WorkFilters", b: "WorkFilters") -> "list[CohortMeasure]":
+        """The runs that two sets of filters select, side by side."""
+        from .reports.cohorts import compare_cohorts
+
+        return compare_cohorts(self, self.work(**a), self.work(**b))
+
     def has_records(self, run_id: str) -> bool:
         return self._inspection is not None and run_id in self._inspection.runs
 
@@ -249,6 +296,11 @@ class Evidence:
         return _with_inspection(
             lambda: self._snapshot, path, None, ceilings or self.ceilings, self.label_texts
         )
+
+    def _rows(self, kind: RowKind, where: Mapping[str, Any], filters: "WorkFilters") -> list[Any]:
+        from .reports.tallies import rows_where
+
+        return rows_where(self, kind, self.work(**filters), where, private=True)
 
     def _find(self, run_id: str) -> Trace:
         if not is_text(run_id):

@@ -4,9 +4,10 @@
 
   A run is its id, a unique prefix of it, \"latest\", \"failed\" for the latest
   that failed, \"latest~2\" for two before that, or any map that has a run_id.
-  Filters are those of analysis/runs, the statuses \"open\" and \"waiting\", and
-  days: {\"days\" 7} keeps the runs that started in the last week. A run and
-  those that resumed it count as one."
+  Filters are those of analysis/runs, the statuses \"open\" and \"waiting\",
+  labels, as in {\"labels\" {\"customer\" \"acme\"}}, and days: {\"days\" 7} keeps
+  the runs that started in the last week. A run and those that resumed it
+  count as one."
   {:visibility :prompt})
 
 (defn- options [given]
@@ -41,25 +42,28 @@
   (cap/unwrap! (tool/explore-overviews {"run_ids" run-ids})))
 
 (defn- row [overview]
-  {"run_id" (get overview "run_id")
-   "started" (str (subs (get overview "start_timestamp") 0 19) "Z")
-   "status" (get overview "status")
-   "cause" (get overview "failure")
-   "ms" (get overview "duration_ms")
-   "llm_calls" (get overview "llm_calls")
-   "cost" (get overview "cost")})
+  (merge (get overview "labels")
+         {"run_id" (get overview "run_id")
+          "started" (str (subs (get overview "start_timestamp") 0 19) "Z")
+          "status" (get overview "status")
+          "cause" (get overview "failure")
+          "ms" (get overview "duration_ms")
+          "llm_calls" (get overview "llm_calls")
+          "cost" (get overview "cost")}))
+
+(defn- filtered [filters]
+  (let [given (run-filters filters)]
+    (assoc (select-keys given ["limit"]) "filters" (dissoc given "limit" "view"))))
 
 (defn- ids [filters]
-  (let [given (run-filters filters)]
-    (cap/unwrap! (tool/explore-work (assoc (select-keys given ["limit"])
-                                           "filters" (dissoc given "limit" "view"))))))
+  (cap/unwrap! (tool/explore-work (filtered filters))))
 
 (defn- listed
   "The items of analysis/runs that the filters select."
   [{limit "limit" :as given}]
-  (let [wanted (when (contains? #{"open" "waiting"} (get given "status"))
-                 (set (ids given)))
-        query (cond-> given wanted (dissoc "status"))
+  (let [beyond? (or (contains? #{"open" "waiting"} (get given "status")) (get given "labels"))
+        wanted (when beyond? (set (ids given)))
+        query (cond-> given wanted (dissoc "status" "labels"))
         step #(if (and wanted (not (contains? wanted (id-of %2)))) %1 (conj %1 %2))]
     (if (and limit (not wanted) (<= limit 100))
       (get (analysis/runs query) "items")
@@ -91,12 +95,12 @@
     :else (cap/unwrap! (tool/explore-run-id {"run_id" run}))))
 
 (defn- selected
-  "The ids of one run, a list of runs, or the runs that filters select. None comes twice."
+  "One run, a list of runs, or filters, as the capabilities take them."
   [which]
   (cond
-    (and (map? which) (not (contains? which "run_id"))) (ids which)
-    (or (sequential? which) (set? which)) (distinct (map run-id which))
-    :else [(run-id which)]))
+    (and (map? which) (not (contains? which "run_id"))) (filtered which)
+    (or (sequential? which) (set? which)) {"run_ids" (map run-id which)}
+    :else {"run_ids" [(run-id which)]}))
 
 (defn items
   "Every item of one of a run's collections."
@@ -143,23 +147,98 @@
                {"cause" cause "count" (count group) "newest" (id-of (first group)) "run_ids" (map id-of group)}))
         (sort-by #(- (get % "count"))))))
 
-(defn- finished-calls
-  "kernel-eval is left out, since its time is that of the calls inside it."
-  [id]
-  (for [step (steps id)
-        :when (and (call? step) (get step "duration_ms") (not= "kernel-eval" (get step "name")))]
-    (assoc (select-keys step ["name" "id" "status"]) "run_id" id "ms" (get step "duration_ms"))))
-
 (defn slowest-calls
-  "The slowest capability calls, ten unless told, of a run, a list of runs,
-  or those that filters select."
+  "The slowest calls of tools and models, ten unless told, of a run, a list of
+  runs, or those that filters select."
   ([] (slowest-calls {}))
   ([runs] (slowest-calls runs 10))
-  ([runs n]
-   (reduce (fn [slowest id]
-             (take n (sort-by #(- (get % "ms")) (into slowest (finished-calls id)))))
-           []
-           (selected runs))))
+  ([runs n] (cap/unwrap! (tool/explore-slowest {"runs" (selected runs) "count" n}))))
+
+(defn- rows [kind runs where]
+  (cap/unwrap! (tool/explore-rows {"kind" kind "runs" (selected runs) "where" (options where)})))
+
+(defn calls
+  "A flat row for each call of a tool: its name, status, error and ms, with
+  its run's name, tags and labels. where keeps the rows whose columns have
+  these values, as in (explore/calls {\"days\" 7} {\"status\" \"error\"})."
+  ([] (calls {}))
+  ([runs] (calls runs {}))
+  ([runs where] (rows "calls" runs where)))
+
+(defn programs
+  "A flat row for each program that a mission was given: its turn, outcome,
+  the kind of its error, and ms. With private records, its source too."
+  ([] (programs {}))
+  ([runs] (programs runs {}))
+  ([runs where] (rows "programs" runs where)))
+
+(defn turns
+  "A flat row for each call of a model: its tokens, cost and ms, and how the
+  last program after it ended. With private records, the reply's text too."
+  ([] (turns {}))
+  ([runs] (turns runs {}))
+  ([runs where] (rows "turns" runs where)))
+
+(defn- column-name [column]
+  (if (keyword? column) (str/replace (name column) "-" "_") column))
+
+(defn tally
+  "Count \"runs\", \"calls\", \"programs\" or \"turns\" in groups, as in
+  (explore/tally \"calls\" [\"name\" \"day\"]). by is a column, tag or label, or a
+  list of them, and may be hour, day or week. Each group has its count, how
+  many failed and when, median_ms and p95_ms, and for runs and turns, cost."
+  ([kind by] (tally kind by {}))
+  ([kind by runs] (tally kind by runs {}))
+  ([kind by runs where]
+   (cap/unwrap! (tool/explore-tally {"kind" (column-name kind)
+                                     "by" (map column-name (if (sequential? by) by [by]))
+                                     "runs" (selected runs)
+                                     "where" (options where)}))))
+
+(defn search
+  "The runs whose private records hold this text, in either case, each with
+  the first place and an excerpt. bounds may raise per_run from 1, and
+  max_hits from 1000. It prints a line if any run went unsearched."
+  ([text] (search text {}))
+  ([text runs] (search text runs {}))
+  ([text runs bounds]
+   (let [request (merge {"max_hits" 1000 "per_run" 1} (options bounds) {"text" text "runs" (selected runs)})
+         {hits "hits" caveats "caveats"} (cap/unwrap! (tool/explore-search request))]
+     (doseq [caveat caveats]
+       (println caveat))
+     hits)))
+
+(defn compare
+  "Two selections of runs side by side: a row for each measure, with a, b and
+  the change from a to b. With none, the cohorts baseline and candidate."
+  ([] (compare {"tags" {"cohort" "baseline"}} {"tags" {"cohort" "candidate"}}))
+  ([a b] (cap/unwrap! (tool/explore-compare {"a" (selected a) "b" (selected b)}))))
+
+(defn- chart [values]
+  (cap/unwrap! (tool/explore-chart {"values" values})))
+
+(defn- column-of [rows column]
+  (let [wanted (column-name column)
+        values (map #(get % wanted (get % column)) rows)]
+    (when (and (seq rows) (not-any? #(or (contains? % wanted) (contains? % column)) rows))
+      (fail (str "No row has the column " (pr-str column) ". The first has: "
+                 (str/join ", " (map pr-str (keys (first rows)))))))
+    values))
+
+(defn sparkline
+  "Numbers, or one column of some rows, as a line such as \"▁▂▅█\"."
+  ([numbers] (get (chart numbers) "sparkline"))
+  ([rows column] (sparkline (column-of rows column))))
+
+(defn bars
+  "A bar chart of one column of some rows, as rows that the REPL shows as a
+  table: (explore/bars (explore/tally \"runs\" \"day\") \"day\" \"failed\")."
+  [rows label column]
+  (let [values (column-of rows column)]
+    (map (fn [text value bar] {(column-name label) text (column-name column) value "bar" bar})
+         (column-of rows label)
+         values
+         (get (chart values) "bars"))))
 
 (defn cost
   "Calls, tokens and cost for each model, dearest first, over a run, a list
@@ -169,7 +248,7 @@
   alias, and those that it does not account for get a row of their own."
   ([] (cost {}))
   ([runs]
-   (for [model (cap/unwrap! (tool/explore-costs {"run_ids" (selected runs)}))]
+   (for [model (cap/unwrap! (tool/explore-costs {"runs" (selected runs)}))]
      {"model" (get model "name")
       "calls" (get model "calls")
       "input" (get model "input_tokens")

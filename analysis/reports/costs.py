@@ -188,8 +188,8 @@ def model_costs(runs: Sequence[RunSummary]) -> CostReport:
         # A call that is missing may have been any model's.
         models.append(ModelCost(model, alias, cost.at_least() if partial else cost))
     models.sort(key=lambda row: (-row.cost.microusd.known, row.model or row.alias))
-    total = _summed([run_cost(run) for run in runs])
-    unrecorded = _remainder(total, _summed([row.cost for row in models])) if partial else None
+    total = summed([run_cost(run) for run in runs])
+    unrecorded = _remainder(total, summed([row.cost for row in models])) if partial else None
     return CostReport(models, unrecorded, total, len(runs), partial)
 
 
@@ -201,7 +201,7 @@ def _is_partial(run: RunSummary) -> bool:
     return run.truncated or is_calling or run.llm_calls > len(run.total.model_calls)
 
 
-def _summed(costs: Sequence[Cost]) -> Cost:
+def summed(costs: Sequence[Cost]) -> Cost:
     return Cost(
         calls=sum(cost.calls for cost in costs),
         failed_calls=sum(cost.failed_calls for cost in costs),

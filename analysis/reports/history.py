@@ -49,7 +49,7 @@ def _fold(runs: Sequence[RunSummary]) -> Json:
             "open": len(runs) - len(durations),
         },
         "median_ms": _median(durations),
-        "p95_ms": _percentile(durations, 95),
+        "p95_ms": percentile(durations, 95),
         "spend_states": {state: count for state, count in states.items() if state},
         "known_cost_microusd": cost.known,
         "cost_microusd": cost.value,
@@ -64,7 +64,7 @@ def _median(ordered: list[int]) -> int | None:
     return round((ordered[middle] + ordered[-1 - middle]) / 2) if ordered else None
 
 
-def _percentile(ordered: list[int], percent: int) -> int | None:
+def percentile(ordered: list[int], percent: int) -> int | None:
     """By nearest rank, so that it is the duration of a real run."""
     return ordered[(len(ordered) * percent - 1) // 100] if ordered else None
 

@@ -34,6 +34,10 @@ class RunLabels(NamedTuple):
     labels: Mapping[str, str] = {}
 
 
+def short_fingerprint(mark: str) -> str:
+    return "#" + mark.removeprefix("sha256:")[:8]
+
+
 def label_document(names: Mapping[str, Any], labels: Mapping[str, str]) -> bytes | None:
     """`names` are an application's labels. None if the run has no text to keep."""
     texts = {key: names[key] for key in LABELS if key in names}
@@ -81,7 +85,11 @@ class LabelTexts:
         """`mark` is one of this run's fingerprints."""
         if mark not in self._texts and self._source:
             self._learn(self._source(run.run_id))
-        return self._texts.get(mark) or "#" + mark.removeprefix("sha256:")[:8]
+        return self._texts.get(mark) or short_fingerprint(mark)
+
+    def learn_key(self, key: str) -> None:
+        """A caller who names a label knows its key, whether or not its file can be read."""
+        self._texts[label_fingerprint(key)] = key
 
     def _learn(self, content: bytes | None) -> None:
         if content is None:

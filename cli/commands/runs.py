@@ -1,11 +1,14 @@
-"""`ptc runs`: the runs that the filters select, or what each model cost over them."""
+"""`ptc runs`: the runs that the filters select, their figures by group, or what each model cost."""
 
 import argparse
 
+from ...analysis.evidence import Evidence
+from ...analysis.queries.pages import Json
 from ...analysis.reports.chains import WAITING
 from ...analysis.reports.costs import Cost, CostReport, model_costs
 from ...analysis.reports.lookup import short_ids
 from ...analysis.reports.overview import Overview, work_overview
+from ...analysis.store.traces.events import RunSummary
 from ..options import whole_number
 from ..refusal import bad_arguments
 from ..reports import words
@@ -20,6 +23,13 @@ _WIDE = 120
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", metavar="PROJECT", nargs="?", help="the same as --project")
     parser.add_argument("--cost", action="store_true", help="sum the selected runs' model calls, by model")
+    parser.add_argument(
+        "--by",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="group them by a label, a tag, run_name, status, error, hour, day or week; repeatable",
+    )
     count = parser.add_mutually_exclusive_group()
     count.add_argument(
         "-n",
@@ -43,10 +53,12 @@ def run(args: argparse.Namespace) -> int:
     with opened("runs", args) as source:
         evidence = source.evidence
         selected = evidence.work(**chosen_filters(args, evidence))
-        listed = selected[: args.limit or (None if args.all or args.cost else 20)]
+        listed = selected[: args.limit or (None if args.all or args.cost or args.by else 20)]
         if not (selected or args.json):
             held = len(evidence.work())
             note(f"No run matches, of {held:,}." if held else f"There are no runs in {source.traces}.")
+        elif args.by:
+            _groups(args, evidence, listed, source.left_out())
         elif args.cost:
             report = model_costs(listed)
             if args.json:
@@ -64,6 +76,21 @@ def run(args: argparse.Namespace) -> int:
     if args.status == WAITING and not args.json:
         note("`ptc show RUN` says what one waits for. `ptc resume` also lists the runs that were cut off.")
     return 0
+
+
+def _groups(args: argparse.Namespace, evidence: Evidence, runs: list[RunSummary], left_out: Json) -> None:
+    from ...analysis.reports.tallies import tally
+    from ..reports.groups import show_groups
+
+    kind = "turns" if args.cost else "runs"
+    by = [*args.by, "model"] if args.cost else args.by
+    groups = tally(evidence, kind, runs, list(dict.fromkeys(by)), {})
+    if args.json:
+        say_json({"groups": [group.as_json() for group in groups]} | left_out)
+    elif groups:
+        show_groups(Screen(), groups, kind)
+    else:
+        note(f"No model was called in {counted(len(runs), 'run')}.")
 
 
 def _show_runs(screen: Screen, runs: list[Overview], omitted: int, short: dict[str, str]) -> None:

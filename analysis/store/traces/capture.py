@@ -4,8 +4,8 @@ import hashlib
 import os
 import re
 import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from stat import S_IFREG
 from typing import Literal, NamedTuple
 
@@ -59,6 +59,18 @@ class Trace(NamedTuple):
     @property
     def digest(self) -> bytes:
         return _digest(self.held) if isinstance(self.held, bytes) else self.held.digest
+
+
+def contents(traces: Iterable[Trace]) -> Iterator[bytes]:
+    """The `content` of each trace of one snapshot, whose directory is opened only once."""
+    with ExitStack() as held:
+        directory = None
+        for trace in traces:
+            if isinstance(trace.held, bytes):
+                yield trace.held
+                continue
+            directory = directory or held.enter_context(Directory(trace.held.directory, "traces"))
+            yield trace.held.read_in(directory)
 
 
 class Snapshot(NamedTuple):

@@ -16,7 +16,10 @@ class Stored(NamedTuple):
 
     def read(self) -> bytes:
         with Directory(self.directory, "traces") as directory:
-            content = directory.read(self.name, self.size)
+            return self.read_in(directory)
+
+    def read_in(self, directory: Directory) -> bytes:
+        content = directory.read(self.name, self.size)
         if content is not None and hashlib.sha256(content).digest() == self.digest:
             return content
         if content is not None:
