@@ -384,6 +384,7 @@ class _Writer:
         count = len(operands)
         passed = "".join(f", {operand}" for operand in operands)
         if isinstance(node, Invoke):
+            assert function
             self.may_call = True
             ready = f"type({function}) is Closure and {function}.ready == {count}"
             other = f"caller(rt, {function}, {count})(rt{passed})"

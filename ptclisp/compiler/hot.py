@@ -12,7 +12,7 @@ def speed_up(code: Lambda | Loop | Each) -> None:
     if code.heat > code.HOT:
         code.hot = _generator().generate(code)
     if not code.hot and code.warm is None:
-        code.warm = _linker().link(code)
+        _linker().link(code)
     if isinstance(code, Lambda) and not code.variadic:
         code.warm_count = -1 if code.hot else code.count
 

@@ -7,10 +7,12 @@ the closures use the same frame, so a loop can change over between two turns.
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
-from ..library.kinds import Kinds, kinds_of
+from ..library.declare import Builtin
+from ..library.kinds import BOOLEAN, Kinds, kinds_of
 from ..library.shortcuts import IN_PLACE
 from . import pieces
 from .functions import Lambda
@@ -47,6 +49,8 @@ _CLAUSES = 3
 _MOST_NEW_SHAPES = 64
 _MOST_SHAPES = 4096
 _USUAL_TURNS = 250
+_AT_HAND = (Local, Const)
+_FALSE = Const(False)
 _READING = (Role.FIELD, Role.ELEMENT, Role.DEFINITION)
 
 _pieces: dict[Hashable, Callable[..., Run]] = {}
@@ -64,12 +68,18 @@ class _Linked(Node):
         self.run = run  # type: ignore[assignment]
 
 
-def link(code: Lambda | Loop | Each) -> Run:
-    """What runs the body of a function or loop on a frame."""
+def link(code: Lambda | Loop | Each) -> None:
+    """Give a function or loop its warm code."""
+    linker = _Linker(code)
     try:
-        return _Linker(code).link(code.body)
+        if isinstance(code, FilterLoop):
+            # One piece for the whole loop is all that generating could make of it.
+            write = pieces.write_filter if code.wanted else pieces.write_remove
+            code.hot = linker.comparison(write, code.body, code.slot, code.weight) or code.hot
+        if not code.hot:
+            code.warm = linker.link(code.body)
     except RecursionError:  # linking takes several times the stack that running does
-        return code.body.run
+        code.warm = code.body.run
 
 
 class _Linker:
@@ -101,7 +111,7 @@ class _Linker:
             elif kind is Const:
                 fetch = _constant_fetch(node.value) if with_kinds else CONSTANT
             else:
-                fetch = _reading_fetch(node) if isinstance(node, Op) else COMPUTED
+                fetch = _reading_fetch(node)
             if len(fetches) >= _VARIED and fetch is not fetches[-1]:
                 fetch = COMPUTED
             fetches.append(fetch)
@@ -139,32 +149,54 @@ class _Linker:
         return [_Linked(self.link(node)) for node in nodes]
 
     def op(self, node: Op) -> Run:
-        operation = node.operation
-        count = len(node.arguments)
-        if count > _WIDEST:
-            return Op(operation, self.linked(node.arguments), node.site, node.code).run
+        if len(node.arguments) > _WIDEST:
+            return Op(node.operation, self.linked(node.arguments), node.site, node.code).run
         values: list[Any] = []
-        fetches = self.fetch(node.arguments, values, with_kinds=bool(operation.fast))
-        may_change = operation.may_change and self.may_take_over(node)
-        write = pieces.write_spending_op if may_change and fetches[0] is LOCAL else pieces.write_op
-        constants = operation.constants
+        fetches = self.fetch(node.arguments, values, with_kinds=bool(node.operation.fast))
+        write = pieces.write_op
+        if node.operation.may_change and self.may_take_over(node):
+            write = pieces.write_spending_op if fetches[0] is LOCAL else pieces.write_changing_op
+        make = self.call_piece(write, node, fetches)
+        if make:
+            return make(*values, *node.operation.constants, node.code or node.link(), node.site)
+        # The operation's entry has its shortcuts too, for the price of a call.
+        plain = [CONSTANT if fetch.text == CONSTANT.text else fetch for fetch in fetches]
+        shape = write, *plain
+        make = _pieces.get(shape) or self.new_piece(shape, write, plain, Callee([], 0))
+        return make(*values, node.code or node.link(), node.site)
+
+    def call_piece(self, write: Any, node: Op, fetches: list[Fetch]) -> Callable[..., Run] | None:
+        """A piece that has the shortcuts of the node's operation inline, if it has paid for itself."""
+        operation = node.operation
         # Each list of shortcuts lasts as long as the process, and so does its id.
-        shape = write, id(operation.fast), len(constants), may_change, *fetches
+        shape = write, id(operation.fast), len(operation.constants), *fetches
         make = _pieces.get(shape)
-        if make is None and not self.pays_for(shape):
-            # Any operation's entry has its shortcuts too, for the price of a call.
-            plain = (
-                pieces.write_op,
-                *(CONSTANT if fetch.text == CONSTANT.text else fetch for fetch in fetches),
-            )
-            make = _pieces.get(plain) or self.new_piece(plain, pieces.write_op, plain[1:], Callee([], 0))
-            return make(*values, node.code or node.link(), node.site)
+        if make or not self.pays_for(shape):
+            return make
+        callee = Callee(operation.shortcuts(len(node.arguments)), len(operation.constants))
+        return self.new_piece(shape, write, fetches, callee)
+
+    def comparison(self, write: Any, test: Any, *more: Any) -> Run | None:
+        """A piece that makes this test itself, if it is a builtin's on values that are at hand."""
+        if not isinstance(test, Op) or not isinstance(test.operation, Builtin) or not test.operation.fast:
+            return None
+        if not _is_test(test.operation, len(test.arguments)):
+            return None
+        for operand in test.arguments:
+            if type(operand) not in _AT_HAND and _reading_fetch(operand) is COMPUTED:
+                return None
+        values: list[Any] = []
+        make = self.call_piece(write, test, self.fetch(test.arguments, values, with_kinds=True))
         if make is None:
-            usable = [
-                shortcut for shortcut in operation.shortcuts(count) if may_change or not shortcut.in_place
-            ]
-            make = self.new_piece(shape, write, fetches, Callee(usable, len(constants)))
-        return make(*values, *constants, node.code or node.link(), node.site)
+            return None
+        for part in more:
+            values.append(self.link(part) if isinstance(part, Node) else part)
+        return make(*values, test.code or test.link(), test.site)
+
+    def choice(self, test: Node, then: Node, otherwise: Node) -> Run | None:
+        if type(otherwise) is Const:
+            return self.comparison(pieces.write_when, test, then, otherwise.value)
+        return self.comparison(pieces.write_if, test, then, otherwise)
 
     def pays_for(self, shape: Hashable) -> bool:
         """Whether enough turns have gone without the piece for this shape, in this process."""
@@ -207,6 +239,10 @@ class _Linker:
         return self.piece(pieces.write_block, steps, *slots)
 
     def cond(self, node: Cond) -> Run:
+        if node.clauses:
+            (test, then), *later = node.clauses
+            if run := self.choice(test, then, Cond(later, node.otherwise) if later else node.otherwise):
+                return run
         parts = []
         otherwise = node.otherwise
         for index, (test, result) in enumerate(node.clauses):
@@ -217,9 +253,13 @@ class _Linker:
                 otherwise = Cond(node.clauses[index:], otherwise)
                 break
             parts += test, result
-        return self.piece(pieces.write_cond, [*parts, otherwise])
+        return self.piece(pieces.write_cond, [*parts, otherwise]) if parts else self.link(otherwise)
 
     def logic(self, node: Logic) -> Run:
+        if node.operands and not node.stops_at:
+            test, *others = node.operands
+            if run := self.choice(test, Logic(False, others, node.last) if others else node.last, _FALSE):
+                return run
         later = node.operands[_STEPS:]
         last = Logic(node.stops_at, later, node.last) if later else node.last
         write = pieces.write_or if node.stops_at else pieces.write_and
@@ -252,9 +292,14 @@ def _constant_fetch(value: Any) -> Fetch:
     return _constant_fetches.get(kinds) or _constant_fetches.setdefault(kinds, Fetch("{0}", 1, kinds))
 
 
-def _reading_fetch(node: Op) -> Fetch:
+@lru_cache(maxsize=_MOST_SHAPES)
+def _is_test(builtin: Builtin, count: int) -> bool:
+    return count <= _VARIED and builtin.gives(count) == BOOLEAN
+
+
+def _reading_fetch(node: Any) -> Fetch:
     """A field or element of a local, or a definition, is read inline."""
-    operation = node.operation
+    operation = node.operation if isinstance(node, Op) else None
     if type(operation) is not Primitive or operation.role not in _READING:
         return COMPUTED
     count = len(node.arguments)

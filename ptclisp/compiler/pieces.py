@@ -95,24 +95,58 @@ def write_value(piece: PieceSource) -> None:
     piece.lines.append(f"return {piece.values[0]}")
 
 
-def write_op(piece: PieceSource, call: Callee) -> None:
-    """Takes the operation's constants, its code and the site."""
-    _write_call(piece, piece.operands(), call)
+def write_op(piece: PieceSource, callee: Callee) -> None:
+    """Each piece that calls an operation takes, last, the operation's constants, its code and the site."""
+    piece.located([f"return {_call(piece, piece.operands(), callee)}"])
 
 
-def write_spending_op(piece: PieceSource, call: Callee) -> None:
+def write_changing_op(piece: PieceSource, callee: Callee) -> None:
+    """For a first operand that was just computed, and so may be changed in place."""
+    piece.located([f"return {_call(piece, piece.operands(), callee, may_change=True)}"])
+
+
+def write_spending_op(piece: PieceSource, callee: Callee) -> None:
     """For the last reader of a local, which is emptied so that its value may be changed in place."""
     operands = piece.operands()
     piece.lines.append(f"{piece.values[0]} = None")
-    _write_call(piece, operands, call)
+    piece.located([f"return {_call(piece, operands, callee, may_change=True)}"])
 
 
-def _write_call(piece: PieceSource, operands: list[Operand], call: Callee) -> None:
-    constants = [Operand(name) for name in piece.more(call.constants)]
+def write_if(piece: PieceSource, callee: Callee, otherwise: str = "{}(frame)") -> None:
+    """Takes the code of two branches."""
+    then, other = piece.more(2)
+    operands = piece.operands()
+    piece.located([f"holds = {_call(piece, operands, callee)}"])
+    held = [operand.name for operand in operands if operand.name not in piece.parameters]
+    piece.lines.append(" = ".join([*held, "r", "None"]))  # or they would look shared
+    piece.lines.append(f"return {then}(frame) if holds else {otherwise.format(other)}")
+
+
+def write_when(piece: PieceSource, callee: Callee) -> None:
+    """Takes the code of one branch, and the constant that the other gives."""
+    write_if(piece, callee, "{}")
+
+
+def write_filter(piece: PieceSource, callee: Callee, keeps: str = "if") -> None:
+    """A whole loop, which finds its items in the slot of the item. Takes that slot and a turn's weight."""
+    slot, weight = piece.more(2)
+    operands = piece.operands()
+    piece.located([f"{keeps} ({_call(piece, operands, callee)}): kept.append(frame[{slot}])"])
+    turn = [f" {line}" for line in piece.lines]
+    opening = [f"items = frame[{slot}]", "kept = []", f"for frame[{slot}] in rt.pace(items, {weight}):"]
+    piece.lines = [*opening, *turn, "return kept"]
+
+
+def write_remove(piece: PieceSource, callee: Callee) -> None:
+    write_filter(piece, callee, "if not")
+
+
+def _call(piece: PieceSource, operands: list[Operand], callee: Callee, may_change: bool = False) -> str:
+    constants = [Operand(name) for name in piece.more(callee.constants)]
     (code,) = piece.more(1)
     passed = "".join(f", {operand}" for operand in operands)
-    text = choosing(expand(call.shortcuts, operands + constants), f"{code}(rt{passed})")
-    piece.located([f"return {text}"])
+    shortcuts = [shortcut for shortcut in callee.shortcuts if may_change or not shortcut.in_place]
+    return choosing(expand(shortcuts, operands + constants), f"{code}(rt{passed})")
 
 
 def write_invoke(piece: PieceSource) -> None:

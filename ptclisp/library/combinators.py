@@ -43,7 +43,7 @@ class Planned(Function):
 
     def __init__(self, combined: Value) -> None:
         self.combined = combined
-        self.entries: dict[int, Code] = {}  # type: ignore[assignment]
+        self.entries: dict[int, Code] = {}
 
     @property
     def label(self) -> str:
@@ -239,7 +239,16 @@ def _testing(name: str, functions: tuple[Value, ...], stops_at: bool) -> Combine
                         return stops_at and verdict
             return verdict if stops_at else True
 
-        return test
+        def test_one(rt: Runtime, x: Value) -> Value:
+            rt.charge(2 * len(codes))
+            verdict = None
+            for code in codes:
+                verdict = code(rt, x)
+                if (verdict is not None and verdict is not False) is stops_at:
+                    return stops_at and verdict
+            return verdict if stops_at else True
+
+        return test_one if count == 1 else test
 
     return Combined(name, functions, plan)
 

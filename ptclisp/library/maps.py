@@ -355,7 +355,8 @@ def _changed(
     for key in path or [None]:
         if type(coll) is dict and type(key) in _WORDS and key in coll:
             value = coll[key]
-        elif type(coll) in MAPS:
+        elif coll is None or type(coll) in MAPS:
+            coll = {} if coll is None else coll
             key, value = find(rt, coll, key)
         else:
             value = access.get(rt, _keyed(coll), key)

@@ -7,7 +7,7 @@ from ..values.keys import as_dict, box, box_all
 from ..values.maps import entries_of, keys_of, like, put, stored
 from ..values.types import ABSENT, MAPS, VECTORS, Set, Value
 from .declare import Entries, Fn1, Items, Members, builtin
-from .kinds import SET, SMALL_INT, WORD
+from .kinds import BOOLEAN, SET, SMALL_INT, WORD
 from .maps import contains, keys, merge, rename_keys, select_keys
 from .sequences import count, into
 from .shortcuts import Shortcut
@@ -106,7 +106,18 @@ def _keeping(rt: Runtime, s: Set, other: Set, shared: bool) -> Set:
     return Set(like(rt, members, dict.fromkeys(kept)))
 
 
-@builtin("set/subset? subset?")
+_BOTH_PLAIN = "type({0}.members) is dict and type({1}.members) is dict"
+
+
+@builtin(
+    "set/subset? subset?",
+    Shortcut(
+        [SET, SET],
+        "{0}.members.keys() <= {1}.members.keys()",
+        when=_BOTH_PLAIN + " and len({0}.members) < 8",
+        gives=BOOLEAN,
+    ),
+)
 def is_subset(rt: Runtime, s: Members, other: Value) -> bool:
     """Whether every item of s is in the other.
     (set/subset? #{1} #{1 2}) ; => true

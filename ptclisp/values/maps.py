@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from ..runtime.budgets import FREE, Budget, Runtime
-from .keys import BOXED, as_dict, box, in_order, rank, unbox, unbox_all
+from .keys import BOXED, PLAIN_INTEGERS, as_dict, box, in_order, rank, unbox, unbox_all
 from .orders import KeyOrder, comparison_of, order_of
 from .types import ABSENT, INTERNED, MAPS, Keyword, Ordered, Set, Table, Value, keyword
 from .versions import SMALL, contents, first_version, read, write
@@ -33,7 +33,8 @@ def find(rt: Budget, mapping: Any, key: Value, reading: bool = False) -> tuple[A
     Unless it is only `reading`, a keyword finds no other keyword: :a-b must not overwrite :a_b.
     """
     kind = type(key)
-    if kind is not str and kind is not Keyword:
+    is_plain = kind is str or kind is Keyword or (kind is int and abs(key) < PLAIN_INTEGERS)
+    if not is_plain:
         key = box(rt, key)
     data = mapping.data if type(mapping) is Table else mapping
     if data is None:

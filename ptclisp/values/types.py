@@ -7,7 +7,7 @@ use `View` and `Table`, so that one more item does not cost a copy of all the ot
 import threading
 import weakref
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any, Protocol
 
@@ -136,7 +136,7 @@ class Set:
 class Function:
     __slots__ = ()
     # What `entry` has given for each number of arguments, if that will never change.
-    entries: Mapping[int, Code] = {}
+    entries: dict[int, Code] = {}
 
     @property
     def label(self) -> str:
