@@ -149,9 +149,10 @@ class _Attempt:
     def _afresh(self) -> Trial | VoidTrial:
         order = self._order
         notes = {"experiment": {"name": order.experiment, **order.key._asdict()}}
+        labels = {"experiment": order.experiment, "arm": order.planned.name}
         input = self._built.input_of(order.case)
         began = time.perf_counter()
-        run = record_run(self._kernel, self._store, input, notes=notes, run_id=order.run_id)
+        run = record_run(self._kernel, self._store, input, labels=labels, notes=notes, run_id=order.run_id)
         return self._judged(run, round((time.perf_counter() - began) * 1000, 3))
 
     def _resumed(self, earlier: History) -> Trial | VoidTrial:
