@@ -17,6 +17,7 @@ from ..store.labels import LabelTexts, write_labels
 from ..store.publication.artifacts import Destinations, Reservation, RunFiles
 from ..store.publication.destinations import DestinationError
 from ..store.publication.layout import DIRECTORIES, JOURNALS, LABEL_TEXTS, prepare_root, private_directory
+from ..store.publication.sparing import BRIEFLY_OPEN
 from .journal.files import FileJournals
 from .journal.history import History, JournalRun
 from .journal.store import JournalLog, JournalStore, MemoryJournals
@@ -192,7 +193,9 @@ class DirectoryRunStore(RunStore):
 
     def reserve(self, run_id: str, private: bool) -> Reservation:
         artifacts = Artifacts(self.root, trace=True, inspection=True, result=False, envelope=False)
-        return RunFiles(Destinations().with_defaults(artifacts, run_id, private), run_id, private, artifacts)
+        destinations = Destinations().with_defaults(artifacts, run_id, private)
+        is_beside = getattr(self.journals, "directory", None) == self.root / JOURNALS
+        return RunFiles(destinations, run_id, private, artifacts, has_journal=is_beside)
 
     def keep_labels(self, run_id: str, document: bytes) -> None:
         keep_labels_in(self.root, run_id, document)
@@ -266,7 +269,8 @@ def keep_labels_in(root: Path, run_id: str, document: bytes) -> None:
     directory = root / LABEL_TEXTS
     private_directory(directory)
     try:
-        write_labels(directory, run_id, document)
+        with BRIEFLY_OPEN:
+            write_labels(directory, run_id, document)
     except OSError as error:
         message = f"the run's labels cannot be written in {directory}: {error.strerror}."
         raise DestinationError("invalid_destination", message) from None

@@ -7,7 +7,6 @@ build/code-mode, unless CODE_MODE_PYTHON names a Python that has it. The two tak
 import asyncio
 import gc
 import os
-import resource
 import statistics
 import subprocess
 import sys
@@ -110,8 +109,6 @@ async def crowd(name, record):
 
 
 async def main():
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 10_000), most_files))
     command = [peer_python(), HERE / "peers/code_mode.py"]
     with tempfile.TemporaryDirectory() as work:
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:

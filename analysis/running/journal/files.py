@@ -9,9 +9,10 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from ...store.files import read_range, valid_stem
+from ...store.publication.layout import JOURNAL_SUFFIX as SUFFIX
+from ...store.publication.sparing import BRIEFLY_OPEN
 from .store import JournalLog
 
-SUFFIX = ".journal"
 _ATTACHMENT_SUFFIX = ".attachment"
 
 # A last line of the store's own, so that a listing reads only the end of each file.
@@ -36,7 +37,11 @@ class _FileLog(JournalLog):
             from tempfile import NamedTemporaryFile
 
             # Runs that begin together write the same bytes, so any of them may be the one that links.
-            with NamedTemporaryFile(dir=path.parent, prefix=".") as file, suppress(FileExistsError):
+            with (
+                BRIEFLY_OPEN,
+                NamedTemporaryFile(dir=path.parent, prefix=".") as file,
+                suppress(FileExistsError),
+            ):
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
@@ -46,11 +51,12 @@ class _FileLog(JournalLog):
     def sync(self) -> None:
         os.fsync(self._descriptor)
         if not self._is_name_synced:
-            directory = os.open(self._first_name.parent, os.O_RDONLY)
-            try:
-                os.fsync(directory)
-            finally:
-                os.close(directory)
+            with BRIEFLY_OPEN:
+                directory = os.open(self._first_name.parent, os.O_RDONLY)
+                try:
+                    os.fsync(directory)
+                finally:
+                    os.close(directory)
             self._is_name_synced = True
 
     def add_run(self, run_id: str) -> None:

@@ -1,10 +1,12 @@
 """The records of a run that has not sealed them: it is still going, was killed, or could not write."""
 
 import os
+from contextlib import suppress
 
 from ....kernel.system import POSIX
 from ...errors import EvidenceError
 from ..files import Directory, Member, read_range
+from ..publication.layout import JOURNAL_SUFFIX, JOURNALS
 from .artifact import Artifact, IndexAllowance
 from .container import HEADER_BYTES, UNSEALED_SUFFIX, Footer, Seal, id_digest, read_schema_version
 from .ledger import Ledger
@@ -41,17 +43,18 @@ class UnsealedArtifact(Artifact):
         return self._member.size - self._offsets[-1]
 
     def is_abandoned(self) -> bool:
-        """Its writer holds a lock for as long as it lives, and takes this name away once it has sealed."""
+        """Its writer locks it, or the run's journal, while it lives, and takes this name away on sealing."""
         if not POSIX:  # no run writes evidence there, so this file is a copy
             return True
-        import fcntl
-
         with self.opened() as descriptor:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
+            if _is_locked(descriptor):
                 return False
-            fcntl.flock(descriptor, fcntl.LOCK_UN)
+        name = self.name.removesuffix(UNSEALED_SUFFIX) + JOURNAL_SUFFIX
+        journal = os.path.join(self._folder, os.pardir, JOURNALS, name)
+        if os.path.isfile(journal):
+            with suppress(OSError), open(journal, "rb") as file:
+                if _is_locked(file.fileno()):
+                    return False
         return os.path.lexists(os.path.join(self._folder, self.name))
 
     def _claims(self) -> Footer:
@@ -62,6 +65,17 @@ class UnsealedArtifact(Artifact):
     def _read_ends(self, descriptor: int) -> tuple[bytes, bytes, int]:
         """The file may grow. Each record that is read is still checked against its digest."""
         return read_range(descriptor, 0, HEADER_BYTES), b"", self._member.size
+
+
+def _is_locked(descriptor: int) -> bool:
+    import fcntl
+
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    fcntl.flock(descriptor, fcntl.LOCK_UN)
+    return False
 
 
 def open_artifact(directory: Directory, member: Member) -> Artifact:

@@ -1,6 +1,7 @@
 """The trace, inspection artifact and result of one run: reserved together before it, published after."""
 
 import os
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -17,8 +18,11 @@ from .destinations import DestinationError
 from .layout import DIRECTORIES
 from .new_file import NewFile
 from .sinks import SealedFile, TraceFile, trace_path
+from .sparing import SparingFile
 
 ROLES = ("trace", "inspection", "result")
+# For the runs that keep their files open, which is quicker but takes five descriptors.
+_HOLDING_RUNS = threading.Semaphore(32)
 
 
 class Destinations(NamedTuple):
@@ -99,11 +103,17 @@ class Reservation:
 class RunFiles(Reservation):
     """Holds the reservations, and is the run's event sink.
 
-    `states` tells what became of each role, and `paths` where it is.
+    `states` tells what became of each role, and `paths` where it is. `has_journal` says that a journal beside
+    them holds the run's ID, and with it the names of its files.
     """
 
     def __init__(
-        self, destinations: Destinations, run_id: str, private: bool, project: Artifacts | None
+        self,
+        destinations: Destinations,
+        run_id: str,
+        private: bool,
+        project: Artifacts | None,
+        has_journal: bool = False,
     ) -> None:
         trace_dir, inspect, output, private_output = destinations
         if inspect is not None and trace_dir is None:
@@ -113,14 +123,20 @@ class RunFiles(Reservation):
         self._run_id = run_id
         self.inspection = self.result = None
         with ExitStack() as stack:
+            kind = SparingFile if has_journal else NewFile
+            if _HOLDING_RUNS.acquire(blocking=False):
+                stack.callback(_HOLDING_RUNS.release)
+                kind = NewFile
             self._traces = [
-                stack.enter_context(TraceFile(trace_path(directory, run_id, private), private=private))
+                stack.enter_context(
+                    TraceFile(trace_path(directory, run_id, private), private=private, kind=kind)
+                )
                 for directory in (destinations.second_trace_dir(project), trace_dir)
                 if directory is not None
             ]
             self.trace = self._traces[-1] if self._traces else None
             if inspect is not None:
-                self.inspection = stack.enter_context(SealedFile(inspect, run_id))
+                self.inspection = stack.enter_context(SealedFile(inspect, run_id, kind))
             if (path := output if private_output is None else private_output) is not None:
                 self.result = stack.enter_context(NewFile(path, "result", private=private_output is not None))
             self._stack = stack.pop_all()

@@ -10,6 +10,7 @@ from .destinations import DestinationError, check_system, shell
 DEFAULT_ROOT = ".ptc"
 DIRECTORIES = {"trace": "traces", "inspection": "inspection", "result": "results", "envelope": "envelopes"}
 JOURNALS = "journal"  # made when a run first keeps one
+JOURNAL_SUFFIX = ".journal"
 LABEL_TEXTS = "labels"  # made when a run first has a name or a label
 COMPANIONS = "replay"  # where 0.1.0 kept what a journal now does
 

@@ -52,7 +52,7 @@ class TraceFile(_FileSink):
     The file takes its name with its first event: an empty trace would read as a damaged one.
     """
 
-    def __init__(self, path: StrPath, *, private: bool = False) -> None:
+    def __init__(self, path: StrPath, *, private: bool = False, kind: type[NewFile] = NewFile) -> None:
         name = Path(path).name
         if not name.endswith(TRACE_SUFFIX) or name.endswith(PRIVATE_SUFFIX) != private:
             wanted = PRIVATE_SUFFIX if private else f"{TRACE_SUFFIX} but not {PRIVATE_SUFFIX}"
@@ -60,7 +60,7 @@ class TraceFile(_FileSink):
                 f"{path}: the name of a {'private' if private else 'normal'} trace must end in {wanted}."
             )
             raise DestinationError("invalid_trace_destination", message)
-        super().__init__(NewFile(path, "trace", private=private))
+        super().__init__(kind(path, "trace", private=private))
 
     def write(self, record: bytes, /) -> None:
         self._attempt(self._file.write, record + b"\n")
@@ -83,11 +83,11 @@ class SealedFile(_FileSink):
     is the run's own, so a later run with the same destination does not clear it.
     """
 
-    def __init__(self, path: StrPath, run_id: str) -> None:
+    def __init__(self, path: StrPath, run_id: str, kind: type[NewFile] = NewFile) -> None:
         if Path(path).suffix != container.SUFFIX:
             message = f"{path}: the name of an inspection artifact must end in {container.SUFFIX}."
             raise DestinationError("invalid_inspection_destination", message)
-        super().__init__(NewFile(path, "inspection", private=True))
+        super().__init__(kind(path, "inspection", private=True))
         self._run_id = run_id
         self._seal = container.Seal()
         self._unwritten = self._seal.header
