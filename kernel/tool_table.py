@@ -11,11 +11,15 @@ from .inventory import ToolListing
 
 
 class Route(NamedTuple):
-    """A tool that the Kernel itself serves, as `serve(scope, rt, arguments)`."""
+    """A tool that the Kernel itself serves, as `serve(scope, rt, arguments)`.
+
+    One that `is_silent` leaves no event, since the names of the routes in a trace are a closed set.
+    """
 
     serve: Callable[..., Any]
     doc: str
     in_missions: bool
+    is_silent: bool = False
 
 
 # Gives the function that calls this route or capability.

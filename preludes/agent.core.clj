@@ -372,7 +372,8 @@
         state (assoc state
                      :action action :notice nil :earlier-answers []
                      :cfg (staying-with cfg model))]
-    (annotate state kind)
+    ;; The trace's kinds are a closed set, in which an answer in text stands for a call of (return text).
+    (annotate state (if (= :text-answer kind) :tool-call kind))
     (case kind
       :tool-call (act state (:program action))
       :text-answer (returned state {:outcome :returned :value (get reply "content")})

@@ -77,7 +77,7 @@ def _count_protocol_error(scope: Scope, rt: Any, arguments: Any) -> Any:
     return keywords({"status": "ok"})
 
 
-@route("kernel-agent-conversation")
+@route("kernel-agent-conversation", is_silent=True)
 def _keep_conversation(scope: Scope, rt: Any, arguments: Any) -> Any:
     """Hand the host the :messages so far, for a later run, and any :answer as it is. Nothing is recorded."""
     scope.run.conversation = arguments

@@ -28,11 +28,11 @@ _ABSENT = object()
 _MAX_ANNOTATION_BYTES = 1_024
 
 
-def route(name: str, in_missions: bool = False) -> Callable[[Serve], Serve]:
+def route(name: str, in_missions: bool = False, is_silent: bool = False) -> Callable[[Serve], Serve]:
     """Register `serve(scope, rt, arguments)`, which returns a Lisp value or raises CapabilityError."""
 
     def register(serve: Serve) -> Serve:
-        ROUTES[name] = Route(serve, serve.__doc__ or "", in_missions)
+        ROUTES[name] = Route(serve, serve.__doc__ or "", in_missions, is_silent)
         return serve
 
     return register

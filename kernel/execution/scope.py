@@ -111,6 +111,8 @@ class Scope:
 
     def _connect(self, name: str, granted: Route | Capability) -> Callable[..., Any]:
         if isinstance(granted, Route):
+            if granted.is_silent:
+                return partial(granted.serve, self)
             return partial(call_route, self, name, granted)
         return partial(call_capability, self, granted)
 

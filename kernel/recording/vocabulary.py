@@ -16,7 +16,6 @@ ROUTE_NAMES = frozenset(
         "cap-describe",
         "cap-list",
         "kernel-agent-config-failure",
-        "kernel-agent-conversation",
         "kernel-agent-protocol-error",
         "kernel-check-source",
         "kernel-eval",
@@ -78,7 +77,6 @@ _FAILURE_KINDS = """
 KINDS, REASONS, FAILURE_KINDS = (frozenset(words.split()) for words in (_KINDS, _REASONS, _FAILURE_KINDS))
 _ACTION_KINDS = (
     "tool-call",
-    "text-answer",
     "protocol-error",
     "provider-error",
     "max-calls",

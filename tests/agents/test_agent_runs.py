@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 import enum
+import json
 import sys
 import threading
 from datetime import date
@@ -218,3 +219,18 @@ def test_a_prelude_joins_the_mission_or_replaces_a_part_of_the_loop(shop, asked)
 def test_a_mistake_shows_when_the_agent_is_made(keywords, words):
     with pytest.raises((TypeError, ValueError, KernelError), match=words):
         Agent(["Hello."], **keywords)
+
+
+def test_a_trace_holds_only_the_routes_and_kinds_of_its_closed_vocabulary(tmp_path):
+    Agent(["(+ 1 1)", "Two."], record=tmp_path / "runs").run_sync("Add.")
+    (trace,) = (tmp_path / "runs/traces").iterdir()
+    events = [json.loads(line) for line in trace.read_text().splitlines()]
+    actions = [event["data"]["data"] for event in events if event["type"] == "workflow-annotation"]
+    assert [action["kind"] for action in actions] == ["tool-call", "tool-call"]
+    assert {event["data"]["name"] for event in events if event["type"] == "capability-started"} == {
+        "kernel-eval",
+        "kernel-mission-model-context",
+        "kernel-result-contract",
+        "llm-request",
+        "workflow-annotate",
+    }
