@@ -127,6 +127,8 @@ Stream = Annotated[
         charge="{0} = streamed(rt, {0})",
     ),
 ]
+# Likewise, and not yet paid for: a list, or else a long `View` or a lazy sequence.
+Unread = Annotated[Any, Param("if type({0}) is not list: {0} = unread(rt, {0})")]
 # A map's entries by stored key, and a set's members as the keys of a dict.
 Entries = Annotated[
     dict[Any, Value],

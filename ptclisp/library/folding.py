@@ -10,13 +10,15 @@ from typing import Any
 
 from ..errors import wrong
 from ..runtime.budgets import Runtime
+from ..values import vectors
 from ..values.access import caller, field_reader, items_of
 from ..values.equality import compare
 from ..values.keys import box_all
 from ..values.lazy_seqs import all_items, forced, one_by_one
-from ..values.types import MAPS, NUMBERS, PLAIN_NUMBERS, VECTORS, Code, LazySeq, Reduced, Value
+from ..values.types import MAPS, NUMBERS, PLAIN_NUMBERS, VECTORS, Code, LazySeq, Reduced, Value, View
+from ..values.vectors import as_list, in_batches, length, section
 from .arithmetic import add, divide, sized
-from .declare import BUILTINS, Each, Fn1, Fn2, Items, KeyFn, Stream, builtin, lazily, transduced
+from .declare import BUILTINS, Each, Fn1, Fn2, Items, KeyFn, Stream, Unread, builtin, lazily, transduced
 from .lazy_steps import never_stops
 from .text import join
 from .transforming import map_
@@ -29,10 +31,15 @@ _FEW_TO_COUNT = 40
 
 
 @builtin("reduce")
-def reduce(rt: Runtime, f: Value, init: Value, coll: Items) -> Value:
+def reduce(rt: Runtime, f: Value, init: Value, coll: Unread) -> Value:
     """Combine the items from left to right, starting from init or the first item. `reduced` stops early.
     (reduce + 0 [1 2 3]) ; => 6
     """
+    if type(coll) is View:
+        if not never_stops(f):
+            return _fold(rt, caller(rt, f, 2, length(coll)), init, in_batches(rt, coll))
+        coll = as_list(rt, coll)
+    rt.charge(len(coll))
     if f is _PLUS and type(init) is int and (total := _sum_if_integers(rt, coll)) is not None:
         return sized(rt, init + total)
     if f is _PLUS and type(init) in PLAIN_NUMBERS and PLAIN_NUMBERS.issuperset(map(type, coll)):
@@ -67,7 +74,10 @@ def _fold(rt: Runtime, f: Code, init: Value, coll: Iterable[Value]) -> Value:
 
 
 @builtin("reduce")
-def reduce_from_first(rt: Runtime, f: Value, coll: Items) -> Value:
+def reduce_from_first(rt: Runtime, f: Value, coll: Unread) -> Value:
+    if type(coll) is View:
+        return reduce(rt, f, vectors.item(rt, coll, 0), section(rt, coll, 1))
+    rt.charge(len(coll))
     if f is _PLUS and (total := _sum_if_integers(rt, coll)) is not None:
         return total
     if not coll:

@@ -152,7 +152,8 @@ NOT_BRIEF = BriefPatterns(_NEVER, _NEVER, _NEVER)
 
 def brief_patterns(source: str) -> BriefPatterns:
     """`source` is in the syntax of the `regex` engine, which has accepted it."""
-    if len(source) > _MAX_PATTERN:
+    # Each different atom is compiled alone, so these bounds keep that work small.
+    if len(source) > _MAX_PATTERN or not source.isascii():
         return NOT_BRIEF
     rewriter = _Rewriter(source)
     try:
@@ -247,7 +248,7 @@ def _ascii_class(flags: str, atom: str) -> tuple[frozenset[str], str]:
     """The ASCII characters that an atom matches, and a pattern for them."""
     import regex
 
-    is_itself = len(atom) == 1 and atom != "." and atom.isascii() and "i" not in flags
+    is_itself = len(atom) == 1 and atom != "." and "i" not in flags
     try:
         members = frozenset(atom if is_itself else compiled(flags + atom).findall(_ASCII))
     except regex.error:

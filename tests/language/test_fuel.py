@@ -43,3 +43,20 @@ def test_hot_code_pays_for_the_larger_values_that_it_makes_inline(body, name):
     paid, value = paid_bytes(body, name)
     paid_for_nothing, _ = paid_bytes("i", name)
     assert (paid - paid_for_nothing) / TURNS >= sys.getsizeof(value) / 2
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        '(let [a (atom "")] (dotimes [i SIZE] (swap! a str "line " i)))',
+        "(loop [s (set (range SIZE))] (if-let [[x] (seq s)] (recur (disj s x)) s))",
+        "(loop [m (zipmap (range SIZE) (range))] (when-let [[k] (keys m)] (when k (recur (dissoc m k)))))",
+    ],
+)
+def test_fuel_grows_in_proportion_to_the_steps(program):
+    def paid(size):
+        rt = Runtime(ptclisp.Limits(memory_bytes=1 << 40))
+        evaluate(Program(program.replace("SIZE", str(size))), runtime=rt)
+        return rt.allocated()
+
+    assert paid(4000) < 6 * paid(1000)

@@ -131,6 +131,19 @@ def test_a_pattern_gets_the_same_items_of_a_listing_that_is_cut_short(listing, p
     assert quick == general
 
 
+@pytest.mark.parametrize("size", [0, 1, 101, 3000])
+@pytest.mark.parametrize(
+    "f", ["+", "str", "max", "(fn [a x] (if (> x 150) (reduced [a]) (+ a x)))", "#(- %2 %1)"]
+)
+def test_reduce_gives_the_same_for_a_vector_that_was_built_up(size, f):
+    program = f"""
+    (for [v [(reduce conj [5] (range {size})) (cons 5 (range {size}))
+             (mapv identity (cons 5 (range {size})))]]
+      [(reduce {f} v) (reduce {f} 7 v)])"""
+    appended, prepended, plain = value_of(program)
+    assert appended == prepended == plain
+
+
 def some_json(rng, depth=3):
     roll = rng.random()
     if roll < 0.3 or not depth:

@@ -108,7 +108,8 @@ def _map_first(name: str) -> None:
 
 def _reduce(an: Analyzer, form: ListForm, site: Site) -> Node | None:
     function = _written_in_place(an, form[1], 2) if len(form) == 4 else None
-    if function is None:
+    # A loop would copy a long vector first, where the builtin reads only as far as it gets.
+    if function is None or "(reduced " in an.source.text[form[1].at : form[1].end]:
         return None
     steps: list[Step] = []
     mark = an.scope.mark()
