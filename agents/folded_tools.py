@@ -13,6 +13,7 @@ from pydantic_ai.exceptions import ToolFailedError, ToolRetryError
 from pydantic_ai.messages import ToolCallPart, UserContent, is_multi_modal_content
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
 
+from ptclisp.convert import to_arguments
 from ptclisp.engine import PassingThrough, ToldFailure, is_control_flow
 
 from ..kernel import Capability, CapabilityError
@@ -42,7 +43,7 @@ class NestedCalls:
     async def make(self, name: str, call: Call) -> Any:
         try:
             async with self._turn:
-                result = await self._counted(ToolCallPart(name, call.arguments, call.key), call)
+                result = await self._counted(ToolCallPart(name, call.accepted, call.key), call)
         except ToolRetryError as error:
             self.asked_for_retry.add(call.capability.name)
             raise ToldFailure(str(error)) from error
@@ -104,8 +105,10 @@ class FoldedTool(Capability):
         )
         self._tool_name = definition.name
 
-    def accept(self, rt: Any, given: Any, arguments: dict[str, Any]) -> None:
-        """The agent validates the arguments, through its hooks."""
+    def accept(self, rt: Any, given: Any, arguments: dict[str, Any]) -> Any:
+        """The program's own values, since JSON would round a decimal. The agent validates them."""
+        exact, _ = to_arguments(self.spelled(rt, given), rt.limits.memory_bytes, rt)
+        return exact
 
     def check_result(self, value: Any) -> None:
         """The schema only describes the result."""

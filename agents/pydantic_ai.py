@@ -92,14 +92,30 @@ class LispMode(AbstractCapability[AgentDepsT]):
     def get_wrapper_toolset(self, toolset: AbstractToolset[AgentDepsT]) -> AbstractToolset[AgentDepsT]:
         return _FoldingToolset(toolset, self)
 
+    @property
+    def _moves_tools_behind_its_own(self) -> bool:
+        """Pydantic AI has no public word for this. Without it, a tool that a search finds is withdrawn."""
+        return True
+
+    async def _folded(
+        self, ctx: RunContext[AgentDepsT], tools: Mapping[str, ToolsetTool[AgentDepsT]]
+    ) -> dict[str, ToolsetTool[AgentDepsT]]:
+        """A tool stays direct if a program could not name it, or would mean another by its name."""
+        folded = {}
+        spellings = set()
+        for name, tool in tools.items():
+            spelling = capability_name(name)
+            if spelling[:1].isalpha() and spelling not in spellings and await self._folds(ctx, tool.tool_def):
+                folded[name] = tool
+                spellings.add(spelling)
+        return folded
+
     async def _folds(self, ctx: RunContext[AgentDepsT], definition: ToolDefinition) -> bool:
         # The model must see these for itself, or its provider serves them.
         model_facing = definition.annotations and definition.annotations.model_facing
         if model_facing or (model_facing is None and definition.tool_kind) or definition.kind == "output":
             return False
         if definition.unless_native or not ctx.is_tool_available(definition):
-            return False
-        if not capability_name(definition.name)[:1].isalpha():
             return False
         if self.tools == "all":
             return not definition.defer
@@ -159,7 +175,7 @@ class _FoldingToolset(WrapperToolset[AgentDepsT]):
         tools = await self.wrapped.get_tools(ctx)
         if TOOL_NAME in tools:
             raise ValueError(f"The agent has a tool named {TOOL_NAME} already. Remove it, or LispMode.")
-        folded = {name: tool for name, tool in tools.items() if await mode._folds(ctx, tool.tool_def)}
+        folded = await mode._folded(ctx, tools)
         kernel = await mode._kernel_for([tool.tool_def for tool in folded.values()])
         program_tool = _ProgramToolsetTool(
             toolset=self,

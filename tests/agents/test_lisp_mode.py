@@ -1,5 +1,6 @@
 import asyncio
 from dataclasses import dataclass
+from decimal import Decimal
 
 import pytest
 from pydantic_ai import (
@@ -342,3 +343,36 @@ def test_hundreds_of_tools_are_searched_and_not_listed():
     script = Script("(tool/area3-get-123 {})")
     assert "=> 123" in Agent(script.model, tools=tools, capabilities=[LispMode()]).run_sync("go").output
     assert len(script.offered[0]["run_ptc_lisp"].description) < 8000
+
+
+def test_a_decimal_keeps_its_digits_both_ways():
+    def echo(amount: Decimal, rate: float) -> list:
+        return [amount, rate]
+
+    script = Script("(tool/echo {:amount 12345678901234567.89M :rate 0.5M})")
+    told = Agent(script.model, tools=[echo], capabilities=[LispMode()]).run_sync("go").output
+    assert "=> [12345678901234567.89M 0.5]" in told
+
+
+def test_a_tool_is_folded_once_a_search_has_found_it():
+    script = Script(ToolCallPart("search_tools", {"queries": ["hidden"]}), "(tool/hidden {})")
+    hidden = Tool(lambda: 5, name="hidden", description="A hidden thing.", defer_loading=True)
+    assert "=> 5" in Agent(script.model, tools=[hidden], capabilities=[LispMode()]).run_sync("go").output
+    assert "tool/hidden" not in script.offered[0]["run_ptc_lisp"].description
+
+
+def test_a_tool_whose_name_a_program_cannot_tell_apart_stays_direct():
+    script = Script("(tool/getUser {})")
+    tools = [Tool(lambda: 5, name="getUser"), Tool(lambda: 6, name="get-user")]
+    assert "=> 5" in Agent(script.model, tools=tools, capabilities=[LispMode()]).run_sync("go").output
+    assert set(script.offered[0]) == {"get-user", "run_ptc_lisp"}
+
+
+def test_waits_go_on_working_past_the_number_that_are_kept(refund, paid):
+    script = Script()
+    mode = LispMode(max_conversations=2)
+    agent = Agent(script.model, tools=[refund], output_type=WAITS, capabilities=[mode])
+    for _ in range(4):
+        script.steps = ["(tool/refund {:cents 7000})"]
+        approved(agent, agent.run_sync("go"))
+    assert paid == [7000] * 4
