@@ -31,13 +31,17 @@ _NO_PROGRAM = 'Nothing was run: the argument "program" must be the text of a pro
 
 
 class ProgramResult(NamedTuple):
-    """How one program stopped. `text` is for the model, and `run_id` is None if nothing was run."""
+    """How one program stopped. `text` is for the model, and `run_id` is None if nothing was run.
+
+    `exceptions` holds the first few that tools raised, by the tool's name. The model is not shown them.
+    """
 
     text: str
     status: Literal["done", "waiting", "failed"]
     run_id: str | None = None
     pending: Sequence[PendingCall] = ()
     error: LispError | None = None
+    exceptions: Sequence[tuple[str, BaseException]] = ()
 
 
 class UnfinishedProgram(NamedTuple):
@@ -156,7 +160,8 @@ class ProgramSessions:
         """Let go of what memory holds of a run. One that is recorded can still be resumed."""
         self._starts.pop(run_id, None)
         if not self._is_durable:
-            self._store.journals.remove(run_id)
+            with suppress(FileNotFoundError):  # it went when its chain ended
+                self._store.journals.remove(run_id)
 
     def release_wait(self, conversation: HeldConversation) -> None:
         """Let the conversation go on without the program that waits."""
@@ -195,12 +200,17 @@ class ProgramSessions:
         if stops:
             raise stops[0]
         text = kernel.feedback(evaluation)
-        if evaluation.error:
-            return ProgramEnding(ProgramResult(text, "failed", session.run_id, error=evaluation.error))
         is_cut = len(text) > kernel.max_observation_chars
-        if conversation.name is None and (session.state.definitions or is_cut):
+        if evaluation.ok and conversation.name is None and (session.state.definitions or is_cut):
             text += _NOTHING_KEPT
-        return ProgramEnding(ProgramResult(text, "done", session.run_id))
+        result = ProgramResult(
+            text,
+            "done" if evaluation.ok else "failed",
+            session.run_id,
+            error=evaluation.error,
+            exceptions=list(session.session.exceptions),
+        )
+        return ProgramEnding(result)
 
 
 def _saved_start(

@@ -241,3 +241,13 @@ def test_the_tools_of_a_server_are_described_and_may_need_approval():
         assert "Units in stock." in programs.description
         waiting = programs.execute_sync('(:units (tool/stock {:sku "A-1"}))')
         assert "=> 7" in programs.resume_sync(waiting.run_id, approve=[waiting.pending[0].id]).text
+
+
+def test_a_tools_exception_is_for_the_host_and_not_the_model():
+    def connect():
+        raise OSError("password hunter2 was refused")
+
+    result = ProgramTool([connect]).execute_sync("(tool/connect {})")
+    ((name, exception),) = result.exceptions
+    assert name == "connect" and "hunter2" in str(exception)
+    assert "hunter2" not in result.text
