@@ -32,6 +32,7 @@ COMMANDS = {
     "doctor": "check that an application's providers are ready",
     "models": "list the model aliases that a host file installs",
     "viewer": "browse recorded runs in a web browser",
+    "mcp": "offer programs to an editor or another MCP client",
     "repl": "evaluate PTC-Lisp, alone or over recorded evidence",
     "test": "run the examples in preludes and test files",
     "check": "compile Lisp files without running them",

@@ -19,8 +19,11 @@ from ...system import POSIX, UNSUPPORTED, needs_posix
 from .secrets import Secrets
 from .settings import STDIO
 
+# How a `ptc mcp` learns which files of servers are being served above it, so that it never starts itself.
+SERVED_FILES = "PTC_MCP_SERVING"
+
 # All that `inherit_environment` passes on. Other variables may be secrets meant for someone else.
-INHERITED = ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER")
+INHERITED = ("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER", SERVED_FILES)
 
 # It leads the server's process group, and kills the group when its stdin closes: even `kill -9` does that.
 _WATCHDOG = ("/bin/sh", "-c", "trap '' HUP INT TERM; read _; kill -KILL 0")

@@ -1,0 +1,1 @@
+"""`ptc mcp`: a `ProgramTool` behind the Model Context Protocol."""
