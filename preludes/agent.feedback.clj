@@ -25,11 +25,21 @@
          (when (or (coll? value) (string? value)) (str " of " (count value)))
          (when (map? sample) (str ", keys " (pr-str (take 24 (keys sample))))))))
 
+(defn- text-past
+  "The value's text, or a start of it that is right up to the limit and longer. Printing all of a long vector
+  would take longer than most programs do."
+  [value limit]
+  (loop [items 256]
+    (if (and (vector? value) (< items (count value)))
+      (let [text (pr-str (take items value))]
+        (if (> (count text) (inc limit)) text (recur (* 4 items))))
+      (pr-str value))))
+
 (defn success
   "The prints and the value of a program that ran to its end, in at most max-chars between them."
   [evaluation max-chars]
   (let [prints (printed evaluation)
-        value (pr-str (:value evaluation))
+        value (text-past (:value evaluation) max-chars)
         ;; Each may use what the other leaves, and neither can crowd the other out.
         shown-prints (cut prints (max (quot max-chars 2) (- max-chars (count value))))
         room (- max-chars (count shown-prints))
