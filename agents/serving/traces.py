@@ -30,7 +30,7 @@ To find out why a run failed:
 1. (explore/failures) groups the failed runs by cause, and (explore/runs {"limit" 10}) lists the newest.
 2. (explore/why "failed") explains the latest failure. In place of "failed" give an ID, or the start of one.
 3. (explore/timeline id) has each step, and how it ended. Look at the first that went wrong, not the last.
-4. (analysis/open id) lists the collections, and (explore/items id "activity") reads one. Filter what it gives.
+4. (analysis/open id) lists the collections, and (explore/items id "activity") reads one. Filter its items.
 Name the run and the step that your answer rests on. (dir explore) and (doc explore/why) tell more."""
 _SWAPPED_WAY = "The API at the end has the functions that list the runs, and tell why one failed."
 _PRIVATE = (
