@@ -151,12 +151,12 @@ _PRIVATE_FRONTEND = {
 
 
 def _capture_evidence(
-    table: ceilings.Ceilings, request: CaptureRequest, *, for_operator: bool = False
+    table: ceilings.Ceilings, request: CaptureRequest, *, for_operator: bool = False, labels: bool = False
 ) -> Capture:
     evidence = open_traces(
         request.resources["traces"],
         inspection=request.resources.get("inspection"),
-        labels=labels_beside(request.resources["traces"]) if for_operator else None,
+        labels=labels_beside(request.resources["traces"]) if labels else None,
         runs=request.runs,
         ceilings=table,
         progress=request.progress,
@@ -234,8 +234,11 @@ CATALOG = Profile(
 PROFILES = {profile.id: profile for profile in (PUBLIC, PRIVATE, CATALOG)}
 
 
-def operator_profile(*, private: bool) -> Profile:
-    """The recipe of `ptc repl --traces`: the same evidence under higher ceilings, with `explore`."""
+def operator_profile(*, private: bool, labels: bool = True) -> Profile:
+    """The recipe of `ptc repl --traces`: the same evidence under higher ceilings, with `explore`.
+
+    Without `labels`, the text of a run's labels is withheld, as it is from the traces.
+    """
     base = PRIVATE if private else PUBLIC
     return base._replace(
         id="private-operator-analysis-v1" if private else "operator-analysis-v1",
@@ -243,7 +246,7 @@ def operator_profile(*, private: bool) -> Profile:
         components=(*base.components, "explore"),
         capabilities=(*base.capabilities, *CAPABILITY_NAMES),
         extras=("explore",),
-        capture=partial(_capture_evidence, ceilings.OPERATOR, for_operator=True),
+        capture=partial(_capture_evidence, ceilings.OPERATOR, for_operator=True, labels=labels),
         limits=OPERATOR_LIMITS,
         selects_runs=True,
         operator=True,

@@ -38,7 +38,7 @@ _PRIVATE = (
     "for prompts, programs, arguments and results."
 )
 _PUBLIC = (
-    "Prompts, programs, arguments and error messages are private, and closed to you. "
+    "Prompts, programs, arguments, error messages and the text of labels are private, and closed to you. "
     "If the answer needs them, ask the user to start this server with --private."
 )
 
@@ -62,7 +62,7 @@ class TraceTool(ProgramTool):
     ) -> None:
         self._traces = traces
         self._inspection = inspection
-        self._profile = operator_profile(private=private)
+        self._profile = operator_profile(private=private, labels=private)
         self._preludes = preludes
         self._files: set[tuple[str, int, int]] | None = None
         self._application: Application | None = None

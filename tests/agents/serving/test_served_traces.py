@@ -10,7 +10,8 @@ pytestmark = pytest.mark.anyio
 
 
 def failed_run():
-    return Agent(['(fail "the card of Ada was refused")'], record=".ptc").run_sync("Charge Ada.").id
+    agent = Agent(['(fail "the card of Ada was refused")'], record=".ptc")
+    return agent.run_sync("Charge Ada.", labels={"customer": "Ada"}).id
 
 
 async def test_an_assistant_follows_the_description_to_the_cause():
@@ -34,6 +35,7 @@ async def test_private_evidence_needs_its_flag(flags):
     failed_run()
     async with connected("--traces", ".ptc", *flags) as client:
         assert "the card of Ada was refused" in await told(client, "(explore/why)")
+        assert '"customer" "Ada"' in await told(client, "(explore/runs)")
         collections = re.findall(r'"(\w+)"', re.search("Private records.*", await description(client))[0])
         assert len(collections) == 3
         for collection in collections:
