@@ -57,19 +57,16 @@ class ClientPrograms:
         self, context: ServerRequestContext, session: str, request: types.CallToolRequestParams
     ) -> Answer:
         async with self._turns.setdefault(session, asyncio.Lock()):
-            try:
-                result = await self._first_stop(session, request)
-                return await self._past_approvals(context, session, result)
-            except BaseException:
-                # A denial would let the program go on, and make further calls.
-                self._withdraw(session)
-                raise
+            result = await self._first_stop(session, request)
+            return await self._past_approvals(context, session, result)
 
     async def _first_stop(self, session: str, request: types.CallToolRequestParams) -> ProgramResult:
         question = self._questions.get(session)
         if request.request_state is None:
-            if question and monotonic() - question.asked_at > _SENT_TOGETHER_SECONDS:
-                self._withdraw(session)
+            if question is None or monotonic() - question.asked_at > _SENT_TOGETHER_SECONDS:
+                # Nobody will answer for a program that still waits. A denial would let it make further calls.
+                self._questions.pop(session, None)
+                self._tool.abandon(session)
             program = (request.arguments or {}).get("program", "")
             return await self._tool.execute(program, conversation=session)
         if question is None or question.key != request.request_state:
@@ -96,7 +93,7 @@ class ClientPrograms:
         question = _OpenQuestion(f"{session}/{secrets.token_urlsafe(16)}", waiting, monotonic())
         self._questions[session] = question
         if len(self._questions) > MAX_SESSIONS:
-            self._withdraw(next(iter(self._questions)))
+            self._questions.popitem(last=False)
         return types.InputRequiredResult(
             input_requests=dict(approval.questions(waiting.pending, self._show)), request_state=question.key
         )
@@ -104,7 +101,3 @@ class ClientPrograms:
     async def _resumed(self, waiting: ProgramResult, decisions: Decisions) -> ProgramResult:
         assert waiting.run_id
         return await self._tool.resume(waiting.run_id, approve=decisions.approve, deny=decisions.deny)
-
-    def _withdraw(self, session: str) -> None:
-        self._questions.pop(session, None)
-        self._tool.abandon(session)

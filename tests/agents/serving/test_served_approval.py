@@ -45,6 +45,12 @@ async def test_each_call_is_asked_about_and_nothing_is_repeated(way):
     assert ptc("verify", ".ptc").returncode == 0
 
 
+async def test_pmap_asks_about_more_calls_than_a_client_has_rounds():
+    async with connected("--tools", SHOP, elicitation_callback=Person(*["accept"] * 30)) as client:
+        await told(client, "(pmap #(tool/refund {:id %}) (range 30))")
+    assert sorted(calls()) == sorted(f"refund {number}" for number in range(30))
+
+
 async def test_a_client_that_cannot_ask_is_refused(way):
     async with connected("--tools", SHOP, "--approval", "echo", **way) as client:
         assert "cannot ask" in await told(client, "(tool/refund {:id 1})", fails=True)

@@ -17,8 +17,9 @@ pytestmark = pytest.mark.anyio
 HELD = "(try (tool/hold {}) (catch Exception e nil)) (tool/get-order {:id 9})"
 
 
-def stopped_runs():
-    return [(run.status, run.pending) for run in map(open_store(".ptc").find, open_store(".ptc").run_ids())]
+def statuses():
+    store = open_store(".ptc")
+    return [store.find(run_id).status for run_id in store.run_ids()]
 
 
 def is_sealed():
@@ -85,7 +86,17 @@ async def test_cancelling_starts_no_further_call(way):
         Path("go").touch()
         assert "=> 2" in await told(client, "(+ 1 1)")
     assert calls() == ["hold"]
-    assert [status for status, _ in stopped_runs()] == ["cancelled", "done"]
+    assert statuses() == ["cancelled", "done"]
+
+
+async def test_ending_an_http_session_ends_its_program():
+    with listening("--tools", SHOP, "--record", ".ptc") as server:
+        async with http_client(server, mode="legacy") as client:
+            request = asyncio.create_task(told(client, HELD))
+            await until(calls)
+        await asyncio.gather(request, return_exceptions=True)
+        await until(is_sealed)
+    assert calls() == ["hold"]
 
 
 def send(process, method, parameters, **fields):
