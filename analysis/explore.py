@@ -191,6 +191,12 @@ _REPORTS: dict[str, tuple[Callable[..., Any], Json]] = {
     "explore-work": (_work, _SELECTION),
 }
 CAPABILITY_NAMES = tuple(_REPORTS)
+# Those that take the filters of runs.
+SELECTING = {
+    name
+    for name, (_, options) in _REPORTS.items()
+    if options is _SELECTION or _RUNS in options["properties"].values()
+}
 
 
 def explore_capabilities(evidence: Evidence) -> list[Capability]:

@@ -14,8 +14,11 @@ _NARROWEST = 12
 _MOST_ROWS = 100
 _MOST_COLUMNS = 60
 # Maps are in key order, which would bury the columns that say what a row is.
-_LEADING = ["run_id", "sequence", "turn", "started", "model", "resolved_model", "alias", "type", "name",
-            "rel", "id", "status", "cause", "reason", "calls", "input", "output"]  # fmt: skip
+_LEADING = ["run_id", "sequence", "turn", "started", "measure", "model", "resolved_model", "alias", "type",
+            "name", "week", "day", "hour", "rel", "id", "status", "outcome", "error", "cause", "reason",
+            "calls", "input", "output"]  # fmt: skip
+# A tally's figures follow whatever it is grouped by.
+_TRAILING = ["count", "failed", "failure_rate", "first_failed", "median_ms", "p95_ms", "last_failed", "bar"]
 # So few rows read better as maps than as a table with parts left out.
 _FEW_ROWS = 3
 _TOKEN = r'("(?:[^"\\]|\\.)*"?)|(:[^\s\]}]+)|(?<![^\s\[{])(-?\d[\d.E-]*|nil|true|false)(?![^\s\]}])'
@@ -119,6 +122,8 @@ class _Layout:
 
         def place(entry: tuple[str, Any]) -> tuple[bool, int]:
             name = entry[0].replace("-", "_")
+            if name in _TRAILING:
+                return entry[0] in bulky, len(_LEADING) + 1 + _TRAILING.index(name)
             return entry[0] in bulky, _LEADING.index(name) if name in _LEADING else len(_LEADING)
 
         rows = [dict(sorted(row.items(), key=place)) for row in rows]

@@ -154,8 +154,18 @@
   ([runs] (slowest-calls runs 10))
   ([runs n] (cap/unwrap! (tool/explore-slowest {"runs" (selected runs) "count" n}))))
 
+(defn- column-name [column]
+  (if (keyword? column) (str/replace (name column) "-" "_") column))
+
+(defn- conditions
+  "A label's key may have a hyphen, so only a keyword's is changed."
+  [where]
+  (when-not (or (map? where) (nil? where))
+    (fail (str "where is a map, such as {\"status\" \"error\"}, but got " (pr-str where) ".")))
+  (update-keys (or where {}) column-name))
+
 (defn- rows [kind runs where]
-  (cap/unwrap! (tool/explore-rows {"kind" kind "runs" (selected runs) "where" (options where)})))
+  (cap/unwrap! (tool/explore-rows {"kind" kind "runs" (selected runs) "where" (conditions where)})))
 
 (defn calls
   "A flat row for each call of a tool: its name, status, error and ms, with
@@ -179,9 +189,6 @@
   ([runs] (turns runs {}))
   ([runs where] (rows "turns" runs where)))
 
-(defn- column-name [column]
-  (if (keyword? column) (str/replace (name column) "-" "_") column))
-
 (defn tally
   "Count \"runs\", \"calls\", \"programs\" or \"turns\" in groups, as in
   (explore/tally \"calls\" [\"name\" \"day\"]). by is a column, tag or label, or a
@@ -193,7 +200,7 @@
    (cap/unwrap! (tool/explore-tally {"kind" (column-name kind)
                                      "by" (map column-name (if (sequential? by) by [by]))
                                      "runs" (selected runs)
-                                     "where" (options where)}))))
+                                     "where" (conditions where)}))))
 
 (defn search
   "The runs whose private records hold this text, in either case, each with

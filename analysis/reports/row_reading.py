@@ -53,14 +53,14 @@ class _Spans(NamedTuple):
     turns: list[_Span]
 
 
-def read_rows(evidence: "Evidence", kind: str, runs: list[RunSummary], private: bool = False) -> list[Any]:
-    """`runs` are pieces of work. With `private`, programs and turns get their text where it is at hand."""
+def read_rows(evidence: "Evidence", kind: str, runs: list[RunSummary]) -> list[Any]:
+    """`runs` are pieces of work."""
     if kind not in ROW_TYPES:
         raise not_one_of("the kind of row", kind, ROW_TYPES)
     if kind == "runs":
         return [_run_row(evidence, run, owner) for run, owner in zip(runs, row_runs(evidence, runs))]
     (rows,) = read_kinds(evidence, [kind], runs)
-    return list(_with_text(evidence, rows)) if private else rows
+    return rows
 
 
 def read_kinds(evidence: "Evidence", kinds: Sequence[str], runs: list[RunSummary]) -> list[list[Any]]:
@@ -216,7 +216,8 @@ _BUILDERS: dict[str, Callable[[RowRun, list[_Spans]], Sequence[Row]]] = {
 }
 
 
-def _with_text(evidence: "Evidence", rows: Sequence[Row]) -> Iterator[Row]:
+def with_text(evidence: "Evidence", rows: Sequence[Row]) -> Iterator[Row]:
+    """Programs get their source, and turns their reply, where the private records are at hand."""
     for row in rows:
         if isinstance(row, ProgramRow) and evidence.has_records(row.recorded_in):
             items = evidence.items(row.recorded_in, "generated_sources", evaluation_id=row.id)

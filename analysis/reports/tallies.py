@@ -16,7 +16,7 @@ from ..store.traces.events import RunSummary
 from .chains import STATUSES, WAITING
 from .costs import Cost, summed
 from .history import percentile
-from .row_reading import read_rows
+from .row_reading import read_rows, with_text
 from .rows import LABEL_PREFIX, PERIODS, ROW_TYPES, Row, RunRow, TurnRow, cost_columns, label_column
 
 if TYPE_CHECKING:
@@ -71,10 +71,10 @@ def rows_where(
     conditions = {_column(evidence, kind, name): value for name, value in where.items()}
     for name, value in where.items():
         _require_possible(evidence, kind, name, value)
-    rows = read_rows(evidence, kind, runs, private)
+    rows = read_rows(evidence, kind, runs)
     for column, value in conditions.items():
         rows = [row for row in rows if column(row) == value]
-    return rows
+    return list(with_text(evidence, rows)) if private else rows
 
 
 def tally(

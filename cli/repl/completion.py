@@ -9,6 +9,7 @@ from prompt_toolkit.document import Document
 
 from ptclisp.engine import all_members, catalog
 
+from ...analysis.explore import SELECTING
 from ...analysis.session import ProfileSession, RecordedSession
 from ...kernel import CapabilityError
 from ..terminal import safe
@@ -94,8 +95,8 @@ class Completions(Completer):
         reached = export.tools if export else [(call.head or "").removeprefix("tool/")]
         explores = export is not None and export.namespace == "explore"
         granted = self._session.environment.capabilities
-        if explores and "explore-work" in reached:  # it takes the filters of analysis/runs, in one map
-            reached = [*reached, "analysis-runs"]
+        if explores and not SELECTING.isdisjoint(reached):  # it takes the filters of analysis/runs
+            reached = ["analysis-runs"]
         schemas = {name: granted[name].describe()["input_schema"] for name in reached if name in granted}
         keys = {
             key: rule for schema in schemas.values() for key, rule in schema.get("properties", {}).items()
@@ -126,8 +127,7 @@ class Completions(Completer):
         if explores:
             taken.add("cursor")
             if "from" in allowed:  # these filter runs
-                allowed = ["days", *allowed]
-                taken |= {"mission_name", "filters"}
+                allowed = ["days", "labels", *allowed]
         return {key: "" for key in allowed if key not in taken and _is_plain(key)}
 
     def _filters(self, call: OpenForm, options: Mapping[str, str], wrapped: bool) -> list[str]:

@@ -15,3 +15,12 @@
 ;     "last_failed_program" "(inc nil)" ...}
 (explore/follow (first (explore/items refused "execution_errors")) "child_evaluations")
 ; => [{"state" "complete" "collection" "activity" ...}]
+
+(explore/calls) ; => []
+(map :outcome (explore/programs refused)) ; => ["evaluation_error"]
+(map :turn (explore/turns)) ; => [1]
+(map (juxt :status :count) (explore/tally "runs" "status")) ; => [["error" 2] ["ok" 1]]
+(map :place (explore/search "(INC nil)")) ; => ["program"]
+(first (explore/compare {"status" "ok"} {})) ; => {"measure" "runs" "a" 1 "b" 3 "change" 2}
+(explore/sparkline [0 1 nil 7]) ; => "▁▂ █"
+(explore/bars [{:day "Mon" :n 1} {:day "Tue" :n 10}] :day :n) ; => [{"day" "Mon" "n" 1 "bar" "██"} {"day" "Tue" ...}]
