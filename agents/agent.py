@@ -66,7 +66,7 @@ class Agent(Generic[Output]):
             raise TypeError(f"instructions is text, not {type(instructions).__name__}.")
         if isinstance(approval, str) or not isinstance(approval, Collection):
             raise TypeError("approval is a list of the names of tools.")
-        if isinstance(tools, Iterator):  # it is read again for each changed copy
+        if isinstance(tools, Iterator):  # an experiment builds its arms from the settings
             tools = list(tools)
         if isinstance(preludes, Iterator):
             preludes = list(preludes)
@@ -116,10 +116,6 @@ class Agent(Generic[Output]):
         self._kernel = None
         if not self._servers:  # so that a mistake shows here, and not at the first run
             self._opened_kernel()
-
-    def __reduce__(self) -> Any:
-        """Another process builds it anew, so its model and tools must be ones that pickle."""
-        return partial(type(self), **self.settings), ()
 
     async def run(
         self,

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from ..history import checked_history
 from .arms import Arm, BuiltArm, ExperimentSubject
 from .cases import Case
 
-AgentMaker = Callable[[], Agent[Any]]
+AgentMaker = Callable[[], object]
 
 # A recorded run's input has `agent` too: the options that the loop then had. An arm has its own.
 _INPUT_KEYS = ("task", "data", "history", "agent")
@@ -26,8 +27,10 @@ class AgentSubject(ExperimentSubject):
     """A function that makes the agent serves where the agent cannot be pickled."""
 
     def __init__(self, agent: Agent[Any] | AgentMaker) -> None:
-        self._agent = agent
-        self.root = Path(os.path.abspath(self._made().settings["record"] or DEFAULT_ROOT))
+        # Only its keywords travel with each trial. A worker compiles them once.
+        self._make = partial(Agent, **agent.settings) if isinstance(agent, Agent) else agent
+        first = agent if isinstance(agent, Agent) else self._made()
+        self.root = Path(os.path.abspath(first.settings["record"] or DEFAULT_ROOT))
 
     def build(self, arm: Arm) -> BuiltArm:
         agent = self._made()
@@ -40,7 +43,7 @@ class AgentSubject(ExperimentSubject):
         return _AgentArm(Agent(**{**agent.settings, **changes}))
 
     def _made(self) -> Agent[Any]:
-        agent = self._agent if isinstance(self._agent, Agent) else self._agent()
+        agent = self._make()
         if not isinstance(agent, Agent):
             raise TypeError(f"The function must give an Agent, not {type(agent).__name__}.")
         return agent

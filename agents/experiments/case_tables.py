@@ -40,7 +40,10 @@ def table_rows(text: str, path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         if any(cells[len(header) :]):
             raise _invalid(place, "the row has more cells than the header. Quote the cell that was split.")
         if any(cells):
-            yield place, _row(dict(zip(header, cells)), place)
+            by_column = dict(zip(header, cells))
+            if reader.dialect.delimiter == ";":
+                _refuse_grouping_points(by_column, place)
+            yield place, _row(by_column, place)
 
 
 def _after_header(text: str, path: Path) -> tuple[Any, list[str]]:
@@ -70,6 +73,16 @@ def _require_distinct(header: list[str], place: str) -> None:
             raise _invalid(place, f"two columns are named {name}. Keep one.")
         if dot and group in ("input", "expect") and group in header:
             raise _invalid(place, f"there is a column {group}, and also {name}. Keep one form.")
+
+
+def _refuse_grouping_points(cells: dict[str, str], place: str) -> None:
+    """Where spreadsheets put semicolons between cells, they write twelve hundred as 1.200."""
+    for name, cell in cells.items():
+        if name.startswith(("input.", "expect")) and re.fullmatch(r"-?[1-9]\d{0,2}(\.\d{3})+", cell):
+            problem = (
+                f"{name} holds {cell}, whose point may mark thousands. Drop it, or end a fraction with 0."
+            )
+            raise _invalid(place, problem)
 
 
 def _row(cells: dict[str, str], place: str) -> dict[str, Any]:

@@ -13,14 +13,14 @@ from ptclisp.hints import for_caller
 
 from ...analysis.running.stores import open_store
 from ...analysis.store.files import StrPath
-from ...analysis.store.publication.layout import private_directory
+from ...analysis.store.publication.layout import EXPERIMENTS, private_directory
 from ...kernel import KernelError
 from ...kernel.execution.budget import COST
 from ...kernel.recording.clock import timestamp
 from ..assembly import limits_of
 from .arms import Arm, BuiltArm, ExperimentSubject
 from .cases import Case, Cases, cases_of, require_expectations_spelt
-from .file import DIRECTORY, SUFFIX, ExperimentState, experiment_files, held, read_state
+from .file import SUFFIX, ExperimentState, experiment_files, held, read_state
 from .identity import digest_of
 from .records import ExperimentPlan, Sitting, Trial, TrialStart
 from .report import ExperimentReport, report_of
@@ -196,9 +196,9 @@ def _file_for(root: Path, plan: ExperimentPlan, name: str | None, fresh: bool) -
     if name is not None:
         _require_name("an experiment", name)
     open_store(root).prepare()
-    private_directory(root / DIRECTORY)
+    private_directory(root / EXPERIMENTS)
     if name is not None:
-        path = root / DIRECTORY / (name + SUFFIX)
+        path = root / EXPERIMENTS / (name + SUFFIX)
         if fresh and path.exists():
             raise KernelError("destination_exists", f"there is an experiment {name}. Choose another name.")
         return path
@@ -209,7 +209,7 @@ def _file_for(root: Path, plan: ExperimentPlan, name: str | None, fresh: bool) -
         return earlier[0]
     day = plan.started[:10]
     number = 1
-    while (path := root / DIRECTORY / f"{day}-{number}-{mark}{SUFFIX}").exists():
+    while (path := root / EXPERIMENTS / f"{day}-{number}-{mark}{SUFFIX}").exists():
         number += 1
     return path
 

@@ -9,6 +9,7 @@ from typing import Annotated, BinaryIO
 from pydantic import Field, TypeAdapter, ValidationError
 
 from ...analysis.store.files import StrPath
+from ...analysis.store.publication.layout import EXPERIMENTS
 from ...kernel.errors import KernelError
 from .records import (
     KIND,
@@ -22,7 +23,6 @@ from .records import (
     VoidTrial,
 )
 
-DIRECTORY = "experiments"
 SUFFIX = ".jsonl"
 
 _PLAN = TypeAdapter(ExperimentPlan)
@@ -76,7 +76,7 @@ class ExperimentLog:
 
 def experiment_files(root: StrPath) -> list[Path]:
     """Those of a store such as `.ptc`, the one last added to first."""
-    paths = Path(root, DIRECTORY).glob(f"*{SUFFIX}")
+    paths = Path(root, EXPERIMENTS).glob(f"*{SUFFIX}")
     return sorted(paths, key=lambda path: path.stat().st_mtime_ns, reverse=True)
 
 

@@ -60,12 +60,15 @@ class _ProjectArm(BuiltArm):
 
     def input_of(self, case: Case) -> Mapping[str, Any]:
         """It replaces the manifest's input, but for the loop's options, which are no part of a case."""
-        input = {"task": case.input} if isinstance(case.input, str) else dict(case.input)
+        input: dict[str, Any] = {"task": case.input} if isinstance(case.input, str) else dict(case.input)
         input |= self._input
         if self._manifest_loop is not None:
             input.setdefault(_LOOP, self._manifest_loop)
         if self._loop:
-            input[_LOOP] = {**input.get(_LOOP, {}), **self._loop}
+            options = input.get(_LOOP) or {}
+            if not isinstance(options, Mapping):
+                raise KernelError("input_invalid", f"Its {_LOOP} must be an object of the loop's options.")
+            input[_LOOP] = {**options, **self._loop}
         self._kernel.check_input(input)
         return input
 

@@ -23,6 +23,7 @@ from .inspection.artifact import IndexAllowance
 from .inspection.capture import Pairing, admit
 from .inspection.container import SUFFIX, UNSEALED_SUFFIX
 from .inspection.unsealed import UnsealedArtifact, open_artifact
+from .publication.layout import DIRECTORIES, EXPERIMENTS
 from .traces.capture import Snapshot, Trace, capture_directory, capture_file, is_run_reference
 from .traces.queries import run_item
 from .traces.reading import decode_lines, event_lines
@@ -129,6 +130,8 @@ def _walk(root: Path) -> Iterator[Path]:
 
     for folder, folders, names in os.walk(root, onerror=refuse):
         folders[:] = [name for name in folders if not name.startswith(HIDDEN_PREFIX)]
+        if EXPERIMENTS in folders and DIRECTORIES["trace"] in folders:
+            folders.remove(EXPERIMENTS)  # a store's scores are JSON Lines too, but no traces
         for name in [*names, *folders]:
             result = name.endswith(".json") and os.path.basename(folder) == "results"
             if result or name.endswith((SUFFIX, UNSEALED_SUFFIX, OLD_INSPECTION_SUFFIX)) or trace_name(name):

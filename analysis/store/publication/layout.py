@@ -12,6 +12,7 @@ DIRECTORIES = {"trace": "traces", "inspection": "inspection", "result": "results
 JOURNALS = "journal"  # made when a run first keeps one
 JOURNAL_SUFFIX = ".journal"
 LABEL_TEXTS = "labels"  # made when a run first has a name or a label
+EXPERIMENTS = "experiments"  # made by the first experiment, for its scores
 COMPANIONS = "replay"  # where 0.1.0 kept what a journal now does
 
 

@@ -74,6 +74,7 @@ def test_a_cell_is_a_number_or_its_text(answer, passed):
         ("c.csv", "id,input\na,b,c", "c.csv:2: the row has more cells"),
         ("c.csv", 'id,input\na,"b\nc,d', "c.csv:2: this is not valid CSV"),
         ("c.csv", "id;input;expect\na;b;1,5", "c.csv:2: expect holds 1,5, which may be a number"),
+        ("c.csv", "id;input.n\na;1.200", "input.n holds 1.200, whose point may mark thousands"),
         ("c.csv", "id,input\na,{task: 1}", "input begins as JSON does"),
     ],
 )

@@ -1,3 +1,4 @@
+import inspect
 import multiprocessing
 import os
 import stat
@@ -66,6 +67,10 @@ def test_an_arm_changes_options_and_preludes():
     assert [arm.passed for arm in report.arms] == [0, 1, 0]
     assert report.arm("hurried").failures == {"turn_limit_exceeded": 1}
     assert report.arm("hurried").changes == ["k.clj", "max_turns:1"]
+
+
+def test_an_arm_keeps_every_keyword_of_its_agent():
+    assert Agent(adds).settings.keys() == inspect.signature(Agent).parameters.keys()
 
 
 def test_ergonomics_count_programs_names_and_each_function():
