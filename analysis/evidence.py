@@ -318,6 +318,7 @@ def open_traces(
     ceilings: Ceilings = OPERATOR,
     progress: Progress | None = None,
     index: bool = True,
+    earlier: Evidence | None = None,
 ) -> Evidence:
     """Capture a directory of traces, one trace file, or an in-memory sink.
 
@@ -326,6 +327,7 @@ def open_traces(
     `private=True` reads `.private.jsonl` traces too, which is the default with `inspection`;
     `"only"` reads just those. `runs` admits exactly 1 to 16 runs of a directory, or none.
     `index=False` reads every file of a large directory, and leaves nothing in the cache directory.
+    `earlier` is a capture of the same place. Its artifacts that have not changed are taken over, unread.
     """
     grant: Privacy = inspection is not None if private is None else private
     if grant not in (True, False, "only"):
@@ -347,7 +349,7 @@ def open_traces(
     texts = LabelTexts(None if labels is None else label_files(labels))
     if inspection is None:
         return Evidence(take(), None, ceilings, texts)
-    return _with_inspection(take, inspection, selected, ceilings, texts)
+    return _with_inspection(take, inspection, selected, ceilings, texts, earlier and earlier._inspection)
 
 
 def _with_inspection(
@@ -356,6 +358,7 @@ def _with_inspection(
     selected: list[str] | None,
     ceilings: Ceilings,
     texts: LabelTexts,
+    earlier: "Inspection | None" = None,
 ) -> Evidence:
     from .store.inspection.capture import Inspection, inventory
 
@@ -364,7 +367,7 @@ def _with_inspection(
         # Artifacts are listed first, so one that is published meanwhile cannot be newer than its trace.
         members = inventory(directory, selected, ceilings)
         snapshot = snapshot or take()
-        inspection = Inspection(directory, members, snapshot, bool(selected), ceilings)
+        inspection = Inspection(directory, members, snapshot, bool(selected), ceilings, earlier)
         return Evidence(snapshot, inspection, ceilings, texts)
 
 

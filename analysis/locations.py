@@ -81,9 +81,16 @@ class Home(NamedTuple):
 
 
 def locate(
-    project: StrPath | None = None, traces: StrPath | None = None, inspection: StrPath | None = None
+    project: StrPath | None = None,
+    traces: StrPath | None = None,
+    inspection: StrPath | None = None,
+    *,
+    may_be_empty: bool = False,
 ) -> Location:
-    """`project` is as for `find_home`. `traces` is a file or a directory of them, or a whole store."""
+    """`project` is as for `find_home`. `traces` is a file or a directory of them, or a whole store.
+
+    A project that has not run yet is refused, unless it `may_be_empty`.
+    """
     records = Path(inspection) if inspection else None
     if traces is not None and not _is_store(Path(traces)):
         if not os.path.exists(traces):
@@ -95,7 +102,7 @@ def locate(
         path = home.project and (home.project.path or home.project.application)
         message = f'{path} keeps no traces. Give --traces DIR, or add "artifacts" to a project file.'
         raise EvidenceError("source_unavailable", message)
-    if not os.path.exists(kept["traces"]):
+    if not (may_be_empty or os.path.exists(kept["traces"])):
         message = f"there are no traces at {kept['traces']}. `ptc run` records the first."
         raise EvidenceError("source_unavailable", message)
     return Location(

@@ -11,7 +11,7 @@ from ..store.scalars import duration_ms, text_or_none
 from .chains import WAITING
 from .overview import read_ending
 
-Kind = Literal["evaluation", "model", "call", "annotation", "limit", "dropped", "end", "event"]
+Kind = Literal["evaluation", "model", "call", "annotation", "limit", "dropped", "end", "event", "agent"]
 
 GOOD_STATUSES = ("ok", "continued", "returned", WAITING)
 _ID_KEYS = {"evaluation": "evaluation_id", "capability": "capability_id"}
@@ -30,7 +30,7 @@ _RECORDS = ("program", "turn", "call", "server")
 class Step:
     """An evaluation or a call from its start to its stop, or one other event."""
 
-    kind: Kind  # `event` for a type that is not known
+    kind: Kind  # `event` for a type that is not known; only an outline has an `agent`
     id: str | None  # of the evaluation or the call
     name: str  # the environment, mission, capability or type
     mission_name: str | None
@@ -79,6 +79,14 @@ class Step:
         else:
             said = map(self.data.get, _CAUSE_KEYS)
         return [word for word in said if word is not None]
+
+    @property
+    def note(self) -> Any:
+        """What an annotation says. A trace counts an agent's turns from 0, and people count them from 1."""
+        said = self.data.get("data")
+        if self.name != "agent-action" or type(said) is not dict:
+            return said
+        return said | {key: said[key] + 1 for key in ("turn", "phase_turn") if type(said.get(key)) is int}
 
     def as_json(self) -> Json:
         """Every field, but for the private records that it does not have."""

@@ -92,7 +92,7 @@ def step_cause(step: Step) -> str:
     """Why it failed, or what it said."""
     data = step.data
     if step.kind == "annotation":
-        return pairs(data.get("data"), ("invocation", "max_turns"))
+        return pairs(step.note, ("invocation", "max_turns"))
     if step.kind == "dropped":
         return pairs(data.get("counts"))
     return " ".join(dict.fromkeys(map(plain, step.cause)))

@@ -612,3 +612,22 @@ def test_memory_follows_the_records_and_stays_within_what_is_charged(store, refu
     assert held < len(story.artifact()) / 8
     with refused("source_retained_limit_exceeded"):
         store.private(ceilings=PROFILE._replace(inspection_retained_bytes=held))
+
+
+def test_a_later_capture_takes_over_only_the_artifacts_that_are_as_they_were(store):
+    kept, retraced, rewritten, removed = (store.rich(number) for number in range(1, 5))
+    earlier = store.save(kept, retraced, rewritten, removed).operator()
+    retraced.of("capability-started")[0]["data"]["name"] = "another"
+    store.trace_path(retraced).write_bytes(retraced.trace())
+    store.artifact_path(rewritten).write_bytes(rewritten.artifact() + b"x")
+    store.artifact_path(removed).unlink()
+    store.save(added := store.rich(5))
+    with store.operator(earlier=earlier) as later:
+        assert store.open_files() == 4  # the one that was kept is not opened a second time
+        earlier.close()
+        with store.operator() as fresh:
+            assert (later.snapshot_hash, later.left_out) == (fresh.snapshot_hash, fresh.left_out)
+        stories = [kept, retraced, rewritten, removed, added]
+        assert [each for each in stories if later.has_records(each.run_id)] == [kept, added]
+        assert len(list(later.items(kept.run_id, "turns"))) == 2
+    assert store.open_files() == 0

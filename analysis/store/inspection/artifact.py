@@ -49,8 +49,11 @@ class IndexAllowance:
         self.used = IndexUse(0, 0)
 
     def charge(self, entries: list[str]) -> None:
-        count = self.used.entries + len(entries)
-        size = self.used.bytes + _ENTRY_BYTES * len(entries) + len("".join(entries).encode())
+        self.add(IndexUse(len(entries), _ENTRY_BYTES * len(entries) + len("".join(entries).encode())))
+
+    def add(self, more: IndexUse) -> None:
+        count = self.used.entries + more.entries
+        size = self.used.bytes + more.bytes
         self.ceilings.check("index_entries", count)
         self.ceilings.check("index_bytes", size)
         self.ceilings.check("inspection_retained_bytes", size + _ENTRY_OVERHEAD * count)

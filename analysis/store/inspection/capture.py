@@ -16,7 +16,7 @@ from ..files import OLD_INSPECTION_SUFFIX, Directory, Member, shown
 from ..traces.capture import Snapshot, Trace
 from ..traces.isolation import IsolatedGroup
 from ..traces.reading import decode_lines
-from .artifact import Artifact, IndexAllowance
+from .artifact import Artifact, IndexAllowance, IndexUse
 from .container import SUFFIX, UNSEALED_SUFFIX, Footer, id_digest
 from .correlation import Facts, correlate
 from .held import HeldArtifacts
@@ -98,9 +98,13 @@ class Pairing:
     def knows(self, footer: Footer) -> bool:
         return footer.run_id_sha256 in self._traces or footer.run_id_sha256 in self._isolated
 
+    def claimed(self, footer: Footer) -> Trace | None:
+        """The admitted trace of the run that it names."""
+        return self._traces.get(footer.run_id_sha256)
+
     def find(self, footer: Footer) -> Trace | None:
         """The admitted trace, or None if it is isolated."""
-        trace = self._traces.get(footer.run_id_sha256)
+        trace = self.claimed(footer)
         component = self._isolated.get(footer.run_id_sha256)
         if trace and id_digest(trace.run.trace_id) == footer.trace_id_sha256:
             return trace
@@ -122,8 +126,19 @@ def admit(artifact: Artifact, ledger: Ledger, pairing: Pairing, budget: IndexAll
         return PrivateRun(trace.run, artifact, ledger, facts, budget)
 
 
+class _Proof(NamedTuple):
+    """A sealed artifact that was admitted: the trace that it was proved against, and what its index took."""
+
+    run: PrivateRun
+    trace: Trace
+    used: IndexUse
+
+
 class Inspection:
-    """The admitted artifacts of a capture, by run ID, and the names of those that have no trace."""
+    """The admitted artifacts of a capture, by run ID, and the names of those that have no trace.
+
+    It takes over those of an `earlier` capture whose files and traces are as they were, without reading them.
+    """
 
     def __init__(
         self,
@@ -132,6 +147,7 @@ class Inspection:
         traces: Snapshot,
         selected: bool,
         ceilings: Ceilings,
+        earlier: "Inspection | None" = None,
     ) -> None:
         self.runs: dict[str, PrivateRun] = {}
         self.unpaired: list[str] = []
@@ -143,11 +159,14 @@ class Inspection:
         # These two are keyed by the digest of a run's ID, which is all that a footer gives.
         self._sound: dict[bytes, Artifact] = {}
         self._reasons: dict[bytes, LeftOut] = {}
-        self._opened: list[Artifact] = []
+        self._proofs: dict[Member, _Proof] = {}
+        self._opened: set[Artifact] = set()
         self.close = weakref.finalize(self, _close, self._opened)
         try:
             for member in sorted(members, key=_precedence):
-                self._add(directory, member)
+                proof = earlier._proofs.get(member) if earlier else None
+                if not (proof and self._take_over(member, proof)):
+                    self._add(directory, member)
             directory.confirm_root()
         except BaseException as error:
             self.close()
@@ -160,12 +179,28 @@ class Inspection:
                 )
                 raise EvidenceError(error.code, f"{error.message.removesuffix('.')}. {way_on}") from None
             raise
+        if earlier:  # only now, so that a capture that fails leaves it whole
+            taken = earlier._opened.intersection(self._sound.values())
+            earlier._opened -= taken
+            self._opened |= taken
         digests = sorted(artifact.footer.artifact_digest for artifact in self._sound.values())
         self.identity = digest(b"\0".join([b"inspection_snapshot_v1", traces.identity.encode(), *digests]))
 
     def why_left_out(self, run_id: str) -> LeftOut | None:
         """The file that would have given this run its records."""
         return None if run_id in self.runs else self._reasons.get(id_digest(run_id))
+
+    def _take_over(self, member: Member, proof: _Proof) -> bool:
+        artifact = proof.run.artifact
+        run_digest = artifact.footer.run_id_sha256
+        trace = self._pairing.claimed(artifact.footer)
+        if trace is None or trace.digest != proof.trace.digest or run_digest in self._sound:
+            return False
+        self._budget.add(proof.used)
+        self._sound[run_digest] = artifact
+        self._proofs[member] = proof._replace(trace=trace)
+        self.runs[proof.run.run_id] = proof.run
+        return True
 
     def _add(self, directory: Directory | HeldArtifacts, member: Member) -> None:
         used = self._budget.used
@@ -178,7 +213,7 @@ class Inspection:
                 raise EvidenceError("unsupported_schema", message)
             is_held = isinstance(directory, HeldArtifacts)
             artifact = directory.open(member) if is_held else open_artifact(directory, member)
-            self._opened.append(artifact)
+            self._opened.add(artifact)
             admitted = self._admit(artifact)
         except EvidenceError as error:
             if self._budget.ceilings.strict or error.code in _WHOLE_CAPTURE:
@@ -188,10 +223,18 @@ class Inspection:
             self._reasons.setdefault(run_digest, self.left_out[-1])
         if admitted:
             self.runs[admitted.run_id] = admitted
+            self._remember(member, admitted, used)
         else:
             self._budget.used = used
         if artifact and (not admitted or artifact.crowds):
             artifact.unpin()
+
+    def _remember(self, member: Member, run: PrivateRun, before: IndexUse) -> None:
+        trace = self._pairing.claimed(run.artifact.footer)
+        if trace and run.artifact.sealed:
+            now = self._budget.used
+            used = IndexUse(now.entries - before.entries, now.bytes - before.bytes)
+            self._proofs[member] = _Proof(run, trace, used)
 
     def _admit(self, artifact: Artifact) -> PrivateRun | None:
         if self._selected:
@@ -230,6 +273,6 @@ def _precedence(member: Member) -> tuple[bool, int]:
     return not member.name.endswith(SUFFIX), len(member.name)
 
 
-def _close(artifacts: list[Artifact]) -> None:
+def _close(artifacts: set[Artifact]) -> None:
     for artifact in artifacts:
         artifact.close()
