@@ -157,6 +157,7 @@ def _label_column(evidence: "Evidence", name: str, others: list[str]) -> str:
     if any(name == tag for run in runs for tag, _ in run.tags):
         return name
     names = [*others, *(label_column(evidence.label_texts.text(run, mark)) for mark, run in holders.items())]
+    names = list(dict.fromkeys(names))  # a label may have a tag's name
     hint = did_you_mean(name[:64], names)
     raise invalid(f"no column or label is called {name[:64]!r}.{hint} There are: {', '.join(names[:64])}.")
 
