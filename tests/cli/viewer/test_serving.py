@@ -67,7 +67,7 @@ def test_the_browser_cannot_name_a_file(served, tmp_path):
         ("?tags=mode", 400, "KEY=VALUE"),
         ("?tags=mode=a+mode=b", 400, "each key once"),
         ("?cursor=x", 400, "next_cursor"),
-        ("?status=none", 200, "No run matches"),
+        ("?status=none", 400, "Status must be one of"),
         ("run", 404, "ptc runs"),
         ("run?id=cmd-9", 404, "cmd-9"),
         ("run?id=torn", 409, "isolated by damaged trace evidence"),
