@@ -44,7 +44,6 @@ from .primitives import UNBOX
 
 # Python's compiler cannot be interrupted, so a larger function keeps its nodes.
 _MAX_LINES = 1500
-_MAX_WEIGHT = 250
 _LEAF_WEIGHT = 5
 # The weight of a turn covers a map of this size.
 _FREE_ENTRIES = 12
@@ -86,7 +85,7 @@ def generate_function(template: Lambda) -> Any:
     captured = "".join(f", {writer.local(-index)}" for index in range(template.captures, 0, -1))
     names = [writer.local(slot) for slot in range(1, template.count + 1)]
     parameters = "".join(f", {name}" for name in names)
-    if not writer.write(template.body, template.weight):
+    if not writer.write(template.body):
         return False
     opening = []
     # A short function that calls no other adds no depth, and whatever calls it pays for the turn.
@@ -118,7 +117,7 @@ def generate_loop(node: Loop | Each) -> Any:
         node.items = Local(node.slot)
         node.lazily = None
     writer = _Writer(node.site)
-    if not writer.write(node, node.weight):
+    if not writer.write(node):
         return False
     loads = [f"  {name} = frame[{slot}]" for slot, name in writer.locals.items()]
     make = writer.build(["def make():", " def code(frame):", "  rt = frame[0]", *loads], " return code")
@@ -146,9 +145,7 @@ class _Writer:
         self.may_call = False
         self.changes_in_place = False
 
-    def write(self, body: Node, weight: int) -> bool:
-        if weight > _MAX_WEIGHT:
-            return False
+    def write(self, body: Node) -> bool:
         try:
             self.last_readers = last_readers(body)
             self.emit(body, _RETURN)

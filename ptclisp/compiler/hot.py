@@ -9,6 +9,9 @@ from .nodes import Each, Loop
 
 def speed_up(code: Lambda | Loop | Each) -> None:
     """Give it the code that its heat has earned."""
+    if code.weight > code.MAX_WEIGHT:
+        code.hot = False
+        return
     if code.heat > code.HOT:
         code.hot = _generator().generate(code)
     if not code.hot and code.warm is None:

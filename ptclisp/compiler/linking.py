@@ -54,6 +54,8 @@ _FALSE = Const(False)
 _READING = (Role.FIELD, Role.ELEMENT, Role.DEFINITION)
 
 _pieces: dict[Hashable, Callable[..., Run]] = {}
+# Kept, so that no other list of shortcuts gets the id that stands for one of these in a shape.
+_shortcuts_by_id: dict[int, Any] = {}
 _turns_without: Counter[Hashable] = Counter()
 _constant_fetches: dict[Kinds, Fetch] = {}
 _reading_fetches: dict[int, Fetch] = {}
@@ -168,11 +170,11 @@ class _Linker:
     def call_piece(self, write: Any, node: Op, fetches: list[Fetch]) -> Callable[..., Run] | None:
         """A piece that has the shortcuts of the node's operation inline, if it has paid for itself."""
         operation = node.operation
-        # Each list of shortcuts lasts as long as the process, and so does its id.
         shape = write, id(operation.fast), len(operation.constants), *fetches
         make = _pieces.get(shape)
         if make or not self.pays_for(shape):
             return make
+        _shortcuts_by_id[id(operation.fast)] = operation.fast
         callee = Callee(operation.shortcuts(len(node.arguments)), len(operation.constants))
         return self.new_piece(shape, write, fetches, callee)
 

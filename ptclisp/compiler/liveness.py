@@ -31,9 +31,13 @@ def last_readers(body: Node) -> set[Op | tuple[Block, int]]:
     And the steps, by block and position, that only copy such a local.
     """
     finder = _Finder()
-    # What a loop reads from the code around it may be read there again.
-    after = finder.each_turn(body.body) if isinstance(body, Loop) else frozenset()
-    finder.before(body, after, frozenset(), True)
+    if isinstance(body, Each):  # its items have been evaluated by now
+        live = read_by(body)
+        finder.before(body.body, live, live, True)
+    else:
+        # What a loop reads from the code around it may be read there again.
+        after = finder.each_turn(body.body) if isinstance(body, Loop) else frozenset()
+        finder.before(body, after, frozenset(), True)
     return finder.found
 
 

@@ -38,6 +38,8 @@ class Warming:
     WARM: float = 16
     NEW_SHAPE: float = 700
     HOT: float = 2000
+    # Making faster code cannot be interrupted, so a heavier body keeps its nodes.
+    MAX_WEIGHT = 250
 
     def __init__(self, speed_up: Callable[[Any], None]) -> None:
         self.speed_up = speed_up
@@ -493,7 +495,7 @@ class Primitive:
     """An operation that programs cannot name. Its shortcuts see `constants` after the arguments.
 
     Most code never gets hot, so shortcuts that take work to write are a function of the number of arguments.
-    Warm code knows them by their identity, so they are made once and kept.
+    Warm code knows them by their identity, so primitives of one kind share them.
     """
 
     __slots__ = ("code", "constants", "fast", "role", "subject")
