@@ -5,14 +5,13 @@ few turns, where generating a whole function takes as long as a thousand. The no
 the closures use the same frame, so a loop can change over between two turns.
 """
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
 from ..library.declare import Builtin
-from ..library.kinds import BOOLEAN, Kinds, kinds_of
+from ..library.kinds import BOOLEAN
 from ..library.shortcuts import IN_PLACE
 from . import pieces
 from .functions import Lambda
@@ -31,34 +30,21 @@ from .nodes import (
     MapLoop,
     Node,
     Op,
-    Primitive,
     Recur,
-    Role,
     Try,
-    Warming,
 )
-from .pieces import COMPUTED, CONSTANT, LOCAL, Callee, Fetch, PieceSource, Run
+from .pieces import COMPUTED, LOCAL, Callee, Fetch, Run
+from .shapes import PieceFinder, PieceWriter, fetches_of
 
 # A piece has at most this many operands. A turn's weight covers a vector or a map of that size.
 _WIDEST = 12
-# Later operands are fetched as the one before them is, or by a call, so that there are few shapes.
-_VARIED = 3
 _STEPS = 6
 _CLAUSES = 3
-# Compiling cannot be interrupted. Past this many new shapes, the rest of a body keeps its nodes.
-_MOST_NEW_SHAPES = 64
-_MOST_SHAPES = 4096
+# Code that has just got warm has more turns to come.
 _USUAL_TURNS = 250
-_AT_HAND = (Local, Const)
 _FALSE = Const(False)
-_READING = (Role.FIELD, Role.ELEMENT, Role.DEFINITION)
-
-_pieces: dict[Hashable, Callable[..., Run]] = {}
-# Kept, so that no other list of shortcuts gets the id that stands for one of these in a shape.
-_shortcuts_by_id: dict[int, Any] = {}
-_turns_without: Counter[Hashable] = Counter()
-_constant_fetches: dict[Kinds, Fetch] = {}
-_reading_fetches: dict[int, Fetch] = {}
+# The operation's entry has its shortcuts too, for the price of a call.
+_BY_ENTRY = Callee([], 0)
 
 
 class _Linked(Node):
@@ -87,14 +73,10 @@ def link(code: Lambda | Loop | Each) -> None:
 class _Linker:
     def __init__(self, code: Lambda | Loop | Each) -> None:
         self.root = code.body if isinstance(code, Lambda) else code
-        # Code that has just got warm has more turns to come.
-        self.turns = max(code.heat, _USUAL_TURNS)
+        self.pieces = PieceFinder(max(code.heat, _USUAL_TURNS))
         self.last_readers: Any = None
-        self.new_shapes = 0
 
     def link(self, node: Any) -> Run:
-        if self.new_shapes > _MOST_NEW_SHAPES:
-            return node.run
         if isinstance(node, Op):
             return self.op(node)
         if isinstance(node, Each):
@@ -103,94 +85,60 @@ class _Linker:
         method = _METHODS.get(type(node))
         return method(self, node) if method else node.run
 
-    def fetch(self, nodes: Sequence[Any], values: list[Any], with_kinds: bool = False) -> list[Fetch]:
-        """How to get each operand. Their parameters are added to `values`."""
-        fetches = []
-        for node in nodes:
-            kind = type(node)
-            if kind is Local:
-                fetch = LOCAL
-            elif kind is Const:
-                fetch = _constant_fetch(node.value) if with_kinds else CONSTANT
-            else:
-                fetch = _reading_fetch(node)
-            if len(fetches) >= _VARIED and fetch is not fetches[-1]:
-                fetch = COMPUTED
-            fetches.append(fetch)
+    def parameters(self, operands: Sequence[Any], fetches: list[Fetch]) -> list[Any]:
+        """What a piece needs, to get these operands in these ways."""
+        values = []
+        for node, fetch in zip(operands, fetches):
             if fetch is COMPUTED:
                 values.append(self.link(node))
             elif fetch is LOCAL:
                 values.append(node.slot)
-            elif kind is Const:
+            elif type(node) is Const:
                 values.append(node.value)
             else:
                 for local in node.arguments:
                     values.append(local.slot)
                 values += node.operation.constants
                 values.append(node.run)
-        return fetches
+        return values
 
-    def piece(self, write: Callable[[PieceSource], None], nodes: Sequence[Node], *more: Any) -> Run:
-        values: list[Any] = []
-        fetches = self.fetch(nodes, values)
-        shape = write, *fetches
-        make = _pieces.get(shape) or self.new_piece(shape, write, fetches)
-        return make(*values, *more)
-
-    def new_piece(
-        self, shape: Hashable, write: Any, fetches: Sequence[Any], *facts: Any
-    ) -> Callable[..., Run]:
-        self.new_shapes += 1
-        piece = PieceSource(fetches)
-        write(piece, *facts)
-        if len(_pieces) > _MOST_SHAPES:
-            _pieces.clear()
-        return _pieces.setdefault(shape, piece.compiled())
+    def piece(self, write: PieceWriter, operands: Sequence[Node], *more: Any) -> Run:
+        fetches = fetches_of(operands, False)
+        make = self.pieces.fitted(write, fetches, None)
+        if make is None:
+            return self.pieces.plain(write, len(operands))(*map(self.link, operands), *more)
+        return make(*self.parameters(operands, fetches), *more)
 
     def linked(self, nodes: Sequence[Node]) -> list[Node]:
         return [_Linked(self.link(node)) for node in nodes]
 
     def op(self, node: Op) -> Run:
-        if len(node.arguments) > _WIDEST:
-            return Op(node.operation, self.linked(node.arguments), node.site, node.code).run
-        values: list[Any] = []
-        fetches = self.fetch(node.arguments, values, with_kinds=bool(node.operation.fast))
-        write = pieces.write_op
-        if node.operation.may_change and self.may_take_over(node):
-            write = pieces.write_spending_op if fetches[0] is LOCAL else pieces.write_changing_op
-        make = self.call_piece(write, node, fetches)
-        if make:
-            return make(*values, *node.operation.constants, node.code or node.link(), node.site)
-        # The operation's entry has its shortcuts too, for the price of a call.
-        plain = [CONSTANT if fetch.text == CONSTANT.text else fetch for fetch in fetches]
-        shape = write, *plain
-        make = _pieces.get(shape) or self.new_piece(shape, write, plain, Callee([], 0))
-        return make(*values, node.code or node.link(), node.site)
-
-    def call_piece(self, write: Any, node: Op, fetches: list[Fetch]) -> Callable[..., Run] | None:
-        """A piece that has the shortcuts of the node's operation inline, if it has paid for itself."""
         operation = node.operation
-        shape = write, id(operation.fast), len(operation.constants), *fetches
-        make = _pieces.get(shape)
-        if make or not self.pays_for(shape):
-            return make
-        _shortcuts_by_id[id(operation.fast)] = operation.fast
-        callee = Callee(operation.shortcuts(len(node.arguments)), len(operation.constants))
-        return self.new_piece(shape, write, fetches, callee)
+        operands = node.arguments
+        code = node.code or node.link()
+        if len(operands) > _WIDEST:
+            return Op(operation, self.linked(operands), node.site, code).run
+        fetches = fetches_of(operands, bool(operation.fast))
+        write = pieces.write_op
+        if operation.may_change and self.may_take_over(node):
+            write = pieces.write_spending_op if fetches[0] is LOCAL else pieces.write_changing_op
+        make = self.pieces.fitted(write, fetches, operation)
+        if make is None:
+            make = self.pieces.plain(pieces.write_op, len(operands), _BY_ENTRY)
+            return make(*map(self.link, operands), code, node.site)
+        return make(*self.parameters(operands, fetches), *operation.constants, code, node.site)
 
-    def comparison(self, write: Any, test: Any, *more: Any) -> Run | None:
+    def comparison(self, write: PieceWriter, test: Node, *more: Any) -> Run | None:
         """A piece that makes this test itself, if it is a builtin's on values that are at hand."""
-        if not isinstance(test, Op) or not isinstance(test.operation, Builtin) or not test.operation.fast:
+        if not isinstance(test, Op) or not isinstance(test.operation, Builtin):
             return None
         if not _is_test(test.operation, len(test.arguments)):
             return None
-        for operand in test.arguments:
-            if type(operand) not in _AT_HAND and _reading_fetch(operand) is COMPUTED:
-                return None
-        values: list[Any] = []
-        make = self.call_piece(write, test, self.fetch(test.arguments, values, with_kinds=True))
+        fetches = fetches_of(test.arguments, True)
+        make = None if COMPUTED in fetches else self.pieces.fitted(write, fetches, test.operation)
         if make is None:
             return None
+        values = self.parameters(test.arguments, fetches)
         for part in more:
             values.append(self.link(part) if isinstance(part, Node) else part)
         return make(*values, test.code or test.link(), test.site)
@@ -199,13 +147,6 @@ class _Linker:
         if type(otherwise) is Const:
             return self.comparison(pieces.write_when, test, then, otherwise.value)
         return self.comparison(pieces.write_if, test, then, otherwise)
-
-    def pays_for(self, shape: Hashable) -> bool:
-        """Whether enough turns have gone without the piece for this shape, in this process."""
-        if len(_turns_without) > _MOST_SHAPES:
-            _turns_without.clear()
-        _turns_without[shape] += self.turns
-        return _turns_without[shape] > Warming.NEW_SHAPE
 
     def may_take_over(self, node: Op) -> bool:
         if not IN_PLACE or not node.arguments or type(node.arguments[0]) is Const:
@@ -286,31 +227,13 @@ class _Linker:
         return itemgetter(node.slot)
 
     def constant(self, node: Const) -> Run:
-        return self.piece(pieces.write_value, [node])
+        value = node.value
+        return lambda frame: value
 
 
-def _constant_fetch(value: Any) -> Fetch:
-    kinds = kinds_of(value)
-    return _constant_fetches.get(kinds) or _constant_fetches.setdefault(kinds, Fetch("{0}", 1, kinds))
-
-
-@lru_cache(maxsize=_MOST_SHAPES)
+@lru_cache(maxsize=1024)
 def _is_test(builtin: Builtin, count: int) -> bool:
-    return count <= _VARIED and builtin.gives(count) == BOOLEAN
-
-
-def _reading_fetch(node: Any) -> Fetch:
-    """A field or element of a local, or a definition, is read inline."""
-    operation = node.operation if isinstance(node, Op) else None
-    if type(operation) is not Primitive or operation.role not in _READING:
-        return COMPUTED
-    count = len(node.arguments)
-    if count and (count > 1 or type(node.arguments[0]) is not Local):
-        return COMPUTED
-    key = id(operation.fast)
-    if key not in _reading_fetches:
-        _reading_fetches[key] = pieces.reading(operation.shortcuts(count), count, len(operation.constants))
-    return _reading_fetches[key]
+    return bool(builtin.shortcuts(count)) and builtin.gives(count) == BOOLEAN
 
 
 _METHODS: dict[type, Callable[[_Linker, Any], Run]] = {

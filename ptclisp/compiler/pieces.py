@@ -91,10 +91,6 @@ class PieceSource:
         return made["make"]
 
 
-def write_value(piece: PieceSource) -> None:
-    piece.lines.append(f"return {piece.values[0]}")
-
-
 def write_op(piece: PieceSource, callee: Callee) -> None:
     """Each piece that calls an operation takes, last, the operation's constants, its code and the site."""
     piece.located([f"return {_call(piece, piece.operands(), callee)}"])

@@ -22,7 +22,8 @@ class Kind(NamedTuple):
 Kinds = frozenset[Kind]
 
 # Arithmetic on a small integer, and reading a short string, cost so little that they need no charge.
-SMALL_INT = frozenset({Kind(int, f"{{0}}.bit_length() < {_SMALL_BITS}")})
+_IS_SMALL = f"({{0}} < 1073741823 and {{0}} > -1073741823 or {{0}}.bit_length() < {_SMALL_BITS})"
+SMALL_INT = frozenset({Kind(int, _IS_SMALL)})
 INT = SMALL_INT | {Kind(int, f"{{0}}.bit_length() >= {_SMALL_BITS}")}
 SHORT_STR = frozenset({Kind(str, f"len({{0}}) < {_SHORT_CHARACTERS}")})
 STR = SHORT_STR | {Kind(str, f"len({{0}}) >= {_SHORT_CHARACTERS}")}

@@ -1,7 +1,7 @@
 """Shortcuts: the common cases of a builtin, as Python expressions with the types that they need and give.
 
-They open each builtin's entry, and are written inline in the code generated for hot functions. They raise
-only from a function that they were given, and allocate little. The rest goes to the builtin's own code.
+They open each builtin's entry, and are written inline in warm and hot code. They raise only from a function
+that they were given, and allocate little. The rest goes to the builtin's own code.
 """
 
 import operator
@@ -58,7 +58,7 @@ class Shortcut(NamedTuple):
     result: str
     when: str = ""
     gives: Kinds = ANY
-    # It changes its first argument. So it is only for a call that is the last to read that, in hot code.
+    # It changes its first argument. So it is only written inline, for a call that is the last to read that.
     in_place: bool = False
 
 
