@@ -1,14 +1,18 @@
 import json
+import multiprocessing
+import os
 import shlex
 import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pytest
 from model_server import ModelServer
 
+from ptclisp.agents.experiments import Arm, run_experiment
 from ptclisp.analysis import open_store
 
 ARMS = ["--arm", "shipped", "--arm", "direct=direct.clj"]
@@ -181,3 +185,22 @@ def test_a_mistake_is_refused_with_the_way_on(ptc, triage, arguments, status, wo
     cases = [] if arguments[0] in ("--cases", "--report") else ["--cases", "cases.jsonl"]
     done = ptc("eval", *cases, *arguments)
     assert (done.status, done.out) == (status, "") and words in done.err
+
+
+def test_a_terminal_shows_the_count_and_the_cost_as_trials_end(triage):
+    pexpect = pytest.importorskip("pexpect")
+    command = ["-m", "ptclisp.cli", "eval", "--cases", "cases.jsonl", "--repeat", "1000"]
+    terminal = pexpect.spawn(sys.executable, command, env={**os.environ, "TERM": "xterm"}, timeout=60)
+    terminal.expect(r"trials: [1-9]\d* of 10,000, \$0\.\d+")
+    terminal.sendintr()
+    terminal.expect("The same command carries on")
+    terminal.expect(pexpect.EOF)
+    assert terminal.wait() == 130
+
+
+def test_a_project_runs_in_a_process_pool(triage):
+    arms = {"shipped": Arm(), "direct": Arm(["direct.clj"])}
+    Path("s.clj").write_text("(defn score [output case] (= output (:expect case)))")
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        report = run_experiment(".", "cases.jsonl", arms, score="s.clj", executor=pool)
+    assert [arm.passed for arm in report.arms] == [3, 10]
