@@ -79,6 +79,11 @@ class Pruner:
             _unlink(work.traces[-1:])
         return None
 
+    def remove_unused_attachments(self) -> None:
+        """Once runs have been removed. Raises OSError."""
+        if isinstance(self._journals, FileJournals):
+            self._journals.remove_unused_attachments()
+
     def _reason_to_keep(self, work: StoredWork, held: ExitStack) -> Kept | None:
         """`held` takes its journal, so that nobody resumes it meanwhile."""
         if work.is_damaged:

@@ -95,6 +95,7 @@ def _remove(pruner: Pruner, doomed: list[StoredWork]) -> None:
                     spared[reason] += 1
                 else:
                     removed += 1
+            pruner.remove_unused_attachments()
     except OSError as error:
         raise Refusal("prune/removal_failed", f"{error}. Put that right, and prune again.") from None
     finally:

@@ -7,6 +7,7 @@ import os
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from time import time
 
 from ...store.files import read_range, valid_stem
 from ...store.publication.layout import JOURNAL_SUFFIX as SUFFIX
@@ -14,6 +15,7 @@ from ...store.publication.sparing import BRIEFLY_OPEN
 from .store import JournalLog
 
 _ATTACHMENT_SUFFIX = ".attachment"
+_ATTACHMENT_GRACE_SECONDS = 600
 
 # A last line of the store's own, so that a listing reads only the end of each file.
 _FINISHED = b'{"type":"finished"}'
@@ -33,7 +35,9 @@ class _FileLog(JournalLog):
 
     def attach(self, digest: str, content: bytes) -> bool:
         path = self._first_name.with_name(digest + _ATTACHMENT_SUFFIX)
-        if not path.exists():
+        try:
+            os.utime(path)  # or it might be removed before this journal names it
+        except FileNotFoundError:
             from tempfile import NamedTemporaryFile
 
             # Runs that begin together write the same bytes, so any of them may be the one that links.
@@ -126,6 +130,18 @@ class FileJournals:
             names = [name for name, info in self._listing() if os.path.samestat(info, own)]
         for name in names:
             self._path(name).unlink()
+
+    def remove_unused_attachments(self) -> None:
+        """Those that no journal names, and that no run has just asked for."""
+        unused = {path.stem.encode(): path for path in self.directory.glob(f"*{_ATTACHMENT_SUFFIX}")}
+        for run_id in self.run_ids() if unused else ():
+            with suppress(FileNotFoundError), open(self._path(run_id), "rb") as file:
+                header = file.readline()
+                unused = {digest: path for digest, path in unused.items() if digest not in header}
+        for path in unused.values():
+            with suppress(FileNotFoundError):
+                if time() - path.stat().st_mtime > _ATTACHMENT_GRACE_SECONDS:
+                    path.unlink()
 
     def _path(self, run_id: str) -> Path:
         if not valid_stem(run_id):

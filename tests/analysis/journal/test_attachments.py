@@ -1,5 +1,7 @@
 """A store describes many tools once, however many runs they are granted to."""
 
+import os
+
 import pytest
 from crowded_tools import crowd
 
@@ -38,3 +40,16 @@ def test_a_replay_says_when_the_description_is_lost(tmp_path, harm):
     assert store.find(run.run_id).status == "done"
     with pytest.raises(KernelError, match="attachment that describes its tools is missing or damaged"):
         replay_run(kernel, store, run.run_id)
+
+
+def test_pruning_removes_a_description_with_the_last_run_that_needs_it(ptc, tmp_path):
+    store = open_store(tmp_path / "runs")
+    for count in (50, 60):
+        kernel = Kernel(APPLICATION, capabilities=crowd(count))
+        record_run(kernel, store)
+    journals = tmp_path / "runs/journal"
+    for attachment in journals.glob("*.attachment"):
+        os.utime(attachment, (0, 0))
+    assert ptc("prune", tmp_path / "runs", "--keep", "1", "--yes").status == 0
+    assert len(list(journals.glob("*.attachment"))) == 1
+    assert replay_run(kernel, store).replay.same
