@@ -7,12 +7,13 @@ from functools import partial
 from typing import Any, Generic, Literal
 
 from ..analysis.running.envelope import new_run_ref
+from ..analysis.running.journal.history import History
 from ..analysis.running.journal.store import JournalStore
 from ..analysis.running.recording import RecordedRun, record_run, replay_run, resume_run
 from ..analysis.running.replay.stand_ins import stand_ins
 from ..analysis.running.stores import RunStore, open_store
 from ..analysis.store.files import StrPath
-from ..kernel import Capability, cancellable
+from ..kernel import Capability, KernelError, cancellable
 from ..kernel.providers import Selection
 from .assembly import AgentTools, application_with, limits_of, needing_approval, requested, sorted_tools
 from .chat_kernel import MISSION, ChatKernel
@@ -20,6 +21,7 @@ from .history import checked_history
 from .keeping import Keeping
 from .models import AgentModel, installation
 from .output import TypedOutput
+from .ownership import why_not_own
 from .progress import EventReporter, OnEvent, is_async, on_this_loop
 from .runs import AgentReplay, AgentRun, Output, UnfinishedRun
 
@@ -40,7 +42,8 @@ class Agent(Generic[Output]):
 
     `record` is the directory for the evidence; with none, no file is written. `journal` is a
     `postgresql://` URL, for runs that another machine may resume. `max_cost` is in dollars, and `limits`
-    takes any other limit of the Kernel by name.
+    takes any other limit of the Kernel by name. `name` tells this agent's runs from those of others that
+    record in the same place.
     """
 
     def __init__(
@@ -61,9 +64,13 @@ class Agent(Generic[Output]):
         max_observation_chars: int = 2_048,
         max_transcript_chars: int = 262_144,
         limits: Mapping[str, int] = {},
+        name: str | None = None,
     ) -> None:
         if not isinstance(instructions, str):
             raise TypeError(f"instructions is text, not {type(instructions).__name__}.")
+        if name is not None and not (isinstance(name, str) and name):
+            raise TypeError('name is text, such as "support".')
+        self._name = name
         if isinstance(approval, str) or not isinstance(approval, Collection):
             raise TypeError("approval is a list of the names of tools.")
         if isinstance(tools, Iterator):  # an experiment builds its arms from the settings
@@ -86,6 +93,7 @@ class Agent(Generic[Output]):
             "max_observation_chars": max_observation_chars,
             "max_transcript_chars": max_transcript_chars,
             "limits": limits,
+            "name": name,
         }
         self._output = None if output is None else TypedOutput(output)
         self._options: dict[str, Any] = {
@@ -131,7 +139,7 @@ class Agent(Generic[Output]):
         Programs read `data` as `data/NAME`. `history` is an earlier run, or its `history`. Once this is
         cancelled no further call starts, and the evidence is sealed before CancelledError is raised.
         """
-        return await self._awaited(_starting(task, data, history, labels), on_event)
+        return await self._awaited(_starting(self._name, task, data, history, labels), on_event)
 
     def run_sync(
         self,
@@ -143,7 +151,7 @@ class Agent(Generic[Output]):
         on_event: OnEvent | None = None,
     ) -> AgentRun[Output]:
         """As `run`, without a loop."""
-        return self._blocking(_starting(task, data, history, labels), on_event)
+        return self._blocking(_starting(self._name, task, data, history, labels), on_event)
 
     async def resume(
         self,
@@ -159,7 +167,7 @@ class Agent(Generic[Output]):
         By the ID of a pending call, `approve` lets it be made, `deny` fails it with a reason for the model,
         and `answers` gives its result in its place. A call with no decision waits again.
         """
-        return await self._awaited(_resuming(run_id, approve, deny, answers), on_event)
+        return await self._awaited(_resuming(self._name, run_id, approve, deny, answers), on_event)
 
     def resume_sync(
         self,
@@ -171,10 +179,12 @@ class Agent(Generic[Output]):
         on_event: OnEvent | None = None,
     ) -> AgentRun[Output]:
         """As `resume`, without a loop."""
-        return self._blocking(_resuming(run_id, approve, deny, answers), on_event)
+        return self._blocking(_resuming(self._name, run_id, approve, deny, answers), on_event)
 
     def unfinished(self) -> list[UnfinishedRun]:
-        """The runs that wait, or were cut off, and have not been resumed. Oldest first."""
+        """This agent's runs that wait, or were cut off, and have not been resumed. Oldest first."""
+        tools = self._kernel.missions[MISSION].capabilities if self._kernel else None
+        runs = self._keeping.store.unfinished(lambda history: not why_not_own(history, self._name, tools))
         return [
             UnfinishedRun(
                 id=run.run_id,
@@ -184,8 +194,7 @@ class Agent(Generic[Output]):
                 labels=run.notes["labels"],
                 started=run.started,
             )
-            for run in self._keeping.store.unfinished()
-            if "task" in run.input and "labels" in run.notes  # a project may record in the same place
+            for run in runs
         ]
 
     def replay(
@@ -261,10 +270,12 @@ class Agent(Generic[Output]):
         )
 
 
-def _starting(task: str, data: Mapping[str, Any], history: Earlier, labels: Mapping[str, str]) -> _Recording:
+def _starting(
+    name: str | None, task: str, data: Mapping[str, Any], history: Earlier, labels: Mapping[str, str]
+) -> _Recording:
     if not isinstance(task, str) or not task.strip():
         raise ValueError("The task must be text, and not empty.")
-    if not isinstance(data, Mapping) or not all(isinstance(name, str) for name in data):
+    if not isinstance(data, Mapping) or not all(isinstance(key, str) for key in data):
         raise TypeError('data is a dict of values by name, such as {"orders": orders}.')
     if not isinstance(labels, Mapping) or not all(isinstance(x, str) for x in (*labels, *labels.values())):
         raise TypeError('labels is a dict of text by name, such as {"customer": "acme"}.')
@@ -273,14 +284,26 @@ def _starting(task: str, data: Mapping[str, Any], history: Earlier, labels: Mapp
         input = {"task": task, "data": dict(data)}
         if history is not None:
             input["history"] = history.history if isinstance(history, AgentRun) else checked_history(history)
-        return record_run(kernel, store, input, labels=labels, notes={"labels": dict(labels)}, **keywords)
+        notes = {"labels": dict(labels)} | ({"agent": name} if name else {})
+        return record_run(kernel, store, input, labels=labels, notes=notes, **keywords)
 
     return recording
 
 
 def _resuming(
-    run_id: str, approve: Iterable[str], deny: Mapping[str, str], answers: Mapping[str, Any]
+    name: str | None, run_id: str, approve: Iterable[str], deny: Mapping[str, str], answers: Mapping[str, Any]
 ) -> _Recording:
     if not isinstance(run_id, str):
         raise TypeError("resume takes the ID of a run, such as run.id.")
-    return partial(resume_run, run=run_id, approve=approve, deny=deny, answers=answers)
+
+    def recording(kernel: ChatKernel, store: RunStore, **keywords: Any) -> RecordedRun:
+        def admit(history: History) -> None:
+            if problem := why_not_own(history, name, kernel.missions[MISSION].capabilities):
+                message = f"This agent cannot resume {history.run_id}: {problem}. Use the one that began it."
+                raise KernelError("run_not_resumable", message)
+
+        return resume_run(
+            kernel, store, run_id, approve=approve, deny=deny, answers=answers, admit=admit, **keywords
+        )
+
+    return recording

@@ -9,7 +9,6 @@ from ..analysis.running.stores import RunStore, open_store
 from ..analysis.store.files import StrPath
 from ..kernel import KernelError
 
-_UNFINISHED = ("waiting", "interrupted")
 # How many ended runs an agent with no files can still replay.
 _RECENT_RUNS = 16
 
@@ -41,5 +40,5 @@ class Keeping:
             with suppress(
                 KernelError, FileNotFoundError
             ):  # it never began, or went with the rest of its chain
-                if was_done or self.store.find(oldest).status not in _UNFINISHED:
+                if was_done or not self.store.history(oldest).is_unfinished:
                     self.store.journals.remove(oldest)

@@ -14,6 +14,7 @@ from ..store.files import valid_stem
 from ..store.labels import label_document
 from ..store.publication.artifacts import Reservation
 from .envelope import new_run_ref
+from .journal.history import History
 from .journal.recorder import Recorder, ending_of
 from .stores import RunStore, open_store
 
@@ -110,6 +111,7 @@ def resume_run(
     approve: Iterable[str] = (),
     deny: Mapping[str, str] = {},
     answers: Mapping[str, Any] = {},
+    admit: Callable[[History], None] | None = None,
     run_id: str | None = None,
     events: Sink | None = None,
     inspection: Sink | None = None,
@@ -117,7 +119,8 @@ def resume_run(
     """Go on with a run that waits or was cut off, as a new run. No call that was answered is made again.
 
     By the ID of a pending call, `approve` lets it be made, `deny` gives the program an error with a reason,
-    and `answers` gives it a value. A call with no decision waits again.
+    and `answers` gives it a value. A call with no decision waits again. `admit` sees the journal
+    first, and may raise to leave the run as it is.
     """
     from .journal.decisions import Decisions
     from .journal.resumption import Resumption
@@ -125,6 +128,8 @@ def resume_run(
     run_id = checked_run_id(run_id)
     with store.claimed(run) as (log, history):
         history.require_kind(is_session=False)
+        if admit:
+            admit(history)
         resumption = Resumption(kernel, log, run_id, history, Decisions(approve, deny, answers))
         return _uninterrupted(
             record(
@@ -152,7 +157,7 @@ def replay_run(
     """
     from .replay.playback import Playback
 
-    history = store.history(run)
+    history = store.history((store.latest_recording() or run) if run == "latest" else run)
     into = into or open_store()
     run_id = new_run_ref()
     with into.new_journal(run_id) as log:

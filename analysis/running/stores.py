@@ -1,7 +1,7 @@
 """Where recorded runs go: a directory or memory for the evidence, and a store for the journals."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from time import sleep
@@ -76,7 +76,7 @@ class RunStore:
         """The state of the chain that this run belongs to. `run` is an ID, the start of one, or `latest`."""
         return self._history(run).summary()
 
-    def unfinished(self) -> list[JournalRun]:
+    def unfinished(self, only: Callable[[History], bool] | None = None) -> list[JournalRun]:
         """The runs that wait or were cut off, and have not been resumed. None of them is under way."""
         found = []
         with _reaching_journals():
@@ -84,7 +84,7 @@ class RunStore:
                 # One journal that is gone or damaged must not hide the others.
                 with suppress(FileNotFoundError, KernelError):
                     history = History.read(run_id, self.journals.read(run_id))
-                    if history and history.status in ("waiting", "interrupted") and history.is_resumable:
+                    if history and history.is_unfinished and (only is None or only(history)):
                         found.append(history.summary())
         return found
 
@@ -98,6 +98,15 @@ class RunStore:
         with _reaching_journals():
             history.read_attachments(lambda digest: self.journals.attachment(digest))
         return history
+
+    def latest_recording(self) -> str | None:
+        """The newest run that is not itself a replay, or a second try would replay the first."""
+        for run_id in reversed(self.run_ids()):
+            with _reaching_journals(), suppress(FileNotFoundError):
+                history = History.read(run_id, self.journals.read(run_id)[:1])
+                if history and "replay_of" not in history.header:
+                    return run_id
+        return None
 
     def _history(self, run: str) -> History:
         with _reaching_journals():

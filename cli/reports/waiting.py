@@ -25,7 +25,7 @@ def show_what_waits(run: Overview, location: Location, project: str | None, *, a
         return
     if history.run_id != run.run_id:
         screen.heading(f"It was resumed. The last run of its chain is {history.run_id}.", style)
-    elif history.status in ("waiting", "interrupted") and history.is_resumable:
+    elif history.is_unfinished:
         pending = history.pending()
         titles = {WAITING: "It waits for a decision", "open": "If it was killed, it can be resumed"}
         screen.heading(titles.get(run.status, "It can be resumed"), style)

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 if TYPE_CHECKING:  # a run holds its journal, and shows it each call, which holds the run
     from ..environment import Environment
     from .call import Call
+    from .continuation import Evaluation
     from .run import Run
+    from .scope import Scope
 
 # What an earlier run left of a call that has no answer. Either of the last two makes it wait for the host.
 Standing = Literal["new", "approved", "waiting", "in_doubt"]
@@ -46,6 +48,15 @@ class Journal:
     def recall(self, call: "Call") -> Recalled | None:
         """None if the call is to be made. Sets its `key` and `standing`, and may raise a refusal."""
         return None
+
+    def begin_program(self, scope: "Scope", source: str) -> None:
+        """A workflow is about to evaluate this in a mission."""
+
+    def require_within_limits(self) -> None:
+        """The program has got to its end. Raises any limit that stopped it short in an earlier run."""
+
+    def end_program(self, failure: "Evaluation | None") -> None:
+        """The program and its calls are over. `failure` is None unless it failed of its own accord."""
 
     def writes_behind(self, environment: "Environment") -> list[str]:
         """A program has failed. Name the writes that its `pmap` got to in an earlier run, but not now."""

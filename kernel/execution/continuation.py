@@ -93,9 +93,12 @@ def advance(
         if in_mission and not run.fault:
             payload = {**environment.where, **identity, "source": source}
             run.record("evaluation-source", {"evaluation_id": scope.id}, payload)
+        if parent:
+            run.journal.begin_program(scope, source)
         result = _transact(scope, source, name, data, export)
         return result
     finally:
+        has_failed = result and result.error and not result.pending and scope.open and not run.fault
         if in_mission:
             status = result.outcome if result and scope.open else "interrupted"
             facts: dict[str, Any] = {"continuation": run.continuation(environment.mission)}
@@ -106,6 +109,7 @@ def advance(
             reason = "interrupted" if result is None else result.error and result.error.reason
             scope.end("error" if reason else "ok", reason=reason)
         if parent:
+            run.journal.end_program(result if has_failed else None)
             del parent.pending[scope.id]
 
 

@@ -75,6 +75,7 @@ class Scope:
             self.run.require_sound()
             tools = ToolTable(self.environment.tools, self._connect)
             outcome = evaluate(program, data, tools, self.limits, state, self.runtime)
+            self.run.journal.require_within_limits()
         except LispError as error:
             if self.waiting and error.reason != APPROVAL_REQUIRED:
                 raise self.wait_for({}) from None

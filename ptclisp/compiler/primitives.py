@@ -162,6 +162,8 @@ def definition(name: str, fallback: Value = ABSENT) -> Primitive:
 
 def define(name: str) -> Primitive:
     def write(rt: Runtime, value: Value) -> Value:
+        if rt.wait_turn is not None:  # the last item of a `pmap` wins, as under `map`, on every run
+            rt.wait_turn(rt, None)
         rt.definitions[name] = value
         return Symbol(f"#'{name}")
 

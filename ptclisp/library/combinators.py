@@ -301,11 +301,16 @@ def memoize(rt: Runtime, f: Value) -> Value:
     ((memoize inc) 1) ; => 2
     """
 
+    keeper = rt.keeper
+
     def remembering(rt: Runtime, *arguments: Value) -> Value:
         # Kept with the evaluation, so that nothing passes between runs that share a component.
         results = rt.shared.memos.setdefault(remembering, {})
         # 2 and 2.0 are one key, but f may answer differently for them.
         key = box(rt, list(arguments)), *map(type, arguments)
+        # Which item of a `pmap` makes the call must not be left to chance, or a resumed run could repeat it.
+        if key not in results and rt.wait_turn is not None and keeper is not rt.keeper:
+            rt.wait_turn(rt, keeper)
         if key not in results:
             results[key] = caller(rt, f, len(arguments))(rt, *arguments)
         return results[key]

@@ -206,7 +206,8 @@ class _Workers:
     def item(self, rt: Runtime, index: int) -> None:
         order = self.order
         rt.check_time()
-        if rt.trying:
+        goes_on = rt.trying or rt.shared.finishes_items
+        if goes_on:
             order.await_first(rt, index - self.window + 1)
             if order.first_failed <= index - self.window:
                 order.end(index)
@@ -217,7 +218,7 @@ class _Workers:
         try:
             self.results[index] = self.job(rt, index)
         except LispError as error:
-            may_be_stopped = rt.trying and (is_catchable(error) or is_exit(error))
+            may_be_stopped = goes_on and (is_catchable(error) or is_exit(error))
             if not may_be_stopped and error.reason != APPROVAL:
                 raise
             order.end(index, error)

@@ -68,6 +68,7 @@ class Shared:
         "cells",
         "cells_read",
         "ended",
+        "finishes_items",
         "host",
         "headroom",
         "inherits_lazy",
@@ -89,6 +90,8 @@ class Shared:
         self.headroom = limits.memory_bytes
         # Set to stop the evaluation: to the error that ends it, if there is one.
         self.ended: BaseException | bool = False
+        # Whether the items of a `pmap` that are under way run to their end when one fails, as inside `try`.
+        self.finishes_items = False
         self.truncated = False
         self.host: set[int] | None = None
         # What has been written to the cells that earlier evaluations made, and those of them that were read.

@@ -86,6 +86,22 @@ class SessionForm(NamedTuple):
     name: str
 
 
+class ProgramPlace(NamedTuple):
+    """Names one of a run's programs. `occurrence` counts those that are otherwise alike, from 1."""
+
+    strand: Strand
+    mission: str | None
+    source_hash: str
+    occurrence: int
+
+
+class FailedProgram(NamedTuple):
+    """All that the program did comes before `position`. `limit` has the `reason` and `message` of one."""
+
+    position: int
+    limit: Record | None
+
+
 class History:
     def __init__(self, header: Record) -> None:
         self.header = header
@@ -94,6 +110,9 @@ class History:
         self.calls: dict[str, KeptCall] = {}
         self.readings: list[Readings] = []
         self.forms: list[SessionForm] = []
+        self.failures: dict[ProgramPlace, FailedProgram] = {}
+        # Shipped libraries to replay with in place of today's, by ID.
+        self.libraries: dict[str, str] = {}
         # The `answer` record of every model call, even one that was cut off and made again.
         self.model_answers: list[Record] = []
         self.end: Record = {}
@@ -146,6 +165,13 @@ class History:
     def is_resumable(self) -> bool:
         return self.header.get("resumable", True)
 
+    @property
+    def is_unfinished(self) -> bool:
+        """A cancelled run counts only while a call is pending, so nothing of it goes on unasked."""
+        if self.status == "cancelled":
+            return self.is_resumable and bool(self.pending())
+        return self.is_resumable and self.status in ("waiting", "interrupted")
+
     def read_attachments(self, attachment: Callable[[str], bytes]) -> None:
         """Put the capabilities that the store keeps apart with the header's own, for a replay."""
         try:
@@ -174,6 +200,12 @@ class History:
                 self.end = {}
             case "end":
                 self.end = record
+                if record["status"] == "cancelled":
+                    self._withdraw_approvals()
+            case "failed":
+                strand = tuple(record["strand"])
+                place = ProgramPlace(strand, record["mission"], record["source_hash"], record["occurrence"])
+                self.failures[place] = FailedProgram(self._count, record.get("limit"))
             case "readings":
                 values = [(value, int(times)) for value, times in record["values"]]
                 strand = tuple(record["strand"])
@@ -199,6 +231,8 @@ class History:
         latest = {call.strand: call.position for call in self.calls.values()}
         for form in self.forms:
             latest[()] = max(form.position, latest.get((), 0))
+        for place, failure in self.failures.items():
+            latest[place.strand] = max(failure.position, latest.get(place.strand, 0))
         calls = [
             call
             for call in self.calls.values()
@@ -209,6 +243,13 @@ class History:
             PendingCall(call.key, call.name, self.arguments(call), call.standing == "in_doubt", call.mission)
             for call in sorted(calls, key=lambda call: call.strand)
         ]
+
+    def is_of_failed_program(self, call: KeptCall) -> bool:
+        """Whether a program failed after this call, and before its model was asked again."""
+        enclosing = lineage(call.strand)
+        marks = [each.position for place, each in self.failures.items() if place.strand in enclosing]
+        calls = [each.position for each in self.calls.values() if each.is_model and each.strand in enclosing]
+        return min((at for at in marks + calls if at > call.position), default=None) in marks
 
     def arguments(self, call: KeptCall) -> dict[str, Any]:
         """A model's request is kept as what it adds to the one before, so this walks back to a whole one."""
@@ -235,6 +276,11 @@ class History:
             notes=self.header.get("notes", {}),
             private=self.private,
         )
+
+    def _withdraw_approvals(self) -> None:
+        for call in self.calls.values():
+            if call.standing == "approved":
+                call.standing = "in_doubt" if call.was_sent else "waiting"
 
     def _add_to_call(self, record: Record) -> None:
         key = record["key"]

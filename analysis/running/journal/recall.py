@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import repeat
+from math import inf
 from queue import Empty
 from typing import Any
 
@@ -38,14 +39,15 @@ class Unserved:
         for batch in history.readings:
             batches.setdefault((batch.mission, batch.gauge, batch.strand), []).append(batch)
         self._gauges = {place: _each_reading(kept) for place, kept in batches.items()}
+        self._next_readings: dict[tuple[str | None, str, Strand], tuple[int, Any]] = {}
 
-    def take(self, call: Call, any_strand: bool = False) -> KeptCall | None:
+    def take(self, call: Call, any_strand: bool = False, before: float = inf) -> KeptCall | None:
         hashed = None if call.is_model and self._by_position else call.arguments_hash
         strands = self._queues.get((call.environment.mission, call.capability.name, hashed), {})
         strand = call.strand
         if any_strand and strand not in strands:
             strand = next(iter(strands), strand)
-        if strand not in strands:
+        if strand not in strands or strands[strand][0].position > before:
             return None
         kept = strands[strand].popleft()
         if not strands[strand]:
@@ -55,9 +57,17 @@ class Unserved:
             del self._by_strand[strand]
         return kept
 
-    def take_reading(self, mission: str | None, gauge: str, strand: Strand, after: int = 0) -> Any:
-        """The next value that was recorded past the position `after`, or None."""
-        for position, value in self._gauges.get((mission, gauge, strand), ()):
+    def take_reading(
+        self, mission: str | None, gauge: str, strand: Strand, after: int = 0, before: float = inf
+    ) -> Any:
+        """The next value that was recorded between these positions, or None."""
+        place = (mission, gauge, strand)
+        readings = self._gauges.get(place, iter(()))
+        while reading := self._next_readings.pop(place, None) or next(readings, None):
+            position, value = reading
+            if position > before:
+                self._next_readings[place] = reading
+                break
             if position > after:
                 return value
         return None

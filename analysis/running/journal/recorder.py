@@ -23,16 +23,20 @@ from ....kernel.recording.clock import timestamp
 from ....kernel.recording.interrupts import Uninterrupted
 from ....kernel.recording.vocabulary import digest
 from ....kernel.usage import MODEL_CAPABILITY
-from .history import KIND, VERSION, Record, Status, Strand
+from .history import KIND, VERSION, ProgramPlace, Record, Status, Strand
 from .store import JournalLog
 
 if TYPE_CHECKING:
+    from ....kernel.execution.continuation import Evaluation
+    from ....kernel.execution.scope import Scope
     from ..recording import RecordedRun
 
 # Quotas bound the calls that start. Nothing but the run's time bounds refusals and readings.
 _MAX_REFUSALS = 4_096
 _MAX_READINGS = 131_072
 _MAX_INPUT_BYTES = 1_000_000_000
+# Where these stop a program depends on the machine, and not on the answers alone.
+_UNSTEADY_LIMITS = ("timeout", "memory_exceeded")
 _START_FACTS = ("alias", "installation_revision")
 _STOP_FACTS = ("model", "finish_reason", "output_limit")
 _USAGE_FACTS = ("usage", "usage_observation")
@@ -71,6 +75,9 @@ class Recorder(Journal):
         self._last_requests: dict[Strand, _Request] = {}
         # A reading matters only once something has come of it, so it waits for the next record.
         self._readings: dict[tuple[str | None, str, Strand], list[list[Any]]] = {}
+        self._program_counts: Counter[tuple[Strand, str | None, str]] = Counter()
+        self._programs: dict[Strand, ProgramPlace] = {}  # those under way
+        self._may_have_pending = False
         self._refusal_count = 0
         self._reading_count = 0
 
@@ -127,11 +134,31 @@ class Recorder(Journal):
             self._unwritten[call.key] = encode(identity)
         return None
 
+    def begin_program(self, scope: "Scope", source: str) -> None:
+        strand = current_strand()
+        alike = (strand, scope.environment.mission, digest(source.encode()))
+        with self._lock:
+            self._program_counts[alike] += 1
+            self._programs[strand] = ProgramPlace(*alike, self._program_counts[alike])
+
+    def end_program(self, failure: "Evaluation | None") -> None:
+        """A failure cuts calls short wherever they happen to be, so the journal marks where it came."""
+        place = self._programs.pop(current_strand(), None)
+        if place is None or failure is None or failure.error is None:
+            return
+        record: Record = {"type": "failed", **place._asdict(), "strand": list(place.strand)}
+        if failure.error.reason in _UNSTEADY_LIMITS:
+            record["limit"] = {"reason": failure.error.reason, "message": failure.error.public_message}
+        if failure.capability_activity or "limit" in record:
+            self._append(record)
+
     def intend(self, call: Call) -> None:
+        self._may_have_pending = True
         self._append({"type": "intent", "key": call.key})
         self._attempt(self.log.sync)
 
     def hold(self, call: PendingCall) -> None:
+        self._may_have_pending = True
         if not call.in_doubt:
             self._append({"type": "waiting", "key": call.id})
 
@@ -176,7 +203,10 @@ class Recorder(Journal):
                 return
             self._is_open = False  # an abandoned call may yet return
             self._write({"type": "end", "status": status, "whole": is_whole, **facts})
-        if status in ("waiting", "interrupted") and self._facts.get("resumable", True):
+        is_unfinished = status in ("waiting", "interrupted") or (
+            status == "cancelled" and self._may_have_pending
+        )
+        if is_unfinished and self._facts.get("resumable", True):
             self.log.sync()
         else:
             self.log.finish()

@@ -5,12 +5,17 @@ answers that come at once they will be somewhere else. Two rules keep that from 
 
 - An item that gets further makes no call, if the journal goes on in a strand that encloses it.
 - What an item does not reach is stale once an enclosing strand has gone past it, and matches nothing later.
+
+Where a mission's program failed, the journal marks the place. The program then gets nothing from beyond the
+mark and leaves nothing before it, and if a limit stopped it, it is stopped again however fast it now runs.
 """
 
 import sys
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ptclisp.errors import LispError
 
 from ....kernel import Kernel, KernelError, PendingCall, RunError
 from ....kernel.capability import run_closed
@@ -21,16 +26,23 @@ from ....kernel.execution.run import Run
 from ....kernel.recording.clock import timestamp
 from ....kernel.usage import read_usage
 from .decisions import Decisions
-from .history import History, KeptCall, Status, Strand, lineage
+from .history import FailedProgram, History, KeptCall, Status, Strand, lineage
 from .recall import Unserved, answer_again, is_cut_off_within, place_of, refuse_again
 from .recorder import Recorder
 from .store import JournalLog
 
 if TYPE_CHECKING:
+    from ....kernel.execution.continuation import Evaluation
+    from ....kernel.execution.scope import Scope
     from ..recording import RecordedRun
 
 # How long an item waits for the failure that stopped it last time.
 _CUT_OFF_SECONDS = 10
+
+
+class _Failing(NamedTuple):
+    scope: "Scope"
+    failure: FailedProgram
 
 
 class Resumption(Recorder):
@@ -55,9 +67,16 @@ class Resumption(Recorder):
             self._occurrences[kept.mission, kept.name, kept.arguments_hash, kept.strand] += 1
         # By position, so that new wording in a prompt does not strand a run.
         self._unserved = Unserved(history, models_by_position=True)
+        self._approved_items = {
+            key: kept for key, kept in history.calls.items() if kept.strand and kept.standing == "approved"
+        }
         self._forms = list(reversed(history.forms))
         self._reached: dict[Strand, int] = {}
         self._after_failure: set[Strand] = set()  # where a program has failed since the last call
+        # The programs under way that failed in an earlier run, and the marks of those that are over.
+        self._failing: dict[Strand, _Failing] = {}
+        self._marks: dict[Strand, int] = {}
+        self._may_have_pending = True
         self._answered: set[str] = set()
         self._recalled_ids: set[str] = set()
 
@@ -76,18 +95,51 @@ class Resumption(Recorder):
     def read(self, mission: str | None, gauge: str, value: Any) -> Any:
         strand = current_strand()
         with self._lock:
-            recorded = self._unserved.take_reading(mission, gauge, strand, self._stale_before(strand))
-        return super().read(mission, gauge, value) if recorded is None else recorded
+            stale_before = self._stale_before(strand)
+            recorded = self._unserved.take_reading(mission, gauge, strand, stale_before, self._bound(strand))
+            if recorded is not None:
+                return recorded
+            return value if self._failing_around(strand) else super().read(mission, gauge, value)
+
+    def begin_program(self, scope: "Scope", source: str) -> None:
+        super().begin_program(scope, source)
+        strand = current_strand()
+        with self._lock:
+            if failure := self.history.failures.get(self._programs[strand]):
+                self._failing[strand] = _Failing(scope, failure)
+            elif any(strand in lineage(kept.strand) for kept in self._approved_items.values()):
+                # Another item's recalled failure comes at once, and would drop a call that was approved.
+                scope.runtime.shared.finishes_items = True
+
+    def require_within_limits(self) -> None:
+        failing = self._failing_around(current_strand())
+        if failing and failing.failure.limit:
+            limit = failing.failure.limit
+            failing.scope.runtime.shared.stopwatch.ran_out = limit["reason"] == "timeout"
+            raise LispError(limit["reason"], limit["message"])
+
+    def end_program(self, failure: "Evaluation | None") -> None:
+        strand = current_strand()
+        with self._lock:
+            if failing := self._failing.pop(strand, None):
+                self._marks[strand] = failing.failure.position
+            # A failure that the journal goes on past comes of a change, which may yet be undone.
+            is_new = failing is None and self._later_call(strand) is None
+        super().end_program(failure if is_new else None)
 
     def recall(self, call: Call) -> Recalled | None:
         with self._lock:
             kept = self._take(call)
             overtaken_by = self._later_call(call.strand)
-            if kept is None and overtaken_by is None:
+            is_failing = self._failing_around(call.strand) is not None
+            if kept is None and overtaken_by is None and not is_failing:
                 overtaken_by = self._go_live(call.strand)
             self._after_failure.discard(call.strand)
-        is_overtaken = overtaken_by is not None or bool(self._forms)
+            if kept:
+                self._approved_items.pop(kept.key, None)
+        is_overtaken = overtaken_by is not None or is_failing or bool(self._forms)
         if kept is None:
+            self.require_within_limits()
             super().recall(call)
         else:
             call.key = kept.key
@@ -141,7 +193,7 @@ class Resumption(Recorder):
     def status_after(self, reason: str | None) -> Status:
         """A failure before the journal's end was reached comes of a change, which may yet be undone."""
         status = super().status_after(reason)
-        return "interrupted" if status == "failed" and self._unserved.last(()) else status
+        return "interrupted" if status == "failed" and self._later_call(()) else status
 
     def concluded(self, done: "RecordedRun") -> "RecordedRun":
         earlier = self.history.model_calls()
@@ -150,7 +202,7 @@ class Resumption(Recorder):
 
     def _take(self, call: Call) -> KeptCall | None:
         stale_before = self._stale_before(call.strand)
-        while kept := self._unserved.take(call):
+        while kept := self._unserved.take(call, before=self._bound(call.strand)):
             if kept.position > stale_before:
                 self._reached[call.strand] = kept.position
                 return kept
@@ -171,7 +223,15 @@ class Resumption(Recorder):
 
     def _stale_before(self, strand: Strand) -> int:
         *enclosing, _ = lineage(strand)
-        return max((self._reached.get(each, 0) for each in enclosing), default=0)
+        reached = [self._reached.get(each, 0) for each in enclosing]
+        return max(*reached, *(self._marks.get(each, 0) for each in lineage(strand)), 0)
+
+    def _failing_around(self, strand: Strand) -> _Failing | None:
+        return next(filter(None, map(self._failing.get, lineage(strand))), None)
+
+    def _bound(self, strand: Strand) -> int:
+        failing = self._failing_around(strand)
+        return failing.failure.position if failing else sys.maxsize
 
     def _later_call(self, strand: Strand) -> KeptCall | None:
         """A recorded call that is still to come in this strand, or in one that encloses it."""

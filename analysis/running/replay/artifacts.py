@@ -24,7 +24,9 @@ def find_history(name: StrPath, store: RunStore, root: Path, replay_dir: StrPath
         return _history_of_artifact(Path(name), store, root, replay_dir)
     companions = Path(replay_dir or root / COMPANIONS).glob("*.json")
     older = [path.stem for path in sorted(companions, key=os.path.getmtime)]
-    if older:
+    if name == "latest":
+        name = store.latest_recording() or (older[-1] if older else name)
+    elif older:
         name = resolve_run(name, older + store.run_ids())
     if name in older:
         return _history_of_artifact(

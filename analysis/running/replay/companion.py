@@ -16,6 +16,13 @@ from ..journal.history import History, Record
 
 KIND = "ptc-replay"
 VERSION = 1
+# The hashes of 0.1.0's `agent.main`, `agent.core` and `agent.native`. Today's make more turns, run a reply's
+# several calls and hold some answers back, so the same replies would take them elsewhere.
+_LOOP_HASHES = (
+    "3d4fb98d4c720df47a9f6246b417ea689e3865df2ba318ee73a37a10deedaec1",
+    "d5e34191081238a05ec8a0d2a4b7363115024ecf501cfe2c3ad0a02ed145eca2",
+    "5cb41b089def21d84eb4bc8fd03d36280072b19365b3c43cc25a961b7bf5d35e",
+)
 
 
 def history(path: Path, artifact: Artifact, ledger: Ledger) -> History:
@@ -28,6 +35,12 @@ def history(path: Path, artifact: Artifact, ledger: Ledger) -> History:
         def payload(sequence: int) -> dict[str, Any]:
             return artifact.record(descriptor, sequence)["payload"]
 
+        for sequence in range(1, artifact.footer.record_count + 1):
+            record = artifact.record(descriptor, sequence)
+            if record["record_type"] != "prelude-source":  # they all come first
+                break
+            if record["payload"]["source_hash"] in _LOOP_HASHES:
+                made.libraries[record["correlation"]["component_id"]] = record["payload"]["source"]
         for number, note in enumerate(document["calls"]):
             call = ledger.calls.get(note.get("capability_id"))
             if "refusal" in note:

@@ -208,7 +208,8 @@ class Playback(Recorder):
         for kept in () if self._live else self._skipped():
             is_harmless = kept.is_model or (kept.mission, kept.name) in self._harmless
             # A failure cuts `pmap` short wherever its workers happen to be.
-            if not is_harmless and (result.ok or not kept.strand):
+            is_cut_short = kept.strand and (not result.ok or self._history.is_of_failed_program(kept))
+            if not is_harmless and not is_cut_short:
                 place = place_of(kept.mission, kept.name)
                 change = f"it ended as recorded, but left out a call to {place}, which may change something"
                 return _Parting(change, difference(self._shown(kept), {}))

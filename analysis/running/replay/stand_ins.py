@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ....kernel import Application, Capability, Kernel
+from ....kernel import Application, Capability, Component, Kernel
 from ....kernel.execution.call import Call
 from ....kernel.usage import MODEL_CAPABILITY
 from ..journal.history import History, damaged
@@ -39,6 +39,11 @@ def stand_ins(history: History) -> dict[str | None, list[Capability]]:
 def recorded_kernel(application: Application, history: History) -> Kernel:
     """The application under the capabilities and ceilings of the recorded run, with nothing of the host's."""
     granted = stand_ins(history)
+    for name, source in history.libraries.items():
+        shipped = application.resolved().get(name)
+        if shipped and shipped.file == f"<library {name}>":
+            recorded = Component(name, source, shipped.dependencies, shipped.file)
+            application = application.with_component(recorded)
     return Kernel(
         application._replace(providers=()),
         capabilities=granted.get(None, ()),

@@ -2,6 +2,7 @@ import datetime
 import json
 import shutil
 import stat
+import threading
 from decimal import Decimal
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from ptclisp.analysis import (
     run_project,
     verify,
 )
-from ptclisp.kernel import Capability, KernelError
+from ptclisp.kernel import Application, Capability, Component, Kernel, KernelError, Mission
 
 SAMPLE = Path(__file__).parent / "samples"
 
@@ -280,3 +281,33 @@ def test_the_stored_sample_resumes(tmp_path):
     run = resume_run(kernel, store, waiting.run_id, approve=ids(waiting))
     assert run.value == [392, ["paid 10", "paid 20"]]
     assert (shop.looked, shop.paid, shop.keys) == ([], [20], ids(waiting))
+
+
+def test_a_pmap_straight_after_a_failed_one_gets_nothing_that_the_first_left():
+    """The failure comes after the first item's writes. Recalled, it overtakes them."""
+    noted = []
+    has_noted = threading.Event()
+
+    def note(n: int) -> int:
+        noted.append(n)
+        has_noted.set()
+        return len(noted)
+
+    def broken() -> None:
+        has_noted.wait(30)
+        threading.Event().wait(0.1)
+        raise ValueError("It is broken.")
+
+    source = """(ns main)
+      (defn run [input]
+        (kernel/eval "default" (program (pcalls #(dotimes [_ 20] (tool/note {:n 1})) #(tool/broken {}))))
+        (:value (kernel/eval "default" (program (pcalls #(tool/pay {:n (tool/note {:n 1})}))))))"""
+    tools = [note, ptclisp.tool(broken, effect="read"), ptclisp.tool(lambda n: n, name="pay", approval=True)]
+    missions = {"default": Mission(calls="values")}
+    application = Application("main/run", [Component("main", source, ("kernel",))], missions)
+    kernel = Kernel(application, mission_capabilities={"default": tools})
+    store = open_store()
+    waiting = record_run(kernel, store)
+    count = len(noted)
+    assert resume_run(kernel, store, waiting.run_id, approve=[waiting.pending[0].id]).value == [count]
+    assert len(noted) == count

@@ -439,6 +439,18 @@ def test_a_run_that_was_recorded_with_a_companion_replays(released):
     assert run_project(released, replay=again.run_id[4:14]).value == again.value
 
 
+def test_an_agents_run_of_the_first_release_replays_under_the_loop_that_it_had(tmp_path):
+    """A reply of text, one of two calls, a value that breaks the contract, and the old four turns."""
+    project = Path(shutil.copytree(SAMPLE.with_name("agent_sample"), tmp_path / "sample"))
+    (project / ".ptc").mkdir(0o700)
+    for name in ("inspection", "replay"):
+        (project / name).rename(project / ".ptc" / name).chmod(0o700)
+    for _ in range(2):
+        again = run_project(project, replay="latest")
+        assert [error.code for error in again.errors] == ["turn_limit_exceeded"]
+        assert "the same failure, from 5 of 5" in again.replayed
+
+
 def test_a_companions_model_calls_match_by_position_and_its_tool_calls_by_arguments(released):
     (artifact,) = released.glob("inspection/*.ptcins")
     source = (released / "main.clj").read_text()
