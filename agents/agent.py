@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from decimal import Decimal
-from functools import partial
 from typing import Any, Generic, Literal
 
 from ..analysis.running.envelope import new_run_ref
