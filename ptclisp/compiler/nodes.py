@@ -3,6 +3,7 @@
 Locals live in a frame, a list: the runtime at slot 0, then the arguments, then other locals. A function's
 captured values come last, at negative slots. Values under way are held in named locals, because that is where
 live memory is looked for. Calls spend fuel, so that a long program with no loop in it reads the clock too.
+Warm and hot code pay for a whole turn at once instead, by the weight of its body.
 """
 
 from collections.abc import Callable, Sequence
@@ -346,7 +347,8 @@ class Try(Node):
 class Op(Node):
     """A call of a builtin or `Primitive`, which is known at analysis.
 
-    The subclasses are its commonest shapes. They mean the same, and run in half the time.
+    The subclasses are its commonest shapes. They mean the same, and run in half the time: sharing their last
+    lines would take the call that they save.
     """
 
     __slots__ = ("arguments", "code", "operation", "site")

@@ -124,7 +124,7 @@ Stream = Annotated[
     Iterable[Value],
     Param(
         "if type({0}) is not list: {0} = unread(rt, {0})\ncalls = len({0}) if type({0}) is list else 1000",
-        charge="{0} = streamed(rt, {0})",
+        charge="{0} = rt.pace({0}, 2) if type({0}) is list else streamed(rt, {0})",
     ),
 ]
 # Likewise, and not yet paid for: a list, or else a long `View` or a lazy sequence.
