@@ -10,9 +10,10 @@ from ptclisp.engine import Bundle, Component, Mismatch, State, compile_bundle, j
 from ptclisp.errors import LispError
 
 from ...kernel import Application, Capability, Kernel, KernelError, Mission
+from ...kernel.core import ROUTES
 from ...kernel.documents.project import load_project, nearest_project
 from ...kernel.limits import CATALOG
-from ...kernel.recording.vocabulary import NAME, ROUTE_NAMES
+from ...kernel.recording.vocabulary import NAME
 from ...preludes import namespace_of
 from ..errors import EvidenceError
 from ..store.publication.layout import DIRECTORIES
@@ -172,7 +173,7 @@ class Tester:
                 )
                 raise KernelError("bundle_invalid", message)
             tools |= _tools(compile_bundle(found))
-        tools -= ROUTE_NAMES
+        tools -= ROUTES.keys()
         real = self._evidence(stated.traces or self._traces, suite.path, tools - set(stated.faked))
         fakes = {name: Fake(name, faults) for name in sorted(tools - real.keys())}
         granted = [*real.values(), *fakes.values()]

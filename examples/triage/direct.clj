@@ -1,27 +1,39 @@
-;; The candidate: another `analysis`, over the same capabilities. It turns the pages itself, and has a function
-;; for the question that is asked most.
+;; The candidate: another `analysis`. It keeps the shipped functions, so their callers go on working, but offers
+;; the model two that turn the pages themselves, one of them for the question that is asked most.
 (ns analysis
-  "Question recorded runs. Each function gives all of its items, with no pages."
+  "Question recorded runs."
   {:visibility :prompt})
 
-(defn- every-item [fetch options]
-  (loop [items []
-         options (assoc options "limit" 100)]
-    (let [page (cap/unwrap! (fetch options))
-          items (into items (get page "items"))]
-      (if-let [cursor (get page "next_cursor")]
-        (recur items (assoc options "cursor" cursor))
-        items))))
-
 (defn runs
-  "Every run, newest first, each with its run_id and status."
-  []
-  (every-item #(tool/analysis-runs %) {}))
+  "One page of runs, newest first. Options: status, limit and cursor (a page's next_cursor)."
+  ([] (runs {}))
+  ([options] (cap/unwrap! (tool/analysis-runs options))))
+
+(defn open
+  {:visibility :discoverable}
+  [run-id]
+  (cap/unwrap! (tool/analysis-open {"run_id" run-id})))
+
+(defn read
+  {:visibility :discoverable}
+  [run-id options]
+  (cap/unwrap! (tool/analysis-read (assoc options "run_id" run-id))))
+
+(defn counters
+  {:visibility :discoverable}
+  ([] (counters {}))
+  ([filters] (cap/unwrap! (tool/analysis-counters filters))))
 
 (defn events
   "Every event of a run, in order."
   [run-id]
-  (every-item #(tool/analysis-read %) {"run_id" run-id "collection" "activity"}))
+  (loop [items []
+         options {"collection" "activity" "limit" 100}]
+    (let [page (read run-id options)
+          items (into items (get page "items"))]
+      (if-let [cursor (get page "next_cursor")]
+        (recur items (assoc options "cursor" cursor))
+        items))))
 
 (defn failed-calls
   "The calls of a run that failed, in order, each with the name of its tool and a reason."
