@@ -7,6 +7,8 @@ from pathlib import Path
 from time import sleep
 from typing import TYPE_CHECKING
 
+from ptclisp.codec import encode
+
 from ...kernel import KernelError, MemorySink
 from ...kernel.documents.project import Artifacts
 from ...kernel.errors import needs_extra
@@ -167,6 +169,12 @@ class RunStore:
         finally:
             with suppress(OSError):
                 log.close()
+
+    def add_notes(self, run_id: str, notes: Mapping[str, object]) -> None:
+        """Keep more notes with a run that waits. They replace any of the same name."""
+        with self.claimed(run_id) as (log, _), _reaching_journals():
+            log.append(encode({"type": "notes", "notes": notes}))
+            log.sync()
 
     def _claim(self, run_id: str) -> JournalLog:
         for _ in range(_CLAIM_ATTEMPTS):

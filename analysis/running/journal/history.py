@@ -212,6 +212,8 @@ class History:
                 self.readings.append(
                     Readings(self._count, record["mission"], record["gauge"], strand, values)
                 )
+            case "notes":
+                self.header["notes"] = self.header.get("notes", {}) | record["notes"]
             case "form":
                 self.forms.append(SessionForm(self._count, record["source"], record["name"]))
             case _:
