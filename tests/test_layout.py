@@ -106,4 +106,4 @@ def test_readers_of_traces_know_every_route():
     from ptclisp.kernel import core
     from ptclisp.kernel.recording.vocabulary import ROUTE_NAMES
 
-    assert {name for name, route in core.ROUTES.items() if not route.is_silent} == ROUTE_NAMES
+    assert set(core.ROUTES) == ROUTE_NAMES

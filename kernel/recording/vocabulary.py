@@ -16,6 +16,7 @@ ROUTE_NAMES = frozenset(
         "cap-describe",
         "cap-list",
         "kernel-agent-config-failure",
+        "kernel-agent-conversation",
         "kernel-agent-protocol-error",
         "kernel-check-source",
         "kernel-eval",
