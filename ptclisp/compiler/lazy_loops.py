@@ -12,6 +12,7 @@ from ..library.lazy_steps import followed_by
 from ..runtime.budgets import Runtime
 from ..values.lazy_seqs import forced, later, one_by_one
 from ..values.types import Code, Function, LazySeq, Value
+from .hot import warm_up
 from .liveness import read_by
 from .nodes import STOP, Each, Frame, Lazily
 
@@ -43,8 +44,12 @@ class LoopBody(Function):
         rt.calls -= 3 * loop.weight
         if rt.calls < 0:
             return rt.descend(3 * loop.weight, self.turn, frame, item)
+        if loop.warm is None:
+            loop.heat += 1
+            if loop.heat > loop.WARM:
+                warm_up(loop)
         frame[loop.slot] = item
-        return loop.body.run(frame)
+        return (loop.warm or loop.body.run)(frame)
 
 
 def calling(name: str) -> Lazily:

@@ -56,18 +56,18 @@ class _Linked(Node):
         self.run = run  # type: ignore[assignment]
 
 
-def link(code: Lambda | Loop | Each) -> None:
-    """Give a function or loop its warm code."""
-    linker = _Linker(code)
+def link_body(code: Lambda | Loop | Each) -> Run:
+    """What runs the body of a function or loop on a frame."""
     try:
-        if isinstance(code, FilterLoop):
-            # One piece for the whole loop is all that generating could make of it.
-            write = pieces.write_filter if code.wanted else pieces.write_remove
-            code.hot = linker.comparison(write, code.body, code.slot, code.weight) or code.hot
-        if not code.hot:
-            code.warm = linker.link(code.body)
+        return _Linker(code).link(code.body)
     except RecursionError:  # linking takes several times the stack that running does
-        code.warm = code.body.run
+        return code.body.run
+
+
+def link_whole(loop: FilterLoop) -> Run | None:
+    """One piece for a filter that makes a single comparison, which is as fast as its hot code would be."""
+    write = pieces.write_filter if loop.wanted else pieces.write_remove
+    return _Linker(loop).comparison(write, loop.body, loop.slot, loop.weight)
 
 
 class _Linker:

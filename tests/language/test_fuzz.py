@@ -132,6 +132,16 @@ def test_a_function_written_in_place_does_what_a_named_one_does():
         assert_same_when_hot(f"items {items}", f"({name} {function} items)")
 
 
+def test_loops_over_a_lazy_sequence_agree_when_hot():
+    lazy = "(lazy-seq [0 1 2 3 4])"
+    for rng in rounds(60):
+        bindings, body = edits(rng)
+        loop = rng.choice(
+            ["(for [i {}] {})", "(for [i {} j [1 2]] {})", "(reduce (fn [a i] (first {1})) a {0})"]
+        )
+        assert_same_when_hot(bindings, f"[{loop.format(lazy, body)} a b]")
+
+
 @pytest.mark.parametrize("width", [3, 4, 7, 13, 30])
 def test_wide_forms_agree_when_hot(width):
     """Warm code splits a wide form into several pieces, and fetches its later operands in fewer ways."""
