@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from .events import ProgramFinished as ProgramFinished
     from .events import ProgramStarted as ProgramStarted
     from .events import TurnStarted as TurnStarted
-    from .program_sessions import ProgramResult as ProgramResult
-    from .program_sessions import UnfinishedProgram as UnfinishedProgram
-    from .program_tool import ProgramTool as ProgramTool
+    from .programs.sessions import ProgramResult as ProgramResult
+    from .programs.sessions import UnfinishedProgram as UnfinishedProgram
+    from .programs.tool import ProgramTool as ProgramTool
     from .runs import AgentReplay as AgentReplay
     from .runs import AgentRun as AgentRun
     from .runs import UnfinishedRun as UnfinishedRun
@@ -33,8 +33,8 @@ _MODULES = {
     "..kernel": "McpServer PendingCall call_key",
     ".agent": "Agent",
     ".events": "AgentEvent CallFinished CallStarted ModelText ProgramFinished ProgramStarted TurnStarted",
-    ".program_sessions": "ProgramResult UnfinishedProgram",
-    ".program_tool": "ProgramTool",
+    ".programs.sessions": "ProgramResult UnfinishedProgram",
+    ".programs.tool": "ProgramTool",
     ".runs": "AgentReplay AgentRun UnfinishedRun",
 }
 if not TYPE_CHECKING:  # or a type checker would accept any name

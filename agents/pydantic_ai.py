@@ -22,11 +22,11 @@ from ..analysis.running.journal.history import JournalRun
 from ..analysis.running.journal.store import JournalStore
 from ..analysis.store.files import StrPath
 from ..kernel.capability import capability_name
-from .conversations import HeldConversation
-from .folded_tools import NESTED_CALLS, FoldedTool, NestedCalls
-from .program_kernel import ProgramKernel, ProgramSettings
-from .program_sessions import ProgramEnding, ProgramSessions
-from .program_tool import TOOL_NAME, program_schema
+from .programs.conversations import HeldConversation
+from .programs.folded_tools import NESTED_CALLS, FoldedTool, NestedCalls
+from .programs.kernel import ProgramKernel, ProgramSettings
+from .programs.sessions import ProgramEnding, ProgramSessions
+from .programs.tool import TOOL_NAME, program_schema
 
 # An agent's tools may differ by step and by user. A Kernel is kept for each of the latest few sets.
 _KEPT_KERNELS = 8

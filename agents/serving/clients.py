@@ -12,8 +12,8 @@ from mcp.server import ServerRequestContext
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from ...analysis.running.journal.decisions import Decisions
-from ..program_sessions import ProgramResult
-from ..program_tool import ProgramTool
+from ..programs.sessions import ProgramResult
+from ..programs.tool import ProgramTool
 from . import approval
 
 MAX_SESSIONS = 256

@@ -11,7 +11,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from ...kernel import KernelError
-from ..program_tool import ProgramTool
+from ..programs.tool import ProgramTool
 from .approval import ShowCall
 from .clients import ClientPrograms, session_in
 

@@ -12,8 +12,8 @@ from ...analysis.profiles import OPERATOR_LIMITS, Capture, CaptureRequest, opera
 from ...kernel import Application, KernelError, Mission, load_prelude
 from ..assembly import requested
 from ..chat_kernel import MISSION
-from ..program_kernel import ProgramKernel, ProgramSettings
-from ..program_tool import ProgramTool
+from ..programs.kernel import ProgramKernel, ProgramSettings
+from ..programs.tool import ProgramTool
 
 # An operator's reach over the runs, with the time and memory that an unwatched program may have.
 _LIMITS = OPERATOR_LIMITS | {

@@ -149,7 +149,7 @@ def _trace_server(args: argparse.Namespace) -> "ProgramServer":
 
 
 def _tool_server(args: argparse.Namespace, held: ExitStack) -> "ProgramServer":
-    from ...agents.program_tool import ProgramTool
+    from ...agents.programs.tool import ProgramTool
     from ...agents.serving.clients import MAX_SESSIONS
     from ...agents.serving.functions import imported_tools
     from ...agents.serving.server import ProgramServer

@@ -12,16 +12,16 @@ from typing import Literal, NamedTuple, TypeVar
 from ptclisp.engine import State, is_pause
 from ptclisp.errors import LispError
 
-from ..analysis.running.journal.decisions import Decisions
-from ..analysis.running.journal.history import JournalRun
-from ..analysis.running.journal.store import JournalStore
-from ..analysis.running.sessions import StoredSession, record_session, resume_session
-from ..analysis.running.stores import RunStore, open_store
-from ..analysis.store.files import StrPath
-from ..kernel import KernelError, PendingCall, cancellable
-from .chat_kernel import MISSION
+from ...analysis.running.journal.decisions import Decisions
+from ...analysis.running.journal.history import JournalRun
+from ...analysis.running.journal.store import JournalStore
+from ...analysis.running.sessions import StoredSession, record_session, resume_session
+from ...analysis.running.stores import RunStore, open_store
+from ...analysis.store.files import StrPath
+from ...kernel import KernelError, PendingCall, cancellable
+from ..chat_kernel import MISSION
 from .conversations import HeldConversation, HeldConversations, SavedDefinitions
-from .program_kernel import ProgramKernel
+from .kernel import ProgramKernel
 
 _SOURCE_NAME = "<mission>"
 _LATEST_VALUE = re.compile(r"\*[123]")

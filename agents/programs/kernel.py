@@ -8,13 +8,13 @@ from ptclisp.engine import Program, State, evaluate
 from ptclisp.errors import LispError
 from ptclisp.limits import Limits
 
-from ..analysis.store.files import StrPath
-from ..kernel import Application, Capability, Evaluation, Kernel, Mission
-from ..kernel.execution.missions import observation
-from ..kernel.limits import WORD_BYTES
-from .assembly import application_with, requested
-from .chat_kernel import MISSION
-from .history import restored_state, saved_definitions
+from ...analysis.store.files import StrPath
+from ...kernel import Application, Capability, Evaluation, Kernel, Mission
+from ...kernel.execution.missions import observation
+from ...kernel.limits import WORD_BYTES
+from ..assembly import application_with, requested
+from ..chat_kernel import MISSION
+from ..history import restored_state, saved_definitions
 
 _MOST_OBSERVATION_CHARS = 1_000_000
 

@@ -6,15 +6,15 @@ from typing import Any, Self
 
 from ptclisp import tool_context
 
-from ..analysis.running.journal.decisions import Decisions
-from ..analysis.running.journal.history import JournalRun
-from ..analysis.running.journal.store import JournalStore
-from ..analysis.store.files import StrPath
-from .assembly import AgentTools, needing_approval, sorted_tools
+from ...analysis.running.journal.decisions import Decisions
+from ...analysis.running.journal.history import JournalRun
+from ...analysis.running.journal.store import JournalStore
+from ...analysis.store.files import StrPath
+from ..assembly import AgentTools, needing_approval, sorted_tools
 from .conversations import HeldConversation
 from .framework_pauses import FrameworkPauses, result_of
-from .program_kernel import ProgramKernel, ProgramSettings
-from .program_sessions import ProgramResult, ProgramSessions, UnfinishedProgram, Work
+from .kernel import ProgramKernel, ProgramSettings
+from .sessions import ProgramResult, ProgramSessions, UnfinishedProgram, Work
 
 TOOL_NAME = "run_ptc_lisp"
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from ptclisp.engine import outer_call_id
 
-from ..analysis.running.journal.decisions import Decisions
+from ...analysis.running.journal.decisions import Decisions
 from .conversations import HeldConversation
-from .program_kernel import ProgramKernel
-from .program_sessions import ProgramEnding, ProgramResult, ProgramSessions
+from .kernel import ProgramKernel
+from .sessions import ProgramEnding, ProgramResult, ProgramSessions
 
 
 class _OuterCall(NamedTuple):

@@ -16,9 +16,9 @@ from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
 from ptclisp.convert import to_arguments
 from ptclisp.engine import PassingThrough, ToldFailure, is_control_flow
 
-from ..kernel import Capability, CapabilityError
-from ..kernel.capability import capability_name
-from ..kernel.execution.call import Call
+from ...kernel import Capability, CapabilityError
+from ...kernel.capability import capability_name
+from ...kernel.execution.call import Call
 
 _FILE_SHOWN = "A file, which you are shown with this program's result."
 

@@ -1,0 +1,1 @@
+"""The sandbox under `ProgramTool` and `LispMode`, for a loop that is not ours. Each program is a run."""
