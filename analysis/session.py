@@ -183,7 +183,8 @@ class ProfileSession(RecordedSession):
         from .profiles import CaptureRequest
 
         _check_request(profile, resources, runs)
-        self.profile, self._preludes = profile, preludes
+        self.profile = profile
+        self._preludes = preludes
         paths = {name: Path(resources[name]) for name in profile.resources if name in resources}
         self._request = CaptureRequest(paths, runs)
         with ExitStack() as undo:

@@ -105,7 +105,7 @@ def summarize(calls: Iterable[ModelCall]) -> dict[str, Any]:
     by_route: dict[tuple[str, str], list[ModelCall]] = {}
     by_model: dict[str | None, list[ModelCall]] = {}
     for call in calls:
-        by_route.setdefault(call[:2], []).append(call)
+        by_route.setdefault((call.alias, call.revision), []).append(call)
         by_model.setdefault(call.model, []).append(call)
     unattributed = len(by_model.pop(None, ()))
     return {

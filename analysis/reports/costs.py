@@ -121,7 +121,8 @@ class CostReport(NamedTuple):
 
 
 def calls_cost(calls: Sequence[ModelCall]) -> Cost:
-    failed = unpriced = unmetered = tokens_in = tokens_out = microusd = 0
+    failed = unpriced = unmetered = 0
+    tokens_in = tokens_out = microusd = 0
     for call in calls:
         if not call.ok:
             failed += 1

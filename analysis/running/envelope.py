@@ -132,7 +132,7 @@ class Envelope:
             "retryable": error.code in _RETRYABLE,
             "path": error.pointer if error.pointer and error.code in _WITH_PATH else None,
             "source": error.position and _source(error.position),
-            "span": error.span and {"start_byte": error.span[0], "end_byte": error.span[1]},
+            "span": error.span and _span(*error.span),
             "subject": error.subject and _subject(error.subject),
             "notes": [],
             "provider_activity": self.provider_activity or error.provider_activity,
@@ -148,7 +148,8 @@ class Envelope:
         else:
             self.document.update(status="ok", result=result)
         self.document["secondary_errors"] = [self.diagnostic(error) for error in errors[1:]]
-        files, self._files = self._files, []
+        files = self._files
+        self._files = []
         failures = []
         for file in files:
             try:
@@ -184,11 +185,18 @@ def _words(code: str) -> str:
 
 
 def _source(position: Position) -> dict[str, Any]:
-    kind, name = "runtime" if position.file == ENTRY_NAME else "component", os.path.basename(position.file)
+    kind = "runtime" if position.file == ENTRY_NAME else "component"
+    name = os.path.basename(position.file)
     return {"kind": kind, "name": name, "line": position.line, "column": position.column}
 
 
+def _span(start: int, end: int) -> dict[str, int]:
+    return {"start_byte": start, "end_byte": end}
+
+
 def _subject(subject: Subject) -> dict[str, Any]:
-    name, operation, place = subject
-    occurrence = place and {"destination": place[0], "index": place[1]}
-    return {"kind": "provider", "name": name, "operation": operation, "occurrence": occurrence}
+    place = None
+    if subject.occurrence:
+        destination, index = subject.occurrence
+        place = {"destination": destination, "index": index}
+    return {"kind": "provider", "name": subject.name, "operation": subject.operation, "occurrence": place}

@@ -17,12 +17,14 @@ class FixtureRecorder:
         self._file = NewFile(path, "fixtures", private=True)
         self._hashes: dict[str, str] = {}
         self._results: dict[str, dict[str, Any]] = {}
-        self.path, self.failures = self._file.path, list[DestinationError]()
+        self.path = self._file.path
+        self.failures: list[DestinationError] = []
 
     def write(self, record: bytes, /) -> None:
         if b'"name":"llm-request"' in record:
             entry = decode(record)
-            call, payload = entry["correlation"].get("capability_id"), entry["payload"]
+            call = entry["correlation"].get("capability_id")
+            payload = entry["payload"]
             if "request_hash" in payload:
                 self._hashes[call] = payload["request_hash"]
             # A call that the run's end cut short says nothing of the model.

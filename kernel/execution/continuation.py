@@ -65,7 +65,8 @@ def refusal(run: Run, where: Mapping[str, str], limit: str) -> Evaluation:
 
 
 def is_oversized(source: str, max_bytes: int) -> bool:
-    return clip(source, max_bytes)[1]
+    _, is_clipped = clip(source, max_bytes)
+    return is_clipped
 
 
 def advance(

@@ -246,8 +246,8 @@ class Run:
         with self.lock:
             missions = sorted(name for name in self.states if name is not None)
             sizes = [self._sizes[name] for name in missions]
-            memory = sum(size[0] for size in sizes)
-            history = sum(size[1] for size in sizes)
+            memory = sum(memory_bytes for memory_bytes, _ in sizes)
+            history = sum(history_bytes for _, history_bytes in sizes)
             calls = {event["data"]["capability_id"]: event["data"] for event in self.model_events[1:]}
             return {
                 "llm_budget": self.budget.describe(),

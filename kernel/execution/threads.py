@@ -57,8 +57,10 @@ class Workers:
 
     def start(self, function: Callable[[], Any], reply: SimpleQueue[Any]) -> None:
         """Put the result of `function`, which must not raise, in `reply`."""
+        inbox = None
         with self._lock:
-            inbox = self._idle.pop()[1] if self._idle else None
+            if self._idle:
+                _, inbox = self._idle.pop()
         if inbox is None:
             inbox = SimpleQueue()
             threading.Thread(target=self._serve, args=(inbox,), name="ptc-capability", daemon=True).start()

@@ -201,12 +201,6 @@ class JavaClass(Documented):
             self.methods[name].overloads.append(Overload((self.name, *parameters), function))
 
     @property
-    def static_names(self) -> list[str]:
-        """Its constants and static methods, as a program writes them."""
-        constants = [f"{self.name}/{name}" for name in self.constants]
-        return constants + [member.name for member in self.statics.values()]
-
-    @property
     def members(self) -> dict[str, str]:
         """The names of each kind of member that it has."""
         groups = {

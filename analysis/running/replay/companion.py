@@ -99,9 +99,12 @@ def _schema() -> Schema:
     def items(item: Any) -> dict[str, Any]:
         return {"type": "array", "items": item}
 
-    text, table = {"type": "string"}, {"type": "object"}
-    mission, schema = {**A_NAME, "type": ["string", "null"]}, {"type": ["object", "null"]}
-    count, strand = {"type": "integer", "minimum": 1}, items({"type": "integer"})
+    text = {"type": "string"}
+    table = {"type": "object"}
+    mission = {**A_NAME, "type": ["string", "null"]}
+    schema = {"type": ["object", "null"]}
+    count = {"type": "integer", "minimum": 1}
+    strand = items({"type": "integer"})
     cap = record(name=A_NAME, value=count, bindings=items(A_NAME))
     answered = record(
         strand=strand,

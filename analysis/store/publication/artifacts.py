@@ -33,13 +33,18 @@ class Destinations(NamedTuple):
     output: StrPath | None = None
     private_output: StrPath | None = None
 
+    @property
+    def files(self) -> list[StrPath]:
+        """Those that are given, and name a file rather than a directory."""
+        return [file for file in (self.inspect, self.output, self.private_output) if file is not None]
+
     def check(self, *others: StrPath | None) -> None:
         if "" in (*self, *others):  # an unset shell variable, which would mean the current directory
             raise KernelError("invalid_arguments", "a destination is empty. Name a path.")
         if self.output is not None and self.private_output is not None:
             options = for_caller(python="output= or private_output=", command="--output or --private-output")
             raise _conflict(f"give {options}, not both.")
-        files = [os.path.realpath(file) for file in (*self[1:], *others) if file is not None]
+        files = [os.path.realpath(file) for file in (*self.files, *others) if file is not None]
         if len(set(files)) < len(files):
             raise _conflict(
                 "the result, inspection artifact, envelope and fixtures each need a file of their own."
@@ -48,7 +53,8 @@ class Destinations(NamedTuple):
     def with_defaults(self, project: Artifacts | None, run_id: str, private: bool) -> "Destinations":
         if project is None:
             return self
-        chosen, place = self, {role: project.root / DIRECTORIES[role] for role in ROLES}
+        chosen = self
+        place = {role: project.root / DIRECTORIES[role] for role in ROLES}
         if project.trace and self.trace_dir is None:
             chosen = chosen._replace(trace_dir=place["trace"])
         if project.inspection and self.inspect is None:
@@ -67,7 +73,7 @@ class Destinations(NamedTuple):
         if project is None or not project.trace or self.trace_dir is None:
             return None
         place = {role: (project.root / DIRECTORIES[role]).resolve() for role in ROLES}
-        folders = {os.path.realpath(Path(file).parent) for file in self[1:] if file is not None}
+        folders = {os.path.realpath(Path(file).parent) for file in self.files}
         kept = not folders.isdisjoint([str(place["inspection"]), str(place["result"])])
         return place["trace"] if kept and os.path.realpath(self.trace_dir) != str(place["trace"]) else None
 

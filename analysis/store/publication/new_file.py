@@ -134,18 +134,18 @@ class NewFile:
         self.close()
 
     def _reserve(self, mode: int) -> int:
+        """Create the hidden file and lock it. One found unlocked was left by a killed run, and goes."""
         import fcntl  # POSIX alone has it
 
         flags = os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW | os.O_NONBLOCK
         for _ in range(8):
             try:
-                file, fresh = (
-                    os.open(self._hidden, flags | os.O_CREAT | os.O_EXCL, mode, dir_fd=self._directory),
-                    True,
-                )
+                file = os.open(self._hidden, flags | os.O_CREAT | os.O_EXCL, mode, dir_fd=self._directory)
+                is_fresh = True
             except FileExistsError:
+                is_fresh = False
                 try:
-                    file, fresh = os.open(self._hidden, flags, dir_fd=self._directory), False
+                    file = os.open(self._hidden, flags, dir_fd=self._directory)
                 except FileNotFoundError:
                     continue
             with contextlib.ExitStack() as stack:
@@ -157,7 +157,7 @@ class NewFile:
                 # Only the holder of the lock may remove the name, so this answer stays true.
                 named = self._stat(self._hidden)
                 if named and os.path.samestat(named, os.fstat(file)):
-                    if fresh:
+                    if is_fresh:
                         stack.pop_all()
                         return file
                     os.unlink(self._hidden, dir_fd=self._directory)

@@ -12,15 +12,17 @@ class DirectoryConflict(DestinationError):
     """Two directories overlap. `relation` is `same`, `left_contains_right` or `right_contains_left`."""
 
     def __init__(self, left_role: str, right_role: str, relation: str) -> None:
-        outer, inner = (
-            (right_role, left_role) if relation == "right_contains_left" else (left_role, right_role)
-        )
+        is_reversed = relation == "right_contains_left"
+        outer = right_role if is_reversed else left_role
+        inner = left_role if is_reversed else right_role
         verb = "is the same as" if relation == "same" else "contains"
         super().__init__(
             "source_separation_failed",
             f"the directory of {outer} {verb} that of {inner}. Use directories that stand side by side.",
         )
-        self.left_role, self.right_role, self.relation = left_role, right_role, relation
+        self.left_role = left_role
+        self.right_role = right_role
+        self.relation = relation
 
 
 def require_separate(directories: Mapping[str, StrPath]) -> None:
