@@ -11,12 +11,12 @@ from ptclisp.convert import to_json
 
 from ..analysis.running.recording import RecordedRun
 from ..kernel import KernelError, PendingCall
-from ..kernel.usage import read_usage
 from .history import ChatEnding
 from .output import TypedOutput
 
 if TYPE_CHECKING:
     from ..analysis import Evidence
+    from ..analysis.reports.costs import Cost
     from ..analysis.running.replay.playback import ReplayReport
 
 Output = TypeVar("Output", default=Any)
@@ -58,13 +58,15 @@ class AgentRun(Generic[Output]):
     @property
     def cost(self) -> Decimal | None:
         """Dollars, with those of the runs that this one resumed. None if a reply's cost is unknown."""
-        microunits = self._total("total_cost")
+        microunits = self._spent.microusd.value
         return None if microunits is None else Decimal(f"{microunits}E-6")
 
     @property
     def tokens(self) -> int | None:
         """In and out together, counted as `cost` is."""
-        return self._total("input", "output")
+        tokens_in = self._spent.input_tokens.value
+        tokens_out = self._spent.output_tokens.value
+        return None if tokens_in is None or tokens_out is None else tokens_in + tokens_out
 
     @cached_property
     def history(self) -> dict[str, Any]:
@@ -84,16 +86,11 @@ class AgentRun(Generic[Output]):
     def __repr__(self) -> str:
         return f"<AgentRun {self.id} {self.status}>"
 
-    def _total(self, *keys: str) -> int | None:
-        total = 0
-        for call in self.recorded.model_calls:
-            if call.get("usage_observation") == "not_expected":
-                continue
-            usage = read_usage(call.get("usage")) or {}
-            if not all(key in usage for key in keys):
-                return None
-            total += sum(usage[key] for key in keys)
-        return total
+    @cached_property
+    def _spent(self) -> "Cost":
+        from ..analysis.reports.costs import result_cost
+
+        return result_cost(self.recorded.model_calls)
 
 
 class AgentReplay(AgentRun[Output]):

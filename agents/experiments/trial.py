@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ...analysis.reports.costs import Cost, calls_cost
+from ...analysis.reports.costs import result_cost
 from ...analysis.running.journal.history import History
 from ...analysis.running.recording import RecordedRun, record_run, replay_run, resume_run
 from ...analysis.running.stores import DirectoryRunStore, RunStore, TraceStore, open_store
@@ -19,7 +19,6 @@ from ...kernel import Kernel, KernelError, RunError
 from ...kernel.execution.budget import COST
 from ...kernel.execution.run import Run
 from ...kernel.recording.vocabulary import failure_keys, failure_name
-from ...kernel.usage import model_call
 from .arms import Arm, BuiltArm, ExperimentSubject
 from .cases import Case
 from .ergonomics import ErgonomicsTally
@@ -167,7 +166,7 @@ class _Attempt:
         """The run ended, and its score was never written. A replay counts its programs, and costs nothing."""
         replay = replay_run(self._kernel, self._store, earlier.run_id)
         calls = earlier.model_calls()
-        charged = _cost_of(calls).microusd.known
+        charged = result_cost(calls).microusd.known
         if not (replay.replay and replay.replay.same) or _was_refused_money(replay) or _is_fatal(replay):
             return VoidTrial(*self._order.key, earlier.run_id, "not_resumable", charged)
         return self._scored(replay._replace(model_calls=calls), earlier.run_id, charged, None)
@@ -193,7 +192,7 @@ class _Attempt:
             except Exception as error:
                 failure = "scorer_error"
                 scorer_error = f"{type(error).__name__}: {error}"[:_LONGEST_FAULT]
-        cost = _cost_of(run.model_calls)
+        cost = result_cost(run.model_calls)
         is_metered = cost.input_tokens.exact and cost.output_tokens.exact
         return Trial(
             *order.key,
@@ -261,14 +260,9 @@ def _ration(kernel: Kernel, allowance: int | None) -> bool:
     return True
 
 
-def _cost_of(calls: list[dict[str, Any]]) -> Cost:
-    routed = (model_call(data, {}) for data in calls)
-    return calls_cost([call for call in routed if call])
-
-
 def _charged(run: RecordedRun) -> int:
     ledger = run.result.usage["llm_budget"]["cost"]
-    return ledger["charged_microusd"] if ledger else _cost_of(run.model_calls).microusd.known
+    return ledger["charged_microusd"] if ledger else result_cost(run.model_calls).microusd.known
 
 
 def _was_refused_money(run: RecordedRun) -> bool:

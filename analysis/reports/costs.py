@@ -1,10 +1,10 @@
 """What runs cost. What a call did not report is never taken for zero: the sum is then a lower bound."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from ...kernel.usage import ModelCall
+from ...kernel.usage import ModelCall, model_call
 from ..queries.pages import Json
 from ..store.traces.events import RunSummary
 
@@ -145,6 +145,12 @@ def calls_cost(calls: Sequence[ModelCall]) -> Cost:
         output_tokens=Amount(tokens_out, not unmetered),
         microusd=Amount(microusd, not unpriced),
     )
+
+
+def result_cost(model_calls: Iterable[Mapping[str, Any]]) -> Cost:
+    """Of a run that has just stopped, from the `model_calls` of its result."""
+    routed = (model_call(data, {}) for data in model_calls)
+    return calls_cost([call for call in routed if call])
 
 
 def run_cost(run: RunSummary) -> Cost:
