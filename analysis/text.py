@@ -1,4 +1,4 @@
-"""Anybody's text, made safe to show. It needs the standard library alone, as recording telemetry must."""
+"""Text for a person to read. It needs the standard library alone, as recording telemetry must."""
 
 import re
 
@@ -8,6 +8,10 @@ _UNSAFE = (
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
     "\U000e0000-\U000e007f]"
 )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def safe(text: str, *, one_line: bool = False) -> str:

@@ -4,11 +4,8 @@ import os
 import sys
 from typing import Any, TextIO
 
+from ..analysis.text import counted as counted
 from ..analysis.text import safe
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def use_color(stream: TextIO) -> bool:

@@ -10,10 +10,11 @@ from typing import Any, Literal, NamedTuple
 from ptclisp.hints import one_of
 
 from ...analysis.store.files import StrPath
+from ...analysis.text import counted
 from .file import ExperimentState, read_state
 from .intervals import Difference, fewest_cases, paired_difference
 from .records import Ergonomics, PlannedArm, Trial, commonest_first
-from .wording import counted, difference_text
+from .wording import difference_text
 
 CONFIDENCE = 0.95
 Requirement = Literal["better", "not-worse"]

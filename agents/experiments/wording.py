@@ -36,9 +36,5 @@ def difference_text(measure: str, difference: Difference) -> str:
     return f"{mean} ({_signed(measure, difference.low)} to {_signed(measure, difference.high)})"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
 def _signed(measure: str, value: float) -> str:
     return ("-" if value < 0 else "+") + figure(measure, abs(value))

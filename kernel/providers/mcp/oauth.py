@@ -1,18 +1,17 @@
 """OAuth on the SDK's client: the host's policy, where the tokens are kept, and signing in."""
 
-import asyncio
 import os
 from collections.abc import Coroutine, Mapping, Sequence
 from concurrent.futures import Future
 from hashlib import sha256
 from pathlib import Path
-from threading import Thread
 from typing import Any
 
 import httpx2
 from mcp.client import oauth as sdk
 
 from ptclisp.codec import encode
+from ptclisp.engine import LoopThread
 
 from ...errors import KernelError
 from .exchange import Unanswered
@@ -173,11 +172,11 @@ def _wait(work: Coroutine[Any, Any, Any]) -> None:
     """On a thread of its own, since the caller's may be running a loop. Ctrl-C need not wait for it."""
     done: Future[Any] = Future()
 
-    def run() -> None:
+    async def attempt() -> None:
         try:
-            done.set_result(asyncio.run(work))
+            done.set_result(await work)
         except Exception as error:
             done.set_exception(error)
 
-    Thread(target=run, name="ptc-oauth", daemon=True).start()
+    LoopThread(attempt, "ptc-oauth").start()
     done.result()
