@@ -6,11 +6,13 @@ import sys
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ..analysis.reports.diffs import DiffLine, text_diff
 from .tables import clip, paint, table
 from .terminal import safe, use_color
+
+if TYPE_CHECKING:
+    from ..analysis.reports.diffs import DiffLine
 
 BOLD = "1"
 DIM = "2"
@@ -98,13 +100,15 @@ class Screen:
 
     def diff_values(self, old: Any, new: Any, indent: int = 2) -> None:
         """Each value is laid out with one item a line, so that a change in one leaves the rest alike."""
+        from ..analysis.reports.diffs import text_diff
+
         outlines = (islice(_outline(value, self.width - indent - 2), _OUTLINE_LINES) for value in (old, new))
         before, after = map("\n".join, outlines)
         if before == after:
             self.line("They print alike, as far as they can be shown.", DIM, indent)
         self.diff(text_diff(before, after), indent)
 
-    def diff(self, lines: Sequence[DiffLine], indent: int = 2) -> None:
+    def diff(self, lines: "Sequence[DiffLine]", indent: int = 2) -> None:
         shown = lines if self.whole else lines[: 2 * _BLOCK_LINES]
         for line in shown:
             text = str(line).expandtabs(4)

@@ -1,15 +1,17 @@
 """The figures and steps of a run in a few words each."""
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ptclisp import engine
 
 from ...analysis.reports.costs import Cost, CostReport, dollars
 from ...analysis.reports.overview import Overview
-from ...analysis.reports.timeline import Step
 from ...kernel.usage import read_usage
 from ..terminal import counted
+
+if TYPE_CHECKING:
+    from ...analysis.reports.timeline import Step
 
 
 def duration(ms: int | None) -> str:
@@ -77,7 +79,7 @@ def labels(run: Overview) -> str:
     return ", ".join(f"{key}={value}" for key, value in run.labels.labels.items())
 
 
-def step_name(step: Step) -> str:
+def step_name(step: "Step") -> str:
     kind = step.kind
     name = step.name
     if kind == "evaluation":
@@ -88,7 +90,7 @@ def step_name(step: Step) -> str:
     return names.get(kind) or name
 
 
-def step_cause(step: Step) -> str:
+def step_cause(step: "Step") -> str:
     """Why it failed, or what it said."""
     data = step.data
     if step.kind == "annotation":
@@ -98,7 +100,7 @@ def step_cause(step: Step) -> str:
     return " ".join(dict.fromkeys(map(plain, step.cause)))
 
 
-def step_usage(step: Step) -> str:
+def step_usage(step: "Step") -> str:
     usage = (read_usage(step.data.get("usage")) if step.kind == "model" else None) or {}
     parts = [f"{usage[key]:,} {word}" for key, word in (("input", "in"), ("output", "out")) if key in usage]
     if "total_cost" in usage:
