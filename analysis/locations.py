@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ptclisp.codec import JsonError, decode
+from ptclisp.hints import for_caller
 
 from ..kernel.documents.project import Artifacts, Project, load_project
 from .errors import EvidenceError
@@ -100,7 +101,8 @@ def locate(
     kept = kept_directories(home.artifacts)
     if "traces" not in kept:
         path = home.project and (home.project.path or home.project.application)
-        message = f'{path} keeps no traces. Give --traces DIR, or add "artifacts" to a project file.'
+        option = for_caller(python="the directory of a store", command="--traces DIR")
+        message = f'{path} keeps no traces. Give {option}, or add "artifacts" to a project file.'
         raise EvidenceError("source_unavailable", message)
     if not (may_be_empty or os.path.exists(kept["traces"])):
         message = f"there are no traces at {kept['traces']}. `ptc run` records the first."
@@ -141,9 +143,8 @@ def _nearest() -> Path:
     for folder in (start, *start.parents):
         if (folder / _PROJECT_FILE).is_file() or _is_store(folder / DEFAULT_ROOT):
             return Path(os.path.relpath(folder))
-    message = (
-        f"there is no {_PROJECT_FILE} or {DEFAULT_ROOT} here or above. Give --project PATH, or --traces DIR."
-    )
+    options = for_caller(python="the path of a project or a store", command="--project PATH, or --traces DIR")
+    message = f"there is no {_PROJECT_FILE} or {DEFAULT_ROOT} here or above. Give {options}."
     raise EvidenceError("source_unavailable", message)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from ptclisp.engine import CallObserver, State
-from ptclisp.hints import one_of
+from ptclisp.hints import for_caller, one_of
 
 from ..kernel import Application, Evaluation, Kernel, KernelError, KernelSession, Mission
 from .running.sessions import StoredSession
@@ -286,7 +286,8 @@ def _check_request(profile: "Profile", resources: Mapping[str, StrPath], runs: S
             raise refuse(f"{profile.id} has no resource {name}.{one_of(name, profile.resources, 'It takes')}")
     for name, resource in profile.resources.items():
         if resource.required and name not in resources:
-            raise refuse(f"{profile.id} needs --resource {name}=DIR. {resource.summary}")
+            option = for_caller(python=f'resources["{name}"]', command=f"--resource {name}=DIR")
+            raise refuse(f"{profile.id} needs {option}. {resource.summary}")
         if name not in resources or os.path.isdir(path := resources[name]):
             continue
         # An operator may name one trace file. A profile's refusals name no path.
@@ -295,7 +296,8 @@ def _check_request(profile: "Profile", resources: Mapping[str, StrPath], runs: S
             message = f"{subject} is not a directory. It should be: {resource.summary}"
             raise KernelError("source_unavailable", message)
     if runs is not None and not profile.selects_runs:
-        raise refuse(f"{profile.id} takes its directories whole. Leave out --run.")
+        option = for_caller(python="runs=", command="--run")
+        raise refuse(f"{profile.id} takes its directories whole. Leave out {option}.")
 
 
 def _check_separation(
