@@ -1,10 +1,11 @@
-"""`ptc viewer`: serve recorded runs to a browser on this machine."""
+"""`ptc viewer`: serve recorded runs to a browser."""
 
 import argparse
 import os
 import secrets
 import sys
 from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from typing import TYPE_CHECKING
 
 from ...analysis.errors import EvidenceError
@@ -17,6 +18,8 @@ from ..terminal import complain, counted, note, say
 if TYPE_CHECKING:
     from ..viewer.source import Grant
 
+_LOOPBACK = ip_address("127.0.0.1")
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_project_or_traces(parser)
@@ -26,11 +29,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--port",
         type=whole_number(0, 65_535),
         metavar="N",
-        help="the port on 127.0.0.1 (default: a free one)",
+        help="the port (default: a free one)",
+    )
+    parser.add_argument(
+        "--listen",
+        type=_address,
+        default=_LOOPBACK,
+        metavar="ADDRESS",
+        help="an IP address other than 127.0.0.1, such as 0.0.0.0; every request then needs the token",
     )
     parser.add_argument("--no-open", action="store_true", help="do not open a browser")
-    for flag in ("--listen", "--env-file"):  # known only so that their refusals can explain
-        parser.add_argument(flag, help=argparse.SUPPRESS)
+    parser.add_argument("--env-file", help=argparse.SUPPRESS)  # known only so that its refusal can explain
 
 
 def run(args: argparse.Namespace) -> int:
@@ -42,16 +51,16 @@ def run(args: argparse.Namespace) -> int:
     try:
         with needing_extra("viewer"):
             from ..viewer.app import create_app
-            from ..viewer.server import LOOPBACK, listen, serve
+            from ..viewer.server import listen, origin, serve
         grant, settings = _grant(args)
         # The port is taken first, so that a busy one is not found out after a long read.
-        with listen(settings.port if args.port is None else args.port) as listener:
+        with listen(args.listen, settings.port if args.port is None else args.port) as listener:
             source = ServedEvidence(grant)
-            token = secrets.token_urlsafe(24) if grant.private else None
-            _, port = listener.getsockname()
-            url = f"http://{LOOPBACK}:{port}/"
-            if token:
-                url += f"{token}/"
+            is_local = args.listen == _LOOPBACK
+            token = secrets.token_urlsafe(24) if grant.private or not is_local else None
+            url = f"{origin(listener)}/{token}/" if token else f"{origin(listener)}/"
+            # Elsewhere its names are not known, and the token alone keeps other sites out.
+            hosts = [str(_LOOPBACK), "localhost"] if is_local else ["*"]
             if source.refusal:
                 complain(f"private records are left out: {source.refusal.message}", "warning")
             for text in artifact_notes(source.evidence):
@@ -59,11 +68,16 @@ def run(args: argparse.Namespace) -> int:
             runs = counted(source.evidence.capture["traces"]["run_count"], "run")
             note(f"Serving {runs} from {grant.traces}. Ctrl-C stops.")
             if token:
-                note("Whoever has this address can read the private evidence.")
+                note(f"Whoever has this address can read the {'private ' if grant.private else ''}evidence.")
+            if not args.listen.is_loopback:
+                complain(
+                    f"other machines can reach {args.listen}, and plain HTTP hides nothing from the network.",
+                    "warning",
+                )
             with suppress(KeyboardInterrupt):
                 say(url)
                 browse = settings.open and not args.no_open and sys.stdout.isatty()
-                serve(create_app(source, token), listener, url, browse)
+                serve(create_app(source, token, hosts), listener, url, browse)
     except EvidenceError as error:
         raise Refusal(f"viewer/{error.code}", error.message) from None
     return 0
@@ -73,7 +87,7 @@ def _grant(args: argparse.Namespace) -> "tuple[Grant, Viewer]":
     from ...analysis.locations import locate
     from ..viewer.source import Grant
 
-    location = locate(args.project, args.traces, args.inspection)
+    location = locate(args.project, args.traces, args.inspection, may_be_empty=True)
     settings = Viewer()
     if project := location.home and location.home.project:
         path = project.path
@@ -88,18 +102,21 @@ def _grant(args: argparse.Namespace) -> "tuple[Grant, Viewer]":
             "source_unavailable", f"{args.inspection} is not a directory. Check --inspection."
         )
     private = args.private or settings.private or args.inspection is not None
-    return Grant(location.traces, location.inspection if private else None, private), settings
+    named = args.project or args.traces
+    return Grant(location, private, named and os.path.abspath(named)), settings
+
+
+def _address(text: str) -> IPv4Address | IPv6Address:
+    try:
+        return ip_address(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError("give an IP address, such as 127.0.0.1 or 0.0.0.0") from None
 
 
 def _refuse_live_controls(args: argparse.Namespace) -> None:
     if args.env_file is not None:
-        message = (
-            "the viewer starts no runs, so it takes no --env-file. Give that to `ptc run`, then press Reload."
-        )
+        message = "the viewer starts no runs, so it takes no --env-file. Give that to `ptc run`."
         raise bad_arguments(message, "live_controls_unsupported")
-    if args.listen not in (None, "127.0.0.1"):
-        message = "the viewer listens on 127.0.0.1 only. From elsewhere, forward its --port with `ssh -L`."
-        raise bad_arguments(message, "listen_unsupported")
     if os.environ.get("PTC_VIEWER_TOKEN"):
         message = (
             "PTC_VIEWER_TOKEN is set, but the viewer takes no live reports and makes its own token. Unset it."

@@ -1,1 +1,1 @@
-"""`ptc viewer`: the read model as web pages. The pages hold no script, and load nothing from elsewhere."""
+"""`ptc viewer`: the read model as web pages, which load nothing from elsewhere."""

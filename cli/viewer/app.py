@@ -4,11 +4,9 @@ import os
 import secrets
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
 
 from jinja2 import ChainableUndefined, Environment, FileSystemLoader
 from starlette.applications import Starlette
-from starlette.datastructures import URL
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
@@ -21,12 +19,14 @@ from ...analysis.errors import EvidenceError
 from ..main import describe_fault
 from ..terminal import complain
 from . import formats, pages
+from .addresses import link, record_link
+from .selection import narrowed
 from .source import ServedEvidence
 
 _HERE = Path(__file__).parent
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self'; img-src data:; "
+        "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:; "
         "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
     "Cache-Control": "no-store",
@@ -34,12 +34,13 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_STATIC = {"style.css": "text/css", "live.js": "text/javascript", "ticks.js": "text/javascript"}
 _STATUS = {"not_found": 404, "evidence_unavailable": 404, "invalid_query": 400}
-_NO_TOKEN = "This viewer holds private evidence. Open the whole address that `ptc viewer` printed.\n"
+_NO_TOKEN = "This viewer needs its token. Open the whole address that `ptc viewer` printed.\n"
 
 
-def create_app(source: ServedEvidence, token: str | None) -> Starlette:
-    """With a `token`, every page is under `/TOKEN/`.
+def create_app(source: ServedEvidence, token: str | None, hosts: list[str]) -> Starlette:
+    """With a `token`, every page is under `/TOKEN/`. `hosts` are the names by which it may be asked for.
 
     Pages link to each other relatively, which carries the token along. A cookie would not do: browsers
     send it to every port of a host, and so to any other local server.
@@ -48,22 +49,15 @@ def create_app(source: ServedEvidence, token: str | None) -> Starlette:
     return Starlette(
         routes=[Route("/{path:path}", viewer.answer, methods=["GET", "POST"])],
         # Against a site that points its own name at 127.0.0.1. Any port will do, since tunnels change it.
-        middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])],
+        middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=hosts)],
     )
-
-
-def link(page: str, /, *queries: dict[str, Any], **query: Any) -> str:
-    """A relative address. Later values replace earlier ones, and None removes one."""
-    merged = {key: value for each in (*queries, query) for key, value in each.items()}
-    text = urlencode({key: value for key, value in merged.items() if value is not None}, doseq=True)
-    return f"./{page}?{text}" if text else f"./{page}"
 
 
 class _Viewer:
     def __init__(self, source: ServedEvidence, token: str | None) -> None:
         self._source = source
         self._token = token
-        self._style = (_HERE / "static/style.css").read_bytes()
+        self._static = {name: (_HERE / "static" / name).read_bytes() for name in _STATIC}
         self._templates = Environment(
             loader=FileSystemLoader(_HERE / "templates"),
             autoescape=True,
@@ -74,7 +68,7 @@ class _Viewer:
             finalize=formats.text,
         )
         self._templates.filters |= formats.FILTERS
-        self._templates.globals.update(link=link, source=source)
+        self._templates.globals.update(link=link, narrowed=narrowed, record_link=record_link, source=source)
 
     async def answer(self, request: Request) -> Response:
         """It never awaits, so requests take turns and none meets a capture that is being replaced."""
@@ -93,7 +87,7 @@ class _Viewer:
         try:
             return self._reload(request, page) if request.method == "POST" else self._page(request, page)
         except EvidenceError as error:
-            return self._render("error", {"error": error}, _STATUS.get(error.code, 409))
+            return self._render("error", {"problem": error})
         except Exception as error:  # the server's own report would quote it, and it may quote evidence
             if os.environ.get("PTC_DEBUG"):
                 raise
@@ -103,8 +97,11 @@ class _Viewer:
 
     def _page(self, request: Request, page: str) -> Response:
         query = request.query_params
-        if page == "style.css":
-            return Response(self._style, media_type="text/css")
+        if page in _STATIC:
+            return Response(self._static[page], media_type=_STATIC[page])
+        self._source.follow()
+        if page == "version":
+            return PlainTextResponse(self._source.version)
         if page in pages.DOCUMENTS:
             return Response(encode(pages.DOCUMENTS[page](self._source, query)), media_type="application/json")
         if page not in pages.PAGES:
@@ -120,7 +117,9 @@ class _Viewer:
         self._source.reload()
         if not before.startswith(origin + "/") or before.endswith("/reload"):
             return RedirectResponse("./", 303)
-        return RedirectResponse(URL(before).remove_query_params("cursor"), 303)  # it was the old capture's
+        return RedirectResponse(before, 303)
 
-    def _render(self, template: str, context: dict[str, Any], status: int = 200) -> Response:
+    def _render(self, template: str, context: dict[str, Any]) -> Response:
+        problem = context.get("problem")
+        status = _STATUS.get(problem.code, 409) if problem else 200
         return HTMLResponse(self._templates.get_template(f"{template}.html").render(context), status)

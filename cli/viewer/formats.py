@@ -1,7 +1,12 @@
-"""Evidence as text for a page. Its only markup is highlighting, and Pygments escapes what that wraps."""
+"""Evidence as text for a page. Its only markup is highlighting, which escapes what it wraps.
+
+A block that is cut links to `whole`, the address of a JSON document that has all of it.
+"""
 
 import json
+import re
 from collections.abc import Callable
+from os.path import commonprefix
 from typing import Any
 
 from markupsafe import Markup
@@ -9,12 +14,14 @@ from pygments import format as format_tokens
 from pygments.formatters import HtmlFormatter
 from pygments.lexer import Lexer
 from pygments.lexers.data import JsonLexer
-from pygments.lexers.diff import DiffLexer
 from pygments.lexers.special import TextLexer
 
+from ...agents.experiments import wording
+from ...analysis.reports.chains import WAITING
 from ...analysis.reports.costs import Amount, dollars
 from ...analysis.reports.diffs import DiffLine
 from ...analysis.reports.timeline import GOOD_STATUSES
+from ...analysis.store.files import shown
 from ..repl.lexer import PtcLispLexer
 from ..reports.words import (
     cost_caveats,
@@ -35,6 +42,11 @@ MAX_BLOCK_CHARS = 40_000
 # Highlighting makes an element of each token, and a page can hold forty large payloads.
 _COLOURED_JSON_CHARS = 4_000
 _FORMATTER = HtmlFormatter(nowrap=True)
+_LINE_PREVIEW_CHARS = 120
+_DIFF_LINES = 400
+_DIFF_CONTEXT_CHARS = 100
+_DIFF_CLASSES = {"-": "gd", "+": "gi", "…": "gu", " ": ""}
+_JSON_STRING = re.compile(r"""("(?:[^"\\\n]|\\.)*")""")
 _UNITS = ((86_400, "day"), (3_600, "hour"), (60, "minute"), (1, "second"))
 _GOOD = (*GOOD_STATUSES, "complete", "available")
 
@@ -49,24 +61,76 @@ def text(value: Any) -> str:
     return safe(value if len(value) <= MAX_LINE_CHARS else value[:MAX_LINE_CHARS] + "…")
 
 
-def lisp(source: str, limit: int = MAX_BLOCK_CHARS) -> Markup:
-    return _block(source, PtcLispLexer(stripnl=False), "lisp", limit)
+def sentence(message: str) -> Markup:
+    """One of our own messages, with what it has in backticks as code."""
+    parts = safe(message[:1].upper() + message[1:]).split("`")
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts)
+    )
+
+
+def lisp(source: str, whole: str, limit: int = MAX_BLOCK_CHARS) -> Markup:
+    return _block(source, PtcLispLexer(stripnl=False), "lisp", whole, limit)
+
+
+def report(message: str, whole: str) -> Markup:
+    """An error's report. The lines under its first do not wrap, so that its caret stays under its place."""
+    first, newline, excerpt = safe(message[:MAX_BLOCK_CHARS]).partition("\n")
+    block = Markup('<pre class="report">\n{}{}<span class="excerpt">{}</span></pre>').format(
+        first, newline, excerpt
+    )
+    return (
+        block + _cut(f"Cut at {MAX_BLOCK_CHARS:,} characters", whole)
+        if len(message) > MAX_BLOCK_CHARS
+        else block
+    )
+
+
+def verbatim(content: str) -> Markup:
+    """Never cut: it is what a person decides on, or types."""
+    return Markup("<pre>\n{}</pre>").format(safe(content))
 
 
 def lisp_line(source: str) -> Markup:
     """The start of a program, on one line."""
-    line = " ".join(source[:400].split())[:120]
+    line = " ".join(source.split())
+    if len(line) > _LINE_PREVIEW_CHARS:
+        line = line[:_LINE_PREVIEW_CHARS] + "…"
     return Markup("<code>{}</code>").format(_highlighted(line, PtcLispLexer()))
 
 
-def diff(lines: list[DiffLine]) -> Markup:
-    return _block("\n".join(map(str, lines)), DiffLexer(), "diff", MAX_BLOCK_CHARS)
+def diff(lines: list[DiffLine], whole: str) -> Markup:
+    block = Markup('<pre class="diff">\n{}</pre>').format(
+        Markup("\n").join(map(_diff_line, lines[:_DIFF_LINES]))
+    )
+    if len(lines) > _DIFF_LINES:
+        return block + _cut(f"Cut at {_DIFF_LINES} lines", whole)
+    return block if lines else _cut("They are alike as far as they can be shown", whole)
 
 
-def payload(value: Any, limit: int = MAX_BLOCK_CHARS) -> Markup:
+def _diff_line(line: DiffLine) -> Markup:
+    """What differs from its counterpart is marked, and stays in view however long the line is."""
+    before = ""
+    after = ""
+    if line.counterpart is not None:
+        before = commonprefix([line.text, line.counterpart])
+        rests = [each[len(before) :][::-1] for each in (line.text, line.counterpart)]
+        after = commonprefix(rests)[::-1]
+    middle = text(line.text[len(before) : len(line.text) - len(after)])
+    if middle and (before or after):
+        middle = Markup("<mark>{}</mark>").format(middle)
+    if len(before) > _DIFF_CONTEXT_CHARS:
+        before = "…" + before[-_DIFF_CONTEXT_CHARS:]
+    if len(after) > _DIFF_CONTEXT_CHARS:
+        after = after[:_DIFF_CONTEXT_CHARS] + "…"
+    shape = Markup('<span class="{}">{} <bdi>{}{}{}</bdi></span>')
+    return shape.format(_DIFF_CLASSES[line.mark], line.mark, safe(before), middle, safe(after))
+
+
+def payload(value: Any, whole: str, limit: int = MAX_BLOCK_CHARS) -> Markup:
     """A string as the prose that it is, and any other value as JSON."""
     if type(value) is str:
-        return _block(value, TextLexer(stripnl=False), "prose", limit)
+        return _block(value, TextLexer(stripnl=False), "prose", whole, limit)
     parts = []
     size = 0
     for part in json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(value):
@@ -75,20 +139,31 @@ def payload(value: Any, limit: int = MAX_BLOCK_CHARS) -> Markup:
         if size > limit:
             break
     laid_out = json.dumps(value, ensure_ascii=False) if size <= 80 else "".join(parts)
-    return _block(laid_out, JsonLexer(stripnl=False), "json", limit)
+    return _block(laid_out, JsonLexer(stripnl=False), "json", whole, limit)
 
 
-def _block(whole: str, lexer: Lexer, kind: str, limit: int) -> Markup:
-    shown = whole[:limit].replace("\r\n", "\n")
-    coloured = _COLOURED_JSON_CHARS if kind == "json" else limit
-    head = shown[:coloured]
-    tail = shown[coloured:]
+def _block(content: str, lexer: Lexer, kind: str, whole: str, limit: int) -> Markup:
+    kept = content[:limit].replace("\r\n", "\n")
+    coloured = len(kept)
+    if kind == "json" and coloured > _COLOURED_JSON_CHARS:
+        coloured = kept.rfind("\n", 0, _COLOURED_JSON_CHARS) + 1
+    head = _highlighted(kept[:coloured], lexer)
+    tail = _uncoloured_json(safe(kept[coloured:]))
     # A browser drops the first newline of a <pre>, so there is one for it to drop.
-    block = Markup('<pre class="{}">\n{}{}</pre>').format(kind, _highlighted(head, lexer), safe(tail))
-    if len(whole) > limit:
-        cut = Markup('<p class="cut">Cut at {:,} characters; the JSON link has all.</p>')
-        return block + cut.format(limit)
-    return block
+    block = Markup('<pre class="{}">\n{}{}</pre>').format(kind, head, tail)
+    return block + _cut(f"Cut at {limit:,} characters", whole) if len(content) > limit else block
+
+
+def _uncoloured_json(code: str) -> Markup | str:
+    """A string that may run from right to left is set apart, as a coloured one is."""
+    if code.isascii():
+        return code
+    parts = _JSON_STRING.split(code)
+    return Markup().join(part if part.isascii() else Markup("<bdi>{}</bdi>").format(part) for part in parts)
+
+
+def _cut(why: str, whole: str) -> Markup:
+    return Markup('<p class="cut">{}; <a href="{}">the JSON has all</a>.</p>').format(why, whole)
 
 
 def _highlighted(code: str, lexer: Lexer) -> Markup:
@@ -122,13 +197,19 @@ def words(name: str) -> str:
 
 def tone(status: Any) -> str:
     """The class for a status. Evidence picks one of ours, and never names its own."""
+    if status == WAITING:
+        return "waiting"
     if status in _GOOD:
         return "good"
     return "unsure" if status in (None, "open", "incomplete", "ambiguous") else "bad"
 
 
 FILTERS = {
-    **{each.__name__: each for each in (lisp, lisp_line, diff, payload, period, moment, short, words, tone)},
+    **{each.__name__: each for each in (lisp, lisp_line, diff, payload, report, sentence, verbatim)},
+    **{each.__name__: each for each in (period, moment, short, shown, words, tone, counted)},
     **{each.__name__: each for each in (cost_caveats, figure, pairs, step_name, step_cause, step_usage)},
     **{each.__name__: _whole(each) for each in (number, duration, dollars)},
+    "measure_name": wording.LABELS.get,
+    "measure_figure": wording.figure,
+    "measure_difference": wording.difference_text,
 }

@@ -1,11 +1,13 @@
-"""Listening on loopback, and showing the address."""
+"""Listening, and showing the address."""
 
+import errno
 import socket
 import sys
 import tempfile
 import threading
 import webbrowser
 from contextlib import ExitStack
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -14,19 +16,34 @@ from starlette.types import ASGIApp
 
 from ..refusal import Refusal
 
-LOOPBACK = "127.0.0.1"
 
-
-def listen(port: int) -> socket.socket:
+def listen(address: IPv4Address | IPv6Address, port: int) -> socket.socket:
+    family = socket.AF_INET6 if address.version == 6 else socket.AF_INET
     try:
-        listener = socket.create_server((LOOPBACK, port))
+        listener = socket.create_server((str(address), port), family=family)
     except OSError as error:
         cause = (error.strerror or "").partition(" (")[0]
-        message = f"cannot listen on {LOOPBACK}:{port}: {cause}. Choose another --port, or 0 for a free one."
+        way_on = "Choose another --port, or 0 for a free one."
+        if error.errno in (errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT):
+            way_on = "Give --listen an address of this machine."
+        message = f"cannot listen on {_host(address)}:{port}: {cause}. {way_on}"
         raise Refusal("viewer/port_unavailable", message) from None
     # Connections inherit this. Without it each reply waits 40 ms for the acknowledgement of its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def origin(listener: socket.socket) -> str:
+    """One that listens on every address is reached from here by loopback."""
+    bound, port, *_ = listener.getsockname()
+    address = ip_address(bound)
+    if address.is_unspecified:
+        address = ip_address("::1" if address.version == 6 else "127.0.0.1")
+    return f"http://{_host(address)}:{port}"
+
+
+def _host(address: IPv4Address | IPv6Address) -> str:
+    return f"[{address}]" if address.version == 6 else str(address)
 
 
 def serve(app: ASGIApp, listener: socket.socket, url: str, browse: bool) -> None:

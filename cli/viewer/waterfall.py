@@ -1,8 +1,11 @@
 """The geometry of a run's waterfall, in percentages of the time that the page shows."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...analysis.reports.timeline import Step
+
+_AROUND = ("evaluation", "agent")  # these may go on for many pages
 
 
 class WaterfallBar(NamedTuple):
@@ -17,14 +20,14 @@ class Waterfall(NamedTuple):
     spans: list[WaterfallBar]
 
 
-def waterfall(shown: list[Step], steps: list[Step], zoom: bool) -> Waterfall:
+def waterfall(shown: Sequence[Step], steps: list[Step], zoom: bool) -> Waterfall:
     """With `zoom`, the axis covers only these rows: on the whole run's, a page of many would be one line."""
     start = 0
     end = max(map(_end, steps), default=0)
     if zoom:
         start = min(step.start_ms for step in shown)
-        end = max(step.start_ms if step.kind == "evaluation" else _end(step) for step in shown)
-    end = start + max(1, -(-(end - start) // 4)) * 4  # so that the quarters are whole milliseconds
+        end = max(step.start_ms if step.kind in _AROUND else _end(step) for step in shown)
+    end = start + max(1, -(-(end - start) // 2)) * 2  # so that the middle is a whole millisecond
     scale = 100 / (end - start)
     spans = []
     for step in shown:

@@ -126,7 +126,7 @@ def page(browser):
     page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
     page.on("pageerror", trouble.append)
     page.on("console", lambda said: "Content Security Policy" in said.text and trouble.append(said.text))
-    page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or trouble.append(sent.url))
+    page.on("request", lambda sent: sent.url.startswith("http://127.0.0.") or trouble.append(sent.url))
     yield page
     page.close()
     assert trouble == []

@@ -1,6 +1,7 @@
 """Each page, as a person uses it in Chromium."""
 
 import pytest
+from browsing import click, show, texts
 
 MARKUP = """</pre></title><script>alert(1)</script><img src=x onerror="alert(2)">' " &amp; {{ 7 * 7 }}"""
 USD = {"currency": "USD", "microunits": 1_250}
@@ -13,23 +14,6 @@ SPENDS = {
 }
 
 
-def show(page, served, *stories, path=""):
-    store, viewer = served
-    store.save(*stories)
-    assert viewer.reload().status == 303
-    page.goto(viewer.url + path)
-
-
-def texts(page, selector):
-    page.wait_for_load_state()
-    return [" ".join(text.split()) for text in page.locator(selector).all_text_contents()]
-
-
-def click(page, name, role="link"):
-    with page.expect_navigation():
-        page.get_by_role(role, name=name).first.click()
-
-
 def test_runs_are_paged_and_filtered(page, served):
     store, _ = served
     stories = [
@@ -39,7 +23,7 @@ def test_runs_are_paged_and_filtered(page, served):
     show(page, served, *(each.stop("error" if each.second % 10 == 0 else "ok") for each in stories))
     assert texts(page, ".runs code") == [store.ref(n) for n in range(60, 10, -1)]
     assert texts(page, ".tiles strong")[:2] == ["60", "6"]
-    click(page, "Older")
+    click(page, "Next")
     assert texts(page, ".runs code") == [store.ref(n) for n in range(10, 0, -1)]
 
     click(page, "cohort=baseline")
@@ -189,31 +173,25 @@ def test_two_runs_stand_side_by_side(page, served):
     store, _ = served
     stories = []
     for number, program in ((1, "(return 1)"), (2, "(return 2)")):
-        story = (
-            store.story(number, second=-number % 60).prelude({"main": (f"(ns main)\n{number}", [])}).begin()
-        )
+        story = store.story(number, second=number).prelude({"main": (f"(ns main)\n{number}", [])}).begin()
         story.call("same", {}, {"status": "ok", "value": 1})
         story.evaluate(program)
         if number == 2:
             story.call("extra", {}, {"status": "ok", "value": 1})
         stories.append(story.finish(0))
     show(page, served, *stories)
-    click(page, "Compare two", "button")
-    assert "exactly two runs" in page.get_by_role("alert").inner_text()
-    page.go_back()
+    assert page.get_by_role("button", name="Compare two").is_disabled()
     for story in stories:
         page.get_by_label(f"Compare {story.run_id}").check()
     click(page, "Compare two", "button")
 
     assert len(texts(page, "[role=note]")) == 1
-    assert (texts(page, "pre.diff .gd")[-1], texts(page, "pre.diff .gi")[-1]) == ("- 1", "+ 2")
-    assert texts(page, "pre.lisp") == ["(return 1)", "(return 2)"]
-    left, right = (block.bounding_box() for block in page.locator("pre.lisp").all())
-    assert left["y"] == right["y"] and left["x"] + left["width"] <= right["x"]
+    assert texts(page, "[aria-label=Preludes] :is(.gd, .gi)") == ["- 1", "+ 2"]
+    assert texts(page, "[aria-label=Steps] :is(.gd, .gi)") == ["- (return 1)", "+ (return 2)"]
     click(page, "Differences")
-    assert texts(page, "[aria-label=Steps] td.label") == ["source hash", "only in B"]
+    assert texts(page, "[aria-label=Steps] td.label") == ["3 differs first divergence", "4 only in B"]
     click(page, "Swap")
-    assert texts(page, "pre.lisp") == ["(return 2)", "(return 1)"]
+    assert texts(page, "[aria-label=Steps] :is(.gd, .gi)") == ["- (return 2)", "+ (return 1)"]
 
 
 def test_a_prompt_full_of_html_stays_text_on_every_page(page, served):
@@ -230,15 +208,21 @@ def test_a_prompt_full_of_html_stays_text_on_every_page(page, served):
     story.note("explicit-failure-value", value=MARKUP)
     story.fail(message=MARKUP).events[-1]["data"]["reason"] = MARKUP
     show(page, served, story, store.story(2).stop(), path=f"read?id={story.run_id}&collection=turns")
-    assert page.locator("pre").all_text_contents() == [MARKUP] * 4
+    assert page.locator("pre").all_text_contents()[:3] == [MARKUP] * 3
 
     tabs = page.locator(".tabs a").evaluate_all("all => all.map(each => each.href)")
     assert len(tabs) == 11
     compared = f"{viewer.url}compare?id={story.run_id}&id={store.ref(2)}"
-    for url in [*tabs, compared, viewer.url, f"{viewer.url}?{MARKUP.replace('&', '')}=x"]:
+    for url in [
+        *tabs,
+        compared,
+        viewer.url,
+        f"{viewer.url}search?q=<script>",
+        f"{viewer.url}?{MARKUP.replace('&', '')}=x",
+    ]:
         page.goto(url)
         assert "<script>alert(1)</script>" in page.locator("main").text_content(), url
-        assert page.locator("script, img, [onerror]").count() == 0, url
+        assert page.locator("body script, img, [onerror]").count() == 0, url
 
 
 def test_without_the_token_nothing_is_served(page, served):

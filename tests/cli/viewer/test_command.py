@@ -68,6 +68,16 @@ def test_the_browser_is_opened_without_the_token_on_its_command_line(project, st
     assert child.exitstatus == 0
 
 
+def test_on_another_address_every_request_needs_the_token(project, start_viewer):
+    viewer = start_viewer(project(), "--listen", "127.0.0.2")
+    assert viewer.address.hostname == "127.0.0.2"
+    for path in ("", "version", "style.css", "live.js", "run?id=latest", "run.json?id=latest"):
+        assert (viewer.ask("/" + path).status, viewer.ask(path).status) == (403, 200), path
+    assert viewer.ask("/reload", "POST", Origin=viewer.origin).status == 403
+    assert viewer.ask(Host="builds.example").status == 200
+    assert "classified" not in viewer.ask("run?id=latest").body  # the token is no private grant
+
+
 def test_a_busy_port_is_refused(project, ptc, start_viewer):
     with socket.create_server(("127.0.0.1", 0)) as busy:
         port = busy.getsockname()[1]
@@ -81,7 +91,7 @@ def test_a_busy_port_is_refused(project, ptc, start_viewer):
     ("arguments", "status", "words"),
     [
         (["--env-file", ".env"], 2, "the viewer starts no runs"),
-        (["--listen", "0.0.0.0"], 2, "127.0.0.1 only"),
+        (["--listen", "everywhere"], 2, "give an IP address"),
         (["--port", "65536"], 2, "0 to 65535"),
         (["app", "--traces", "."], 2, "conflicting_arguments"),
         (["--traces", "nowhere"], 1, "there are no traces at nowhere"),

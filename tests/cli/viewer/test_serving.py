@@ -35,7 +35,17 @@ def test_every_path_needs_the_token(served):
     store, viewer = served
     store.save(store.rich())
     viewer.reload()
-    for path in ("/", "//", "/style.css", "/run.json?id=latest", "/%C3%A9/", "/%ff/", "/x/run?id=latest"):
+    for path in (
+        "/",
+        "//",
+        "/style.css",
+        "/live.js",
+        "/version",
+        "/run.json?id=latest",
+        "/%C3%A9/",
+        "/%ff/",
+        "/x/run?id=latest",
+    ):
         assert viewer.ask(path).status == 403, path
     assert viewer.ask("/reload", "POST", Origin=viewer.origin).status == 403
     assert viewer.ask(viewer.address.path[:-1]).headers["location"] == viewer.address.path
@@ -66,12 +76,15 @@ def test_the_browser_cannot_name_a_file(served, tmp_path):
         ("?statsu=ok", 400, "Did you mean status?"),
         ("?tags=mode", 400, "KEY=VALUE"),
         ("?tags=mode=a+mode=b", 400, "each key once"),
-        ("?cursor=x", 400, "next_cursor"),
-        ("?status=none", 400, "Status must be one of"),
+        ("?page=0", 400, "from 1 to 1"),
+        ("?status=none", 400, "ok, error, waiting, open"),
+        ("?status=ok", 200, "No run matches"),
+        ("?labels=a='b", 400, "KEY=VALUE"),
+        ("experiment?name=../traces/torn", 404, "ptc eval"),
         ("run", 404, "ptc runs"),
         ("run?id=cmd-9", 404, "cmd-9"),
         ("run?id=torn", 409, "isolated by damaged trace evidence"),
-        ("run?id=latest&page=2", 400, "from 1 to 1"),
+        ("run?id=latest&page=two", 400, "from 1 to 1"),
         ("run?id=latest&show=some", 400, "work, all, failed"),
         ("read?id=latest", 400, "must be one of"),
         ("read?id=latest&collection=model_exchanges&input_sequence=x", 400, "positive integer"),
@@ -199,7 +212,8 @@ def test_an_artifact_changed_after_admission_is_not_shown(served):
     with store.artifact_path(story).open("r+b") as file:
         file.write(story.artifact().replace(b"be brief", b"be wordy"))
     reply = viewer.ask("read?id=latest&collection=turns")
-    assert (reply.status, "wordy" in reply.body, "Source changed" in reply.text) == (409, False, True)
+    # It is refused as it is read, or left out by a reading that came in between.
+    assert "wordy" not in reply.body and re.search("changed while it was in use|is left out", reply.text)
 
 
 def test_no_admitted_shape_breaks_a_page(served):
@@ -253,8 +267,8 @@ def test_a_reload_that_fails_leaves_the_earlier_evidence_whole(served):
     viewer.reload()
     moved = store.traces.rename(store.root / "moved")
     status = viewer.reload().status
-    moved.rename(store.traces)
     page = viewer.ask("read?id=latest&collection=turns").text
+    moved.rename(store.traces)
     assert (status, "Complete private overlay" in page, "be brief" in page) == (409, True, True)
 
 
