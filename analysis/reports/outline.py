@@ -22,7 +22,7 @@ def outline(steps: Sequence[Step], turns: Sequence[Json]) -> list[Step]:
     for step in steps:
         parent = evaluations.get(step.parent)
         stream = streams.get(step)
-        if stream in agent_streams and len(agent_streams) > 1:
+        if stream and stream in agent_streams and len(agent_streams) > 1:
             if stream not in agents:
                 agents[stream] = _agent(stream, len(agents) + 1, step)
                 children[parent].append(agents[stream])

@@ -96,10 +96,38 @@ def viewer(title, *arguments):
             process.send_signal(signal.SIGINT)
 
 
+def time_following(store, count):
+    """In processor time: a look that finds no change, and the reading after one new run."""
+    from ptclisp.analysis.locations import locate
+    from ptclisp.cli.viewer.source import Grant, ServedEvidence
+
+    for number in range(count):
+        store.save(store.rich(number))
+    time.sleep(0.2)  # the index leaves out files that are newer than this
+    for private in (False, True):
+        start = time.process_time()
+        source = ServedEvidence(Grant(locate(traces=store.root), private, None))
+        times = [time.process_time() - start]
+        for is_changed in (False, False, True):
+            if is_changed:
+                store.save(store.rich(count + private))
+                time.sleep(5)  # past its rest
+            start = time.process_time()
+            source.follow()
+            times.append(time.process_time() - start)
+        assert source.evidence.capture["traces"]["run_count"] == count + private + 1
+        opening, _, look, reading = (each * 1000 for each in times)
+        print(
+            f"following {count:,} runs, {private=}: open {opening:.0f} ms, look {look:.2f} ms, read {reading:.0f} ms"
+        )
+        source.evidence.close()
+
+
 def main(runs=100_000, events=16_000):
     with tempfile.TemporaryDirectory() as root:
         os.environ["XDG_CACHE_HOME"] = root
         many, long = Store(Path(root, "many")), Store(Path(root, "long"))
+        time_following(Store(Path(root, "followed")), runs // 10)
         write_many(many, runs)
         write_long(long, events)
         with viewer(f"{runs:,} runs", "--traces", many.traces) as measure:

@@ -47,7 +47,7 @@ def test_a_conversation_grows_while_what_was_opened_stays_open(page, start_viewe
     running.start()
     try:
         click(page, "cmd-")
-        page.locator(".unfinished", has_text="tool/wait").wait_for()
+        page.locator(".call.unfinished", has_text="tool/wait").wait_for()
         click(page, "Conversation")
         page.get_by_text("System prompt").click()
         prompt = page.locator("details pre")

@@ -53,5 +53,7 @@ def test_every_page_fits_and_can_be_read(page, served, width, scheme):
     paths = ["", "isolation", "search?q=long", "run?id=latest", f"compare?id=latest&id={store.ref(1)}"]
     for url in [*tabs, *(viewer.url + path for path in paths)]:
         page.goto(url)
-        assert page.evaluate(CUT_OFF) == [] and not page.evaluate(OVERPRINTED), url
+        cut_off = page.evaluate(CUT_OFF)
+        assert not cut_off, "\n".join([url, *cut_off])
+        assert not page.evaluate(OVERPRINTED), url
         assert page.evaluate(CONTRAST) >= 4.5, url

@@ -53,7 +53,7 @@ def test_only_a_call_to_run_a_program_looks_like_one_and_a_cut_reply_is_marked(p
     assert [json.loads(text) for text in texts(page, "pre.json")] == [call["args"] for call in calls]
     assert texts(page, "pre.lisp") == [] and texts(page, "article .badge") == ["cut short"]
     click(page, "Overview")
-    assert texts(page, ".waterfall .badge") == ["cut short"]
+    assert texts(page, ".waterfall .model .badge") == ["cut short"]
 
 
 @pytest.mark.parametrize(("first", "last"), [("שלום", "עולם"), ("مرحبا", "شكرا")])
@@ -180,6 +180,30 @@ def test_agents_that_ran_side_by_side_each_hold_their_own_calls(page, served):
     assert texts(page, ".waterfall .depth-3") == ["tool/north.look", "tool/south.look"]
     click(page, "agent 2")
     assert texts(page, ".asked pre") == ["south"]
+
+
+def test_the_agents_of_a_real_pmap_are_told_apart(page, start_viewer, write_project, ptc):
+    body = '(return (pmap #(agent.core/run-value % {"mission" %}) ["north" "south"]))'
+    providers = {"workflow": [{"name": "big"}]}
+    project = write_project(
+        body, libraries=["agent.core"], missions={"north": {}, "south": {}}, providers=providers
+    )
+    programs = ('(def place "{}")', '(return "{}")')
+    replies = [
+        {"when": place, "program": each.format(place)} for place in ("north", "south") for each in programs
+    ]
+    files = {
+        "host.json": {"install": {"big": {"source": "llm_script", "script": "replies.json"}}},
+        "replies.json": {"replies": replies},
+    }
+    for name, document in files.items():
+        (project / name).write_text(json.dumps(document))
+    assert ptc("run", project, "--host-config", project / "host.json").json == ["north", "south"]
+    page.goto(start_viewer(project, "--private").url + "run?id=latest")
+    assert texts(page, ".waterfall .agent td:first-child") == ["agent 1", "agent 2"]
+    steps = [step for step in texts(page, ".waterfall .depth-2") if not step.startswith("note")]
+    north, south = (["model big", f"program in {place}"] * 2 for place in ("north", "south"))
+    assert steps in (north + south, south + north)
 
 
 def test_the_first_divergence_is_marked_and_a_long_prompt_shows_where_it_changed(page, served):
