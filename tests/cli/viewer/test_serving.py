@@ -168,7 +168,7 @@ def test_an_open_or_lossy_run_is_never_complete(served):
     store.save(running, lossy.stop().drop(*lossy.of("workflow-annotation")), sound.stop())
     assert re.match("Incomplete .* 1 of 1 tool .* no terminal event", notice(served, running))
     assert re.match("Incomplete .* dropped events", notice(served, lossy))
-    assert re.match("Incomplete .* A: .* B: .* dropped events", notice(served, sound, lossy))
+    assert re.match("Incomplete .* A: .* dropped events. B: ", notice(served, sound, lossy))
 
 
 def test_a_run_past_the_page_budget_is_never_complete(served):
