@@ -117,9 +117,8 @@ def time_following(store, count):
             times.append(time.process_time() - start)
         assert source.evidence.capture["traces"]["run_count"] == count + private + 1
         opening, _, look, reading = (each * 1000 for each in times)
-        print(
-            f"following {count:,} runs, {private=}: open {opening:.0f} ms, look {look:.2f} ms, read {reading:.0f} ms"
-        )
+        print(f"following {count:,} runs, {private=}:")
+        print(f"  open {opening:.0f} ms, look {look:.2f} ms, read again {reading:.0f} ms")
         source.evidence.close()
 
 

@@ -96,7 +96,7 @@ def explored(ptc, store, form):
 
 def cells(page, table):
     """The text of each cell in each row of the viewer's table of this class, less its heading."""
-    body = re.search(rf'(?s)<table class="{table}">.*?</thead>(.*?)</table>', page)[1]
+    body = re.search(rf'(?s)<table class="{table} stacked">.*?</thead>(.*?)</table>', page)[1]
     rows = [re.split("<td[^>]*>", row)[1:] for row in body.split("<tr>")[1:]]
     return [[" ".join(unescape(re.sub("<[^>]*>", "", cell)).split()) for cell in row] for row in rows]
 
