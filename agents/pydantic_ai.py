@@ -25,16 +25,12 @@ from ..kernel.capability import capability_name
 from .programs.conversations import HeldConversation
 from .programs.folded_tools import NESTED_CALLS, FoldedTool, NestedCalls
 from .programs.kernel import ProgramKernel, ProgramSettings
-from .programs.sessions import ProgramEnding, ProgramSessions
+from .programs.sessions import PROGRESS_LOST, ProgramEnding, ProgramSessions
 from .programs.tool import TOOL_NAME, program_schema
 
 # An agent's tools may differ by step and by user. A Kernel is kept for each of the latest few sets.
 _KEPT_KERNELS = 8
 _ON_DENIAL = "\n\nIf a program is denied, its calls before the one that needed approval have been made."
-_LOST = (
-    "Nothing was run. This program had stopped for approval, and the record of how far it got is lost. "
-    "Its earlier calls may have been made, so find out before you repeat any."
-)
 
 
 class _Arguments(TypedDict):
@@ -144,13 +140,13 @@ class LispMode(AbstractCapability[AgentDepsT]):
         """The agent repeats a call once it is approved, and a program that had begun must not begin again."""
         call = (ctx.conversation_id, ctx.tool_call_id)
         is_unstarted = call in self._unstarted
-        if is_unstarted:
+        while call in self._unstarted:  # a call may be checked more than once
             self._unstarted.remove(call)
         if is_unstarted or not ctx.tool_call_approved:
             return self._sessions.execute(kernel, conversation, program, ctx.tool_call_id)
         run = self._sessions.waiting_for(conversation.name, ctx.tool_call_id, program)
         if run is None:
-            raise ToolFailed(_LOST)
+            raise ToolFailed(PROGRESS_LOST)
         return self._sessions.resume(kernel, conversation, run, _decisions(run, ctx.tool_call_metadata))
 
     def _note_waiting(self, run_id: str) -> None:

@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     from .interop.frameworks import is_foreign_tool as is_foreign_tool
     from .interop.frameworks import is_pause as is_pause
     from .interop.frameworks import outer_call_id as outer_call_id
+    from .interop.frameworks import run_context as run_context
+    from .interop.frameworks import runnable_config as runnable_config
     from .interop.host_data import from_python as from_python
     from .interop.host_data import share as share
     from .interop.host_tools import ToolLike as ToolLike
@@ -124,7 +126,7 @@ _MODULES = {
     # Other frameworks
     "ptclisp.interop.frameworks": (
         "IS_APPROVED PassingThrough ToldFailure is_control_flow is_for_the_model is_foreign_tool is_pause "
-        "outer_call_id"
+        "outer_call_id run_context runnable_config"
     ),
     # Source, for the tools of authors
     "ptclisp.compiler.names": "RESERVED_NAMESPACES defined_name",

@@ -2,25 +2,12 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ptclisp.engine import State
-
-
-class SavedDefinitions(NamedTuple):
-    state: State
-    text: str | None
-
-    def are_those_of(self, state: State) -> bool:
-        """Values never change, so it is enough that they are the same objects."""
-        return _is_same(self.state.definitions, state.definitions) and _is_same(self.state.cells, state.cells)
-
-
-def _is_same(first: Mapping[Any, Any], second: Mapping[Any, Any]) -> bool:
-    return first.keys() == second.keys() and all(first[key] is second[key] for key in first)
 
 
 class HeldConversation:
@@ -29,7 +16,6 @@ class HeldConversation:
     def __init__(self, name: str | None) -> None:
         self.name = name
         self.state: State | None = None
-        self.saved: SavedDefinitions | None = None
         self.waiting: str | None = None  # the run that must be resumed before another may start
         self.last_turn: Future[None] = Future()
         self.last_turn.set_result(None)

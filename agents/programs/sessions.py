@@ -4,7 +4,6 @@ Each program is a recorded session of its own, which starts from the definitions
 its evidence is sealed as soon as it ends, and nothing is held open while the conversation goes on.
 """
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple, TypeVar
@@ -20,13 +19,17 @@ from ...analysis.running.stores import RunStore, open_store
 from ...analysis.store.files import StrPath
 from ...kernel import KernelError, PendingCall, cancellable
 from ..chat_kernel import MISSION
-from .conversations import HeldConversation, HeldConversations, SavedDefinitions
+from .conversations import HeldConversation, HeldConversations
 from .kernel import ProgramKernel
+from .reachable import saved_for
 
 _SOURCE_NAME = "<mission>"
-_LATEST_VALUE = re.compile(r"\*[123]")
 _NOTHING_KEPT = "\nThis conversation keeps nothing between programs: no definition, and no *1."
 _STILL_WAITING = "Nothing was run: an earlier program still waits for approval. Send this one after it."
+PROGRESS_LOST = (
+    "Nothing was run. This program was sent before, and the record of how far it got is lost. "
+    "Its calls may have been made, so find out before you repeat any."
+)
 _NO_PROGRAM = 'Nothing was run: the argument "program" must be the text of a program.'
 
 
@@ -102,7 +105,7 @@ class ProgramSessions:
         notes = {"program": program, "conversation": conversation.name, "call_id": call_id}
         start = conversation.state
         if self._is_durable and start:
-            notes["definitions"] = _saved_start(kernel, conversation, start, program)
+            notes["definitions"] = saved_for(program, start, kernel.saved)
         with record_session(kernel, self._store, MISSION, state=start, notes=notes) as session:
             session.evaluate(program, _SOURCE_NAME)
             return self._conclude(kernel, conversation, session, start)
@@ -153,6 +156,9 @@ class ProgramSessions:
                 return run
         return None
 
+    def add_notes(self, run_id: str, notes: Mapping[str, object]) -> None:
+        self._store.add_notes(run_id, notes)
+
     def close(self, name: str | None) -> None:
         self._conversations.forget(_checked_name(name))
 
@@ -195,6 +201,9 @@ class ProgramSessions:
         session.close(evaluation.error.reason if evaluation.error else None)
         if evaluation.pending and not stops:
             self._starts[session.run_id] = start
+            if self._is_durable and start and session.resumed_from is None:
+                # The conversation may go on in whichever process resumes it.
+                self.add_notes(session.run_id, {"definitions": kernel.saved(start)})
             return ProgramEnding(_waiting(session), escapes)
         self.release(session.run_id)
         if stops:
@@ -211,21 +220,6 @@ class ProgramSessions:
             exceptions=list(session.session.exceptions),
         )
         return ProgramEnding(result)
-
-
-def _saved_start(
-    kernel: ProgramKernel, conversation: HeldConversation, state: State, program: str
-) -> str | None:
-    """Saving takes longer than most programs. The latest values change with each, and definitions seldom,
-    so those are saved only where something may read them.
-    """
-    if not _LATEST_VALUE.search(program):
-        if conversation.saved is None or not conversation.saved.are_those_of(state):
-            definitions = state.replace(history=())
-            conversation.saved = SavedDefinitions(definitions, kernel.saved(definitions))
-        if not _LATEST_VALUE.search(conversation.saved.text or ""):
-            return conversation.saved.text
-    return kernel.saved(state)
 
 
 def _checked_name(name: str | None) -> str | None:

@@ -147,7 +147,9 @@ def outer_call_id() -> str | None:
     """Names the framework's call that a program serves. It is the same when that call is made again."""
     context = _CONTEXT.get() or run_context()
     step = (runnable_config() or {}).get("configurable", {}).get("checkpoint_ns")
-    return step or getattr(context, "tool_call_id", None)
+    call_id = getattr(context, "tool_call_id", None)
+    # One step may hold several calls, and a model may give two steps' calls one ID.
+    return "/".join(filter(None, [step, call_id])) or None
 
 
 def _names_of(mark: Any) -> frozenset[str]:

@@ -251,3 +251,36 @@ def test_a_tools_exception_is_for_the_host_and_not_the_model():
     ((name, exception),) = result.exceptions
     assert name == "connect" and "hunter2" in str(exception)
     assert "hunter2" not in result.text
+
+
+def test_the_journals_of_a_conversation_grow_with_its_programs_and_not_with_their_square(tmp_path):
+    programs = ProgramTool(record=tmp_path)
+    for turn in range(30):
+        programs.run_sync(f"(def rows-{turn} (vec (range {turn} 2000))) 1", conversation="a")
+    sizes = [path.stat().st_size for path in (tmp_path / "journal").glob("*.journal")]
+    assert len(sizes) == 30 and max(sizes) < 2 * min(sizes)
+
+
+CUT_OFF = """
+import os, sys
+from ptclisp.agents import ProgramTool
+
+def pay(cents: int):
+    return os._exit(0) if sys.argv[1] == "first" else cents
+
+programs = ProgramTool([pay], record=".ptc")
+if sys.argv[1] == "first":
+    programs.run_sync('''(def _rate 3) (def größe (atom 1)) (defn base [n] (* n
+_rate @größe)) (def prices {:of (fn [n] (base n))}) (def unused (range 9))''', conversation="a")
+    programs.run_sync("(swap! größe inc) 7", conversation="a")
+    programs.run_sync("(tool/pay {:cents ((:of prices) *1)})", conversation="a")
+(cut,) = programs.unfinished()
+print(programs.resume_sync(cut.run_id, approve=[cut.pending[0].id]).text)
+"""
+
+
+def test_a_program_that_was_cut_off_has_every_definition_that_it_can_reach(tmp_path):
+    for stage in ("first", "second"):
+        command = [sys.executable, "-c", CUT_OFF, stage]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert "=> 42" in done.stdout, done.stderr
