@@ -21,6 +21,7 @@ _OPTIONS = (
     | orjson.OPT_PASSTHROUGH_SUBCLASS
 )
 _MAYBE_FLOAT = re.compile(rb"[:,\[]-?\d+[.e]")
+_FLOATLESS = frozenset({str, int, bool, type(None)})
 _ESCAPE = re.compile(rb"\\(?:\\|u00(?P<digits>..))")
 
 
@@ -110,6 +111,8 @@ def _float_text(number: float) -> str:
 
 def _may_hold_float(value: Any, out: bytes) -> bool:
     """Look at the items where they are few and the text is long, as with a prompt; else at the text."""
+    if type(value) is dict and _FLOATLESS.issuperset(map(type, value.values())):
+        return False
     pending = [value]
     most = len(out) // 200
     for item in pending:

@@ -1,11 +1,11 @@
 """Between a synchronous evaluation and asyncio."""
 
 import asyncio
-import concurrent.futures
 import contextlib
 import contextvars
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
+from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Any, Protocol
 
@@ -38,11 +38,61 @@ class LoopThread(threading.Thread):
             self.loop.call_soon_threadsafe(function)
 
 
+class _LoopCall:
+    """As `run_coroutine_threadsafe`, whose two chained futures cost more than a quick tool does."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop, awaitable: Awaitable[Any]) -> None:
+        self._loop = loop
+        self._awaitable = awaitable
+        self._outcomes: SimpleQueue[tuple[Any, BaseException | None]] = SimpleQueue()
+        self._is_over = False
+        loop.call_soon_threadsafe(self._start)
+
+    def result(self, seconds: float) -> Any:
+        """Raises Empty if none comes in that time."""
+        value, error = self._outcomes.get(timeout=seconds)
+        if error is not None:
+            raise error
+        return value
+
+    def cancel(self) -> None:
+        if not self._is_over:
+            self._end_cancelled()
+            with contextlib.suppress(RuntimeError):  # the loop has closed already
+                self._loop.call_soon_threadsafe(lambda: self._task.cancel())
+
+    def _start(self) -> None:
+        self._task = self._loop.create_task(self._attempt())
+        # A loop that shuts down may cancel it before it has begun.
+        self._task.add_done_callback(self._end_cancelled)
+
+    async def _attempt(self) -> None:
+        if task := asyncio.current_task():
+            task.remove_done_callback(self._end_cancelled)
+        try:
+            self._end(await self._awaitable)
+        except Exception as error:
+            self._end(Raised(error))
+        except asyncio.CancelledError:
+            self._end_cancelled()
+            raise
+        except BaseException as error:
+            self._end(None, error)
+            raise
+
+    def _end_cancelled(self, _: object = None) -> None:
+        self._end(Raised(RuntimeError("it was cancelled")))
+
+    def _end(self, value: Any, error: BaseException | None = None) -> None:
+        self._is_over = True
+        self._outcomes.put((value, error))
+
+
 class Waits:
     """Runs async tools on the caller's event loop, or with none, on one that lasts for this evaluation."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop | None) -> None:
-        self._pending: set[concurrent.futures.Future[Any]] = set()
+        self._pending: set[_LoopCall] = set()
         self._closed = False
         self._finished = asyncio.Event()
         self._thread = None
@@ -54,30 +104,21 @@ class Waits:
 
     def result(self, awaitable: Awaitable[Any], rt: Timed) -> Any:
         """Wait until the deadline, and then cancel the call."""
-
-        async def attempt() -> Any:
-            try:
-                return await awaitable
-            except Exception as error:
-                return Raised(error)
-
-        future = asyncio.run_coroutine_threadsafe(attempt(), self._loop)
-        self._pending.add(future)
+        call = _LoopCall(self._loop, awaitable)
+        self._pending.add(call)
         seconds = min(max(rt.deadline - monotonic(), 0), threading.TIMEOUT_MAX)
         try:
-            return future.result(0 if self._closed else seconds)
-        except TimeoutError:
+            return call.result(0 if self._closed else seconds)
+        except Empty:
             raise rt.timed_out() from None
-        except concurrent.futures.CancelledError:
-            return Raised(RuntimeError("it was cancelled"))
         finally:
-            future.cancel()
-            self._pending.discard(future)
+            call.cancel()
+            self._pending.discard(call)
 
     def close(self) -> None:
         self._closed = True
-        for future in self._pending.copy():
-            future.cancel()
+        for call in self._pending.copy():
+            call.cancel()
         if self._thread:
             self._thread.call_soon(self._finished.set)
 

@@ -128,8 +128,8 @@ class Recorder(Journal):
         }
         with self._lock:
             self._occurrences[place] += 1
-            seed = encode([self._first_run_id, identity, self._occurrences[place]])
-            call.key = f"call-{sha256(seed).hexdigest()[:24]}"
+            seed = f"{self._first_run_id} {place} {self._occurrences[place]}"
+            call.key = f"call-{sha256(seed.encode()).hexdigest()[:24]}"
             identity |= self._request_changes(call) if call.is_model else {"arguments": call.arguments}
             self._unwritten[call.key] = encode(identity)
         return None
