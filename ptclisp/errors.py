@@ -114,6 +114,8 @@ class LispError(PtcError):
     from_host = False
     # The short name of the exception that Java throws for this, where it has one of its own.
     java_class: str | None = None
+    # What Java says, where programs often copy that into results. A `catch` gets it as the message.
+    java_message: str | None = None
     # The name that was not found, if that is what is wrong.
     unknown_name: str | None = None
     # What else was found wrong with the program before it ran.

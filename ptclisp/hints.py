@@ -17,16 +17,20 @@ _LEFT_OUT = {
     for names, advice in {
         "catch finally": "It belongs at the end of a try, as in (try (f x) (catch Exception e nil)).",
         "ref agent set! binding add-watch set-validator!": _NO_STATE,
-        "defmacro defmulti defmethod defprotocol defrecord deftype reify gensym": _NO_MACROS,
+        "defmacro defprotocol defrecord deftype reify gensym": _NO_MACROS,
         "eval read-string load-string resolve": _NO_EVAL,
         "slurp spit read-line line-seq java.io.File. sh": _NO_IO,
         "future promise deliver Thread/sleep": _NO_THREADS,
-        "class": "Use string?, number?, map?, vector? and their kin, or (type x).",
+        "derive isa? prefer-method": "A method of a defmulti is chosen by equality alone.",
         "meta with-meta vary-meta": "Values carry no metadata: keep it in the map itself.",
         "time": "Write the expression itself; let keeps a value for later forms.",
         "SimpleDateFormat. java.text.SimpleDateFormat. Calendar/getInstance": (
             "Use LocalDate and its kin, with DateTimeFormatter/ofPattern."
         ),
+        "NumberFormat/getCurrencyInstance java.text.NumberFormat/getCurrencyInstance": (
+            'Write (format "$%,.2f" amount), or use DecimalFormat.'
+        ),
+        "ArrayList. java.util.ArrayList. HashMap. java.util.HashMap.": _NO_STATE,
         "len length size": "Write (count x).",
         "lambda": "Write (fn [x] ...).",
         "None null": "Write nil.",

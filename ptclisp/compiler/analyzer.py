@@ -1,5 +1,6 @@
 """Forms to nodes: names are resolved, shapes checked and constants folded, once."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable
 from time import thread_time
@@ -96,7 +97,7 @@ def special_form(text: str) -> Any:
 
 def _strict_versions(text: str) -> dict[Builtin, Builtin]:
     """The builtins that take the place of others in a source that catches errors."""
-    if "(catch " not in text and "(catch\n" not in text:
+    if "catch" not in text or not re.search(r"\([\s,]*catch[\s,]", text):
         return {}
     from ..library.strict import strict_versions
 

@@ -18,6 +18,7 @@ from . import (
     java_time,
     json,
     maps,
+    matchers,
     output,
     parallel,
     patterns,
@@ -35,8 +36,8 @@ from .declare import BUILTINS, SPECIAL_FORMS, Documented
 
 # In the order of the reference.
 MODULES = [arithmetic, statistics, randomness, bits, predicates, sequences, generating, transforming, folding]
-MODULES += [sorting, maps, sets, trees, text, formatting, output, patterns, json, csv, combinators, atoms]
-MODULES += [exceptions, parallel, describe, introspection, java, java_time]
+MODULES += [sorting, maps, sets, trees, text, formatting, output, patterns, matchers, json, csv, combinators]
+MODULES += [atoms, exceptions, parallel, describe, introspection, java, java_time]
 
 
 def catalog() -> dict[str, Documented]:

@@ -44,7 +44,9 @@ def too_many_digits() -> LispError:
 
 
 def by_zero() -> LispError:
-    return fault("cannot divide by zero. Test the divisor with zero? first.", reason="arithmetic_error")
+    error = fault("cannot divide by zero. Test the divisor with zero? first.", reason="arithmetic_error")
+    error.java_message = "Divide by zero"
+    return error
 
 
 def _binary(sign: str) -> list[Shortcut]:

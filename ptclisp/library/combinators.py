@@ -7,11 +7,12 @@ from typing import Any
 from ..runtime.budgets import FREE, Runtime
 from ..values.access import caller, items_of
 from ..values.keys import box
-from ..values.types import Code, Function, Value
+from ..values.types import Code, Function, LazySeq, Value
 from .declare import BUILTINS, Builtin, builtin, truthy
 from .kinds import (
     ANY,
 )
+from .lazy_steps import followed_by, joined
 from .shortcuts import Shortcut
 
 
@@ -91,6 +92,8 @@ def apply(rt: Runtime, f: Value, x: Value, *more: Value) -> Value:
     (apply + 1 [2 3]) ; => 6
     """
     *front, last = x, *more
+    if type(last) is LazySeq and f is BUILTINS["concat"]:
+        return joined(rt, followed_by(rt, front, last))
     rest = items_of(rt, last)
     rt.reserve(32 * len(rest))
     return caller(rt, f, len(front) + len(rest))(rt, *front, *rest)

@@ -77,14 +77,20 @@ def read_csv(rt: Runtime, text: Text, *options: Value) -> Value:
 @builtin("csv/read-maps")
 def read_maps(rt: Runtime, text: Text, *options: Value) -> Value:
     """Each row after the first, as a map from the first row's names. A short row lacks the last keys.
+    Spaces around a name are dropped, and so is a row whose cells are all blank.
     (map :unit-price (csv/read-maps "sku,unit_price\\nA,2.50")) ; => ["2.50"]
     """
-    names, *rows = read_csv(rt, text, *options) or [[]]
+    header, *rows = read_csv(rt, text, *options) or [[]]
+    names = [name.strip() for name in header]
+    if len(names) == 1 and not options and re.search(r"[;\t|]", names[0]):
+        raise fault("found the one column {}. Name what parts them, as in :separator \\; or \\tab.", names[0])
     if len(set(names)) < len(names):
         raise fault("needs a name of its own for each column, but got {}. Use csv/read-csv.", names)
     maps = []
     for number, row in enumerate(rows, 2):
         rt.charge(4 + len(row))
+        if not any(map(str.strip, row)):
+            continue
         if len(row) > len(names):
             message = f"found {len(row)} cells in row {number}, under {len(names)} names. Use csv/read-csv."
             raise fault(message, reason="runtime_error")

@@ -4,7 +4,8 @@ from functools import cache
 
 from ..errors import wrong
 from ..runtime.budgets import Runtime
-from ..values.types import MAPS, Throwable, Value
+from ..values.java_names import qualified
+from ..values.types import MAPS, Opaque, Throwable, Value
 from .classes import JavaClass, JavaMember, Overload
 from .declare import Text, builtin
 
@@ -102,6 +103,37 @@ def ex_cause(rt: Runtime, e: Value) -> Value:
     return e.cause if type(e) is Throwable else None
 
 
+class ExceptionClass(Opaque):
+    """Its content is the class's short name."""
+
+    __slots__ = ()
+    kind = "java_object"
+
+    def __str__(self) -> str:
+        return f"class {self!r}"
+
+    def __repr__(self) -> str:
+        return qualified(self.content)
+
+
+@builtin("class")
+def class_of(rt: Runtime, e: Value) -> Value:
+    """The class of an exception. For other values there are `type`, `string?` and their kin.
+    (str (class (Exception. "late"))) ; => "class java.lang.Exception"
+    """
+    if type(e) is not Throwable:
+        raise wrong("an exception (for other values, use string?, number?, map? and their kin)", e).final()
+    return ExceptionClass(e.java_class)
+
+
+JavaClass(
+    "Class",
+    [ExceptionClass],
+    """The class of an exception.
+    (.getSimpleName (class (ex-info "late" {}))) ; => "ExceptionInfo"
+    """,
+).add_methods({"getName()": repr, "getSimpleName()": lambda found: found.content})
+
 JavaClass(
     "Throwable",
     [Throwable],
@@ -112,6 +144,7 @@ JavaClass(
 ).add_methods(
     {
         "getCause()": ex_cause,
+        "getClass()": class_of,
         "getData()": ex_data,
         "getLocalizedMessage()": ex_message,
         "getMessage()": ex_message,

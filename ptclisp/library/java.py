@@ -58,12 +58,14 @@ CONSTANTS.update(
 
 
 def unreadable(text: Value, expected: str) -> LispError:
-    return fault(
+    error = fault(
         f"cannot read {{}} as {expected}.",
         text,
         reason="java_domain_error",
         java_class="NumberFormatException",
     )
+    error.java_message = f'For input string: "{text[:2000]}"'
+    return error
 
 
 def _parser(names: str, bits: int, example: str) -> None:

@@ -122,7 +122,7 @@ def _join(rt: Runtime, colls: LazySeq) -> LazySeq | None:
     if cell.tail is None:
         return None
     if cell.head is not None and type(cell.head) not in _JOINABLE:
-        raise LispError("type_error", "A lazy mapcat joins collections, but got {}.", cell.head)
+        raise LispError("type_error", "A lazy mapcat or concat joins collections, but got {}.", cell.head)
     return chained(rt, cell.head, joined(rt, cell.tail))
 
 
@@ -152,6 +152,18 @@ def dropped(rt: Runtime, n: int, source: LazySeq) -> LazySeq:
 def _drop(rt: Runtime, n: int, source: LazySeq) -> LazySeq | None:
     rest = forced(rt, source).tail
     return None if rest is None else dropped(rt, n - 1, rest)
+
+
+@lazily("take-while")
+def taken_while(rt: Runtime, pred: Value, source: LazySeq) -> LazySeq:
+    return later(rt, False, _take_while, pred, source)
+
+
+def _take_while(rt: Runtime, pred: Value, source: LazySeq) -> LazySeq | None:
+    cell = forced(rt, source)
+    if cell.tail is None or not truthy(caller(rt, pred, 1)(rt, cell.head)):
+        return None
+    return before(cell.head, taken_while(rt, pred, cell.tail))
 
 
 @lazily("drop-while")

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..errors import LispError, fault, wrong
 from ..runtime.budgets import Runtime
-from ..values.types import NUMBERS, VECTORS, Code, Value
+from ..values.types import NUMBERS, VECTORS, Code, LazySeq, Value
 from ..values.vectors import length
 from .declare import BUILTINS, Builtin
 from .kinds import Kinds
@@ -48,6 +48,17 @@ def _size(coll: Value) -> int | None:
     return length(coll) if type(coll) in VECTORS else None
 
 
+def _size_if_short(cell: LazySeq, index: int) -> int | None:
+    """The size of a sequence that `nth` has read, if it ended before this index."""
+    for size in range(index + 1):
+        if cell.pending is not None:
+            return None
+        if cell.tail is None:
+            return size
+        cell = cell.tail
+    return 0 if index < 0 else None
+
+
 def _outside(coll: Value, *positions: Value) -> LispError:
     java_class = "StringIndexOutOfBoundsException" if type(coll) is str else "IndexOutOfBoundsException"
     span = " to ".join(["{}"] * len(positions))
@@ -55,7 +66,7 @@ def _outside(coll: Value, *positions: Value) -> LispError:
 
 
 def _no_item(result: Value, coll: Value, index: Value, *default: Value) -> LispError | None:
-    size = _size(coll)
+    size = _size_if_short(coll, int(index)) if type(coll) is LazySeq else _size(coll)
     return None if default or size is None or 0 <= int(index) < size else _outside(coll, index)
 
 

@@ -76,7 +76,7 @@ def _as_value(error: LispError) -> Throwable:
         # Under the Kernel, `raw` is the envelope with which the capability refused.
         data = {keyword("tool"): error.tool, **(error.raw or {})}
     subject = "The program " if error.wants_subject else ""
-    return Throwable(java_class, subject + error.message, data)
+    return Throwable(java_class, error.java_message or subject + error.message, data)
 
 
 def throw(rt: Runtime, thrown: Value) -> Value:

@@ -3,6 +3,8 @@
 from functools import partial
 from typing import Any
 
+from ..library.matchers import WHOLE, Matcher
+from ..library.multimethods import Multimethod
 from ..values.types import (
     COLLECTIONS,
     Atom,
@@ -10,6 +12,7 @@ from ..values.types import (
     ComponentOwner,
     Delay,
     Function,
+    Regex,
     Transient,
     Value,
     Volatile,
@@ -55,6 +58,29 @@ def _fill_delay(loading: Loading, cell: Cell, function: Value) -> None:
 @loads("forced-delay", blank=partial(_blank, Delay))
 def _fill_forced(loading: Loading, cell: Cell, value: Value) -> None:
     cell.value = [value]
+
+
+@saves(Multimethod)
+def _save_multimethod(saving: Saving, function: Multimethod) -> SavedForm:
+    return SavedForm("multimethod", [function.name, function.dispatch, function.default, function.methods])
+
+
+@loads("multimethod")
+def _multimethod(loading: Loading, name: str, dispatch: Value, default: Value, methods: Atom) -> Multimethod:
+    return Multimethod(name, dispatch, default, methods)
+
+
+@saves(Matcher)
+def _save_matcher(saving: Saving, matcher: Matcher) -> SavedForm:
+    place = saving.state.cells.get(matcher.place, matcher.place.value)
+    return SavedForm("matcher", [matcher.pattern, matcher.content, place])
+
+
+@loads("matcher")
+def _matcher(loading: Loading, pattern: Regex, text: str, place: int) -> Matcher:
+    if place < WHOLE:
+        raise UnfitPart("is a matcher at no place")
+    return Matcher(pattern, text, Atom(place, object(), object()))
 
 
 def checked_content(cell: Cell, value: Value) -> Value:

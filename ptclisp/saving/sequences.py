@@ -47,6 +47,7 @@ STEPS = {
     "reductions-after": _Step(lazy_steps._reduce_next),
     "repeatedly": _Step(generating._call_again),
     "same": _Step(lazy_seqs._itself),
+    "take-while": _Step(lazy_steps._take_while),
     "vector": _Step(lazy_steps._from_list, accepts=lambda items, index, rest: 0 <= index <= len(items)),
 }
 _NAMES = {(step.function, step.absent): name for name, step in STEPS.items()}

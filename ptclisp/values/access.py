@@ -8,7 +8,7 @@ from ..runtime.budgets import Runtime
 from ..runtime.cells import read_cell
 from .decimals import as_integer
 from .keys import box
-from .lazy_seqs import all_items
+from .lazy_seqs import all_items, item_at
 from .maps import entries_of, find, keys_of, spellings, stored
 from .types import (
     ABSENT,
@@ -18,6 +18,7 @@ from .types import (
     Code,
     Function,
     Keyword,
+    LazySeq,
     Set,
     Transient,
     Value,
@@ -73,6 +74,8 @@ def get(rt: Runtime, holder: Value, key: Value, default: Value = None) -> Value:
             return default
     if kind is str:
         return holder[key] if 0 <= key < len(holder) else default
+    if kind is LazySeq:
+        return item_at(rt, holder, key, default)
     return item(rt, holder, key, default) if kind in VECTORS else default
 
 

@@ -11,6 +11,8 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any, Protocol
 
+from .java_names import qualified
+
 Value = Any
 # Every function is called as code(runtime, *arguments).
 Code = Callable[..., Value]
@@ -258,10 +260,13 @@ class Throwable(Opaque):
         return hash(self.token)
 
     def __str__(self) -> str:
-        return self.java_class if self.content is None else f"{self.java_class}: {self.content}"
+        return self._after(qualified(self.java_class))
 
     def __repr__(self) -> str:
-        return f"#error[{self}]"
+        return f"#error[{self._after(self.java_class)}]"
+
+    def _after(self, name: str) -> str:
+        return name if self.content is None else f"{name}: {self.content}"
 
 
 class Cell:

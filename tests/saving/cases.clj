@@ -44,7 +44,7 @@
 [(map #(% 3) combined) (sort order [1 2])] ; => [[4 "4" [4 2] 4 6 false 0 true "3" -3] [2 1]]
 
 (def steps (comp (filter odd?) (map #(vector % %)) cat)) (def builtins [str/upper-case .length Math/abs Exception.])
-[(into [] steps [1 2 3]) (map #(str (%1 %2)) builtins ["a" "ab" -1 "x"])] ; => [[1 1 3 3] ["A" "2" "1" "Exception: x"]]
+[(into [] steps [1 2 3]) (map #(str (%1 %2)) builtins ["a" "ab" -1 "x"])] ; => [[1 1 3 3] ["A" "2" "1" "java.lang.Exception: x"]]
 
 (def same (let [f (fn [] 1)] {:f f :by {f :found} :tool tool/find}))
 [((:by same) (:f same)) ((:tool same))] ; => [:found "found"]
@@ -62,7 +62,7 @@
 
 (def made (ex-info "outer" {:id 1} (IllegalStateException. "inner")))
 (def again (try (throw made) (catch Exception e e)))
-[(ex-data made) (str (ex-cause again)) (= made again)] ; => [{:id 1} "IllegalStateException: inner" true]
+[(ex-data made) (str (ex-cause again)) (= made again)] ; => [{:id 1} "java.lang.IllegalStateException: inner" true]
 
 (def caught (try (inc "a") (catch Exception e e)))
 (throw caught) ; => error type_error: inc expects a number, but got "a".
@@ -97,3 +97,11 @@
 (defn formatters [] (let [builder (-> (DateTimeFormatterBuilder.) .parseCaseInsensitive (.appendPattern "MMM") (.parseDefaulting ChronoField/YEAR 2020) (.parseDefaulting ChronoField/DAY_OF_MONTH 2))] [(.parse (.toFormatter builder Locale/UK) "feb") builder (DateTimeFormatterBuilder.) (.toFormatter builder) DateTimeFormatter/ISO_WEEK_DATE DateTimeFormatter/RFC_1123_DATE_TIME (.withZone DateTimeFormatter/ISO_INSTANT ZoneOffset/UTC) (.withLocale (DateTimeFormatter/ofLocalizedDate FormatStyle/LONG) Locale/UK) (.withResolverStyle (DateTimeFormatter/ofPattern "uu") ResolverStyle/STRICT)]))
 (def kept-formatters (formatters))
 [(= kept-formatters (formatters)) (str (LocalDate/from (first kept-formatters)))] ; => [true "2020-02-02"]
+
+(defmulti fee :kind) (defmethod fee :card [p] (* 2 (:n p))) (def same fee)
+(defmethod fee :default [_] 0)
+(do (defmethod fee :cash [_] 1) (map same [{:kind :card :n 2} {:kind :cash} {}])) ; => [4 1 0]
+
+(def m (re-matcher #"\d" "a1b2")) (def kind (class (ex-info "a" {}))) (def small (take-while #(< % 3) (range)))
+(re-find m)
+[(.group m) (re-find m) (.getSimpleName kind) small] ; => ["1" "2" "ExceptionInfo" [0 1 2]]

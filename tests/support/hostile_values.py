@@ -36,6 +36,7 @@ many-texts many-maps many-sets huge-integer 1000000000000 1e300 2 (range) #"(a+)
 identity vector str concat big-queue big-sorted""".split()
 # Written out, so that what a call computes of them does not stay in the session.
 VALUES += ["(count-on 0)", "(lazy-seq (spin))", "(repeat long-text)"]
+VALUES += ['(re-matcher #"(?=(.*))" long-text)', '(re-matcher #"(a+)+b" long-text)', "Normalizer$Form/NFKD"]
 
 
 def session(size, limits):

@@ -13,6 +13,7 @@ LARGER = ["[1 2 3]", "[[1 2] [3 4]]", '{:a 1 "b" [2]}', "#{1 :a}", "(range 40)",
           "(sorted-map-by > 1 2)", "(sorted-set-by > 1)", "(reduced 1)", "(atom [1])", "(delay 1)", "(transient {})", '(ex-info "a" {:a 1})',
           "(let [a (atom 0)] (reset! a [a]))", "(lazy-seq [1 2])", "(conj PersistentQueue/EMPTY 1 2)",
           "(into (sorted-set-by >) (range 40))", "(StringBuilder.)", "RoundingMode/UP",
+          '(re-matcher #"(a)|b" "ab")', '(doto (re-matcher #"(a)|b" "ba") .find)', "(do (defmulti m first) (defmethod m 1 [x] x))",
           "(map inc)", "[{:a 1} {:a 2}]", "(fn [& xs] xs)",
           '(LocalDate/parse "2024-02-29")', '(Instant/parse "2024-02-29T00:00:00Z")', "(reduce * (range 1 400))"]  # fmt: skip
 # Nothing that reads the clock, which differs from run to run.
@@ -151,6 +152,8 @@ RULES = {
         |(try <W> (catch <E> e <I>) (catch Throwable e 77))|(try (try <W> (finally <W>)) (catch <E> e <I>) (catch Throwable e 78))
         |(let [a (atom <I>)] (try (swap! a <F>) <W> (swap! a + <I>) (catch Throwable e (swap! a * 2)) (finally (swap! a dec))) @a)
         |(try (try <W> (catch <E> e (throw (ex-info "outer" {:n <I>} e)))) (catch Throwable e (:n (ex-data e) 79)))
+        |(do (defmulti pick (fn [k n] k)) (defmethod pick :a [k n] (inc n)) (defmethod pick :default [k n] n) (pick <K> 3))
+        |(let [m (re-matcher <R> <S>)] (loop [n 0] (if (.find m) (recur (+ n (.start m) (long (.end m)))) n)))
         |(let [a (volatile! 0) d (delay (vswap! a + <I>))] (dotimes [i <N>] @d) @a)
         |(let [a (atom 0)] (while (< @a <N>) (swap! a + <P>)) (first (swap-vals! a <F>)))""",
     "B": """true|false|(< <I> <I>)|(<= <I> <I> <I>)|(= <Q> <Q>)|(= <M> <M>)|(not= <T> <T>)|(empty? <Q>)|(contains? <M> <K>)
@@ -170,7 +173,8 @@ RULES = {
         |(drop <I> <Q>)|(rest <Q>)|(next <Q>)|(butlast <Q>)|(take-last <N> <Q>)|(drop-last <N> <Q>)|(reverse <Q>)|(sort <Q>)
         |(sort > <Q>)|(sort-by <F> <Q>)|(sort-by <F> > <Q>)|(distinct <Q>)|(dedupe <Q>)|(concat <Q> <Q>)|(cons <I> <Q>)
         |(interleave <Q> <Q>)|(interpose <I> <Q>)|(take-while <G> <Q>)|(drop-while <G> <Q>)|(take-nth <P> <Q>)|(repeat <I> <I>)
-        |(mapcat (fn [n] [n n]) <Q>)|(reductions + <Q>)|(take <N> (iterate <F> <I>))|(take <N> (cycle <Q>))|(sort <T>)
+        |(mapcat (fn [n] [n n]) <Q>)|(reductions + <Q>)|(take <N> (iterate <F> <I>))|(take <N> (cycle <Q>))|(take <N> (take-while <G> (iterate <F> <I>)))
+        |(take <N> (apply concat (repeat (conj <V> 1))))|(sort <T>)
         |(sort (vals <M>))|(flatten [<Q> [<I> <Q>]])|(for [a <Q> :when (<G> a) b <Q> :while (< b 3)] (+ a b))|(map-indexed + <Q>)
         |(keep <K> [<M> <M> nil])|(map (comp count (juxt <K> <K> identity)) [<M> <M>])|(map (comp (fnil <F> 0) <K>) [<M> <M>])
         |(map count (filter <K> [<M> <M>]))|(map count (remove <K> [<M> nil]))|(let [s <T>] (keep #(s %) <Q>))
@@ -188,7 +192,8 @@ RULES = {
         |(mapv (juxt <K> identity <K>) [<M> <M> nil])|(partition-by <G> <Q>)|(group-by <F> <Q>)|(frequencies <Q>)|(split-at <N> <Q>)|(split-with <G> <Q>)|(str/split <S> <R>)
         |(str/split <S> <R> <I>)|(re-seq <R> <S>)|(re-find <R> <S>)|(re-matches <R> <S>)|(some <G> <Q>)|(last <Q>)|(second <Q>)
         |(assoc-in <M> [:z <K>] <I>)|(get-in {:m <M>} [:m <K>] :none)|((juxt <F> <G>) <I>)|(find <M> <K>)|(str/split-lines <S>)
-        |(walk/postwalk (fn [x] (if (number? x) (inc x) x)) [<M> <V>])|(not-empty <V>)|(seq <S>)""",
+        |(walk/postwalk (fn [x] (if (number? x) (inc x) x)) [<M> <V>])|(let [m (re-matcher <R> <S>)] [(.matches m) (re-find m) (re-find m)])
+        |(not-empty <V>)|(seq <S>)""",
 }  # fmt: skip
 _CHOICES = {kind: [rule.strip() for rule in text.split("|")] for kind, text in RULES.items()}
 

@@ -56,7 +56,7 @@ def _with_catches(an: Analyzer, body: list[Any], catches: list[ListForm]) -> Nod
             message = "catch needs a class and a name. Write (catch Exception e handler ...)."
             raise an.error("invalid_form", message, catch)
         _, java_class, name, *handler = catch
-        test = an.op(_instance_test(_caught_class(an, java_class)), failure)
+        test = an.op(exception_test(_caught_class(an, java_class)), failure)
         mark = an.scope.mark()
         take_apart(an, name, failure, steps)
         clauses.append((test, an.body(handler)))
@@ -64,7 +64,7 @@ def _with_catches(an: Analyzer, body: list[Any], catches: list[ListForm]) -> Nod
     return Block(steps, Cond(clauses, an.op(_THROW, failure)))
 
 
-def _instance_test(java_class: str) -> Primitive:
+def exception_test(java_class: str) -> Primitive:
     return Primitive(lambda rt, thrown: is_instance(thrown, java_class))
 
 
@@ -84,20 +84,6 @@ def _with_cleanup(an: Analyzer, body: Node, cleanup: ListForm) -> Node:
     result, failure = _attempt(an, body, steps, exits_too=True)
     _, later = _attempt(an, an.body(cleanup[1:]), steps, exits_too=True)
     return Block(steps, an.op(_CONCLUDE, result, failure, later))
-
-
-@special("(instance? Class value)", 2, 2)
-def instance(an: Analyzer, form: ListForm, tail: Tail) -> Node:
-    """Whether the value is an exception of this class. For other values there are `string?` and its kin.
-    (instance? RuntimeException (ex-info "late" {})) ; => true
-    """
-    java_class = exception_class(form[1].text) if type(form[1]) is Name else None
-    if java_class is None:
-        message = (
-            "instance? takes a class of exception. Use string?, number?, map? and their kin, or (type x)."
-        )
-        raise an.error("invalid_form", message, form)
-    return an.op(_instance_test(java_class), an.form(form[2]))
 
 
 @special("(throw exception)", 1, 1)

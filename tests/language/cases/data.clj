@@ -42,3 +42,6 @@
 (let [m (zipmap (range 50 0 -1) (range))] [(first (keys m)) (first (vals m)) (first (seq m)) (count (keys m))]) ; => [1 49 [1 49] 50]
 [(first (keys {})) (first (vals nil)) (first (seq #{2 1})) (count (vals [[1 2]])) (let [keys rest] (first (keys [1 2])))] ; => [nil nil 1 1 2]
 (first (keys #{[1 2]})) ; !! type_error: keys expects a map
+(csv/read-maps "sku, price \nA,1\n  \n,\nB,2") ; => [{"price" "1" "sku" "A"} {"price" "2" "sku" "B"}]
+(csv/read-maps "sku;price\nA;1") ; !! runtime_error: :separator
+(csv/read-maps "a;b\n1" :separator \,) ; => [{"a;b" "1"}]

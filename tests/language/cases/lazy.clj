@@ -47,5 +47,11 @@
 (json/generate-string {:a (lazy-cat [1] [2]) :q (conj PersistentQueue/EMPTY 1)}) ; => "{\"a\":[1,2],\"q\":[1]}"
 (fail {:a (lazy-seq [1 2])}) ; !! explicit_failure: {:a [1 2]}
 [(take 3 (flatten (repeat [1 [2]]))) (first (drop-last (range)))] ; => [[1 2 1] 0]
-(first (mapcat inc (range))) ; !! type_error: mapcat joins collections
+(first (mapcat inc (range))) ; !! type_error: joins collections
 (let [xs (map #(/ 6 %) (iterate dec 1))] [(try (second xs) (catch Exception _ :caught)) (first xs)]) ; => [:caught 6.0]
+(take 3 (take-while pos? (iterate inc 1))) ; => [1 2 3]
+(let [n (atom 0)] (first (take-while #(< % 5) (repeatedly #(swap! n inc)))) @n) ; => 1
+(let [seen (atom [])] (doseq [x (take-while some? (repeatedly #(when (< (count @seen) 2) 1)))] (swap! seen conj x)) @seen) ; => [1 1]
+(for [n [1 2] x (take-while #(< % n) (range))] [n x]) ; => [[1 0] [2 0] [2 1]]
+(take 5 (apply concat [0] (repeat [1 2]))) ; => [0 1 2 1 2]
+(let [small (take-while #(< % 3) (range))] [(get small 1) (get small 3 :none) (get-in small [2])]) ; => [1 :none 2]

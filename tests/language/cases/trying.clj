@@ -7,20 +7,23 @@
 (try (LocalDate/of 2023 2 30) (catch DateTimeParseException _ :parse) (catch DateTimeException _ :date)) ; => :date
 (try (re-pattern "(") (catch IllegalArgumentException _ :bad)) ; => :bad
 (try (assert false) (catch Exception _ :exception) (catch AssertionError _ :error)) ; => :error
-(try (/ 1 0) (catch :default e (ex-message e))) ; => "/ cannot divide by zero. Test the divisor with zero? first."
+(try (/ 1 0) (catch :default e (ex-message e))) ; => "Divide by zero"
+(try (Integer/parseInt "12x") (catch Exception e (.getMessage e))) ; => "For input string: \"12x\""
+(try (try (/ 1 0) (catch Exception e (throw e)))) ; !! arithmetic_error: Test the divisor
+(try (nth [1] 3) ( catch,Exception _ :none)) ; => :none
+(map #(try (nth (lazy-seq [nil]) %) (catch IndexOutOfBoundsException _ :none)) [-1 0 1]) ; => [:none nil :none]
 (try (/ 1 0) (catch NumberFormatException _ 0)) ; !! arithmetic_error: divide by zero
 (try (throw (new IllegalStateException "a" (Exception. "b"))) (catch RuntimeException e (.getMessage (.getCause e)))) ; => "b"
 (let [e (ex-info "a" {})] (try (throw e) (catch Exception caught [(= e caught) (= e (ex-info "a" {}))]))) ; => [true false]
-[(str (ex-info "late" {:a 1})) (pr-str (Exception.))] ; => ["ExceptionInfo: late {:a 1}" "#error[Exception]"]
+[(str (ex-info "late" {:a 1})) (pr-str (Exception.))] ; => ["clojure.lang.ExceptionInfo: late {:a 1}" "#error[Exception]"]
 (throw (ex-info "late" {:days 3})) ; !! runtime_error: Uncaught ExceptionInfo: late {:days 3}
 (throw "late") ; !! type_error: (throw (ex-info
 (try (pmap #(throw (ex-info "no" {:n %})) [1 2]) (catch Exception e (ex-data e))) ; => {:n 1}
 (try (assert (pos? 0) "bad") (catch AssertionError e (ex-message e))) ; => "Assert failed: bad\n(pos? 0)"
 (try (format "%d" "a") (catch IllegalArgumentException _ :bad)) ; => :bad
 (try (tool/echo 1 2 3) (catch Exception e (instance? ClassCastException e))) ; => true
-[(ex-message (Exception. nil)) (ex-message (RuntimeException. (Exception. "a")))] ; => [nil "Exception: a"]
+[(ex-message (Exception. nil)) (ex-message (RuntimeException. (Exception. "a")))] ; => [nil "java.lang.Exception: a"]
 ; Forms that are wrong.
-(instance? String "a") ; !! invalid_form: Use string?
 (try 1 (catch Exeption e 0)) ; !! invalid_form: Did you mean Exception?
 (try 1 (catch e 0)) ; !! invalid_form: a class and a name
 (try (finally 1) 2) ; !! invalid_form: then one finally
