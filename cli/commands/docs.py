@@ -11,16 +11,16 @@ from ptclisp.engine import Bundle, catalog, compile_bundle, documentation_in, re
 from ptclisp.errors import LispError
 from ptclisp.hints import did_you_mean, one_of
 
-from ... import docs, preludes
+from ... import preludes
 from ...analysis.authoring.files import Workspace
 from ...analysis.authoring.linting import clj_kondo_config
 from ...analysis.authoring.reference import reference
 from ...analysis.published import TITLES, published_schema
+from ..manual import PAGES, contents, page_in_place_of, page_text
 from ..refusal import Refusal, bad_arguments
 from ..screen import BOLD, DIM, Screen
 from ..terminal import say, say_bytes
 
-_PAGES = {page.stem: page for page in sorted(Path(docs.__file__).parent.glob("*.md"))}
 _SCHEMAS = {f"schema-{name}": title for name, title in TITLES.items()}
 
 
@@ -52,8 +52,9 @@ def run(args: argparse.Namespace) -> int:
 
 def _show_topic(topic: str) -> None:
     name = topic.removesuffix(".clj")
-    if page := _PAGES.get(topic.removesuffix(".md")):
-        text = page.read_text(encoding="utf-8")
+    page = topic.removesuffix(".md")
+    if page in PAGES:
+        text = page_text(page)
         if topic in preludes.names():
             text += f"\nFor the prelude of this name: `ptc docs {topic}.clj`\n"
         _markdown(text)
@@ -69,13 +70,15 @@ def _show_topic(topic: str) -> None:
         _markdown(reference(compile_bundle(workspace.components(path, (), path)), namespace))
     elif name in preludes.names():
         _markdown(reference(_shipped(name), _namespace(name)))
+    elif stand_in := page_in_place_of(topic):
+        _markdown(f"{page_text(stand_in)}\nPtcRunner's topic `{topic}` is this page: `ptc docs {stand_in}`\n")
     else:
         owners = [each for each in preludes.names() if topic.startswith(f"{_namespace(each)}/")]
         bundles = [*map(_shipped, owners), None]
         texts = (documentation_in(each, topic) for each in bundles)
         if (text := next(filter(None, texts), None)) is None:
             exports = [ref for bundle in bundles if bundle for ref in bundle.exports]
-            hint = did_you_mean(topic, exports or [*_PAGES, *_SCHEMAS, *preludes.names(), *catalog()])
+            hint = did_you_mean(topic, exports or [*PAGES, *_SCHEMAS, *preludes.names(), *catalog()])
             message = (
                 f"there is no page, prelude, file or function {topic}.{hint} `ptc docs` lists the topics."
             )
@@ -112,19 +115,15 @@ def _namespace(name: str) -> str:
 
 
 def _index(screen: Screen) -> None:
-    titles = {
-        name: page.read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
-        for name, page in _PAGES.items()
-    }
     docstrings = {
         name: next((part for part in read(preludes.load(name).source)[0] if type(part) is str), "")
         for name in preludes.names()
     }
     summaries = {name: re.split(r"(?<=\.)\s", " ".join(text.split()))[0] for name, text in docstrings.items()}
-    size = max(map(len, [*titles, *summaries, *_SCHEMAS]))
+    size = max(map(len, [*PAGES, *summaries, *_SCHEMAS]))
     sections = {
-        "Pages": titles,
-        "Preludes": summaries,
+        **contents(),
+        "Shipped preludes": summaries,
         "JSON Schemas": _SCHEMAS,
         "For editors": {"clj-kondo": "A .clj-kondo/config.edn for PTC-Lisp"},
     }
@@ -142,7 +141,7 @@ def _search(text: str) -> int:
         raise bad_arguments("--search was given no text.")
     screen = Screen()
     wanted = text.casefold()
-    sources = {name: page.read_text(encoding="utf-8") for name, page in _PAGES.items()}
+    sources = {name: page_text(name) for name in PAGES}
     sources |= {f"{name}.clj": reference(_shipped(name), _namespace(name)) for name in preludes.names()}
     found = [
         f"{name}: {line.strip()}"

@@ -12,6 +12,7 @@ from ...analysis.running.envelope import Envelope
 from ...analysis.store.files import HIDDEN_PREFIX
 from ...analysis.store.publication.destinations import DestinationError
 from ...analysis.store.publication.new_file import new_directory
+from ..manual import examples_in_place_of
 from ..options import add_envelope
 from ..refusal import bad_arguments
 from ..terminal import say
@@ -58,7 +59,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     names = _names()
     if args.example not in names:
-        message = f"there is no example {args.example}.{did_you_mean(args.example, names)}"
+        hint = did_you_mean(args.example, names)
+        if advice := examples_in_place_of(args.example):
+            hint = f" That name is PtcRunner's. Here, {advice}."
+        message = f"there is no example {args.example}.{hint}"
         raise bad_arguments(f"{message} The examples: {', '.join(names)}.", "example_unknown")
     with Envelope("init", args.envelope) as report:
         try:

@@ -1,5 +1,7 @@
 import os
+import re
 import sys
+from pathlib import Path
 
 import pexpect
 import pytest
@@ -66,6 +68,30 @@ def test_every_listed_topic_can_be_read(ptc):
     topics = [line.split()[0] for line in ptc("docs").out.splitlines() if line.startswith("  ")]
     assert {"commands", "preludes", *preludes.names()} <= set(topics)
     assert [topic for topic in topics if not ptc("docs", topic).out.startswith(("# ", "{", ";;"))] == []
+
+
+def test_the_index_has_every_page_once_under_its_job(ptc):
+    lines = ptc("docs").out.splitlines()
+    topics = [line.split()[0] for line in lines[: lines.index("Shipped preludes")] if line.startswith("  ")]
+    pages = {page.stem for page in (Path(__file__).parents[3] / "docs").glob("*.md")}
+    assert sorted(topics) == sorted(pages - {"contents"})
+    assert lines[lines.index("Build an agent in Python") + 1].split()[0] == "python-agents"
+
+
+def test_a_topic_of_ptcrunner_shows_the_page_that_covers_it(ptc):
+    table = ptc("docs", "ptcrunner").out.partition("| PtcRunner's topic |")[2].partition("\n\n")[0]
+    topics = re.findall("`(.*?)`", table)
+    assert len(topics) > 20
+    assert [topic for topic in topics if f"PtcRunner's topic `{topic}`" not in ptc("docs", topic).out] == []
+    assert ptc("docs", "cli").out.startswith(ptc("docs", "commands").out)
+    assert ptc("docs", "cli`, `running-and-debugging").status == 1
+
+
+def test_an_example_of_ptcrunner_is_answered_with_ours(ptc, tmp_path):
+    finished = ptc("init", tmp_path / "new", "--example", "support-triage")
+    assert finished.status == 2
+    assert "`refunds` has two missions" in finished.err
+    assert not (tmp_path / "new").exists()
 
 
 def test_the_reference_of_a_prelude(ptc, write):
