@@ -49,6 +49,9 @@ class Journal:
         """None if the call is to be made. Sets its `key` and `standing`, and may raise a refusal."""
         return None
 
+    def await_turn(self, mission: str | None) -> None:
+        """A program is about to queue for its mission. Returns once those that once came before it have."""
+
     def begin_program(self, scope: "Scope", source: str) -> None:
         """A workflow is about to evaluate this in a mission."""
 

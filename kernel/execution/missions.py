@@ -35,6 +35,7 @@ def evaluate_in_mission(
     lease = run.lease(mission.mission)
     if is_oversized(source, limits["subordinate_source_bytes"]):
         return refusal(run, mission.where, "subordinate_source_bytes")
+    run.journal.await_turn(mission.mission)
     if not lease.take(min(deadline, monotonic() + limits["evaluation_admission_timeout_ms"] / 1000)):
         return refusal(run, mission.where, "evaluation_admission_timeout_ms")._replace(outcome="busy")
     try:

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 _MAX_REFUSALS = 4_096
 _MAX_READINGS = 131_072
 _MAX_INPUT_BYTES = 1_000_000_000
+TURN_GAUGE = "turn"
 # Where these stop a program depends on the machine, and not on the answers alone.
 _UNSTEADY_LIMITS = ("timeout", "memory_exceeded")
 _START_FACTS = ("alias", "installation_revision")
@@ -77,6 +78,7 @@ class Recorder(Journal):
         self._readings: dict[tuple[str | None, str, Strand], list[list[Any]]] = {}
         self._program_counts: Counter[tuple[Strand, str | None, str]] = Counter()
         self._programs: dict[Strand, ProgramPlace] = {}  # those under way
+        self._turns: Counter[str | None] = Counter()  # how many programs each mission has begun
         self._may_have_pending = False
         self._refusal_count = 0
         self._reading_count = 0
@@ -140,6 +142,7 @@ class Recorder(Journal):
         with self._lock:
             self._program_counts[alike] += 1
             self._programs[strand] = ProgramPlace(*alike, self._program_counts[alike])
+            self._begin_turn(scope.environment.mission, strand)
 
     def end_program(self, failure: "Evaluation | None") -> None:
         """A failure cuts calls short wherever they happen to be, so the journal marks where it came."""
@@ -214,6 +217,12 @@ class Recorder(Journal):
     def concluded(self, done: "RecordedRun") -> "RecordedRun":
         """The run, with what its journal has to add."""
         return done._replace(paths=done.paths | {"journal": self.log.path}) if self.log.path else done
+
+    def _begin_turn(self, mission: str | None, strand: Strand) -> None:
+        """`pmap` items race for a mission, and its definitions depend on who won."""
+        if strand:
+            Recorder.read(self, mission, TURN_GAUGE, self._turns[mission])
+        self._turns[mission] += 1
 
     def _describe_tools(self, environment: Environment, header: Record) -> None:
         """Many tools are described once for the whole store, so that unused ones cost a run nothing."""

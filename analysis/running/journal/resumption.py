@@ -11,6 +11,7 @@ mark and leaves nothing before it, and if a limit stopped it, it is stopped agai
 """
 
 import sys
+import threading
 from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -28,7 +29,7 @@ from ....kernel.usage import read_usage
 from .decisions import Decisions
 from .history import FailedProgram, History, KeptCall, Status, Strand, lineage
 from .recall import Unserved, answer_again, is_cut_off_within, place_of, refuse_again
-from .recorder import Recorder
+from .recorder import TURN_GAUGE, Recorder
 from .store import JournalLog
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
     from ....kernel.execution.scope import Scope
     from ..recording import RecordedRun
 
-# How long an item waits for the failure that stopped it last time.
+# How long an item waits for the failure that stopped it last time, or for its turn in a mission.
 _CUT_OFF_SECONDS = 10
 
 
@@ -76,6 +77,8 @@ class Resumption(Recorder):
         # The programs under way that failed in an earlier run, and the marks of those that are over.
         self._failing: dict[Strand, _Failing] = {}
         self._marks: dict[Strand, int] = {}
+        self._turn_begun = threading.Condition(self._lock)
+        self._in_recorded_turn: set[Strand] = set()
         self._may_have_pending = True
         self._answered: set[str] = set()
         self._recalled_ids: set[str] = set()
@@ -100,6 +103,14 @@ class Resumption(Recorder):
             if recorded is not None:
                 return recorded
             return value if self._failing_around(strand) else super().read(mission, gauge, value)
+
+    def await_turn(self, mission: str | None) -> None:
+        strand = current_strand()
+        with self._turn_begun:
+            turn = self._unserved.take_reading(mission, TURN_GAUGE, strand, self._stale_before(strand))
+            if turn is not None:
+                self._in_recorded_turn.add(strand)
+                self._turn_begun.wait_for(lambda: self._turns[mission] >= turn, _CUT_OFF_SECONDS)
 
     def begin_program(self, scope: "Scope", source: str) -> None:
         super().begin_program(scope, source)
@@ -199,6 +210,14 @@ class Resumption(Recorder):
         earlier = self.history.model_calls()
         new = [call for call in done.model_calls if call["capability_id"] not in self._recalled_ids]
         return super().concluded(done)._replace(resumed_from=self.resumed_from, model_calls=earlier + new)
+
+    def _begin_turn(self, mission: str | None, strand: Strand) -> None:
+        if strand in self._in_recorded_turn:
+            self._in_recorded_turn.remove(strand)
+            self._turns[mission] += 1
+        else:
+            super()._begin_turn(mission, strand)
+        self._turn_begun.notify_all()
 
     def _take(self, call: Call) -> KeptCall | None:
         stale_before = self._stale_before(call.strand)

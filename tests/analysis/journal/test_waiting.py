@@ -311,3 +311,27 @@ def test_a_pmap_straight_after_a_failed_one_gets_nothing_that_the_first_left():
     count = len(noted)
     assert resume_run(kernel, store, waiting.run_id, approve=[waiting.pending[0].id]).value == [count]
     assert len(noted) == count
+
+
+def test_items_that_raced_for_a_mission_take_their_turns_in_the_same_order():
+    second_is_done = threading.Event()
+
+    def meet(n: int) -> None:
+        if n == 0:
+            second_is_done.wait(30)
+        else:
+            second_is_done.set()
+
+    source = """(ns main)
+      (defn define [n] (kernel/eval-source "default" (str "(def winner " n ")")))
+      (defn run [input]
+        (pcalls #(do (tool/meet {:n 0}) (define 0)) #(do (define 1) (tool/meet {:n 1})))
+        (:value (tool/pay {:n (:value (kernel/eval-source "default" "winner"))})))"""
+    application = Application("main/run", [Component("main", source, ("kernel",))], {"default": Mission()})
+    kernel = Kernel(application, capabilities=[meet, ptclisp.tool(lambda n: n, name="pay", approval=True)])
+    store = open_store()
+    for _ in range(10):
+        second_is_done.clear()
+        run = record_run(kernel, store)
+        run = resume_run(kernel, store, run.run_id)
+        assert resume_run(kernel, store, run.run_id, approve=[run.pending[0].id]).value == 0
