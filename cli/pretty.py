@@ -6,6 +6,7 @@ from typing import Any
 
 from ptclisp.engine import COLLECTIONS, MAPS, VECTORS, Keyword, Value, read_entries, read_items, show
 
+from .columns import in_reading_order
 from .tables import cell_width, paint, table
 from .terminal import safe
 
@@ -13,12 +14,6 @@ DEFAULT_CHARS = 12_000
 _NARROWEST = 12
 _MOST_ROWS = 100
 _MOST_COLUMNS = 60
-# Maps are in key order, which would bury the columns that say what a row is.
-_LEADING = ["run_id", "sequence", "turn", "started", "measure", "model", "resolved_model", "alias", "type",
-            "name", "week", "day", "hour", "rel", "id", "status", "outcome", "error", "cause", "reason",
-            "calls", "input", "output"]  # fmt: skip
-# A tally's figures follow whatever it is grouped by.
-_TRAILING = ["count", "failed", "failure_rate", "first_failed", "median_ms", "p95_ms", "last_failed", "bar"]
 # So few rows read better as maps than as a table with parts left out.
 _FEW_ROWS = 3
 _TOKEN = r'("(?:[^"\\]|\\.)*"?)|(:[^\s\]}]+)|(?<![^\s\[{])(-?\d[\d.E-]*|nil|true|false)(?![^\s\]}])'
@@ -119,14 +114,9 @@ class _Layout:
             return []
         rows = [{_label(key): value for key, value in read_entries(item)} for item in items[:count]]
         bulky = {name for row in rows for name, value in row.items() if _is_bulky(value)}
-
-        def place(entry: tuple[str, Any]) -> tuple[bool, int]:
-            name = entry[0].replace("-", "_")
-            if name in _TRAILING:
-                return entry[0] in bulky, len(_LEADING) + 1 + _TRAILING.index(name)
-            return entry[0] in bulky, _LEADING.index(name) if name in _LEADING else len(_LEADING)
-
-        rows = [dict(sorted(row.items(), key=place)) for row in rows]
+        names = in_reading_order(dict.fromkeys(name for row in rows for name in row))
+        names.sort(key=lambda name: name in bulky)
+        rows = [{name: row[name] for name in names if name in row} for row in rows]
         lines = table(rows, width, color=self.color, whole=self.whole or len(items) <= _FEW_ROWS)
         self.left -= len(lines) * min(width, 120) // 2
         return [*lines, self.more(len(items) - count, "rows")] if lines and len(items) > count else lines

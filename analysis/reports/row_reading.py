@@ -1,5 +1,6 @@
 """Reading rows from traces. This passes over every event of every run, so it builds no timeline."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,7 +16,6 @@ from ..store.scalars import text_at, text_or_none
 from ..store.traces.capture import Trace, contents
 from ..store.traces.events import RunSummary
 from ..store.traces.queries import ends
-from ..store.traces.reading import event_lines
 from .chains import WAITING
 from .costs import ModelCost, calls_cost, run_cost
 from .overview import read_ending
@@ -27,6 +27,13 @@ if TYPE_CHECKING:
 
 _OPEN = "open"
 _UNFINISHED = (_OPEN, WAITING, "interrupted")
+# Half of an agent's events are calls of the Kernel's routes, which give no row. A line that begins just as we
+# write those is passed over undecoded. Any other spelling is decoded, and then left out.
+_ROUTE_EVENT = (
+    r'\{"data":\{"capability_id":"[-\w]++",(?:"duration_ms":\d++,)?"environment":"workflow",'
+    rf'"name":"(?:{"|".join(sorted(ROUTE_NAMES))})"'
+)
+_later_lines = re.compile(rf"\n(?!{_ROUTE_EVENT})([^\n{{]*+\{{.*+)".encode()).findall
 
 
 class _Span:
@@ -80,8 +87,8 @@ def _read_spans(trace: Trace, content: bytes) -> _Spans:
     spans = _Spans(trace.run, [], [], [])
     running: dict[tuple[bool, str | None], _Span] = {}
     under_way: dict[str | None, str | None] = {}  # the ID of each mission's program
-    # The trace was admitted, so it needs no more checking, and its first line is `run-started`.
-    for event in map(orjson.loads, event_lines(content)[1:]):
+    # The trace was admitted, so it needs no more checking, and its first event is `run-started`.
+    for event in orjson.loads(b"[%b]" % b",".join(_later_lines(content))):
         kind = event["type"]
         data = event["data"]
         is_call = kind in ("capability-started", "capability-stopped")

@@ -1,7 +1,9 @@
 """Rows counted in groups: how many, how many failed and since when, how long they took, what they cost."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from datetime import date, timedelta
 from functools import lru_cache
 from operator import attrgetter
@@ -29,6 +31,13 @@ _OUTCOMES = (
     *("timeout", "memory_exceeded", "history_exceeded", "result_exceeded", "limit_exceeded"),
 )
 _CALL_STATUSES = ("ok", "error", "open")
+_NUMBERS = ("ms", "turn", "programs")
+_DAY = r"\d{4}-\d\d-\d\d"
+_PERIOD_FORMS = {
+    "hour": (_DAY + r"T(?:[01]\d|2[0-3]):00", "an hour in UTC, such as 2026-09-07T14:00"),
+    "day": (_DAY, "a date, such as 2026-09-07"),
+    "week": (_DAY, "the date of a Monday, such as 2026-09-07"),
+}
 # No group is made of these: they are nested, or private and so not read for a tally.
 _UNGROUPED = ("run", "cost", "source", "text")
 
@@ -172,5 +181,21 @@ def _require_possible(evidence: "Evidence", kind: str, name: str, value: Any) ->
         return
     if name in choices and value not in choices[name]:
         raise not_one_of(name, value, choices[name])
+    if name in _NUMBERS:
+        if type(value) not in (int, float):
+            raise invalid(f"{name} is a number, so no row has this.")
+    elif type(value) is not str:
+        raise invalid(f"{name} is text, so no row has this. Put the value in quotes.")
+    if name in PERIODS:
+        _require_period(name, value)
     if name in TAGS and not evidence.summaries(labels={name: value}):
         evidence.summaries(tags={name: value})  # which refuses it
+
+
+def _require_period(name: str, value: str) -> None:
+    pattern, example = _PERIOD_FORMS[name]
+    with suppress(ValueError):
+        day = value[:10]
+        if re.fullmatch(pattern, value) and (_monday(day) == day or name != "week"):
+            return
+    raise invalid(f"{name} is {example}, so no row has this.")

@@ -7,6 +7,7 @@ from ptclisp.engine import Value
 from ptclisp.errors import LispError
 from ptclisp.hints import one_of
 
+from ..columns import in_reading_order
 from .failures import ReplRefusal, too_large
 
 
@@ -53,7 +54,7 @@ class DocumentFormat(NamedTuple):
             if records and column not in keys:
                 hint = "" if self.private else one_of(column, keys, "The keys")
                 raise _unfit(f"--columns names {column}, which no row has.{hint}")
-        columns = self.columns or keys
+        columns = self.columns or in_reading_order(keys)
         # Rows that share no keys make a table far larger than their JSON.
         if len(records) * len(columns) > most:
             raise too_large(most)

@@ -262,6 +262,12 @@ def test_a_bad_label_is_refused_before_the_run(labels, write_project):
         ('(explore/runs {:from "2026-02-01T00:00:00Z" :to "2026-01-01T00:00:00Z"})', "Swap them"),
         ('(explore/calls {} {:status "failed"})', "ok, error, open"),
         ('(explore/programs {} {:outcome "error"})', "evaluation_error"),
+        ('(explore/calls {} {:day "2026-9-7"})', "a date, such as"),
+        ('(explore/calls {} {:day "2026-02-30"})', "a date, such as"),
+        ('(explore/calls {} {:week "2026-09-08"})', "a Monday"),
+        ('(explore/calls {} {:hour "2026-09-07T14:30"})', "an hour in UTC"),
+        ('(explore/turns {} {:turn "1"})', "turn is a number"),
+        ("(explore/calls {} {:customer 5})", "customer is text"),
         ('(explore/tally "calls" "custmer")', "Did you mean customer"),
         ('(explore/tally "call" "name")', "Did you mean calls"),
         ('(explore/bars (explore/tally "runs" "day") "day" "cnt")', "No row has the column"),
@@ -278,3 +284,32 @@ def test_charts_start_at_zero_and_show_any_value_above_it():
     assert sparkline([0, 1, None, 500, 1000]) == "▁▂ ▅█"
     assert sparkline([0, 0]) == "▁▁" and sparkline([]) == ""
     assert bars([1000, 500, 1, 0, None]) == ["█" * 20, "█" * 10, "▏", "", ""]
+
+
+def test_a_tallys_csv_begins_with_what_it_is_grouped_by(shop, ptc):
+    root, _ = shop
+    form = '(explore/tally "turns" ["model" "cohort"])'
+    done = ptc("repl", "--traces", str(root / "traces"), "-e", form, "--format", "csv")
+    assert done.out.startswith("model,cohort,count,failed,cost,")
+
+
+def test_rows_are_the_same_however_a_trace_is_spelt(shop, tmp_path):
+    root, _ = shop
+    for folder in ("ours", "theirs"):
+        (tmp_path / folder).mkdir()
+    for path in sorted((root / "traces").iterdir())[:10]:
+        shutil.copy(path, tmp_path / "ours")
+        lines = [f" {json.dumps(json.loads(line))}\r\n\r\n" for line in path.read_text().splitlines()]
+        (tmp_path / "theirs" / path.name).write_bytes(("\ufeff\r\n" + "".join(lines)).encode())
+    ours = open_traces(tmp_path / "ours")
+    theirs = open_traces(tmp_path / "theirs")
+    assert len(ours.calls()) == 60
+    assert theirs.calls() == ours.calls()
+    assert theirs.programs() == ours.programs()
+    assert theirs.turns() == ours.turns()
+
+
+def test_a_period_that_exists_selects_its_rows(evidence):
+    for period in ("hour", "day", "week"):
+        group = evidence.tally("calls", by=period)[0]
+        assert len(evidence.calls(where=group.key)) == group.size

@@ -24,7 +24,7 @@ def table(text):
     [
         ("json", ROWS, '[{"failed":1,"tool":"a"},{"failed":7,"note":null,"tool":"b, é"}]\n'),
         ("json", '"text"', '"text"\n'),
-        ("csv", ROWS, 'failed,tool,note\r\n1,a,\r\n7,"b, é",\r\n'),
+        ("csv", ROWS, 'tool,note,failed\r\na,,1\r\n"b, é",,7\r\n'),
         ("csv", '[["x" "y"] [1.50M true]]', "x,y\r\n1.50,true\r\n"),
         ("csv", "{:n -2 :tags [:a 1.5M]}", 'n,tags\r\n-2,"[""a"",1.5]"\r\n'),
         ("csv", "[1 2]", "value\r\n1\r\n2\r\n"),
