@@ -19,7 +19,8 @@ FOLDERS = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptoo
 
 PROGRAM = """\
 import ptclisp
-from ptclisp.agents import Agent
+from ptclisp.agents import Agent, ProgramTool
+from ptclisp.agents.experiments import Arm, run_experiment
 from ptclisp.analysis import export_parquet, open_traces, run_project
 from ptclisp.kernel import Application, Capability, Kernel, KernelError, MemorySink
 from ptclisp.telemetry import Registry
@@ -50,6 +51,19 @@ agent.run_sync("Count.", on_event=lambda event: print(event.kind)).output.append
 Agent("anthropic:claude-haiku-4-5", output=int | str).run_sync("Count.").output
 agent.run_sync("Count.").output.upper()  # slip
 agent.run_sync("Count.", histroy=None)  # slip
+Agent("anthropic:claude-haiku-4-5", instruction="Count.")  # slip
+agent.resume_sync("latest", aprove=[])  # slip
+
+programs = ProgramTool([price], record=".ptc")
+print(programs.run_sync("1", conversation="a").upper(), programs.execute_sync("1").pending)
+ProgramTool([price], recrod=".ptc")  # slip
+programs.run_sync("1", conversaton="a")  # slip
+programs.execute_sync("1").txt  # slip
+
+print(run_experiment(agent, "cases.jsonl", {"now": Arm()}, repeat=2).arms[0].name.upper())
+run_experiment(agent, "cases.jsonl", repeats=2)  # slip
+run_experiment(agent, "cases.jsonl").winer  # slip
+Arm(modle="x")  # slip
 
 sink = MemorySink()
 kernel = Kernel(Application("main/run"), capabilities=[Capability.of(price, effect="read")], events=sink)
@@ -71,6 +85,8 @@ with open_traces(sink) as evidence:
     evidence.run("id")  # slip
     export_parquet(evidence, "out", tag={})  # slip
 open_traces("traces", inspect="inspection")  # slip
+run_project("shop", host_config="host.json", resume="latest").exit_status
+run_project("shop", host_confg="host.json")  # slip
 run_project("shop").stat  # slip
 Registry().record("task", modle="m")  # slip
 from ptclisp.kernel import Kernal  # slip

@@ -64,6 +64,21 @@ def test_a_refused_run_leaves_no_journal_and_an_id_is_used_once(store):
     assert store.find("order-7").status == "done"
 
 
+@pytest.mark.parametrize("run_id", ["latest", "", "../elsewhere", "-flag", "x" * 201])
+def test_an_id_that_could_not_name_the_run_later_is_refused(store, run_id):
+    with pytest.raises(KernelError, match="a run ID has up to 200"):
+        record_run(Shop().workflow("1"), store, run_id=run_id)
+    assert store.run_ids() == []
+
+
+def test_an_empty_name_is_not_the_start_of_the_only_run(store):
+    record_run(Shop().workflow("1"), store, run_id="order-7")
+    assert store.find("ord").run_id == "order-7"
+    with pytest.raises(KernelError) as caught:
+        store.find("")
+    assert caught.value.code == "run_not_found"
+
+
 def test_a_changed_tool_description_fails_a_replay_with_the_lines_that_differ():
     shop = Shop()
     store = open_store()

@@ -132,6 +132,7 @@ def test_a_failed_run_is_returned_with_its_evidence(write_project):
         ({"output": "old.ptcins"}, "destination_exists"),
         ({"envelope": "old.ptcins"}, "envelope_destination_exists"),
         ({"output": "same", "envelope": "./same"}, "conflicting_arguments"),
+        ({"inspect": "same.ptcins", "output": "same.ptcins"}, "conflicting_arguments"),
         ({"output": "a", "private_output": "b"}, "conflicting_arguments"),
         ({"input": {}, "private_input": {}}, "conflicting_arguments"),
         ({"private_input": {}, "output": "plain.json"}, "private_destination_required"),

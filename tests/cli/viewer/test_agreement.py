@@ -148,8 +148,10 @@ def test_a_run_has_one_cost_and_its_failure_one_name(kind, record, ptc, served, 
     assert f"Cost{cost}" in viewer.ask().text
 
     if cost != "$0":
-        _, total = model_costs(ptc, store, viewer)
+        models, total = model_costs(ptc, store, viewer)
         assert total == cost
+        if len(models) == 1:
+            assert list(models.values()) == [cost]
 
 
 def test_sums_over_runs_agree_and_mark_what_is_missing(record, ptc, served, monkeypatch):
