@@ -87,18 +87,18 @@ def load_kernel(
     application = Application()
     with problems.noting():
         application = draft_manifest(project.application, problems)
-    if not problems:
-        application = load_application(
-            project,
-            manifest=application,
-            input=input,
-            private_input=private_input,
-            tags=tags,
-            preludes=preludes,
-            override=override,
-            mission=mission,
-            for_session=for_session,
-        )
+    application = _with_changes(
+        application,
+        project,
+        problems,
+        input=input,
+        private_input=private_input,
+        tags=tags,
+        preludes=preludes,
+        override=override,
+        mission=mission,
+        for_session=for_session,
+    )
     host["factories"] = factories
     for key, values in draft.host._asdict().items():
         host[key] = {**values, **(host.get(key) or {})}
@@ -163,10 +163,19 @@ def _without_faulty_providers(
     )
 
 
-def load_application(
+def load_application(project: Project, **changes: Any) -> Application:
+    """The manifest with a caller's changes, which are keywords of `load_kernel`. No host file is read."""
+    problems = Problems()
+    application = _with_changes(load_manifest(project.application), project, problems, **changes)
+    problems.raise_any()
+    return application
+
+
+def _with_changes(
+    application: Application,
     project: Project,
+    problems: Problems,
     *,
-    manifest: Application | None = None,
     input: Input | None = None,
     private_input: Input | None = None,
     tags: Mapping[str, str] | None = None,
@@ -175,24 +184,31 @@ def load_application(
     mission: str | None = None,
     for_session: bool = False,
 ) -> Application:
-    """The manifest, which is read unless given, with a caller's changes. No host file is read.
+    """A change that is at fault is noted, and left out.
 
     A prelude that nothing uses is refused, except `for_session`, whose user may call it.
     """
     if input is not None and private_input is not None:
         options = for_caller(python="input= or private_input=", command="--input or --private-input")
         raise KernelError("conflicting_arguments", f"give {options}, not both.")
-    application = (manifest or load_manifest(project.application)).with_tags(tags or {})
+    # A file at fault may have lost the very component or mission that a change names.
+    effects = ("override_invalid", *_EFFECTS) if problems else ()
+    with problems.noting():
+        application = application.with_tags(tags or {})
     private = private_input is not None
     if (given := private_input if private else input) is not None:
-        application = application._replace(input=_read_input(given, project, private))
+        with problems.noting():
+            application = application._replace(input=_read_input(given, project, private))
     if override is not None:
-        application = load_override(override, application)
+        with problems.noting(effects):
+            application = load_override(override, application)
     for path in preludes:
-        application = load_prelude(path, application, mission)
-    if not for_session:
+        with problems.noting(effects):
+            application = load_prelude(path, application, mission)
+    if not (for_session or problems):
         for path in preludes:
-            require_used(path, application)
+            with problems.noting():
+                require_used(path, application)
     return application
 
 

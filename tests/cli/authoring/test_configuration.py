@@ -166,6 +166,18 @@ def test_the_envelope_and_python_have_every_fault(ptc, project):
     assert all(problem.message in str(caught.value) for problem in caught.value.problems)
 
 
+def test_faults_of_the_input_and_of_each_prelude_come_with_those_of_the_files(ptc, project):
+    project(**{"sums.clj": BROKEN["sums.clj"], "in.json": "{,}", "bare.clj": "(defn f [] 1)"})
+    done = ptc("run", "--input", "in.json", "--prelude", "absent.clj", "--prelude", "bare.clj")
+    assert [name for name in ("in.json", "absent.clj", "bare.clj", "sums.clj") if name not in done.err] == []
+
+
+def test_a_sound_prelude_is_not_blamed_for_a_faulty_manifest(ptc, project):
+    project(**{"ptc.json": "{,}", "in.json": "[", "mine.clj": FILES["sums.clj"]})
+    done = ptc("run", "--input", "in.json", "--prelude", "mine.clj")
+    assert "ptc.json" in done.err and "in.json" in done.err and "mine.clj" not in done.err
+
+
 def test_a_file_that_is_not_json_hides_nothing_in_the_others(ptc, project):
     project(**{"ptc-host.json": "{,}", "sums.clj": BROKEN["sums.clj"]})
     errors = re.findall(r"(?m)^error: (\S+):", ptc("validate").err)
