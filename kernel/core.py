@@ -206,13 +206,15 @@ class Kernel:
         state: State | None = None,
         data: Mapping[str, Any] = {},
         journal: Journal | None = None,
+        labels: Mapping[str, str] = {},
     ) -> KernelSession:
         """Hold a mission open, or else the workflow's environment. A mission opens only its own providers.
 
         `profile` is the `id` and `digest` that the trace names, `state` is where an earlier session left
-        off, and `data` adds to the environment's.
+        off, and `data` adds to the environment's. `labels` are as in `run`.
         """
         data = _plain(from_python, data, "The session's data")
+        user_labels = safe_user_labels(labels)
         run = self._new_run(events, inspection, run_id, None, journal)
         providers = self.providers
         if mission is None:
@@ -222,6 +224,8 @@ class Kernel:
             run.workflow = Environment(None, compile_bundle([]), {}, (), ROUTES, self.limits)
             run.missions = {mission: self.missions[mission].widened(data=data)}
         facts = self._assemble(run, providers)
+        if user_labels:
+            facts["user_labels"] = user_labels
         facts |= run.journal.start(run, data)
         run.start(facts | {"session_profile": dict(profile)} if profile else facts)
         if state is not None:

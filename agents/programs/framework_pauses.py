@@ -5,7 +5,7 @@ the program would repeat its writes, so it is resumed. All that this takes is in
 """
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -52,10 +52,13 @@ class FrameworkPauses:
         self._paused: dict[_OuterCall, _Visit] = {}
         self._ended: dict[_OuterCall, _Visit] = {}
 
-    def execute(self, kernel: ProgramKernel, conversation: HeldConversation, program: str) -> ProgramResult:
+    def execute(
+        self, kernel: ProgramKernel, conversation: HeldConversation, program: str, labels: Mapping[str, str]
+    ) -> ProgramResult:
         call_id = outer_call_id()
         if call_id is None:  # another user's call could be taken for this one
-            return result_of(self._sessions.execute(kernel, conversation, program), conversation)
+            ending = self._sessions.execute(kernel, conversation, program, labels=labels)
+            return result_of(ending, conversation)
         step = GraphStep.current()
         outer = _OuterCall(conversation.name, step.name if step else None, call_id, str(program))
         run = self._unfinished(outer, step)
@@ -64,7 +67,7 @@ class FrameworkPauses:
         if step and (earlier := self._earlier_result(outer, step)):
             return earlier
         taken = step.answers_taken if step else 0
-        ending = self._sessions.execute(kernel, conversation, program, call_id)
+        ending = self._sessions.execute(kernel, conversation, program, call_id, labels)
         return self._leave(conversation, outer, step, ending, _Pause(_paused_calls(ending), taken))
 
     def forget(self, conversation: str | None) -> None:

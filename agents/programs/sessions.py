@@ -94,7 +94,12 @@ class ProgramSessions:
             return work(turn.conversation)
 
     def execute(
-        self, kernel: ProgramKernel, conversation: HeldConversation, program: str, call_id: str | None = None
+        self,
+        kernel: ProgramKernel,
+        conversation: HeldConversation,
+        program: str,
+        call_id: str | None = None,
+        labels: Mapping[str, str] = {},
     ) -> ProgramEnding:
         """`call_id` names the framework's call. Raises what a tool raised to end its framework's run."""
         if not isinstance(program, str) or not program.strip():
@@ -106,7 +111,7 @@ class ProgramSessions:
         start = conversation.state
         if self._is_durable and start:
             notes["definitions"] = saved_for(program, start, kernel.saved)
-        with record_session(kernel, self._store, MISSION, state=start, notes=notes) as session:
+        with record_session(kernel, self._store, MISSION, state=start, notes=notes, labels=labels) as session:
             session.evaluate(program, _SOURCE_NAME)
             return self._conclude(kernel, conversation, session, start)
 

@@ -76,32 +76,57 @@ class ProgramTool:
         """The JSON Schema of the tool's arguments: the one string, `program`."""
         return program_schema()
 
-    async def run(self, program: str, *, conversation: str | None = None, context: object = None) -> str:
+    async def run(
+        self,
+        program: str,
+        *,
+        conversation: str | None = None,
+        context: object = None,
+        labels: Mapping[str, str] = {},
+    ) -> str:
         """The text for the model, whether the program succeeds, fails or waits.
 
         `context` is what your framework gave its tool, for the tools that take it. An exception that steers
         the framework is raised here, and if the framework then repeats its call, the program goes on.
+        `labels` are as for `Agent.run`.
         """
-        return (await self.execute(program, conversation=conversation, context=context)).text
+        return (await self.execute(program, conversation=conversation, context=context, labels=labels)).text
 
-    def run_sync(self, program: str, *, conversation: str | None = None, context: object = None) -> str:
+    def run_sync(
+        self,
+        program: str,
+        *,
+        conversation: str | None = None,
+        context: object = None,
+        labels: Mapping[str, str] = {},
+    ) -> str:
         """As `run`, without a loop."""
-        return self.execute_sync(program, conversation=conversation, context=context).text
+        return self.execute_sync(program, conversation=conversation, context=context, labels=labels).text
 
     async def execute(
-        self, program: str, *, conversation: str | None = None, context: object = None
+        self,
+        program: str,
+        *,
+        conversation: str | None = None,
+        context: object = None,
+        labels: Mapping[str, str] = {},
     ) -> ProgramResult:
         """As `run`, with the status, the run's ID and the calls that wait.
 
         Once this is cancelled no further call starts, and the evidence is sealed before CancelledError.
         """
-        return await self._sessions.in_turn(conversation, self._executing(program, context))
+        return await self._sessions.in_turn(conversation, self._executing(program, context, labels))
 
     def execute_sync(
-        self, program: str, *, conversation: str | None = None, context: object = None
+        self,
+        program: str,
+        *,
+        conversation: str | None = None,
+        context: object = None,
+        labels: Mapping[str, str] = {},
     ) -> ProgramResult:
         """As `execute`, without a loop."""
-        return self._sessions.in_turn_sync(conversation, self._executing(program, context))
+        return self._sessions.in_turn_sync(conversation, self._executing(program, context, labels))
 
     async def resume(
         self,
@@ -155,10 +180,10 @@ class ProgramTool:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _executing(self, program: str, context: object) -> Work[ProgramResult]:
+    def _executing(self, program: str, context: object, labels: Mapping[str, str]) -> Work[ProgramResult]:
         def work(conversation: HeldConversation) -> ProgramResult:
             with tool_context(context):
-                return self._pauses.execute(self._opened_kernel(), conversation, program)
+                return self._pauses.execute(self._opened_kernel(), conversation, program, labels)
 
         return work
 

@@ -9,8 +9,9 @@ from ptclisp.engine import State
 from ...kernel import Evaluation, Kernel, PendingCall, Sink
 from ...kernel.recording.interrupts import holding_signals
 from ...kernel.recording.sinks import both
+from ..store.labels import label_document
 from .journal.recorder import Recorder
-from .recording import checked_notes, checked_run_id, publish
+from .recording import checked_labels, checked_notes, checked_run_id, publish
 from .stores import RunStore
 
 # After one of these, a session with a journal can go on only by being resumed.
@@ -38,6 +39,7 @@ class StoredSession:
         events: Sink | None = None,
         inspection: Sink | None = None,
         profile: Mapping[str, str] | None = None,
+        labels: Mapping[str, str] = {},
     ) -> None:
         self.store = store
         self.run_id = run_id
@@ -46,6 +48,8 @@ class StoredSession:
         self.is_closed = False
         self._recorder = recorder
         self._reserved = held.enter_context(store.reserve(run_id, kernel.private))
+        if labels and (document := label_document(kernel.application.labels, labels)):
+            store.keep_labels(run_id, document)
         self.session = kernel.session(
             mission,
             events=both(self._reserved.events, kernel.events if events is None else events),
@@ -55,6 +59,7 @@ class StoredSession:
             state=state,
             data=data,
             journal=recorder,
+            labels=labels,
         )
         self._held = held.pop_all()
 
@@ -106,13 +111,14 @@ def record_session(
     data: Mapping[str, Any] = {},
     state: State | None = None,
     notes: Mapping[str, Any] = {},
+    labels: Mapping[str, str] = {},
     run_id: str | None = None,
     events: Sink | None = None,
     inspection: Sink | None = None,
 ) -> StoredSession:
     """As `Kernel.session`, recorded in the store as `record_run` records a run."""
     run_id = checked_run_id(run_id)
-    facts = {"notes": checked_notes(notes), "session": {"mission": mission}}
+    facts = {"notes": checked_notes(notes), "labels": checked_labels(labels), "session": {"mission": mission}}
     with ExitStack() as held:
         recorder = Recorder(kernel, held.enter_context(store.new_journal(run_id)), run_id, facts)
         return StoredSession(
@@ -126,6 +132,7 @@ def record_session(
             state=state,
             events=events,
             inspection=inspection,
+            labels=labels,
         )
 
 
@@ -165,6 +172,7 @@ def resume_session(
             state=state,
             events=events,
             inspection=inspection,
+            labels=history.labels,
         )
     session.resumed_from = resumption.resumed_from
     with ExitStack() as undo:

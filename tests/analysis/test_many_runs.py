@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 from busy_shop import CUSTOMERS, record_shop
 
-from ptclisp.agents import Agent, tool
+from ptclisp.agents import Agent, ProgramTool, tool
 from ptclisp.analysis import EvidenceError, open_store, open_traces, run_project
 from ptclisp.analysis.reports.charts import bars, sparkline
 from ptclisp.kernel import KernelError
@@ -313,3 +313,21 @@ def test_a_period_that_exists_selects_its_rows(evidence):
     for period in ("hour", "day", "week"):
         group = evidence.tally("calls", by=period)[0]
         assert len(evidence.calls(where=group.key)) == group.size
+
+
+def test_a_program_tools_runs_take_labels_and_keep_them_when_resumed(tmp_path):
+    def refund() -> str:
+        return "sent"
+
+    programs = ProgramTool([tool(refund, approval=True)], record=tmp_path)
+    programs.run_sync("(+ 1 2)", labels={"customer": "globex"})
+    waiting = programs.execute_sync("(tool/refund {})", labels={"customer": "acme"})
+    done = programs.resume_sync(waiting.run_id, approve=[waiting.pending[0].id])
+    with open_store(tmp_path).evidence() as evidence:
+        assert evidence.labels(done.run_id).labels == {"customer": "acme"}
+        assert [row.name for row in evidence.calls(labels={"customer": "acme"})] == ["refund"]
+        groups = evidence.tally("programs", by="customer")
+        assert {group.key["customer"]: group.size for group in groups} == {"acme": 1, "globex": 1}
+    assert not any(b"acme" in path.read_bytes() for path in (tmp_path / "traces").iterdir())
+    with pytest.raises(KernelError, match="label"):
+        programs.run_sync("1", labels={"two words": "x"})
