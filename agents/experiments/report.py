@@ -140,9 +140,15 @@ class _Pair(NamedTuple):
     candidate: Trial
 
 
-def read_report(path: StrPath, *, private: bool = False) -> ExperimentReport:
-    """Without `private`, the names that a model wrote in a private run are left out."""
-    return report_of(Path(path), read_state(Path(path)), private)
+def read_report(path: StrPath, *, private: bool = False, texts: bool = True) -> ExperimentReport:
+    """Without `private`, the names that a model wrote in a private run are left out.
+
+    Without `texts`, those of every run are, and what a scorer may have quoted.
+    """
+    state = read_state(Path(path))
+    if not texts:
+        state.trials = {key: trial.without_text() for key, trial in state.trials.items()}
+    return report_of(Path(path), state, private)
 
 
 def report_of(path: Path, state: ExperimentState, private: bool) -> ExperimentReport:

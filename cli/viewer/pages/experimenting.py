@@ -68,8 +68,9 @@ def _named(source: ServedEvidence, query: QueryParams) -> "ExperimentReport":
 def _report(source: ServedEvidence, path: Path) -> "ExperimentReport":
     from ....agents.experiments import read_report
 
+    granted = source.grant.private
     key = path, stamps([path])[path]
     try:
-        return source.kept("experiment", key, lambda: read_report(path, private=source.grant.private))
+        return source.kept("experiment", key, lambda: read_report(path, private=granted, texts=granted))
     except KernelError as error:
         raise EvidenceError("malformed_source", error.message) from None

@@ -1,5 +1,6 @@
 """The list of runs, search, and experiments."""
 
+import json
 import re
 import shutil
 
@@ -139,3 +140,13 @@ def test_an_experiment_shows_its_arms_intervals_and_cases(page, start_viewer, pt
     page.go_back()
     click(page, "compare")
     assert changed["run"] in page.inner_text("[aria-label=Totals]")
+
+    written = "analysis/failed-calls"  # by the model, in the programs of the first arm
+    assert written in report["arms"][0]["ergonomics"]["unknown_names"]
+    public = start_viewer(tmp_path / "triage")
+    assert (
+        json.loads(public.ask("experiment.json?name=trial").body)["arms"][0]["ergonomics"]["unknown_names"]
+        == {}
+    )
+    page.goto(public.url + "experiment?name=trial")
+    assert texts(page, "tr:has-text('Names not found') td") == ["shown with --private"] * 2
