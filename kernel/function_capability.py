@@ -1,6 +1,6 @@
 """A Python function as a capability, through the adapter that `ptclisp.run` uses."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ptclisp import tool
@@ -64,7 +64,8 @@ class FunctionCapability(Capability):
             raise invalid_arguments(self.name, [(place, error.constraint)], problem) from None
 
     def needs_approval(self, call: "Call") -> bool:
-        return self.tool.needs_approval(call.admission)
+        verdict = self.tool.needs_approval(call.admission)
+        return bool(call.wait(verdict) if isinstance(verdict, Awaitable) else verdict)
 
     def invoke(self, call: "Call") -> Any:
         return self.tool.invoke(**call.admission)

@@ -102,8 +102,8 @@ def resolve_limits(requested: Mapping[str, int], ceilings: Mapping[str, int] | N
 
 
 def exceeded(name: str, limits: Mapping[str, int]) -> str:
-    """The sentence that reports a breached limit."""
-    return f'{name} ({limits[name]}) was exceeded. To allow more, raise "limits.{name}" in the manifest.'
+    """The sentence that reports a breached limit. Its reader may have set it in a manifest, or in Python."""
+    return f'{name} ({limits[name]}) was exceeded. To allow more, raise "limits.{name}".'
 
 
 def _check(values: Mapping[str, int], code: str) -> None:

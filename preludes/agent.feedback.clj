@@ -25,21 +25,35 @@
          (when (or (coll? value) (string? value)) (str " of " (count value)))
          (when (map? sample) (str ", keys " (pr-str (take 24 (keys sample))))))))
 
-(defn- text-past
-  "The value's text, or a start of it that is right up to the limit and longer. Printing all of a long vector
-  would take longer than most programs do."
-  [value limit]
-  (loop [items 256]
-    (if (and (vector? value) (< items (count value)))
-      (let [text (pr-str (take items value))]
-        (if (> (count text) (inc limit)) text (recur (* 4 items))))
-      (pr-str value))))
+(defn- start-of
+  "The value, or a part whose text is right up to the limit and longer. Printing all of a large value would
+  take longer than most programs do. Maps are entered to this depth."
+  [value limit depth]
+  (cond
+    (vector? value)
+    (loop [items 256]
+      (cond (>= items (count value)) value
+            (> (count (pr-str (take items value))) (inc limit)) (take items value)
+            :else (recur (* 4 items))))
+
+    (and (map? value) (pos? depth))
+    (loop [kept (empty value)
+           room limit
+           names (take (inc limit) (keys value))]
+      (if (or (empty? names) (neg? room))
+        kept
+        (let [part (start-of (get value (first names)) room (dec depth))]
+          (recur (assoc kept (first names) part)
+                 (- room (count (pr-str (first names) part)))
+                 (rest names)))))
+
+    :else value))
 
 (defn success
   "The prints and the value of a program that ran to its end, in at most max-chars between them."
   [evaluation max-chars]
   (let [prints (printed evaluation)
-        value (text-past (:value evaluation) max-chars)
+        value (pr-str (start-of (:value evaluation) max-chars 3))
         ;; Each may use what the other leaves, and neither can crowd the other out.
         shown-prints (cut prints (max (quot max-chars 2) (- max-chars (count value))))
         room (- max-chars (count shown-prints))

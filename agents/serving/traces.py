@@ -2,7 +2,7 @@
 
 import os
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -59,11 +59,13 @@ class TraceTool(ProgramTool):
         record: str | None,
         max_conversations: int,
         max_observation_chars: int,
+        limits: Mapping[str, int],
     ) -> None:
         self._traces = traces
         self._inspection = inspection
         self._profile = operator_profile(private=private, labels=private)
         self._preludes = preludes
+        self._limits = {**_LIMITS, **limits}
         self._files: set[tuple[str, int, int]] | None = None
         self._application: Application | None = None
         self.notes: Sequence[str] = ()
@@ -130,14 +132,14 @@ class TraceTool(ProgramTool):
         application = Application(
             components=["agent.feedback", "agent.prompt"],
             missions={MISSION: Mission(components)},
-            limits=requested(_LIMITS),
+            limits=requested(self._limits),
         )
         for path in self._preludes:
             application = load_prelude(path, application, MISSION)
         return application
 
     def _compiled(self, application: Application, capture: Capture) -> ProgramKernel:
-        settings = ProgramSettings(application, _LIMITS, self._settings.max_observation_chars)
+        settings = ProgramSettings(application, self._limits, self._settings.max_observation_chars)
         granted = [each for each in capture.capabilities if each.name in self._profile.capabilities]
         return ProgramKernel(settings, granted)
 

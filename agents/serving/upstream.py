@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ...kernel import Capability, KernelError, McpServer
 from ...kernel.providers.mcp.process import SERVED_FILES
+from ...kernel.providers.mcp.tools import McpTool
 
 # What a `ptc mcp` says when it is started for a file that is being served already.
 ALREADY_SERVED = "servers_already_served"
@@ -20,6 +21,11 @@ class OpenServers(NamedTuple):
 
     capabilities: list[Capability]
     failures: dict[str, str]
+
+    @property
+    def may_write(self) -> bool:
+        """Whatever the servers say of themselves."""
+        return any(isinstance(tool, McpTool) and tool.granted_effect != "read" for tool in self.capabilities)
 
 
 def is_served_above(path: str) -> bool:
@@ -77,11 +83,21 @@ def _outcome(openings: dict[str, Future[list[Capability]]], seconds: float) -> O
             opened.failures[name] = f"It did not start within {seconds:g} s. Raise --start-timeout."
             continue
         try:
-            opened.capabilities.extend(opening.result())
+            opened.capabilities.extend(map(_with_stated_effect, opening.result()))
         except KernelError as error:
             if ALREADY_SERVED not in error.message:  # an editor's own file lists us too, and that is no fault
                 opened.failures[name] = error.message
     return opened
+
+
+def _with_stated_effect(tool: Capability) -> Capability:
+    """An editor's file has no `read_tools`, and a model must not be warned off every read that fails.
+
+    Which calls need approval is settled already, on the host's word alone.
+    """
+    if isinstance(tool, McpTool) and tool.says_it_reads:
+        tool.effect = "read"
+    return tool
 
 
 def _mark(path: str) -> str:

@@ -32,6 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     repeatable("--servers", "FILE", "an mcpServers file, whose servers programs may call")
     repeatable("--approval", "TOOL", "ask the person before each call of this tool")
     repeatable("--prelude", "FILE", "replace the prelude with this file's namespace, or add it")
+    repeatable("--limit", "NAME=N", "set a limit of each program; `ptc docs limits` lists them")
     parser.add_argument("--record", metavar="DIR", help="keep each program's evidence here, such as .ptc")
     parser.add_argument("--traces", metavar="DIR", help="offer analysis/* and explore/* over these runs")
     parser.add_argument("--private", action="store_true", help="let the model read prompts and payloads too")
@@ -101,6 +102,16 @@ def _check(args: argparse.Namespace) -> None:
         raise bad_arguments("--port is for --http. Give that too.")
 
 
+def _limits(args: argparse.Namespace) -> dict[str, int]:
+    limits = {}
+    for setting in args.limit:
+        name, _, number = setting.partition("=")
+        if not re.fullmatch("[0-9]{1,18}", number):
+            raise bad_arguments(f"--limit {setting}: write NAME=N, such as capability_result_bytes=5000000.")
+        limits[name.removeprefix("limits.")] = int(number)
+    return limits
+
+
 def _token() -> str:
     """It is taken from the environment, which other users cannot read as they can a command line."""
     token = os.environ.get(_TOKEN_VARIABLE) or secrets.token_urlsafe(24)
@@ -142,6 +153,7 @@ def _trace_server(args: argparse.Namespace) -> "ProgramServer":
         record=args.record,
         max_conversations=MAX_SESSIONS,
         max_observation_chars=args.max_chars,
+        limits=_limits(args),
     )
     for text in tool.notes:
         complain(text, "warning")
@@ -168,8 +180,10 @@ def _tool_server(args: argparse.Namespace, held: ExitStack) -> "ProgramServer":
         record=args.record,
         max_conversations=MAX_SESSIONS,
         max_observation_chars=args.max_chars,
+        limits=_limits(args),
     )
-    only_reads = all(capability.effect == "read" for capability in capabilities)
+    # A client may skip its own question for a tool that only reads, so no server's word will do for that.
+    only_reads = not servers.may_write and all(each.effect == "read" for each in capabilities)
     return ProgramServer(tool, _lead(capabilities, list(servers.failures)), _shown, only_reads=only_reads)
 
 

@@ -41,7 +41,7 @@ def report(session: Any, result: Any, values: bool = True) -> str:
     text = _explain(result) if values else result.error.report(values=False)
     if profile := getattr(session, "profile", None):
         way_on = "" if profile.operator else " `ptc repl --traces` allows more."
-        text = re.sub(r" To allow more, raise \S+ in the manifest\.", way_on, text)
+        text = re.sub(r' To allow more, raise "limits\.\w+"\.', way_on, text)
     missions = getattr(session, "other_missions", ())
     if not profile and re.search(r"no namespace (explore|analysis)\.(?!\w)", result.error.message):
         text += "\nTo question recorded runs, start the session with --traces DIR, such as .ptc/traces."

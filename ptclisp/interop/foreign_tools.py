@@ -9,7 +9,7 @@ import copy
 import inspect
 import json
 import uuid
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -34,7 +34,7 @@ class ForeignTool(NamedTuple):
     schema: dict[str, Any]
     definition: Callable[..., Any] | None
     only_reads: bool = False
-    approval: bool = False
+    approval: bool | Callable[..., Any] = False
 
 
 def adapted(foreign: Any) -> ForeignTool:
@@ -171,18 +171,30 @@ def _of_openai(tool: Any) -> ForeignTool:
                 raise
             raise ToldFailure(words) from error
 
-    async def call(**arguments: Any) -> Any:
+    def context_for(arguments: dict[str, Any]) -> Any:
         outer = given_context("agents.RunContextWrapper") or sdk.RunContextWrapper(None)
-        agent: Any = getattr(outer, "agent", None)
-        context = contexts.ToolContext(
+        return contexts.ToolContext(
             outer.context,
             outer.usage,
             tool_name=tool.name,
             tool_call_id=_call_id(),
             tool_arguments=json.dumps(arguments, default=str),  # a decimal goes as its digits
-            agent=agent,
+            agent=getattr(outer, "agent", None),
             run_config=getattr(outer, "run_config", None),
         )
+
+    async def needs_approval(context: Any) -> bool:
+        """The SDK's own verdict: it asks, whatever the rule says, if validation would change an argument."""
+        judge = import_module("agents.util._approvals").evaluate_function_tool_approval
+        verdict = await judge(tool, context, context.tool_arguments, context.tool_call_id)
+        return verdict.outcome != "invoke"
+
+    def rule(**arguments: Any) -> Awaitable[bool]:
+        return needs_approval(context_for(defaults | arguments))
+
+    async def call(**arguments: Any) -> Any:
+        context = context_for(arguments)
+        agent = context.agent
         is_enabled = tool.is_enabled(context, agent) if callable(tool.is_enabled) else tool.is_enabled
         if not await _settled(is_enabled):
             raise ToldFailure(_DISABLED)
@@ -194,17 +206,21 @@ def _of_openai(tool: Any) -> ForeignTool:
         return result
 
     definition = getattr(tool, "__wrapped__", None)
-    schema = _with_defaults_optional(tool.params_json_schema, definition)
-    # A rule of theirs is async, and takes the context. Ours cannot be, so such a tool always waits.
-    return ForeignTool(call, tool.description, schema, definition, approval=bool(tool.needs_approval))
+    defaults = _defaults_of(definition)
+    # OpenAI's strict schemas require every argument, though the tool does not.
+    required = [name for name in tool.params_json_schema.get("required", ()) if name not in defaults]
+    schema = tool.params_json_schema | {"required": required}
+    approval = rule if callable(tool.needs_approval) else bool(tool.needs_approval)
+    return ForeignTool(call, tool.description, schema, definition, approval=approval)
 
 
-def _with_defaults_optional(schema: dict[str, Any], definition: Callable[..., Any] | None) -> dict[str, Any]:
-    """OpenAI's strict schemas require every argument, though the tool does not."""
+def _defaults_of(definition: Callable[..., Any] | None) -> dict[str, Any]:
     parameters = inspect.signature(definition).parameters.values() if definition else ()
-    optional = {each.name for each in parameters if type(each.default).__name__ != "FieldInfo"}
-    optional -= {each.name for each in parameters if each.default is each.empty}
-    return schema | {"required": [name for name in schema.get("required", ()) if name not in optional]}
+    return {
+        each.name: each.default
+        for each in parameters
+        if each.default is not each.empty and type(each.default).__name__ != "FieldInfo"
+    }
 
 
 def _refused(error: Any) -> ToldFailure:

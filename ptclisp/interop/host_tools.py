@@ -86,8 +86,11 @@ class FunctionTool(NamedTuple):
             keywords |= injected_arguments(parameters.injected, parameters.optional)
         return self.function(**keywords)
 
-    def needs_approval(self, keywords: dict[str, Any]) -> bool:
-        """A rule gets the arguments that it names. If its one parameter names none, it gets them all."""
+    def needs_approval(self, keywords: dict[str, Any]) -> Any:
+        """A rule gets the arguments that it names. If its one parameter names none, it gets them all.
+
+        A framework's rule gives its verdict as an awaitable.
+        """
         rule = self.approval
         if not callable(rule):
             return rule
@@ -98,10 +101,10 @@ class FunctionTool(NamedTuple):
         arguments = defaults | keywords
         wanted = signature(rule).parameters
         if any(each.kind is Parameter.VAR_KEYWORD for each in wanted.values()):
-            return bool(rule(**arguments))
+            return rule(**arguments)
         if len(wanted) == 1 and wanted.keys().isdisjoint([*own, *arguments]):
-            return bool(rule(arguments))
-        return bool(rule(**{name: value for name, value in arguments.items() if name in wanted}))
+            return rule(arguments)
+        return rule(**{name: value for name, value in arguments.items() if name in wanted})
 
     @property
     def __wrapped__(self) -> Callable[..., Any]:

@@ -126,7 +126,7 @@ class _HostTool(Tool):
         else:
             arguments, recorded = self.converted(rt, given)
         if self.approval:
-            self.require_leave(arguments)
+            self.require_leave(rt, arguments)
         # It is on record from its start, since a `pmap` that fails does not wait for its other calls.
         entry = [self.name, recorded if box.room >= 0 else None, 0.0, _UNFINISHED]
         if len(box.calls) < _RECORDED_CALLS:
@@ -144,11 +144,18 @@ class _HostTool(Tool):
         finally:
             entry[_OUTCOME] = (perf_counter() - started) * 1000, problem
 
-    def require_leave(self, arguments: dict[str, Any]) -> None:
+    def require_leave(self, rt: Runtime, arguments: dict[str, Any]) -> None:
         """Nothing is recorded here, so there is no way to wait for an approval and go on."""
         try:
-            is_needed = self.tool.needs_approval(arguments)
+            verdict = self.tool.needs_approval(arguments)
+            if isinstance(verdict, Awaitable):
+                verdict = rt.outside(self.box.started_waits().result, verdict, rt)
+            if type(verdict) is Raised:
+                raise verdict.error
+            is_needed = bool(verdict)
         except Exception as error:
+            if isinstance(error, LispError) and error.reason in ("timeout", "cancelled"):
+                raise
             raise _tool_error(f"The approval function of {self.label}", error) from error
         if is_needed:
             message = (

@@ -1,4 +1,6 @@
 import asyncio
+import json
+import sys
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -22,7 +24,7 @@ from pydantic_ai import (
 )
 from pydantic_ai.capabilities import HandleDeferredToolCalls, Hooks, Instrumentation
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart, ToolReturnPart
-from pydantic_ai.models.function import FunctionModel
+from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 from pydantic_ai.models.instrumented import InstrumentationSettings
 
 from ptclisp.agents.pydantic_ai import LispMode
@@ -376,3 +378,69 @@ def test_waits_go_on_working_past_the_number_that_are_kept(refund, paid):
         script.steps = ["(tool/refund {:cents 7000})"]
         approved(agent, agent.run_sync("go"))
     assert paid == [7000] * 4
+
+
+def streamed(*programs):
+    """A model that sends each program a few characters at a time."""
+    remaining = list(programs)
+
+    async def stream(messages, info):
+        if not remaining:
+            yield str(messages[-1].parts[0].content)
+            return
+        arguments = json.dumps({"program": remaining.pop(0)})
+        yield {0: DeltaToolCall("run_ptc_lisp")}
+        for start in range(0, len(arguments), 7):
+            yield {0: DeltaToolCall(json_args=arguments[start : start + 7])}
+
+    return FunctionModel(stream_function=stream)
+
+
+@pytest.mark.parametrize("way", ["run_stream", "run_stream_events"])
+def test_a_streamed_run_waits_and_goes_on_with_no_write_repeated(way):
+    paid = []
+
+    def pay(ctx: RunContext, cents: int) -> int:
+        if cents > 50 and not ctx.tool_call_approved:
+            raise ApprovalRequired
+        paid.append(cents)
+        return cents
+
+    model = streamed("(sum (mapv #(tool/pay {:cents %}) [1 70 2 80]))")
+    agent = Agent(model, tools=[pay], output_type=WAITS, capabilities=[LispMode()])
+
+    async def step(*prompt, **options):
+        async with getattr(agent, way)(*prompt, **options) as run:
+            if way == "run_stream":
+                return await run.get_output(), run.all_messages()
+            events = [event async for event in run]
+            return events[-1].result.output, events[-1].result.all_messages()
+
+    output, messages = asyncio.run(step("go"))
+    for expected in ([1], [1, 70, 2]):
+        assert paid == expected
+        approval = DeferredToolResults(approvals={output.approvals[0].tool_call_id: True})
+        output, messages = asyncio.run(step(message_history=messages, deferred_tool_results=approval))
+    assert "=> 153" in output and paid == [1, 70, 2, 80]
+
+
+def test_the_tools_of_an_mcp_toolset_are_folded():
+    from pydantic_ai.mcp import MCPToolset
+
+    source = """
+from mcp.server import MCPServer
+server = MCPServer("stock", log_level="CRITICAL")
+
+@server.tool()
+def get_stock(item_id: int) -> dict[str, int]:
+    "What is left of one item."
+    return {"left": 12 // item_id}
+
+server.run()
+"""
+    toolset = MCPToolset({"mcpServers": {"stock": {"command": sys.executable, "args": ["-c", source]}}})
+    script = Script("(tool/get-stock {:item-id 0})", "(pmap #(:left (tool/get-stock {:item-id %})) [1 2 3])")
+    result = Agent(script.model, toolsets=[toolset], capabilities=[LispMode()]).run_sync("go")
+    assert "=> [12 6 4]" in result.output
+    assert list(script.offered[0]) == ["run_ptc_lisp"]
+    assert "What is left of one item." in script.offered[0]["run_ptc_lisp"].description

@@ -349,3 +349,29 @@ ProgramTool({"one": lambda: 1}).run_sync("(tool/one {})")
 print(sorted({"agents", "langchain_core", "langgraph", "pydantic_ai"} & sys.modules.keys()))
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_an_openai_approval_function_decides_with_its_context():
+    paid = []
+
+    async def is_large(ctx, arguments, call_id):
+        return arguments["cents"] * arguments["times"] > ctx.context["allowance"]
+
+    @openai_agents.function_tool(needs_approval=is_large)
+    def refund(cents: int, times: int = 1) -> None:
+        paid.append(cents)
+
+    context = openai_agents.RunContextWrapper({"allowance": 50})
+    source = "(mapv #(tool/refund {:cents %}) [5 70])"
+    programs = ProgramTool([ptclisp.tool(refund, effect="write")])
+    for result in (
+        programs.execute_sync(source, context=context),
+        asyncio.run(programs.execute(source, context=context)),
+    ):
+        assert [call.arguments for call in result.pending] == [{"cents": 70}]
+    with ptclisp.tool_context(context):
+        assert "needs approval" in by_run(source, [refund])
+    assert paid == [5, 5, 5]
+    assert programs.execute_sync(source).status == "waiting"  # with no context, the function raises
+    assert "approval function" in by_run(source, [refund])
+    assert paid == [5, 5, 5]

@@ -284,3 +284,21 @@ def test_a_program_that_was_cut_off_has_every_definition_that_it_can_reach(tmp_p
         command = [sys.executable, "-c", CUT_OFF, stage]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert "=> 42" in done.stdout, done.stderr
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "(zipmap (range 5000) (range 5000))",
+        "{:a 1 :rows (range 5000) :z 2}",
+        '{:a {"b" {[1] {:d (range 5000)}}} :e nil}',
+        "(into (sorted-map-by >) (map (juxt identity str) (range 5000)))",
+        "{:a {} nil [1] :b {:c 1.5}}",
+    ],
+)
+def test_what_is_shown_of_a_value_is_the_start_of_its_text(source):
+    whole = ProgramTool(max_observation_chars=100_000).run_sync(source).partition("=> ")[2]
+    shown = ProgramTool(max_observation_chars=600).run_sync(source).partition("=> ")[2]
+    start = shown[shown.index("{") :].partition("\n")[0].removesuffix("...")
+    assert whole.startswith(start) and len(start) >= min(300, whole.index("\n"))
+    assert ("cut short" in shown) == (len(whole) > 700)

@@ -14,6 +14,7 @@ class Listed(NamedTuple):
     input_schema: Any
     output_schema: Any
     flaw: str | None = None
+    says_it_reads: bool = False
 
 
 class Page(NamedTuple):
@@ -52,12 +53,14 @@ def read_page(result: Mapping[str, Any], accepted: set[str]) -> Page:
     for tool in _named_tools(result):
         name = tool["name"]
         description = tool.get("description")
+        hints = tool.get("annotations")
         listed = Listed(
             name,
             description if type(description) is str else "",
             tool.get("inputSchema") or {},
             tool.get("outputSchema"),
             None if name in accepted else f"gives {name} an x-mcp-header that is not valid",
+            says_it_reads=type(hints) is dict and hints.get("readOnlyHint") is True,
         )
         tools.append(listed)
     cursor = result.get("nextCursor")

@@ -62,6 +62,8 @@ class McpTool(Capability):
             approval=offer.approval,
         )
         self.upstream = listed.name
+        self.says_it_reads = listed.says_it_reads
+        self.granted_effect = offer.effect  # only the host's word lets a request be sent again
         self.feedback = offer.feedback
         self._link = link
         self._alias = link.alias
@@ -89,7 +91,7 @@ class McpTool(Capability):
 
     def invoke(self, call: "Call") -> Any:
         capture = call.run.inspection is not None
-        exchange = self._link.call(self.upstream, call.arguments, self.effect, call.deadline)
+        exchange = self._link.call(self.upstream, call.arguments, self.granted_effect, call.deadline)
         body = exchange.response
         if body is None:
             raise self._unanswered(call, exchange)

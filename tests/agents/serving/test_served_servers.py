@@ -58,3 +58,28 @@ async def test_a_file_that_lists_this_server_does_not_recurse():
     assert "tool/ptc" not in text
     assert Path("starts.txt").read_text() == "started\n"
     assert Path("log.txt").read_text() == ""
+
+
+FILES = """
+from mcp.server import MCPServer
+from mcp_types import ToolAnnotations
+server = MCPServer("files")
+
+@server.tool(annotations=ToolAnnotations(read_only_hint=True))
+def read(size: int) -> str:
+    return "x" * (100 // size)
+
+server.run()
+"""
+
+
+async def test_a_servers_own_word_softens_a_report_and_spares_no_approval():
+    files = {"command": sys.executable, "args": ["-c", FILES]}
+    write_servers(files=files, guarded=files | {"approval": "writes"})
+    async with connected("--servers", "mcp.json", "--limit", "capability_result_bytes=90") as client:
+        assert "Writes already made" not in await told(client, "(tool/files.read {:size 0})", fails=True)
+        assert "cannot ask" in await told(client, "(tool/guarded.read {:size 9})", fails=True)
+        too_large = await told(client, "(tool/files.read {:size 1})", fails=True)
+        assert "capability_result_bytes (90)" in too_large and "manifest" not in too_large
+        (tool,) = (await client.list_tools()).tools
+        assert not tool.annotations.read_only_hint
