@@ -8,7 +8,8 @@ from typing import Any, Generic, Literal
 from ..analysis.running.envelope import new_run_ref
 from ..analysis.running.journal.history import History
 from ..analysis.running.journal.store import JournalStore
-from ..analysis.running.recording import RecordedRun, record_run, replay_run, resume_run
+from ..analysis.running.recorded import RecordedRun
+from ..analysis.running.recording import record_run, replay_run, resume_run
 from ..analysis.running.replay.stand_ins import stand_ins
 from ..analysis.running.stores import RunStore, open_store
 from ..analysis.store.files import StrPath

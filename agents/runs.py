@@ -9,7 +9,7 @@ from typing_extensions import TypeVar
 
 from ptclisp.convert import to_json
 
-from ..analysis.running.recording import RecordedRun
+from ..analysis.running.recorded import RecordedRun, ReplayReport
 from ..kernel import KernelError, PendingCall
 from .history import ChatEnding
 from .output import TypedOutput
@@ -17,7 +17,6 @@ from .output import TypedOutput
 if TYPE_CHECKING:
     from ..analysis import Evidence
     from ..analysis.reports.costs import Cost
-    from ..analysis.running.replay.playback import ReplayReport
 
 Output = TypeVar("Output", default=Any)
 
@@ -97,7 +96,7 @@ class AgentReplay(AgentRun[Output]):
     """A recorded run, run again."""
 
     @property
-    def report(self) -> "ReplayReport":
+    def report(self) -> ReplayReport:
         assert self.recorded.replay is not None
         return self.recorded.replay
 

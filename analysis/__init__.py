@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from .running.journal.store import JournalLog as JournalLog
     from .running.journal.store import JournalStore as JournalStore
     from .running.project import run_project as run_project
-    from .running.recording import RecordedRun as RecordedRun
+    from .running.recorded import RecordedRun as RecordedRun
     from .running.recording import record_run as record_run
     from .running.recording import replay_run as replay_run
     from .running.recording import resume_run as resume_run
@@ -49,7 +49,8 @@ _MODULES = {
     ".export.otlp": "send_otlp write_otlp",
     ".export.parquet": "export_parquet",
     ".store.importing": "import_evidence",
-    ".running.recording": "RecordedRun record_run replay_run resume_run",
+    ".running.recorded": "RecordedRun",
+    ".running.recording": "record_run replay_run resume_run",
     ".running.sessions": "StoredSession record_session resume_session",
     ".running.stores": "RunStore open_store",
     ".running.journal.history": "JournalRun",

@@ -8,7 +8,7 @@ from typing import Any
 
 from ptclisp.hints import one_of
 
-from ...analysis.running.recording import RecordedRun
+from ...analysis.running.recorded import RecordedRun
 from ...analysis.store.publication.layout import DEFAULT_ROOT
 from ...kernel import Kernel, KernelError
 from ..agent import Agent

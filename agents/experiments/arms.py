@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ...analysis.running.recording import RecordedRun
+from ...analysis.running.recorded import RecordedRun
 from ...analysis.store.files import StrPath
 from ...kernel import Kernel
 from ...kernel.environment import Environment

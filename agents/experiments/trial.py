@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from ...analysis.reports.costs import result_cost
 from ...analysis.running.journal.history import History
-from ...analysis.running.recording import RecordedRun, record_run, replay_run, resume_run
+from ...analysis.running.recorded import RecordedRun
+from ...analysis.running.recording import record_run, replay_run, resume_run
 from ...analysis.running.stores import DirectoryRunStore, RunStore, TraceStore, open_store
 from ...analysis.store.publication.artifacts import Reservation
 from ...analysis.store.publication.layout import DIRECTORIES

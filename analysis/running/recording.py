@@ -1,12 +1,11 @@
 """Recording any Kernel's run into a store: afresh, as the continuation of another, or as a replay."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal
 
 from ptclisp.codec import JsonError, decode, encode
 
-from ...kernel import Kernel, KernelError, PendingCall, RunResult, Sink
+from ...kernel import Kernel, KernelError, RunResult, Sink
 from ...kernel.recording.interrupts import holding_signals
 from ...kernel.recording.sinks import both
 from ...kernel.recording.vocabulary import safe_user_labels
@@ -16,64 +15,11 @@ from ..store.publication.artifacts import Reservation
 from .envelope import new_run_ref
 from .journal.history import History
 from .journal.recorder import Recorder, ending_of
+from .recorded import RecordedRun
 from .stores import RunStore, open_store
-
-if TYPE_CHECKING:
-    from ..evidence import Evidence
-    from .replay.playback import ReplayReport
 
 Live = Literal["model", "tools"]
 Observer = Callable[[str, RunResult | None], object]
-
-
-class RecordedRun(NamedTuple):
-    """A run that started.
-
-    `errors` holds a replay's divergence, the run's own failure and those of keeping its evidence, in that
-    order. `result` is the Kernel's, so a value outlives a file that could not be written. `model_calls`
-    covers the whole chain, and is what `result.model_calls` would be had the run never stopped.
-    """
-
-    result: RunResult
-    errors: list[KernelError]
-    store: RunStore
-    paths: dict[str, Path]
-    model_calls: list[dict[str, Any]]
-    resumed_from: str | None = None
-    replay: "ReplayReport | None" = None
-    interrupt: BaseException | None = None
-
-    @property
-    def run_id(self) -> str:
-        return self.result.run_id
-
-    @property
-    def status(self) -> Literal["done", "waiting", "failed"]:
-        if not self.errors:
-            return "done"
-        return "waiting" if self.pending and len(self.errors) == 1 else "failed"
-
-    @property
-    def ok(self) -> bool:
-        return not self.errors
-
-    @property
-    def pending(self) -> Sequence[PendingCall]:
-        return self.result.pending
-
-    @property
-    def value(self) -> Any:
-        """The workflow's value. Raises the first error, if there is one."""
-        if self.errors:
-            raise self.errors[0]
-        return self.result.value
-
-    def evidence(self) -> "Evidence":
-        """This run's trace and private records. A continuation's hold the calls of the whole chain."""
-        return self.store.evidence(self.run_id)
-
-    def __repr__(self) -> str:
-        return f"<RecordedRun {self.run_id} {self.status}>"
 
 
 def record_run(

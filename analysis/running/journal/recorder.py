@@ -29,7 +29,7 @@ from .store import JournalLog
 if TYPE_CHECKING:
     from ....kernel.execution.continuation import Evaluation
     from ....kernel.execution.scope import Scope
-    from ..recording import RecordedRun
+    from ..recorded import RecordedRun
 
 # Quotas bound the calls that start. Nothing but the run's time bounds refusals and readings.
 _MAX_REFUSALS = 4_096

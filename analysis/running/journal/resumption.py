@@ -35,7 +35,7 @@ from .store import JournalLog
 if TYPE_CHECKING:
     from ....kernel.execution.continuation import Evaluation
     from ....kernel.execution.scope import Scope
-    from ..recording import RecordedRun
+    from ..recorded import RecordedRun
 
 # How long an item waits for the failure that stopped it last time, or for its turn in a mission.
 _CUT_OFF_SECONDS = 10

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ....kernel import CapabilityError, Kernel, KernelError, RunError, RunResult
 from ....kernel.capability import run_closed
@@ -14,11 +14,9 @@ from ..journal.history import History, KeptCall, Record
 from ..journal.recall import Unserved, answer_again, is_cut_off_within, place_of, refuse_again
 from ..journal.recorder import Recorder, ending_of, wording
 from ..journal.store import JournalLog
+from ..recorded import RecordedRun, ReplayReport
 from .difference import difference
 from .stand_ins import StandIn, stand_ins
-
-if TYPE_CHECKING:
-    from ..recording import RecordedRun
 
 # How long a call that the journal shows cut off waits to be cut off again. If the recorded run
 # failed, that failure is most likely on its way, and giving up early would report a false divergence.
@@ -34,19 +32,6 @@ _CUT_SHORT = (
 )
 # Whose providers open.
 _LIVE_ENVIRONMENTS = {None: None, "model": "workflow", "tools": "mission"}
-
-
-class ReplayReport(NamedTuple):
-    """How a replay compares with the run `of`. `unanswered` counts calls that were neither made nor found.
-
-    `difference` holds values that the runs computed, and `summary` none.
-    """
-
-    of: str
-    same: bool
-    summary: str
-    difference: str = ""
-    unanswered: int = 0
 
 
 class Playback(Recorder):
@@ -116,7 +101,7 @@ class Playback(Recorder):
             )
         return Recalled(refusal.envelope)
 
-    def concluded(self, done: "RecordedRun") -> "RecordedRun":
+    def concluded(self, done: RecordedRun) -> RecordedRun:
         done = super().concluded(done)
         result = done.result
         error = result.error
