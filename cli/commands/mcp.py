@@ -7,6 +7,7 @@ import secrets
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
+from ipaddress import IPv4Address
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from ...kernel import Capability, PendingCall
 
 _TOKEN_VARIABLE = "PTC_MCP_TOKEN"
+_LOOPBACK = IPv4Address("127.0.0.1")
 _NAMED_GROUPS = 30
 
 
@@ -78,14 +80,14 @@ def run(args: argparse.Namespace) -> int:
                 note("Waiting for an MCP client on stdin. `ptc docs frameworks` has an editor's settings.")
             asyncio.run(transports.serve_stdio(server, pipes))
             return 0
-        from ..viewer.server import LOOPBACK, listen
+        from ..viewer.server import listen
 
         try:
-            listener = held.enter_context(listen(args.port or 0))
+            listener = held.enter_context(listen(_LOOPBACK, args.port or 0))
         except Refusal as refusal:
             raise Refusal(f"mcp/{refusal.code}", refusal.message) from None
         _, port = listener.getsockname()
-        url = f"http://{LOOPBACK}:{port}{transports.HTTP_PATH}"
+        url = f"http://{_LOOPBACK}:{port}{transports.HTTP_PATH}"
         asyncio.run(transports.serve_http(server, listener, token, lambda: _announce(url, token)))
     return 0
 
