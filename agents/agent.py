@@ -15,7 +15,15 @@ from ..analysis.running.stores import RunStore, open_store
 from ..analysis.store.files import StrPath
 from ..kernel import Capability, KernelError, cancellable
 from ..kernel.providers import Selection
-from .assembly import AgentTools, application_with, limits_of, needing_approval, requested, sorted_tools
+from .assembly import (
+    AgentTools,
+    application_with,
+    approval_names,
+    limits_of,
+    needing_approval,
+    requested,
+    sorted_tools,
+)
 from .chat_kernel import MISSION, ChatKernel
 from .history import checked_history
 from .keeping import Keeping
@@ -71,8 +79,7 @@ class Agent(Generic[Output]):
         if name is not None and not (isinstance(name, str) and name):
             raise TypeError('name is text, such as "support".')
         self._name = name
-        if isinstance(approval, str) or not isinstance(approval, Collection):
-            raise TypeError("approval is a list of the names of tools.")
+        self._approval = approval_names(approval)
         if isinstance(tools, Iterator):  # an experiment builds its arms from the settings
             tools = list(tools)
         if isinstance(preludes, Iterator):
@@ -118,7 +125,6 @@ class Agent(Generic[Output]):
             result_contract=self._output,
         )
         self._functions, self._servers = sorted_tools(tools)
-        self._approval = set(approval)
         self._keeping = Keeping(record, journal)
         self._opening = threading.Lock()
         self._kernel = None

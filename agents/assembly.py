@@ -93,6 +93,12 @@ def _capability(function: ToolLike, name: str | None = None) -> Capability:
     return Capability.of(adapted, inline=inspect.iscoroutinefunction(adapted.function))
 
 
+def approval_names(approval: Collection[str]) -> set[str]:
+    if isinstance(approval, str) or not isinstance(approval, Collection):
+        raise TypeError("approval is a list of the names of tools.")
+    return set(approval)
+
+
 def needing_approval(capabilities: list[Capability], names: Collection[str]) -> list[Capability]:
     """A misspelt name is refused, since the tool that it meant would run unasked."""
     by_name = ByToolName((capability.name, capability) for capability in capabilities)

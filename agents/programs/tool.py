@@ -10,7 +10,7 @@ from ...analysis.running.journal.decisions import Decisions
 from ...analysis.running.journal.history import JournalRun
 from ...analysis.running.journal.store import JournalStore
 from ...analysis.store.files import StrPath
-from ..assembly import AgentTools, needing_approval, sorted_tools
+from ..assembly import AgentTools, approval_names, needing_approval, sorted_tools
 from .conversations import HeldConversation
 from .framework_pauses import FrameworkPauses, result_of
 from .kernel import ProgramKernel, ProgramSettings
@@ -54,13 +54,11 @@ class ProgramTool:
         max_observation_chars: int = 8_192,
         limits: Mapping[str, int] = {},
     ) -> None:
-        if isinstance(approval, str) or not isinstance(approval, Collection):
-            raise TypeError("approval is a list of the names of tools.")
+        self._approval = approval_names(approval)
         self._settings = ProgramSettings.checked(data, preludes, limits, max_observation_chars)
         self._sessions = ProgramSessions(record, journal, max_conversations)
         self._pauses = FrameworkPauses(self._sessions, max_conversations)
         self._functions, self._servers = sorted_tools(tools)
-        self._approval = set(approval)
         self._opening = threading.Lock()
         self._kernel: ProgramKernel | None = None
         if not self._servers:  # so that a mistake shows here, and not at the first program

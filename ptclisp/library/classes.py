@@ -110,7 +110,8 @@ class JavaMember(Builtin):
             choice = partial(self._call_with_integers, inexact), True
         else:
             choice = overload.function, overload.wants_runtime
-        *path, last = len(kinds), *kinds
+        steps = [len(kinds), *kinds]
+        *path, last = steps
         table = self._chosen
         for step in path:
             table = table.setdefault(step, {})

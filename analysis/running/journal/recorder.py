@@ -110,9 +110,11 @@ class Recorder(Journal):
         place = (mission, gauge, current_strand())
         with self._lock:
             values = self._readings.get(place)
-            if values and values[-1][0] == value and self._reading_count <= _MAX_READINGS:
-                values[-1][1] += 1
-                return value
+            if values and self._reading_count <= _MAX_READINGS:
+                last, repeats = values[-1]
+                if last == value:
+                    values[-1] = [last, repeats + 1]
+                    return value
             self._reading_count += 1
             if self._reading_count <= _MAX_READINGS:
                 self._readings.setdefault(place, []).append([value, 1])
