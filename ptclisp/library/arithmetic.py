@@ -2,6 +2,7 @@
 
 import math
 import operator
+import re
 from collections.abc import Callable
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
@@ -13,7 +14,7 @@ from ..values import decimals
 from ..values.decimals import Number
 from ..values.equality import equal
 from ..values.types import NUMBERS, Value
-from .declare import AnyNum, Num, builtin, documented
+from .declare import BUILTINS, AnyNum, Num, builtin, documented
 from .kinds import (
     ANY,
     BOOLEAN,
@@ -290,12 +291,25 @@ def ceil(rt: Runtime, x: AnyNum) -> Number:
     return _rounded(rt, x, math.ceil)
 
 
-@builtin("trunc bigint biginteger")
+@builtin("trunc")
 def trunc(rt: Runtime, x: AnyNum) -> Number:
     """The nearest integer towards zero.
     (trunc -1.5) ; => -1
     """
     return _rounded(rt, x, math.trunc)
+
+
+@builtin("bigint biginteger")
+def bigint(rt: Runtime, x: Value) -> Value:
+    """The integer that a text spells, however long, or a number without its fraction.
+    (mod (bigint "3214282912345698765432161182") 97) ; => 1
+    """
+    if type(x) is not str:
+        return BUILTINS["trunc"].entry(rt, 1)(rt, x)
+    rt.charge(len(x) >> 4)
+    if not re.fullmatch(r"[+-]?[0-9]+", x):
+        raise wrong("the text of an integer", x, java_class="NumberFormatException")
+    return trunc(rt, BUILTINS["bigdec"].entry(rt, 1)(rt, x))
 
 
 @builtin("round")

@@ -132,6 +132,7 @@ STRING.add_methods(
         "toCharArray()": items_of,
     }
 )
+STRING.constants["CASE_INSENSITIVE_ORDER"] = STRING.methods["compareToIgnoreCase"]
 
 
 def _for_digit(digit: int, radix: int) -> str:

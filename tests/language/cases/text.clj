@@ -13,3 +13,5 @@
 (count (re-seq #"(?:a|aa)+!|b" (apply str (repeat 2 (str (apply str (repeat 23 "a")) "b"))))) ; => 2
 ; Empty parts and empty matches.
 [(str/split " a  b " #"\s+") (str/split " a " #"\s+" -1) (str/split "" #"\s+") (str/split "  " #"\s+") (re-seq #"a*" "baa") (re-seq #"z+" "a")] ; => [["" "a" "b"] ["" "a" ""] [""] [] ["" "aa" ""] nil]
+(sort String/CASE_INSENSITIVE_ORDER ["b" "C" "A"]) ; => ["A" "b" "C"]
+[(bigint "-0012") (biginteger 2.9M) (try (BigInteger. "1.5") (catch NumberFormatException _ :bad))] ; => [-12 2 :bad]
