@@ -21,6 +21,7 @@ _LEFT_OUT = {
         "eval read-string load-string resolve": _NO_EVAL,
         "slurp spit read-line line-seq java.io.File. sh": _NO_IO,
         "future promise deliver Thread/sleep": _NO_THREADS,
+        ".getClass": "Write (class e) for an exception, and (type x) for any other value.",
         "derive isa? prefer-method": "A method of a defmulti is chosen by equality alone.",
         "meta with-meta vary-meta": "Values carry no metadata: keep it in the map itself.",
         "time": "Write the expression itself; let keeps a value for later forms.",

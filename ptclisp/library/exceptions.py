@@ -144,7 +144,6 @@ JavaClass(
 ).add_methods(
     {
         "getCause()": ex_cause,
-        "getClass()": class_of,
         "getData()": ex_data,
         "getLocalizedMessage()": ex_message,
         "getMessage()": ex_message,

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..errors import LispError
-from ..library.exceptions import EXCEPTION_CLASSES
+from ..library.exceptions import EXCEPTION_CLASSES, ExceptionClass
 from ..runtime.catching import CATCHABLE
 from ..values.types import Ordered, Table, Throwable
 from .code import LoadedSource
@@ -67,9 +67,21 @@ def _exception(
     cause: Throwable | None,
     caught: LispError | None,
 ) -> Throwable:
-    if java_class not in EXCEPTION_CLASSES:
-        raise UnfitPart("names no known class")
-    thrown = Throwable(java_class, message, data, cause)
+    thrown = Throwable(_known(java_class), message, data, cause)
     thrown.token = identity
     thrown.origin = caught and caught.snapshot()
     return thrown
+
+
+saves(ExceptionClass)(lambda saving, found: SavedForm("exception-class", [found.content]))
+
+
+@loads("exception-class")
+def _exception_class(loading: Loading, java_class: str) -> ExceptionClass:
+    return ExceptionClass(_known(java_class))
+
+
+def _known(java_class: str) -> str:
+    if java_class not in EXCEPTION_CLASSES:
+        raise UnfitPart("names no known class")
+    return java_class

@@ -5,7 +5,6 @@ from typing import Any
 
 from ..library.dates import adjusters, amounts, fields, formatters, locales, parsing, temporals, units, zones
 from ..library.dates.temporal_classes import Clock
-from ..library.exceptions import ExceptionClass
 from ..library.java_lang.decimal_format import DecimalFormat
 from ..library.java_lang.encodings import Base64
 from ..library.java_lang.money import MathContext, RoundingMode
@@ -125,7 +124,6 @@ CALLS: dict[type, Callable[[Any], SavedForm]] = {
     parsing.Parsed: lambda parsed: _call(".parse", _formatter(parsed.settings), parsed.content),
     Base64: _base64,
     DecimalFormat: _decimal_format,
-    ExceptionClass: lambda found: _call(".getClass", _call(f"{found.content}.")),
     MathContext: _math_context,
     RoundingMode: lambda mode: _constant(f"RoundingMode/{mode.content}"),
     StringBuilder: lambda builder: _call("StringBuilder.", str(builder)),

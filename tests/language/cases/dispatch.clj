@@ -13,5 +13,5 @@
 (map #(cond (instance? String %) :s (instance? java.lang.Number %) :n (instance? java.util.Map %) :m) ["a" 1.5M {} nil]) ; => [:s :n :m nil]
 (let [d (LocalDate/of 2024 1 1)] [(instance? java.time.LocalDate d) (instance? Instant d)]) ; => [true false]
 (instance? Integer 1) ; !! invalid_form: Use integer?
-(try (Long/parseLong "x") (catch Exception e [(.getName (class e)) (.getSimpleName (.getClass e))])) ; => ["java.lang.NumberFormatException" "NumberFormatException"]
+(try (Long/parseLong "x") (catch Exception e [(.getName (class e)) (.getSimpleName (class e))])) ; => ["java.lang.NumberFormatException" "NumberFormatException"]
 (try (class 1) (catch Exception _ :caught)) ; !! type_error: use string?
