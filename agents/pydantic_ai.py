@@ -239,6 +239,8 @@ def _request(ending: ProgramEnding) -> dict[str, Any]:
 def _decisions(run: JournalRun, metadata: Any) -> Decisions:
     """Approving the program approves each call that it waited for, but those that the metadata decides."""
     metadata = metadata if isinstance(metadata, Mapping) else {}
+    if metadata.get("run_id", run.run_id) != run.run_id:
+        return Decisions()  # it answers an earlier question of this program, so the host is asked again
     decided = Decisions(deny=metadata.get("deny", {}), answers=metadata.get("answers", {}))
     others = [call for call in run.pending if call.id not in {*decided.deny, *decided.answers}]
     # A call in doubt may be news to the host: the process can have died since it was asked.

@@ -41,5 +41,7 @@ def build(model):
 
 
 if __name__ == "__main__":
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
     state = build(sys.argv[1]).invoke({"messages": [sys.argv[2]]}, {"configurable": {"thread_id": "chat-1"}})
     print(state.get("__interrupt__") or state["messages"][-1].content)

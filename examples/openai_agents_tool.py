@@ -31,4 +31,6 @@ async def run_ptc_lisp(ctx: RunContextWrapper[Chat], program: str) -> str:
 agent = Agent(name="support", tools=[run_ptc_lisp])
 
 if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
     print(Runner.run_sync(agent, sys.argv[1], context=Chat("chat-1", "EUR")).final_output)

@@ -148,8 +148,9 @@ def outer_call_id() -> str | None:
     context = _CONTEXT.get() or run_context()
     step = (runnable_config() or {}).get("configurable", {}).get("checkpoint_ns")
     call_id = getattr(context, "tool_call_id", None)
-    # One step may hold several calls, and a model may give two steps' calls one ID.
-    return "/".join(filter(None, [step, call_id])) or None
+    # One step may hold several calls, and a model may give the calls of two users one ID.
+    scope = step or getattr(run_context(), "conversation_id", None)
+    return "/".join(filter(None, [scope, call_id])) if step or call_id else None
 
 
 def _names_of(mark: Any) -> frozenset[str]:

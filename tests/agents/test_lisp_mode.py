@@ -444,3 +444,22 @@ server.run()
     assert "=> [12 6 4]" in result.output
     assert list(script.offered[0]) == ["run_ptc_lisp"]
     assert "What is left of one item." in script.offered[0]["run_ptc_lisp"].description
+
+
+def test_an_approval_that_names_its_run_approves_no_later_call():
+    paid = []
+
+    def pay(ctx: RunContext, cents: int) -> None:
+        if not ctx.tool_call_approved:
+            raise ApprovalRequired
+        paid.append(cents)
+
+    script = Script("(mapv #(tool/pay {:cents %}) [70 80])")
+    agent = Agent(script.model, tools=[pay], output_type=WAITS, capabilities=[LispMode()])
+    waiting = agent.run_sync("go")
+    (call_id,) = waiting.output.metadata
+    approval = DeferredToolResults(approvals={call_id: True}, metadata=waiting.output.metadata)
+    for _ in range(2):
+        result = agent.run_sync(message_history=waiting.all_messages(), deferred_tool_results=approval)
+        assert result.output.metadata[call_id]["calls"][0]["arguments"] == {"cents": 80}
+    assert paid == [70]

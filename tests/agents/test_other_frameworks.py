@@ -375,3 +375,50 @@ def test_an_openai_approval_function_decides_with_its_context():
     assert programs.execute_sync(source).status == "waiting"  # with no context, the function raises
     assert "approval function" in by_run(source, [refund])
     assert paid == [5, 5, 5]
+
+
+class Teller:
+    """A Pydantic AI agent around a `ProgramTool`. Its model gives every call the same ID."""
+
+    def __init__(self, program, paid, record=None):
+        def refund(ctx: pydantic_ai.RunContext[str], cents: int) -> str:
+            if cents > 5000 and not ctx.tool_call_approved:
+                raise pydantic_ai.ApprovalRequired({"cents": cents})
+            paid.append((ctx.deps, cents))
+            return ctx.deps
+
+        async def run_ptc_lisp(program: str) -> str:
+            return await programs.run(program)
+
+        def reply(messages, info):
+            if len(messages) > 1:
+                return ModelResponse([TextPart(messages[-1].parts[0].content)])
+            return ModelResponse([ToolCallPart("run_ptc_lisp", {"program": program}, "call_0")])
+
+        programs = ProgramTool([refund], record=record)
+        outputs = [str, pydantic_ai.DeferredToolRequests]
+        self.agent = pydantic_ai.Agent(FunctionModel(reply), tools=[run_ptc_lisp], output_type=outputs)
+
+    def approve(self, waiting, user):
+        approval = pydantic_ai.DeferredToolResults(approvals={"call_0": True})
+        history = waiting.all_messages()
+        return self.agent.run_sync(message_history=history, deferred_tool_results=approval, deps=user)
+
+
+def test_two_users_calls_of_one_id_and_program_are_kept_apart():
+    paid = []
+    teller = Teller("(mapv #(tool/refund {:cents %}) [1 7000])", paid)
+    waiting = {user: teller.agent.run_sync("go", deps=user) for user in ("ada", "bo")}
+    for user, result in waiting.items():
+        assert f'["{user}" "{user}"]' in teller.approve(result, user).output
+    assert paid == [("ada", 1), ("bo", 1), ("ada", 7000), ("bo", 7000)]
+
+
+def test_in_another_process_an_approval_covers_the_one_call_that_was_shown(tmp_path):
+    paid = []
+    program = "(pmap #(tool/refund {:cents %}) [1 7000 8000])"
+    result = Teller(program, paid, tmp_path).agent.run_sync("go", deps="ada")
+    for expected in ([1, 7000], [1, 7000, 8000]):
+        assert result.output.metadata["call_0"] == {"cents": expected[-1]}
+        result = Teller(program, paid, tmp_path).approve(result, "ada")
+        assert paid == [("ada", cents) for cents in expected]
