@@ -3,7 +3,6 @@
 import os
 import shutil
 import sys
-import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -46,6 +45,8 @@ class Screen:
 
     def text(self, text: str, style: str = "", indent: int = 0) -> None:
         """A sentence, wrapped at its spaces on a terminal."""
+        import textwrap
+
         text = safe(text, one_line=True)
         room = (self.width if self.bounded else _UNLIMITED) - indent
         options: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
@@ -54,6 +55,8 @@ class Screen:
 
     def block(self, text: str, style: str = "", indent: int = 2, chars: int = BLOCK_CHARS) -> None:
         """Text that has its own lines, such as a program or a prompt."""
+        import textwrap
+
         kept = text if self.whole else "\n".join(text[:chars].split("\n")[:_BLOCK_LINES])
         room = (self.width if self.bounded else _UNLIMITED) - indent
         for line in safe(kept.replace("\r\n", "\n")).expandtabs(4).split("\n"):

@@ -1,6 +1,5 @@
 """Rows as a table that fits a given width, and says what it had to leave out."""
 
-import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -67,6 +66,8 @@ def table(
     lines = [paint(header, "1", color), paint(rule, "2", color)] if shown else []
     lines += [_line(cells, shown, widths, color) for cells in zip(*(column.cells for column in shown))]
     for note in notes:
+        import textwrap
+
         wrapped = textwrap.wrap(note, width, subsequent_indent="  ", break_on_hyphens=False, max_lines=4)
         lines += [paint(line, "2", color) for line in wrapped]
     return lines
