@@ -1,7 +1,7 @@
 """Time each question across many runs, through `ptc repl`. Usage: python tests/bench/questions.py [RUNS]
 
 Each figure is the best of three new processes, start to exit, with the CPU time beside it. The first
-opening of a directory, which builds its index, is timed apart.
+question of a directory, which builds its index, is timed apart, and so is a search of private records.
 """
 
 import os
@@ -43,9 +43,10 @@ def write_runs(store, count):
         (store / "traces" / f"{run_id}.jsonl").write_text(text, "utf-8")
 
 
-def timed(traces, form):
+def timed(traces, form, *options):
     start = time.perf_counter()
-    child = subprocess.Popen([PTC, "repl", "--traces", traces, "-e", form], stdout=subprocess.DEVNULL)
+    command = [PTC, "repl", "--traces", traces, *options, "-e", form]
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     assert status == 0
     return time.perf_counter() - start, usage.ru_utime + usage.ru_stime
@@ -64,10 +65,14 @@ def main(count):
         write_runs(Path(folder), count)
         print(f"{count:,} runs, {size(traces):.0f} MB")
         time.sleep(0.2)  # the index leaves out files that have only just been written
-        report("first opening", [timed(traces, "nil")])
+        report("the first question, with no index yet", [timed(traces, next(iter(QUESTIONS.values())))])
         report("a later opening", [timed(traces, "nil") for _ in range(3)])
         for label, form in QUESTIONS.items():
             report(label, [timed(traces, form) for _ in range(3)])
+        recorded = Path(folder) / "recorded"
+        private = ["--inspection", recorded / "inspection", "--private-unattended"]
+        searches = [timed(recorded / "traces", '(explore/search "zoë")', *private) for _ in range(3)]
+        report("a search of 200 runs' private records", searches)
 
 
 if __name__ == "__main__":
