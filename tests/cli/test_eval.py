@@ -13,7 +13,7 @@ import pytest
 from model_server import ModelServer
 
 from ptclisp.agents.experiments import Arm, run_experiment
-from ptclisp.analysis import open_store
+from ptclisp.analysis import open_store, open_traces
 
 ARMS = ["--arm", "shipped", "--arm", "direct=direct.clj"]
 
@@ -136,7 +136,10 @@ def test_a_stopped_command_carries_on_and_pays_for_nothing_twice(ptc, triage, nu
 
     report = ptc(*command).json
     assert (report["arms"][0]["runs"], report["arms"][0]["passed"]) == (40, 12)
-    assert report["spent_microusd"] == 40 * 7_890
+    # A call that the signal cut off gave no answer, but may be billed, so it is charged what it had reserved.
+    cut_off = open_traces(".ptc/traces").turns(where={"status": "error"})
+    in_doubt = [turn for turn in cut_off if not turn.cost.microusd.exact]
+    assert report["spent_microusd"] == 40 * 7_890 + len(in_doubt) * 2_300
     store = open_store(".ptc")
     assert store.unfinished() == []
     begun = [run for run in store.run_ids() if store.journals.read(run)]
