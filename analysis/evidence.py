@@ -21,7 +21,7 @@ from .queries.options import (
     merged,
 )
 from .queries.pages import Json, fit
-from .queries.selection import checked_selection
+from .queries.selection import checked_selection, of_model
 from .reports.chains import Chains, status_of
 from .store.ceilings import OPERATOR, Ceilings
 from .store.files import Directory, StrPath
@@ -193,13 +193,17 @@ class Evidence:
         """As `summaries`, with a resumed chain as one run, and `waiting` as a status that is no error.
 
         A chain has the ID, the start and the labels of its last run. The ID of any of its runs selects it.
-        `labels` keeps the runs that have all of these. A value that no run could have is refused.
+        `labels` keeps the runs that have all of these, and `model` those that called it, by its name or its
+        alias, or have it as their label. A value that no run could have is refused.
         """
         filters = checked_selection(merged(options, keywords), self._snapshot.traces)
         status = filters.pop("status", None)
+        model = filters.pop("model", None)
         if "run_id" in filters:
             filters["run_id"] = self.chains.last_of(filters["run_id"])
         pieces = self.chains.pieces(self._traces.summaries(filters))
+        if model is not None:
+            pieces = of_model(pieces, model)
         return pieces if status is None else [run for run in pieces if status_of(run) == status]
 
     def labels(self, run_id: str) -> RunLabels:

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...kernel.errors import KernelError
-from ...kernel.recording.vocabulary import LABEL, LABELS, safe_tags, safe_user_labels
+from ...kernel.recording.vocabulary import LABEL, fingerprint, safe_tags, safe_user_labels
 from ..reports.chains import STATUSES
 from ..store.scalars import is_digest
 from ..store.traces.capture import Trace
+from ..store.traces.events import RunSummary
 from .options import PUBLIC_TEXT_BYTES, RUN_FILTERS, checked, invalid, not_one_of
 from .pages import Json
 
@@ -23,7 +24,7 @@ def checked_selection(given: Mapping[str, Any], traces: Sequence[Trace]) -> Json
         raise invalid("bundle must be a whole hash, of 64 hexadecimal digits, as workflow_prelude has it.")
     if "from" in filters and "to" in filters and filters["from"] > filters["to"]:
         raise invalid("the time to start from is later than the time to end at. Swap them.")
-    for key in LABELS:
+    for key in ("name", "provider"):  # a model that was called may have any name
         if key in filters and not re.fullmatch(LABEL, filters[key]):
             raise invalid(f"a run's {key} has 1 to 256 letters, digits and . _ : / @ + -, so none has this.")
     try:
@@ -36,3 +37,13 @@ def checked_selection(given: Mapping[str, Any], traces: Sequence[Trace]) -> Json
     except KernelError as error:
         raise invalid(error.message) from None
     return filters
+
+
+def of_model(runs: Sequence[RunSummary], name: str) -> list[RunSummary]:
+    """A model goes by a run's label, by what a provider attested, or by its alias."""
+    label = fingerprint(name)
+    return [
+        run
+        for run in runs
+        if run.model == label or any(name in (call.model, call.alias) for call in run.total.model_calls)
+    ]

@@ -13,7 +13,7 @@ from ..refusal import bad_arguments
 _EXACT = {
     "trace_id": "has this trace ID",
     "name": "has this name label",
-    "model": "has this model label",
+    "model": "called this model, by its name or alias, or has it as its label",
     "provider": "has this provider label",
     "bundle": "has this workflow bundle hash",
 }
