@@ -57,8 +57,8 @@ def run(args: argparse.Namespace) -> int:
         with listen(args.listen, settings.port if args.port is None else args.port) as listener:
             source = ServedEvidence(grant)
             is_local = args.listen == _LOOPBACK
-            token = secrets.token_urlsafe(24) if grant.private or not is_local else None
-            url = f"{origin(listener)}/{token}/" if token else f"{origin(listener)}/"
+            token = secrets.token_urlsafe(24)
+            url = f"{origin(listener)}/{token}/"
             # Elsewhere its names are not known, and the token alone keeps other sites out.
             hosts = [str(_LOOPBACK), "localhost"] if is_local else ["*"]
             if source.refusal:
@@ -67,8 +67,8 @@ def run(args: argparse.Namespace) -> int:
                 complain(text, "warning")
             runs = counted(source.evidence.capture["traces"]["run_count"], "run")
             note(f"Serving {runs} from {grant.traces}. Ctrl-C stops.")
-            if token:
-                note(f"Whoever has this address can read the {'private ' if grant.private else ''}evidence.")
+            shown = "private evidence" if grant.private else "runs and their labels"
+            note(f"Whoever has this address can read the {shown}.")
             if not args.listen.is_loopback:
                 complain(
                     f"other machines can reach {args.listen}, and plain HTTP hides nothing from the network.",
@@ -77,7 +77,8 @@ def run(args: argparse.Namespace) -> int:
             with suppress(KeyboardInterrupt):
                 say(url)
                 browse = settings.open and not args.no_open and sys.stdout.isatty()
-                serve(create_app(source, token, hosts), listener, url, browse)
+                app = create_app(source, token, hosts, admits_guests=is_local and not grant.private)
+                serve(app, listener, url, browse)
     except EvidenceError as error:
         raise Refusal(f"viewer/{error.code}", error.message) from None
     return 0

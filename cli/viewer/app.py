@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from . import formats, pages
 from .addresses import link, record_link
 from .selection import narrowed
 from .source import ServedEvidence
+from .waiting import error_count
 
 _HERE = Path(__file__).parent
 _HEADERS = {
@@ -39,24 +41,53 @@ _STATUS = {"not_found": 404, "evidence_unavailable": 404, "invalid_query": 400}
 _NO_TOKEN = "This viewer needs its token. Open the whole address that `ptc viewer` printed.\n"
 
 
-def create_app(source: ServedEvidence, token: str | None, hosts: list[str]) -> Starlette:
-    """With a `token`, every page is under `/TOKEN/`. `hosts` are the names by which it may be asked for.
+def create_app(source: ServedEvidence, token: str, hosts: list[str], admits_guests: bool) -> Starlette:
+    """Every page is under `/TOKEN/`, and a guest's under `/`. `hosts` are the names that it answers to.
 
     Pages link to each other relatively, which carries the token along. A cookie would not do: browsers
     send it to every port of a host, and so to any other local server.
     """
-    viewer = _Viewer(source, token)
+    door = _Door(source, token, admits_guests)
     return Starlette(
-        routes=[Route("/{path:path}", viewer.answer, methods=["GET", "POST"])],
+        routes=[Route("/{path:path}", door.answer, methods=["GET", "POST"])],
         # Against a site that points its own name at 127.0.0.1. Any port will do, since tunnels change it.
         middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=hosts)],
     )
 
 
-class _Viewer:
-    def __init__(self, source: ServedEvidence, token: str | None) -> None:
-        self._source = source
+class _Door:
+    def __init__(self, source: ServedEvidence, token: str, admits_guests: bool) -> None:
+        self._grant = source.grant
         self._token = token
+        self._admits_guests = admits_guests
+        self._for_owner = _Viewer(source)
+
+    @cached_property
+    def _for_guests(self) -> "_Viewer":
+        """A reading of its own, so that no page of it can show what a guest is not granted."""
+        return _Viewer(ServedEvidence(self._grant._replace(is_guest=True)))
+
+    async def answer(self, request: Request) -> Response:
+        """It never awaits, so requests take turns and none meets a capture that is being replaced."""
+        response = self._admit(request)
+        response.headers.update(_HEADERS)
+        return response
+
+    def _admit(self, request: Request) -> Response:
+        offered, slash, page = request.path_params["path"].partition("/")
+        if secrets.compare_digest(offered.encode(errors="replace"), self._token.encode()):
+            return self._for_owner.answer(request, page) if slash else RedirectResponse(f"/{self._token}/")
+        if slash or not self._admits_guests:
+            return PlainTextResponse(_NO_TOKEN, 403)
+        try:
+            return self._for_guests.answer(request, offered)
+        except EvidenceError as error:
+            return PlainTextResponse(error.message + "\n", 409)
+
+
+class _Viewer:
+    def __init__(self, source: ServedEvidence) -> None:
+        self._source = source
         self._static = {name: (_HERE / "static" / name).read_bytes() for name in _STATIC}
         self._templates = Environment(
             loader=FileSystemLoader(_HERE / "templates"),
@@ -68,22 +99,11 @@ class _Viewer:
             finalize=formats.text,
         )
         self._templates.filters |= formats.FILTERS
-        self._templates.globals.update(link=link, narrowed=narrowed, record_link=record_link, source=source)
+        self._templates.globals.update(
+            error_count=error_count, link=link, narrowed=narrowed, record_link=record_link, source=source
+        )
 
-    async def answer(self, request: Request) -> Response:
-        """It never awaits, so requests take turns and none meets a capture that is being replaced."""
-        response = self._admit(request)
-        response.headers.update(_HEADERS)
-        return response
-
-    def _admit(self, request: Request) -> Response:
-        page = request.path_params["path"]
-        if self._token:
-            offered, slash, page = page.partition("/")
-            if not secrets.compare_digest(offered.encode(errors="replace"), self._token.encode()):
-                return PlainTextResponse(_NO_TOKEN, 403)
-            if not slash:
-                return RedirectResponse(f"/{self._token}/")
+    def answer(self, request: Request, page: str) -> Response:
         try:
             return self._reload(request, page) if request.method == "POST" else self._page(request, page)
         except EvidenceError as error:

@@ -14,7 +14,6 @@ from pygments import format as format_tokens
 from pygments.formatters import HtmlFormatter
 from pygments.lexer import Lexer
 from pygments.lexers.data import JsonLexer
-from pygments.lexers.special import TextLexer
 
 from ...agents.experiments import wording
 from ...analysis.reports.chains import WAITING
@@ -46,7 +45,8 @@ _LINE_PREVIEW_CHARS = 120
 _DIFF_LINES = 400
 _DIFF_CONTEXT_CHARS = 100
 _DIFF_CLASSES = {"-": "gd", "+": "gi", "…": "gu", " ": ""}
-_JSON_STRING = re.compile(r"""("(?:[^"\\\n]|\\.)*")""")
+# A mark inside a word, as Hebrew writes its acronyms, opens no string. One left open ends with its line.
+_QUOTED = re.compile(r"""((?<!\w)"(?:[^"\\\n]|\\.)*"?)""")
 _UNITS = ((86_400, "day"), (3_600, "hour"), (60, "minute"), (1, "second"))
 _GOOD = (*GOOD_STATUSES, "complete", "available")
 
@@ -77,7 +77,7 @@ def report(message: str, whole: str) -> Markup:
     """An error's report. The lines under its first do not wrap, so that its caret stays under its place."""
     first, newline, excerpt = safe(message[:MAX_BLOCK_CHARS]).partition("\n")
     block = Markup('<pre class="report">\n{}{}<span class="excerpt">{}</span></pre>').format(
-        first, newline, excerpt
+        _uncoloured(first), newline, excerpt
     )
     return (
         block + _cut(f"Cut at {MAX_BLOCK_CHARS:,} characters", whole)
@@ -88,7 +88,7 @@ def report(message: str, whole: str) -> Markup:
 
 def verbatim(content: str) -> Markup:
     """Never cut: it is what a person decides on, or types."""
-    return Markup("<pre>\n{}</pre>").format(safe(content))
+    return Markup("<pre>\n{}</pre>").format(_uncoloured(content))
 
 
 def lisp_line(source: str) -> Markup:
@@ -130,7 +130,7 @@ def _diff_line(line: DiffLine) -> Markup:
 def payload(value: Any, whole: str, limit: int = MAX_BLOCK_CHARS) -> Markup:
     """A string as the prose that it is, and any other value as JSON."""
     if type(value) is str:
-        return _block(value, TextLexer(stripnl=False), "prose", whole, limit)
+        return _block(value, None, "prose", whole, limit)
     parts = []
     size = 0
     for part in json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(value):
@@ -142,24 +142,27 @@ def payload(value: Any, whole: str, limit: int = MAX_BLOCK_CHARS) -> Markup:
     return _block(laid_out, JsonLexer(stripnl=False), "json", whole, limit)
 
 
-def _block(content: str, lexer: Lexer, kind: str, whole: str, limit: int) -> Markup:
+def _block(content: str, lexer: Lexer | None, kind: str, whole: str, limit: int) -> Markup:
     kept = content[:limit].replace("\r\n", "\n")
-    coloured = len(kept)
+    coloured = len(kept) if lexer else 0
     if kind == "json" and coloured > _COLOURED_JSON_CHARS:
         coloured = kept.rfind("\n", 0, _COLOURED_JSON_CHARS) + 1
-    head = _highlighted(kept[:coloured], lexer)
-    tail = _uncoloured_json(safe(kept[coloured:]))
+    head = _highlighted(kept[:coloured], lexer) if lexer else ""
+    tail = _uncoloured(kept[coloured:])
     # A browser drops the first newline of a <pre>, so there is one for it to drop.
     block = Markup('<pre class="{}">\n{}{}</pre>').format(kind, head, tail)
     return block + _cut(f"Cut at {limit:,} characters", whole) if len(content) > limit else block
 
 
-def _uncoloured_json(code: str) -> Markup | str:
-    """A string that may run from right to left is set apart, as a coloured one is."""
-    if code.isascii():
-        return code
-    parts = _JSON_STRING.split(code)
-    return Markup().join(part if part.isascii() else Markup("<bdi>{}</bdi>").format(part) for part in parts)
+def _uncoloured(content: str) -> Markup | str:
+    """A quoted string that may run from right to left is set apart, as a coloured one is."""
+    content = safe(content)
+    if content.isascii():
+        return content
+    return Markup().join(
+        Markup("<bdi>{}</bdi>").format(part) if at % 2 and not part.isascii() else part
+        for at, part in enumerate(_QUOTED.split(content))
+    )
 
 
 def _cut(why: str, whole: str) -> Markup:

@@ -9,7 +9,6 @@ from ...analysis.queries.pages import Json
 from ...analysis.reports.lookup import moment
 from ...analysis.store.scalars import is_timestamp
 from ...analysis.store.traces.events import RunSummary
-from ...kernel.recording.vocabulary import fingerprint
 from .source import ServedEvidence
 
 _EXAMPLES = {"tags": "mode=agent cohort=baseline", "labels": 'region=eu customer="Acme Ltd"'}
@@ -31,26 +30,15 @@ def narrowed(given: dict[str, str], field: str, key: str, value: str) -> dict[st
 
 def _select(source: ServedEvidence, given: dict[str, str]) -> list[RunSummary]:
     filters: Json = dict(given)
-    model = filters.pop("model", None)
+    if "model" in given:  # as the table of costs spells an alias
+        filters["model"] = given["model"].removeprefix("(alias ").removesuffix(")")
     if "run_id" in given:
         filters["run_id"] = source.run_id(given["run_id"])
     for field in given.keys() & _EXAMPLES.keys():
         filters[field] = _pairs(field, given[field])
     for field in given.keys() & {"from", "to"}:
         filters[field] = _moment(field, given[field])
-    runs = source.evidence.work(filters)
-    return _of_model(runs, model) if model else runs
-
-
-def _of_model(runs: list[RunSummary], shown: str) -> list[RunSummary]:
-    """A page names a model by a run's label, by what a provider attested, or by its alias."""
-    label = fingerprint(shown)
-    name = shown.removeprefix("(alias ").removesuffix(")")
-    return [
-        run
-        for run in runs
-        if run.model == label or any(name in (call.model, call.alias) for call in run.total.model_calls)
-    ]
+    return source.evidence.work(filters)
 
 
 def _pairs(field: str, text: str) -> dict[str, str]:

@@ -9,7 +9,6 @@ import webbrowser
 from contextlib import ExitStack
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -50,12 +49,11 @@ def serve(app: ASGIApp, listener: socket.socket, url: str, browse: bool) -> None
     """Until Ctrl-C. There is no access log, because every path holds the token."""
     config = uvicorn.Config(app, log_level="warning", access_log=False, lifespan="off", ws="none")
     with ExitStack() as stack:
-        if browse and urlsplit(url).path != "/":
-            # Other users can read a browser's command line, so a token goes there through a file.
+        if browse:
+            # Other users can read a browser's command line, so the token goes there through a file.
             door = stack.enter_context(tempfile.NamedTemporaryFile("w", prefix="ptc-viewer-", suffix=".html"))
             print(f'<!doctype html><meta http-equiv="refresh" content="0;url={url}">', file=door, flush=True)
-            url = Path(door.name).as_uri()
-        if browse:  # some browsers keep the caller waiting until they quit
-            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+            # Some browsers keep the caller waiting until they quit.
+            threading.Thread(target=webbrowser.open, args=[Path(door.name).as_uri()], daemon=True).start()
         sys.stdout.flush()
         uvicorn.Server(config).run([listener])

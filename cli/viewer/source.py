@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from ...agents import experiments
 from ...analysis.errors import EvidenceError
 from ...analysis.evidence import Evidence, open_traces
-from ...analysis.locations import Location
+from ...analysis.locations import Home, Location
 from ...analysis.reports.lookup import find_run
 from ...analysis.running.home_store import home_store
 from ...analysis.running.stores import RunStore
@@ -23,16 +23,28 @@ from .watching import Stamps, stamps, unfinished_files
 Answer = TypeVar("Answer")
 
 # The larger an answer, the fewer.
-_KEPT = {"selection": 8, "totals": 32, "search": 4, "experiment": 64, "run": 4, "comparison": 1}
+_KEPT = {
+    "errors": 500,
+    "selection": 8,
+    "totals": 32,
+    "search": 4,
+    "experiment": 64,
+    "run": 4,
+    "comparison": 1,
+}
 _REST = 4  # times as long as a reading took, so that following leaves the machine to the runs
 
 
 class Grant(NamedTuple):
-    """Chosen on the command line, and never by the browser. `project` is as it was named there."""
+    """Chosen on the command line, and never by the browser. `project` is as it was named there.
+
+    A guest is any user of this machine who lacks the token, and is granted only the sanitized traces.
+    """
 
     location: Location
     private: bool
     project: str | None
+    is_guest: bool = False
 
     @property
     def traces(self) -> Path:
@@ -41,6 +53,15 @@ class Grant(NamedTuple):
     @property
     def inspection(self) -> Path | None:
         return self.location.inspection if self.private else None
+
+    @property
+    def labels(self) -> Path | None:
+        return None if self.is_guest else self.location.labels
+
+    @property
+    def home(self) -> Home | None:
+        """Where the journals and the experiments are."""
+        return None if self.is_guest else self.location.home
 
 
 class ServedEvidence:
@@ -73,7 +94,7 @@ class ServedEvidence:
 
     @cached_property
     def journals(self) -> RunStore | None:
-        home = self.grant.location.home
+        home = self.grant.home
         return home_store(home) if home else None
 
     def follow(self) -> None:
@@ -126,8 +147,8 @@ class ServedEvidence:
 
     def _watched(self) -> list[Path]:
         grant = self.grant
-        home = grant.location.home
-        folders = [grant.traces, grant.inspection, grant.location.labels, home and home.root / EXPERIMENTS]
+        home = grant.home
+        folders = [grant.traces, grant.inspection, grant.labels, home and home.root / EXPERIMENTS]
         return [*filter(None, folders), *self.experiments, *self._unfinished]
 
     def _capture(self, progress: Progress | None = None) -> None:
@@ -136,18 +157,19 @@ class ServedEvidence:
         earlier = self.evidence
         self.evidence = self._open(progress)
         earlier.close()
-        home = self.grant.location.home
+        home = self.grant.home
         has_experiments = home and (home.root / EXPERIMENTS).is_dir()  # their reader is slow to import
         self.experiments = experiments.experiment_files(home.root) if home and has_experiments else []
         self.captured = datetime.now(UTC)
         self.trouble = None
         self._unfinished = list(unfinished_files(self.evidence, self.grant.traces, self.grant.inspection))
         self._stamps = {path: before.get(path) for path in self._watched()}
-        for kind in ("selection", "totals", "search"):
+        for kind in ("selection", "totals"):
             self._answers.pop(kind, None)
 
     def _open(self, progress: Progress | None) -> Evidence:
-        location, private, _ = self.grant
+        location = self.grant.location
+        labels = self.grant.labels
         if location.home and not location.traces.exists():  # its first run will make the directory
             self.refusal = None
             return open_traces(MemorySink())
@@ -158,7 +180,7 @@ class ServedEvidence:
                 evidence = open_traces(
                     location.traces,
                     inspection=inspection,
-                    labels=location.labels,
+                    labels=labels,
                     progress=progress,
                     earlier=self.evidence,
                 )
@@ -169,6 +191,6 @@ class ServedEvidence:
             else:
                 self.refusal = None
                 return evidence
-        evidence = open_traces(location.traces, labels=location.labels, private=private, progress=progress)
+        evidence = open_traces(location.traces, labels=labels, private=self.grant.private, progress=progress)
         self.refusal = refusal
         return evidence

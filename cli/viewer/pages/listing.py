@@ -4,24 +4,23 @@ from starlette.datastructures import QueryParams
 
 from ....analysis.errors import EvidenceError
 from ....analysis.queries.pages import Json
-from ....analysis.reports import search as searching
 from ....analysis.reports.chains import STATUSES, WAITING
 from ....analysis.reports.costs import model_costs
 from ....analysis.reports.history import history
 from ....analysis.reports.notes import artifact_notes
 from ....analysis.reports.overview import work_overview
+from ....analysis.reports.search import SearchHit
 from ....analysis.store.traces.events import RunSummary
 from ..addresses import filled, link, record_link
 from ..paging import part_of
 from ..plots import plots
+from ..searching import search_on
 from ..selection import selected_runs
 from ..source import ServedEvidence
 from ..waiting import wait_of
 
 _RUNS = 50
 _WAITS = 3
-_HITS = 1_000
-_HITS_OF_A_RUN = 3
 # Where a hit's record is shown, best first, and the filter that finds it there.
 _MODEL_CALL = ("turns", "model_exchanges", "capability_calls"), "capability_id"
 _TOOL_CALL = ("capability_calls", "model_exchanges"), "capability_id"
@@ -68,20 +67,14 @@ def search(source: ServedEvidence, query: QueryParams) -> Json:
         raise EvidenceError("evidence_unavailable", message)
     if "q" not in given:
         return context
-
-    def find() -> searching.SearchReport:
-        selected = selected_runs(source, {key: value for key, value in given.items() if key != "q"})
-        if not selected:
-            return searching.SearchReport([], 0, 0, is_complete=True)
-        return searching.search(evidence, given["q"], selected, _HITS, _HITS_OF_A_RUN)
-
     try:
-        report = source.kept("search", frozenset(given.items()), find)
+        selected = selected_runs(source, {key: value for key, value in given.items() if key != "q"})
+        report, runs_left = search_on(source, given["q"], selected)
     except EvidenceError as error:
         return context | {"problem": error}
     part = part_of(report.hits, query, _RUNS)
     hits = [(hit, work_overview(evidence, hit.run_id), _hit_link(source, hit)) for hit in part.rows]
-    return context | {"report": report, "part": part, "hits": hits}
+    return context | {"report": report, "runs_left": runs_left, "part": part, "hits": hits}
 
 
 def isolation(source: ServedEvidence, query: QueryParams) -> Json:
@@ -97,7 +90,7 @@ def _totals(selected: list[RunSummary]) -> Json:
     }
 
 
-def _hit_link(source: ServedEvidence, hit: searching.SearchHit) -> str:
+def _hit_link(source: ServedEvidence, hit: SearchHit) -> str:
     collections, key = _PLACES.get(hit.place, ((), ""))
     for collection in collections:
         if found := record_link(source.evidence, hit.run_id, collection, **{key: hit.id}):

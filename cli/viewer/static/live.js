@@ -54,10 +54,13 @@ function update(shown, fresh) {
   while (next) dropNext();
 }
 
+// The viewer answers a long search in stretches, and each request for its page does the next.
+const isUnfinished = () => document.querySelector("#unfinished") !== null;
+
 async function catchUp() {
   const version = await fetch("version");
   if (!version.ok) throw new Error("another viewer has this port");
-  if ((await version.text()) === document.body.dataset.version) return;
+  if ((await version.text()) === document.body.dataset.version && !isUnfinished()) return;
   const answer = await fetch(location.href);
   const fresh = new DOMParser().parseFromString(await answer.text(), "text/html");
   if (!fresh.body.dataset.version) throw new Error("the answer is no page");
@@ -67,15 +70,18 @@ async function catchUp() {
 }
 
 async function follow() {
-  const began = performance.now();
+  let took = 0;
   try {
+    while (isUnfinished()) await catchUp();
+    const began = performance.now();
     if (!document.hidden) await catchUp();
+    took = performance.now() - began;
     document.documentElement.dataset.link = "live";
   } catch {
     document.documentElement.dataset.link = "lost";
   }
-  setTimeout(follow, Math.max(POLL_MS, REST * (performance.now() - began)));
+  setTimeout(follow, Math.max(POLL_MS, REST * took));
 }
 
 document.documentElement.dataset.link = "live";
-setTimeout(follow, POLL_MS);
+setTimeout(follow, isUnfinished() ? 0 : POLL_MS);

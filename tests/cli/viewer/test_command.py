@@ -25,10 +25,10 @@ def project(write_project, ptc):
 
 def test_recording_private_evidence_does_not_grant_it(project, start_viewer):
     viewer = start_viewer(project())
-    assert viewer.url == viewer.origin + "/" and viewer.address.hostname == "127.0.0.1"
-    assert "Private traces left out: 1" in viewer.ask().text
+    assert viewer.address.hostname == "127.0.0.1"
+    assert all("Private traces left out: 1" in viewer.ask(root).text for root in ("", "/"))
     for path in ("run?id=latest", "run.json?id=latest", "read?id=latest&collection=prelude_sources"):
-        assert "classified" not in viewer.ask(path).body
+        assert "classified" not in viewer.ask(path).body + viewer.ask("/" + path).body
     assert "Serving 1 run from" in viewer.stop()
 
 

@@ -8,6 +8,8 @@ import pytest
 from browsing import click, show, texts
 from busy_shop import record_shop
 
+from ptclisp.kernel.recording.vocabulary import fingerprint
+
 ROUTE = {"alias": "local", "installation_revision": "v1"}
 PRICED = {"input": 5, "output": 1, "total_cost": {"currency": "USD", "microunits": 700}}
 
@@ -113,6 +115,31 @@ def test_labels_select_runs_and_search_leads_to_the_record(page, start_viewer, t
     assert texts(page, "article h2") == ["order"] and "Café Zoë" in page.inner_text("article")
 
 
+def test_a_long_search_goes_in_stretches_and_takes_in_new_runs(page, served):
+    store, viewer = served
+    oldest, newest = (store.story(number, second=number).begin() for number in (1, 600))
+    for story in (oldest, newest):
+        story.call("find", {}, {"status": "ok", "value": "a needle"})
+    show(page, served, oldest.stop(), *(store.story(n, second=n).stop() for n in range(2, 520)))
+    assert "to go" in viewer.ask("search?q=hay").text
+    page.goto(viewer.url + "search?q=needle")
+    page.locator("mark").wait_for()
+    assert "in 519 runs searched" in page.inner_text("main") and texts(page, "#unfinished") == []
+    store.save(newest.stop())
+    page.locator("mark").nth(1).wait_for()
+    assert texts(page, ".hits .named code") == [newest.run_id, oldest.run_id]
+
+
+def test_the_model_filter_selects_the_runs_that_the_command_does(page, served, ptc):
+    store, _ = served
+    called = store.story(1).begin()
+    called.call("llm-request", {}, {"status": "ok"}, **ROUTE, usage=PRICED)
+    labelled = store.story(2, second=2, labels={"model": fingerprint("local")})
+    show(page, served, called.stop(), labelled.stop(), store.story(3).stop(), path="?model=local")
+    listed = ptc("runs", "--traces", store.traces, "--model", "local", "--json").json["runs"]
+    assert texts(page, ".runs code") == [run["run_id"] for run in listed] == [store.ref(2), store.ref(1)]
+
+
 def test_an_experiment_shows_its_arms_intervals_and_cases(page, start_viewer, ptc, tmp_path, monkeypatch):
     ptc("init", "triage", "--example", "triage")
     monkeypatch.chdir(tmp_path / "triage")
@@ -150,3 +177,4 @@ def test_an_experiment_shows_its_arms_intervals_and_cases(page, start_viewer, pt
     )
     page.goto(public.url + "experiment?name=trial")
     assert texts(page, "tr:has-text('Names not found') td") == ["shown with --private"] * 2
+    assert public.ask("/experiment.json?name=trial").status == 404

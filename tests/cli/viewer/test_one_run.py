@@ -62,10 +62,10 @@ def test_text_that_runs_from_the_right_keeps_its_order_around_a_latin_word(page,
     story = served[0].story().begin()
     story.call("prose", {}, {"status": "ok", "value": text})
     story.call("long", {}, {"status": "ok", "value": [*range(2_000), text]})
-    story.ask([{"role": "user", "content": text}])
+    story.ask([{"role": "user", "content": text}, {"role": "user", "content": f'=> {{:note "{text}"}}'}])
     story.evaluate(f'(return "{text}")')
     show(page, served, story.stop())
-    for collection, count in {"capability_calls": 2, "turns": 1, "generated_sources": 1}.items():
+    for collection, count in {"capability_calls": 2, "turns": 2, "generated_sources": 1}.items():
         page.goto(f"{served[1].url}read?id=latest&collection={collection}")
         blocks = page.locator("pre", has_text=first).all()
         assert len(blocks) == count
@@ -230,8 +230,12 @@ def test_a_waiting_run_shows_its_command_and_its_chain_is_one_piece_of_work(page
     def refund(cents: int) -> str:
         return "paid"
 
+    def stock() -> int:
+        raise ConnectionError("the warehouse is down")
+
     root = tmp_path / "shop" / ".ptc"
-    agent = Agent(["(tool/refund {:cents 2150})", "Done."], tools=[tool(refund, approval=True)], record=root)
+    script = ["(tool/stock {})", "(tool/refund {:cents 2150})", "Done."]
+    agent = Agent(script, tools=[stock, tool(refund, approval=True)], record=root)
     waiting = agent.run_sync("Refund it.", labels={"customer": "acme"})
     (call,) = waiting.pending
     page.goto(start_viewer(root).url)
@@ -239,6 +243,7 @@ def test_a_waiting_run_shows_its_command_and_its_chain_is_one_piece_of_work(page
     assert f"{call.id}  tool/refund" in card.inner_text() and "2150" not in card.inner_text()
     page.goto(start_viewer(root, "--private").url + "run?id=latest")
     assert '"cents": 2150' in card.inner_text()
+    assert texts(page, ".tiles .card:has-text('Errors') strong") == ["1"]
 
     done = eval(card.locator(".command").inner_text(), {"agent": agent})
     page.get_by_role("navigation", name="Chain").wait_for()
