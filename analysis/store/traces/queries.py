@@ -41,7 +41,8 @@ class TraceQueries:
         self.snapshot = snapshot
         self._ceiling = ceiling
         self.isolation = Isolation(snapshot.isolated)
-        self._activity = lru_cache(maxsize=4)(_Activity)
+        # By the run, and not by its content, which would be read and hashed again for every page.
+        self._activity = lru_cache(maxsize=4)(self._read_activity)
 
     @cached_property
     def by_id(self) -> dict[str, Trace]:
@@ -79,7 +80,7 @@ class TraceQueries:
 
     def activity(self, trace: Trace, options: Json) -> Json:
         query = Query(self.snapshot.identity, ["activity", trace.run.run_id], options, DEFAULT_LIMIT)
-        activity = self._activity(trace.content)
+        activity = self._activity(trace.run.run_id)
         return query.page(
             activity.select(frozenset(query.filters.items())),
             lambda positions: (decode(activity.lines[at]) for at in positions),
@@ -109,6 +110,9 @@ class TraceQueries:
             **summarize(chain.from_iterable(tally.model_calls for tally in tallies)),
         }
         return fit((counts | keys for keys in self._source_keys()), self._ceiling)
+
+    def _read_activity(self, run_id: str) -> "_Activity":
+        return _Activity(self.by_id[run_id].content)
 
     def _source_keys(self) -> Iterator[Json]:
         keys = {"snapshot_hash": self.snapshot.identity, **self.snapshot.excluded}
