@@ -103,18 +103,27 @@ def search(
     searched = 0
     without_records = 0
     for run in runs:
-        # A continuation's records repeat those of the runs before it.
         chain = evidence.chains.up_to(run)
         recorded = [link for link in chain if evidence.has_records(link.run_id)]
         if not recorded:
             without_records += 1
             continue
         searched += 1
-        records = evidence.records(recorded[-1].run_id, finder.may_be_in)
-        hits += islice(finder.hits(run, records), per_run)
+        hits += islice(_hits_in_chain(evidence, finder, run, recorded), per_run)
         if len(hits) > limit or monotonic() > deadline:
             return SearchReport(hits[:limit], searched, without_records, is_complete=False)
     return SearchReport(hits, searched, without_records, is_complete=True)
+
+
+def _hits_in_chain(
+    evidence: "Evidence", finder: "_Finder", run: RunSummary, recorded: list[RunSummary]
+) -> Iterator[SearchHit]:
+    """A continuation repeats the records of the runs before it, but for what went on inside their calls."""
+    *earlier, last = recorded
+    yield from finder.hits(run, evidence.records(last.run_id, finder.may_be_in))
+    for link in reversed(earlier):
+        hits = finder.hits(link, evidence.records(link.run_id, finder.may_be_in))
+        yield from (hit for hit in hits if hit.place in ("exception", "server"))
 
 
 class _Finder:

@@ -85,7 +85,8 @@ def step_name(step: "Step") -> str:
     if kind == "evaluation":
         return f"program in {name}" if step.mission_name else name
     if kind == "model":
-        return f"model {plain(step.data.get('alias', ''))}".strip()
+        alias = plain(step.data.get("alias", ""))
+        return "model" if alias in ("", "model") else f"model {alias}"
     names = {"call": f"tool/{name}", "annotation": f"note {name}", "limit": "limit exceeded", "end": "end"}
     return names.get(kind) or name
 

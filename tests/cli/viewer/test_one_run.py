@@ -251,3 +251,7 @@ def test_a_waiting_run_shows_its_command_and_its_chain_is_one_piece_of_work(page
     click(page, "Runs")
     assert texts(page, ".runs code") == [done.id] and "2 runs" in page.inner_text(".runs")
     assert texts(page, ".tiles strong")[:2] == ["1", "0"]
+
+    page.goto(page.url + "search?q=warehouse")  # which only the first run of the chain recorded
+    click(page, "exception of stock")
+    assert "the warehouse is down" in page.inner_text("article")
