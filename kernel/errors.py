@@ -80,7 +80,7 @@ class RunError(KernelError):
         self.facts = facts or {}
         self.details = details or {}
         self.position = cause.position if cause else None
-        self.explanation: str | None = None  # a sentence within the value that was given to `fail`
+        self.explanation: str | None = None  # what the value that was given to `fail` means
 
     def report(self, values: bool = True) -> str:
         """The message with the place in the source. Without `values`, nothing that the run computed."""

@@ -238,7 +238,18 @@ def _diagnose(scope: Scope, cause: LispError) -> RunError:
     said = _explanation(cause.raw) or _explanation(lookup(cause.raw, "reason"))
     if said and said not in cause.message:
         error.explanation = clip(said, MAX_MESSAGE_BYTES)[0]
+    if error.facts.get("failure_kind") == "non-retryable-evaluation":
+        error.explanation = _why_not_retried(run)
     return error
+
+
+def _why_not_retried(run: Run) -> str:
+    """The agent's loop fails with a kind alone, at a line of its own source, which tells a person little."""
+    text = (
+        "A model's program failed after a call that may have changed something, so the agent stopped. "
+        'Give a tool that changes nothing the effect "read", and the model may correct such a program.'
+    )
+    return f"{text}\n{run.last_mission_error['report']}" if run.last_mission_error else text
 
 
 def _explanation(failure: Any) -> str | None:

@@ -234,3 +234,14 @@ def test_a_trace_holds_only_the_routes_and_kinds_of_its_closed_vocabulary(tmp_pa
         "llm-request",
         "workflow-annotate",
     }
+
+
+def test_a_failure_after_a_possible_write_says_why_the_agent_stopped():
+    def stock() -> dict:
+        return {"left": 3}
+
+    model = ["(inc (:lef (tool/stock {})))", "(inc (:lft (tool/stock {})))"]
+    error = Agent(model, tools=[stock]).run_sync("How many, with one more?").error
+    assert 'the effect "read"' in str(error)
+    assert "inc expects a number" in str(error)
+    assert ":lft" not in error.report(values=False)
