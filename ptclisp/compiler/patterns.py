@@ -1,10 +1,10 @@
 """Destructuring: a pattern becomes the steps that fill its names' slots."""
 
-from typing import Any
+from typing import Any, TypeGuard
 
 from ..library import BUILTINS
 from ..library.sequences import only_first
-from ..syntax.reader import MapForm, Name, VectorForm
+from ..syntax.reader import Form, ListForm, MapForm, Name, VectorForm
 from ..values.types import Keyword, keyword
 from . import primitives
 from .analyzer import Analyzer
@@ -28,13 +28,32 @@ def hold(an: Analyzer, value: Node, steps: list[Step]) -> Local:
 
 def narrowed(pattern: Any, value: Node) -> Node:
     """For `[x] (seq a-set)` and its kin: a pattern that reads a few items needs no list of them all."""
-    if type(pattern) is not VectorForm or not pattern or not isinstance(value, Op):
-        return value
-    if value.operation not in _LISTINGS or len(value.arguments) != 1:
+    if type(pattern) is not VectorForm or not pattern or not _is_listing(value):
         return value
     if any(part is _AS or is_ampersand(part) for part in pattern):
         return value
     return Op(only_first(value.operation, len(pattern)), value.arguments, value.site)
+
+
+def narrow_to_first(an: Analyzer, pattern: Any, value: Node, body: list[Any]) -> None:
+    """Likewise for `xs (seq a-set)`, if the `body`, which has been analysed, reads only `(first xs)`."""
+    if type(pattern) is not Name or not _is_listing(value) or "first" in an.taken:
+        return
+    if not any(_reads_beyond_first(pattern.text, form) for form in body):
+        value.operation = only_first(value.operation)
+        value.code = None
+
+
+def _is_listing(node: Node) -> TypeGuard[Op]:
+    return isinstance(node, Op) and node.operation in _LISTINGS and len(node.arguments) == 1
+
+
+def _reads_beyond_first(name: str, form: Any) -> bool:
+    if not isinstance(form, Form):
+        return type(form) is Name and form.text == name
+    if type(form) is ListForm and [type(part) is Name and part.text for part in form] == ["first", name]:
+        return False
+    return any(_reads_beyond_first(name, part) for part in form)
 
 
 def bind(an: Analyzer, pattern: Any, value: Node, steps: list[Step]) -> None:

@@ -7,10 +7,13 @@ from ..values.access import caller
 from ..values.equality import equal
 from ..values.types import COLLECTIONS, SCALARS, Atom, Cell, Delay, LazySeq, Transient, Value, Volatile
 from .declare import BUILTINS, builtin, documented
+from .kinds import ANY
+from .shortcuts import Shortcut
 from .text import str_
 
 _STR = BUILTINS["str"]
 _CHANGEABLE = (Atom, Volatile)
+_IS_OWN = "(type({0}) is Atom or type({0}) is Volatile) and {0}.keeper is rt.keeper"
 
 
 def _changeable(value: Value) -> Cell:
@@ -35,7 +38,7 @@ def volatile(rt: Runtime, x: Value) -> Value:
     return new_cell(rt, Volatile, x)
 
 
-@builtin("deref")
+@builtin("deref", Shortcut([ANY], "{0}.value", when=_IS_OWN))
 def deref(rt: Runtime, x: Value) -> Value:
     """What an atom, a volatile or a delay holds. Also written `@x`.
     (deref (atom 1)) ; => 1
@@ -60,12 +63,35 @@ def swap(rt: Runtime, a: Value, f: Value, *arguments: Value) -> Value:
     """Replace the atom's value by `(f value ...)`, and give the new one. f is called exactly once.
     (swap! (atom {:n 1}) update :n inc) ; => {:n 2}
     """
-    if f is _STR and type(a) in _CHANGEABLE and SCALARS.issuperset(map(type, arguments)):
-        extended = extend_text(rt, a, str_(rt, *arguments))
-        if extended is not None:
-            return extended
+    if f is _STR and (extended := _extended(rt, a, arguments)) is not None:
+        return extended
     code = caller(rt, f, 1 + len(arguments))
     return write_cell(rt, a, code(rt, read_cell(rt, _changeable(a)), *arguments))
+
+
+def _extended(rt: Runtime, a: Value, values: tuple[Value, ...]) -> str | None:
+    """The atom's text with these added to it in place, or None if that cannot be done."""
+    if type(a) not in _CHANGEABLE or not SCALARS.issuperset(map(type, values)):
+        return None
+    return extend_text(rt, a, str_(rt, *values))
+
+
+# `(reset! a (str @a ...))` is these two. In between, what was read lies in a list, which can be emptied.
+
+
+def deref_into_list(rt: Runtime, a: Value) -> Value:
+    return [BUILTINS["deref"].entry(rt, 1)(rt, a)]
+
+
+def reset_to_longer_text(rt: Runtime, a: Value, read: list[Value], *values: Value) -> Value:
+    if type(a) in _CHANGEABLE and read[0] is read_cell(rt, a):
+        read.clear()
+        extended = _extended(rt, a, values)
+        if extended is not None:
+            return extended
+        read.append(read_cell(rt, a))
+    text = _STR.entry(rt, 1 + len(values))(rt, read.pop(), *values)
+    return BUILTINS["reset!"].entry(rt, 2)(rt, a, text)
 
 
 @builtin("swap-vals!")

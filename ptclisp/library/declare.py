@@ -367,6 +367,7 @@ def transduced(rt: Runtime, transducer: Value, coll: Value) -> Value:
 
 # Every spelling of every builtin, constant and special form.
 BUILTINS: dict[str, Builtin] = {}
+NAMES["BUILTINS"] = _HELPERS["BUILTINS"] = BUILTINS
 CONSTANTS: dict[str, Value] = {}
 SPECIAL_FORMS: dict[str, Any] = {}
 _LAZY_VARIANTS: dict[str, Builtin] = {}

@@ -27,6 +27,7 @@ from .kinds import (
     KEY,
     KEYWORD,
     LIST,
+    REAL,
     SET,
     SMALL_INT,
     STR,
@@ -313,7 +314,20 @@ def _updates(count: int) -> list[Shortcut]:
     return [*_set_in_place([ANY] * count, value), _set_in_copy([ANY] * count, value)]
 
 
-@builtin("update", *_updates(1), *_updates(2))
+def _text_extension(count: int) -> Shortcut:
+    """`(update m key str ...)`. The entry is emptied, so that `grown` holds the only reference to its text."""
+    first, *others = (f"{{{index}}}" for index in range(3, 3 + count))
+    added = ", ".join([f"setitem({{0}}, {{1}}, None) or {first}", *others])
+    return Shortcut(
+        [DICT, KEY, ANY, *[STR | REAL | WORD] * count],
+        f"setitem({{0}}, {{1}}, grown(rt, {{0}}[{{1}}], {added})) or {{0}}",
+        when="{2} is BUILTINS['str'] and type({0}.get({1})) is str and references({0}[{1}]) == 2",
+        gives=DICT,
+        in_place=True,
+    )
+
+
+@builtin("update", *map(_text_extension, range(1, 5)), *_updates(1), *_updates(2))
 def update(rt: Runtime, coll: Value, key: Value, f: Value, *arguments: Value) -> Value:
     """Replace the value at a key by `(f value ...)`.
     (update {:n 1} :n + 10) ; => {:n 11}

@@ -12,7 +12,20 @@ from typing import NamedTuple
 from ..runtime.memory import MARK
 from ..values.access import caller
 from ..values.printer import grown
-from ..values.types import ABSENT, INTERNED, Keyword, LazySeq, Ordered, Reduced, Regex, Set, Table, View
+from ..values.types import (
+    ABSENT,
+    INTERNED,
+    Atom,
+    Keyword,
+    LazySeq,
+    Ordered,
+    Reduced,
+    Regex,
+    Set,
+    Table,
+    View,
+    Volatile,
+)
 from ..values.vectors import changed_in_place
 from ..values.versions import write
 from . import kinds
@@ -27,6 +40,7 @@ BORROWS = sys.version_info >= (3, 14)
 # What the code of a shortcut may name, beside `rt` and Python's builtins.
 NAMES = {
     "ABSENT": ABSENT,
+    "Atom": Atom,
     "INTERNED": INTERNED,
     "Keyword": Keyword,
     "LazySeq": LazySeq,
@@ -36,6 +50,7 @@ NAMES = {
     "Set": Set,
     "Table": Table,
     "View": View,
+    "Volatile": Volatile,
     "caller": caller,
     "changed_in_place": changed_in_place,
     "grown": grown,

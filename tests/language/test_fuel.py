@@ -49,6 +49,9 @@ def test_hot_code_pays_for_the_larger_values_that_it_makes_inline(body, name):
     "program",
     [
         '(let [a (atom "")] (dotimes [i SIZE] (swap! a str "line " i)))',
+        '(let [a (atom "")] (dotimes [i SIZE] (reset! a (str @a "line " (inc i)))))',
+        '(reduce (fn [m i] (update m :out str "line " i)) {:out ""} (range SIZE))',
+        "(loop [s (set (range SIZE))] (if-let [xs (seq s)] (recur (disj s (first xs))) s))",
         "(loop [s (set (range SIZE))] (if-let [[x] (seq s)] (recur (disj s x)) s))",
         "(loop [m (zipmap (range SIZE) (range))] (when-let [[k] (keys m)] (when k (recur (dissoc m k)))))",
     ],

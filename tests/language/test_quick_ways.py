@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from engines import engine
+from engines import ENGINES, engine
 
 import ptclisp
 
@@ -171,6 +171,31 @@ def test_text_that_grows_in_an_atom_leaves_earlier_values_as_they_were():
       (conj kept @a))"""
     texts = ["x" * 300 + "".join(f"{n}é" for n in range(i + 1)) for i in range(40)]
     assert value_of(program) == [text if i % 2 else None for i, text in enumerate(texts)] + texts[-1:]
+
+
+@pytest.mark.parametrize("name", ENGINES)
+@pytest.mark.parametrize(
+    ("program", "wanted"),
+    [
+        ('(let [a (atom "")] (mapv #(reset! a (str @a % nil)) (range 3)))', ["0", "01", "012"]),
+        ('(let [a (atom (str 1 2))] (reset! a (str @a (reset! a "x") @a)))', "12xx"),
+        ('(let [a (atom "a") b (atom "b")] [(reset! a (str @b 1)) @b])', ["b1", "b"]),
+        ("(let [a (atom nil)] (reset! a (str @a [1])) (reset! a (str @a 2.5 :k)))", "[1]2.5:k"),
+        ('(map :s (reductions #(update %1 :s str %2) {:s ""} (range 3)))', ["", "0", "01", "012"]),
+        (
+            "(:seen (reduce #(update (update %1 :seen conj (:s %1)) :s str %2 nil 0.5) {:seen []} (range 3)))",
+            [None, "00.5", "00.510.5"],
+        ),
+        ("(if-let [xs (seq #{3 1 2})] (first xs))", 1),
+        ("(if-let [xs (keys {3 0 1 0})] [(first xs) (count xs)])", [1, 2]),
+        ("(if-let [xs (seq #{3 1 2})] (let [first last] (first xs)))", 3),
+        ("(if-let [xs (seq #{3 1 2})] [(first xs) (#(last xs))])", [1, 3]),
+        ("(if-let [xs (seq #{})] (first xs) 0)", 0),
+    ],
+)
+def test_steps_that_avoid_a_copy_give_the_plain_answer(name, program, wanted):
+    with engine(name):
+        assert value_of(program) == wanted
 
 
 def test_text_that_grows_in_an_atom_is_rolled_back():

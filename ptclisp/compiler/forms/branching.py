@@ -10,7 +10,7 @@ from ...values.settling import settled
 from ...values.types import Returned, Throwable, Value, keyword
 from ..analyzer import Analyzer, Tail, special
 from ..nodes import NIL, Block, Cond, Const, Invoke, Local, Logic, Node, Op, Primitive, Role, Step
-from ..patterns import bind, hold, narrowed
+from ..patterns import bind, hold, narrow_to_first, narrowed
 from ..primitives import NamedTool
 from .functions import binding_pairs
 from .quoting import quoted
@@ -82,11 +82,14 @@ def _if_bound(
     inner: list[Step] = []
     pattern, source = pairs[0]
     # `when-first` tests the items, and a misspelt name must not pass for a collection with none.
-    value = hold(an, an.form(source) if test == "not-empty" else narrowed(pattern, an.tested(source)), outer)
+    given = an.form(source) if test == "not-empty" else narrowed(pattern, an.tested(source))
+    value = hold(an, given, outer)
     mark = an.scope.mark()
     bind(an, pattern, part(value), inner)
     taken = Block(inner, an.body(then, tail))
     an.scope.leave(mark)
+    if test is None:
+        narrow_to_first(an, pattern, given, then)
     return Block(outer, Cond([(an.op(test, value) if test else value, taken)], an.body(otherwise, tail)))
 
 

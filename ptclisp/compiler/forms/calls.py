@@ -2,21 +2,24 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeGuard
 
 from ...errors import Site
 from ...library import BUILTINS
+from ...library.atoms import deref_into_list, reset_to_longer_text
 from ...library.declare import Builtin
 from ...library.sequences import FROM_POSITION, only_counted, only_first
 from ...syntax.reader import ListForm, Name, VectorForm
 from ...values.types import Keyword
 from ..analyzer import INLINED, Analyzer, constants_of
-from ..nodes import Const, Node, Op
+from ..nodes import Const, Node, Op, Primitive
 
 # These test their argument at once, so it may be a `data/name` that was not given.
 TESTING = ("nil?", "some?", "not", "boolean", "true?", "false?")
 
 _LISTINGS = ("seq", "keys", "vals")
+_DEREF_INTO_LIST = Primitive(deref_into_list)
+_RESET_TO_LONGER_TEXT = Primitive(reset_to_longer_text)
 
 
 def _get(an: Analyzer, form: ListForm, site: Site) -> Node | None:
@@ -66,6 +69,23 @@ def _nth(an: Analyzer, form: ListForm, site: Site) -> Node | None:
     return an.op("first", Op(FROM_POSITION, an.forms(form[1:]), site), at=form)
 
 
+def _is_call(node: Node, name: str) -> TypeGuard[Op]:
+    return isinstance(node, Op) and node.operation is BUILTINS[name] and bool(node.arguments)
+
+
+def _reset(an: Analyzer, form: ListForm, site: Site) -> Node | None:
+    """`(reset! a (str @a ...))` need not copy the text."""
+    if len(form) != 3 or _head(form[2]) != "str":
+        return None
+    place, text = an.forms(form[1:])
+    if _is_call(text, "str"):
+        read, *added = text.arguments
+        if _is_call(read, "deref") and len(read.arguments) == 1:
+            held = Op(_DEREF_INTO_LIST, read.arguments, read.site)
+            return Op(_RESET_TO_LONGER_TEXT, [place, held, *added], site)
+    return Op(BUILTINS["reset!"], [place, text], site)
+
+
 def _quoting(builtin: Builtin, an: Analyzer, form: ListForm, site: Site) -> Node:
     operands = [x.text if type(x) is Name and not an.scope.find(x.text) else x for x in form[1:]]
     return Op(builtin, an.forms(operands), site)
@@ -87,6 +107,7 @@ for _name in TESTING:
 _reading_part("first", only_first)
 _reading_part("count", only_counted)
 INLINED[BUILTINS["nth"]] = _nth
+INLINED[BUILTINS["reset!"]] = _reset
 INLINED[BUILTINS["get"]] = _get
 INLINED[BUILTINS["get-in"]] = _get_in
 for _builtin in BUILTINS.values():
