@@ -80,7 +80,9 @@ class Closure(Function):
             template.heat = heat = template.heat + calls
             if heat > template.WARM and (template.warm is None or heat > template.HOT):
                 template.speed_up(template)
-        if count == template.warm_count and 0 < count < 3:
+        if count == template.warm_count and 0 < count < 4:
+            if count == 3:
+                return self._warm_with_three
             return self._warm_with_one if count == 1 else self._warm_with_two
         code = template.hot(self, *self.captured) if template.hot else self._interpret
         if template.variadic:
@@ -119,6 +121,15 @@ class Closure(Function):
             return self._interpret(rt, a, b)
         frame = [rt, a, b, *template.padding, *self.captured]
         a = None  # or what a `reduce` is building would look shared
+        return template.warm(frame)
+
+    def _warm_with_three(self, rt: Runtime, a: Value, b: Value, c: Value) -> Value:
+        template = self.template
+        rt.calls = room = rt.calls - template.frames
+        if room < 0:
+            return self._interpret(rt, a, b, c)
+        frame = [rt, a, b, c, *template.padding, *self.captured]
+        a = None  # likewise for `reduce-kv`
         return template.warm(frame)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from .nodes import (
     Block,
     Cond,
+    Const,
     ConstantKeyMap,
     Each,
     FoldLoop,
@@ -23,6 +24,8 @@ from .nodes import (
 )
 
 Slots = frozenset[int]
+
+_LEAVES = (Const, Local)
 
 
 def last_readers(body: Node) -> set[Op | tuple[Block, int]]:
@@ -56,6 +59,10 @@ class _Finder:
         match node:
             case Local():
                 return after | {node.slot}
+            case Op():
+                if mark and _reads_last(node, after):
+                    self.found.add(node)
+                return self.operands(node.arguments, after, mark)
             case Block():
                 live = self.before(node.result, after, again, mark)
                 for index, (slot, step) in reversed([*enumerate(node.steps)]):
@@ -92,10 +99,6 @@ class _Finder:
                 return self.operands([value for _, value in node.entries], after, mark)
             case Invoke():
                 return self.operands([node.function, *node.arguments], after, mark)
-            case Op():
-                if mark and _reads_last(node, after):
-                    self.found.add(node)
-                return self.operands(node.arguments, after, mark)
         return after
 
     def each_turn(self, body: Node) -> Slots:
@@ -106,7 +109,8 @@ class _Finder:
         # A local operand is read when the call is made, after all the others have been evaluated.
         live = after | _named(nodes)
         for node in reversed(nodes):
-            live = self.before(node, live, frozenset(), mark)
+            if not isinstance(node, _LEAVES):
+                live = self.before(node, live, frozenset(), mark)
         return live
 
 
@@ -119,4 +123,4 @@ def _reads_last(node: Op, after: Slots) -> bool:
 
 
 def _named(nodes: list[Any]) -> Slots:
-    return frozenset(node.slot for node in nodes if isinstance(node, Local))
+    return frozenset([node.slot for node in nodes if isinstance(node, Local)])

@@ -90,7 +90,7 @@ def reduce_kv(rt: Runtime, f: Value, init: Value, coll: Value) -> Value:
     """`reduce` over a map or vector, where f takes the result so far, a key and a value.
     (reduce-kv (fn [m k v] (assoc m v k)) {} {:a 1}) ; => {1 :a}
     """
-    if coll is not None and type(coll) not in MAPS | VECTORS:
+    if coll is not None and type(coll) not in MAPS and type(coll) not in VECTORS:
         raise wrong("a map or a vector", coll)
     items = items_of(rt, coll)
     code = caller(rt, f, 3, len(items))

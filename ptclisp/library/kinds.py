@@ -4,6 +4,7 @@ Every value has exactly one `Kind`, so Python's set operators do the reasoning. 
 no test is needed, `known.isdisjoint(needed)` that the test must fail, and `a | b` is what two branches give.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..values.types import Keyword, Regex, Set, Table, Value, View
@@ -74,6 +75,7 @@ def kinds_of(value: Value) -> Kinds:
     return _BY_TYPE.get(type(value), _OTHER)
 
 
+@lru_cache(maxsize=4096)  # generated code names its variables alike, so the same few tests recur
 def test_for(needed: Kinds, known: Kinds, variable: str) -> str:
     """Python code for whether a variable, which has one of the `known` kinds, has one of those `needed`."""
     if known <= needed:

@@ -90,7 +90,8 @@ def _filter(rt: Runtime, pred: Value, wanted: bool, source: LazySeq) -> LazySeq 
     if cell.tail is None:
         return None
     rest = later(rt, cell.tail.is_endless, _filter, pred, wanted, cell.tail)
-    return before(cell.head, rest) if truthy(caller(rt, pred, 1)(rt, cell.head)) is wanted else rest
+    verdict = caller(rt, pred, 1)(rt, cell.head)
+    return before(cell.head, rest) if (verdict is not None and verdict is not False) is wanted else rest
 
 
 @lazily("keep")

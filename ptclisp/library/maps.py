@@ -199,7 +199,7 @@ def select_keys(rt: Runtime, coll: Value, keys: Each) -> Value:
     """A map of those of the keys that are there.
     (select-keys {:a 1 :b 2} [:a :c]) ; => {:a 1}
     """
-    watcher = watcher_of(_keyed(coll))
+    watcher = None if type(coll) is dict else watcher_of(_keyed(coll))
     if watcher:  # to copy an entry is not to look at it
         return watched(select_keys(rt, as_dict(rt, coll).copy(), keys), watcher, rt.owner)
     selected = {}
@@ -315,7 +315,7 @@ def _updates(count: int) -> list[Shortcut]:
 
 
 def _text_extension(count: int) -> Shortcut:
-    """`(update m key str ...)`. The entry is emptied, so that `grown` holds the only reference to its text."""
+    """`(update m key str ...)`. The entry is emptied, so that `grown` alone holds its text."""
     first, *others = (f"{{{index}}}" for index in range(3, 3 + count))
     added = ", ".join([f"setitem({{0}}, {{1}}, None) or {first}", *others])
     return Shortcut(
@@ -390,7 +390,12 @@ def _stored_keys(rt: Runtime, mapping: Value, keys: list[Any]) -> list[Any]:
 
     If several find one entry, the nearest spelling takes it and the others stay as they are.
     """
-    if type(mapping) is dict and len(mapping) < SMALL and not _WORDS.issubset(map(type, [*mapping, *keys])):
+    if (
+        len(keys) > 1
+        and type(mapping) is dict
+        and len(mapping) < SMALL
+        and not _WORDS.issubset(map(type, [*mapping, *keys]))
+    ):
         return keys  # only a keyword and a string find each other
     names = []
     for key in rt.pace(keys, 2):
@@ -412,7 +417,7 @@ def _stored_keys(rt: Runtime, mapping: Value, keys: list[Any]) -> list[Any]:
 def add_entries(rt: Runtime, mapping: Value, items: list[Value]) -> Value:
     """Add `[key value]` pairs and whole maps. New keys find those of `mapping`, but never one another."""
     added: dict[Any, Value] = {}
-    watcher = watcher_of(mapping)
+    watcher = None if type(mapping) is dict else watcher_of(mapping)
     for item in rt.pace(items, 2):
         if type(item) is list and len(item) == 2:
             key = item[0]
@@ -489,7 +494,9 @@ def merge_with(rt: Runtime, f: Fn2, *maps: Value) -> Value:
 
 def _combine_into(rt: Runtime, f: Code, entries: dict[Any, Value], other: dict[Any, Value]) -> None:
     keys = in_order(rt, other)
-    for key, name in zip(rt.pace(keys, 4), _stored_keys(rt, entries, keys)):
+    are_known = len(keys) < SMALL and other.keys() <= entries.keys()
+    names = keys if are_known else _stored_keys(rt, entries, keys)
+    for key, name in zip(rt.pace(keys, 4), names):
         entries[name] = f(rt, entries[name], other[key]) if name in entries else other[key]
 
 

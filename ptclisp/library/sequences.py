@@ -106,7 +106,7 @@ def is_empty(rt: Runtime, coll: Value) -> bool:
     return not count(rt, coll)
 
 
-@builtin("not-empty", Shortcut([LIST | DICT | STR | NOTHING], "{0} or None"))
+@builtin("not-empty", Shortcut([LIST | VIEW | DICT | STR | NOTHING], "{0} or None"))
 def not_empty(rt: Runtime, coll: Value) -> Value:
     """The collection, or nil if it is empty.
     (not-empty []) ; => nil
@@ -317,6 +317,8 @@ def nthnext(rt: Runtime, coll: Value, n: Index) -> Value:
     """All but the first n items, or nil if that leaves none.
     (nthnext [1 2 3] 2) ; => [3]
     """
+    if type(coll) in VECTORS:
+        return vectors.section(rt, coll, n) or None
     return seq(rt, drop(rt, n, coll))
 
 
@@ -509,6 +511,8 @@ def into(rt: Runtime, to: Value, source: Value) -> Value:
     """`conj` every item of source, after passing them through a transducer if one is given.
     (into {} (map (juxt :id :n)) [{:id 1 :n 5}]) ; => {1 5}
     """
+    if type(source) is list and type(to) is dict:
+        return add_entries(rt, to, source)
     if type(source) is list and len(source) < 4 and (type(to) is View or type(to) is Set):
         for item in source:
             to = conj(rt, to, item)

@@ -24,7 +24,9 @@ _STILL_READING = " It was reading all of a lazy sequence. If that has no end, bo
 
 def later(rt: Runtime, is_endless: bool, step: LazyStep, *state: Any) -> LazySeq:
     """What `step(rt, *state)` gives, once it is read."""
-    rt.charge(_CELL_UNITS)
+    rt.fuel = room = rt.fuel - _CELL_UNITS
+    if room < 0:
+        rt.refuel()
     shared = rt.shared
     shared.met_lazy = True
     cell = LazySeq(None, None, is_endless)
@@ -53,7 +55,9 @@ def forced(rt: Any, cell: LazySeq) -> LazySeq:
     if rt.wait_turn is not None:
         _await_turn(rt, cell)
     while (pending := cell.pending) is not None:
-        rt.charge(1)
+        rt.fuel = room = rt.fuel - 1
+        if room < 0:
+            rt.refuel()
         step, state = pending
         made = step(rt, *state)
         if made is not None and made.is_constant:
