@@ -395,8 +395,8 @@ class _Writer:
         operation = node.operation
         shortcuts = operation.shortcuts(count)
         changes = any(shortcut.in_place for shortcut in shortcuts)
-        # What has a shortcut takes no function, though a write to a sorted map calls its comparator.
-        self.may_call |= changes or not shortcuts
+        # A write to a sorted map calls its comparator.
+        self.may_call |= changes or not shortcuts or any(shortcut.may_call for shortcut in shortcuts)
         spent = operands[0].name if changes and self.may_take_over(node) else None
         self.changes_in_place |= spent is not None
         if spent is None:

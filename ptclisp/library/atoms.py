@@ -7,13 +7,23 @@ from ..values.access import caller
 from ..values.equality import equal
 from ..values.types import COLLECTIONS, SCALARS, Atom, Cell, Delay, LazySeq, Transient, Value, Volatile
 from .declare import BUILTINS, builtin, documented
-from .kinds import ANY
+from .kinds import ANY, ATOM, VOLATILE
 from .shortcuts import Shortcut
 from .text import str_
 
 _STR = BUILTINS["str"]
 _CHANGEABLE = (Atom, Volatile)
-_IS_OWN = "(type({0}) is Atom or type({0}) is Volatile) and {0}.keeper is rt.keeper"
+_CELL = ATOM | VOLATILE
+_IS_OWN = "{0}.keeper is rt.keeper"
+
+
+def _swapping(count: int) -> Shortcut:
+    """For a function that takes the old value and `count - 1` more. `str` has a better way of its own."""
+    more = "".join(f", {{{index}}}" for index in range(2, count + 1))
+    value = f"caller(rt, {{1}}, {count})(rt, {{0}}.value{more})"
+    result = f"setattr({{0}}, 'value', {value}) or {{0}}.value"
+    when = _IS_OWN + " and {1} is not BUILTINS['str']"
+    return Shortcut([_CELL, *[ANY] * count], result, when, may_call=True)
 
 
 def _changeable(value: Value) -> Cell:
@@ -38,7 +48,7 @@ def volatile(rt: Runtime, x: Value) -> Value:
     return new_cell(rt, Volatile, x)
 
 
-@builtin("deref", Shortcut([ANY], "{0}.value", when=_IS_OWN))
+@builtin("deref", Shortcut([_CELL], "{0}.value", _IS_OWN, may_call=True))
 def deref(rt: Runtime, x: Value) -> Value:
     """What an atom, a volatile or a delay holds. Also written `@x`.
     (deref (atom 1)) ; => 1
@@ -50,7 +60,7 @@ def deref(rt: Runtime, x: Value) -> Value:
     return force(rt, x)
 
 
-@builtin("reset! vreset!")
+@builtin("reset! vreset!", Shortcut([_CELL, ANY], "setattr({0}, 'value', {1}) or {1}", _IS_OWN))
 def reset(rt: Runtime, a: Value, x: Value) -> Value:
     """Put x in the atom, and give it.
     (reset! (atom 1) 2) ; => 2
@@ -58,7 +68,7 @@ def reset(rt: Runtime, a: Value, x: Value) -> Value:
     return write_cell(rt, _changeable(a), x)
 
 
-@builtin("swap! vswap!")
+@builtin("swap! vswap!", *map(_swapping, range(1, 5)))
 def swap(rt: Runtime, a: Value, f: Value, *arguments: Value) -> Value:
     """Replace the atom's value by `(f value ...)`, and give the new one. f is called exactly once.
     (swap! (atom {:n 1}) update :n inc) ; => {:n 2}

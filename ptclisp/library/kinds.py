@@ -7,7 +7,7 @@ no test is needed, `known.isdisjoint(needed)` that the test must fail, and `a | 
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..values.types import Keyword, Regex, Set, Table, Value, View
+from ..values.types import Atom, Keyword, Regex, Set, Table, Value, View, Volatile
 
 _SMALL_BITS = 60
 _SHORT_CHARACTERS = 200
@@ -38,6 +38,8 @@ DICT = frozenset({Kind(dict)})
 TABLE = frozenset({Kind(Table)})
 SET = frozenset({Kind(Set)})
 REGEX = frozenset({Kind(Regex)})
+ATOM = frozenset({Kind(Atom)})
+VOLATILE = frozenset({Kind(Volatile)})
 # Every type that no shortcut asks for. There is no test for it.
 _OTHER = frozenset({Kind(object)})
 
@@ -61,6 +63,8 @@ _BY_TYPE: dict[type, Kinds] = {
     Keyword: KEYWORD,
     Set: SET,
     Regex: REGEX,
+    Atom: ATOM,
+    Volatile: VOLATILE,
     bool: BOOLEAN,
     type(None): NOTHING,
 }

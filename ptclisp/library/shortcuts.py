@@ -75,6 +75,8 @@ class Shortcut(NamedTuple):
     gives: Kinds = ANY
     # It changes its first argument. So it is only written inline, for a call that is the last to read that.
     in_place: bool = False
+    # Its builtin may call one of the program's functions, by this way or the long one, and so adds depth.
+    may_call: bool = False
 
 
 def fitting(operands: Sequence[Kinds], arithmetic: str) -> Shortcut:

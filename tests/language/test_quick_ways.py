@@ -198,6 +198,19 @@ def test_steps_that_avoid_a_copy_give_the_plain_answer(name, program, wanted):
         assert value_of(program) == wanted
 
 
+@pytest.mark.parametrize("name", ENGINES)
+@pytest.mark.parametrize(
+    "program",
+    [
+        "@(reduce (fn [earlier _] (delay (inc @earlier))) (delay 0) (range 1000))",
+        "(let [a (atom 0)] ((reduce (fn [f _] (fn [n] (swap! a f))) #(+ % 1000) (range 1000)) 0))",
+    ],
+)
+def test_a_chain_of_calls_through_cells_may_be_deeper_than_pythons_stack(name, program):
+    with engine(name):
+        assert value_of(program) == 1000
+
+
 def test_text_that_grows_in_an_atom_is_rolled_back():
     session = ptclisp.Session()
     session.run('(def a (atom (str "a" 1))) nil')

@@ -106,6 +106,8 @@ _OF_KINDS = {
     ],
     kinds.SET: ["#{}", '(hash-set 1 :a "a" nil)', "(conj (set (range 40)) :a)", "(sorted-set-by > 1)"],
     kinds.REGEX: ['#","', '#"a"', '#"\\s"'],
+    kinds.ATOM: ["(atom 1)", "(atom [])", '(atom "a")'],
+    kinds.VOLATILE: ["(volatile! {})", "(volatile! nil)"],
     kinds.ANY: ["inc", "vector", "1.50M"],
 }
 
