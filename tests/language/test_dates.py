@@ -99,6 +99,8 @@ def test_every_member_ends_well_on_extreme_arguments():
         "Collection": ["{}", "(range)"],
         "List": ["[1]", "(range)"],
         "Map": ["{1 2}"],
+        "Matcher": ['(re-matcher #"(a)(b)?" "a")', '(doto (re-matcher #"(.)" long-text) .find)'],
+        "Class": ['(class (ex-info "late" {}))'],
         "DecimalFormat": ['(DecimalFormat. "#,#.00%")'],
         "Throwable": ['(ex-info "late" {})'],
         "Comparable": [":a", "true"],
