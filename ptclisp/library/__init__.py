@@ -31,13 +31,14 @@ from . import (
     text,
     transforming,
     trees,
+    updating,
 )
 from .declare import BUILTINS, SPECIAL_FORMS, Documented
 
 # In the order of the reference.
 MODULES = [arithmetic, statistics, randomness, bits, predicates, sequences, generating, transforming, folding]
-MODULES += [sorting, maps, sets, trees, text, formatting, output, patterns, matchers, json, csv, combinators]
-MODULES += [atoms, exceptions, parallel, describe, introspection, java, java_time]
+MODULES += [sorting, maps, updating, sets, trees, text, formatting, output, patterns, matchers, json, csv]
+MODULES += [combinators, atoms, exceptions, parallel, describe, introspection, java, java_time]
 
 
 def catalog() -> dict[str, Documented]:

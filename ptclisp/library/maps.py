@@ -4,20 +4,19 @@ from collections import Counter
 from typing import Any
 
 from ..errors import fault, wrong
-from ..limits import MAX_DATA_NESTING
 from ..runtime.budgets import Runtime
 from ..runtime.cells import read_cell
-from ..values import access, vectors
+from ..values import access
 from ..values.access import caller, items_of
 from ..values.decimals import as_integer
 from ..values.equality import equal
-from ..values.keys import as_dict, box, box_all, in_order, too_nested, unbox, unbox_all
+from ..values.keys import as_dict, box, box_all, in_order, unbox, unbox_all
 from ..values.maps import entries_of, find, like, put, size, stored
 from ..values.orders import comparison_of
 from ..values.types import ABSENT, INTERNED, MAPS, SEQUENCES, VECTORS, Code, Keyword, Set, Transient, Value
 from ..values.versions import SMALL
 from ..values.watched import watched, watcher_of
-from .declare import Each, Entries, Fn1, Fn2, Items, builtin, streamed
+from .declare import Each, Entries, Fn1, Fn2, builtin, streamed
 from .generating import aligned
 from .kinds import (
     ANY,
@@ -27,30 +26,22 @@ from .kinds import (
     KEY,
     KEYWORD,
     LIST,
-    REAL,
     SET,
     SMALL_INT,
     STR,
     TABLE,
-    VIEW,
     WORD,
     Kinds,
 )
-from .shortcuts import Shortcut, paying
+from .shortcuts import Shortcut
 
 # These keys are stored as they stand.
 _WORDS = frozenset({str, Keyword})
 
 
 # The key has no other spelling, since no keyword has its name.
-_IS_LONE = "({1:SMALL_INT} or {1:STR} and {1} not in INTERNED)"
+IS_LONE = "({1:SMALL_INT} or {1:STR} and {1} not in INTERNED)"
 _PLAIN_MEMBERS = "type(r := {0}.members) is dict or type(r) is Table and (r := r.data)"
-
-
-def _is_own_key(entries: str) -> str:
-    """The key is stored as it stands: it is there already, or no other spelling of it is."""
-    no_other = f"{{1:KEYWORD}} and {entries}.keys().isdisjoint({{1}}.others)"
-    return f"({{1}} in {entries} or {_IS_LONE} or {no_other})"
 
 
 def _lookups(missing: str, *default: Kinds) -> list[Shortcut]:
@@ -60,62 +51,14 @@ def _lookups(missing: str, *default: Kinds) -> list[Shortcut]:
         Shortcut([DICT, KEYWORD, *default], "{0}[{1}.name]", when="{1}.name in {0}"),
         Shortcut([LIST, INT, *default], "{0}[{1}]", when="0 <= {1} < len({0})"),
         Shortcut([TABLE, KEY, *default], "r[{1}]", when="(r := {0}.data) and {1} in r"),
-        Shortcut([DICT, SMALL_INT | STR, *default], missing, when=_IS_LONE),
-        Shortcut([TABLE, SMALL_INT | STR, *default], missing, when="{0}.data and " + _IS_LONE),
+        Shortcut([DICT, SMALL_INT | STR, *default], missing, when=IS_LONE),
+        Shortcut([TABLE, SMALL_INT | STR, *default], missing, when="{0}.data and " + IS_LONE),
     ]
 
 
-def _set_in_place(others: list[Kinds], value: str) -> list[Shortcut]:
-    """Shortcuts that put `value` at the key of a map. In that code, `ENTRIES` stands for the map's dict."""
-
-    def writing(holder: Kinds, entries: str, may_write: str) -> Shortcut:
-        result = f"setitem({entries}, {{1}}, {value.replace('ENTRIES', entries)}) or {{0}}"
-        return Shortcut(
-            [holder, KEY, *others], result, may_write + _is_own_key(entries), holder, in_place=True
-        )
-
-    return [writing(DICT, "{0}", ""), writing(TABLE, "{0}.data", "{0}.owner is rt.owner and ")]
-
-
-def _set_in_copy(others: list[Kinds], value: str) -> Shortcut:
-    result = paying("len({0})", 9, 8) + "{{**{0}, {1}: " + value.replace("ENTRIES", "{0}") + "}}"
-    return Shortcut([DICT, KEY, *others], result, "len({0}) < 16 and " + _is_own_key("{0}"), DICT)
-
-
-_IN_OWN_VIEW = "{0}.base.owner is rt.owner and 0 <= {1} < {0}.stop - {0}.start"
-_WRITES = [
-    *_set_in_place([ANY], "{2}"),
-    Shortcut(
-        [LIST, INT, ANY],
-        "setitem({0}, {1}, {2}) or {0}",
-        when="0 <= {1} < len({0})",
-        gives=LIST,
-        in_place=True,
-    ),
-    Shortcut(
-        [VIEW, INT, ANY],
-        "setitem({0}.base.data, {0}.start + {1}, {2}) or changed_in_place({0}, 0)",
-        when="references({0}.base) == 2 and " + _IN_OWN_VIEW,
-        gives=LIST | VIEW,
-        in_place=True,
-    ),
-    Shortcut(
-        [TABLE, KEY, ANY],
-        "write({0}, {1}, dict.get({0}.data, {1}, ABSENT), {2})",
-        when="{0}.owner is rt.owner and (" + _IS_LONE + " or {1} in {0}.data)",
-        gives=TABLE,
-    ),
-    _set_in_copy([ANY], "{2}"),
-    Shortcut(
-        [VIEW, INT, ANY],
-        "View(write({0}.base, r := {0}.start + {1}, {0}.base.data[r], {2}), {0}.start, {0}.stop)",
-        when=_IN_OWN_VIEW,
-        gives=VIEW,
-    ),
-]
 _MEMBERSHIP = [
     Shortcut([SET, WORD | SMALL_INT], "{1} in r", when=_PLAIN_MEMBERS, gives=BOOLEAN),
-    Shortcut([DICT, SMALL_INT | STR], "{1} in {0}", when=_IS_LONE, gives=BOOLEAN),
+    Shortcut([DICT, SMALL_INT | STR], "{1} in {0}", when=IS_LONE, gives=BOOLEAN),
 ]
 
 
@@ -179,7 +122,7 @@ def contains(rt: Runtime, coll: Value, key: Value) -> bool:
     return access.get(rt, coll, key, ABSENT) is not ABSENT
 
 
-def _keyed(coll: Value) -> Value:
+def keyed(coll: Value) -> Value:
     if coll is not None and type(coll) not in MAPS and type(coll) not in VECTORS:
         raise wrong("a map or a vector", coll)
     return coll
@@ -190,7 +133,7 @@ def find_(rt: Runtime, coll: Value, key: Value) -> Value:
     """The `[key value]` entry, or nil. To search by a test, use `(first (filter ...))`.
     (find {:a nil} :a) ; => [:a nil]
     """
-    value = access.get(rt, _keyed(coll), key, ABSENT)
+    value = access.get(rt, keyed(coll), key, ABSENT)
     return None if value is ABSENT else [key, value]
 
 
@@ -199,7 +142,7 @@ def select_keys(rt: Runtime, coll: Value, keys: Each) -> Value:
     """A map of those of the keys that are there.
     (select-keys {:a 1 :b 2} [:a :c]) ; => {:a 1}
     """
-    watcher = None if type(coll) is dict else watcher_of(_keyed(coll))
+    watcher = None if type(coll) is dict else watcher_of(keyed(coll))
     if watcher:  # to copy an entry is not to look at it
         return watched(select_keys(rt, as_dict(rt, coll).copy(), keys), watcher, rt.owner)
     selected = {}
@@ -252,47 +195,6 @@ def entries(rt: Runtime, m: Entries) -> Value:
     return entries_of(rt, m)
 
 
-@builtin("assoc", *_WRITES)
-def assoc(rt: Runtime, coll: Value, key: Value, value: Value) -> Value:
-    """Set keys of a map, or positions of a vector. A keyword replaces the string key that it finds.
-    (assoc {"n" 1} :n 2 :m 3) ; => {:m 3 "n" 2}
-    """
-    if type(coll) in MAPS:
-        key, old = find(rt, coll, key)
-        return put(rt, coll, key, old, value)
-    if _keyed(coll) is None:
-        return {box(rt, key): value}
-    position = as_integer(key, rt)
-    length = vectors.length(coll)
-    if position is None or not 0 <= position <= length:
-        raise fault(
-            "expects a position from 0 to {} for this vector, but got {}.",
-            length,
-            key,
-            java_class="IndexOutOfBoundsException",
-        )
-    if position == length:
-        return vectors.append(rt, coll, value)
-    return vectors.replace(rt, coll, position, value)
-
-
-@builtin("assoc")
-def assoc_all(rt: Runtime, coll: Value, key: Value, value: Value, *more: Value) -> Value:
-    if len(more) % 2:
-        raise fault("needs a value for each key, but {} has none.", more[-1], reason="arity_error")
-    pairs = zip(rt.pace([key, *more[::2]], 4), (value, *more[1::2]))
-    if type(coll) is dict and len(coll) + len(more) < SMALL:  # one copy takes all the writes
-        rt.charge(len(coll) >> 1)
-        changed = coll.copy()
-        for name, item in pairs:
-            stored_name, _ = find(rt, changed, name)
-            changed[stored_name] = item
-        return changed
-    for name, item in pairs:
-        coll = assoc(rt, coll, name, item)
-    return coll
-
-
 @builtin("dissoc")
 def dissoc(rt: Runtime, m: Value, *keys: Value) -> Value:
     """The map without these keys. A keyword removes the string key that it finds.
@@ -305,84 +207,6 @@ def dissoc(rt: Runtime, m: Value, *keys: Value) -> Value:
         if old is not ABSENT:
             m = put(rt, m, name, old, ABSENT)
     return m
-
-
-def _updates(count: int) -> list[Shortcut]:
-    """For a function that takes the old value and `count - 1` more."""
-    more = "".join(f", {{{index}}}" for index in range(3, count + 2))
-    value = f"caller(rt, {{2}}, {count})(rt, ENTRIES.get({{1}}){more})"
-    return [*_set_in_place([ANY] * count, value), _set_in_copy([ANY] * count, value)]
-
-
-def _text_extension(count: int) -> Shortcut:
-    """`(update m key str ...)`. The entry is emptied, so that `grown` alone holds its text."""
-    first, *others = (f"{{{index}}}" for index in range(3, 3 + count))
-    added = ", ".join([f"setitem({{0}}, {{1}}, None) or {first}", *others])
-    return Shortcut(
-        [DICT, KEY, ANY, *[STR | REAL | WORD] * count],
-        f"setitem({{0}}, {{1}}, grown(rt, {{0}}[{{1}}], {added})) or {{0}}",
-        when="{2} is BUILTINS['str'] and type({0}.get({1})) is str and references({0}[{1}]) == 2",
-        gives=DICT,
-        in_place=True,
-    )
-
-
-@builtin("update", *map(_text_extension, range(1, 5)), *_updates(1), *_updates(2))
-def update(rt: Runtime, coll: Value, key: Value, f: Value, *arguments: Value) -> Value:
-    """Replace the value at a key by `(f value ...)`.
-    (update {:n 1} :n + 10) ; => {:n 11}
-    """
-    count = 1 + len(arguments)
-    code = caller(rt, f, count)
-    if type(coll) not in MAPS:
-        return assoc(rt, coll, key, code(rt, access.get(rt, _keyed(coll), key), *arguments))
-    key, old = find(rt, coll, key)
-    value = None if old is ABSENT else old
-    if count < 3:  # a call without * takes half the time
-        return put(rt, coll, key, old, code(rt, value) if count == 1 else code(rt, value, arguments[0]))
-    return put(rt, coll, key, old, code(rt, value, *arguments))
-
-
-@builtin("assoc-in")
-def assoc_in(rt: Runtime, coll: Value, path: Items, value: Value) -> Value:
-    """Set the value at a path, making maps where there are none.
-    (assoc-in {} [:a :b] 1) ; => {:a {:b 1}}
-    """
-    return _changed(rt, coll, path, lambda rt, old: value, ())
-
-
-@builtin("update-in")
-def update_in(rt: Runtime, coll: Value, path: Items, f: Value, *arguments: Value) -> Value:
-    """`update` at a path.
-    (update-in {} [:a :n] (fnil inc 0)) ; => {:a {:n 1}}
-    """
-    return _changed(rt, coll, path, caller(rt, f, 1 + len(arguments)), arguments)
-
-
-def _changed(
-    rt: Runtime, coll: Value, path: list[Value], change: Code, arguments: tuple[Value, ...]
-) -> Value:
-    """`coll` with `(change value arguments...)` in place of the value at `path`."""
-    if len(path) > MAX_DATA_NESTING:
-        raise too_nested()
-    steps = []
-    for key in path or [None]:
-        if type(coll) is dict and type(key) in _WORDS and key in coll:
-            value = coll[key]
-        elif coll is None or type(coll) in MAPS:
-            coll = {} if coll is None else coll
-            key, value = find(rt, coll, key)
-        else:
-            value = access.get(rt, _keyed(coll), key)
-        steps.append((coll, key, value))
-        coll = None if value is ABSENT else value
-    value = change(rt, coll, *arguments)
-    for coll, key, old in reversed(steps):
-        if type(coll) is dict and len(coll) < SMALL:
-            value = {**coll, key: value}
-        else:
-            value = put(rt, coll, key, old, value) if type(coll) in MAPS else assoc(rt, coll, key, value)
-    return value
 
 
 def _stored_keys(rt: Runtime, mapping: Value, keys: list[Any]) -> list[Any]:
@@ -505,7 +329,7 @@ def update_vals(rt: Runtime, m: Value, f: Value) -> Value:
     """The same keys, with f of each value.
     (update-vals {:a [1 2]} count) ; => {:a 2}
     """
-    is_vector = type(_keyed(m)) in VECTORS
+    is_vector = type(keyed(m)) in VECTORS
     data = dict(enumerate(items_of(rt, m))) if is_vector else as_dict(rt, m or {})
     code = caller(rt, f, 1, len(data))
     result = {}
