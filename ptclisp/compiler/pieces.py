@@ -18,7 +18,7 @@ from .nodes import AGAIN, Frame
 
 Run = Callable[[Frame], Any]
 
-_SCOPE = {**NAMES, "AGAIN": AGAIN, "Closure": Closure, "LispError": LispError}
+_SCOPE = {"AGAIN": AGAIN, "Closure": Closure, "LispError": LispError}
 _RUNTIME = re.compile(r"\brt\b")
 
 
@@ -87,7 +87,7 @@ class PieceSource:
         body = "".join(f"  {_RUNTIME.sub('frame[0]', line)}\n" for line in self.lines)
         source = f"def make({', '.join(self.parameters)}):\n def run(frame):\n{body} return run"
         made: dict[str, Any] = {}
-        exec(compile(source, "<warm code>", "exec"), _SCOPE, made)
+        exec(compile(source, "<warm code>", "exec"), NAMES | _SCOPE, made)
         return made["make"]
 
 

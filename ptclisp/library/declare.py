@@ -143,7 +143,6 @@ KeyFn = Annotated[
 ]
 
 _HELPERS = {
-    **NAMES,
     "caller": caller,
     "decimal": _decimal,
     "entries": _entries,
@@ -316,7 +315,8 @@ class Builtin(Documented, Function):
             "  failure = named(error)",
             " raise failure",
         ]
-        scope = {**_HELPERS, "code": arity.function, "named": self._named, "lazy": variant and variant.entry}
+        scope = NAMES | _HELPERS
+        scope.update(code=arity.function, named=self._named, lazy=variant and variant.entry)
         exec(compile("\n".join(lines), f"<builtin {self.name}>", "exec"), scope)
         return scope["entry"]
 
@@ -367,7 +367,7 @@ def transduced(rt: Runtime, transducer: Value, coll: Value) -> Value:
 
 # Every spelling of every builtin, constant and special form.
 BUILTINS: dict[str, Builtin] = {}
-NAMES["BUILTINS"] = _HELPERS["BUILTINS"] = BUILTINS
+NAMES["BUILTINS"] = BUILTINS
 CONSTANTS: dict[str, Value] = {}
 SPECIAL_FORMS: dict[str, Any] = {}
 _LAZY_VARIANTS: dict[str, Builtin] = {}
