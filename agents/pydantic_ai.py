@@ -3,16 +3,26 @@
 import asyncio
 from collections import deque
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
-from pydantic_ai import ApprovalRequired, ModelRetry, RunContext, ToolDefinition, ToolFailed, ToolReturn
-from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, ToolSearch
+from pydantic_ai import (
+    ApprovalRequired,
+    DeferredToolRequests,
+    ModelRetry,
+    RunContext,
+    ToolDefinition,
+    ToolFailed,
+    ToolReturn,
+    UserPromptNode,
+)
+from pydantic_ai.capabilities import AbstractCapability, AgentNode, CapabilityOrdering, NodeResult, ToolSearch
 from pydantic_ai.exceptions import CallDeferred
 from pydantic_ai.tools import AgentDepsT, ToolSelector, matches_tool_selector
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
+from pydantic_graph import End
 from typing_extensions import TypedDict
 
 from ptclisp.engine import PassingThrough
@@ -25,12 +35,20 @@ from ..kernel.capability import capability_name
 from .programs.conversations import HeldConversation
 from .programs.folded_tools import NESTED_CALLS, FoldedTool, NestedCalls
 from .programs.kernel import ProgramKernel, ProgramSettings
+from .programs.questions import (
+    answered_calls,
+    approval_metadata,
+    question_id,
+    renamed_requests,
+    results_by_call,
+)
 from .programs.sessions import PROGRESS_LOST, ProgramEnding, ProgramSessions
 from .programs.tool import TOOL_NAME, program_schema
 
 # An agent's tools may differ by step and by user. A Kernel is kept for each of the latest few sets.
 _KEPT_KERNELS = 8
 _ON_DENIAL = "\n\nIf a program is denied, its calls before the one that needed approval have been made."
+_IS_LATER = "follows_approval"
 
 
 class _Arguments(TypedDict):
@@ -88,6 +106,28 @@ class LispMode(AbstractCapability[AgentDepsT]):
     def get_wrapper_toolset(self, toolset: AbstractToolset[AgentDepsT]) -> AbstractToolset[AgentDepsT]:
         return _FoldingToolset(toolset, self)
 
+    async def before_node_run(
+        self, ctx: RunContext[AgentDepsT], *, node: "AgentNode[AgentDepsT]"
+    ) -> "AgentNode[AgentDepsT]":
+        if isinstance(node, UserPromptNode) and node.deferred_tool_results:
+            return replace(node, deferred_tool_results=results_by_call(node.deferred_tool_results))
+        return node
+
+    async def after_node_run(
+        self, ctx: RunContext[AgentDepsT], *, node: "AgentNode[AgentDepsT]", result: "NodeResult[AgentDepsT]"
+    ) -> "NodeResult[AgentDepsT]":
+        """A call's ID serves for one approval. Each later question of its program gets an ID of its own."""
+        if not isinstance(result, End) or not isinstance(
+            requests := result.data.output, DeferredToolRequests
+        ):
+            return result
+        ids = {
+            call_id: question_id(call_id, request["run_id"])
+            for call_id in (call.tool_call_id for call in requests.approvals if call.tool_name == TOOL_NAME)
+            if (request := requests.metadata.get(call_id, {})).get(_IS_LATER)
+        }
+        return End(replace(result.data, output=renamed_requests(requests, ids))) if ids else result
+
     @property
     def _moves_tools_behind_its_own(self) -> bool:
         """Pydantic AI has no public word for this. Without it, a tool that a search finds is withdrawn."""
@@ -143,11 +183,13 @@ class LispMode(AbstractCapability[AgentDepsT]):
         while call in self._unstarted:  # a call may be checked more than once
             self._unstarted.remove(call)
         if is_unstarted or not ctx.tool_call_approved:
-            return self._sessions.execute(kernel, conversation, program, ctx.tool_call_id)
+            return self._sessions.execute(
+                kernel, conversation, program, ctx.tool_call_id, is_approved=ctx.tool_call_approved
+            )
         run = self._sessions.waiting_for(conversation.name, ctx.tool_call_id, program)
         if run is None:
             raise ToolFailed(PROGRESS_LOST)
-        return self._sessions.resume(kernel, conversation, run, _decisions(run, ctx.tool_call_metadata))
+        return self._sessions.resume(kernel, conversation, run, _decisions(run, approval_metadata(ctx)))
 
     def _note_waiting(self, run_id: str) -> None:
         """The agent tells nobody of a denial, so the oldest waits are let go of."""
@@ -209,7 +251,7 @@ class _FoldingToolset(WrapperToolset[AgentDepsT]):
         result = ending.result
         if result.run_id and result.pending:
             self.mode._note_waiting(result.run_id)
-            raise ApprovalRequired(_request(ending))
+            raise ApprovalRequired(_request(ending) | {_IS_LATER: ctx.tool_call_approved})
         if result.status == "done":
             return ToolReturn(result.text, content=calls.content or None, metadata={"run_id": result.run_id})
         cause = result.error
@@ -236,14 +278,13 @@ def _request(ending: ProgramEnding) -> dict[str, Any]:
     return {"run_id": ending.result.run_id, "calls": calls}
 
 
-def _decisions(run: JournalRun, metadata: Any) -> Decisions:
-    """Approving the program approves each call that it waited for, but those that the metadata decides."""
-    metadata = metadata if isinstance(metadata, Mapping) else {}
-    if metadata.get("run_id", run.run_id) != run.run_id:
-        return Decisions()  # it answers an earlier question of this program, so the host is asked again
+def _decisions(run: JournalRun, metadata: Mapping[str, Any]) -> Decisions:
+    """Approving a question approves each of its calls, but those that the metadata decides.
+
+    For any other call that waits, the host is asked again.
+    """
+    asked = answered_calls(run, metadata)
+    if not asked:
+        return Decisions()
     decided = Decisions(deny=metadata.get("deny", {}), answers=metadata.get("answers", {}))
-    others = [call for call in run.pending if call.id not in {*decided.deny, *decided.answers}]
-    # A call in doubt may be news to the host: the process can have died since it was asked.
-    if run.status != "waiting":
-        others = [call for call in others if not call.in_doubt]
-    return decided._replace(approve=[call.id for call in others])
+    return decided._replace(approve=[key for key in asked if key not in {*decided.deny, *decided.answers}])

@@ -14,6 +14,7 @@ from ptclisp.engine import outer_call_id, run_context
 
 from ...analysis.running.journal.decisions import Decisions
 from ...analysis.running.journal.history import JournalRun
+from .agent_calls import asked_of_agent, is_approval_to_begin, require_answered
 from .conversations import HeldConversation
 from .graph_steps import GraphStep
 from .kernel import ProgramKernel
@@ -66,8 +67,12 @@ class FrameworkPauses:
             return self._go_on(kernel, conversation, outer, step, run)
         if step and (earlier := self._earlier_result(outer, step)):
             return earlier
+        context = run_context()
+        is_approved = not step and bool(context and context.tool_call_approved)
+        if is_approved and not is_approval_to_begin(context):
+            return ProgramResult(PROGRESS_LOST, "failed")
         taken = step.answers_taken if step else 0
-        ending = self._sessions.execute(kernel, conversation, program, call_id, labels)
+        ending = self._sessions.execute(kernel, conversation, program, call_id, labels, is_approved)
         return self._leave(conversation, outer, step, ending, _Pause(_paused_calls(ending), taken))
 
     def forget(self, conversation: str | None) -> None:
@@ -118,6 +123,8 @@ class FrameworkPauses:
         if step:
             step.pass_over(pause.answers_before)
             pause = pause._replace(answers_before=step.answers_taken)
+        elif context := run_context():
+            require_answered(context, run, _first_call(run, pause))
         ending, pause = self._try_first(kernel, conversation, step, run, pause)
         # An exception is not kept, so the next call in line is made again to raise its own.
         with tool_context(_unapproved(run_context())):
@@ -134,8 +141,7 @@ class FrameworkPauses:
         run: JournalRun,
         pause: _Pause,
     ) -> tuple[ProgramEnding, _Pause]:
-        """A call in doubt is not made: its process died after it had been given its answer."""
-        first = [call.id for call in run.pending if call.id in pause.calls[:1] and not call.in_doubt]
+        first = _first_call(run, pause)
         ending = self._sessions.resume(kernel, conversation, run, Decisions(approve=first))
         if first and first[0] in ending.pauses:
             return ending, pause._replace(calls=_paused_calls(ending, pause.calls))
@@ -154,7 +160,10 @@ class FrameworkPauses:
         if ending.result.run_id and pause.calls:
             self._sessions.add_notes(ending.result.run_id, {"pause": pause._asdict()})
             self._keep(self._paused, outer, visit)
-            raise ending.pauses[pause.calls[0]]
+            exception = ending.pauses[pause.calls[0]]
+            if not step and (context := run_context()):
+                exception = asked_of_agent(context, exception, ending.result.run_id)
+            raise exception
         if step and not ending.result.pending:
             self._keep(self._ended, outer, visit)
         return result_of(ending, conversation)
@@ -177,6 +186,11 @@ def result_of(ending: ProgramEnding, conversation: HeldConversation) -> ProgramR
     if ending.result.pending:
         conversation.waiting = ending.result.run_id
     return ending.result
+
+
+def _first_call(run: JournalRun, pause: _Pause) -> list[str]:
+    """A call in doubt is not made: its process died after it had been given its answer."""
+    return [call.id for call in run.pending if call.id in pause.calls[:1] and not call.in_doubt]
 
 
 def _paused_calls(ending: ProgramEnding, earlier: Sequence[str] = ()) -> list[str]:

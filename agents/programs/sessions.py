@@ -21,6 +21,7 @@ from ...kernel import KernelError, PendingCall, cancellable
 from ..chat_kernel import MISSION
 from .conversations import HeldConversation, HeldConversations
 from .kernel import ProgramKernel
+from .questions import BEGAN_APPROVED
 from .reachable import saved_for
 
 _SOURCE_NAME = "<mission>"
@@ -100,14 +101,20 @@ class ProgramSessions:
         program: str,
         call_id: str | None = None,
         labels: Mapping[str, str] = {},
+        is_approved: bool = False,
     ) -> ProgramEnding:
-        """`call_id` names the framework's call. Raises what a tool raised to end its framework's run."""
+        """`call_id` names the framework's call, and `is_approved` says whether that had to be approved.
+
+        Raises what a tool raised to end its framework's run.
+        """
         if not isinstance(program, str) or not program.strip():
             return ProgramEnding(ProgramResult(_NO_PROGRAM, "failed"))
         if self._still_waits(conversation):
             return ProgramEnding(ProgramResult(_STILL_WAITING, "failed"))
         program = program.encode(errors="replace").decode()
-        notes = {"program": program, "conversation": conversation.name, "call_id": call_id}
+        notes: dict[str, object] = {"program": program, "conversation": conversation.name, "call_id": call_id}
+        if is_approved:
+            notes[BEGAN_APPROVED] = True
         start = conversation.state
         if self._is_durable and start:
             notes["definitions"] = saved_for(program, start, kernel.saved)

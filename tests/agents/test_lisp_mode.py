@@ -446,20 +446,50 @@ server.run()
     assert "What is left of one item." in script.offered[0]["run_ptc_lisp"].description
 
 
-def test_an_approval_that_names_its_run_approves_no_later_call():
-    paid = []
-
-    def pay(ctx: RunContext, cents: int) -> None:
-        if not ctx.tool_call_approved:
-            raise ApprovalRequired
-        paid.append(cents)
-
-    script = Script("(mapv #(tool/pay {:cents %}) [70 80])")
-    agent = Agent(script.model, tools=[pay], output_type=WAITS, capabilities=[LispMode()])
+@pytest.mark.parametrize("record", [".ptc", None])
+@pytest.mark.parametrize("history", ["as it was", "the latest"])
+def test_an_approval_that_is_sent_twice_approves_no_later_call(refund, paid, history, record):
+    script = Script("(mapv #(tool/refund {:cents %}) [7000 8000 9000])")
+    agent = Agent(script.model, tools=[refund], output_type=WAITS, capabilities=[LispMode(record=record)])
     waiting = agent.run_sync("go")
-    (call_id,) = waiting.output.metadata
-    approval = DeferredToolResults(approvals={call_id: True}, metadata=waiting.output.metadata)
-    for _ in range(2):
-        result = agent.run_sync(message_history=waiting.all_messages(), deferred_tool_results=approval)
-        assert result.output.metadata[call_id]["calls"][0]["arguments"] == {"cents": 80}
-    assert paid == [70]
+    for expected in ([7000], [7000, 8000]):
+        approval = waiting.output.build_results(approve_all=True)
+        following = agent.run_sync(message_history=waiting.all_messages(), deferred_tool_results=approval)
+        messages = (waiting if history == "as it was" else following).all_messages()
+        again = agent.run_sync(message_history=messages, deferred_tool_results=approval)
+        (request,) = again.output.metadata.values()
+        assert (paid, request["calls"][0]["arguments"]) == (expected, {"cents": expected[-1] + 1000})
+        waiting = following  # its question still stands
+    assert approved(agent, waiting).output.count("sent") == 3
+
+
+def test_the_approval_of_a_whole_program_approves_none_of_its_calls(refund, paid):
+    async def gate(ctx, *, call, tool_def, args):
+        if call.tool_name == "run_ptc_lisp" and not ctx.tool_call_approved:
+            raise ApprovalRequired
+        return args
+
+    capabilities = [LispMode(), Hooks(before_tool_execute=gate)]
+    script = Script("(mapv #(tool/refund {:cents %}) [1 7000])")
+    agent = Agent(script.model, tools=[refund], output_type=WAITS, capabilities=capabilities)
+    held = agent.run_sync("go")
+    waiting = approved(agent, held)
+    approved(agent, held)
+    assert paid == [1]
+    approved(agent, waiting)
+    assert paid == [1, 7000]
+
+
+def test_a_run_that_is_iterated_asks_and_goes_on(refund, paid):
+    script = Script("(mapv #(tool/refund {:cents %}) [7000 8000])")
+    agent = Agent(script.model, tools=[refund], output_type=WAITS, capabilities=[LispMode()])
+
+    async def approve(waiting):
+        approval = waiting.output.build_results(approve_all=True)
+        async with agent.iter(message_history=waiting.all_messages(), deferred_tool_results=approval) as run:
+            async for _ in run:
+                pass
+        return run.result
+
+    asyncio.run(approve(asyncio.run(approve(agent.run_sync("go")))))
+    assert paid == [7000, 8000]

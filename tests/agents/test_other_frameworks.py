@@ -334,7 +334,7 @@ def test_under_pydantic_ai_an_approval_covers_one_call_of_the_program():
     )
     result = agent.run_sync("go", deps="ada")
     for expected in ([1, 7000], [1, 7000, 8000]):
-        approval = pydantic_ai.DeferredToolResults(approvals={call.tool_call_id: True})
+        approval = result.output.build_results(approve_all=True, metadata=result.output.metadata)
         result = agent.run_sync(
             message_history=result.all_messages(), deferred_tool_results=approval, deps="ada"
         )
@@ -380,7 +380,7 @@ def test_an_openai_approval_function_decides_with_its_context():
 class Teller:
     """A Pydantic AI agent around a `ProgramTool`. Its model gives every call the same ID."""
 
-    def __init__(self, program, paid, record=None):
+    def __init__(self, program, paid, record=None, **options):
         def refund(ctx: pydantic_ai.RunContext[str], cents: int) -> str:
             if cents > 5000 and not ctx.tool_call_approved:
                 raise pydantic_ai.ApprovalRequired({"cents": cents})
@@ -397,11 +397,12 @@ class Teller:
 
         programs = ProgramTool([refund], record=record)
         outputs = [str, pydantic_ai.DeferredToolRequests]
-        self.agent = pydantic_ai.Agent(FunctionModel(reply), tools=[run_ptc_lisp], output_type=outputs)
+        tools = [pydantic_ai.Tool(run_ptc_lisp, **options)]
+        self.agent = pydantic_ai.Agent(FunctionModel(reply), tools=tools, output_type=outputs)
 
-    def approve(self, waiting, user):
-        approval = pydantic_ai.DeferredToolResults(approvals={"call_0": True})
-        history = waiting.all_messages()
+    def approve(self, waiting, user, **metadata):
+        approval = pydantic_ai.DeferredToolResults(approvals={"call_0": True}, metadata={"call_0": metadata})
+        history = pydantic_ai.ModelMessagesTypeAdapter.validate_json(waiting.all_messages_json())
         return self.agent.run_sync(message_history=history, deferred_tool_results=approval, deps=user)
 
 
@@ -419,6 +420,45 @@ def test_in_another_process_an_approval_covers_the_one_call_that_was_shown(tmp_p
     program = "(pmap #(tool/refund {:cents %}) [1 7000 8000])"
     result = Teller(program, paid, tmp_path).agent.run_sync("go", deps="ada")
     for expected in ([1, 7000], [1, 7000, 8000]):
-        assert result.output.metadata["call_0"] == {"cents": expected[-1]}
-        result = Teller(program, paid, tmp_path).approve(result, "ada")
+        request = result.output.metadata["call_0"]
+        assert request["cents"] == expected[-1]
+        result = Teller(program, paid, tmp_path).approve(result, "ada", **request)
         assert paid == [("ada", cents) for cents in expected]
+
+
+@pytest.mark.parametrize("each", ["mapv", "pmap"])
+@pytest.mark.parametrize("is_gated", [False, True])
+def test_an_approval_that_is_sent_twice_is_refused_and_nothing_is_lost(each, is_gated):
+    paid = []
+    teller = Teller(f"({each} #(tool/refund {{:cents %}}) [7000 8000])", paid, requires_approval=is_gated)
+    second = teller.approve(teller.agent.run_sync("go"), "ada")
+    before = list(paid)
+    assert len(before) == (0 if is_gated else 1)
+    with pytest.raises(pydantic_ai.UserError, match="metadata"):
+        teller.approve(second, "ada")
+    assert paid == before
+    teller.approve(second, "ada", **second.output.metadata["call_0"])
+    assert len(paid) == len(before) + 1
+
+
+@pytest.mark.parametrize("is_gated", [False, True])
+def test_in_another_process_with_no_record_no_write_is_repeated(is_gated):
+    paid = []
+    program = "(mapv #(tool/refund {:cents %}) [1 7000])"
+    result = Teller(program, paid, requires_approval=is_gated).agent.run_sync("go", deps="ada")
+    if is_gated:
+        result = Teller(program, paid, requires_approval=True).approve(result, "ada")
+    told = Teller(program, paid, requires_approval=is_gated).approve(result, "ada").output
+    assert "Nothing was run" in told
+    assert paid == [("ada", 1)]
+
+
+def test_a_host_that_held_the_whole_program_says_that_it_may_begin():
+    def hold(ctx, program):
+        if not ctx.tool_call_approved:
+            raise pydantic_ai.ApprovalRequired
+
+    paid = []
+    teller = Teller("(tool/refund {:cents 1})", paid, args_validator=hold)
+    teller.approve(teller.agent.run_sync("go"), "ada", begin=True)
+    assert paid == [("ada", 1)]

@@ -23,7 +23,8 @@ Status = Literal["waiting", "interrupted", "cancelled", "done", "failed"]
 class JournalRun(NamedTuple):
     """The last run of a chain. `chain` has the IDs of all its runs, and `started` is when the first began.
 
-    A run that is still under way has no end in its journal, and so reads as `interrupted`.
+    A run that is still under way has no end in its journal, and so reads as `interrupted`. `asked_by` has,
+    for each pending call, the runs that have stopped to ask about it as it now stands.
     """
 
     run_id: str
@@ -34,6 +35,7 @@ class JournalRun(NamedTuple):
     input: Mapping[str, Any]
     notes: Mapping[str, Any]
     private: bool
+    asked_by: Mapping[str, list[str]]
 
 
 class KeptCall:
@@ -50,6 +52,7 @@ class KeptCall:
         self.standing: Standing = "new"
         self.was_sent = False  # it has an intent
         self.ending: Record = {}  # its `answer` or `refusal` record
+        self.asked_by: list[str] = []  # the runs that have stopped to wait since its latest record
 
     @property
     def is_model(self) -> bool:
@@ -202,6 +205,8 @@ class History:
                 self.end = record
                 if record["status"] == "cancelled":
                     self._withdraw_approvals()
+                elif record["status"] == "waiting":
+                    self._note_question()
             case "failed":
                 strand = tuple(record["strand"])
                 place = ProgramPlace(strand, record["mission"], record["source_hash"], record["occurrence"])
@@ -268,16 +273,23 @@ class History:
         return arguments
 
     def summary(self) -> JournalRun:
+        pending = self.pending()
         return JournalRun(
             run_id=self.run_id,
             status=self.status,
-            pending=self.pending(),
+            pending=pending,
             chain=list(self.chain),
             started=self.header.get("started", ""),
             input=self.header.get("input", {}),
             notes=self.header.get("notes", {}),
             private=self.private,
+            asked_by={call.id: list(self.calls[call.id].asked_by) for call in pending},
         )
+
+    def _note_question(self) -> None:
+        for call in self.calls.values():
+            if call.standing in ("waiting", "in_doubt"):
+                call.asked_by.append(self.run_id)
 
     def _withdraw_approvals(self) -> None:
         for call in self.calls.values():
@@ -289,6 +301,7 @@ class History:
         if key not in self.calls:
             self.calls[key] = KeptCall(key, self._count, record["call"])
         call = self.calls[key]
+        call.asked_by.clear()
         kind = record["type"]
         if kind not in ("answer", "refusal"):
             call.standing = _STANDING_AFTER[kind]
