@@ -29,7 +29,7 @@ from .history import checked_history
 from .keeping import Keeping
 from .models import AgentModel, installation
 from .output import TypedOutput
-from .ownership import why_not_own
+from .ownership import name_from, why_not_own
 from .progress import EventReporter, OnEvent, is_async, on_this_loop
 from .runs import AgentReplay, AgentRun, Output, UnfinishedRun
 
@@ -51,7 +51,7 @@ class Agent(Generic[Output]):
     `record` is the directory for the evidence; with none, no file is written. `journal` is a
     `postgresql://` URL, for runs that another machine may resume. `max_cost` is in dollars, and `limits`
     takes any other limit of the Kernel by name. `name` tells this agent's runs from those of others that
-    record in the same place.
+    record in the same place, and keeps them its own when its instructions, models or tools change.
     """
 
     def __init__(
@@ -78,7 +78,6 @@ class Agent(Generic[Output]):
             raise TypeError(f"instructions is text, not {type(instructions).__name__}.")
         if name is not None and not (isinstance(name, str) and name):
             raise TypeError('name is text, such as "support".')
-        self._name = name
         self._approval = approval_names(approval)
         if isinstance(tools, Iterator):  # an experiment builds its arms from the settings
             tools = list(tools)
@@ -111,9 +110,9 @@ class Agent(Generic[Output]):
             "shorten": True,
             "text_answers": self._output is None or self._output.takes_text,
         }
-        for name, most in _MOST.items():
-            if type(self._options[name]) is not int or not 1 <= self._options[name] <= most:
-                raise ValueError(f"{name} is an integer from 1 to {most:,}, not {self._options[name]!r}.")
+        for option, most in _MOST.items():
+            if type(self._options[option]) is not int or not 1 <= self._options[option] <= most:
+                raise ValueError(f"{option} is an integer from 1 to {most:,}, not {self._options[option]!r}.")
         self._installations = {"model": installation("model", model)}
         if fallback is not None:
             self._installations["fallback"] = installation("fallback", fallback)
@@ -125,6 +124,7 @@ class Agent(Generic[Output]):
             result_contract=self._output,
         )
         self._functions, self._servers = sorted_tools(tools)
+        self._name = name or name_from(self.settings, self._functions, self._servers, self._output)
         self._keeping = Keeping(record, journal)
         self._opening = threading.Lock()
         self._kernel = None
@@ -277,7 +277,7 @@ class Agent(Generic[Output]):
 
 
 def _starting(
-    name: str | None, task: str, data: Mapping[str, Any], history: Earlier, labels: Mapping[str, str]
+    name: str, task: str, data: Mapping[str, Any], history: Earlier, labels: Mapping[str, str]
 ) -> _Recording:
     if not isinstance(task, str) or not task.strip():
         raise ValueError("The task must be text, and not empty.")
@@ -290,14 +290,14 @@ def _starting(
         input = {"task": task, "data": dict(data)}
         if history is not None:
             input["history"] = history.history if isinstance(history, AgentRun) else checked_history(history)
-        notes = {"labels": dict(labels)} | ({"agent": name} if name else {})
+        notes = {"labels": dict(labels), "agent": name}
         return record_run(kernel, store, input, labels=labels, notes=notes, **keywords)
 
     return recording
 
 
 def _resuming(
-    name: str | None, run_id: str, approve: Iterable[str], deny: Mapping[str, str], answers: Mapping[str, Any]
+    name: str, run_id: str, approve: Iterable[str], deny: Mapping[str, str], answers: Mapping[str, Any]
 ) -> _Recording:
     if not isinstance(run_id, str):
         raise TypeError("resume takes the ID of a run, such as run.id.")
@@ -305,7 +305,7 @@ def _resuming(
     def recording(kernel: ChatKernel, store: RunStore, **keywords: Any) -> RecordedRun:
         def admit(history: History) -> None:
             if problem := why_not_own(history, name, kernel.missions[MISSION].capabilities):
-                message = f"This agent cannot resume {history.run_id}: {problem}. Use the one that began it."
+                message = f"This agent cannot resume {history.run_id}: {problem}."
                 raise KernelError("run_not_resumable", message)
 
         return resume_run(

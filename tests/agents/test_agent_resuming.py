@@ -59,11 +59,11 @@ import os
 from ptclisp.agents import Agent, tool
 def get_order(id: int): return dict(id=id, cents=200)
 def refund(id: int, cents: int): os.kill(os.getpid(), 9)
-agent = Agent({REFUND!r}, tools=[tool(get_order, effect="read"), refund], record=".ptc")
+agent = Agent({REFUND!r}, tools=[tool(get_order, effect="read"), refund], record=".ptc", name="till")
 agent.run_sync("Go.", data=dict(id=2))
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == -9
-    agent = Agent(REFUND, tools=shop.tools, record=".ptc")
+    agent = Agent(REFUND, tools=shop.tools, record=".ptc", name="till")
     (found,) = agent.unfinished()
     assert (found.status, found.pending[0].in_doubt) == ("interrupted", True)
     unasked = agent.resume_sync(found.id)

@@ -158,6 +158,20 @@ def test_an_agent_neither_lists_nor_resumes_anothers_run(shop, name, has_tools, 
     assert approved(owner, waiting).output == "receipt-1"
 
 
+@pytest.mark.parametrize("change", [{"instructions": "Sell."}, {"output": str}, {"approval": ["refund"]}])
+def test_agents_with_no_name_keep_their_runs_apart(shop, change):
+    def agent(**options):
+        return Agent([REFUND], tools=shop.tools, record=".ptc", **options)
+
+    waiting = agent().run_sync("Go.")
+    assert agent(**change).unfinished() == []
+    with pytest.raises(KernelError, match="no name") as refusal:
+        approved(agent(**change), waiting)
+    assert ([run.id for run in agent().unfinished()], shop.refunds) == ([waiting.id], [])
+    name = refusal.value.message.split('"')[1]
+    assert approved(agent(**change, name=name), waiting).output == "receipt-1"
+
+
 def test_an_agent_on_another_machine_resumes_from_postgres(shop, postgres):
     first = Agent([REFUND], tools=shop.tools, record="here", journal=postgres)
     waiting = first.run_sync("Go.", labels={"customer": "acme"})
