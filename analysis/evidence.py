@@ -183,7 +183,8 @@ class Evidence:
 
     def summaries(self, **filters: "Unpack[WorkFilters]") -> list[RunSummary]:
         """What the capture keeps in memory of each selected run, newest first. No event is decoded."""
-        return self._traces.summaries(checked_selection(merged(None, filters), self._snapshot.traces))
+        selection = checked_selection(merged(None, filters), self._snapshot.traces, self.label_texts)
+        return self._traces.summaries(selection)
 
     @cached_property
     def chains(self) -> Chains:
@@ -194,9 +195,10 @@ class Evidence:
 
         A chain has the ID, the start and the labels of its last run. The ID of any of its runs selects it.
         `labels` keeps the runs that have all of these, and `model` those that called it, by its name or its
-        alias, or have it as their label. A value that no run could have is refused.
+        alias, or have it as their label. A value that no run could have is refused, and so is the key of a
+        label that none has.
         """
-        filters = checked_selection(merged(options, keywords), self._snapshot.traces)
+        filters = checked_selection(merged(options, keywords), self._snapshot.traces, self.label_texts)
         status = filters.pop("status", None)
         model = filters.pop("model", None)
         if "run_id" in filters:

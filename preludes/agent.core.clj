@@ -414,6 +414,13 @@
       (= :turn-limit kind) (at-limit {:limit "agent_turns" :limit-value (:turns plan) :reason (:reason error)})
       :else (fail error))))
 
+(defn check-options
+  "Fail the workflow unless one of the functions below would take these options. No model is asked."
+  {:signature "(cfg :map) -> :any" :visibility :discoverable}
+  [cfg]
+  (plan cfg (if (contains? cfg "phases") ["phases"] (conj single "result_envelope")))
+  nil)
+
 (defn run-outcome
   "Run the loop, and give how it ended as data. :status is :returned, with the :value; :subject-failure,
   with a :kind and an :error; or :provider-failure, with the envelope as :error and the alias as :model."

@@ -20,6 +20,7 @@ from .cases import Case
 # The key of the input under which `agent.main` takes the loop's options.
 _LOOP = "agent"
 _INPUT = "input."
+_CHECK = "agent.core/check-options"
 
 
 class ProjectSubject(ExperimentSubject):
@@ -55,6 +56,9 @@ class _ProjectArm(BuiltArm):
             elif name not in CATALOG:
                 _require_loop(application, name)
                 self._loop[name] = value
+        if self._loop:
+            earlier = self._manifest_loop if isinstance(self._manifest_loop, Mapping) else {}
+            _check_loop_options(kernel, {**earlier, **self._loop})
         data = {name: mission.data for name, mission in application.missions.items()}
         super().__init__(kernel, [arm.model, self._input, self._loop, self._manifest_loop, data])
 
@@ -81,6 +85,18 @@ def _require_loop(application: Application, option: str) -> None:
             f"{did_you_mean(option, CATALOG)} For a key of the input, write {_INPUT}{option}."
         )
         raise KernelError("invalid_arguments", message)
+
+
+def _check_loop_options(kernel: Kernel, options: Mapping[str, Any]) -> None:
+    """The loop itself says what it takes. No provider is opened, so nothing can be spent."""
+    if _CHECK not in kernel.workflow.bundle.exports:  # a fork of the loop need not have it
+        return
+    unpaid = kernel.with_stand_ins({}, live=None, private=False)
+    unpaid.application = kernel.application._replace(input_contract=None)
+    with unpaid.session(data={"options": options}) as session:
+        session.evaluate(f"({_CHECK} data/options)")
+        if fault := session.fault:
+            raise KernelError("invalid_arguments", fault.details.get("message", fault.message))
 
 
 def _with_model(application: Application, model: Any, installations: dict[str, Installation]) -> Application:

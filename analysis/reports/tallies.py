@@ -188,8 +188,10 @@ def _require_possible(evidence: "Evidence", kind: str, name: str, value: Any) ->
         raise invalid(f"{name} is text, so no row has this. Put the value in quotes.")
     if name in PERIODS:
         _require_period(name, value)
-    if name in TAGS and not evidence.summaries(labels={name: value}):
-        evidence.summaries(tags={name: value})  # which refuses it
+    if name in TAGS:
+        as_label = (label_fingerprint(name), label_fingerprint(name, value))
+        if not any(as_label in run.user_labels for run in evidence.summaries()):
+            evidence.summaries(tags={name: value})  # which refuses it
 
 
 def _require_period(name: str, value: str) -> None:

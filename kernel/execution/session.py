@@ -5,7 +5,7 @@ from typing import Any
 from ptclisp.engine import State
 
 from ..environment import Environment
-from ..errors import KernelError
+from ..errors import KernelError, RunError
 from ..recording import events
 from .caller import following_caller
 from .continuation import Evaluation, advance, is_oversized, refusal
@@ -31,6 +31,11 @@ class KernelSession:
     def state(self) -> State:
         """The definitions and history committed so far."""
         return self._run.states.get(self.environment.mission, EMPTY)
+
+    @property
+    def fault(self) -> RunError | None:
+        """What stopped the last form from outside its program, such as a route that ends a run."""
+        return self._run.fault
 
     @property
     def fault_reason(self) -> str | None:

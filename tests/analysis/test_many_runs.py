@@ -269,6 +269,10 @@ def test_a_bad_label_is_refused_before_the_run(labels, write_project):
         ('(explore/turns {} {:turn "1"})', "turn is a number"),
         ("(explore/calls {} {:customer 5})", "customer is text"),
         ('(explore/tally "calls" "custmer")', "Did you mean customer"),
+        (
+            '(explore/calls {"labels" {"custmer" "acme"}})',
+            "Did you mean customer? There are: cohort, customer",
+        ),
         ('(explore/tally "call" "name")', "Did you mean calls"),
         ('(explore/bars (explore/tally "runs" "day") "day" "cnt")', "No row has the column"),
         ("(explore/sparkline [1 -2])", "from 0 up"),

@@ -175,7 +175,6 @@ def test_names_from_private_runs_are_withheld_and_ids_stay_text(ptc, write_proje
         (["--arm", "direct.clj"], 2, "--arm candidate=direct.clj"),
         (["--arm", "a", "--arm", "a"], 2, "given twice"),
         (["--arm", "a=model:liv"], 3, "Did you mean live?"),
-        (["--arm", "a=max_turn:3"], 3, "Did you mean max_turns?"),
         (["--arm", "a=record.py"], 3, "the arm a: "),
         (["--model", "live"], 2, "--every-arm model:live"),
         (["--require", "better"], 2, "give two"),
@@ -207,3 +206,12 @@ def test_a_project_runs_in_a_process_pool(triage):
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
         report = run_experiment(".", "cases.jsonl", arms, score="s.clj", executor=pool)
     assert [arm.passed for arm in report.arms] == [3, 10]
+
+
+@pytest.mark.parametrize(
+    ("option", "words"), [("max_turn:3", "Did you mean max_turns?"), ("max_turns:0", "from 1 to 128")]
+)
+def test_a_bad_option_of_the_loop_is_refused_before_any_trial(ptc, triage, option, words):
+    done = ptc("eval", "--cases", "cases.jsonl", "--arm", "a", "--arm", f"b={option}")
+    assert done.status == 2 and "the arm b" in done.err and words in done.err
+    assert not Path(".ptc").exists()
