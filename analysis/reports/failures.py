@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from ...preludes import namespace_of
 from ..queries.pages import Json
 from ..store.scalars import text_or_none
-from .overview import Ending, Overview
+from .endings import Ending
+from .overview import Overview
 from .timeline import Step
 
 if TYPE_CHECKING:

@@ -1,11 +1,10 @@
-"""A run at a glance: how it ended, and what it took. Only its first and last events are read."""
+"""A run at a glance: how it ended, and what it took. Few of its events are read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ptclisp.codec import encode
+from ptclisp.codec import decode
 
-from ...kernel.recording.vocabulary import failure_name
 from ..queries.pages import Json
 from ..store.labels import RunLabels
 from ..store.traces.capture import Trace
@@ -13,36 +12,11 @@ from ..store.traces.events import RunSummary
 from ..store.traces.queries import ends, run_item
 from .chains import WAITING, joined, status_of
 from .costs import Amount, Cost, run_cost
+from .endings import Ending, read_ending
+from .timeline import timeline
 
 if TYPE_CHECKING:
     from ..evidence import Evidence
-
-# Beside a failure's name these reasons add nothing, and would read as a second name.
-_BROAD_REASONS = ("runtime_limit_exceeded", "llm_provider_failed")
-
-
-class Ending(NamedTuple):
-    """Why a run failed: the `name` that `ptc run` gave, and the other `facts` of its `run-stopped`."""
-
-    name: str | None
-    facts: Json
-
-    @property
-    def cause(self) -> str:
-        """The name, then the words that tell failures of that name apart."""
-        words = [self.name, *map(self.facts.get, ("reason", "failure_kind", "limit"))]
-        return " ".join(dict.fromkeys(word for word in words if type(word) is str))
-
-
-def read_ending(stopped: Mapping[str, Any]) -> Ending:
-    """From the data of a `run-stopped` event, in which any value may stand under any key."""
-    name = failure_name(stopped)
-    hidden = {"outcome", "usage", "result_hash", "failure_code"}
-    if stopped.get("reason") in (name, *_BROAD_REASONS):
-        hidden.add("reason")
-    if name is not None and type(name) is not str:
-        name = encode(name).decode()
-    return Ending(name, {key: value for key, value in stopped.items() if key not in hidden})
 
 
 class ChainLink(NamedTuple):
@@ -60,8 +34,8 @@ class ChainLink(NamedTuple):
 class Overview(NamedTuple):
     """`item` is the run as `analysis/runs` gives it in full. Only a failed run has an `ending`.
 
-    A run that waits has that as its status. A continuation has a `chain`, which ends with itself, and its
-    time, model calls and cost are those of the whole chain.
+    A run that waits has that as its status, and the wait is none of its errors. A continuation has a `chain`,
+    which ends with itself, and its time, model calls and cost are those of the whole chain.
     """
 
     item: Json
@@ -111,7 +85,7 @@ def overview(trace: Trace, item: Json | None = None, chain: Sequence[RunSummary]
     item = item or run_item(trace)
     ending = None
     if trace.run.waits:
-        item = item | {"status": WAITING}
+        item = item | {"status": WAITING, "error_count": item["error_count"] - _cut_short(trace)}
     elif item["complete"] and item["status"] != "ok":
         _, stopped = ends(trace)
         ending = read_ending(stopped["data"])
@@ -127,3 +101,10 @@ def work_overview(evidence: "Evidence", run_id: str, item: Json | None = None) -
     """Of a run, together with those that it resumed."""
     trace = evidence.trace(run_id)
     return overview(trace, item, evidence.chains.up_to(trace.run))._replace(labels=evidence.labels(run_id))
+
+
+def _cut_short(trace: Trace) -> int:
+    """A trace counts among its errors the steps that its wait cut short."""
+    *lines, last = trace.content.strip().split(b"\n")
+    steps = timeline(decode(line) for line in [*(each for each in lines if b'"error"' in each), last])
+    return sum(step.status == WAITING and step.data.get("status") == "error" for step in steps)

@@ -18,7 +18,7 @@ from ..store.traces.events import RunSummary
 from ..store.traces.queries import ends
 from .chains import WAITING
 from .costs import ModelCost, calls_cost, run_cost
-from .overview import read_ending
+from .endings import read_ending
 from .rows import ROW_TYPES, CallRow, ProgramRow, Row, RowRun, RunRow, TurnRow, row_runs
 from .timeline import GOOD_STATUSES
 

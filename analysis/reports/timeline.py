@@ -9,7 +9,7 @@ from ...kernel.usage import MODEL_CAPABILITY
 from ..queries.pages import Json
 from ..store.scalars import duration_ms, text_or_none
 from .chains import WAITING
-from .overview import read_ending
+from .endings import read_ending
 
 Kind = Literal["evaluation", "model", "call", "annotation", "limit", "dropped", "end", "event", "agent"]
 

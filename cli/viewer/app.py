@@ -23,7 +23,6 @@ from . import formats, pages
 from .addresses import link, record_link
 from .selection import narrowed
 from .source import ServedEvidence
-from .waiting import error_count
 
 _HERE = Path(__file__).parent
 _HEADERS = {
@@ -99,9 +98,7 @@ class _Viewer:
             finalize=formats.text,
         )
         self._templates.filters |= formats.FILTERS
-        self._templates.globals.update(
-            error_count=error_count, link=link, narrowed=narrowed, record_link=record_link, source=source
-        )
+        self._templates.globals.update(link=link, narrowed=narrowed, record_link=record_link, source=source)
 
     def answer(self, request: Request, page: str) -> Response:
         try:

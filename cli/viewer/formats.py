@@ -5,9 +5,11 @@ A block that is cut links to `whole`, the address of a JSON document that has al
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 from os.path import commonprefix
-from typing import Any
+from typing import Any, NamedTuple
+from unicodedata import bidirectional
 
 from markupsafe import Markup
 from pygments import format as format_tokens
@@ -47,8 +49,17 @@ _DIFF_CONTEXT_CHARS = 100
 _DIFF_CLASSES = {"-": "gd", "+": "gi", "…": "gu", " ": ""}
 # A mark inside a word, as Hebrew writes its acronyms, opens no string. One left open ends with its line.
 _QUOTED = re.compile(r"""((?<!\w)"(?:[^"\\\n]|\\.)*"?)""")
+_QUOTED_OR_COMMENT = re.compile(rf"({_QUOTED.pattern[1:-1]}|(?<!\S);.*)")
 _UNITS = ((86_400, "day"), (3_600, "hour"), (60, "minute"), (1, "second"))
 _GOOD = (*GOOD_STATUSES, "complete", "available")
+
+
+class _Stretch(NamedTuple):
+    """A part of a line that is shown, and the markup around it."""
+
+    start: int
+    end: int
+    shape: str
 
 
 def text(value: Any) -> str:
@@ -110,21 +121,46 @@ def diff(lines: list[DiffLine], whole: str) -> Markup:
 
 def _diff_line(line: DiffLine) -> Markup:
     """What differs from its counterpart is marked, and stays in view however long the line is."""
-    before = ""
-    after = ""
+    content = line.text
+    start = 0
+    end = len(content)
     if line.counterpart is not None:
-        before = commonprefix([line.text, line.counterpart])
-        rests = [each[len(before) :][::-1] for each in (line.text, line.counterpart)]
-        after = commonprefix(rests)[::-1]
-    middle = text(line.text[len(before) : len(line.text) - len(after)])
-    if middle and (before or after):
-        middle = Markup("<mark>{}</mark>").format(middle)
-    if len(before) > _DIFF_CONTEXT_CHARS:
-        before = "…" + before[-_DIFF_CONTEXT_CHARS:]
-    if len(after) > _DIFF_CONTEXT_CHARS:
-        after = after[:_DIFF_CONTEXT_CHARS] + "…"
-    shape = Markup('<span class="{}">{} <bdi>{}{}{}</bdi></span>')
-    return shape.format(_DIFF_CLASSES[line.mark], line.mark, safe(before), middle, safe(after))
+        start = len(commonprefix([content, line.counterpart]))
+        end -= len(commonprefix([each[start:][::-1] for each in (content, line.counterpart)]))
+    is_marked = end - start < len(content)
+    stretches = [
+        _Stretch(max(0, start - _DIFF_CONTEXT_CHARS), start, "{}"),
+        _Stretch(start, min(end, start + MAX_LINE_CHARS), "<mark>{}</mark>" if is_marked else "{}"),
+        _Stretch(end, min(len(content), end + _DIFF_CONTEXT_CHARS), "{}"),
+    ]
+    shape = Markup('<span class="{}">{} <bdi>{}</bdi></span>')
+    return shape.format(_DIFF_CLASSES[line.mark], line.mark, Markup().join(_set_apart(content, stretches)))
+
+
+def _set_apart(line: str, stretches: list[_Stretch]) -> Iterator[Markup]:
+    """These stretches, with an ellipsis for the rest. Each string and comment has its own direction."""
+    parts = [line] if line.isascii() else _QUOTED_OR_COMMENT.split(line[: stretches[-1].end])
+    if stretches[0].start:
+        yield Markup("…")
+    gaps = {each.end for each, later in pairwise(stretches) if each.end < later.start}
+    start = 0
+    for at, part in enumerate(parts):
+        end = start + len(part)
+        html = Markup()
+        for each in stretches:
+            if visible := line[max(start, each.start) : min(end, each.end)]:
+                is_cut = each.end in gaps and each.end <= end
+                html += Markup(each.shape).format(safe(visible) + ("…" if is_cut else ""))
+        yield Markup('<bdi dir="{}">{}</bdi>').format(_direction(part), html) if at % 2 and html else html
+        start = end
+    if stretches[-1].end < len(line):
+        yield Markup("…")
+
+
+def _direction(content: str) -> str:
+    """That of its first letter, which may be out of view."""
+    kinds = (kind for kind in map(bidirectional, content) if kind in ("L", "R", "AL"))
+    return "ltr" if next(kinds, "L") == "L" else "rtl"
 
 
 def payload(value: Any, whole: str, limit: int = MAX_BLOCK_CHARS) -> Markup:

@@ -1,15 +1,10 @@
 """What an unfinished run waits for, from its journal, and what to type so that it goes on."""
 
-from itertools import islice
 from typing import NamedTuple
 
-from ...analysis.reports.chains import WAITING
-from ...analysis.reports.overview import Overview
-from ...analysis.reports.timeline import timeline
 from ...kernel.errors import KernelError
 from ..waiting.calls import call_lines
 from ..waiting.way_on import commands, in_python
-from .run_view import MAX_EVENTS
 from .source import ServedEvidence
 
 
@@ -37,16 +32,3 @@ def wait_of(source: ServedEvidence, run_id: str) -> Wait | None:
         calls=["\n".join(call_lines(call, arguments=grant.private)) for call in pending],
         way_on=in_python(history) or commands(run_id, pending, options),
     )
-
-
-def error_count(source: ServedEvidence, run: Overview) -> int:
-    """A trace counts among its errors the steps that a wait cut short, and these are taken off."""
-    if run.status != WAITING:
-        return run.item["error_count"]
-
-    def count() -> int:
-        steps = timeline(islice(source.evidence.items(run.run_id, "activity"), MAX_EVENTS))
-        cut_short = sum(step.status == WAITING and step.data.get("status") == "error" for step in steps)
-        return run.item["error_count"] - cut_short
-
-    return source.kept("errors", source.evidence.trace(run.run_id).digest, count)

@@ -10,6 +10,7 @@ from ....analysis.queries.options import not_one_of
 from ....analysis.queries.pages import Json
 from ....analysis.reports.outline import invocation_of
 from ....analysis.reports.overview import work_overview
+from ....analysis.reports.recalled import lacks_exception, recalled_exceptions
 from ..addresses import filled, integer
 from ..paging import part_of, read_page, read_part
 from ..run_view import RunView, run_view
@@ -75,6 +76,8 @@ def read(source: ServedEvidence, query: QueryParams) -> Json:
         answer, part = read_part(source.evidence, run_id, _options(source, run_id, query), query)
     except EvidenceError as error:
         return context | {"problem": error}
+    if any(map(lacks_exception, part.rows)):
+        context["recalled"] = recalled_exceptions(source.evidence, run_id, collection)
     return context | {"answer": answer, "part": part}
 
 

@@ -74,6 +74,24 @@ def test_text_that_runs_from_the_right_keeps_its_order_around_a_latin_word(page,
             assert edges == sorted(edges), collection
 
 
+@pytest.mark.parametrize(("first", "last"), [("שלום", "עולם"), ("مرحبا", "شكرا")])
+@pytest.mark.parametrize("words", [("Python", "Pascal"), ("Python", "Python!")])
+def test_it_keeps_that_order_in_the_lines_of_a_diff(page, served, first, last, words):
+    stories = []
+    for number, word in enumerate(words, 1):
+        text = f"{first} {word} {last}"
+        story = served[0].story(number).begin()
+        story.call("prose", {}, {"status": "ok", "value": {"note": text, "same": f"{first} Perl {last}"}})
+        story.evaluate(f'(def a 1) ; {text}\n(return "{text}")')
+        stories.append(story.stop())
+    show(page, served, *stories, path=f"compare?id={stories[0].run_id}&id={stories[1].run_id}")
+    lines = page.locator("pre.diff > span", has_text=first).all()
+    assert len(lines) == 10
+    for line in lines:
+        edges = [line.evaluate(LEFT_OF, word) for word in (last, "P", first)]
+        assert edges == sorted(edges), line.inner_text()
+
+
 def test_a_failure_is_readable_and_leads_to_its_program_and_turn(page, start_viewer, ptc, tmp_path):
     ptc("init", "ferries", "--example", "timetable")
     ptc("run", "ferries")

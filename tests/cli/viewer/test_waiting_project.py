@@ -31,6 +31,7 @@ def test_the_command_on_the_page_settles_the_call(page, start_viewer, write_proj
     waiting = ptc("run", project, "--host-config", host)
     assert waiting.status == 8, waiting.err
 
+    assert [run["error_count"] for run in ptc("runs", "--project", project, "--json").json["runs"]] == [0]
     page.goto(start_viewer(project).url)
     assert texts(page, "[data-label=errors]") == ["0"]
     program, *words = shlex.split(page.inner_text(".command"))
