@@ -19,7 +19,7 @@ from ..syntax.reader import Form, ListForm, MapForm, Name, RegexForm, SetForm, V
 from ..values.keys import box
 from ..values.types import Keyword, Set, Value
 from . import primitives
-from .arities import DoubtfulCalls
+from .arities import DoubtfulCalls, is_plain_call
 from .builder import NodeBuilder
 from .names import Names, defined_name
 from .nodes import (
@@ -40,6 +40,7 @@ from .nodes import (
 from .origins import Origin
 from .problems import MAX_PROBLEMS
 from .scope import Bindings, Boxed, Locals
+from .tool_calls import WrittenCalls
 
 
 class Target:
@@ -116,6 +117,7 @@ class Analyzer(NodeBuilder):
         "regex_room",
         "strict",
         "taken",
+        "tool_calls",
     )
 
     def __init__(self, source: Source, names: Names, limits: Limits, started: float) -> None:
@@ -129,6 +131,7 @@ class Analyzer(NodeBuilder):
         self.depth = 0
         self.problems: list[LispError] = []
         self.doubts = DoubtfulCalls()
+        self.tool_calls = WrittenCalls()
         self.strict = _strict_versions(source.text)
         self.next_check = _UNCHECKED
 
@@ -175,12 +178,12 @@ class Analyzer(NodeBuilder):
             return self.regex(form) if kind is RegexForm else Const(form)
         outer = self.at
         self.at = form.at
-        self.depth += 1
-        self.count += len(form)
-        if self.count > self.next_check or self.depth > MAX_SOURCE_NESTING:
+        self.depth = depth = self.depth + 1
+        self.count = count = self.count + len(form)
+        if count > self.next_check or depth > MAX_SOURCE_NESTING:
             self.check()
         node = self.call(form, tail) if kind is ListForm else _COMPOUND[kind](self, form, tail)
-        self.depth -= 1
+        self.depth = depth - 1
         self.at = outer
         return node
 
@@ -207,15 +210,19 @@ class Analyzer(NodeBuilder):
         if text in self.taken:
             if found := self.scope.find(text):
                 return self.op(primitives.UNBOX, found) if type(found) is Boxed else found
-        elif text in BUILTINS and "/" not in text:
-            return Const(self.strict.get(BUILTINS[text], BUILTINS[text]))
+        elif text in BUILTINS and ("/" not in text or self.names.leaves_alone(text)):
+            builtin = BUILTINS[text]
+            return Const(self.strict.get(builtin, builtin))
         try:
             node = self.names.resolve(self, name, call)
         except LispError as problem:
             self.names.excuse(text)
             return self.note(problem)
-        if self.strict and type(node) is Const and type(node.value) is Builtin:
-            return Const(self.strict.get(node.value, node.value))
+        if type(node) is Const:
+            if self.strict and type(node.value) is Builtin:
+                return Const(self.strict.get(node.value, node.value))
+            if call is None and type(node.value) is ToolCaller:
+                self.tool_calls.complete = False
         return node
 
     def descend(self, at: int) -> tuple[int, int]:
@@ -259,7 +266,9 @@ class Analyzer(NodeBuilder):
 
     def origin(self, params: Any, body: list[Any], bindings: Bindings, met: int) -> Origin:
         """Of a loop's body, before which there were these `bindings` and `met` meanings."""
-        return Origin(self.site(), params, body, self.names.meanings[met:], self.scope.captured, bindings)
+        scope = self.scope
+        site = (self.source, self.at, scope.name)
+        return Origin(site, params, body, self.names.meanings[met:], scope.captured, bindings)
 
     def is_shadowed(self, text: str) -> bool:
         return text in self.taken and (self.scope.find(text) is not None or self.names.hides(text))
@@ -268,43 +277,56 @@ class Analyzer(NodeBuilder):
         if not form:
             return Const([])
         head = form[0]
-        site = (self.source, form.at, self.scope.name)
-        operation: Any = None
         if type(head) is Name:
             text = head.text
-            if "/" not in text and text not in self.taken:
-                operation = BUILTINS.get(text)
-                if operation is None and text in SPECIAL_FORMS:
+            if text not in self.taken:
+                if text in BUILTINS and ("/" not in text or self.names.leaves_alone(text)):
+                    return self.builtin_call(BUILTINS[text], form)
+                if text in SPECIAL_FORMS:
                     return self.special(SPECIAL_FORMS[text], form, tail)
-            elif (special := special_form(text)) and not self.is_shadowed(text):
+            if (special := special_form(text)) and not self.is_shadowed(text):
                 return self.special(special, form, tail)
+            function = self.name(head, form)
         elif type(head) is Keyword and 1 < len(form) < 4:
-            return self.field(head, self.form(form[1]), site, form[2:])
-        if operation is None:
-            function = self.name(head, form) if type(head) is Name else self.form(head)
-            if function is FAULTY and _may_bind(form):
-                return self.skip(form)
-            operation = function.value if type(function) is Const else None
-            if type(operation) is ToolCaller:
-                return Op(primitives.NamedTool(operation, len(form) - 1), self.forms(form[1:]), site)
-            if not isinstance(operation, Builtin):
-                if len(form) == 1 and type(head) is Name and is_constant(head.text):
-                    return function  # Clojure reads (Month/MAY) as Month/MAY
-                self.doubts.add(self.scope, function, len(form) - 1)
-                return Invoke(function, self.forms(form[1:]), site)
-        if self.strict:
-            operation = self.strict.get(operation, operation)
-        node = INLINED[operation](self, form, site) if operation in INLINED else None
-        if node is not None:
-            if type(node) is not Op or node.operation is not operation:
-                return node
-        elif len(form) == 2:
-            node = Unary(operation, [self.form(form[1])], site, operation.entries.get(1))
-        elif len(form) == 3:
-            node = Binary(operation, [self.form(form[1]), self.form(form[2])], site, operation.entries.get(2))
+            return self.field(head, self.form(form[1]), (self.source, form.at, self.scope.name), form[2:])
         else:
-            node = Op(operation, self.forms(form[1:]), site)
-        self.doubts.note(self.scope, node)
+            function = self.form(head)
+        return self.call_of(function, form)
+
+    def call_of(self, function: Node, form: ListForm) -> Node:
+        """A call whose head has been analysed as `function`."""
+        operation = function.value if type(function) is Const else None
+        if isinstance(operation, Builtin):
+            return self.builtin_call(operation, form)
+        if function is FAULTY and _may_bind(form):
+            return self.skip(form)
+        site = (self.source, form.at, self.scope.name)
+        count = len(form) - 1
+        if type(operation) is ToolCaller:
+            operands = self.forms(form[1:])
+            self.tool_calls.add(self.scope, operation.name, operands)
+            return Op(primitives.NamedTool(operation, count), operands, site)
+        if not count and type(form[0]) is Name and is_constant(form[0].text):
+            return function  # Clojure reads (Month/MAY) as Month/MAY
+        self.doubts.add(self.scope, function, count)
+        return Invoke(function, self.forms(form[1:]), site)
+
+    def builtin_call(self, builtin: Builtin, form: ListForm) -> Node:
+        if self.strict:
+            builtin = self.strict.get(builtin, builtin)
+        site = (self.source, form.at, self.scope.name)
+        count = len(form) - 1
+        if builtin in INLINED and (node := INLINED[builtin](self, form, site)) is not None:
+            if type(node) is not Op or node.operation is not builtin:
+                return node
+        elif count == 1:
+            node = Unary(builtin, [self.form(form[1])], site, builtin.entries.get(1))
+        elif count == 2:
+            node = Binary(builtin, [self.form(form[1]), self.form(form[2])], site, builtin.entries.get(2))
+        else:
+            node = Op(builtin, self.forms(form[1:]), site, builtin.entries.get(count))
+        if not is_plain_call(builtin, count):
+            self.doubts.note(self.scope, node)
         return node
 
     def skip(self, form: ListForm) -> Node:
@@ -317,7 +339,8 @@ class Analyzer(NodeBuilder):
     def special(self, special: SpecialForm, form: ListForm, tail: Tail) -> Node:
         count = len(form) - 1
         scope = self.scope
-        mark = scope.mark()
+        bindings = scope.bindings
+        free = scope.next
         depth = self.depth
         try:
             if count < special.least or (special.most is not None and count > special.most):
@@ -327,7 +350,8 @@ class Analyzer(NodeBuilder):
             node = self.note(problem, form)
             self.scope = scope
             self.depth = depth
-        scope.leave(mark)
+        if scope.bindings is not bindings or scope.next != free:
+            scope.leave((bindings, free))
         return node
 
     def field(self, key: str | Keyword, holder: Node, site: Site, default: list[Any]) -> Node:

@@ -18,20 +18,27 @@ _COUNTS = {Fn1: 1, KeyFn: 1, Fn2: 2}
 _FOLDS = {"reduce": 2, "reduce-kv": 3}
 # A call that is refused never looks at the runtime.
 _NO_RUNTIME: Any = None
+_COLLECTIONS = (ConstantKeyMap, Each)
+# A survey never knows the value that one of these gives.
+READING_ROLES = (Role.FIELD, Role.ELEMENT, Role.FINISH)
 
 
 def takes(function: Any, count: int) -> bool:
     """False only if no call of this value with `count` arguments can work."""
-    if isinstance(function, Builtin):
-        return _builtin_takes(function, count)
     if type(function) is Keyword:
         return count in (1, 2)
+    if isinstance(function, Builtin):
+        return _builtin_takes(function, count)
     if type(function) in SCALARS:
         return False
-    templates = getattr(function, "templates", None)
-    return not templates or any(template.takes(count) for template in templates)
+    templates = getattr(function, "templates", ())
+    for template in templates:
+        if template.takes(count):
+            return True
+    return not templates
 
 
+@lru_cache(maxsize=2048)
 def _builtin_takes(builtin: Builtin, count: int) -> bool:
     if count in builtin.entries or count == builtin.transducer:
         return True
@@ -53,6 +60,12 @@ def called_operands(builtin: Builtin, count: int) -> Mapping[int, int]:
     return {position: given for position, given in counts.items() if given}
 
 
+@lru_cache(maxsize=2048)
+def is_plain_call(builtin: Builtin, count: int) -> bool:
+    """Whether the builtin takes so many operands, and calls none of them."""
+    return _builtin_takes(builtin, count) and not called_operands(builtin, count)
+
+
 class DoubtfulCalls:
     """The calls that are not plainly right. Most short programs have none, and so need no survey."""
 
@@ -71,12 +84,10 @@ class DoubtfulCalls:
         """Note a call of a builtin, and the calls that it makes."""
         builtin: Any = call.operation
         count = len(call.arguments)
-        if count not in builtin.entries and not _builtin_takes(builtin, count):
+        if not _builtin_takes(builtin, count):
             self.calls.append((FAULTY, count))
-        operands = called_operands(builtin, count)
-        if operands:
-            for position, given in operands.items():
-                self.add(scope, call.arguments[position], given)
+        for position, given in called_operands(builtin, count).items():
+            self.add(scope, call.arguments[position], given)
 
     def remain(self, body: Node) -> bool:
         """Whether any is left, once the functions that a program's top level defines are known."""
@@ -96,13 +107,13 @@ def _may_refuse(callee: Node, count: int) -> bool:
     if type(callee) is Const:
         return not takes(callee.value, count)
     if not isinstance(callee, Op):
-        return not isinstance(callee, ConstantKeyMap | Each)
+        return not isinstance(callee, _COLLECTIONS)
     operation = callee.operation
     if isinstance(operation, Builtin):
         return False
     if operation.role is Role.CLOSURE:
         return not operation.subject.takes(count)
-    return operation.role not in (Role.FIELD, Role.ELEMENT, Role.FINISH)
+    return operation.role not in READING_ROLES
 
 
 def _subject(node: Node, role: Role) -> Any:

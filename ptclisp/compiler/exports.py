@@ -127,7 +127,6 @@ class _ComponentNames(Names):
         )
         self.component = component
         self.compiled = compiled
-        self.namespace = ""
         # Whether a component before this one has a problem.
         self.is_unsound = False
         self.observer: CallObserver | None = None

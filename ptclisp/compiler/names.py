@@ -70,6 +70,8 @@ class Names:
         self.announced = _top_level_names(forms) if forms else set()
         # Every name that may mean something other than a builtin or special form, locals among them.
         self.taken = {*defined, *self.announced}
+        # A component's own, by which it may name its definitions too.
+        self.namespace = ""
         self.aliases: dict[str, str] = {}
         self.referred: dict[str, str] = {}
         self.used: set[str] = set()
@@ -77,6 +79,10 @@ class Names:
         self.meanings: list[Meaning] = []
         self.tools: dict[str, Name] = {}
         self.data_keys: dict[str, Name] = {}
+
+    def leaves_alone(self, text: str) -> bool:
+        """Whether no alias or component can give this name with a `/` in it a meaning of its own."""
+        return not self.aliases and not self.namespace and text not in self.exports
 
     def hides(self, text: str) -> bool:
         """Whether a definition has taken the name of this special form."""

@@ -57,11 +57,10 @@ def _reads_beyond_first(name: str, form: Any) -> bool:
 
 
 def bind(an: Analyzer, pattern: Any, value: Node, steps: list[Step]) -> None:
-    value = narrowed(pattern, value)
-    local = an.scope.local()
-    an.scope.given[local.slot] = value
-    steps.append((local.slot, value))
-    take_apart(an, pattern, local, steps)
+    if type(pattern) is Name and "/" not in pattern.text and pattern.text != "&":
+        an.scope.bind(pattern.text, hold(an, value, steps))
+    else:
+        take_apart(an, pattern, hold(an, narrowed(pattern, value), steps), steps)
 
 
 def take_apart(an: Analyzer, pattern: Any, whole: Local, steps: list[Step], rest: bool = False) -> None:
@@ -89,7 +88,7 @@ def _vector(an: Analyzer, pattern: VectorForm, whole: Local, steps: list[Step]) 
     if rest or not 0 < len(parts) < 5 or _is_unused(parts[-1]):
         whole = hold(an, an.op(primitives.sequential(bool(rest)), whole), steps)
     for index, part in enumerate(parts):
-        if not _is_unused(part):
+        if type(part) is not Name or part.text != "_":
             bind(an, part, an.op(primitives.element(index), whole), steps)
     if rest:
         take_apart(an, rest[0], hold(an, an.op("nthnext", whole, Const(len(parts))), steps), steps, rest=True)

@@ -68,6 +68,7 @@ class Program:
             raise as_one([*analyzer.problems, error]) from None
         self._forms = forms
         self.tool_sites = names.tools
+        self._tool_calls = analyzer.tool_calls
         self.data_sites = names.data_keys
         self.padding = (None,) * (analyzer.scope.size - 1)
         # The contracts of the last tools that the program was found to fit.
@@ -142,7 +143,8 @@ class Program:
     ) -> list[LispError]:
         """With `may_answer`, arguments that would only be refused in envelopes are left to be."""
         problems = list(self._unknown_tools(tools)) if len(contracts) < len(self.tool_sites) else []
-        if not any(contracts.values()):
+        # An export may be a tool under another name.
+        if not any(contracts.values()) or (not self._names.used and self._tool_calls.are_sound(contracts)):
             return problems
         found = self._findings
         problems += preflight.missing_fields(found, contracts)

@@ -63,9 +63,11 @@ class Locals:
 
     def leave(self, mark: tuple[Bindings, int]) -> None:
         outer, self.next = mark
-        while self.bindings is not outer and self.bindings:
-            name, _, hidden, self.bindings = self.bindings
+        bindings = self.bindings
+        while bindings is not outer and bindings:
+            name, _, hidden, bindings = bindings
             self.names[name] = hidden
+        self.bindings = bindings
 
     def find(self, name: str) -> Local | None:
         found = self.names.get(name) or self.captured.get(name)

@@ -50,6 +50,8 @@ class ToolContract:
 
     def __init__(self, arguments: Any, result: Any, gives_envelopes: bool = False) -> None:
         self.gives_envelopes = gives_envelopes
+        # If not, it has no `lack`.
+        self.describes_result = bool(result)
         self._schemas = {"arguments": arguments, "result": result}
         self._outlines: dict[str, Outline] = {}
 

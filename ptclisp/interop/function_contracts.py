@@ -15,6 +15,7 @@ from .parameters import Parameters
 
 _KEPT_ROUTES = 256
 _UNIONS = (typing.Union, types.UnionType)
+_FREE = (Any, dict, *SCALARS)
 
 
 def contract_for(parameters: Parameters) -> ToolContract:
@@ -23,9 +24,19 @@ def contract_for(parameters: Parameters) -> ToolContract:
     return parameters.contract
 
 
+def _has_anything(annotation: Any) -> bool:
+    """Whether no field of such a value, at any depth, is sure to be missing."""
+    origin = typing.get_origin(annotation)
+    parts = typing.get_args(annotation)
+    if origin in _UNIONS:
+        return any(_has_anything(part) for part in parts if part is not type(None))
+    return _has_anything(parts[1]) if origin is dict and len(parts) == 2 else annotation in _FREE
+
+
 class FunctionContract(ToolContract):
     def __init__(self, parameters: Parameters) -> None:
         super().__init__(None, None)
+        self.describes_result = not _has_anything(parameters.result)
         self._parameters = parameters
         self._plain_routes: set[Route] = set()
         self._fields: dict[type, dict[str, Any]] = {}
@@ -62,7 +73,7 @@ class FunctionContract(ToolContract):
         return None
 
     def _plainly_has(self, annotation: Any, route: Route) -> bool:
-        if not route or annotation in (Any, dict, *SCALARS):
+        if not route or annotation in _FREE:
             return True
         key = route[0]
         origin = typing.get_origin(annotation)

@@ -218,14 +218,16 @@ def read(text: str, name: str = "<program>") -> list[Any]:
                     state, top, stack = _shifted(state, top, stack, mark, at)
                 at += len(mark)
             if token := word or key or literal:
-                if token in _KNOWN:
+                if key:
+                    value = _recent_keyword(key) if len(key) < 100 else _keyword(key)
+                elif token in _KNOWN:
                     value = _KNOWN[token]
                 elif word:
                     value = new(Name)  # twice as fast as calling the class
                     value.text = word
                     value.at = at
-                elif key:
-                    value = _recent_keyword(key) if len(key) < 100 else _keyword(key)
+                elif literal[0] == '"':
+                    value = _string(literal, at)
                 else:
                     value = _LITERALS[kind_of(literal).lastgroup](literal, at)
                 at += len(token)
@@ -237,6 +239,8 @@ def read(text: str, name: str = "<program>") -> list[Any]:
                 if at == len(text) and stack is None:
                     return top
                 raise _stuck(text, runs, at)
+            if not closers:
+                continue
             for closer in closers:
                 if closer != state.closer:
                     raise _stuck(text, runs, at)

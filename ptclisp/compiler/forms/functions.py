@@ -87,7 +87,9 @@ def arities(an: Analyzer, form: ListForm, parts: list[Any]) -> list[list[Any]]:
 
 
 def function(an: Analyzer, form: ListForm, name: str, parts: list[Any], doc: str = "") -> Node:
-    made = [_lambda(an, name, arity[0], arity[1:], doc) for arity in arities(an, form, parts)]
+    made = []
+    for arity in arities(an, form, parts):
+        made.append(_lambda(an, name, arity[0], arity[1:], doc))
     if len(made) == 1:
         _, node = made[0]
         return node
@@ -127,7 +129,10 @@ def _lambda(an: Analyzer, name: str, params: Any, body: list[Any], doc: str = ""
     count = an.count
     met = len(an.names.meanings)
     scope = an.scope = Locals(outer, name, an.taken)
-    arguments = [scope.local() for param in params if not is_ampersand(param)]
+    arguments = []
+    for param in params:
+        if not is_ampersand(param):
+            arguments.append(scope.local())
     node = function_body(an, params, body, arguments)
 
     template = Lambda(hot.speed_up)

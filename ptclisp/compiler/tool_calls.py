@@ -1,0 +1,72 @@
+"""The tool calls of a program as they are written, which mostly show that a survey would find nothing."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..interop.contracts import ToolContract
+from ..interop.effort import Effort
+from ..library.declare import Builtin
+from . import primitives
+from .arities import READING_ROLES
+from .findings import UNKNOWN
+from .nodes import Const, ConstantKeyMap, Each, Invoke, Local, Logic, Loop, Node, Op
+from .scope import Locals
+
+_NEVER_FOLLOWED = (Invoke, Each, Logic, Loop)
+
+
+class WrittenCalls:
+    """Of each call, it knows at least as much as a survey would, or else it is not `complete`."""
+
+    __slots__ = ("calls", "complete")
+
+    def __init__(self) -> None:
+        # The name of the tool, and its map of arguments.
+        self.calls: list[tuple[str, Any]] = []
+        self.complete = True
+
+    def add(self, scope: Locals, name: str, operands: list[Node]) -> None:
+        if not operands:
+            self.calls.append((name, {}))
+        elif len(operands) > 1:
+            self.complete = False
+        else:
+            arguments = self._written(scope, operands[0])
+            self.calls.append((name, {} if arguments is None else arguments))
+
+    def _written(self, scope: Locals, node: Node) -> Any:
+        if type(node) is not ConstantKeyMap:
+            return self._value(node)
+        record = {}
+        for key, value in node.entries:
+            is_local = type(value) is Local
+            record[key] = self._value(scope.source_of(value)) if is_local else self._written(scope, value)
+        return record
+
+    def _value(self, node: Node | None) -> Any:
+        if type(node) is Const:
+            return node.value
+        if node is not None and not _is_computed(node):
+            self.complete = False
+        return UNKNOWN
+
+    def are_sound(self, contracts: Mapping[str, ToolContract | None]) -> bool:
+        """True only if a survey can find no refused argument and no missing field."""
+        if not self.complete:
+            return False
+        effort = Effort()
+        for name, arguments in self.calls:
+            contract = contracts.get(name)
+            if contract and (contract.describes_result or contract.refusals(name, arguments, effort)):
+                return False
+        return effort.parts >= 0
+
+
+def _is_computed(node: Node) -> bool:
+    """Whether a survey is sure not to know this value."""
+    if not isinstance(node, Op):
+        return isinstance(node, _NEVER_FOLLOWED)
+    operation = node.operation
+    if isinstance(operation, Builtin):
+        return operation.name != "not"
+    return operation.role in READING_ROLES or type(operation) in (primitives.Data, primitives.NamedTool)
