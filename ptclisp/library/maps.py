@@ -1,6 +1,7 @@
 """Maps"""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from ..errors import fault, wrong
@@ -10,12 +11,24 @@ from ..values import access
 from ..values.access import caller, items_of
 from ..values.decimals import as_integer
 from ..values.equality import equal
-from ..values.keys import as_dict, box, box_all, in_order, unbox, unbox_all
-from ..values.maps import entries_of, find, like, put, size, stored
+from ..values.keys import FEW, as_dict, box, box_all, in_order, is_flat, unbox
+from ..values.maps import entries_of, find, keys_of, like, put, respells, size, stored
 from ..values.orders import comparison_of
-from ..values.types import ABSENT, INTERNED, MAPS, SEQUENCES, VECTORS, Code, Keyword, Set, Transient, Value
+from ..values.types import (
+    ABSENT,
+    INTERNED,
+    MAPS,
+    SEQUENCES,
+    VECTORS,
+    Code,
+    Keyword,
+    Set,
+    Table,
+    Transient,
+    Value,
+)
 from ..values.versions import SMALL
-from ..values.watched import watched, watcher_of
+from ..values.watched import Watcher, watched, watcher_of
 from .declare import Each, Entries, Fn1, Fn2, builtin, streamed
 from .generating import aligned
 from .kinds import (
@@ -33,11 +46,15 @@ from .kinds import (
     WORD,
     Kinds,
 )
-from .shortcuts import Shortcut
+from .shortcuts import NAMES, Shortcut
 
 # These keys are stored as they stand.
 _WORDS = frozenset({str, Keyword})
+# To copy this many entries takes about as long as to write one into a new version of a large map.
+COPIED_PER_WRITE = 32
+_COPIED_AT_ONCE = 128
 
+NAMES.update(is_flat=is_flat, looked_up=access.get, respells=respells)
 
 # The key has no other spelling, since no keyword has its name.
 IS_LONE = "({1:SMALL_INT} or {1:STR} and {1} not in INTERNED)"
@@ -53,12 +70,20 @@ def _lookups(missing: str, *default: Kinds) -> list[Shortcut]:
         Shortcut([TABLE, KEY, *default], "r[{1}]", when="(r := {0}.data) and {1} in r"),
         Shortcut([DICT, SMALL_INT | STR, *default], missing, when=IS_LONE),
         Shortcut([TABLE, SMALL_INT | STR, *default], missing, when="{0}.data and " + IS_LONE),
+        Shortcut([DICT, LIST, *default], f"{{0}}.get(tuple({{1}}), {missing})", when="is_flat({1})"),
+        Shortcut([DICT, KEYWORD, *default], f"looked_up(rt, {{0}}, {{1}}, {missing})"),
     ]
 
 
 _MEMBERSHIP = [
     Shortcut([SET, WORD | SMALL_INT], "{1} in r", when=_PLAIN_MEMBERS, gives=BOOLEAN),
     Shortcut([DICT, SMALL_INT | STR], "{1} in {0}", when=IS_LONE, gives=BOOLEAN),
+    Shortcut([DICT, KEYWORD], "{1} in {0} or not {0}.keys().isdisjoint({1}.others)", gives=BOOLEAN),
+    Shortcut([SET, LIST], "tuple({1}) in r", when=f"({_PLAIN_MEMBERS}) and is_flat({{1}})", gives=BOOLEAN),
+    Shortcut(
+        [TABLE, SMALL_INT | STR], "{1} in r", when="type(r := {0}.data) is dict and " + IS_LONE, gives=BOOLEAN
+    ),
+    Shortcut([LIST, WORD], "{1} in {0}", when="len({0}) < 16", gives=BOOLEAN),
 ]
 
 
@@ -77,11 +102,10 @@ def zipmap(rt: Runtime, keys: Value, values: Value) -> Value:
     """A map of each key to the value in the same position.
     (zipmap [:a :b] [1 2]) ; => {:a 1 :b 2}
     """
-    if type(keys) is list and type(values) is list and len(keys) < 100 and _WORDS.issuperset(map(type, keys)):
-        rt.charge(len(keys))
-        return dict(zip(keys, values))
-    keys, values = aligned(rt, (keys, values))
-    rt.reserve(50 * len(keys))
+    if type(keys) is not list or type(values) is not list or len(keys) > len(values):
+        keys, values = aligned(rt, (keys, values))
+    if len(keys) > SMALL:
+        rt.reserve(50 * len(keys))
     return dict(zip(rt.pace(box_all(rt, keys)), values))
 
 
@@ -111,11 +135,13 @@ def contains(rt: Runtime, coll: Value, key: Value) -> bool:
     """
     if type(coll) is Transient:
         coll = read_cell(rt, coll)
+    if type(coll) is dict or type(coll) is Set:
+        return access.get(rt, coll, key, ABSENT) is not ABSENT
     if type(coll) in VECTORS:
         return any(equal(rt, key, item) for item in streamed(rt, coll))
     if type(coll) is str and as_integer(key, rt) is None:
         raise wrong("a position for a string (str/includes? finds text)", key)
-    if coll is not None and type(coll) not in MAPS and type(coll) not in (Set, str):
+    if coll is not None and type(coll) not in MAPS and type(coll) is not str:
         raise wrong("a collection", coll)
     if watcher := watcher_of(coll):
         watcher.tested(key)
@@ -147,10 +173,10 @@ def select_keys(rt: Runtime, coll: Value, keys: Each) -> Value:
         return watched(select_keys(rt, as_dict(rt, coll).copy(), keys), watcher, rt.owner)
     selected = {}
     for key in keys:
-        if type(coll) is dict and type(key) in _WORDS and key in coll:
-            selected[key] = coll[key]
-        elif type(coll) is dict and type(key) is Keyword and key.name in coll:
+        if type(coll) is dict and type(key) is Keyword and key not in coll and key.name in coll:
             selected[key] = coll[key.name]
+        elif type(coll) is dict and type(key) in _WORDS and key in coll:
+            selected[key] = coll[key]
         elif (value := access.get(rt, coll, key, ABSENT)) is not ABSENT:
             selected[box(rt, key)] = value
     return selected
@@ -161,7 +187,7 @@ def keys(rt: Runtime, m: Value) -> Value:
     """The keys of a map, in order; or those of a sequence of entries.
     (keys {:b 1 :a 2}) ; => [:a :b]
     """
-    return unbox_all(rt, in_order(rt, as_dict(rt, m))) if type(m) in MAPS else _side(rt, m, 0)
+    return keys_of(rt, m) if type(m) in MAPS else _side(rt, m, 0)
 
 
 @builtin("vals")
@@ -171,8 +197,11 @@ def vals(rt: Runtime, m: Value) -> Value:
     """
     if type(m) not in MAPS:
         return _side(rt, m, 1)
-    data = as_dict(rt, m)
-    return list(map(data.__getitem__, in_order(rt, data)))
+    data = m if type(m) is dict else as_dict(rt, m)
+    values = []
+    for key in in_order(rt, data):
+        values.append(data[key])
+    return values
 
 
 def _side(rt: Runtime, entries: Value, index: int) -> Value:
@@ -202,6 +231,12 @@ def dissoc(rt: Runtime, m: Value, *keys: Value) -> Value:
     """
     if m is not None and type(m) not in MAPS:
         raise wrong("a map", m)
+    if type(m) is dict and len(m) < SMALL and len(keys) <= FEW:
+        rt.charge(len(m) >> 1)
+        return _without(rt, m, keys)
+    if type(m) is dict and len(m) < COPIED_PER_WRITE * len(keys):
+        rt.reserve(40 * len(m))
+        return _without(rt, m, rt.pace([*keys], 2))
     for key in keys if m is not None else ():
         name, old = find(rt, m, key)
         if old is not ABSENT:
@@ -209,18 +244,23 @@ def dissoc(rt: Runtime, m: Value, *keys: Value) -> Value:
     return m
 
 
+def _without(rt: Runtime, entries: dict[Any, Value], keys: Iterable[Value]) -> dict[Any, Value]:
+    rest = entries.copy()
+    for key in keys:
+        if type(key) not in _WORDS or key not in rest:
+            key, _ = find(rt, rest, key)
+        rest.pop(key, None)
+    removed = len(entries) - len(rest)
+    if removed > SMALL:
+        return rest.copy()  # a dict keeps the room of what was removed, and its copy does not
+    return rest if removed else entries
+
+
 def _stored_keys(rt: Runtime, mapping: Value, keys: list[Any]) -> list[Any]:
     """Where each of these distinct boxed keys goes in `mapping`.
 
     If several find one entry, the nearest spelling takes it and the others stay as they are.
     """
-    if (
-        len(keys) > 1
-        and type(mapping) is dict
-        and len(mapping) < SMALL
-        and not _WORDS.issubset(map(type, [*mapping, *keys]))
-    ):
-        return keys  # only a keyword and a string find each other
     names = []
     for key in rt.pace(keys, 2):
         may_be_respelled = type(key) is Keyword or (type(key) is str and key in INTERNED)
@@ -244,8 +284,8 @@ def add_entries(rt: Runtime, mapping: Value, items: list[Value]) -> Value:
     watcher = None if type(mapping) is dict else watcher_of(mapping)
     for item in rt.pace(items, 2):
         if type(item) is list and len(item) == 2:
-            key = item[0]
-            added[key if type(key) in _WORDS else box(rt, key)] = item[1]
+            key, value = item
+            added[key if type(key) in _WORDS else box(rt, key)] = value
         elif type(item) in MAPS:
             rt.charge(size(item))
             added.update(as_dict(rt, item))
@@ -254,33 +294,50 @@ def add_entries(rt: Runtime, mapping: Value, items: list[Value]) -> Value:
             raise wrong("a [key value] pair or a map to add to a map", item)
     if type(mapping) is dict and not mapping and not watcher:
         return added
-    if size(mapping):
-        added = dict(zip(_stored_keys(rt, mapping, list(added)), added.values()))
-    if watcher and not comparison_of(mapping):
-        rt.reserve(40 * size(mapping))
+    return _with_entries(rt, mapping, added, watcher)
+
+
+def _with_entries(rt: Runtime, mapping: Value, added: dict[Any, Value], watcher: Watcher | None) -> Value:
+    count = size(mapping)
+    data = mapping.data if type(mapping) is Table else mapping
+    keys = [*added]
+    if count and (type(data) is not dict or respells(data, rt.pace(keys))):
+        added = dict(zip(_stored_keys(rt, mapping, keys), added.values()))
+    comparison = comparison_of(mapping)
+    if watcher and not comparison:
+        rt.reserve(40 * count)
         return watched(as_dict(rt, mapping) | added, watcher, rt.owner)
-    if len(added) > size(mapping) // 8:
-        rt.reserve(40 * size(mapping))
+    # A comparator is called for every key of a copy, and a kept order would have to be sorted again.
+    if len(added) > count // (8 if comparison or hasattr(mapping, "order") else COPIED_PER_WRITE):
+        rt.reserve(40 * count)
         return like(rt, mapping, as_dict(rt, mapping) | added)
     for key, value in added.items():
         mapping = put(rt, mapping, key, stored(rt, mapping, key), value)
     return mapping
 
 
-@builtin("merge")
+_SMALL_MERGE = Shortcut(
+    [DICT, DICT],
+    "rt.charge(r >> 1) or {0} | {1}",
+    when=f"(r := len({{0}}) + len({{1}})) < {_COPIED_AT_ONCE} and not respells({{0}}, {{1}})",
+    gives=DICT,
+)
+
+
+@builtin("merge", _SMALL_MERGE)
 def merge(rt: Runtime, *maps: Value) -> Value:
     """The entries of all the maps. Later ones win.
     (merge {:a 1 :b 1} nil {:b 2}) ; => {:a 1 :b 2}
     """
     result = None
     for other in maps:
-        if type(result) is dict and type(other) is dict and len(result) + len(other) < SMALL:
-            keys = list(other)
-            names = _stored_keys(rt, result, keys)
-            rt.charge((len(result) + len(keys)) >> 1)
-            result = result | (other if names is keys else dict(zip(names, other.values())))
-        elif result is None and (other is None or type(other) in MAPS):
+        if result is None and (other is None or type(other) in MAPS):
             result = other
+        elif type(result) is dict and type(other) is dict and len(result) + len(other) < _COPIED_AT_ONCE:
+            rt.charge((len(result) + len(other)) >> 1)
+            if respells(result, other):
+                other = dict(zip(_stored_keys(rt, result, [*other]), other.values()))
+            result = result | other
         else:
             result = add_entries(rt, result or {}, [other])
     return result
@@ -292,15 +349,21 @@ def merge_with(rt: Runtime, f: Fn2, *maps: Value) -> Value:
     (merge-with + {:a 1} {:a 2}) ; => {:a 3}
     """
     result = None
-    # A small first map is copied once, and that copy takes all the writes.
-    own = None
-    for other in maps:
-        if type(result) is dict and type(other) is dict and (result is own or len(result) < SMALL):
-            if result is not own:
-                rt.charge(len(result) >> 1)
+    # The first map is copied once, unless it is much the larger, and that copy takes all the writes.
+    own: dict[Any, Value] = {}
+    for other in maps if len(maps) <= FEW else rt.pace([*maps], 2):
+        if result is own and type(other) is dict and len(other) == 1:  # as in a tally, made with `apply`
+            [key] = other
+            if key in own:
+                own[key] = f(rt, own[key], other[key])
+                continue
+        if type(other) is dict and type(result) is dict:
+            if result is not own and len(result) < SMALL + COPIED_PER_WRITE * len(other):
+                rt.reserve(40 * len(result))
                 result = own = result.copy()
-            _combine_into(rt, f, result, other)
-            continue
+            if result is own:
+                _combine_into(rt, f, result, other)
+                continue
         if other is not None and type(other) not in MAPS:
             raise wrong("maps", other)
         if result is None or other is None:
@@ -318,10 +381,11 @@ def merge_with(rt: Runtime, f: Fn2, *maps: Value) -> Value:
 
 def _combine_into(rt: Runtime, f: Code, entries: dict[Any, Value], other: dict[Any, Value]) -> None:
     keys = in_order(rt, other)
-    are_known = len(keys) < SMALL and other.keys() <= entries.keys()
-    names = keys if are_known else _stored_keys(rt, entries, keys)
-    for key, name in zip(rt.pace(keys, 4), names):
-        entries[name] = f(rt, entries[name], other[key]) if name in entries else other[key]
+    if respells(entries, keys):
+        other = dict(zip(_stored_keys(rt, entries, keys), map(other.__getitem__, keys)))
+        keys = [*other]
+    for key in rt.pace(keys, 4):
+        entries[key] = f(rt, entries[key], other[key]) if key in entries else other[key]
 
 
 @builtin("update-vals")
@@ -329,8 +393,11 @@ def update_vals(rt: Runtime, m: Value, f: Value) -> Value:
     """The same keys, with f of each value.
     (update-vals {:a [1 2]} count) ; => {:a 2}
     """
-    is_vector = type(keyed(m)) in VECTORS
-    data = dict(enumerate(items_of(rt, m))) if is_vector else as_dict(rt, m or {})
+    data = m
+    is_vector = False
+    if type(m) is not dict:
+        is_vector = type(keyed(m)) in VECTORS
+        data = dict(enumerate(items_of(rt, m))) if is_vector else as_dict(rt, m or {})
     code = caller(rt, f, 1, len(data))
     result = {}
     for key in rt.pace(in_order(rt, data), 2):
@@ -345,7 +412,8 @@ def update_keys(rt: Runtime, m: Entries, f: Fn1) -> Value:
     """
     result = {}
     for key in rt.pace(in_order(rt, m), 2):
-        result[box(rt, f(rt, unbox(rt, key)))] = m[key]
+        name = f(rt, key if type(key) in _WORDS else unbox(rt, key))
+        result[name if type(name) in _WORDS else box(rt, name)] = m[key]
     return result
 
 

@@ -1,20 +1,26 @@
 """Sets"""
 
+from collections.abc import Callable
+from itertools import filterfalse
+from typing import Any
+
 from ..errors import wrong
 from ..runtime.budgets import Runtime
 from ..values.access import get, items_of
 from ..values.keys import as_dict, box, box_all
-from ..values.maps import entries_of, keys_of, like, put, stored
-from ..values.types import ABSENT, MAPS, VECTORS, Set, Value
+from ..values.maps import entries_of, keys_of, like, put, size, stored
+from ..values.types import ABSENT, MAPS, VECTORS, Set, Table, Value
 from .declare import Entries, Fn1, Items, Members, builtin
-from .kinds import BOOLEAN, SET, SMALL_INT, WORD
-from .maps import contains, keys, merge, rename_keys, select_keys
-from .sequences import count, into
+from .kinds import BOOLEAN, LIST, SET, SMALL_INT, WORD
+from .maps import COPIED_PER_WRITE, contains, keys, merge, rename_keys, select_keys
+from .sequences import into
 from .shortcuts import Shortcut
 from .transforming import filter_, map_
 
+_OF_FEW = Shortcut([LIST], "rt.charge(5) or Set(dict.fromkeys({0}))", when="is_flat({0})", gives=SET)
 
-@builtin("set")
+
+@builtin("set", _OF_FEW)
 def set_(rt: Runtime, coll: Items) -> Value:
     """The set of the items. A set is a function that gives its argument if it is a member.
     (set [2 1 2]) ; => #{1 2}
@@ -38,6 +44,8 @@ def _checked(value: Value) -> Value:
 
 def _as_set(rt: Runtime, value: Value) -> Value:
     """An operand of set algebra, where a vector stands for the set of its items."""
+    if type(value) is Set:
+        return value
     if type(value) not in VECTORS:
         return _checked(value)
     items = items_of(rt, value)
@@ -45,12 +53,17 @@ def _as_set(rt: Runtime, value: Value) -> Value:
     return set_(rt, items)
 
 
+def _count(s: Set) -> int:
+    return len(s.members) if type(s.members) is dict else size(s.members)
+
+
 @builtin("disj")
 def disj(rt: Runtime, s: Value, *items: Value) -> Value:
     """The set without these items.
     (disj #{1 2} 1) ; => #{2}
     """
-    for key in rt.pace(box_all(rt, list(items)), 4) if _checked(s) else ():
+    for item in rt.pace([*items], 4) if _checked(s) else ():
+        key = box(rt, item)
         if stored(rt, s.members, key) is not ABSENT:
             s = Set(put(rt, s.members, key, None, ABSENT))
     return s
@@ -61,10 +74,22 @@ def union(rt: Runtime, *sets: Value) -> Value:
     """The items that are in any of the sets.
     (set/union #{1} #{2}) ; => #{1 2}
     """
-    given = sorted((_as_set(rt, s) for s in sets if s is not None), key=lambda s: -count(rt, s))
-    result = given[0] if given else None if sets else Set({})
+    given = []
+    for s in sets:
+        if s is not None:
+            given.append(_as_set(rt, s))
+    if not given:
+        return None if sets else Set({})
+    given.sort(key=_count, reverse=True)
+    result = given[0]
     for other in given[1:]:
-        result = into(rt, result, other)
+        members = result.members
+        added = other.members
+        if type(members) is dict and type(added) is dict and len(members) < COPIED_PER_WRITE * len(added):
+            rt.reserve(40 * (len(members) + len(added)))
+            result = Set(members | added)
+        else:
+            result = into(rt, result, other)
     return result
 
 
@@ -78,8 +103,7 @@ def intersection(rt: Runtime, s: Value, *sets: Value) -> Value:
         other = _as_set(rt, given)
         if s is None or other is None:
             return None
-        small, large = sorted((s, other), key=lambda s: count(rt, s))
-        s = _keeping(rt, small, large, True)
+        s = _keeping(rt, s, other, True) if _count(s) <= _count(other) else _keeping(rt, other, s, True)
     return s
 
 
@@ -93,17 +117,22 @@ def difference(rt: Runtime, s: Value, *sets: Value) -> Value:
         other = _as_set(rt, given)
         if s is None or other is None:
             continue
-        few = count(rt, other) < count(rt, s) // 8
+        few = _count(other) < _count(s) // 8
         s = disj(rt, s, *keys_of(rt, other.members)) if few else _keeping(rt, s, other, False)
     return s
 
 
 def _keeping(rt: Runtime, s: Set, other: Set, shared: bool) -> Set:
     members = as_dict(rt, s.members)
-    kept = [
-        key for key in rt.pace(list(members), 2) if (stored(rt, other.members, key) is not ABSENT) is shared
-    ]
-    return Set(like(rt, members, dict.fromkeys(kept)))
+    choose = filter if shared else filterfalse
+    kept = dict.fromkeys(choose(_membership(rt, other.members), rt.pace([*members], 2)))
+    return Set(kept if type(members) is dict else like(rt, members, kept))
+
+
+def _membership(rt: Runtime, members: Value) -> Callable[[Any], bool]:
+    """The test of a boxed key. It holds until the next write to these members."""
+    data = members.data if type(members) is Table else members
+    return (lambda key: stored(rt, members, key) is not ABSENT) if data is None else data.__contains__
 
 
 _BOTH_PLAIN = "type({0}.members) is dict and type({1}.members) is dict"
@@ -123,9 +152,7 @@ def is_subset(rt: Runtime, s: Members, other: Value) -> bool:
     (set/subset? #{1} #{1 2}) ; => true
     """
     members = {} if _checked(other) is None else other.members
-    if type(members) is dict:
-        return all(map(members.__contains__, rt.pace(list(s), 2)))
-    return all(stored(rt, members, key) is not ABSENT for key in rt.pace(list(s), 2))
+    return all(map(_membership(rt, members), rt.pace([*s], 2)))
 
 
 @builtin("set/superset? superset?")

@@ -1,5 +1,6 @@
 """Reading any value as a sequence, looking into it, or calling it."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +13,7 @@ from .lazy_seqs import all_items, item_at
 from .maps import entries_of, find, keys_of, spellings, stored
 from .types import (
     ABSENT,
+    INTERNED,
     MAPS,
     OTHER_SEQUENCES,
     VECTORS,
@@ -32,7 +34,12 @@ _SHORT_KEY = 100
 # Safe to look for in a dict as they stand.
 _WORDS = frozenset({str, Keyword})
 _UNBOXED = _WORDS | {int}
-_CALLED_WITH_A_KEY = MAPS | VECTORS | {Set, Transient}
+_NOT_CALLABLE = (
+    "{} is not a function. "
+    "The first item in ( ) is called. Write data in [ ], and check that no local hides a function."
+)
+# The fuel for a function and its closure.
+_READER_UNITS = 10
 
 
 def _wide_characters(text: str) -> int:
@@ -61,11 +68,23 @@ def items_of(rt: Runtime, value: Value) -> list[Value]:
 
 def get(rt: Runtime, holder: Value, key: Value, default: Value = None) -> Value:
     kind = type(holder)
+    if kind is dict and type(key) is not str:
+        if type(key) is not Keyword:
+            return holder.get(box(rt, key), default)
+        if key in holder:
+            return holder[key]
+        for name in key.others:
+            if name in holder:
+                return holder[name]
+        return default
     if kind in MAPS:
         _, value = find(rt, holder, key, True)
         return default if value is ABSENT else value
     if kind is Set:
-        return default if stored(rt, holder.members, box(rt, key)) is ABSENT else key
+        members = holder.members
+        if type(members) is dict:
+            return key if box(rt, key) in members else default
+        return default if stored(rt, members, box(rt, key)) is ABSENT else key
     if kind is Transient:
         return get(rt, read_cell(rt, holder), key, default)
     if type(key) is not int:
@@ -119,40 +138,70 @@ def refusing(reason: str, message: str, *values: Value) -> Code:
 
 def caller(rt: Runtime, function: Value, count: int, calls: int = 1) -> Code:
     """The code that calls `function`, which may be a keyword or a collection, with `count` arguments."""
-    if isinstance(function, Function):
-        return function.entries.get(count) or function.entry(rt, count, calls)
     kind = type(function)
     if kind is Keyword:
-        if count in (1, 2):
-            return _recent_reader(function) if len(function.name) < _SHORT_KEY else _reader(function)
+        if count == 1 or count == 2:
+            return function.reader or _first_reader(rt, function)
         return refusing(
             "invalid_keyword_call", "The keyword {} takes a map, and may take a default.", function
         )
-    if count == 1 and kind in _CALLED_WITH_A_KEY:
-        return _looking_into(function)
-    if count == 2 and kind in _CALLED_WITH_A_KEY and kind not in VECTORS:
-        return _looking_with_default(function)
-    if kind in _CALLED_WITH_A_KEY:
-        return refusing("arity_error", f"As a function, {{}} takes one key, not {count} arguments.", function)
-    advice = "The first item in ( ) is called. Write data in [ ], and check that no local hides a function."
-    return refusing("not_callable", f"{{}} is not a function. {advice}", function)
+    if isinstance(function, Function):
+        return function.entries.get(count) or function.entry(rt, count, calls)
+    if kind not in _CALLED_WITH_A_KEY:
+        return refusing("not_callable", _NOT_CALLABLE, function)
+    if count == 1 or (count == 2 and kind not in VECTORS):
+        return _CALLED_WITH_A_KEY[kind](function)
+    return refusing("arity_error", f"As a function, {{}} takes one key, not {count} arguments.", function)
+
+
+def _first_reader(rt: Runtime, key: Keyword) -> Code:
+    rt.charge(_READER_UNITS)
+    reader = field_reader(key)
+    if is_short(key):  # the two hold each other, so only the garbage collector frees them
+        key.reader = reader
+    return reader
 
 
 def _looking_into(coll: Value) -> Code:
-    """A collection as a function of one key."""
-    kind = type(coll)
-    if kind is dict:
-        return lambda rt, x: coll[x] if type(x) in _UNBOXED and x in coll else get(rt, coll, x)
-    if kind is Set and type(coll.members) is dict:
-        members = coll.members
-        return lambda rt, x: (x if x in members else None) if type(x) in _WORDS else get(rt, coll, x)
-    if kind in VECTORS:
-        return lambda rt, index: _indexed(rt, coll, index)
-    return lambda rt, key: get(rt, coll, key)
+    return lambda rt, key, default=None: get(rt, coll, key, default)
 
 
-def _looking_with_default(coll: Value) -> Code:
-    return lambda rt, key, default: get(rt, coll, key, default)
+def _looking_into_dict(coll: dict[Any, Value]) -> Code:
+    def look(rt: Runtime, key: Value, default: Value = None) -> Value:
+        if type(key) in _UNBOXED and key in coll:
+            return coll[key]
+        return default if type(key) is str and key not in INTERNED else get(rt, coll, key, default)
+
+    return look
+
+
+def _looking_into_set(coll: Set) -> Code:
+    members = coll.members
+    if type(members) is not dict:
+        return _looking_into(coll)
+
+    def look(rt: Runtime, key: Value, default: Value = None) -> Value:
+        return key if (key if type(key) in _WORDS else box(rt, key)) in members else default
+
+    return look
+
+
+def _looking_into_vector(coll: Value) -> Code:
+    def look(rt: Runtime, index: Value) -> Value:
+        if type(index) is int and type(coll) is list and 0 <= index < len(coll):
+            return coll[index]
+        return _indexed(rt, coll, index)
+
+    return look
+
+
+# What makes the code of each collection that can be called.
+_CALLED_WITH_A_KEY: dict[type, Callable[[Any], Code]] = {
+    **dict.fromkeys([*MAPS, Transient], _looking_into),
+    **dict.fromkeys(VECTORS, _looking_into_vector),
+    dict: _looking_into_dict,
+    Set: _looking_into_set,
+}
 
 
 def _indexed(rt: Runtime, vector: Value, index: Value) -> Value:

@@ -4,7 +4,7 @@ from ..errors import fault
 from ..limits import MAX_DATA_NESTING
 from ..runtime.budgets import Budget
 from .decimals import comparable
-from .keys import as_dict, too_nested
+from .keys import as_dict, is_flat, too_nested
 from .lazy_seqs import all_items, first_items
 from .maps import size
 from .types import (
@@ -24,14 +24,23 @@ from .types import (
 from .vectors import as_list, length
 
 _HOLDERS = COLLECTIONS | SEQUENCES
+_ORDERED_BY_CONTENT = (Moment, Symbol)
 
 
 def equal(rt: Budget, a: Value, b: Value) -> bool:
     """Python's `==` takes true for 1, and cannot be stopped on deep or shared structures."""
-    if type(a) not in _HOLDERS:
-        if type(a) is str and len(a) > 10_000:
+    kind = type(a)
+    if kind not in _HOLDERS:
+        if kind is not type(b):
+            return kind in NUMBERS and _same_number(rt, a, b)
+        if kind is str and len(a) > 10_000:
             rt.charge(len(a) >> 12)
-        return a == b if type(a) is type(b) else _same_number(rt, a, b)
+        return a == b
+    if kind is type(b):
+        if kind is list and is_flat(a) and is_flat(b):
+            return a == b
+        if kind is dict and is_flat(a) and is_flat(a.values()) and is_flat(b.values()):
+            return a == b
     pending = [(a, b)]
     while pending:
         a, b = pending.pop()
@@ -96,30 +105,38 @@ def compare(rt: Budget, a: Value, b: Value, depth: int = 0) -> int:
     """The natural order: nil first, shorter vectors first, and no order between unlike values."""
     kind = type(a)
     other = type(b)
-    if a is None or b is None:
-        return (b is None) - (a is None)
-    if (kind in NUMBERS and other in NUMBERS) or (kind is other and kind is bool):
-        if kind is not other:
+    if kind is not other:
+        if a is None or b is None:
+            return -1 if a is None else 1
+        if kind in NUMBERS and other in NUMBERS:
             a, b = comparable(rt, a, b)
-        return (a > b) - (a < b)
-    if kind is other and (kind is str or kind is Keyword):
-        if kind is Keyword:
-            a = a.name
-            b = b.name
-        if len(a) > 10_000:
-            rt.charge(len(a) >> 12)
-        return (a > b) - (a < b)
-    if kind is other and isinstance(a, Moment | Symbol):
-        return (a.content > b.content) - (a.content < b.content)
+            return (a > b) - (a < b)
+    elif kind is not list:
+        if kind is str or kind is Keyword:
+            if kind is Keyword:
+                a = a.name
+                b = b.name
+            if len(a) > 10_000:
+                rt.charge(len(a) >> 12)
+            return -1 if a < b else 1 if a > b else 0
+        if kind in NUMBERS or kind is bool:
+            return -1 if a < b else 1 if a > b else 0
+        if a is None:
+            return 0
+        if isinstance(a, _ORDERED_BY_CONTENT):
+            return (a.content > b.content) - (a.content < b.content)
     if kind not in SEQUENCES or other not in SEQUENCES:
         raise fault("cannot put {} and {} in order.", a, b, reason="type_error")
     if depth > MAX_DATA_NESTING:
         raise too_nested()
-    left = all_items(rt, a)
-    right = all_items(rt, b)
+    left = a if kind is list else all_items(rt, a)
+    right = b if other is list else all_items(rt, b)
     if len(left) != len(right):
         return 1 if len(left) > len(right) else -1
     for x, y in zip(rt.pace(left, 4), right):
-        if order := compare(rt, x, y, depth + 1):
+        if type(x) is int and type(y) is int:
+            if x != y:
+                return -1 if x < y else 1
+        elif order := compare(rt, x, y, depth + 1):
             return order
     return 0

@@ -8,8 +8,7 @@ A boxed vector is the tuple of its boxed items. Any other boxed tuple is a pair 
 """
 
 import math
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Collection
 from decimal import Decimal
 from itertools import chain
 from operator import attrgetter
@@ -25,6 +24,7 @@ from .types import MAPS, NUMBERS, SEQUENCES, Function, Keyword, Moment, Opaque, 
 from .versions import contents
 
 PLAIN_INTEGERS = 2**61 - 1
+_LEAST_PLAIN = -PLAIN_INTEGERS
 
 
 class _Tag:
@@ -59,13 +59,15 @@ _BOOL, _BIG, _FRACTION, _MAP, _SET = (_Tag() for _ in range(5))
 # Keys of different kinds sort in this order. Words are keywords, nil and the booleans.
 _NUMBERS, _NAN, _WORDS, _OBJECTS, _MAPS, _SETS, _VECTORS, _STRINGS = range(8)
 _RUN_PER_STRIDE = (1 << 16) // STRIDE
-_NATIVE_ORDER = {str: None, int: None, Keyword: attrgetter("name")}
+_NAME = attrgetter("name")
 _CONTENT = attrgetter("content")
 # The types of which some values, or all, are boxed.
 _BOXED_KINDS = NUMBERS | SEQUENCES | MAPS | {bool, Set}
 _WORDS_AS_KEYS = frozenset({str, Keyword})
-# Vectors of up to this length are boxed and ordered in bulk.
-_FEW_PARTS = 8
+_TAGGED_OR_BOXED = BOXED | {_Tag}
+_NATIVE_PARTS = frozenset({str, int})
+# To box or order this many parts takes so little time and memory that the step which asks for it pays.
+FEW = 8
 
 
 def too_nested() -> LispError:
@@ -89,16 +91,40 @@ def as_dict(rt: Budget, mapping: Any) -> dict[Any, Value]:
     return ordered
 
 
+def is_flat(values: Collection[Value]) -> bool:
+    """Whether these are few, and each is the usual kind of key that stands for itself.
+
+    Python's `==` and `hash` are right for such values, and the tuple of them is the key of their vector.
+    """
+    if len(values) > FEW:
+        return False
+    for value in values:
+        kind = type(value)
+        if kind is str or kind is Keyword:
+            continue
+        if kind is int or kind is float:
+            if not (value < PLAIN_INTEGERS and value > _LEAST_PLAIN):  # nor is NaN
+                return False
+        elif value is not None:
+            return False
+    return True
+
+
 def box(rt: Budget, value: Value, depth: int = 0, tally: Any = None) -> Any:
     """The key that `value` is stored under. `tally[0]` counts the items of the whole key so far."""
     kind = type(value)
     if kind is str or kind is Keyword:
         return value
     if kind is int:
-        if -PLAIN_INTEGERS < value < PLAIN_INTEGERS:
+        if value < PLAIN_INTEGERS and value > _LEAST_PLAIN:
             return value
         rt.charge(2 + (value.bit_length() >> 8))
         return _BIG, hex(value)
+    if kind is list and not depth and is_flat(value):
+        return tuple(value)
+    if kind is dict and not depth and is_flat(value) and is_flat(value.values()):
+        rt.charge(4 * len(value))
+        return _MAP, _entries([*value.items()])
     if kind is bool:
         return _BOOL, value
     if kind is float:
@@ -123,13 +149,17 @@ def box(rt: Budget, value: Value, depth: int = 0, tally: Any = None) -> Any:
             if type(key) in BOXED:  # boxed again, so that its depth and size count towards this one's
                 key = box(rt, unbox(rt, key), depth, tally)
             parts.append((key, item if type(item) in _WORDS_AS_KEYS else box(rt, item, depth, tally)))
-        entries = _Entries(parts)
-        entries.pairs = parts
-        boxed = _SET if kind is Set else _MAP, entries
+        boxed = _SET if kind is Set else _MAP, _entries(parts)
     tally[0] += len(parts)
     if tally[0] > 10_000:
         rt.met_text(10 * tally[0])  # a tuple is hashed anew at each use, as slowly as a long text is compared
     return boxed
+
+
+def _entries(pairs: list[tuple[Any, Any]]) -> _Entries:
+    entries = _Entries(pairs)
+    entries.pairs = pairs
+    return entries
 
 
 def _decimal_key(rt: Budget, number: Decimal) -> Any:
@@ -149,7 +179,10 @@ def unbox(rt: Budget, key: Any) -> Value:
         return key.number if type(key) is _Numeral else key
     if not key or type(key[0]) is not _Tag:
         rt.charge(len(key))
-        return [unbox(rt, part) if type(part) in BOXED else part for part in key]
+        items = []
+        for part in key:
+            items.append(unbox(rt, part) if type(part) in BOXED else part)
+        return items
     tag, content = key
     if tag is _MAP or tag is _SET:
         rt.charge(2 * len(content))
@@ -168,18 +201,20 @@ def _stand_for_themselves(values: list[Value], kinds: set[type]) -> bool:
 
 
 def _parts_of_short(rt: Budget, vectors: list[Any]) -> list[Any] | None:
-    """The items of all these vectors, if there are enough vectors and each is short."""
-    if len(vectors) < 4 or max(map(len, vectors)) > _FEW_PARTS:
+    """The items of all these vectors, if each is short."""
+    if max(map(len, vectors)) > FEW:
         return None
     rt.reserve(64 * len(vectors))
     return list(chain.from_iterable(vectors))
 
 
 def box_all(rt: Budget, values: list[Value]) -> list[Any]:
+    if is_flat(values):
+        return values
     kinds = {*map(type, values)}
     if kinds <= _WORDS_AS_KEYS or _stand_for_themselves(values, kinds):
         return values
-    parts = _parts_of_short(rt, values) if kinds == {list} else None
+    parts = _parts_of_short(rt, values) if len(values) > FEW and kinds == {list} else None
     if parts and _stand_for_themselves(parts, {*map(type, parts)}):
         return list(map(tuple, values))
     keys = []
@@ -189,8 +224,14 @@ def box_all(rt: Budget, values: list[Value]) -> list[Any]:
 
 
 def unbox_all(rt: Budget, keys: list[Any]) -> list[Value]:
-    if BOXED.isdisjoint(map(type, keys)):
+    for key in keys:
+        if type(key) in BOXED:
+            break
+    else:
         return keys
+    parts = _parts_of_short(rt, keys) if len(keys) > FEW and {*map(type, keys)} == {tuple} else None
+    if parts and _TAGGED_OR_BOXED.isdisjoint(map(type, parts)):
+        return list(map(list, rt.pace(keys, 2)))
     values = []
     for key in rt.pace(keys):
         values.append(unbox(rt, key))
@@ -199,21 +240,48 @@ def unbox_all(rt: Budget, keys: list[Any]) -> list[Value]:
 
 def in_order(rt: Budget, entries: dict[Any, Value]) -> list[Any]:
     """The stored keys of a map, in the order in which it prints and iterates."""
-    keys = list(entries)
-    if len(keys) < 2 or type(entries) is Ordered:
+    keys = [*entries]
+    count = len(keys)
+    if count < 2 or type(entries) is Ordered:
         return keys
+    kind = type(keys[0])
+    if count > FEW:
+        rt.charge(count)
+        is_mixed = len({*map(type, keys)}) > 1
+    else:
+        is_mixed = False
+        for key in keys:
+            if type(key) is not kind:
+                is_mixed = True
+    if is_mixed or not (kind is str or kind is Keyword or kind is int):
+        return _in_rank_order(rt, keys)
+    if count > FEW:
+        return sort(rt, keys, _NAME if kind is Keyword else None)
+    if kind is Keyword:
+        keys.sort(key=_NAME)
+    else:
+        keys.sort()
+    return keys
+
+
+def _in_rank_order(rt: Budget, keys: list[Any]) -> list[Any]:
+    """Python compares the usual kinds of key as `rank` would, without a rank for each."""
     rt.charge(len(keys))
     kinds = {*map(type, keys)}
-    kind = kinds.pop()
-    if not kinds and kind in _NATIVE_ORDER:
-        return sort(rt, keys, _NATIVE_ORDER[kind])
-    if not kinds and issubclass(kind, Moment):
+    if kinds == _WORDS_AS_KEYS:
+        words = []
+        texts = []
+        for key in rt.pace(keys):
+            (texts if type(key) is str else words).append(key)
+        return sort(rt, words, _NAME) + sort(rt, texts)
+    if len(kinds) == 1 and isinstance(keys[0], Moment):
         return sort(rt, keys, _CONTENT)
-    parts = _parts_of_short(rt, keys) if not kinds and kind is tuple else None
-    if parts and {*map(type, parts)} <= {str, int}:
-        # Python refuses to compare a string with a number, and otherwise agrees with `rank`.
-        with suppress(TypeError):
+    parts = _parts_of_short(rt, keys) if kinds == {tuple} else None
+    if parts and _NATIVE_PARTS.issuperset(map(type, parts)):
+        try:
             return sort(rt, keys)
+        except TypeError:  # a string met a number
+            pass
     ranks = []
     for key in rt.pace(keys, 4):
         ranks.append(rank(rt, key))

@@ -1,10 +1,11 @@
 """Maps: finding a key under its other spellings, and writing without copying a large map."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 from ..runtime.budgets import FREE, Budget, Runtime
-from .keys import BOXED, PLAIN_INTEGERS, as_dict, box, in_order, rank, unbox, unbox_all
+from .keys import BOXED, as_dict, box, in_order, rank, unbox, unbox_all
 from .orders import KeyOrder, comparison_of, order_of
 from .types import ABSENT, INTERNED, MAPS, Keyword, Ordered, Set, Table, Value, keyword
 from .versions import SMALL, contents, first_version, read, write
@@ -33,8 +34,7 @@ def find(rt: Budget, mapping: Any, key: Value, reading: bool = False) -> tuple[A
     Unless it is only `reading`, a keyword finds no other keyword: :a-b must not overwrite :a_b.
     """
     kind = type(key)
-    is_plain = kind is str or kind is Keyword or (kind is int and abs(key) < PLAIN_INTEGERS)
-    if not is_plain:
+    if kind is not str and kind is not Keyword:
         key = box(rt, key)
     data = mapping.data if type(mapping) is Table else mapping
     if data is None:
@@ -58,6 +58,20 @@ def find(rt: Budget, mapping: Any, key: Value, reading: bool = False) -> tuple[A
     return key, ABSENT
 
 
+def respells(entries: dict[Any, Value], keys: Iterable[Any]) -> bool:
+    """Whether a write of any of these boxed keys would find an entry that is spelled otherwise."""
+    for key in keys:
+        if key in entries:
+            continue
+        if type(key) is Keyword:
+            for text in key.texts:
+                if text in entries:
+                    return True
+        elif key in INTERNED and keyword(key) in entries:
+            return True
+    return False
+
+
 def lookup(mapping: Value, key: str | Keyword, default: Value = None) -> Value:
     """Read one named field as its keyword would, for hosts."""
     if type(key) is str and "-" in key:
@@ -70,25 +84,26 @@ def lookup(mapping: Value, key: str | Keyword, default: Value = None) -> Value:
 
 def put(rt: Budget, mapping: Any, key: Any, old: Value, value: Value) -> Value:
     """Replace `old`, which `find` gave for the stored `key`. A `value` of ABSENT removes the entry."""
-    if type(mapping) is Table and mapping.owner is rt.owner:
+    kind = type(mapping)
+    if kind is dict and len(mapping) < SMALL:
+        rt.charge(len(mapping) >> 1)
+        data = mapping.copy()
+    elif kind is Table and mapping.owner is rt.owner:
         return write(mapping, key, old, value)
-    if type(mapping) is Table and hasattr(mapping, "order"):
+    elif kind is Table and hasattr(mapping, "order"):
         return _put_in_order(rt, mapping, mapping.order, key, old, value)
-    if type(mapping) is Ordered and len(mapping) >= SMALL:
+    elif kind is Ordered and len(mapping) >= SMALL:
         rt.charge(len(mapping))
         return _put_in_order(rt, mapping, order_of(list(mapping), mapping.comparison), key, old, value)
-    small = type(mapping) is dict and len(mapping) < SMALL
-    if small:
-        rt.charge(len(mapping) >> 1)  # type: ignore[arg-type]
     else:
         rt.reserve(40 * size(mapping))
-    data = as_dict(rt, mapping).copy()
+        data = as_dict(rt, mapping).copy()
     if value is ABSENT:
         del data[key]
     else:
         data[key] = value
-    if small or type(mapping) is Ordered:
-        return data if small else like(rt, mapping, data)
+    if kind is Ordered:
+        return like(rt, mapping, data)
     return data if len(data) <= SMALL else first_version(Table, data, rt.owner)
 
 
@@ -145,14 +160,13 @@ def size(mapping: Any) -> int:
 
 
 def keys_of(rt: Budget, mapping: Any) -> list[Value]:
-    return unbox_all(rt, in_order(rt, as_dict(rt, mapping)))
+    return unbox_all(rt, in_order(rt, mapping if type(mapping) is dict else as_dict(rt, mapping)))
 
 
 def entries_of(rt: Budget, mapping: Any) -> list[Value]:
-    data = as_dict(rt, mapping)
-    rt.reserve(80 * len(data))
+    data = mapping if type(mapping) is dict else as_dict(rt, mapping)
     entries = []
-    for key in rt.pace(in_order(rt, data)):
+    for key in rt.pace(in_order(rt, data), 2):
         entries.append([unbox(rt, key) if type(key) in BOXED else key, data[key]])
     return entries
 

@@ -23,12 +23,14 @@ ABSENT: Any = object()
 class Keyword:
     """Interned, so that maps compare and hash keywords at the speed of identity."""
 
-    __slots__ = ("__weakref__", "name", "others", "texts")
+    __slots__ = ("__weakref__", "name", "others", "reader", "texts")
     name: str
     # The other keys that this one finds in a map, in order of preference.
     others: tuple["str | Keyword", ...]
     # The strings among them, which are all that a write may replace.
     texts: tuple[str, ...]
+    # The code that calls it as a function, once it has been called.
+    reader: Code | None
 
     def __repr__(self) -> str:
         return f":{self.name}"
@@ -59,6 +61,7 @@ def keyword(name: str) -> Keyword:
         made = Keyword()
         snake = name.replace("-", "_")
         made.name = name
+        made.reader = None
         if snake == name:
             made.others = made.texts = (name,)
         else:
