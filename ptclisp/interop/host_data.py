@@ -18,6 +18,13 @@ from ..values.types import SCALARS, Set, Value
 _JSON = SCALARS | {list, dict}
 # There, the values in an object's own `__dict__` are not among that dict's referents.
 _HIDES_VALUES = sys.version_info >= (3, 13)
+# So many items of a list are paid for, and copied, at once.
+_BATCH = 500
+# A record has up to so many fields, and a table at least so many records.
+_RECORD_FIELDS = 20
+_TABLE_ROWS = 6
+# A longer string is charged for.
+_SHORT_TEXT = 1000
 
 
 def share(data: Any) -> Value:
@@ -27,11 +34,14 @@ def share(data: Any) -> Value:
 
 def _is_plain(data: Any) -> bool:
     """Check a level at a time, so that the loops run in C."""
-    level = [data]
+    level: list[Any] | None = [data]
     for _ in range(MAX_DATA_NESTING):
-        kinds = {*map(type, level)}
-        if kinds <= SCALARS:
+        if level is None:
+            return False
+        # Most values are in the last level, where this is the quickest test. Elsewhere it stops early.
+        if SCALARS.issuperset(map(type, level)):
             return True
+        kinds = {*map(type, level)}
         if not kinds <= _JSON:
             return False
         holders = _holders_among(level, kinds)
@@ -39,17 +49,7 @@ def _is_plain(data: Any) -> bool:
         if count > 2_000_000:  # perhaps the same few objects, many times over
             holders = list(dict(zip(map(id, holders), holders)).values())
             count = sum(map(len, holders))
-        level = [] if _HIDES_VALUES else gc.get_referents(*holders)
-        # CPython leaves a dict's keys out of its referents only when it knows them all to be strings.
-        if len(level) != count:
-            maps = [holder for holder in holders if type(holder) is dict]
-            if not {str}.issuperset(map(type, chain.from_iterable(maps))) and not all(
-                type(key) is str or (type(key) is int and box(FREE, key) is key)
-                for key in chain.from_iterable(maps)
-            ):
-                return False
-            lists = (holder for holder in holders if type(holder) is list)
-            level = [*chain.from_iterable(map(dict.values, maps)), *chain.from_iterable(lists)]
+        level = _values_in(holders, count)
     return False
 
 
@@ -62,6 +62,21 @@ def _holders_among(level: list[Any], kinds: set[type]) -> list[Any]:
     return list(filter(gc.is_tracked, level))
 
 
+def _values_in(holders: list[Any], count: int) -> list[Any] | None:
+    """The `count` values in these lists and dicts, or None if a key is not stored as itself."""
+    values = [] if _HIDES_VALUES else gc.get_referents(*holders)
+    # CPython leaves a dict's keys out of its referents only when it knows them all to be strings.
+    if len(values) == count:
+        return values
+    maps = [holder for holder in holders if type(holder) is dict]
+    if not {str}.issuperset(map(type, chain.from_iterable(maps))) and not all(
+        type(key) is str or (type(key) is int and box(FREE, key) is key) for key in chain.from_iterable(maps)
+    ):
+        return None
+    lists = (holder for holder in holders if type(holder) is list)
+    return [*chain.from_iterable(map(dict.values, maps)), *chain.from_iterable(lists)]
+
+
 def from_python(data: Any, rt: Budget = FREE, *, is_result: bool = False) -> Value:
     """A copy of host data as a Lisp value. Anything that is not data is refused.
 
@@ -72,15 +87,36 @@ def from_python(data: Any, rt: Budget = FREE, *, is_result: bool = False) -> Val
 
 def record_copy(data: dict[Any, Any]) -> Value:
     """A copy of the commonest data: a few string keys, with numbers and short strings. Otherwise None."""
-    if len(data) > 20:
+    if len(data) > _RECORD_FIELDS:
         return None
     for key, item in data.items():
-        if type(key) is not str or (len(item) > 1000 if type(item) is str else type(item) not in SCALARS):
+        if type(key) is not str:
+            return None
+        if len(item) > _SHORT_TEXT if type(item) is str else type(item) not in SCALARS:
             return None
     return data.copy()
 
 
+def _is_table(items: list[Any]) -> bool:
+    """Whether these are small dicts of numbers and short strings, so that each can be copied at once."""
+    if type(items[0]) is not dict or {*map(type, items)} != {dict}:
+        return False
+    count = sum(map(len, items))
+    values = _values_in(items, count) if count <= _RECORD_FIELDS * len(items) else None
+    if values is None:
+        return False
+    for value in values:
+        if type(value) is str:
+            if len(value) > _SHORT_TEXT:
+                return False
+        elif type(value) not in SCALARS:
+            return False
+    return True
+
+
 class _Import:
+    __slots__ = ("copies", "is_result", "rt")
+
     def __init__(self, rt: Budget, is_result: bool) -> None:
         self.rt = rt
         self.is_result = is_result
@@ -89,36 +125,58 @@ class _Import:
 
     def copy(self, data: Any, depth: int) -> Value:
         kind = type(data)
-        if kind in SCALARS:
-            if kind is str and len(data) > 1000:
-                self.rt.charge(len(data) >> 6)
-            return data
-        if isinstance(data, Decimal):
-            return _decimal(data)
+        if kind is not dict and kind is not list:
+            if kind in SCALARS:
+                if kind is str and len(data) > _SHORT_TEXT:
+                    self.rt.charge(len(data) >> 6)
+                return data
+            if isinstance(data, Decimal):
+                return _decimal(data)
         if depth > MAX_DATA_NESTING:
             raise not_data(f"data that contains itself, or is nested over {MAX_DATA_NESTING} levels deep")
-        if id(data) in self.copies:
-            _, copied = self.copies[id(data)]
+        address = id(data)
+        if address in self.copies:
+            _, copied = self.copies[address]
             return copied
+        depth += 1
         result: Any
         if kind is dict:
             self.rt.charge(2 * len(data))
             result = {}
             for key, item in data.items():
                 if type(key) is not str:
-                    key = box(self.rt, self.copy(key, depth + 1))
-                is_small = len(item) <= 1000 if type(item) is str else type(item) in SCALARS
-                result[key] = item if is_small else self.copy(item, depth + 1)
+                    key = box(self.rt, self.copy(key, depth))
+                is_small = len(item) <= _SHORT_TEXT if type(item) is str else type(item) in SCALARS
+                result[key] = item if is_small else self.copy(item, depth)
         elif kind is list:
-            result = []
-            for item in self.rt.pace(data, 4):
-                record = record_copy(item) if type(item) is dict and depth < MAX_DATA_NESTING else None
-                result.append(record or self.copy(item, depth + 1))
+            result = self.copy_items(data, depth)
         elif isinstance(data, set | frozenset):
-            result = Set({box(self.rt, self.copy(item, depth + 1)): None for item in data})
+            result = Set({box(self.rt, self.copy(item, depth)): None for item in data})
         else:
-            result = self.copy_object(data, depth + 1)
-        self.copies[id(data)] = data, result
+            result = self.copy_object(data, depth)
+        self.copies[address] = data, result
+        return result
+
+    def copy_items(self, items: list[Any], depth: int) -> list[Value]:
+        result = []
+        if len(items) > _BATCH:
+            for start in range(0, len(items), _BATCH):
+                result += self.copy_items(items[start : start + _BATCH], depth)
+            return result
+        self.rt.charge(4 * len(items))
+        may_be_record = depth <= MAX_DATA_NESTING
+        if may_be_record and len(items) >= _TABLE_ROWS and _is_table(items):
+            return list(map(dict.copy, items))
+        for item in items:
+            if len(item) <= _SHORT_TEXT if type(item) is str else type(item) in SCALARS:
+                result.append(item)
+                continue
+            if may_be_record and type(item) is dict:
+                if record := record_copy(item):
+                    result.append(record)
+                    continue
+                may_be_record = False  # the rows of one list tend to be alike
+            result.append(self.copy(item, depth))
         return result
 
     def copy_object(self, data: Any, depth: int) -> Value:

@@ -19,7 +19,8 @@ _RECORDED_CALLS = 10_000
 _RECORDED_BYTES = 32_000_000
 _UNFINISHED = "The program ended during this call."
 # The fields of a `ToolCall` that are known at its end.
-_OUTCOME = slice(2, None)
+_DURATION = ToolCall._fields.index("duration_ms")
+_ERROR = ToolCall._fields.index("error")
 
 
 class Toolbox(Mapping[str, Tool]):
@@ -142,7 +143,8 @@ class _HostTool(Tool):
             problem = error.message
             raise
         finally:
-            entry[_OUTCOME] = (perf_counter() - started) * 1000, problem
+            entry[_DURATION] = (perf_counter() - started) * 1000
+            entry[_ERROR] = problem
 
     def require_leave(self, rt: Runtime, arguments: dict[str, Any]) -> None:
         """Nothing is recorded here, so there is no way to wait for an approval and go on."""

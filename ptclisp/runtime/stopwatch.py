@@ -19,31 +19,29 @@ class Stopwatch:
     def __init__(self, seconds: float) -> None:
         self.ran_out = False
         self._left = seconds
-        self._begin(monotonic())
+        self._begin(monotonic(), thread_time())
 
     def is_spent(self) -> bool:
-        self.stop()
-        self._begin(self._paused_at)
+        self._paused_at = monotonic()
+        self._go_on()
         self.ran_out = self._left <= 0
         return self.ran_out
 
     def stop(self) -> None:
         """This thread stops computing, and any thread may `start`."""
         self._paused_at = monotonic()
-        used = max(thread_time() - self._used, self._brief_waits)
-        self._left -= min(used, self._paused_at - self._started_at)
+        self._settle(thread_time())
 
     def start(self) -> None:
         now = monotonic()
         self._left -= min(now - self._paused_at, CALL_SECONDS)
-        self._begin(now)
+        self._begin(now, thread_time())
 
     def pause(self) -> None:
         """As `stop`, for a call after which this same thread will `resume`. Most such calls are brief."""
         self._paused_at = monotonic()
         if self._paused_at - self._started_at > CALL_SECONDS:
-            self.stop()
-            self._begin(self._paused_at)
+            self._go_on()
 
     def resume(self) -> None:
         waited = monotonic() - self._paused_at
@@ -54,9 +52,19 @@ class Stopwatch:
             self._left -= self._paused_at - self._started_at
             self.start()
 
-    def _begin(self, now: float) -> None:
+    def _go_on(self) -> None:
+        """Stop and begin again, with one reading of the thread's clock."""
+        used = thread_time()
+        self._settle(used)
+        self._begin(self._paused_at, used)
+
+    def _settle(self, used: float) -> None:
+        spent = max(used - self._used, self._brief_waits)
+        self._left -= min(spent, self._paused_at - self._started_at)
+
+    def _begin(self, now: float, used: float) -> None:
         self._started_at = self._paused_at = now
-        self._used = thread_time()
+        self._used = used
         self._brief_waits = 0.0
         self.deadline = now + self._left
 
