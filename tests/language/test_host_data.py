@@ -38,7 +38,7 @@ def random_rows(rng):
     expected = [{key: pair[1] for key, pair in row.items()} for row in cells]
     if rng.random() < 0.3:
         at = rng.randrange(count)
-        given[at], expected[at] = copy.deepcopy(rng.choice(PLAIN + ODD))
+        given[at], expected[at] = map(copy.deepcopy, rng.choice(PLAIN + ODD))
     return given, expected
 
 
