@@ -73,7 +73,7 @@ class JavaMember(Builtin):
         super().__init__([name], self._call, (), None, False)
         self.overloads: list[Overload] = []
         # What has been chosen: by the number of the arguments, and then by the type of each in turn.
-        self._chosen: dict[Any, Any] = {}
+        self._chosen: dict[int, dict[Any, Any]] = {}
 
     @property
     def arities(self) -> list[Overload]:  # type: ignore[override]
@@ -94,7 +94,9 @@ class JavaMember(Builtin):
         if count not in self.entries:
             if not any(overload.takes(count) for overload in self.overloads):
                 return self._call
-            self.entries[count] = _entry_maker(count)(self._chosen, self._call, self._named)
+            self.entries[count] = _entry_maker(count)(
+                self._chosen.setdefault(count, {}), self._call, self._named
+            )
         return self.entries[count]
 
     def _call(self, rt: Runtime, *arguments: Value) -> Value:
@@ -110,9 +112,8 @@ class JavaMember(Builtin):
             choice = partial(self._call_with_integers, inexact), True
         else:
             choice = overload.function, overload.wants_runtime
-        steps = [len(kinds), *kinds]
-        *path, last = steps
-        table = self._chosen
+        *path, last = kinds or [None]
+        table = self._chosen.setdefault(len(kinds), {})
         for step in path:
             table = table.setdefault(step, {})
         table[last] = choice
@@ -166,7 +167,7 @@ def make(chosen, first_call, named):
 def _entry_maker(count: int) -> Callable[..., Code]:
     """Spell the arguments out: gathering them and their types in loops would double the cost of a call."""
     names = [f"a{index}" for index in range(count)]
-    path = f"[{count}]" + "".join(f"[type({name})]" for name in names)
+    path = "".join(f"[type({name})]" for name in names) or "[None]"
     source = _ENTRY.format(names=", ".join(names), path=path)
     scope: dict[str, Any] = {MARK: True}
     exec(compile(source, "<java member>", "exec"), scope)

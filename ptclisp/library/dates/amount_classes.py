@@ -6,7 +6,7 @@ from ..classes import JavaClass
 from .amounts import Duration, Period, parse_duration, parse_period, period_between
 from .basics import DAY, HOUR, MILLI, MINUTE, SECOND, failure, quotient, remainder
 from .temporal_classes import compare_to
-from .units import UNITS, ChronoUnit, Unit, add_duration, add_period, duration_between, exact_nanos
+from .units import UNITS, ChronoUnit, add_duration, add_period, duration_between, exact_nanos
 
 _duration = JavaClass(
     "Duration",
@@ -17,7 +17,7 @@ _duration = JavaClass(
 
 
 def _of(count: int, unit: ChronoUnit) -> Duration:
-    return Duration(count * exact_nanos(unit.unit))
+    return Duration(count * exact_nanos(unit))
 
 
 def _divided(nanos: int, divisor: int) -> int:
@@ -27,10 +27,10 @@ def _divided(nanos: int, divisor: int) -> int:
 
 
 def _truncated(duration: Duration, unit: ChronoUnit) -> Duration:
-    return Duration(duration.content - remainder(duration.content, exact_nanos(unit.unit)))
+    return Duration(duration.content - remainder(duration.content, exact_nanos(unit)))
 
 
-def _add_unit(unit: Unit) -> None:
+def _add_unit(unit: ChronoUnit) -> None:
     size = unit.nanos
     _duration.add_statics({f"of{unit.title}(int)": lambda count: Duration(count * size)})
     _duration.add_methods(

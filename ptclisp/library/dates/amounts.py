@@ -28,6 +28,7 @@ _PERIOD = re.compile(
     rf"([-+]?)P(?=.)(?:{_NUMBER}Y)?(?:{_NUMBER}M)?(?:{_NUMBER}W)?(?:{_NUMBER}D)?", re.IGNORECASE
 )
 _MOST_NANOS = 2**63 * SECOND
+_LEAST_NANOS = -_MOST_NANOS
 
 
 def _overflow() -> Exception:
@@ -40,12 +41,14 @@ class Duration(Moment):
     __slots__ = ()
 
     def __init__(self, nanos: int) -> None:
-        if not -_MOST_NANOS <= nanos < _MOST_NANOS:
+        if not _LEAST_NANOS <= nanos < _MOST_NANOS:
             raise _overflow()
         self.content = nanos
 
     def whole(self, unit: int) -> int:
         """Java counts a second or more from the whole seconds, which it rounds down."""
+        if self.content >= 0:
+            return self.content // unit
         nanos = self.content if unit < SECOND else self.content // SECOND * SECOND
         return quotient(nanos, unit)
 

@@ -2,7 +2,7 @@
 
 import calendar
 from datetime import date
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from ...errors import LispError, fault
 from ...values.types import Moment, Opaque, Value
@@ -16,9 +16,11 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 
 EPOCH_ORDINAL = date(1970, 1, 1).toordinal()
-_LAST_ORDINAL = date.max.toordinal()
+_from_ordinal = date.fromordinal
 # Longer text is no date, and is refused unread.
 MAX_TEXT = 1000
+# Looking these up is several times quicker than formatting them.
+TWO_DIGITS = [f"{number:02}" for number in range(100)]
 
 
 def failure(message: str, *values: Value, java_class: str = "DateTimeException") -> LispError:
@@ -40,7 +42,7 @@ def out_of_range() -> LispError:
     return failure("would leave the years 1 to 9999.")
 
 
-def within(name: str, value: int, least: int, most: int) -> int:
+def within(name: object, value: int, least: int, most: int) -> int:
     if not least <= value <= most:
         raise failure(f"expects {name} from {least} to {most}, but got {{}}.", value)
     return value
@@ -71,7 +73,7 @@ def make_time(hour: int, minute: int, second: int = 0, nano: int = 0) -> int:
         raise failure(
             "found no time with the hour {}, minute {}, second {} and nano {}.", hour, minute, second, nano
         )
-    return hour * HOUR + minute * MINUTE + second * SECOND + nano
+    return (hour * 3600 + minute * 60 + second) * SECOND + nano
 
 
 def month_length(year: int, month: int) -> int:
@@ -87,13 +89,17 @@ def day_of_year(day: date) -> int:
 
 
 def date_of_ordinal(ordinal: int) -> date:
-    if not 1 <= ordinal <= _LAST_ORDINAL:
-        raise out_of_range()
-    return date.fromordinal(ordinal)
+    try:
+        return _from_ordinal(ordinal)
+    except (ValueError, OverflowError):
+        raise out_of_range() from None
 
 
 def add_days(day: date, count: int) -> date:
-    return date_of_ordinal(day.toordinal() + count)
+    try:
+        return _from_ordinal(day.toordinal() + count)
+    except (ValueError, OverflowError):
+        raise out_of_range() from None
 
 
 def month_number(day: date) -> int:
@@ -105,7 +111,9 @@ def on_day(year: int, month: int, day: int) -> date:
     """A day that the month lacks becomes its last."""
     if not 1 <= year <= 9999:
         raise out_of_range()
-    return date(year, month, day if day <= 28 else min(day, month_length(year, month)))
+    if day > 28 and day > (last := month_length(year, month)):
+        day = last
+    return date(year, month, day)
 
 
 def add_months(day: date, count: int) -> date:
@@ -115,7 +123,8 @@ def add_months(day: date, count: int) -> date:
 
 def months_between(start: date, end: date) -> int:
     """Whole months. A month counts once its day of the month is reached."""
-    return quotient((month_number(end) - month_number(start)) * 32 + end.day - start.day, 32)
+    months = (end.year - start.year) * 12 + end.month - start.month
+    return quotient(months * 32 + end.day - start.day, 32)
 
 
 def nanos_of_fraction(digits: str | None) -> int:
@@ -130,25 +139,40 @@ class Helper(Opaque):
 
 
 class Enum(Moment):
-    """A constant of a Java enum, by its position among `NAMES`."""
+    """A constant of a Java enum, by its position among `NAMES`.
 
-    __slots__ = ()
-    NAMES: ClassVar[list[str]]
+    Each exists once, so sets and maps hash and compare it at the speed of identity.
+    """
+
+    __slots__ = ("name",)
+    NAMES: ClassVar[list[str]] = []
+    ALL: ClassVar[list[Any]]
+
+    def __init_subclass__(cls) -> None:
+        cls.ALL = [object.__new__(cls) for _ in cls.NAMES]
+        for position, constant in enumerate(cls.ALL):
+            constant.content = position
+            constant.name = cls.NAMES[position]
+
+    def __new__(cls, position: int) -> Self:
+        return cls.ALL[position]
+
+    __eq__ = object.__eq__  # type: ignore[assignment]
+    __hash__ = object.__hash__
+
+    def __reduce__(self) -> Any:
+        return type(self), (self.content,)
 
     @classmethod
     def constants(cls) -> dict[str, Self]:
-        return {name: cls(position) for position, name in enumerate(cls.NAMES)}
+        return dict(zip(cls.NAMES, cls.ALL))
 
     @classmethod
     def named(cls, name: str) -> Self:
         if name not in cls.NAMES:
             message = f"expects one of {' '.join(cls.NAMES)}, but got {{}}."
             raise failure(message, name, java_class="IllegalArgumentException")
-        return cls(cls.NAMES.index(name))
-
-    @property
-    def name(self) -> str:
-        return self.NAMES[self.content]
+        return cls.ALL[cls.NAMES.index(name)]
 
     def __str__(self) -> str:
         return self.name

@@ -14,8 +14,6 @@ from .basics import (
     MINUTE,
     SECOND,
     Helper,
-    add_days,
-    add_months,
     day_of_year,
     month_length,
     month_number,
@@ -37,11 +35,11 @@ class DateField(NamedTuple):
 
 
 def _by_days(days: int) -> Callable[[Temporal, int], Temporal]:
-    return lambda value, steps: value.with_date(add_days(value.date, steps * days))
+    return lambda value, steps: value.plus_days(steps * days)
 
 
 def _by_months(months: int) -> Callable[[Temporal, int], Temporal]:
-    return lambda value, steps: value.with_date(add_months(value.date, steps * months))
+    return lambda value, steps: value.plus_months(steps * months)
 
 
 def _of_clock(unit: int, whole: int) -> DateField:
@@ -130,14 +128,16 @@ class Weeks(NamedTuple):
     def week_since(self, start: int, day: date) -> int:
         return (day.toordinal() - self.first_week(start)) // 7 + 1
 
-    def year_of(self, day: date) -> int:
-        """The year that the week of this day belongs to."""
-        if self.week_since(_new_year(day.year), day) < 1:
-            return day.year - 1
-        return day.year + 1 if self.week_since(_new_year(day.year + 1), day) == 1 else day.year
-
-    def week_of(self, day: date) -> int:
-        return self.week_since(_new_year(self.year_of(day)), day)
+    def year_and_week(self, day: date) -> tuple[int, int]:
+        """A week belongs to the year that has the last `least_days` of it."""
+        today = day.toordinal()
+        decisive = today - self.weekday(today) + 7 - self.least_days
+        year = day.year
+        if decisive < _new_year(year):
+            year -= 1
+        elif day.month == 12 and decisive >= _new_year(year + 1):
+            year += 1
+        return year, (decisive - _new_year(year)) // 7 + 1
 
     def ordinal_of(self, year: int, week: int, weekday: int) -> int:
         """The day in a week of a week-based year. A week that the year lacks is its last."""
@@ -161,8 +161,9 @@ def week_fields(weeks: Weeks) -> dict[str, DateField]:
     def move_year(value: Temporal, steps: int) -> Temporal:
         day = value.date
         today = day.toordinal()
-        ordinal = weeks.ordinal_of(weeks.year_of(day) + steps, weeks.week_of(day), weeks.weekday(today))
-        return value.with_date(add_days(day, ordinal - today))
+        year, week = weeks.year_and_week(day)
+        ordinal = weeks.ordinal_of(year + steps, week, weeks.weekday(today))
+        return value.plus_days(ordinal - today)
 
     def week_of_month(value: Temporal) -> int:
         return weeks.week_since(value.date.replace(day=1).toordinal(), value.date)
@@ -178,9 +179,9 @@ def week_fields(weeks: Weeks) -> dict[str, DateField]:
         "WEEK_OF_MONTH": DateField("date", week_of_month, _by_days(7), 0, lambda value: 6),
         "WEEK_OF_YEAR": DateField("date", week_of_year, _by_days(7), 0, lambda value: 54),
         "WEEK_OF_WEEK_BASED_YEAR": DateField(
-            "date", lambda value: weeks.week_of(value.date), _by_days(7), 1, lambda value: 53
+            "date", lambda value: weeks.year_and_week(value.date)[1], _by_days(7), 1, lambda value: 53
         ),
-        "WEEK_BASED_YEAR": DateField("date", lambda value: weeks.year_of(value.date), move_year),
+        "WEEK_BASED_YEAR": DateField("date", lambda value: weeks.year_and_week(value.date)[0], move_year),
     }
 
 
@@ -219,8 +220,9 @@ def get_field(value: Temporal, named: TemporalField) -> int:
 
 
 def set_field(named: TemporalField, value: Temporal, number: int) -> Temporal:
-    current = get_field(value, named)
     field = named.field
+    if field.part not in value.parts:
+        raise unsupported(str(named), value)
     if field.move is None:
         raise unsupported(str(named), value, " This field can only be read.")
-    return field.move(value, within(str(named), number, field.least, field.most(value)) - current)
+    return field.move(value, within(named, number, field.least, field.most(value)) - field.read(value))

@@ -1,5 +1,6 @@
 """DateTimeFormatter: its settings, its constants, and writing a value with it."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ...runtime.budgets import Runtime
@@ -32,16 +33,23 @@ class Settings(NamedTuple):
 class DateTimeFormatter(Helper):
     """The content is its `Settings`. Layouts stay in a cache of bounded size, which no value holds on to."""
 
-    __slots__ = ()
+    __slots__ = ("_layout_key", "is_plain")
     content: Settings
+
+    def __init__(self, settings: Settings) -> None:
+        self.content = settings
+        self._layout_key = settings.pattern, settings.locale, settings.is_iso, settings.ignores_case
+        lacks_era = settings.is_strict and "y" in settings.pattern
+        # Whether the fields of a text mean what they say, with nothing added or left out.
+        self.is_plain = not (settings.zone or settings.defaults or lacks_era)
 
     def changed(self, **settings: Any) -> "DateTimeFormatter":
         return DateTimeFormatter(self.content._replace(**settings))
 
     def layout(self, rt: Runtime) -> Layout:
-        settings = self.content
-        rt.charge(len(settings.pattern))  # it may have to be compiled
-        return layout_of(settings.pattern, settings.locale, settings.is_iso, settings.ignores_case)
+        pattern, locale, is_iso, ignores_case = self._layout_key
+        rt.charge(len(pattern))  # it may have to be compiled
+        return layout_of(pattern, locale, is_iso, ignores_case)
 
     def __str__(self) -> str:
         return self.content.pattern
@@ -77,9 +85,14 @@ def built(rt: Runtime, builder: DateTimeFormatterBuilder, locale: Locale | None 
 
 
 def of_pattern(rt: Runtime, pattern: str, locale: Locale | None = None) -> DateTimeFormatter:
-    formatter = DateTimeFormatter(Settings(pattern, locale.content if locale else DEFAULT_LOCALE))
-    formatter.layout(rt)  # refuses a bad pattern here, as Java does
-    return formatter
+    rt.charge(len(pattern))
+    return _of_pattern(pattern, locale.content if locale else DEFAULT_LOCALE)
+
+
+@lru_cache(maxsize=256)
+def _of_pattern(pattern: str, locale: str) -> DateTimeFormatter:
+    layout_of(pattern, locale, False, False)  # refuses a bad pattern here, as Java does
+    return DateTimeFormatter(Settings(pattern, locale))
 
 
 def localized_date(style: FormatStyle) -> DateTimeFormatter:

@@ -71,7 +71,7 @@ def _cyclic(kind: type[Cyclic], doc: str) -> JavaClass:
     made.add_methods(
         {
             **READING,
-            "getValue()": attrgetter("number"),
+            "getValue()": lambda value: value.content + 1,
             "getDisplayName(TextStyle, Locale)": display_name,
             "plus(int)": kind.plus,
             "minus(int)": lambda value, count: value.plus(-count),
@@ -106,9 +106,9 @@ _unit = _enum(
 _quarters = _unit.constants.pop("QUARTER_YEARS")
 _unit.add_methods(
     {
-        "between(Temporal, Temporal)": lambda unit, start, end: between(unit.unit, start, end),
-        "addTo(Temporal, int)": lambda unit, value, count: add(unit.unit, value, count),
-        "getDuration()": lambda unit: Duration(unit.unit.nanos),
+        "between(Temporal, Temporal)": between,
+        "addTo(Temporal, int)": add,
+        "getDuration()": lambda unit: Duration(unit.nanos),
     }
 )
 

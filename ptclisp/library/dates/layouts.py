@@ -1,12 +1,13 @@
 """A DateTimeFormatter's pattern, compiled: to functions that write a value, and a regex that reads one."""
 
+import datetime
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from ...errors import LispError
-from .basics import SECOND, failure, nanos_of_fraction
+from .basics import SECOND, TWO_DIGITS, failure, make_time, nanos_of_fraction
 from .fields import FIELDS, DateField, week_fields
 from .locales import CUSTOMS, names_of
 from .temporals import DayOfWeek, Month, Temporal
@@ -15,12 +16,18 @@ from .zones import ZoneId, ZoneOffset, offset_named, offset_text, zone_named
 MAX_PATTERN = 200
 # A name in braces is for the ISO formatters alone: Java reserves braces, so no program's pattern has them.
 _TOKEN = re.compile(r"'((?:[^']|'')*)'|(([A-Za-z])\3*)|\{(\w+)\}|(.)", re.DOTALL)
+# Quicker than `int`.
+_read_two_digits = {text: number for number, text in enumerate(TWO_DIGITS)}.__getitem__
+# The fields of most patterns, with the code that stands for each where a pattern lacks it.
+_PLAIN_DATE = {"YEAR": "2024", "MONTH_OF_YEAR": "1", "DAY_OF_MONTH": "1"}
+_PLAIN_TIME = {"HOUR_OF_DAY": "0", "MINUTE_OF_HOUR": "0", "SECOND_OF_MINUTE": "0", "NANO_OF_SECOND": "0"}
+_PLAIN_FIELDS = {**_PLAIN_DATE, **_PLAIN_TIME, "offset": "None"}
 
 
 class Piece(NamedTuple):
     """A stretch of a pattern. Reading gives `field` the value that `read` makes of what `regex` matched."""
 
-    write: Callable[[Temporal], str]
+    write: Callable[[Any], str]
     regex: str
     part: str = ""
     field: str = ""
@@ -45,6 +52,8 @@ def _literal(text: str) -> Piece:
 
 def _number(name: str, field: DateField, least: int, most: int) -> Piece:
     read = field.read
+    if least == most == 2:
+        return Piece(lambda value: TWO_DIGITS[read(value)], "", field.part, name, _read_two_digits, (2, 2))
     return Piece(lambda value: str(read(value)).zfill(least), "", field.part, name, int, (least, most))
 
 
@@ -54,7 +63,12 @@ def _year(name: str, field: DateField, count: int) -> Piece:
         return _number(name, field, count, count if count > 3 else 19)
     read = field.read
     return Piece(
-        lambda value: f"{read(value) % 100:02}", "", field.part, name, lambda text: 2000 + int(text), (2, 2)
+        lambda value: TWO_DIGITS[read(value) % 100],
+        "",
+        field.part,
+        name,
+        lambda text: 2000 + int(text),
+        (2, 2),
     )
 
 
@@ -91,6 +105,7 @@ def _offset(count: int, zero: str | None) -> Piece:
     return Piece(write, regex, "offset", "offset", _read_offset)
 
 
+@lru_cache(maxsize=256)
 def _read_offset(text: str) -> ZoneOffset:
     return offset_named(text.upper().removeprefix("GMT") or "Z")
 
@@ -239,8 +254,23 @@ def _needs(pieces: list[Piece | Section]) -> frozenset[str]:
 
 
 def _writer(pieces: list[Piece | Section]) -> Callable[[Temporal], str]:
-    writers = [piece.write if isinstance(piece, Piece) else _optional(piece) for piece in pieces]
-    return lambda value: "".join([write(value) for write in writers])
+    """Plain text is written with the piece that follows it, which saves it a call."""
+    steps: list[tuple[str, Callable[[Temporal], str]]] = []
+    plain = ""
+    for piece in pieces:
+        if isinstance(piece, Piece) and not piece.field:
+            plain += piece.write(None)
+        else:
+            steps.append((plain, piece.write if isinstance(piece, Piece) else _optional(piece)))
+            plain = ""
+
+    def write(value: Temporal) -> str:
+        text = ""
+        for before, write_piece in steps:
+            text = f"{text}{before}{write_piece(value)}"
+        return text + plain
+
+    return write
 
 
 def _optional(section: Section) -> Callable[[Temporal], str]:
@@ -282,10 +312,35 @@ def _regex(pieces: list[Piece | Section], captured: list[Piece]) -> str:
     return regex
 
 
-class Reader(NamedTuple):
-    regex: re.Pattern[str]
-    # The piece of each group.
-    pieces: list[Piece]
+class Reader:
+    """For each of `fields`, `regex` has a group, and `reads` has the function that takes its text."""
+
+    def __init__(self, pieces: list[Piece | Section], flags: int) -> None:
+        captured: list[Piece] = []
+        self.regex = re.compile(_regex(pieces, captured), flags)
+        self.fields = [piece.field for piece in captured]
+        self.reads = [piece.read for piece in captured]
+        names = ["YEAR" if name == "YEAR_OF_ERA" else name for name in self.fields]
+        is_plain = (
+            len(set(names)) == len(names)
+            and _PLAIN_FIELDS.keys() >= set(names)
+            and not any(isinstance(piece, Section) for piece in pieces)
+        )
+        # The fields of a pattern that has only plain ones, each exactly once. Any other has none here.
+        self.plain_fields = frozenset(names if is_plain else ())
+        self.read_plain: Any = _plain_reader(names, self.reads) if is_plain else None
+
+
+def _plain_reader(names: list[str], reads: list[Callable[[str], Any]]) -> Callable[[re.Match[str]], Any]:
+    """Gives a match's date, time and offset. Written out, it takes half the time of a loop over fields."""
+    code = _PLAIN_FIELDS | {name: f"read{index}(match[{index + 1}])" for index, name in enumerate(names)}
+    date = f"date({', '.join(map(code.__getitem__, _PLAIN_DATE))})"
+    time = f"make_time({', '.join(map(code.__getitem__, _PLAIN_TIME))})"
+    if _PLAIN_TIME.keys().isdisjoint(names):
+        time = "0"
+    scope: dict[str, Any] = {f"read{index}": read for index, read in enumerate(reads)}
+    scope.update(date=datetime.date, make_time=make_time)
+    return eval(f"lambda match: ({date}, {time}, {code['offset']})", scope)
 
 
 class Layout:
@@ -297,8 +352,7 @@ class Layout:
 
     @cached_property
     def reader(self) -> Reader:
-        captured: list[Piece] = []
-        return Reader(re.compile(_regex(self._pieces, captured), self._flags), captured)
+        return Reader(self._pieces, self._flags)
 
 
 @lru_cache(maxsize=256)

@@ -1,5 +1,6 @@
 """The English names of months and days, as Java's locales spell them. The host's locale plays no part."""
 
+from functools import cache
 from typing import NamedTuple
 
 from .basics import Enum, Helper, failure
@@ -49,6 +50,7 @@ def locale_named(*parts: str) -> Locale:
     return Locale(tag)
 
 
+@cache
 def names_of(kind: type[Cyclic], style: str, locale: str) -> list[str]:
     """The names of the months or the days of the week, in the style FULL, SHORT or NARROW."""
     full = [name.title() for name in kind.NAMES]

@@ -2,16 +2,14 @@
 
 import datetime
 import re
-from functools import lru_cache
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from ...errors import LispError
 from ...runtime.budgets import Runtime
 from .basics import (
     MAX_TEXT,
-    MICRO,
     MILLI,
-    SECOND,
     add_days,
     date_of_ordinal,
     failure,
@@ -25,6 +23,7 @@ from .basics import (
 )
 from .fields import FIELDS
 from .formatters import FORMATTERS, INSTANT_PATTERN, DateTimeFormatter, Settings, iso
+from .layouts import Reader
 from .locales import CUSTOMS
 from .temporals import (
     DATE_PARTS,
@@ -42,11 +41,12 @@ from .temporals import (
     YearMonth,
     ZonedDateTime,
 )
-from .zones import offset_named, offset_of_seconds
+from .zones import offset_named
 
 T = TypeVar("T", bound=Temporal)
 Fields = dict[str, Any]
 
+_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 # The parts that a field gives alone, where the fields do not make a whole date.
 _LONE_PARTS = {"YEAR": "year", "MONTH_OF_YEAR": "month", "DAY_OF_MONTH": "day"}
 # Fields that must agree with the date or time that the others give.
@@ -139,7 +139,7 @@ def _date_in_week(fields: Fields, settings: Settings) -> datetime.date:
         within("a day", fields["e"], 1, 7) - 1 if "e" in fields else weeks.weekday(fields["DAY_OF_WEEK"])
     )
     date = date_of_ordinal(weeks.ordinal_of(fields["Y"], week, weekday))
-    if settings.is_strict and weeks.week_of(date) != week:
+    if settings.is_strict and weeks.year_and_week(date)[1] != week:
         raise _contradiction()
     return date
 
@@ -158,19 +158,14 @@ def _hour(fields: Fields, settings: Settings) -> int | None:
     return half + within("an hour", fields["HOUR_OF_AMPM"], 0, 11) if "HOUR_OF_AMPM" in fields else None
 
 
-def _read(rt: Runtime, text: str, formatter: DateTimeFormatter) -> Temporal | None:
-    """None if the text has another shape. An error if it has this one, but names no date or time."""
-    reader = formatter.layout(rt).reader
-    match = reader.regex.fullmatch(text) if len(text) <= MAX_TEXT else None
-    if match is None:
-        return None
+def _resolved(text: str, groups: tuple[str | None, ...], reader: Reader, settings: Settings) -> Temporal:
+    """An error if the text has the right shape, but names no date or time."""
     fields: Fields = {}
-    for piece, written in zip(reader.pieces, match.groups()):
+    for name, read, written in zip(reader.fields, reader.reads, groups):
         if written is not None:
-            value = piece.read(written)
-            if fields.setdefault(piece.field, value) != value:
+            value = read(written)
+            if fields.setdefault(name, value) != value:
                 raise _contradiction()
-    settings = formatter.content
     parsed = Parsed(text, dict(settings.defaults) | fields if settings.defaults else fields, settings)
     if settings.pattern != INSTANT_PATTERN:
         return parsed
@@ -178,13 +173,35 @@ def _read(rt: Runtime, text: str, formatter: DateTimeFormatter) -> Temporal | No
     return ZonedDateTime.at_instant(parsed.epoch, settings.zone) if settings.zone else Instant(parsed.epoch)
 
 
+_DATE_FIELDS = frozenset({"YEAR", "MONTH_OF_YEAR", "DAY_OF_MONTH"})
+_LOCAL_FIELDS = _DATE_FIELDS | {"HOUR_OF_DAY"}
+_PLACED_FIELDS = _LOCAL_FIELDS | {"offset"}
+# The plain fields that each class needs, and how it is made of a date, a time and an offset.
+_OF_PLAIN_FIELDS: dict[type[Temporal], tuple[frozenset[str], Callable[..., Any]]] = {
+    LocalDate: (_DATE_FIELDS, lambda date, time, offset: LocalDate(date)),
+    YearMonth: (_DATE_FIELDS - {"DAY_OF_MONTH"}, lambda date, time, offset: YearMonth(date)),
+    LocalTime: (_LOCAL_FIELDS - _DATE_FIELDS, lambda date, time, offset: LocalTime(time)),
+    LocalDateTime: (_LOCAL_FIELDS, lambda date, time, offset: LocalDateTime(date, time)),
+    OffsetDateTime: (_PLACED_FIELDS, OffsetDateTime.at_local),
+    ZonedDateTime: (_PLACED_FIELDS, ZonedDateTime.at_local),
+}
+
+
 def parse_with(rt: Runtime, text: str, formatter: DateTimeFormatter, kind: type[T] = Parsed) -> T:
+    reader = formatter.layout(rt).reader
+    match = reader.regex.fullmatch(text) if len(text) <= MAX_TEXT else None
+    if match and formatter.is_plain and kind in _OF_PLAIN_FIELDS:
+        needed, make = _OF_PLAIN_FIELDS[kind]
+        if needed <= reader.plain_fields:
+            try:
+                date, time, offset = reader.read_plain(match)
+                return make(date, time, offset)
+            except (ValueError, OverflowError, LispError):
+                pass  # such as 30 February or 24:00, which `Parsed` resolves or refuses
     cause = ""
     try:
-        parsed = _read(rt, text, formatter)
-    except LispError as error:
-        if error.reason != "java_domain_error":  # a limit
-            raise
+        parsed = _resolved(text, match.groups(), reader, formatter.content) if match else None
+    except LispError:
         parsed = None
         cause = ": there is no such date, time or zone"
     if parsed is not None:
@@ -199,7 +216,7 @@ def parse_with(rt: Runtime, text: str, formatter: DateTimeFormatter, kind: type[
 
 def _advice(text: str) -> str:
     for kind, shape in _SHAPES.items():
-        if shape.fullmatch(text):
+        if re.fullmatch(shape, text, re.ASCII):
             return f". Use {kind.__name__}/parse"
     return ". For other forms, add a DateTimeFormatter"
 
@@ -226,87 +243,16 @@ _SAMPLES = {
     MonthDay: "--02-29",
     Year: "2024",
 }
-# The usual shapes, which Python's own parser reads as Java does. It takes others too, which Java refuses.
+# The usual shapes, by which to suggest the right class.
 _DATE = r"\d\d\d\d-\d\d-\d\d"
-# An empty alternative is quicker for `re` than an optional group.
-_TIME = r"(?!24)\d\d:\d\d(?::\d\d(?:\.\d{1,6}|)|)"
-_DATE_TIME = f"{_DATE}T{_TIME}"
-_OFFSET = r"(?:Z|[+-](?:0\d|1[0-7]):[0-5]\d)"
+_TIME = r"(?!24)\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?"
 _SHAPES = {
-    LocalDate: re.compile(_DATE, re.ASCII),
-    LocalTime: re.compile(_TIME, re.ASCII),
-    YearMonth: re.compile(r"\d\d\d\d-\d\d", re.ASCII),
-    LocalDateTime: re.compile(_DATE_TIME, re.ASCII),
-    OffsetDateTime: re.compile(_DATE_TIME + _OFFSET, re.ASCII),
-    # An Instant must have its seconds.
-    Instant: re.compile("(?=.{16}:)" + _DATE_TIME + _OFFSET, re.ASCII),
+    LocalDate: _DATE,
+    LocalTime: _TIME,
+    YearMonth: r"\d\d\d\d-\d\d",
+    LocalDateTime: f"{_DATE}T{_TIME}",
+    OffsetDateTime: rf"{_DATE}T{_TIME}(?:Z|[+-](?:0\d|1[0-7]):[0-5]\d)",
 }
-_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
-
-
-def _time_of(moment: datetime.datetime | datetime.time) -> int:
-    return (moment.hour * 3600 + moment.minute * 60 + moment.second) * SECOND + moment.microsecond * MICRO
-
-
-def _local(text: str) -> LocalDateTime:
-    moment = _read_date_and_time(text)
-    return LocalDateTime(moment.date(), _time_of(moment))
-
-
-def _instant(moment: datetime.datetime) -> Instant:
-    elapsed = moment - _EPOCH
-    return Instant((elapsed.days * 86_400 + elapsed.seconds) * SECOND + elapsed.microseconds * MICRO)
-
-
-def _with_offset(text: str) -> OffsetDateTime:
-    moment = _read_date_and_time(text)
-    zone = _offset_of(moment.utcoffset())
-    return OffsetDateTime(moment.date(), _time_of(moment), zone.fixed, zone)
-
-
-@lru_cache(maxsize=256)
-def _offset_of(offset: datetime.timedelta) -> Any:
-    return offset_of_seconds(int(offset.total_seconds()))
-
-
-_BY_PYTHON = {
-    LocalTime: lambda text: LocalTime(_time_of(datetime.time.fromisoformat(text))),
-    YearMonth: lambda text: YearMonth(_read_date(text + "-01")),
-    LocalDateTime: _local,
-    OffsetDateTime: _with_offset,
-    Instant: lambda text: _instant(_read_date_and_time(text)),
-}
-_read_date = datetime.date.fromisoformat
-_read_date_and_time = datetime.datetime.fromisoformat
-
-
-def _parse_date(rt: Runtime, text: str) -> LocalDate:
-    # Of the forms that Python reads, only the usual one has its hyphens here.
-    if len(text) == 10 and text[4] == "-" == text[7]:
-        try:
-            return LocalDate(_read_date(text))
-        except ValueError:
-            pass  # the formatter says what is wrong
-    return parse_with(rt, text, ISO_FORMS[LocalDate], LocalDate)
-
-
-def iso_parser(kind: type[Temporal]) -> Any:
-    """The class's `parse` of one argument."""
-    if kind is LocalDate:
-        return _parse_date
-    shape = _SHAPES.get(kind)
-    read: Any = _BY_PYTHON.get(kind)
-
-    def parse(rt: Runtime, text: str) -> Temporal:
-        if shape and shape.fullmatch(text):
-            try:
-                return read(text)
-            except ValueError:
-                pass  # the formatter says what is wrong
-        return parse_with(rt, text, ISO_FORMS[kind], kind)
-
-    return parse
-
 
 _INST = re.compile(
     r"(\d{4})(?:-(\d\d)(?:-(\d\d)(?:T(\d\d)(?::(\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)?)?)?)?)?(Z|[+-]\d\d:\d\d)?",
@@ -331,4 +277,5 @@ def read_legacy_date(text: str) -> Date:
         moment = parsedate_to_datetime(text[:100])
     except (ValueError, OverflowError):
         raise unreadable(text, "a Date (Instant/parse reads ISO 8601)") from None
-    return Date(_instant(moment.replace(tzinfo=moment.tzinfo or datetime.UTC)).millis)
+    elapsed = moment.replace(tzinfo=moment.tzinfo or datetime.UTC) - _EPOCH
+    return Date(elapsed // datetime.timedelta(milliseconds=1))

@@ -8,8 +8,10 @@ from operator import attrgetter
 from typing import Any
 
 from ...runtime.budgets import Runtime
-from ..classes import TYPES, JavaClass, Rows
+from ..classes import METHODS, TYPES, JavaClass, Rows
 from ..java_time import current_millis
+from ..kinds import ANY, BOOLEAN
+from ..shortcuts import NAMES, Shortcut
 from .adjusters import adjusted, end_of_month, with_part
 from .amounts import period_between
 from .basics import (
@@ -29,7 +31,8 @@ from .basics import (
 )
 from .fields import FIELDS, TemporalField, get_field, set_field
 from .formatters import format_value
-from .parsing import Parsed, date_in_year, iso_parser, parse_with, read_legacy_date
+from .iso_texts import iso_parser
+from .parsing import Parsed, date_in_year, parse_with, read_legacy_date
 from .temporals import (
     FIRST_INSTANT,
     LAST_INSTANT,
@@ -48,7 +51,7 @@ from .temporals import (
     Zoned,
     ZonedDateTime,
 )
-from .units import UNITS, add, add_duration, add_period, between, dates_until, truncated
+from .units import UNITS, add, add_duration, add_period, adder, between, dates_until, truncated
 from .zones import DEFAULT_ZONE, ZoneId, offset_of_seconds
 
 _DOCS: dict[type[Temporal], str] = {
@@ -131,26 +134,26 @@ READING: Rows = {
     "isSupported(TemporalField)": lambda value, named: named.field.part in value.parts,
 }
 _ARITHMETIC: Rows = {
-    "plus(int, ChronoUnit)": lambda value, count, unit: add(unit.unit, value, count),
-    "minus(int, ChronoUnit)": lambda value, count, unit: add(unit.unit, value, -count),
+    "plus(int, ChronoUnit)": lambda value, count, unit: add(unit, value, count),
+    "minus(int, ChronoUnit)": lambda value, count, unit: add(unit, value, -count),
     "plus(Duration)": lambda value, duration: add_duration(value, duration.content),
     "minus(Duration)": lambda value, duration: add_duration(value, -duration.content),
     "plus(Period)": add_period,
     "minus(Period)": lambda value, period: add_period(value, period.times(-1)),
-    "until(Temporal, ChronoUnit)": lambda start, end, unit: between(unit.unit, start, end),
+    "until(Temporal, ChronoUnit)": lambda start, end, unit: between(unit, start, end),
     "with(TemporalAdjuster)": adjusted,
     "with(TemporalAccessor)": with_part,
     "with(TemporalField, int)": lambda value, named, number: set_field(named, value, number),
 }
 
 
-def _adding(*names: str) -> Rows:
+def _adding(kind: type[Temporal], *names: str) -> Rows:
     """Such as plusDays and minusDays."""
     rows: dict[str, Callable[..., Temporal]] = {}
     for name in names:
         unit = UNITS[name]
-        rows[f"plus{unit.title}(int)"] = partial(add, unit)
-        rows[f"minus{unit.title}(int)"] = lambda value, count, unit=unit: add(unit, value, -count)
+        rows[f"plus{unit.title}(int)"] = adder(kind, unit, 1)
+        rows[f"minus{unit.title}(int)"] = adder(kind, unit, -1)
     return rows
 
 
@@ -158,12 +161,18 @@ def _field(name: str, getter: str, setter: str) -> Rows:
     return {f"{getter}()": FIELDS[name].read, f"{setter}(int)": partial(set_field, TemporalField(name))}
 
 
-_MONTHS = list(Month.constants().values())
-_WEEKDAYS = list(DayOfWeek.constants().values())
-# The methods of every class that has a part.
+_MONTHS = Month.ALL
+_WEEKDAYS = DayOfWeek.ALL
+# The units that every class with a part can add, and its other methods.
+_UNITS_BY_PART = {
+    "year": ["YEARS"],
+    "year and month": ["MONTHS"],
+    "date": ["DAYS", "WEEKS"],
+    "time": ["HOURS", "MINUTES"],
+    "fraction": ["SECONDS", "NANOS"],
+}
 _BY_PART: dict[str, Rows] = {
     "year": {
-        **_adding("YEARS"),
         **_field("YEAR", "getYear", "withYear"),
         "isLeapYear()": lambda value: calendar.isleap(value.date.year),
         "lengthOfYear()": lambda value: year_length(value.date.year),
@@ -173,23 +182,19 @@ _BY_PART: dict[str, Rows] = {
         "getMonth()": lambda value: _MONTHS[value.date.month - 1],
     },
     "year and month": {
-        **_adding("MONTHS"),
         "lengthOfMonth()": lambda value: month_length(value.date.year, value.date.month),
     },
     "day": _field("DAY_OF_MONTH", "getDayOfMonth", "withDayOfMonth"),
     "date": {
-        **_adding("DAYS", "WEEKS"),
         **_field("DAY_OF_YEAR", "getDayOfYear", "withDayOfYear"),
         "getDayOfWeek()": lambda value: _WEEKDAYS[value.date.weekday()],
     },
     "time": {
-        **_adding("HOURS", "MINUTES"),
         **_field("HOUR_OF_DAY", "getHour", "withHour"),
         **_field("MINUTE_OF_HOUR", "getMinute", "withMinute"),
         **_field("SECOND_OF_MINUTE", "getSecond", "withSecond"),
     },
     "fraction": {
-        **_adding("SECONDS", "NANOS"),
         **_field("NANO_OF_SECOND", "getNano", "withNano"),
         "truncatedTo(ChronoUnit)": truncated,
     },
@@ -197,7 +202,7 @@ _BY_PART: dict[str, Rows] = {
         "getOffset()": lambda value: offset_of_seconds(value.offset),
         "toInstant()": lambda value: Instant(value.epoch),
         "toEpochSecond()": lambda value: value.epoch // SECOND,
-        "toLocalDateTime()": LocalDateTime.of,
+        "toLocalDateTime()": lambda value: LocalDateTime(value.date, value.time),
     },
 }
 
@@ -208,9 +213,26 @@ for _kind, _class in _CLASSES.items():
         _class.add_methods(_ARITHMETIC)
     for _part, _rows in _BY_PART.items():
         if _part in _kind.parts:
-            _class.add_methods(_rows)
+            _class.add_methods({**_adding(_kind, *_UNITS_BY_PART.get(_part, ())), **_rows})
     if LocalDateTime.parts <= _kind.parts:
-        _class.add_methods({"toLocalDate()": LocalDate.of, "toLocalTime()": LocalTime.of})
+        _class.add_methods(
+            {
+                "toLocalDate()": lambda value: LocalDate(value.date),
+                "toLocalTime()": lambda value: LocalTime(value.time),
+            }
+        )
+
+# Comparing is what programs do to dates in their innermost loops.
+NAMES["DATED"] = frozenset(_DOCS)
+for _name, _sign in {"isBefore": "<", "isAfter": ">"}.items():
+    METHODS[_name].fast = [
+        Shortcut(
+            [ANY, ANY],
+            f"{{0}}.position {_sign} {{1}}.position",
+            when="type({0}) is type({1}) and type({0}) in DATED",
+            gives=BOOLEAN,
+        )
+    ]
 
 
 def _number(month: int | Month) -> int:
@@ -236,7 +258,8 @@ _CLASSES[LocalDate].constants.update(
 )
 _CLASSES[LocalDate].add_statics(
     {
-        **{f"of(int, {month}, int)": lambda *numbers: LocalDate(_date(*numbers)) for month in _A_MONTH},
+        "of(int, int, int)": lambda year, month, day: LocalDate(make_date(year, month, day)),
+        "of(int, Month, int)": lambda year, month, day: LocalDate(make_date(year, month.number, day)),
         "ofEpochDay(int)": lambda days: LocalDate(date_of_ordinal(days + EPOCH_ORDINAL)),
         "ofYearDay(int, int)": lambda year, day: LocalDate(date_in_year(year, day)),
     }
@@ -279,8 +302,9 @@ def _placed(kind: type[Zoned], local: Temporal, zone: ZoneId) -> Zoned:
     return kind.at_local(local.date, local.time, zone)
 
 
-def _moved(kind: type[Zoned], value: Temporal, zone: ZoneId) -> Zoned:
-    return kind.at_instant(value.epoch, zone)
+def _moving(kind: type[Zoned]) -> Callable[[Temporal, ZoneId], Zoned]:
+    at_instant = kind.at_instant
+    return lambda value, zone: at_instant(value.epoch, zone)
 
 
 def _of_epoch_second(seconds: int, nanos: int = 0) -> Instant:
@@ -331,9 +355,9 @@ def _at_overlap(value: Zoned, choose: Callable[..., int]) -> Zoned:
 _CLASSES[OffsetDateTime].add_statics(_zoned_statics(OffsetDateTime, "ZoneOffset"))
 _CLASSES[OffsetDateTime].add_methods(
     {
-        "withOffsetSameInstant(ZoneOffset)": partial(_moved, OffsetDateTime),
+        "withOffsetSameInstant(ZoneOffset)": _moving(OffsetDateTime),
         "withOffsetSameLocal(ZoneOffset)": partial(_placed, OffsetDateTime),
-        "atZoneSameInstant(ZoneId)": partial(_moved, ZonedDateTime),
+        "atZoneSameInstant(ZoneId)": _moving(ZonedDateTime),
         "atZoneSimilarLocal(ZoneId)": lambda value, zone: ZonedDateTime.at_local(
             value.date, value.time, zone, value.offset
         ),
@@ -344,7 +368,7 @@ _CLASSES[ZonedDateTime].add_statics(_zoned_statics(ZonedDateTime, "ZoneId"))
 _CLASSES[ZonedDateTime].add_methods(
     {
         "getZone()": attrgetter("zone"),
-        "withZoneSameInstant(ZoneId)": partial(_moved, ZonedDateTime),
+        "withZoneSameInstant(ZoneId)": _moving(ZonedDateTime),
         "withZoneSameLocal(ZoneId)": lambda value, zone: value.at_local(
             value.date, value.time, zone, value.offset
         ),
@@ -364,11 +388,11 @@ _CLASSES[Instant].add_statics(
 )
 _CLASSES[Instant].add_methods(
     {
-        **_adding("MILLIS"),
-        "toEpochMilli()": attrgetter("millis"),
+        **_adding(Instant, "MILLIS"),
+        "toEpochMilli()": lambda instant: instant.epoch // MILLI,
         "getEpochSecond()": FIELDS["INSTANT_SECONDS"].read,
-        "atZone(ZoneId)": partial(_moved, ZonedDateTime),
-        "atOffset(ZoneOffset)": partial(_moved, OffsetDateTime),
+        "atZone(ZoneId)": _moving(ZonedDateTime),
+        "atOffset(ZoneOffset)": _moving(OffsetDateTime),
     }
 )
 

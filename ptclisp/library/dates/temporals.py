@@ -6,24 +6,24 @@ says which of them mean something: the date of a YearMonth is its first day, but
 """
 
 import datetime
-from typing import Any, Self
+from typing import Any, Self, final
 
 from ...values.types import Inst, Moment, Opaque
 from .basics import (
     DAY,
     EPOCH_ORDINAL,
-    HOUR,
     MILLI,
-    MINUTE,
     SECOND,
+    TWO_DIGITS,
     Enum,
     add_days,
+    add_months,
     date_of_ordinal,
     failure,
     out_of_range,
     within,
 )
-from .zones import ZoneId, offset_of_seconds
+from .zones import ZoneId, ZoneOffset, offset_of_seconds
 
 DATE_PARTS = frozenset({"year", "month", "year and month", "day", "weekday", "date"})
 TIME_PARTS = frozenset({"time", "fraction"})
@@ -33,7 +33,8 @@ _FIRST_NANO = (1 - EPOCH_ORDINAL) * DAY
 _END_NANO = (datetime.date.max.toordinal() + 1 - EPOCH_ORDINAL) * DAY
 # For the classes without a year: a leap year, so that it has every day, which starts on a Monday.
 _ANY_YEAR = 2024
-_TWO_DIGITS = [f"{number:02}" for number in range(60)]
+# A second name for a slot is read much faster than a property.
+_CONTENT: Any = vars(Opaque)["content"]
 
 
 def nanos_of(date: datetime.date, time: int) -> int:
@@ -41,18 +42,17 @@ def nanos_of(date: datetime.date, time: int) -> int:
     return (date.toordinal() - EPOCH_ORDINAL) * DAY + time
 
 
-def _date_at(nanos: int) -> datetime.date:
-    return date_of_ordinal(nanos // DAY + EPOCH_ORDINAL)
-
-
 def _time_text(time: int, with_seconds: bool = False) -> str:
     """Java leaves out zero seconds, and writes a fraction in groups of three digits."""
-    text = f"{_TWO_DIGITS[time // HOUR]}:{_TWO_DIGITS[time // MINUTE % 60]}"
-    if with_seconds or time % MINUTE:
-        text += f":{_TWO_DIGITS[time // SECOND % 60]}"
-    if time % SECOND:
-        text += f".{time % SECOND:09}".removesuffix("000").removesuffix("000")
-    return text
+    seconds = time // SECOND
+    hour = TWO_DIGITS[seconds // 3600]
+    minute = TWO_DIGITS[seconds // 60 % 60]
+    if fraction := time % SECOND:
+        text = f"{hour}:{minute}:{TWO_DIGITS[seconds % 60]}.{fraction:09}"
+        return text.removesuffix("000").removesuffix("000")
+    if with_seconds or seconds % 60:
+        return f"{hour}:{minute}:{TWO_DIGITS[seconds % 60]}"
+    return f"{hour}:{minute}"
 
 
 class Temporal(Moment):
@@ -89,8 +89,14 @@ class Temporal(Moment):
         """Later by this much elapsed time."""
         raise NotImplementedError
 
-    # What `isBefore` compares. A second name for a slot is read much faster than a property.
-    position: Any = vars(Opaque)["content"]
+    def plus_days(self, count: int) -> Self:
+        return self.with_date(add_days(self.date, count))
+
+    def plus_months(self, count: int) -> Self:
+        return self.with_date(add_months(self.date, count))
+
+    # What `isBefore` compares.
+    position = _CONTENT
 
 
 _PART_ORDER = [
@@ -108,12 +114,17 @@ _PART_ORDER = [
 ]
 
 
+@final
 class LocalDate(Temporal):
-    __slots__ = ("date",)
+    __slots__ = ()
     parts = DATE_PARTS
+    date = _CONTENT
 
-    def __init__(self, date: datetime.date) -> None:
-        self.content = self.date = date
+    def plus_days(self, count: int) -> "LocalDate":
+        return LocalDate(add_days(self.date, count))
+
+    def plus_months(self, count: int) -> "LocalDate":
+        return LocalDate(add_months(self.date, count))
 
     def __str__(self) -> str:
         return self.date.isoformat()
@@ -159,14 +170,14 @@ class Cyclic(Enum, Temporal):
 
     @classmethod
     def numbered(cls, number: int) -> Self:
-        return cls(within("a number", number, 1, len(cls.NAMES)) - 1)
+        return cls.ALL[within("a number", number, 1, len(cls.ALL)) - 1]
 
     @property
     def number(self) -> int:
         return self.content + 1
 
     def plus(self, count: int) -> Self:
-        return type(self)((self.content + count) % len(self.NAMES))
+        return self.ALL[(self.content + count) % len(self.ALL)]
 
 
 class Month(Cyclic):
@@ -189,7 +200,7 @@ class Month(Cyclic):
 
     @classmethod
     def _taken_from(cls, other: Temporal) -> Self:
-        return cls(other.date.month - 1)
+        return cls.ALL[other.date.month - 1]
 
     @property
     def date(self) -> datetime.date:
@@ -203,7 +214,7 @@ class DayOfWeek(Cyclic):
 
     @classmethod
     def _taken_from(cls, other: Temporal) -> Self:
-        return cls(other.date.weekday())
+        return cls.ALL[other.date.weekday()]
 
     @property
     def date(self) -> datetime.date:
@@ -211,11 +222,9 @@ class DayOfWeek(Cyclic):
 
 
 class LocalTime(Temporal):
-    __slots__ = ("time",)
+    __slots__ = ()
     parts = TIME_PARTS
-
-    def __init__(self, time: int) -> None:
-        self.content = self.time = time
+    time = _CONTENT
 
     @classmethod
     def _taken_from(cls, other: Temporal) -> Self:
@@ -241,7 +250,7 @@ class LocalDateTime(Temporal):
     def __init__(self, date: datetime.date, time: int) -> None:
         self.date = date
         self.time = time
-        self.content = nanos_of(date, time)
+        self.content = (date.toordinal() - EPOCH_ORDINAL) * DAY + time
 
     @classmethod
     def _taken_from(cls, other: Temporal) -> Self:
@@ -254,8 +263,10 @@ class LocalDateTime(Temporal):
         return type(self)(self.date, time)
 
     def shifted(self, nanos: int) -> Self:
-        days, time = divmod(self.time + nanos, DAY)
-        return type(self)(add_days(self.date, days), time)
+        time = self.time + nanos
+        if 0 <= time < DAY:
+            return type(self)(self.date, time)
+        return type(self)(add_days(self.date, time // DAY), time % DAY)
 
     def __str__(self) -> str:
         return f"{self.date.isoformat()}T{_time_text(self.time)}"
@@ -267,13 +278,14 @@ class LocalDateTime(Temporal):
 class Instant(Temporal, Inst):
     """Its date and time are those of UTC."""
 
-    __slots__ = ("epoch",)
+    __slots__ = ()
     parts = INSTANT_PARTS
+    epoch = _CONTENT
 
     def __init__(self, epoch: int) -> None:
         if not _FIRST_NANO <= epoch < _END_NANO:
             raise out_of_range()
-        self.content = self.epoch = epoch
+        self.content = epoch
 
     @classmethod
     def _taken_from(cls, other: Temporal) -> Self:
@@ -281,7 +293,7 @@ class Instant(Temporal, Inst):
 
     @property
     def date(self) -> datetime.date:
-        return _date_at(self.epoch)
+        return date_of_ordinal(self.epoch // DAY + EPOCH_ORDINAL)
 
     @property
     def time(self) -> int:
@@ -295,10 +307,13 @@ class Instant(Temporal, Inst):
         return type(self)(nanos_of(date, self.time))
 
     def with_time(self, time: int) -> Self:
-        return self.shifted(time - self.time)
+        return type(self)(self.epoch - self.epoch % DAY + time)
 
     def shifted(self, nanos: int) -> Self:
         return type(self)(self.epoch + nanos)
+
+    def plus_days(self, count: int) -> Self:
+        return type(self)(self.epoch + count * DAY)
 
     def __str__(self) -> str:
         return f"{self.date.isoformat()}T{_time_text(self.time, with_seconds=True)}Z"
@@ -319,18 +334,24 @@ class Zoned(Temporal):
         self.time = time
         self.offset = offset
         self.zone = zone
-        self.epoch = nanos_of(date, time) - offset * SECOND
+        self.epoch = ((date.toordinal() - EPOCH_ORDINAL) * 86_400 - offset) * SECOND + time
         self.content = self.epoch, offset, zone.content
 
     @classmethod
     def at_instant(cls, epoch: int, zone: ZoneId) -> Self:
-        offset = zone.offset_at(epoch)
-        local = epoch + offset * SECOND
-        return cls(_date_at(local), local % DAY, offset, zone)
+        offset = zone.fixed
+        if offset is None:
+            offset = zone.offset_at(epoch)
+        if cls is OffsetDateTime and type(zone) is not ZoneOffset:
+            zone = offset_of_seconds(offset)
+        days, time = divmod(epoch + offset * SECOND, DAY)
+        return cls(date_of_ordinal(days + EPOCH_ORDINAL), time, offset, zone)
 
     @classmethod
     def at_local(cls, date: datetime.date, time: int, zone: ZoneId, preferred: int | None = None) -> Self:
         """A skipped time moves on by the gap. A repeated one is the first, or at the preferred offset."""
+        if zone.fixed is not None:
+            return cls(date, time, zone.fixed, zone)
         before, after = zone.offsets_for(date, time)
         if before < after:
             return cls.at_instant(nanos_of(date, time) - before * SECOND, zone)
@@ -347,8 +368,8 @@ class Zoned(Temporal):
 
     def __str__(self) -> str:
         offset = offset_of_seconds(self.offset)
-        text = f"{self.date.isoformat()}T{_time_text(self.time)}{offset}"
-        return text if self.zone == offset else f"{text}[{self.zone}]"
+        text = f"{self.date.isoformat()}T{_time_text(self.time)}{offset.content}"
+        return text if type(self.zone) is ZoneOffset else f"{text}[{self.zone}]"
 
     def as_argument(self) -> str:
         time = _time_text(self.time, with_seconds=True)
@@ -360,10 +381,6 @@ Zoned.position = vars(Zoned)["epoch"]
 
 class OffsetDateTime(Zoned):
     __slots__ = ()
-
-    @classmethod
-    def at_instant(cls, epoch: int, zone: ZoneId) -> Self:
-        return super().at_instant(epoch, offset_of_seconds(zone.offset_at(epoch)))
 
     @classmethod
     def _taken_from(cls, other: Temporal) -> Self:

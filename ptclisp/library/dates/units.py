@@ -1,6 +1,7 @@
 """Units of time: adding them, counting them and cutting to them."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 from ...errors import LispError
 from ...runtime.budgets import Runtime
@@ -24,56 +25,50 @@ from .temporals import LocalDate, Temporal, Zoned
 
 # The mean month of the Gregorian calendar.
 _MONTH = 31_556_952 * SECOND // 12
-
-
-class Unit(NamedTuple):
-    """`parts` are those of which a value needs one. A unit of the calendar has `days` or `months`."""
-
-    title: str
-    parts: frozenset[str]
-    nanos: int
-    days: int = 0
-    months: int = 0
-
-
-def _elapsed(title: str, nanos: int) -> Unit:
-    return Unit(title, frozenset({"time", "instant"}), nanos)
-
-
-def _monthly(title: str, months: int) -> Unit:
-    part = "year and month" if months % 12 else "year"
-    return Unit(title, frozenset({part}), months * _MONTH, months=months)
-
-
-UNITS = {
-    "NANOS": _elapsed("Nanos", 1),
-    "MICROS": _elapsed("Micros", MICRO),
-    "MILLIS": _elapsed("Millis", MILLI),
-    "SECONDS": _elapsed("Seconds", SECOND),
-    "MINUTES": _elapsed("Minutes", MINUTE),
-    "HOURS": _elapsed("Hours", HOUR),
-    "HALF_DAYS": _elapsed("HalfDays", 12 * HOUR),
-    "DAYS": Unit("Days", frozenset({"date", "instant"}), DAY, days=1),
-    "WEEKS": Unit("Weeks", frozenset({"date"}), 7 * DAY, days=7),
-    "MONTHS": _monthly("Months", 1),
-    "YEARS": _monthly("Years", 12),
-    "DECADES": _monthly("Decades", 120),
-    "CENTURIES": _monthly("Centuries", 1200),
-    "MILLENNIA": _monthly("Millennia", 12_000),
-    "QUARTER_YEARS": _monthly("QuarterYears", 3),  # IsoFields has this one
+# The units, in nanoseconds, days and months. IsoFields has the last.
+_ELAPSED = {
+    "NANOS": 1,
+    "MICROS": MICRO,
+    "MILLIS": MILLI,
+    "SECONDS": SECOND,
+    "MINUTES": MINUTE,
+    "HOURS": HOUR,
+    "HALF_DAYS": 12 * HOUR,
+}
+_DAILY = {"DAYS": 1, "WEEKS": 7}
+_MONTHLY = {
+    "MONTHS": 1,
+    "YEARS": 12,
+    "DECADES": 120,
+    "CENTURIES": 1200,
+    "MILLENNIA": 12_000,
+    "QUARTER_YEARS": 3,
 }
 
 
 class ChronoUnit(Enum):
-    __slots__ = ("unit",)
-    NAMES = list(UNITS)
+    """`parts` are those of which a value needs one. A unit of the calendar has `days` or `months`."""
+
+    __slots__ = ("days", "months", "nanos", "parts", "title")
+    NAMES = [*_ELAPSED, *_DAILY, *_MONTHLY]
 
     def __init__(self, position: int) -> None:
-        self.content = position
-        self.unit = UNITS[self.name]
+        self.title = self.name.title().replace("_", "")
+        self.days = _DAILY.get(self.name, 0)
+        self.months = _MONTHLY.get(self.name, 0)
+        self.nanos = _ELAPSED.get(self.name) or self.days * DAY or self.months * _MONTH
+        if self.months:
+            self.parts = frozenset({"year and month" if self.months % 12 else "year"})
+        elif self.days:
+            self.parts = frozenset({"date", "instant"} if self.days == 1 else {"date"})
+        else:
+            self.parts = frozenset({"time", "instant"})
 
     def __str__(self) -> str:
-        return self.unit.title
+        return self.title
+
+
+UNITS = {name: ChronoUnit(position) for position, name in enumerate(ChronoUnit.NAMES)}
 
 
 class TimeUnit(Enum):
@@ -89,7 +84,7 @@ class TimeUnit(Enum):
         return max(-(2**63), min(whole, 2**63 - 1))
 
 
-def _lacking(unit: Unit, value: Temporal) -> LispError:
+def _lacking(unit: ChronoUnit, value: Temporal) -> LispError:
     advice = ""
     if "instant" in value.parts:
         advice = " Give it a zone first, with .atZone."
@@ -98,15 +93,22 @@ def _lacking(unit: Unit, value: Temporal) -> LispError:
     return unsupported(unit.title, value, advice)
 
 
-def add(unit: Unit, value: Temporal, count: int) -> Temporal:
+def add(unit: ChronoUnit, value: Temporal, count: int) -> Temporal:
     """Days and months keep the time on the clock. Shorter units are elapsed time."""
     if unit.parts.isdisjoint(value.parts):
         raise _lacking(unit, value)
     if unit.days:
-        return value.with_date(add_days(value.date, count * unit.days))
+        return value.plus_days(count * unit.days)
     if unit.months:
-        return value.with_date(add_months(value.date, count * unit.months))
+        return value.plus_months(count * unit.months)
     return value.shifted(count * unit.nanos)
+
+
+def adder(kind: type[Temporal], unit: ChronoUnit, sign: int) -> Callable[[Any, int], Temporal]:
+    """What `add` does for a class that has the unit, forwards or backwards."""
+    move = kind.plus_days if unit.days else kind.plus_months if unit.months else kind.shifted
+    size = sign * (unit.days or unit.months or unit.nanos)
+    return move if size == 1 else lambda value, count: move(value, count * size)
 
 
 def add_period(value: Temporal, period: Period) -> Temporal:
@@ -120,18 +122,24 @@ def add_period(value: Temporal, period: Period) -> Temporal:
 
 
 def add_duration(value: Temporal, nanos: int) -> Temporal:
-    return add(UNITS["NANOS"], value, nanos) if nanos else value
+    if not nanos:
+        return value
+    if "fraction" not in value.parts:
+        raise _lacking(UNITS["NANOS"], value)
+    return value.shifted(nanos)
 
 
-def between(unit: Unit, start: Temporal, end: Temporal) -> int:
+def between(unit: ChronoUnit, start: Temporal, end: Temporal) -> int:
     """The whole units from start to end."""
     if unit.days == 1 and type(start) is LocalDate and type(end) is LocalDate:
         return (end.date - start.date).days
-    end = start.of(end)
+    if type(end) is not type(start):
+        end = start.of(end)
     if unit.parts.isdisjoint(start.parts):
         raise _lacking(unit, start)
     if not (unit.days or unit.months) or "year" not in start.parts:
-        return quotient(end.position - start.position, unit.nanos)
+        nanos = end.position - start.position
+        return nanos // unit.nanos if nanos >= 0 else -(-nanos // unit.nanos)
     if isinstance(start, Zoned):
         end = start.at_instant(end.epoch, start.zone)
     last = end.date
@@ -146,10 +154,14 @@ def between(unit: Unit, start: Temporal, end: Temporal) -> int:
 
 
 def duration_between(start: Temporal, end: Temporal) -> Duration:
-    return Duration(between(UNITS["NANOS"], start, end))
+    if type(end) is not type(start):
+        end = start.of(end)
+    if "fraction" not in start.parts:
+        raise _lacking(UNITS["NANOS"], start)
+    return Duration(end.position - start.position)
 
 
-def exact_nanos(unit: Unit) -> int:
+def exact_nanos(unit: ChronoUnit) -> int:
     if unit.nanos > DAY:
         message = "takes units of up to a day, but got {}."
         raise failure(message, unit.title, java_class="UnsupportedTemporalTypeException")
@@ -157,7 +169,8 @@ def exact_nanos(unit: Unit) -> int:
 
 
 def truncated(value: Temporal, unit: ChronoUnit) -> Temporal:
-    return value.with_time(value.time - value.time % exact_nanos(unit.unit))
+    time = value.time
+    return value.with_time(time - time % exact_nanos(unit))
 
 
 _ONE_DAY = Period(days=1)

@@ -1,13 +1,12 @@
 """Time zones. Their rules come from the `tzdata` package, never from the host's files or settings."""
 
 import re
-from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from datetime import date, datetime, timedelta
 from functools import cache, lru_cache
+from typing import Any
 
-from .basics import MICRO, SECOND, Helper, failure, out_of_range, within
+from .basics import SECOND, Helper, failure, out_of_range, within
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_ONE_SECOND = timedelta(seconds=1)
 _MOST_OFFSET = 18 * 3600
 _OFFSET = re.compile(r"([+-])(?:(\d)|(\d\d)(?:(:?)([0-5]\d)(?:\4([0-5]\d))?)?)", re.ASCII)
 _PREFIXED = re.compile(r"(UTC|GMT|UT)([+-].{1,8})?")
@@ -22,32 +21,33 @@ class ZoneId(Helper):
         self.content = name
         self.fixed = fixed
 
-    @property
-    def rules(self) -> tzinfo:
-        return _region(self.content) if self.fixed is None else timezone(timedelta(seconds=self.fixed))
-
-    def clock_at(self, epoch: int) -> datetime:
-        """What a clock here shows at these nanoseconds since 1970, to the second."""
+    def _clock_at(self, epoch: int) -> datetime:
+        """What a clock in this region shows at these nanoseconds since 1970, to the second."""
+        rules, start = _region(self.content)
         try:
-            return (_EPOCH + timedelta(0, epoch // SECOND)).astimezone(self.rules)
+            return rules.fromutc(start + timedelta(0, epoch // SECOND))
         except OverflowError:
             raise out_of_range() from None
 
     def offset_at(self, epoch: int) -> int:
         if self.fixed is not None:
             return self.fixed
-        return _seconds(self.clock_at(epoch).utcoffset())
+        clock: Any = self._clock_at(epoch)
+        return _seconds(clock.tzinfo.utcoffset(clock))
 
     def offsets_for(self, day: date, time: int) -> tuple[int, int]:
         """The offsets before and after a change of the clocks at this local time, mostly the same."""
         if self.fixed is not None:
             return self.fixed, self.fixed
-        local = datetime(day.year, day.month, day.day) + timedelta(0, 0, time // MICRO)
-        rules = self.rules
-        return _seconds(rules.utcoffset(local)), _seconds(rules.utcoffset(local.replace(fold=1)))
+        rules, _ = _region(self.content)
+        seconds = time // SECOND
+        local = day.year, day.month, day.day, seconds // 3600, seconds // 60 % 60, seconds % 60
+        before = rules.utcoffset(datetime(*local))
+        after = rules.utcoffset(datetime(*local, fold=1))
+        return _seconds(before), _seconds(after)
 
     def abbreviation_at(self, epoch: int) -> str:
-        return self.content if self.fixed is not None else self.clock_at(epoch).tzname() or self.content
+        return self.content if self.fixed is not None else self._clock_at(epoch).tzname() or self.content
 
 
 class ZoneOffset(ZoneId):
@@ -60,8 +60,8 @@ class ZoneRules(Helper):
     __slots__ = ()
 
 
-def _seconds(offset: timedelta | None) -> int:
-    return offset // _ONE_SECOND if offset else 0
+def _seconds(offset: timedelta) -> int:
+    return offset.days * 86_400 + offset.seconds
 
 
 @cache
@@ -72,12 +72,14 @@ def region_names() -> frozenset[str]:
 
 
 @cache
-def _region(name: str) -> tzinfo:
+def _region(name: str) -> tuple[Any, datetime]:
+    """Its `ZoneInfo`, and the start of 1970 in the form that `fromutc` takes."""
     from importlib.resources import files
     from zoneinfo import ZoneInfo
 
     with files("tzdata").joinpath(f"zoneinfo/{name}").open("rb") as file:
-        return ZoneInfo.from_file(file, name)
+        rules = ZoneInfo.from_file(file, name)
+    return rules, datetime(1970, 1, 1, tzinfo=rules)
 
 
 def offset_text(seconds: int) -> str:
@@ -98,6 +100,7 @@ def offset_of_parts(hours: int, minutes: int = 0) -> ZoneOffset:
     return offset_of_seconds(hours * 3600 + minutes * 60)
 
 
+@lru_cache(maxsize=256)
 def offset_named(text: str) -> ZoneOffset:
     if text == "Z":
         return UTC_OFFSET
@@ -109,6 +112,7 @@ def offset_named(text: str) -> ZoneOffset:
     return offset_of_seconds(-seconds if sign == "-" else seconds)
 
 
+@lru_cache(maxsize=256)
 def zone_named(text: str) -> ZoneId:
     if text == "Z" or text.startswith(("+", "-")):
         return offset_named(text)
