@@ -13,7 +13,7 @@ from ..runtime.budgets import Runtime
 from ..values import decimals
 from ..values.decimals import Number
 from ..values.equality import equal
-from ..values.types import NUMBERS, Value
+from ..values.types import NUMBERS, Moment, Value
 from .declare import BUILTINS, AnyNum, Num, builtin, documented
 from .kinds import (
     ANY,
@@ -26,9 +26,13 @@ from .kinds import (
     SMALL_INT,
     WORD,
 )
-from .shortcuts import Shortcut, fitting
+from .shortcuts import NAMES, Shortcut, fitting
 
 _INTEGER = frozenset({int})
+# A loop over fewer arguments than this is over too soon to need the clock.
+_FEW = 100
+
+NAMES.update(Moment=Moment, math=math)
 
 
 def sized(rt: Runtime, number: Any) -> Any:
@@ -50,64 +54,83 @@ def by_zero() -> LispError:
     return error
 
 
-def _binary(sign: str) -> list[Shortcut]:
+def _between(sign: str) -> list[Shortcut]:
     result = f"{{0}} {sign} {{1}}"
     return [
         fitting([INT, INT], result),
         Shortcut([FLOAT, REAL], result, gives=FLOAT),
         Shortcut([SMALL_INT, FLOAT], result, gives=FLOAT),
+        Shortcut([REAL] * 3, f"{result} {sign} {{2}}", gives=NUMBER),
+        Shortcut([REAL] * 4, f"{result} {sign} {{2}} {sign} {{3}}", gives=NUMBER),
     ]
 
 
-@builtin("+ +'", *_binary("+"), Shortcut([REAL] * 3, "{0} + {1} + {2}", gives=NUMBER))
-def add(rt: Runtime, *numbers: AnyNum) -> Number:
+# These three check their arguments in the loop that works on them, since `apply` may give thousands.
+@builtin("+ +'", *_between("+"))
+def add(rt: Runtime, *numbers: Value) -> Number:
     """The sum. Integers grow as needed, and a decimal among the numbers makes the result one.
     (+ 1 2 3.5) ; => 6.5
     (+ 0.10M 0.20M) ; => 0.30M
     """
-    total: Any = 0
-    if numbers and (rt.precision or type(numbers[0]) is Decimal):  # adding it to 0 could round or rescale it
-        total, *numbers = numbers  # type: ignore[assignment]
-    for number in numbers:
-        if type(number) is Decimal or type(total) is Decimal:
+    if not numbers:
+        return 0
+    total = numbers[0]
+    if type(total) not in NUMBERS:
+        raise wrong("a number", total)
+    for number in numbers[1:] if len(numbers) < _FEW else rt.pace(list(numbers[1:])):
+        if (type(number) is int or type(number) is float) and type(total) is not Decimal:
+            total += number
+        elif type(number) in NUMBERS:
             total = decimals.add(rt, total, number)
         else:
-            total += number
-    return sized(rt, total)
+            raise wrong("a number", number)
+    return sized(rt, total) if type(total) is int else total
 
 
-@builtin("- -'", Shortcut([REAL], "-{0}", gives=REAL), *_binary("-"))
-def subtract(rt: Runtime, x: AnyNum, *more: AnyNum) -> Number:
+@builtin("- -'", *_between("-"), Shortcut([REAL], "-{0}", gives=REAL))
+def subtract(rt: Runtime, x: Value, *more: Value) -> Number:
     """x less the others, or x negated.
     (- 10 3 2) ; => 5
     """
+    if type(x) not in NUMBERS:
+        raise wrong("a number", x)
     if not more:
         return decimals.negate(rt, x) if type(x) is Decimal else sized(rt, -x)
-    for number in more:
-        if type(number) is Decimal or type(x) is Decimal:
+    for number in more if len(more) < _FEW else rt.pace(list(more)):
+        if (type(number) is int or type(number) is float) and type(x) is not Decimal:
+            x -= number
+        elif type(number) in NUMBERS:
             x = decimals.subtract(rt, x, number)
         else:
-            x -= number
-    return sized(rt, x)
+            raise wrong("a number", number)
+    return sized(rt, x) if type(x) is int else x
 
 
-@builtin("* *'", *_binary("*"), Shortcut([REAL] * 3, "{0} * {1} * {2}", gives=NUMBER))
-def multiply(rt: Runtime, *numbers: AnyNum) -> Number:
+@builtin("* *'", *_between("*"))
+def multiply(rt: Runtime, *numbers: Value) -> Number:
     """The product.
     (* 2 3 4) ; => 24
     """
-    product: Any = 1
-    if numbers and (rt.precision or type(numbers[0]) is Decimal):
-        product, *numbers = numbers  # type: ignore[assignment]
-    for number in numbers:
-        if type(number) is Decimal or type(product) is Decimal:
+    if not numbers:
+        return 1
+    product = numbers[0]
+    if type(product) not in NUMBERS:
+        raise wrong("a number", product)
+    for number in numbers[1:] if len(numbers) < _FEW else rt.pace(list(numbers[1:])):
+        if (type(number) is int or type(number) is float) and type(product) is not Decimal:
+            product = sized(rt, product * number)
+        elif type(number) in NUMBERS:
             product = decimals.multiply(rt, product, number)
         else:
-            product = sized(rt, product * number)
+            raise wrong("a number", number)
     return product
 
 
-@builtin("/", Shortcut([REAL, REAL], "{0} / {1}", when="{1}", gives=FLOAT))
+@builtin(
+    "/",
+    Shortcut([REAL, REAL], "{0} / {1}", when="{1}", gives=FLOAT),
+    Shortcut([REAL] * 3, "{0} / {1} / {2}", when="{1} and {2}", gives=FLOAT),
+)
 def divide(rt: Runtime, x: AnyNum, *more: AnyNum) -> Number:
     """Divide, giving a float, or a decimal if either is one. Dividing by 0 is an error. See also `quot`.
     (/ 6 4) ; => 1.5
@@ -125,7 +148,7 @@ def divide(rt: Runtime, x: AnyNum, *more: AnyNum) -> Number:
     return result
 
 
-@builtin("inc inc'", fitting([INT], "{0} + 1"))
+@builtin("inc inc'", fitting([INT], "{0} + 1"), Shortcut([FLOAT], "{0} + 1", gives=FLOAT))
 def inc(rt: Runtime, x: AnyNum) -> Number:
     """x plus one.
     (inc 1) ; => 2
@@ -133,7 +156,7 @@ def inc(rt: Runtime, x: AnyNum) -> Number:
     return decimals.add(rt, x, 1) if type(x) is Decimal else sized(rt, x + 1)
 
 
-@builtin("dec dec'", fitting([INT], "{0} - 1"))
+@builtin("dec dec'", fitting([INT], "{0} - 1"), Shortcut([FLOAT], "{0} - 1", gives=FLOAT))
 def dec(rt: Runtime, x: AnyNum) -> Number:
     """x less one.
     (dec 1) ; => 0
@@ -141,7 +164,12 @@ def dec(rt: Runtime, x: AnyNum) -> Number:
     return decimals.subtract(rt, x, 1) if type(x) is Decimal else sized(rt, x - 1)
 
 
-@builtin("quot", Shortcut([SMALL_INT, SMALL_INT], "{0} // {1}", when="{0} >= 0 and {1} > 0", gives=SMALL_INT))
+@builtin(
+    "quot",
+    Shortcut(
+        [SMALL_INT, SMALL_INT], "{0} // {1} if {0} >= 0 else -(-{0} // {1})", when="{1} > 0", gives=SMALL_INT
+    ),
+)
 def quot(rt: Runtime, x: AnyNum, y: AnyNum) -> Number:
     """Divide, cutting towards zero.
     (quot -7 2) ; => -3
@@ -213,7 +241,13 @@ _ordering(">=", operator.ge, "at least", "(>= 3 3) ; => true")
 
 def _same(sign: str) -> list[Shortcut]:
     pairs = [(INT, INT), (ANY, WORD), (WORD, ANY), (NUMBER, NUMBER)]
-    return [Shortcut(pair, f"{{0}} {sign} {{1}}", gives=BOOLEAN) for pair in pairs]
+    dates = "isinstance({0}, Moment) and type({0}) is type({1})"
+    identity = "is" if sign == "==" else "is not"
+    return [
+        *(Shortcut(pair, f"{{0}} {sign} {{1}}", gives=BOOLEAN) for pair in pairs),
+        Shortcut([ANY, BOOLEAN], f"{{0}} {identity} {{1}}", gives=BOOLEAN),
+        Shortcut([ANY, ANY], f"{{0}}.content {sign} {{1}}.content", when=dates, gives=BOOLEAN),
+    ]
 
 
 @builtin("= ==", *_same("=="))
@@ -221,7 +255,10 @@ def equals(rt: Runtime, x: Value, *more: Value) -> bool:
     """Whether all are equal. Collections compare by content, and 1 equals 1.0.
     (= [1 {:a 2}] [1 {:a 2.0}]) ; => true
     """
-    return all(equal(rt, x, y) for y in rt.pace(list(more))) if len(more) != 1 else equal(rt, x, more[0])
+    for y in more if len(more) < _FEW else rt.pace(list(more)):  # noqa: SIM110 (quicker than a generator)
+        if not equal(rt, x, y):
+            return False
+    return True
 
 
 @builtin("not=", *_same("!="))
@@ -229,17 +266,21 @@ def not_equals(rt: Runtime, x: Value, *more: Value) -> bool:
     """Whether any two differ.
     (not= 1 2) ; => true
     """
-    return not equals(rt, x, *more)
+    return not (equal(rt, x, more[0]) if len(more) == 1 else equals(rt, x, *more))
 
 
 def _extreme(rt: Runtime, x: Value, more: tuple[Value, ...], better: Callable[[Any, Any], bool]) -> Value:
-    if len(more) > 3 and type(x) is int and _INTEGER.issuperset(map(type, more)):
-        return (max if better is operator.gt else min)(x, *more)
+    if len(more) > 2 and type(x) is int and _INTEGER.issuperset(map(type, more)):
+        best = max(more) if better is operator.gt else min(more)
+        return x if better(x, best) else best
     for y in more:
-        if type(x) not in NUMBERS or type(y) not in NUMBERS:
+        if type(x) is type(y) and type(x) in NUMBERS:
+            is_better = better(x, y)
+        elif type(x) in NUMBERS and type(y) in NUMBERS:
+            is_better = better(*decimals.comparable(rt, x, y))
+        else:
             raise wrong("numbers (use apply for a collection)", y if type(x) in NUMBERS else x)
-        is_better = better(x, y) if type(x) is type(y) else better(*decimals.comparable(rt, x, y))
-        if x == x and not is_better:
+        if not is_better and x == x:
             x = y
     return x
 
@@ -275,7 +316,14 @@ def _rounded(rt: Runtime, x: Number, to_integer: Callable[[Any], int]) -> Number
     return sized(rt, to_integer(x)) if decimals.is_finite(x) else x
 
 
-@builtin("floor")
+def _rounding(of_float: str) -> list[Shortcut]:
+    return [
+        Shortcut([FLOAT], of_float, when="-1e15 < {0} < 1e15", gives=SMALL_INT),
+        Shortcut([SMALL_INT], "{0}", gives=SMALL_INT),
+    ]
+
+
+@builtin("floor", *_rounding("math.floor({0})"))
 def floor(rt: Runtime, x: AnyNum) -> Number:
     """The nearest integer downwards.
     (floor -1.5) ; => -2
@@ -283,7 +331,7 @@ def floor(rt: Runtime, x: AnyNum) -> Number:
     return _rounded(rt, x, math.floor)
 
 
-@builtin("ceil")
+@builtin("ceil", *_rounding("math.ceil({0})"))
 def ceil(rt: Runtime, x: AnyNum) -> Number:
     """The nearest integer upwards.
     (ceil 2.1) ; => 3
@@ -291,7 +339,7 @@ def ceil(rt: Runtime, x: AnyNum) -> Number:
     return _rounded(rt, x, math.ceil)
 
 
-@builtin("trunc")
+@builtin("trunc", *_rounding("math.trunc({0})"))
 def trunc(rt: Runtime, x: AnyNum) -> Number:
     """The nearest integer towards zero.
     (trunc -1.5) ; => -1
@@ -312,7 +360,7 @@ def bigint(rt: Runtime, x: Value) -> Value:
     return trunc(rt, BUILTINS["bigdec"].entry(rt, 1)(rt, x))
 
 
-@builtin("round")
+@builtin("round", *_rounding("(r := math.trunc({0})) + math.trunc(2 * ({0} - r))"))
 def round_(rt: Runtime, x: AnyNum) -> Number:
     """The nearest integer, with halves going away from zero. To keep places, use `format`.
     (round -2.5) ; => -3
@@ -370,12 +418,13 @@ def bigdec(rt: Runtime, x: Value) -> Decimal:
     (* 3 (bigdec "19.99")) ; => 59.97M
     """
     if type(x) is str:
-        rt.charge(len(x) >> 4)
+        if len(x) > 40:
+            rt.charge(len(x) >> 4)
         if not decimals.is_spelling(x):
             raise wrong('the text of a number, such as "19.99"', x, java_class="NumberFormatException")
         number = decimals.bounded(x)
     elif type(x) in NUMBERS and decimals.is_finite(x):
-        number = decimals.bounded(decimals.of(x))
+        number = decimals.bounded(repr(x) if type(x) is float else x)
     else:
         raise wrong("a finite number or its text", x)
     if number is None:
@@ -387,8 +436,9 @@ def bigdec(rt: Runtime, x: Value) -> Decimal:
 @builtin(
     "pow Math/pow",
     Shortcut(
-        [REAL, SMALL_INT], "float({0}) ** {1}", when="0 <= {1} < 20 and -1e15 < {0} < 1e15", gives=FLOAT
+        [REAL, SMALL_INT], "math.pow({0}, {1})", when="0 <= {1} < 20 and -1e15 < {0} < 1e15", gives=FLOAT
     ),
+    Shortcut([REAL, REAL], "math.pow({0}, {1})", when="0.5 <= {0} <= 2 and -1000 < {1} < 1000", gives=FLOAT),
 )
 def pow_(rt: Runtime, base: Num, exponent: Num) -> float:
     """The power, as a float.
@@ -404,7 +454,9 @@ def pow_(rt: Runtime, base: Num, exponent: Num) -> float:
         return -math.inf if str(base)[0] == "-" and exponent % 2 == 1 else math.inf
 
 
-def _real(names: str, function: Callable[[float], float], doc: str) -> None:
+def _real(names: str, function: Callable[[float], float], doc: str, safe: str = "") -> None:
+    """`safe` tests that Python's function of this name will not raise."""
+
     def apply(rt: Runtime, x: Num) -> float:
         try:
             return function(x)
@@ -413,14 +465,15 @@ def _real(names: str, function: Callable[[float], float], doc: str) -> None:
         except OverflowError:
             return math.inf if x > 0 else math.nan
 
-    builtin(names)(documented(apply, doc))
+    shortcut = Shortcut([REAL], f"math.{function.__name__}({{0}})", when=safe, gives=FLOAT)
+    builtin(names, *([shortcut] if safe else []))(documented(apply, doc))
 
 
-_real("sqrt Math/sqrt", math.sqrt, "The square root.\n(sqrt 9) ; => 3.0")
+_real("sqrt Math/sqrt", math.sqrt, "The square root.\n(sqrt 9) ; => 3.0", "{0} >= 0")
 _real("Math/cbrt", math.cbrt, "The cube root.\n(Math/cbrt 8) ; => 2.0")
-_real("Math/exp", math.exp, "e to this power.\n(Math/exp 0) ; => 1.0")
-_real("Math/log", math.log, "The natural logarithm.\n(Math/log 1) ; => 0.0")
-_real("Math/log10", math.log10, "The logarithm to base 10.\n(Math/log10 100) ; => 2.0")
+_real("Math/exp", math.exp, "e to this power.\n(Math/exp 0) ; => 1.0", "{0} < 700")
+_real("Math/log", math.log, "The natural logarithm.\n(Math/log 1) ; => 0.0", "{0} > 0")
+_real("Math/log10", math.log10, "The logarithm to base 10.\n(Math/log10 100) ; => 2.0", "{0} > 0")
 _real("Math/sin", math.sin, "The sine of an angle in radians.\n(Math/sin 0) ; => 0.0")
 _real("Math/cos", math.cos, "The cosine of an angle in radians.\n(Math/cos 0) ; => 1.0")
 _real("Math/tan", math.tan, "The tangent of an angle in radians.\n(Math/tan 0) ; => 0.0")
@@ -449,7 +502,9 @@ def hypot(rt: Runtime, x: Num, y: Num) -> float:
     return math.hypot(x, y)
 
 
-@builtin("Math/floorDiv Math/floor-div")
+@builtin(
+    "Math/floorDiv Math/floor-div", Shortcut([SMALL_INT, SMALL_INT], "{0} // {1}", when="{1}", gives=INT)
+)
 def floor_div(rt: Runtime, x: AnyNum, y: AnyNum) -> Number:
     """Divide, rounding downwards.
     (Math/floorDiv -7 2) ; => -4

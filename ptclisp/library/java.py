@@ -25,8 +25,8 @@ from .declare import (
     documented,
     streamed,
 )
-from .kinds import BOOLEAN, FLOAT, INT, SHORT_STR, Kinds
-from .shortcuts import Shortcut, making_text
+from .kinds import BOOLEAN, FLOAT, INT, LIST, SHORT_STR, SMALL_INT, WORD, Kinds
+from .shortcuts import NAMES, Shortcut, making_text
 from .text import (
     CONTROLS,
     ENDING,
@@ -40,6 +40,8 @@ from .text import (
     reading_digits,
     subs,
 )
+
+NAMES["math"] = math
 
 CONSTANTS.update(
     {
@@ -120,15 +122,18 @@ def boolean_parse(rt: Runtime, s: Value) -> bool:
     return s is not None and s[:5].lower() == "true"
 
 
-def _rounding(result: str, gives: Kinds) -> Shortcut:
-    return Shortcut([FLOAT], result, when="-1e15 < {0} < 1e15", gives=gives)
+def _rounding(of_float: str, of_integer: str, gives: Kinds) -> list[Shortcut]:
+    return [
+        Shortcut([FLOAT], of_float, when="-1e15 < {0} < 1e15", gives=gives),
+        Shortcut([SMALL_INT], of_integer, gives=gives),
+    ]
 
 
 def _to_whole_float(x: float, to_integer: Callable[[float], int]) -> float:
     return math.copysign(to_integer(x), x) if math.isfinite(x) else x
 
 
-@builtin("Math/floor", _rounding("{0} // 1", FLOAT))
+@builtin("Math/floor", *_rounding("{0} // 1.0", "float({0})", FLOAT))
 def floor(rt: Runtime, x: Num) -> float:
     """The nearest whole float downwards.
     (Math/floor 1.5) ; => 1.0
@@ -136,7 +141,7 @@ def floor(rt: Runtime, x: Num) -> float:
     return _to_whole_float(x, math.floor)
 
 
-@builtin("Math/ceil", _rounding("-(-{0} // 1)", FLOAT))
+@builtin("Math/ceil", *_rounding("-(-{0} // 1.0)", "float({0})", FLOAT))
 def ceil(rt: Runtime, x: Num) -> float:
     """The nearest whole float upwards.
     (Math/ceil 1.5) ; => 2.0
@@ -144,7 +149,7 @@ def ceil(rt: Runtime, x: Num) -> float:
     return _to_whole_float(x, math.ceil)
 
 
-@builtin("Math/round", _rounding("int(r := {0} // 1) + ({0} - r >= 0.5)", INT))
+@builtin("Math/round", *_rounding("r + 1 if {0} - (r := math.floor({0})) >= 0.5 else r", "{0}", SMALL_INT))
 def round_(rt: Runtime, x: Num) -> int:
     """The nearest 64-bit integer, with halves going upwards.
     (Math/round -2.5) ; => -2
@@ -226,7 +231,11 @@ STRING = JavaClass(
 STRING.add_methods({"length()": len})
 
 
-@builtin(".substring")
+@builtin(
+    ".substring",
+    making_text([SHORT_STR, INT], "{0}[{1}:]", when="0 <= {1} <= len({0})"),
+    making_text([SHORT_STR, INT, INT], "{0}[{1}:{2}]", when="0 <= {1} <= {2} <= len({0})"),
+)
 def substring(rt: Runtime, s: UnreadText, start: Index, end: Index = END) -> str:
     """The text from start up to end, or an error if those are outside it. `subs` is more forgiving.
     (.substring "harbour" 1 4) ; => "arb"
@@ -245,14 +254,24 @@ def substring(rt: Runtime, s: UnreadText, start: Index, end: Index = END) -> str
     return subs(rt, s, start, end)
 
 
-@builtin(".indexOf")
+# Python finds a word among any items as `=` would.
+_FEW_ITEMS = "len({0}) <= 32"
+
+
+@builtin(
+    ".indexOf",
+    Shortcut([LIST, WORD], "{0}.index({1}) if {1} in {0} else -1", when=_FEW_ITEMS, gives=SMALL_INT),
+    Shortcut([SHORT_STR, SHORT_STR], "{0}.find({1})", gives=SMALL_INT),
+)
 def index_of(rt: Runtime, s: Value, part: Value, start: Index = 0) -> int:
     """The first position of part in a string, or of an item in a vector; or -1.
     (.indexOf "cocoa" "o") ; => 1
     """
     if type(s) in VECTORS or type(s) is LazySeq:
-        items = enumerate(streamed(rt, s))
-        return next((index for index, item in items if index >= start and equal(rt, item, part)), -1)
+        for index, item in enumerate(streamed(rt, s)):
+            if index >= start and equal(rt, item, part):
+                return index
+        return -1
     if type(s) is str and type(part) is int:
         part = char(rt, part)
     if type(s) is not str or type(part) is not str:
@@ -261,7 +280,7 @@ def index_of(rt: Runtime, s: Value, part: Value, start: Index = 0) -> int:
     return find(rt, s, part, start)
 
 
-@builtin(".lastIndexOf")
+@builtin(".lastIndexOf", Shortcut([SHORT_STR, SHORT_STR], "{0}.rfind({1})", gives=SMALL_INT))
 def last_index_of(rt: Runtime, s: UnreadText, part: Text, start: Index = END) -> int:
     """The last position of part, or -1.
     (.lastIndexOf "cocoa" "o") ; => 3
@@ -269,7 +288,7 @@ def last_index_of(rt: Runtime, s: UnreadText, part: Text, start: Index = END) ->
     return find_last(rt, s, part, start)
 
 
-@builtin(".contains", INCLUDING)
+@builtin(".contains", INCLUDING, Shortcut([LIST, WORD], "{1} in {0}", when=_FEW_ITEMS, gives=BOOLEAN))
 def contains(rt: Runtime, s: Value, part: Value) -> bool:
     """Whether part occurs in a string, or an item in a vector.
     (.contains "abc" "b") ; => true

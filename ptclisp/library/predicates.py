@@ -51,9 +51,14 @@ def _predicate(
 
 
 def _of_type(names: str, kinds: frozenset[type] | set[type], what: str, example: str) -> None:
-    is_named = all(kind.__name__ in NAMES or kind.__module__ == "builtins" for kind in kinds)
-    tests = [f"type({{0}}) is {kind.__name__}" for kind in kinds]
-    fast = " or ".join(sorted(tests, reverse=True)) if is_named else ""
+    if len(kinds) == 1:
+        (kind,) = kinds
+        NAMES[kind.__name__] = kind
+        fast = f"type({{0}}) is {kind.__name__}"
+    else:
+        name = names.partition("?")[0].upper() + "_TYPES"
+        NAMES[name] = frozenset(kinds)
+        fast = f"type({{0}}) in {name}"
     _predicate(names, lambda x: type(x) in kinds, what, f"{example}) ; => true", fast)
 
 
@@ -80,7 +85,13 @@ _predicate("some?", lambda x: x is not None, "anything but nil", "false) ; => tr
 _predicate("true?", lambda x: x is True, "true itself", "1) ; => false", "{0} is True")
 _predicate("false?", lambda x: x is False, "false itself", "nil) ; => false", "{0} is False")
 _predicate("not", _false, "nil or false", "0) ; => false", "{0} is None or {0} is False")
-_predicate("boolean", lambda x: not _false(x), "neither nil nor false", '"") ; => true')
+_predicate(
+    "boolean",
+    lambda x: not _false(x),
+    "neither nil nor false",
+    '"") ; => true',
+    "{0} is not None and {0} is not False",
+)
 _predicate("any?", lambda x: True, "anything", "nil) ; => true")
 
 _of_type("boolean?", {bool}, "true or false", "false")

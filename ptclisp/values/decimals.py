@@ -21,6 +21,10 @@ Number = int | float | Decimal
 
 # The digits that a result keeps when it cannot be exact: those of IEEE 754's decimal128.
 _ROUNDED_DIGITS = 34
+# A decimal with no more digits than this costs as little as any other, and so does such an integer.
+_SHORT_DIGITS = 38
+_SHORT_BITS = 64
+_SHORT_WEIGHT = 6
 # From here on every float is whole, and its shortest digits may spell a different integer.
 _SPARSE_FLOATS = 2**53
 _SPELLING = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
@@ -60,6 +64,10 @@ def context_of(
 
 EXACT = context_of(MAX_INTEGER_DIGITS, decimal.Inexact)
 _ROUNDED = context_of(_ROUNDED_DIGITS)
+# Gives what `EXACT` gives, but raises unless that is short. So what it gives need not be weighed.
+_SHORT = context_of(_SHORT_DIGITS, decimal.Rounded, decimal.Clamped).copy()
+_SHORT.Emin = -_SHORT_DIGITS
+_SHORT.Emax = _SHORT_DIGITS
 
 
 class Precision(NamedTuple):
@@ -82,7 +90,7 @@ def precision_of(digits: Any, rounding: str) -> Precision:
     return Precision(digits, rounding)
 
 
-def bounded(source: str | Decimal) -> Decimal | None:
+def bounded(source: str | int | Decimal) -> Decimal | None:
     """The decimal that a program may hold for this finite one or its text; None if it is too long."""
     try:
         number = EXACT.create_decimal(source)
@@ -107,7 +115,7 @@ def weight(number: Decimal) -> int:
 
 def of(number: Number) -> Decimal:
     """A finite number as a decimal. A float stands for the digits that it prints as, so 0.1 is 0.1M."""
-    if isinstance(number, Decimal):
+    if type(number) is Decimal:
         return number
     return Decimal(repr(number) if type(number) is float else number)
 
@@ -141,6 +149,8 @@ def comparable(rt: Budget, x: Any, y: Any) -> tuple[Any, Any]:
     """Two numbers, in forms that Python's operators compare rightly."""
     if type(x) is not Decimal and type(y) is not Decimal:
         return x, y
+    if type(y) is int and y.bit_length() < _SHORT_BITS:
+        return x, y
     if not is_finite(x):
         return x, 0
     if not is_finite(y):
@@ -157,12 +167,21 @@ def _for_comparing(rt: Budget, number: Number) -> Decimal:
 
 
 def _operation(name: str, on_floats: Callable[[float, float], float]) -> Callable[[Budget, Any, Any], Any]:
+    briefly = getattr(_SHORT, name)
     exactly = getattr(EXACT, name)
     roughly = getattr(_ROUNDED, name)
 
     def calculate(rt: Budget, x: Any, y: Any) -> Any:
-        if type(x) is Decimal and type(y) is not float and not rt.precision:
-            return applied(rt, exactly, x, Decimal(y))
+        other = y if type(x) is Decimal else x
+        is_cheap = type(other) is Decimal or (type(other) is int and other.bit_length() < _SHORT_BITS)
+        if is_cheap and not rt.precision:
+            try:
+                number = briefly(x, y)
+            except decimal.DecimalException:
+                pass
+            else:
+                rt.charge(_SHORT_WEIGHT)
+                return number or number.copy_abs()
         has_float = type(x) is float or type(y) is float
         if has_float and not (is_finite(x) and is_finite(y)):
             return on_floats(float(x), float(y))
@@ -214,7 +233,7 @@ def subtract(rt: Budget, x: Any, y: Any) -> Any:
 
 def divide(rt: Budget, x: Number, divisor: Number) -> Number:
     """Exact if the quotient's digits end, and otherwise rounded. The divisor is not zero."""
-    if not (is_finite(x) and is_finite(divisor)):
+    if (type(x) is float or type(divisor) is float) and not (is_finite(x) and is_finite(divisor)):
         return float(x) / float(divisor)
     if rt.precision:
         rt.charge(rt.precision.prec >> 2)
@@ -224,7 +243,8 @@ def divide(rt: Budget, x: Number, divisor: Number) -> Number:
 def ending_quotient(x: Decimal, divisor: Decimal) -> Decimal:
     """Raises `decimal.Inexact` if its digits do not end."""
     # Each digit of the divisor adds less than four to a quotient that ends: 2 ** 4 is more than 10.
-    digits = len(x.as_tuple().digits) + 4 * len(divisor.as_tuple().digits)
+    # Counting characters is quicker than counting digits, and room to spare changes no quotient.
+    digits = len(EXACT.to_sci_string(x)) + 4 * len(EXACT.to_sci_string(divisor))
     return context_of(min(digits, MAX_INTEGER_DIGITS), decimal.Inexact).divide(x, divisor)
 
 

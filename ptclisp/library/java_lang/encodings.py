@@ -25,6 +25,9 @@ _CHARSETS = {
 }
 # One object for each value, since Python shares only a few negative integers.
 _SIGNED = [*range(128), *range(-128, 0)]
+_BAD_ESCAPE = re.compile("%(?![0-9a-fA-F]{2})")
+# The turn that reads a text covers this many characters.
+_SHORT_TEXT = 40
 
 
 def _codec(charset: str) -> str:
@@ -143,12 +146,23 @@ def _url_encode(rt: Runtime, text: str, charset: str = "UTF-8") -> str:
 
 
 def _url_decode(rt: Runtime, text: str, charset: str = "UTF-8") -> str:
-    from urllib.parse import unquote_plus
-
-    rt.reserve(64 * len(text))
-    if re.search("%(?![0-9a-fA-F]{2})", text):
+    if len(text) > _SHORT_TEXT:
+        rt.reserve(64 * len(text))
+    if "%" not in text:
+        _codec(charset)
+        return text.replace("+", " ")
+    rt.charge(4)
+    if _BAD_ESCAPE.search(text):
         raise unreadable(text, "URL-encoded text, in which two hexadecimal digits follow each %")
-    return unquote_plus(text, _codec(charset))
+    codec = _codec(charset)
+    spaced = text.replace("+", " ")
+    if not text.isascii():
+        from urllib.parse import unquote
+
+        return unquote(spaced, codec)
+    # Python's own escapes spell the same bytes, and are read without a loop of ours.
+    escaped = spaced.replace("\\", "%5C").replace("%", "\\x")
+    return escaped.encode().decode("unicode_escape").encode("latin-1").decode(codec, "replace")
 
 
 ENCODER = JavaClass(

@@ -67,16 +67,21 @@ def _unit(scale: int) -> Decimal:
     return Decimal((0, (1,), -scale))
 
 
+@functools.cache
+def _quantizer(rounding: str) -> Callable[..., Decimal]:
+    return Precision(MAX_INTEGER_DIGITS, rounding).context().quantize
+
+
 def _set_scale(rt: Runtime, number: Decimal, scale: int, mode: Value = _UNNECESSARY) -> Decimal:
-    rt.charge(abs(scale) >> 4)
-    context = Precision(MAX_INTEGER_DIGITS, _rounding(mode)).context()
-    return decimals.applied(rt, context.quantize, number, _unit(scale))
+    if not -16 < scale < 16:
+        rt.charge(abs(scale) >> 4)
+    return decimals.applied(rt, _quantizer(_rounding(mode)), number, _unit(scale))
 
 
 def _divide_to_scale(rt: Runtime, number: Decimal, divisor: Decimal, scale: int, mode: Value) -> Decimal:
     if not divisor:
         raise by_zero()
-    digits = number.adjusted() - divisor.adjusted() + _scale(_unit(scale)) + 3
+    digits = number.adjusted() - divisor.adjusted() - _unit(scale).adjusted() + 3
     rt.charge(max(digits, 0) >> 2)
     # This mode leaves a sign of what it cut in the spare digits, so rounding again gives the right answer.
     context = decimals.context_of(max(digits, 2), rounding=decimal.ROUND_05UP)
@@ -97,7 +102,8 @@ def _divide_within(rt: Runtime, number: Decimal, divisor: Decimal, within: MathC
 
 def _exact(name: str) -> Code:
     """A method is not bound by `with-precision`, as an operator is."""
-    return lambda rt, *numbers: decimals.applied(rt, getattr(EXACT, name), *numbers)
+    operation = getattr(EXACT, name)
+    return lambda rt, x, y=None: decimals.applied(rt, operation, x, y)
 
 
 def _within(name: str) -> Code:
