@@ -11,7 +11,7 @@ from ..values import access
 from ..values.access import caller, items_of
 from ..values.decimals import as_integer
 from ..values.equality import equal
-from ..values.keys import FEW, as_dict, box, box_all, in_order, is_flat, unbox
+from ..values.keys import FEW, PLAIN_INTEGERS, as_dict, box, box_all, in_order, is_flat, unbox
 from ..values.maps import entries_of, find, keys_of, like, put, respells, size, stored
 from ..values.orders import comparison_of
 from ..values.types import (
@@ -52,12 +52,14 @@ from .shortcuts import NAMES, Shortcut
 _WORDS = frozenset({str, Keyword})
 # To copy this many entries takes about as long as to write one into a new version of a large map.
 COPIED_PER_WRITE = 32
+# Two maps with fewer entries between them are merged by a copy.
 _COPIED_AT_ONCE = 128
 
-NAMES.update(is_flat=is_flat, looked_up=access.get, respells=respells)
+NAMES.update(is_flat=is_flat, looked_up=access.get)
 
 # The key has no other spelling, since no keyword has its name.
 IS_LONE = "({1:SMALL_INT} or {1:STR} and {1} not in INTERNED)"
+_UNWATCHED = "type(r := {0}.data) is dict"
 _PLAIN_MEMBERS = "type(r := {0}.members) is dict or type(r) is Table and (r := r.data)"
 
 
@@ -71,7 +73,7 @@ def _lookups(missing: str, *default: Kinds) -> list[Shortcut]:
         Shortcut([DICT, SMALL_INT | STR, *default], missing, when=IS_LONE),
         Shortcut([TABLE, SMALL_INT | STR, *default], missing, when="{0}.data and " + IS_LONE),
         Shortcut([DICT, LIST, *default], f"{{0}}.get(tuple({{1}}), {missing})", when="is_flat({1})"),
-        Shortcut([DICT, KEYWORD, *default], f"looked_up(rt, {{0}}, {{1}}, {missing})"),
+        Shortcut([DICT, KEYWORD | STR, *default], f"looked_up(rt, {{0}}, {{1}}, {missing})"),
     ]
 
 
@@ -79,9 +81,14 @@ _MEMBERSHIP = [
     Shortcut([SET, WORD | SMALL_INT], "{1} in r", when=_PLAIN_MEMBERS, gives=BOOLEAN),
     Shortcut([DICT, SMALL_INT | STR], "{1} in {0}", when=IS_LONE, gives=BOOLEAN),
     Shortcut([DICT, KEYWORD], "{1} in {0} or not {0}.keys().isdisjoint({1}.others)", gives=BOOLEAN),
+    Shortcut([TABLE, SMALL_INT | STR], "{1} in r", when=_UNWATCHED + " and " + IS_LONE, gives=BOOLEAN),
+    Shortcut([DICT, LIST], "tuple({1}) in {0}", when="is_flat({1})", gives=BOOLEAN),
     Shortcut([SET, LIST], "tuple({1}) in r", when=f"({_PLAIN_MEMBERS}) and is_flat({{1}})", gives=BOOLEAN),
     Shortcut(
-        [TABLE, SMALL_INT | STR], "{1} in r", when="type(r := {0}.data) is dict and " + IS_LONE, gives=BOOLEAN
+        [DICT | TABLE, KEY],
+        "looked_up(rt, {0}, {1}, ABSENT) is not ABSENT",
+        when="{0:DICT} or " + _UNWATCHED,
+        gives=BOOLEAN,
     ),
     Shortcut([LIST, WORD], "{1} in {0}", when="len({0}) < 16", gives=BOOLEAN),
 ]
@@ -285,24 +292,36 @@ def add_entries(rt: Runtime, mapping: Value, items: list[Value]) -> Value:
     for item in rt.pace(items, 2):
         if type(item) is list and len(item) == 2:
             key, value = item
-            added[key if type(key) in _WORDS else box(rt, key)] = value
+            if type(key) in _WORDS or (type(key) is int and abs(key) < PLAIN_INTEGERS):
+                added[key] = value
+            else:
+                added[box(rt, key)] = value
         elif type(item) in MAPS:
             rt.charge(size(item))
             added.update(as_dict(rt, item))
             watcher = watcher_of(item) or watcher
         elif item is not None:
             raise wrong("a [key value] pair or a map to add to a map", item)
-    if type(mapping) is dict and not mapping and not watcher:
-        return added
+    if type(mapping) is dict and not watcher:
+        if not mapping:
+            return added
+        if len(mapping) + len(added) < _COPIED_AT_ONCE:
+            return _merged(rt, mapping, added)
     return _with_entries(rt, mapping, added, watcher)
+
+
+def _merged(rt: Runtime, entries: dict[Any, Value], added: dict[Any, Value]) -> dict[Any, Value]:
+    rt.charge((len(entries) + len(added)) >> 1)
+    if respells(entries, added):
+        added = dict(zip(_stored_keys(rt, entries, [*added]), added.values()))
+    return entries | added
 
 
 def _with_entries(rt: Runtime, mapping: Value, added: dict[Any, Value], watcher: Watcher | None) -> Value:
     count = size(mapping)
     data = mapping.data if type(mapping) is Table else mapping
-    keys = [*added]
-    if count and (type(data) is not dict or respells(data, rt.pace(keys))):
-        added = dict(zip(_stored_keys(rt, mapping, keys), added.values()))
+    if count and (type(data) is not dict or respells(data, rt.pace([*added]))):
+        added = dict(zip(_stored_keys(rt, mapping, [*added]), added.values()))
     comparison = comparison_of(mapping)
     if watcher and not comparison:
         rt.reserve(40 * count)
@@ -317,11 +336,9 @@ def _with_entries(rt: Runtime, mapping: Value, added: dict[Any, Value], watcher:
 
 
 _SMALL_MERGE = Shortcut(
-    [DICT, DICT],
-    "rt.charge(r >> 1) or {0} | {1}",
-    when=f"(r := len({{0}}) + len({{1}})) < {_COPIED_AT_ONCE} and not respells({{0}}, {{1}})",
-    gives=DICT,
+    [DICT, DICT], "merged(rt, {0}, {1})", when=f"len({{0}}) + len({{1}}) < {_COPIED_AT_ONCE}", gives=DICT
 )
+NAMES["merged"] = _merged
 
 
 @builtin("merge", _SMALL_MERGE)
@@ -334,10 +351,7 @@ def merge(rt: Runtime, *maps: Value) -> Value:
         if result is None and (other is None or type(other) in MAPS):
             result = other
         elif type(result) is dict and type(other) is dict and len(result) + len(other) < _COPIED_AT_ONCE:
-            rt.charge((len(result) + len(other)) >> 1)
-            if respells(result, other):
-                other = dict(zip(_stored_keys(rt, result, [*other]), other.values()))
-            result = result | other
+            result = _merged(rt, result, other)
         else:
             result = add_entries(rt, result or {}, [other])
     return result

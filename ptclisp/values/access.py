@@ -22,9 +22,11 @@ from .types import (
     Keyword,
     LazySeq,
     Set,
+    Table,
     Transient,
     Value,
     View,
+    keyword,
 )
 from .vectors import as_list, item, length
 
@@ -68,15 +70,20 @@ def items_of(rt: Runtime, value: Value) -> list[Value]:
 
 def get(rt: Runtime, holder: Value, key: Value, default: Value = None) -> Value:
     kind = type(holder)
-    if kind is dict and type(key) is not str:
-        if type(key) is not Keyword:
+    if kind is Table and type(holder.data) is dict:  # the newest version, and nobody watches it
+        holder = holder.data
+        kind = dict
+    if kind is dict:
+        if type(key) not in _WORDS:
             return holder.get(box(rt, key), default)
         if key in holder:
             return holder[key]
-        for name in key.others:
-            if name in holder:
-                return holder[name]
-        return default
+        if type(key) is Keyword:
+            for name in key.others:
+                if name in holder:
+                    return holder[name]
+            return default
+        return holder.get(keyword(key), default) if key in INTERNED else default
     if kind in MAPS:
         _, value = find(rt, holder, key, True)
         return default if value is ABSENT else value
@@ -110,11 +117,16 @@ def field_reader(key: str | Keyword) -> Code:
 
 def _reader(key: str | Keyword) -> Code:
     names = spellings(key)
+    _, twin, *others = names
 
     def read(rt: Runtime, holder: Value, default: Value = None) -> Value:
         if type(holder) is not dict:
             return get(rt, holder, key, default)
-        for name in names:
+        if key in holder:
+            return holder[key]
+        if twin in holder:
+            return holder[twin]
+        for name in others:
             if name in holder:
                 return holder[name]
         return default

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from ..runtime.budgets import FREE, Budget, Runtime
-from .keys import BOXED, as_dict, box, in_order, rank, unbox, unbox_all
+from .keys import BOXED, PLAIN_INTEGERS, as_dict, box, in_order, rank, unbox, unbox_all
 from .orders import KeyOrder, comparison_of, order_of
 from .types import ABSENT, INTERNED, MAPS, Keyword, Ordered, Set, Table, Value, keyword
 from .versions import SMALL, contents, first_version, read, write
@@ -34,7 +34,7 @@ def find(rt: Budget, mapping: Any, key: Value, reading: bool = False) -> tuple[A
     Unless it is only `reading`, a keyword finds no other keyword: :a-b must not overwrite :a_b.
     """
     kind = type(key)
-    if kind is not str and kind is not Keyword:
+    if not (kind is str or kind is Keyword or (kind is int and abs(key) < PLAIN_INTEGERS)):
         key = box(rt, key)
     data = mapping.data if type(mapping) is Table else mapping
     if data is None:
@@ -47,8 +47,8 @@ def find(rt: Budget, mapping: Any, key: Value, reading: bool = False) -> tuple[A
         return key, value
     if kind is Keyword:
         others = key.others if reading else key.texts
-    elif kind is str and key in INTERNED:  # no map can hold a keyword that does not exist
-        others = (keyword(key),)
+    elif kind is str and (reference := INTERNED.get(key)) and (word := reference()):
+        others = (word,)  # no map can hold a keyword that does not exist
     else:
         return key, ABSENT
     for other in others:
@@ -67,7 +67,7 @@ def respells(entries: dict[Any, Value], keys: Iterable[Any]) -> bool:
             for text in key.texts:
                 if text in entries:
                     return True
-        elif key in INTERNED and keyword(key) in entries:
+        elif (reference := INTERNED.get(key)) and (word := reference()) and word in entries:
             return True
     return False
 
