@@ -6,15 +6,15 @@ import secrets
 import signal
 import socket
 import sys
+import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import nullcontext, suppress
+from functools import partial
 from typing import Any, NamedTuple, TextIO
 
-import anyio
+import anyio.to_thread
 from mcp.server.auth.provider import AccessToken
 from mcp.server.stdio import stdio_server
-
-from ptclisp.engine import on_a_thread
 
 from ...kernel.recording.interrupts import ENDING_SIGNALS
 from .server import ProgramServer
@@ -45,8 +45,9 @@ def take_stdio() -> ClientPipes:
 async def serve_stdio(server: ProgramServer, pipes: ClientPipes) -> None:
     async def serve() -> None:
         requests: Any = _lines(pipes.requests)
+        replies: Any = _Replies(pipes.replies)
         try:
-            async with stdio_server(requests, anyio.wrap_file(pipes.replies)) as (reading, writing):
+            async with stdio_server(requests, replies) as (reading, writing):
                 await server.sdk.run(reading, writing, server.sdk.create_initialization_options())
         except* BrokenPipeError:
             pass  # the client has gone
@@ -62,8 +63,36 @@ async def serve_stdio(server: ProgramServer, pipes: ClientPipes) -> None:
 
 async def _lines(requests: TextIO) -> AsyncIterator[str]:
     """The SDK's own reader cannot be left while it waits for a line, so no signal would end the server."""
-    while line := await on_a_thread(requests.readline, stop=lambda: None):
+    loop = asyncio.get_running_loop()
+    lines: asyncio.Queue[str] = asyncio.Queue()
+    wanted = threading.Semaphore()  # so that it reads no further ahead than one line
+
+    def read() -> None:
+        line = None
+        with suppress(RuntimeError):  # the loop has closed meanwhile
+            while line != "" and wanted.acquire():
+                line = ""
+                with suppress(OSError):  # the client has gone
+                    line = requests.readline()
+                loop.call_soon_threadsafe(lines.put_nowait, line)
+
+    threading.Thread(target=read, name="ptc-requests", daemon=True).start()
+    while line := await lines.get():
+        wanted.release()
         yield line
+
+
+class _Replies:
+    """As `anyio.wrap_file`, with one trip to a thread for each reply in place of two."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+
+    async def write(self, text: str) -> None:
+        await anyio.to_thread.run_sync(partial(print, text, end="", file=self._file, flush=True))
+
+    async def flush(self) -> None:
+        pass
 
 
 async def serve_http(
