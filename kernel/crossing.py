@@ -1,7 +1,7 @@
 """Values as they cross between Lisp, the host and the evidence: always a bounded copy."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from ptclisp.codec import JsonError, decode, encode
 from ptclisp.convert import detach, to_json
@@ -22,16 +22,21 @@ class RestoredInput(dict[str, Any]):
     """An input that a journal kept. Its values are Lisp's already, and no longer the host's."""
 
 
+class EncodedJson(NamedTuple):
+    data: Any
+    text: bytes
+
+
 def lisp_to_json(
     value: Any, max_bytes: int, snake_keys: bool = False, nan_as_null: bool = False
-) -> tuple[Any, bytes]:
+) -> EncodedJson:
     """JSON data and its bytes. Raises LispError with reason `size_exceeded` or `not_json`."""
     data = to_json(value, max_bytes, snake_keys, nan_as_null=nan_as_null)
     try:
         encoded = encode(data)
     except JsonError as error:
         raise LispError("not_json", f"The value is {error}.") from None
-    return data, _within(encoded, max_bytes)
+    return EncodedJson(data, _within(encoded, max_bytes))
 
 
 def host_to_json(value: Any, max_bytes: int, nan_as_null: bool) -> tuple[Any, bytes, Any]:
@@ -40,8 +45,14 @@ def host_to_json(value: Any, max_bytes: int, nan_as_null: bool) -> tuple[Any, by
         encoded = _within(encode(value), max_bytes)
     except JsonError:  # dataclasses, dates and the like take the long way
         original = from_python(value, is_result=True)
-        return *lisp_to_json(original, max_bytes, nan_as_null=nan_as_null), original
-    return decode(encoded), encoded, None
+        data, encoded = lisp_to_json(original, max_bytes, nan_as_null=nan_as_null)
+        return data, encoded, original
+    return value if type(value) is str else decode(encoded), encoded, None
+
+
+def with_member(encoded: bytes, name: str, value: bytes) -> bytes:
+    """An encoded object, which is not empty, with a last member whose value is encoded already."""
+    return b'%b,"%b":%b}' % (encoded[:-1], name.encode(), value)
 
 
 def lisp_to_lisp(value: Any, max_bytes: int) -> Any:

@@ -56,9 +56,13 @@ class ToolListing:
         return sha256(self.inventory_start)
 
     @cached_property
+    def each_descriptor(self) -> list[bytes]:
+        """Every capability as a JSON object, with all that a stand-in needs."""
+        return [encode(descriptor(item)) for _, item in sorted(self.granted.items())]
+
+    @cached_property
     def descriptors(self) -> bytes:
-        """A JSON list of every capability, with all that a stand-in needs."""
-        return encode([descriptor(item) for _, item in sorted(self.granted.items())])
+        return b"[%b]" % b",".join(self.each_descriptor)
 
     @cached_property
     def descriptors_hash(self) -> str:

@@ -12,6 +12,7 @@ from ptclisp.codec import encode
 from ptclisp.engine import STRAND, Raised
 
 from ..capability import Capability, CapabilityError, run_closed
+from ..crossing import EncodedJson, with_member
 from ..errors import KernelError
 from ..recording.vocabulary import digest
 from ..usage import MODEL_CAPABILITY
@@ -46,12 +47,15 @@ def current_strand() -> tuple[int, ...]:
 class Call:
     """One capability call, as its provider sees it. `facts` go on both of its canonical events."""
 
-    def __init__(self, scope: "Scope", capability: Capability, arguments: Any, deadline: float) -> None:
+    def __init__(
+        self, scope: "Scope", capability: Capability, arguments: EncodedJson, deadline: float
+    ) -> None:
         self.run = scope.run
         self.environment = scope.environment
         self.require_open = scope.require_open
         self.capability = capability
-        self.arguments = arguments
+        self.arguments = arguments.data
+        self.encoded_arguments = arguments.text
         timeout_ms = capability.timeout_ms
         self.deadline = deadline if timeout_ms is None else min(deadline, monotonic() + timeout_ms / 1000)
         self.id = ""
@@ -79,13 +83,26 @@ class Call:
         self.cost_basis: str | None = None  # what a model's cost rests on, unless its provider reported it
         self.reservation: Mapping[str, int] = {}  # what a model call holds of the run's budgets
         self.result_bytes = 0
+        self.copied: EncodedJson | None = None  # the result, from when it was taken from the host
         self.reply: SimpleQueue[tuple[Envelope, BaseException | None]] = SimpleQueue()
         self.is_cancelled = False
         self._task: Task[Any] | None = None
 
     @cached_property
     def arguments_hash(self) -> str:
-        return digest(encode(self.arguments))
+        return digest(self.encoded_arguments)
+
+    def encoded(self, envelope: Envelope) -> bytes:
+        """As `encode` gives it. A result is encoded once, however many logs keep it."""
+        copied = self.copied
+        if copied is None or envelope["status"] != "ok" or envelope["value"] is not copied.data:
+            return encode(envelope)
+        rest = (
+            encode({"exact": envelope["exact"], "status": "ok"})
+            if "exact" in envelope
+            else b'{"status":"ok"}'
+        )
+        return with_member(rest, "value", copied.text)
 
     def seconds_left(self) -> float:
         return max(0, self.deadline - monotonic())
@@ -127,7 +144,7 @@ class Call:
         if unanswered and not self.outlasted and monotonic() >= self._caller_deadline:
             self.outlasted = "pmap" if self._caller_deadline < program_deadline else "program"
 
-    def record(self, *records: tuple[str, dict[str, Any], dict[str, Any]]) -> None:
+    def record(self, *records: tuple[str, dict[str, Any], dict[str, Any] | bytes]) -> None:
         """Write (type, correlation, payload) records of this call side by side, unless it was abandoned."""
         with self.run.lock:
             for kind, correlation, payload in () if self.ended else records:

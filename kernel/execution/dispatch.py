@@ -13,7 +13,7 @@ from ptclisp.engine import is_control_flow, is_pause, restored, watched
 from ptclisp.errors import LispError, Write
 
 from ..capability import Capability, CapabilityError, invalid_arguments, run_closed
-from ..crossing import MAX_DEPTH, is_too_deep, keywords, lisp_to_json
+from ..crossing import MAX_DEPTH, EncodedJson, is_too_deep, keywords, lisp_to_json, with_member
 from ..errors import RunError
 from ..limits import exceeded
 from ..recording import events
@@ -37,7 +37,7 @@ _JSON_BYTES_PER_UNIT = 4
 def call_capability(scope: "Scope", capability: Capability, rt: Any, raw: Any) -> Any:
     try:
         arguments = _arguments(scope, capability, rt, raw)
-        accepted = capability.accept(rt, raw, arguments)
+        accepted = capability.accept(rt, raw, arguments.data)
         call = Call(scope, capability, arguments, rt.deadline)
         call.accepted = accepted
         envelope = rt.outside(_dispatch, scope, call)
@@ -126,18 +126,18 @@ def over_limit(scope: "Scope", reason: str, limit: str, name: str) -> Capability
     return CapabilityError(reason, details, kind="limit_exceeded", message=exceeded(limit, run.limits))
 
 
-def _arguments(scope: "Scope", capability: Capability, rt: Any, raw: Any) -> dict[str, Any]:
+def _arguments(scope: "Scope", capability: Capability, rt: Any, raw: Any) -> EncodedJson:
     name = capability.name
     try:
         spelled = capability.spelled(rt, raw)
-        arguments, _ = lisp_to_json(spelled, scope.run.limits["capability_argument_bytes"], snake_keys=True)
+        arguments = lisp_to_json(spelled, scope.run.limits["capability_argument_bytes"], snake_keys=True)
     except LispError as error:
         if error.reason == "size_exceeded":
             raise over_limit(scope, "argument_exceeded", "capability_argument_bytes", name) from None
         if error.reason not in ("not_json", "depth_exceeded"):
             raise
         raise invalid_arguments(name, [("$", "type")], error.public_message) from None
-    if type(arguments) is not dict or is_too_deep(arguments):
+    if type(arguments.data) is not dict or is_too_deep(arguments.data):
         raise invalid_arguments(name, [("$", "type")], f"They must be one map, at most {MAX_DEPTH} deep.")
     return arguments
 
@@ -242,7 +242,8 @@ def _begin(scope: "Scope", call: Call, recalled: Recalled | None) -> None:
     scope.begin(started, call.id, call.cancel)
     if run.inspection and not run.fault:
         request = {"request_hash": call.arguments_hash} if call.is_model else {}
-        call.record(("capability-input", {}, {**call.where, "arguments": call.arguments, **request}))
+        rest = encode(call.where | request).removeprefix(b"{")  # its keys sort after this one
+        call.record(("capability-input", {}, b'{"arguments":%b,%b' % (call.encoded_arguments, rest)))
 
 
 def _answer(scope: "Scope", call: Call, recalled: Recalled | None) -> Envelope:
@@ -313,9 +314,11 @@ def _keep_output(call: Call, envelope: Envelope, exception: BaseException | None
     if run.inspection:
         fields = exception_fields(exception, run.redact) if exception is not None else None
         raised = [("capability-exception", {}, call.where | fields)] if fields else []
-        digested = call.capability.digest_results and envelope["status"] == "ok"
-        output = {"result_identity": value_identity(envelope)} if digested else {"result": envelope}
-        call.record(*raised, ("capability-output", {}, call.where | output))
+        if call.capability.digest_results and envelope["status"] == "ok":
+            output = call.where | {"result_identity": value_identity(envelope)}
+        else:
+            output = with_member(encode(call.where), "result", call.encoded(envelope))
+        call.record(*raised, ("capability-output", {}, output))
 
 
 def model_usage(call: Call, envelope: Envelope) -> dict[str, Any]:

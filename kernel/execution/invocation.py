@@ -9,7 +9,7 @@ from ptclisp.engine import IS_APPROVED, bytes_held, exact_parts, is_for_the_mode
 from ptclisp.errors import LispError
 
 from ..capability import CapabilityError, run_closed
-from ..crossing import MAX_MESSAGE_BYTES, clip, host_to_json, is_too_deep
+from ..crossing import MAX_MESSAGE_BYTES, EncodedJson, clip, host_to_json, is_too_deep
 from ..limits import WORD_BYTES, exceeded
 from .call import CURRENT_CALL, Call, Envelope
 
@@ -104,6 +104,7 @@ def copy_result(call: Call, value: Any) -> Any:
     room = limits["provider_heap_words"] * WORD_BYTES
     if len(encoded) * _MOST_GROWTH > room and bytes_held(value) > room:
         raise CapabilityError("provider_heap_exceeded", exceeded("provider_heap_words", limits))
+    call.copied = EncodedJson(value, encoded)
     value = call.run.redact.result(value, encoded)
     if original is not None and is_exact:
         call.exact = exact_parts(original, value)

@@ -172,7 +172,7 @@ class Run:
                 )
                 self.lose_evidence("event", OverflowError(problem.removesuffix(".")))
 
-    def record(self, kind: str, correlation: dict[str, Any], payload: dict[str, Any]) -> None:
+    def record(self, kind: str, correlation: dict[str, Any], payload: dict[str, Any] | bytes) -> None:
         with self.lock:
             try:
                 if self.inspection:

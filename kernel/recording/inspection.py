@@ -31,9 +31,9 @@ class InspectionLog:
         self._ids = encode(run_id), encode(trace_id)
         self._count = 0
 
-    def record(self, kind: str, correlation: dict[str, Any], payload: dict[str, Any]) -> None:
+    def record(self, kind: str, correlation: dict[str, Any], payload: dict[str, Any] | bytes) -> None:
         """No size or depth is refused here: the run's limits have bounded whatever reaches a record."""
-        body = kind.encode(), encode(correlation), encode(payload)
+        body = kind.encode(), encode(correlation), payload if type(payload) is bytes else encode(payload)
         with Uninterrupted():
             self._count += 1
             self._sink.write(_ENVELOPE % (*self._ids, self._count, timestamp(), *body))

@@ -32,8 +32,8 @@ def cold(*command):
     return median_ms(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL), 15)
 
 
-def traced_calls(directory, calls, size, roles):
-    work = Capability("work", lambda arguments: "x" * size, inline=True)
+def traced_calls(directory, calls, size, effect, roles):
+    work = Capability("work", lambda arguments: "x" * size, effect=effect, inline=True)
 
     def run():
         with tempfile.TemporaryDirectory(dir=directory) as out:
@@ -57,10 +57,12 @@ def main():
 
         Path(work, "main.clj").write_text(CALLS)
         Path(work, "ptc.json").write_text(MANIFEST)
-        print("\ncalls  result bytes   no files      trace   and inspection (ms)")
+        print("\ncalls  result bytes  effect   no files      trace   and inspection (ms)")
         for calls, size in ((200, 100), (2000, 100), (20, 500_000), (200, 500_000)):
-            times = [traced_calls(work, calls, size, ("trace_dir", "inspect")[:count]) for count in range(3)]
-            print(f"{calls:5}  {size:12,}", *(f"{each:10.1f}" for each in times))
+            for effect in ("read", "write"):
+                roles = [("trace_dir", "inspect")[:count] for count in range(3)]
+                times = [traced_calls(work, calls, size, effect, each) for each in roles]
+                print(f"{calls:5}  {size:12,}  {effect:6}", *(f"{each:10.1f}" for each in times))
 
 
 if __name__ == "__main__":

@@ -13,12 +13,11 @@ from ptclisp.errors import LispError
 
 from ....kernel import Kernel, PendingCall, RunResult
 from ....kernel.capability import is_run_closed
-from ....kernel.crossing import lisp_to_json
+from ....kernel.crossing import lisp_to_json, with_member
 from ....kernel.environment import Environment
 from ....kernel.execution.answers import Journal, Recalled
 from ....kernel.execution.call import Call, Envelope, current_strand
 from ....kernel.execution.run import Run
-from ....kernel.inventory import descriptor
 from ....kernel.recording.clock import timestamp
 from ....kernel.recording.interrupts import Uninterrupted
 from ....kernel.recording.vocabulary import digest
@@ -94,16 +93,16 @@ class Recorder(Journal):
             "private_input": self.kernel.private_input,
             "ceilings": self.kernel.ceilings,
             "wording": wording(run),
-            "capabilities": [],
             **self._facts,
         }
+        described: list[bytes] = []
         for environment in (run.workflow, *run.missions.values()):
-            self._attempt(self._describe_tools, environment, header)
+            self._attempt(self._describe_tools, environment, header, described)
         try:
             header |= _kept_input(input)
         except LispError as error:
             self.input_fault = error.public_message
-        self._append(header)
+        self._append(header, {"capabilities": b"[%b]" % b",".join(described)})
         return {}
 
     def read(self, mission: str | None, gauge: str, value: Any) -> Any:
@@ -134,8 +133,10 @@ class Recorder(Journal):
             self._occurrences[place] += 1
             seed = f"{self._first_run_id} {place} {self._occurrences[place]}"
             call.key = f"call-{sha256(seed.encode()).hexdigest()[:24]}"
-            identity |= self._request_changes(call) if call.is_model else {"arguments": call.arguments}
-            self._unwritten[call.key] = encode(identity)
+            if call.is_model:
+                self._unwritten[call.key] = encode(identity | self._request_changes(call))
+            else:
+                self._unwritten[call.key] = with_member(encode(identity), "arguments", call.encoded_arguments)
         return None
 
     def begin_program(self, scope: "Scope", source: str) -> None:
@@ -172,10 +173,11 @@ class Recorder(Journal):
             self._note_refusal(call, envelope)
             return
         record: Record = {"type": "answer", "key": call.key}
+        encoded = {}
         if call.capability.digest_results and envelope["status"] == "ok":
             record["digested"] = True
         else:
-            record["envelope"] = envelope
+            encoded["envelope"] = call.encoded(envelope)
         if call.outlasted:
             record["outlasted"] = call.outlasted
         if is_run_closed(envelope) and not call.dispatched:
@@ -185,7 +187,7 @@ class Recorder(Journal):
             record["stop"] = {key: ending[key] for key in _STOP_FACTS if key in ending}
             record["spent"] = {key: ending[key] for key in _USAGE_FACTS if key in ending}
             record["held"] = dict(call.reservation)
-        self._append(record)
+        self._append(record, encoded)
 
     def form(self, source: str, name: str) -> None:
         self._append({"type": "form", "source": source, "name": name})
@@ -226,7 +228,7 @@ class Recorder(Journal):
             Recorder.read(self, mission, TURN_GAUGE, self._turns[mission])
         self._turns[mission] += 1
 
-    def _describe_tools(self, environment: Environment, header: Record) -> None:
+    def _describe_tools(self, environment: Environment, header: Record, described: list[bytes]) -> None:
         """Many tools are described once for the whole store, so that unused ones cost a run nothing."""
         listing = environment.tools.listing
         mission = {"mission": environment.mission}
@@ -237,9 +239,8 @@ class Recorder(Journal):
                 mission | {"sha256": listing.descriptors_hash}
             )
         else:
-            header["capabilities"] += [
-                mission | descriptor(each) for _, each in sorted(listing.granted.items())
-            ]
+            name = encode(environment.mission)
+            described += [with_member(each, "mission", name) for each in listing.each_descriptor]
 
     def _note_refusal(self, call: Call, envelope: Envelope) -> None:
         with self._lock:
@@ -266,10 +267,11 @@ class Recorder(Journal):
             changed["messages"] = messages[len(earlier) :]
         return changes
 
-    def _append(self, record: Record) -> None:
+    def _append(self, record: Record, encoded: Mapping[str, bytes] = {}) -> None:
+        """`encoded` are more of the record's members, which are JSON text already."""
         with self._lock:
             if self._is_open:
-                self._attempt(self._write, record)
+                self._attempt(self._write, record, encoded)
 
     def _attempt(self, step: Callable[..., None], *arguments: Any) -> None:
         """A journal with a gap would repeat a write, so a failure stops both it and the run."""
@@ -279,7 +281,7 @@ class Recorder(Journal):
             self._is_open = False
             self._run.lose_evidence("journal", error)
 
-    def _write(self, record: Record) -> None:
+    def _write(self, record: Record, encoded: Mapping[str, bytes] = {}) -> None:
         with Uninterrupted():
             for (mission, gauge, strand), values in self._readings.items():
                 readings = {"mission": mission, "gauge": gauge, "strand": list(strand), "values": values}
@@ -288,6 +290,8 @@ class Recorder(Journal):
             line = encode(record)
             if identity := self._unwritten.pop(record.get("key", ""), None):
                 line = b'{"call":%b,%b' % (identity, line.removeprefix(b"{"))
+            for name, value in encoded.items():
+                line = with_member(line, name, value)
             self.log.append(line)
 
 

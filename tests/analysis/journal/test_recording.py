@@ -2,6 +2,7 @@ import asyncio
 import os
 import stat
 import threading
+from decimal import Decimal
 
 import pytest
 from shop import Shop
@@ -16,7 +17,17 @@ from ptclisp.analysis import (
     run_project,
     verify,
 )
-from ptclisp.kernel import KernelError, MemorySink, RunError, call_key, cancellable
+from ptclisp.codec import encode
+from ptclisp.kernel import (
+    Application,
+    Component,
+    Kernel,
+    KernelError,
+    MemorySink,
+    RunError,
+    call_key,
+    cancellable,
+)
 
 PROGRAMS = ["(def n (tool/look {:item 3}))", "(return [n (tool/pay {:cents n})])"]
 
@@ -236,3 +247,34 @@ def test_a_project_replays_its_latest_run_with_either_part_live(write_project):
     assert "with live model: both runs returned a value, but not alike" in tried.replayed
     assert run_project(project, replay=first.run_id, live="tools", **host).value == first.value
     assert (shop.looked, shop.paid) == ([1, 1], [2])
+
+
+def calling(body, *capabilities):
+    main = Component("main", f"(ns main) (defn run [input] (return {body}))")
+    return Kernel(Application("main/run", [main]), capabilities=capabilities)
+
+
+@pytest.mark.parametrize(
+    "value", ["a\x1fé\\", 1e22, {"b": (2.0, None), "a": 10**30}, {1: Decimal("1.10")}, float("nan"), {}]
+)
+def test_a_calls_records_are_deterministic_json_and_its_journal_gives_the_value_again(store, value):
+    kernel = calling("(pr-str (tool/get {:z 1.5 :a [nil]}))", ptclisp.tool(lambda a, z: value, name="get"))
+    seen = MemorySink()
+    run = record_run(kernel, store, inspection=seen)
+    assert ":ok" in run.value
+    assert {"capability-input", "capability-output"} <= {record["record_type"] for record in seen.records}
+    for line, record in zip(seen.lines, seen.records):
+        assert line.endswith(b'"payload":%b}' % encode(record["payload"]))
+    assert replay_run(kernel, store, run.run_id).value == run.value
+
+
+def test_a_write_costs_one_sync_and_a_read_none(tmp_path, monkeypatch):
+    def syncs(effect, calls):
+        seen = []
+        monkeypatch.setattr(os, "fsync", seen.append)
+        work = ptclisp.tool(lambda: 1, name="work", effect=effect)
+        assert record_run(calling(f"(dotimes [_ {calls}] (tool/work {{}}))", work), open_store(tmp_path)).ok
+        return len(seen)
+
+    assert syncs("read", 11) == syncs("read", 1)
+    assert syncs("write", 11) == syncs("write", 1) + 10
