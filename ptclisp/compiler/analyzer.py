@@ -228,9 +228,9 @@ class Analyzer(NodeBuilder):
     def descend(self, at: int) -> tuple[int, int]:
         """Go one level in, to the form at this offset. Gives the `depth` and `at` to restore afterwards."""
         outer = self.depth, self.at
-        self.depth = self.depth + 1
+        self.depth += 1
         self.at = at
-        self.count = self.count + 1
+        self.count += 1
         if self.count > self.next_check or self.depth > MAX_SOURCE_NESTING:
             self.check()
         return outer
@@ -284,7 +284,8 @@ class Analyzer(NodeBuilder):
                     return self.builtin_call(BUILTINS[text], form)
                 if text in SPECIAL_FORMS:
                     return self.special(SPECIAL_FORMS[text], form, tail)
-            if (special := special_form(text)) and not self.is_shadowed(text):
+            special = special_form(text) if "/" in text or text in SPECIAL_FORMS else None
+            if special and not self.is_shadowed(text):
                 return self.special(special, form, tail)
             function = self.name(head, form)
         elif type(head) is Keyword and 1 < len(form) < 4:

@@ -9,7 +9,23 @@ from ..library.classes import JavaMember, all_classes
 from ..library.declare import Arity, Builtin, Fn1, Fn2, KeyFn
 from ..values.access import caller
 from ..values.types import SCALARS, Keyword
-from .nodes import FAULTY, Block, Const, ConstantKeyMap, Each, Node, Op, Role
+from . import primitives
+from .nodes import (
+    FAULTY,
+    Block,
+    Const,
+    ConstantKeyMap,
+    Each,
+    Invoke,
+    Local,
+    Logic,
+    Loop,
+    Node,
+    Op,
+    Primitive,
+    Role,
+    Unary,
+)
 from .observing import ObservedFunction
 from .scope import Locals
 
@@ -18,9 +34,10 @@ _COUNTS = {Fn1: 1, KeyFn: 1, Fn2: 2}
 _FOLDS = {"reduce": 2, "reduce-kv": 3}
 # A call that is refused never looks at the runtime.
 _NO_RUNTIME: Any = None
-_COLLECTIONS = (ConstantKeyMap, Each)
 # A survey never knows the value that one of these gives.
-READING_ROLES = (Role.FIELD, Role.ELEMENT, Role.FINISH)
+_COMPUTING_NODES = (Invoke, Each, Logic, Loop)
+_COMPUTING_ROLES = (Role.FIELD, Role.ELEMENT, Role.FINISH)
+_COMPUTING_PRIMITIVES = (primitives.Data, primitives.NamedTool)
 
 
 def takes(function: Any, count: int) -> bool:
@@ -69,13 +86,18 @@ def is_plain_call(builtin: Builtin, count: int) -> bool:
 class DoubtfulCalls:
     """The calls that are not plainly right. Most short programs have none, and so need no survey."""
 
-    __slots__ = ("calls",)
+    __slots__ = ("calls", "contents")
 
     def __init__(self) -> None:
         # What is called, and with how many arguments.
         self.calls: list[tuple[Node, int]] = []
+        # The function that goes into each box of a `letfn`, by the node that makes the box.
+        self.contents: dict[Node, Node] = {}
 
     def add(self, scope: Locals, callee: Node, count: int) -> None:
+        if type(callee) is Unary and callee.operation is primitives.UNBOX:
+            box: Any = callee.arguments[0]
+            callee = Local(box.slot)
         source = scope.source_of(callee)
         if source is not None and _may_refuse(source, count):
             self.calls.append((source, count))
@@ -97,7 +119,8 @@ class DoubtfulCalls:
             if name and isinstance(step, Op):
                 (defined[name],) = step.arguments
         for callee, count in self.calls:
-            if _may_refuse(defined.get(_subject(callee, Role.DEFINITION), callee), count):
+            function = self.contents.get(callee) or defined.get(_subject(callee, Role.DEFINITION), callee)
+            if _may_refuse(function, count):
                 return True
         return False
 
@@ -106,14 +129,22 @@ def _may_refuse(callee: Node, count: int) -> bool:
     """Whether a survey could find that the value of this node does not take so many arguments."""
     if type(callee) is Const:
         return not takes(callee.value, count)
-    if not isinstance(callee, Op):
-        return not isinstance(callee, _COLLECTIONS)
-    operation = callee.operation
-    if isinstance(operation, Builtin):
-        return False
-    if operation.role is Role.CLOSURE:
+    operation: Any = callee.operation if isinstance(callee, Op) else None
+    if type(operation) is Primitive and operation.role is Role.CLOSURE:
         return not operation.subject.takes(count)
-    return operation.role not in READING_ROLES
+    if type(callee) is Block:
+        return _may_refuse(callee.result, count)
+    return type(callee) is not ConstantKeyMap and not is_computed(callee)
+
+
+def is_computed(node: Node) -> bool:
+    """Whether a survey is sure not to know this value."""
+    if not isinstance(node, Op):
+        return isinstance(node, _COMPUTING_NODES)
+    operation = node.operation
+    if isinstance(operation, Builtin):
+        return operation.name != "not"
+    return operation.role in _COMPUTING_ROLES or type(operation) in _COMPUTING_PRIMITIVES
 
 
 def _subject(node: Node, role: Role) -> Any:

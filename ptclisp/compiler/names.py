@@ -62,8 +62,8 @@ class Names:
         self.earlier = defined
         self.defined: set[str] = set()
         self.redefined: set[str] = set()
-        # The definitions that some form reads.
-        self.read: set[str] = set()
+        # The definitions that some form reads, each with the operation that does.
+        self.read: dict[str, Primitive] = {}
         # The names of which a problem has been told already.
         self.excused: set[str] = set()
         # A function may use a name that the program defines further down.
@@ -109,8 +109,9 @@ class Names:
         text = name.text
         if text in self.defined or text in self.earlier or (text in self.announced and an.scope.parent):
             self.meanings.append((text, None))
-            self.read.add(text)
-            return an.op(primitives.definition(text, BUILTINS.get(text, ABSENT)), at=name)
+            if text not in self.read:
+                self.read[text] = primitives.definition(text, BUILTINS.get(text, ABSENT))
+            return an.op(self.read[text], at=name)
         return an.op(primitives.history(_HISTORY[text])) if text in _HISTORY else None
 
     def export(self, an: NodeBuilder, name: Name, ref: str) -> Node:
@@ -144,16 +145,18 @@ class Names:
         if space == "tool" and member:
             self.tools.setdefault(member, name)
             return Const(ToolCaller(member))
-        short = _CLOJURE.get(space) or short_name(space)
-        for spelling in (f"{short}/{member}", member if space in _CLOJURE else ""):
-            if spelling in BUILTINS or spelling in CONSTANTS:
-                return Const(BUILTINS.get(spelling) or CONSTANTS[spelling])
+        short = ""
+        if member:
+            short = _CLOJURE.get(space) or short_name(space)
+            for spelling in (f"{short}/{member}", member if space in _CLOJURE else ""):
+                if spelling in BUILTINS or spelling in CONSTANTS:
+                    return Const(BUILTINS.get(spelling) or CONSTANTS[spelling])
         found = find_constructor(text) or find_member(text)
         if found is not ABSENT:
             return Const(found)
         if name.text in self.excused or (member and space in self.excused):
             return FAULTY
-        raise self.unknown(an, name, text, short if member else "", call)
+        raise self.unknown(an, name, text, short, call)
 
     def candidates(self) -> Iterable[str]:
         return [*self.defined, *self.earlier]

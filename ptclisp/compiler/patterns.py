@@ -113,7 +113,8 @@ def split_rest(an: Analyzer, parts: list[Any]) -> tuple[list[Any], list[Any]]:
 def _map(an: Analyzer, pattern: MapForm, whole: Local, steps: list[Step]) -> None:
     if len(pattern) % 2:
         raise an.error("unsupported_pattern", "A {...} pattern is made of pairs, as in {:keys [a b]}.")
-    pairs = list(zip(pattern[::2], pattern[1::2]))
+    parts = iter(pattern)
+    pairs = [*zip(parts, parts)]
     defaults = {}
     for left, right in pairs:
         if left is _AS:
@@ -124,14 +125,15 @@ def _map(an: Analyzer, pattern: MapForm, whole: Local, steps: list[Step]) -> Non
                     "unsupported_pattern", ":or takes a map of names, as in :or {limit 10}.", right
                 )
             defaults = {name.text: value for name, value in zip(right[::2], right[1::2])}
+    site = an.site()
     for left, right in pairs:
         if left is _AS or left is _OR:
             continue
         for target, key in _listed(an, left, right) if type(left) is Keyword else [(left, right)]:
             an.count += 2
             default = [defaults[target.text]] if type(target) is Name and target.text in defaults else []
-            if type(key) in (str, Keyword):
-                value = an.field(key, whole, an.site(), default)
+            if type(key) is Keyword or type(key) is str:
+                value = an.field(key, whole, site, default)
             else:
                 value = an.op("get", whole, *an.forms([key, *default]))
             bind(an, target, value, steps)

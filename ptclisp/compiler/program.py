@@ -87,7 +87,7 @@ class Program:
     def _findings(self) -> Findings:
         if self._found is None:
             names = self._names
-            unused = names.defined - names.read if self._is_last else ()
+            unused = names.defined.difference(names.read) if self._is_last else ()
             surveyor = Survey(self.source, names.exports, names.redefined, unused)
             self._found = preflight.survey(surveyor, [self.body])
         return self._found

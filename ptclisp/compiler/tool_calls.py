@@ -5,14 +5,10 @@ from typing import Any
 
 from ..interop.contracts import ToolContract
 from ..interop.effort import Effort
-from ..library.declare import Builtin
-from . import primitives
-from .arities import READING_ROLES
+from .arities import is_computed
 from .findings import UNKNOWN
-from .nodes import Const, ConstantKeyMap, Each, Invoke, Local, Logic, Loop, Node, Op
+from .nodes import Const, ConstantKeyMap, Local, Node
 from .scope import Locals
-
-_NEVER_FOLLOWED = (Invoke, Each, Logic, Loop)
 
 
 class WrittenCalls:
@@ -46,7 +42,7 @@ class WrittenCalls:
     def _value(self, node: Node | None) -> Any:
         if type(node) is Const:
             return node.value
-        if node is not None and not _is_computed(node):
+        if node is not None and not is_computed(node):
             self.complete = False
         return UNKNOWN
 
@@ -60,13 +56,3 @@ class WrittenCalls:
             if contract and (contract.describes_result or contract.refusals(name, arguments, effort)):
                 return False
         return effort.parts >= 0
-
-
-def _is_computed(node: Node) -> bool:
-    """Whether a survey is sure not to know this value."""
-    if not isinstance(node, Op):
-        return isinstance(node, _NEVER_FOLLOWED)
-    operation = node.operation
-    if isinstance(operation, Builtin):
-        return operation.name != "not"
-    return operation.role in READING_ROLES or type(operation) in (primitives.Data, primitives.NamedTool)

@@ -1,4 +1,4 @@
-"""A program whose tool calls are plainly sound is not surveyed, and no verdict depends on that."""
+"""A program whose calls are plainly sound is not surveyed, and no verdict depends on that."""
 
 import random
 from collections import Counter
@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 from unittest.mock import patch
 
 import ptclisp
+from ptclisp.compiler import arities
 from ptclisp.compiler.tool_calls import WrittenCalls
 
 
@@ -78,3 +79,22 @@ def test_the_verdict_is_that_of_a_survey():
         with patch.object(WrittenCalls, "are_sound", counting):
             assert outcome(source) == surveyed, source
     assert min(skipped[True], skipped[False]) > 200
+
+
+FUNCTIONS = ["(fn [a] a)", "(fn [a b] n)", "(fn ([] 0) ([a] a))", "inc", ":k", "5", "{:k n}", "data/n"]
+FUNCTIONS += ["(let [m 1] (fn [a] m))", "(do 1 5)", "(or nil inc)", "((fn [] 5))", "(tool/loose)", "(not 1)"]
+FUNCTIONS += ["(fn g [a] (if a 1 (g)))", "(fn g [a] (if a 1 (g 1)))"]
+SETTINGS = ["(let [f FN] CALL)", "(do (def f FN) CALL)", "(let [f FN] ((fn [] CALL)))"]
+SETTINGS += ["(letfn [(f [a] a) (h [] CALL)] (h))", "(letfn [(h [] CALL) (f [a b] n)] (h))"]
+SETTINGS += ["(letfn [(f ([] 0) ([a] a))] CALL)", "((fn f [a] (if a 1 CALL)) nil)"]
+CALLS = ["(f)", "(f 1)", "(f 1 2)", "(f 1 2 3)", "(mapv f [1])", "(reduce f 0 [1])"]
+
+
+def test_a_call_is_cleared_only_if_a_survey_would_clear_it():
+    rng = random.Random(8)
+    for _ in range(600):
+        body = rng.choice(SETTINGS).replace("FN", rng.choice(FUNCTIONS)).replace("CALL", rng.choice(CALLS))
+        source = f"(let [n (tool/loose)] {body})"
+        with patch.object(arities, "_may_refuse", lambda *_: True):
+            surveyed = outcome(source)
+        assert outcome(source) == surveyed, source

@@ -71,7 +71,9 @@ def _recursive(an: Analyzer, form: ListForm, specs: list[Any]) -> list[Step]:
     for spec, box in zip(specs, boxes):
         an.scope.bind(spec[0].text, Boxed(box.slot))
     for spec, box in zip(specs, boxes):
-        steps.append((None, an.op(primitives.FILL_BOX, box, function(an, form, spec[0].text, spec[1:]))))
+        made = function(an, form, spec[0].text, spec[1:])
+        an.doubts.contents[an.scope.given[box.slot]] = made
+        steps.append((None, an.op(primitives.FILL_BOX, box, made)))
     return steps
 
 
