@@ -13,7 +13,7 @@ from ..runtime.budgets import Runtime
 from ..values import decimals
 from ..values.decimals import Number
 from ..values.equality import equal
-from ..values.types import NUMBERS, Moment, Value
+from ..values.types import COLLECTIONS, NUMBERS, SEQUENCES, Value
 from .declare import BUILTINS, AnyNum, Num, builtin, documented
 from .kinds import (
     ANY,
@@ -32,7 +32,7 @@ _INTEGER = frozenset({int})
 # A loop over fewer arguments than this is over too soon to need the clock.
 _FEW = 100
 
-NAMES.update(Moment=Moment, math=math)
+NAMES.update(SLOW_TO_COMPARE=COLLECTIONS | SEQUENCES | {str}, math=math)
 
 
 def sized(rt: Runtime, number: Any) -> Any:
@@ -241,12 +241,13 @@ _ordering(">=", operator.ge, "at least", "(>= 3 3) ; => true")
 
 def _same(sign: str) -> list[Shortcut]:
     pairs = [(INT, INT), (ANY, WORD), (WORD, ANY), (NUMBER, NUMBER)]
-    dates = "isinstance({0}, Moment) and type({0}) is type({1})"
+    # Such as two dates, or two decimals.
+    alike = "type({0}) is type({1}) and type({0}) not in SLOW_TO_COMPARE"
     identity = "is" if sign == "==" else "is not"
     return [
         *(Shortcut(pair, f"{{0}} {sign} {{1}}", gives=BOOLEAN) for pair in pairs),
         Shortcut([ANY, BOOLEAN], f"{{0}} {identity} {{1}}", gives=BOOLEAN),
-        Shortcut([ANY, ANY], f"{{0}}.content {sign} {{1}}.content", when=dates, gives=BOOLEAN),
+        Shortcut([ANY, ANY], f"{{0}} {sign} {{1}}", when=alike, gives=BOOLEAN),
     ]
 
 
