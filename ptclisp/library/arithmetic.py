@@ -113,7 +113,7 @@ def multiply(rt: Runtime, *numbers: Value) -> Number:
     """
     if not numbers:
         return 1
-    product = numbers[0]
+    product = sized(rt, numbers[0])
     if type(product) not in NUMBERS:
         raise wrong("a number", product)
     for number in numbers[1:] if len(numbers) < _FEW else rt.pace(list(numbers[1:])):
