@@ -3,7 +3,8 @@
 import re
 import sys
 from functools import lru_cache, partial
-from itertools import islice
+from itertools import chain, islice
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 from ..errors import fault, wrong
@@ -13,13 +14,12 @@ from ..values.printer import as_text
 from ..values.types import Regex, Value
 from .declare import END, Each, Index, Subject, Text, builtin
 from .kinds import (
-    INT,
     LIST,
     REGEX,
     SHORT_STR,
+    SMALL_INT,
 )
-from .regex_brief import NOT_BRIEF
-from .regex_engine import Engine, all_matches, at_once, engine_for, first_match, for_all_at_once
+from .regex_engine import Engine, all_matches, engine_for, first_match, loops_for, matches_in_turn
 from .regex_syntax import literal_text
 from .shortcuts import Shortcut, making_text
 from .text import joined, parse_long, split_on, without_empty_tail
@@ -27,6 +27,8 @@ from .text import joined, parse_long, split_on, without_empty_tail
 _REFERENCE = re.compile(r"(?s)\\(.)|\$([0-9]{1,3})|\$\{(\w+)\}|(\$)")
 # A text of this length may be made first and paid for afterwards.
 _SMALL_TEXT = 10_000
+# Up to this many characters, matches are paid for as if their groups held all the text between them.
+_SMALL_BATCH = 200_000
 
 
 def compile_pattern(source: str) -> Regex:
@@ -57,7 +59,7 @@ def quote(rt: Runtime, s: Text) -> str:
     """A pattern that matches s itself, for `re-pattern`.
     (re-find (re-pattern (Pattern/quote "a.b")) "axb a.b") ; => "a.b"
     """
-    return joined(rt, ["\\Q", _replaced(rt, s, "\\E", "\\E\\\\E\\Q", END), "\\E"])
+    return joined(rt, ["\\Q", _text_replaced(rt, s, "\\E", "\\E\\\\E\\Q"), "\\E"])
 
 
 @builtin("str/re-quote-replacement")
@@ -65,7 +67,7 @@ def quote_replacement(rt: Runtime, s: Text) -> str:
     """A replacement that puts in s itself, even if it holds `$`.
     (str/replace "1 USD" #"USD" (str/re-quote-replacement "$")) ; => "1 $"
     """
-    return _replaced(rt, _replaced(rt, s, "\\", "\\\\", END), "$", "\\$", END)
+    return _text_replaced(rt, _text_replaced(rt, s, "\\", "\\\\"), "$", "\\$")
 
 
 def _engine(pattern: Value) -> Engine:
@@ -76,35 +78,57 @@ def _engine(pattern: Value) -> Engine:
 
 def _groups(rt: Runtime, engine: Engine, match: Any) -> Value:
     """The matched text, or that and then each group's if the pattern has groups."""
-    if match is None:
-        return None
-    groups = match.re.groups
-    if (len(match.string) + 16) * (groups + 1) > 1024:
-        # A brief pattern has few groups, and none in a lookaround, so none is longer than the match.
-        is_small = engine.brief is not NOT_BRIEF and match.end() - match.start() < 256
-        if is_small:
-            rt.charge(5 * (groups + 1))
-        else:
-            rt.reserve(sum(end - start + 60 for start, end in match.regs))
+    groups = engine.groups
+    # No group is longer than the text, nor in a regular pattern than the match.
+    longest = len(match.string)
+    if longest > 200 and engine.is_regular:
+        longest = match.end() - match.start()
+    if longest > 200 or groups > 20:
+        rt.reserve(sum(end - start + 60 for start, end in match.regs))
+    else:
+        rt.fuel -= (1 + groups) * (64 + longest) >> 6
     return [match[0], *match.groups()] if groups else match[0]
 
 
-@builtin("re-find")
+def _briefly(shortcut: Shortcut, use: str) -> Shortcut:
+    """For a short text that `re` can take. The search is paid for, and `r` is then its `BriefPattern`."""
+    pattern = f"{{{shortcut.needs.index(REGEX)}}}"
+    text = f"{{{shortcut.needs.index(SHORT_STR)}}}"
+    is_brief = f"len({text}) < (r := r.{use}).reach and {text}.isascii()"
+    tests = [f"(r := {pattern}.compiled)", shortcut.when, is_brief]
+    paying = f"rt.charge(r.fuel) or len({text}) >= r.unwatched and rt.check_time()"
+    return shortcut._replace(
+        result=f"{paying} or ({shortcut.result})", when=" and ".join(filter(None, tests))
+    )
+
+
+def _matching(method: str, use: str) -> Shortcut:
+    found = f"(r := r.compiled.{method}({{1}})) and ([r[0], *r.groups()] if r.re.groups else r[0])"
+    return _briefly(Shortcut([REGEX, SHORT_STR], found), use)
+
+
+@builtin(
+    "re-find",
+    _matching("search", "brief_search"),
+    Shortcut([REGEX, SHORT_STR], "r if r in {1} else None", when="(r := {0}.literal)"),
+)
 def re_find(rt: Runtime, pattern: Value, s: Text) -> Value:
     """The first match, or nil. With groups, a vector of the match and each group.
     (re-find #"(\\d+)ms" "took 35ms") ; => ["35ms" "35"]
     """
-    engine = _engine(pattern)
-    return _groups(rt, engine, first_match(rt, engine, s))
+    engine = (type(pattern) is Regex and pattern.compiled) or _engine(pattern)
+    match = first_match(rt, engine, s)
+    return match and _groups(rt, engine, match)
 
 
-@builtin("re-matches")
+@builtin("re-matches", _matching("fullmatch", "brief_whole"))
 def re_matches(rt: Runtime, pattern: Value, s: Text) -> Value:
     """Like `re-find`, but the whole string must match.
     (re-matches #"\\d+" "35ms") ; => nil
     """
-    engine = _engine(pattern)
-    return _groups(rt, engine, first_match(rt, engine, s, True))
+    engine = (type(pattern) is Regex and pattern.compiled) or _engine(pattern)
+    match = first_match(rt, engine, s, True)
+    return match and _groups(rt, engine, match)
 
 
 @builtin("re-seq")
@@ -112,15 +136,36 @@ def re_seq(rt: Runtime, pattern: Value, s: Text) -> Value:
     """Every match, or nil if there are none.
     (re-seq #"\\d" "a1b2") ; => ["1" "2"]
     """
-    engine = _engine(pattern)
-    brief = engine.compiled.groups and for_all_at_once(rt, engine, s)
-    if brief:
-        return [[match[0], *match.groups()] for match in brief.finditer(s)] or None
-    found = at_once(rt, engine, s, splitting=False)
-    if found is None:
-        found = []
-        for match in all_matches(rt, engine, s):
-            found.append(_groups(rt, engine, match))
+    engine = (type(pattern) is Regex and pattern.compiled) or _engine(pattern)
+    loops = loops_for(rt, engine, s)
+    try:
+        if loops is None:
+            return _all_groups(rt, engine, s)
+        if not engine.groups:
+            found = loops.findall(s)
+        elif engine.enclosed and loops is not engine.loops:
+            found = list(map(list, engine.enclosed.findall(s)))
+        else:
+            found = list(map(list, map(engine.texts, loops.finditer(s))))
+    except TimeoutError:
+        return _all_groups(rt, engine, s)
+    if not found:
+        return None
+    rt.charge(len(found) * (1 + 2 * engine.groups))
+    return found
+
+
+def _all_groups(rt: Runtime, engine: Engine, s: str) -> Value:
+    found = []
+    for batch in matches_in_turn(rt, engine, s):
+        span = batch[-1].end() - batch[0].start()
+        if engine.is_regular and span * engine.groups < _SMALL_BATCH:
+            rt.reserve((span + 80 * len(batch)) * (1 + engine.groups))
+            texts = map(engine.texts, batch)
+            found += map(list, texts) if engine.groups else texts
+        else:
+            for match in batch:
+                found.append(_groups(rt, engine, match))
     return found or None
 
 
@@ -142,20 +187,22 @@ def extract_int(rt: Runtime, pattern: Value, s: Text, group: Index = 1, default:
     return default if number is None else number
 
 
-_QUICK_SPLIT = Shortcut(
-    [SHORT_STR, REGEX],
-    "rt.charge(len(r) + (len({0}) >> 4)) or r",
-    when="{1}.literal and (r := {0}.split({1}.literal))[-1]",
-    gives=LIST,
+def _splitting_on_literal(count: int, cuts: str, when: str) -> Shortcut:
+    """With no limit, it leaves a text that ends in the separator to the builtin."""
+    parts = f"(r := {{0}}.split({{1}}.literal, {cuts}))"
+    return Shortcut(
+        [SHORT_STR, REGEX, SMALL_INT][:count],
+        "rt.charge(len(r) + (len({0}) >> 4)) or r",
+        when="{1}.literal and " + when.replace("PARTS", parts),
+        gives=LIST,
+    )
+
+
+@builtin(
+    "str/split split",
+    _splitting_on_literal(2, "-1", "PARTS[-1]"),
+    _splitting_on_literal(3, "{2} - 1", "{2} and PARTS"),
 )
-
-
-_QUICK_SPLIT_KEEPING_ALL = _QUICK_SPLIT._replace(
-    needs=[SHORT_STR, REGEX, INT], when="{2} < 0 and {1}.literal and (r := {0}.split({1}.literal))"
-)
-
-
-@builtin("str/split split", _QUICK_SPLIT, _QUICK_SPLIT_KEEPING_ALL)
 def split(rt: Runtime, s: Text, separator: Value, limit: Index = 0) -> Value:
     """The parts between matches of a pattern or one character. With no limit, empty last parts are dropped.
     (str/split "a,b,," #",") ; => ["a" "b"]
@@ -166,17 +213,30 @@ def split(rt: Runtime, s: Text, separator: Value, limit: Index = 0) -> Value:
         return split_on(rt, s, separator, limit) if separator else items_of(rt, s)
     if separator.literal:
         return split_on(rt, s, separator.literal, limit)
-    engine = _engine(separator)
-    if limit <= 0 and (parts := at_once(rt, engine, s, splitting=True)):
-        return parts if limit else without_empty_tail(parts)
+    engine = separator.compiled
+    loops = limit != 1 and loops_for(rt, engine, s)
+    try:
+        parts = loops and loops.split(s, min(limit, END) - 1 if limit > 0 else 0)
+    except TimeoutError:
+        parts = None
+    if parts:
+        rt.charge(len(parts))
+        if engine.groups:
+            parts = parts[:: 1 + engine.groups]
+    else:
+        parts = _split_in_turn(rt, engine, s, limit)
+    return parts if limit or parts[-1] else without_empty_tail(parts)
+
+
+def _split_in_turn(rt: Runtime, engine: Engine, s: str, limit: int) -> list[str]:
     parts = []
     start = 0
-    cuts = (match for match in all_matches(rt, engine, s) if match.end())
+    cuts = filter(methodcaller("end"), chain.from_iterable(matches_in_turn(rt, engine, s)))
     for match in islice(cuts, min(limit, END) - 1) if limit > 0 else cuts:
         parts.append(s[start : match.start()])
         start = match.end()
     parts.append(s[start:])
-    return parts if limit else without_empty_tail(parts)
+    return parts
 
 
 @builtin("re-split")
@@ -188,14 +248,14 @@ def re_split(rt: Runtime, pattern: Value, s: Text) -> Value:
 
 
 class _Template(NamedTuple):
-    """A replacement: the groups that it names, and the texts before, between and after them."""
+    """A replacement: each group that it names with the text before that, and the text after the last."""
 
-    texts: list[str]
-    groups: list[int | str]
+    references: list[tuple[str, int | str]]
+    tail: str
 
 
 def _template(rt: Budget, replacement: str, groups: int, names: frozenset[str]) -> _Template:
-    template = _Template([], [])
+    references = []
     text = []
     start = 0
     for reference in _REFERENCE.finditer(replacement):
@@ -215,75 +275,86 @@ def _template(rt: Budget, replacement: str, groups: int, names: frozenset[str]) 
         if escaped:
             text.append(escaped)
         else:
-            template.texts.append("".join(text))
-            template.groups.append(group)
+            references.append(("".join(text), group))
             text = []
     text.append(replacement[start:])
-    template.texts.append("".join(text))
-    return template
+    return _Template(references, "".join(text))
 
 
 _recent_template = lru_cache(maxsize=128)(partial(_template, FREE))
 
 
-def _template_for(rt: Runtime, pattern: Any, replacement: str) -> _Template:
-    rt.charge(len(replacement) >> 4)
+def _template_for(rt: Runtime, engine: Engine, replacement: str) -> _Template:
     read = _recent_template if len(replacement) < 200 else partial(_template, rt)
-    return read(replacement, pattern.groups, frozenset(pattern.groupindex))
+    rt.charge(len(replacement) >> 4)
+    return read(replacement, engine.groups, engine.names)
 
 
-def _expanded(rt: Runtime, match: Any, template: _Template) -> str:
-    pieces = []
-    for text, group in zip(template.texts, template.groups):
-        piece = match[group] or ""
-        rt.charge(4 + (len(piece) >> 4))
-        pieces += text, piece
-    pieces.append(template.texts[-1])
-    return joined(rt, pieces)
+def _text_replaced(rt: Runtime, s: str, old: str, new: str, limit: int = END) -> str:
+    if len(s) * len(new) > _SMALL_TEXT:
+        rt.reserve_text(len(s) + min(s.count(old), limit) * len(new), [s, new])
+        return s.replace(old, new, limit)
+    replaced = s.replace(old, new, limit)
+    rt.charge(len(replaced) >> 4)
+    return replaced
 
 
 def _replaced(rt: Runtime, s: str, match: Value, replacement: Value, limit: int) -> str:
-    if type(match) is not str and type(match) is not Regex:
-        raise wrong("a string or a regular expression to look for", match)
-    is_template = (
-        type(match) is Regex and type(replacement) is str and ("$" in replacement or "\\" in replacement)
-    )
-    literal = match.literal if isinstance(match, Regex) else match
-    if literal is not None and type(replacement) is str and not is_template:
-        if len(s) * len(replacement) > 256:
-            length = len(s) + min(s.count(literal), limit) * len(replacement)
-            rt.reserve_text(length, [s, replacement])
+    if type(match) is not Regex:
+        if type(match) is not str:
+            raise wrong("a string or a regular expression to look for", match)
+        if type(replacement) is not str:
+            raise wrong("a string as the replacement for a string", replacement)
+        return _text_replaced(rt, s, match, replacement, limit)
+    is_plain = type(replacement) is str and "$" not in replacement and "\\" not in replacement
+    if is_plain and match.literal:
+        return _text_replaced(rt, s, match.literal, replacement, limit)
+    engine = match.compiled or _engine(match)
+    if is_plain and len(s) * len(replacement) <= _SMALL_TEXT and (loops := loops_for(rt, engine, s)):
+        try:
+            replaced = loops.sub(replacement, s, limit)
+        except TimeoutError:
+            pass
         else:
-            rt.charge(len(s) * len(replacement) >> 4)
-        return s.replace(literal, replacement, limit)
-    if type(match) is str:
-        raise wrong("a string as the replacement for a string", replacement)
-    engine = _engine(match)
-    if type(replacement) is str and not is_template and len(s) * len(replacement) <= _SMALL_TEXT:
-        brief = for_all_at_once(rt, engine, s)
-        if brief:
-            replaced = brief.sub(replacement, s, count=limit)
-            rt.charge(len(replaced) >> 4)
+            rt.fuel -= len(replaced) >> 4
             return replaced
+    matches = all_matches(rt, engine, s) if limit > 1 else filter(None, [first_match(rt, engine, s)])
     pieces = []
     start = 0
-    matches = all_matches(rt, engine, s) if limit > 1 else filter(None, [first_match(rt, engine, s)])
-    template = None
+    template = _Template([], replacement) if is_plain else None
     for found in matches:
-        if type(replacement) is not str:
-            new = as_text(rt, caller(rt, replacement, 1)(rt, _groups(rt, engine, found)))
-        elif is_template:
-            # As in Java, a fault in it shows only once there is a match.
-            template = template or _template_for(rt, found.re, replacement)
-            new = _expanded(rt, found, template)
-        else:
-            new = replacement
-        pieces += s[start : found.start()], new
+        pieces.append(s[start : found.start()])
         start = found.end()
-    return joined(rt, [*pieces, s[start:]])
+        if type(replacement) is not str:
+            new = caller(rt, replacement, 1)(rt, _groups(rt, engine, found))
+            pieces.append(new if type(new) is str else as_text(rt, new))
+            continue
+        # As in Java, a fault in it shows only once there is a match.
+        template = template or _template_for(rt, engine, replacement)
+        for before, group in template.references:
+            text = found[group] or ""
+            rt.charge(4 + (len(text) >> 4))
+            pieces += before, text
+        pieces.append(template.tail)
+    if not pieces:
+        return s
+    pieces.append(s[start:])
+    return joined(rt, pieces)
 
 
-@builtin("str/replace replace .replace", making_text([SHORT_STR] * 3, "{0}.replace({1}, {2})"))
+_TEXT_PATTERN_TEXT = [SHORT_STR, REGEX, SHORT_STR]
+_IS_PLAIN = r"'$' not in {2} and '\\' not in {2}"
+
+
+@builtin(
+    "str/replace replace .replace",
+    making_text([SHORT_STR] * 3, "{0}.replace({1}, {2})"),
+    _briefly(
+        making_text(_TEXT_PATTERN_TEXT, "r.compiled.sub({2}, {0})", when="r.is_regular and " + _IS_PLAIN),
+        "brief_search",
+    ),
+    making_text(_TEXT_PATTERN_TEXT, "{0}.replace({1}.literal, {2})", when="{1}.literal and " + _IS_PLAIN),
+)
 def replace(rt: Runtime, s: Subject, match: Value, replacement: Value) -> Value:
     """Replace each occurrence of a string or pattern. For a pattern, the replacement may use `$1`, or be a
     function of the match. Given a map and a collection, replace the items that are its keys.

@@ -1,7 +1,7 @@
 """Searches that are sure to be brief, and so can run on Python's own `re`, which cannot be stopped.
 
-That engine is about three times as quick on short texts. It gets the patterns that repeat nothing but single
-characters, on ASCII text. There the two engines differ only in which characters each atom stands for, so the
+That engine takes less time for each match. It gets the patterns that repeat nothing but single characters,
+on ASCII text. There the two engines differ only in which characters each atom stands for, so the
 `regex` engine is asked about each atom, and `re` is given the answer as a plain class.
 
 The steps of a search are bounded by a power of the text's length. A repeat raises that power only if what
@@ -24,29 +24,39 @@ _MAX_PATTERN = 600
 _MAX_GROUPS = 20
 # A repeat with more choices than this is taken to have one for each character of the text.
 _FEW_CHOICES = 16
+# `re` makes an attempt at each position, unless the pattern opens with one certain character. The `regex`
+# engine skips to where a match can start, which pays in a text of this length.
+_WORTH_SKIPPING = 24
 
 _ASCII = "".join(map(chr, range(128)))
+_COMMONEST = frozenset(" etaoin")
 _LEADING_FLAGS = re.compile(r"(?:\(\?[ims]+\))*")
 _CHARACTER = re.compile(r"[^\\()|^$]|\\[^a-zA-Z0-9]|\\[dDsSwWafnrt]|\\[xuUpP].+", re.DOTALL)
 _ANCHORS = ("^", r"\A", r"\Z", r"\b")
 _LOOKS = ("(?=", "(?!", "(?<=", "(?<!")
 
 
-class BriefPattern(NamedTuple):
-    compiled: re.Pattern[str]
-    # A text that is shorter than this needs no reading of the clock.
-    unwatched: int
-    # A text must be shorter than this.
-    reach: int
+class BriefPattern:
+    """A pattern of `re`, with the texts that it may be given for one use."""
+
+    __slots__ = ("compiled", "fuel", "reach", "unwatched")
+
+    def __init__(self, compiled: re.Pattern[str], unwatched: int, reach: int) -> None:
+        self.compiled = compiled
+        # For one search of a short text, and the groups of its match.
+        self.fuel = 16 + 2 * compiled.groups
+        # A text that is shorter than this needs no reading of the clock.
+        self.unwatched = unwatched
+        # A text must be shorter than this.
+        self.reach = reach
 
 
 class BriefPatterns(NamedTuple):
-    """One pattern, for each way to use it."""
-
-    first: BriefPattern
+    search: BriefPattern
     whole: BriefPattern
-    # Its reach is 0 if a match may be empty, since Java has a rule of its own for what follows one.
-    every: BriefPattern
+    # The pattern inside one more group, if it has groups and each takes part in every match. Then `findall`
+    # gives what `re-seq` does.
+    enclosed: re.Pattern[str] | None
 
 
 class _Steps(NamedTuple):
@@ -147,7 +157,7 @@ class _NotBrief(Exception):
 
 
 _NEVER = BriefPattern(re.compile(""), 0, 0)
-NOT_BRIEF = BriefPatterns(_NEVER, _NEVER, _NEVER)
+NOT_BRIEF = BriefPatterns(_NEVER, _NEVER, None)
 
 
 def brief_patterns(source: str) -> BriefPatterns:
@@ -168,7 +178,12 @@ def brief_patterns(source: str) -> BriefPatterns:
     attempt = choice.before(_END_OF_MATCH)
     search = within(attempt.steps.times(_EACH_CHARACTER))
     whole = within(choice.before(_END_OF_TEXT).steps)
-    return BriefPatterns(search, whole, _NEVER if attempt.may_be_empty else search)
+    opening = next((text for text in rewriter.written if text not in ("(", "(?:")), "")
+    is_direct = opening in ("^", r"\A") or (opening.startswith("[") and len(attempt.starts) == 1)
+    if not is_direct and len(attempt.starts & _COMMONEST) < 3 and " " not in attempt.starts:
+        search.reach = min(search.reach, _WORTH_SKIPPING)
+    is_enclosed = pattern.groups and not rewriter.skips_groups
+    return BriefPatterns(search, whole, re.compile(f"({pattern.pattern})") if is_enclosed else None)
 
 
 class _Rewriter:
@@ -181,16 +196,24 @@ class _Rewriter:
         self.at = len(self.flags)
         self.written: list[str] = []
         self.groups = 0
+        # Whether a match may leave a group out.
+        self.skips_groups = False
 
     def choice(self) -> _Choice:
         """Read up to the end of the group or of the pattern."""
         branches: list[list[_Run | _Choice | _Test]] = [[]]
+        groups_before = self.groups
         while (token := TOKEN.match(self.source, self.at)) and token[0] != ")":
             if token[0] == "|":
                 self.copy("|")
                 branches.append([])
             else:
-                branches[-1].append(self.repeated(self.atom(token)))
+                groups_so_far = self.groups
+                atom = self.atom(token)
+                part = self.repeated(atom)
+                self.skips_groups |= part is not atom and self.groups > groups_so_far
+                branches[-1].append(part)
+        self.skips_groups |= len(branches) > 1 and self.groups > groups_before
         return _Choice(branches)
 
     def copy(self, text: str) -> None:

@@ -12,15 +12,17 @@ A search that is sure to be brief needs no test and no timeout, and goes to `re`
 
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from enum import Enum
-from typing import Any, NamedTuple
+from itertools import chain, islice
+from operator import itemgetter
+from typing import Any
 
 from ..errors import LispError, fault
 from ..runtime.budgets import Runtime
-from .regex_brief import BriefPatterns, brief_patterns
-from .regex_footprint import Footprint, footprint
+from .regex_brief import brief_patterns
+from .regex_footprint import footprint
 from .regex_syntax import compiled, translate
 
 # A search holds the interpreter's lock for this many seconds, since letting go of it is slow on a busy
@@ -29,6 +31,7 @@ _BRIEF = 0.02
 # The pieces of a text of this length fit in the slack of any memory limit.
 _MODEST = 20_000
 _MOST_REPEATS = 2**31
+_BATCH = 256
 # Ends a comment that a verbose pattern may close with, and is nothing otherwise.
 _END_OF_COMMENT = "(?x)\n"
 
@@ -39,16 +42,56 @@ class Wanted(Enum):
     WHOLE = "a match of the whole text"
 
 
-class Engine(NamedTuple):
-    compiled: Any
-    footprint: Footprint
-    # For a pattern with `\G`: the same, but for a match that starts where the search does.
-    further_on: Any
-    brief: BriefPatterns
+class _TimedLoops:
+    """The loops of a `re` pattern, on the `regex` engine. They raise TimeoutError.
+
+    Options are given by position throughout, since naming them takes longer than a short search does.
+    """
+
+    __slots__ = ("compiled",)
+
+    def __init__(self, compiled: Any) -> None:
+        self.compiled = compiled
+
+    def findall(self, text: str) -> list[Any]:
+        return self.compiled.findall(text, 0, None, False, False, _BRIEF)
+
+    def finditer(self, text: str, at: int = 0) -> Iterator[Any]:
+        return self.compiled.finditer(text, at, None, False, False, False, _BRIEF)
+
+    def split(self, text: str, most: int) -> list[Any]:
+        return self.compiled.split(text, most, False, _BRIEF)
+
+    def sub(self, new: str, text: str, most: int) -> str:
+        return self.compiled.sub(new, text, most, None, None, False, _BRIEF)
+
+
+class Engine:
+    """A pattern on both engines, with what is known of its cost."""
+
+    __slots__ = ("brief_search", "brief_whole", "compiled", "enclosed", "footprint", "further_on", "groups",
+                 "is_regular", "loops", "modest", "names", "texts")  # fmt: skip
+
+    def __init__(self, translated: str) -> None:
+        self.compiled = compiled(translated)
+        self.footprint = footprint(translated)
+        self.groups: int = self.compiled.groups
+        self.names = frozenset(self.compiled.groupindex)
+        self.is_regular = self.footprint.is_regular
+        self.loops = _TimedLoops(self.compiled)
+        # A text that is shorter than this may have all its matches found at once.
+        self.modest = _MODEST // (1 + self.groups) if self.is_regular else 0
+        # Gives the text of a match, or with groups a tuple of that and theirs.
+        self.texts = itemgetter(*range(1 + self.groups))
+        # For a pattern with `\G`: the same, but for a match that starts where the search does.
+        self.further_on: Any = None
+        if r"\G" in translated:
+            self.further_on = compiled(rf"(?!\G)(?:{translated}{_END_OF_COMMENT})")
+        self.brief_search, self.brief_whole, self.enclosed = brief_patterns(translated)
 
     def __sizeof__(self) -> int:
         notes = sum(map(len, self.footprint.pieces))
-        patterns = [self.compiled, self.further_on, self.brief.first.compiled]
+        patterns = [self.compiled, self.further_on, self.brief_search.compiled, self.enclosed]
         return sum(map(sys.getsizeof, patterns)) + 50 * notes
 
 
@@ -62,15 +105,11 @@ def engine_for(source: str) -> Engine:
     import regex
 
     try:
-        translated = translate(source)
-        pattern = compiled(translated)
-        held = footprint(translated)
+        engine = Engine(translate(source))
     except (regex.error, ValueError, OverflowError) as error:
         problem = getattr(error, "msg", error)
         refusal = LispError("invalid_regex", "The pattern {} is not valid", source)
         raise refusal.reword(private=f": {str(problem)[:200]}.") from None
-    further_on = compiled(rf"(?!\G)(?:{translated}{_END_OF_COMMENT})") if r"\G" in translated else None
-    engine = Engine(pattern, held, further_on, brief_patterns(translated))
     small = sys.getsizeof(engine) + len(source) < 50_000
     if not small or len(_recent) >= 256:
         _recent.clear()
@@ -82,56 +121,71 @@ def engine_for(source: str) -> Engine:
 
 def first_match(rt: Runtime, engine: Engine, text: str, whole: bool = False) -> Any:
     """The first match, or with `whole` the match of all the text; or None."""
-    brief = engine.brief.whole if whole else engine.brief.first
+    brief = engine.brief_whole if whole else engine.brief_search
     if len(text) < brief.reach and text.isascii():
-        rt.charge(16)
-        if len(text) >= brief.unwatched:
+        rt.fuel -= 16
+        if rt.fuel < 0:
+            rt.refuel()
+        elif len(text) >= brief.unwatched:
             rt.check_time()
         return brief.compiled.fullmatch(text) if whole else brief.compiled.search(text)
-    if not _within_reach(rt, engine, text):
+    if engine.footprint.rate and not _within_reach(rt, engine, text):
         _require_room(rt, engine, text, Wanted.WHOLE if whole else Wanted.FIRST)
     return _timed(rt, engine.compiled.fullmatch if whole else engine.compiled.search, text)
 
 
-def for_all_at_once(rt: Runtime, engine: Engine, text: str) -> re.Pattern[str] | None:
-    """A pattern of `re`, paid for, whose own loops find every match in this text; or None.
+def loops_for(rt: Runtime, engine: Engine, text: str) -> re.Pattern[str] | _TimedLoops | None:
+    """A pattern whose own loops may go through all this text; or None.
 
-    No match is empty, and the matches with their groups are modest in size.
+    The characters of the matches are paid for, and their number is left to the caller. After a TimeoutError
+    it has to take the `matches_in_turn`.
     """
-    brief = engine.brief.every
     length = len(text)
-    span = length * (1 + brief.compiled.groups)
-    if length >= brief.reach or span > _MODEST or not text.isascii():
+    if length >= engine.modest:
         return None
-    rt.charge(16 + (span >> 1))
-    if length >= brief.unwatched:
+    brief = engine.brief_search
+    is_brief = length < brief.reach and text.isascii()
+    rt.fuel -= 16 + (length * engine.groups >> 4)
+    if rt.fuel < 0:
+        rt.refuel()
+    elif is_brief and length >= brief.unwatched:
         rt.check_time()
-    return brief.compiled
+    if is_brief:
+        return brief.compiled
+    return engine.loops if not engine.footprint.rate or _within_reach(rt, engine, text) else None
 
 
-def all_matches(rt: Runtime, engine: Engine, text: str) -> Iterator[Any]:
-    pattern = for_all_at_once(rt, engine, text)
-    return pattern.finditer(text) if pattern else _matches_in_turn(rt, engine, text)
+def all_matches(rt: Runtime, engine: Engine, text: str) -> Iterable[Any]:
+    loops = loops_for(rt, engine, text)
+    if loops:
+        try:
+            matches = list(loops.finditer(text))
+        except TimeoutError:
+            pass
+        else:
+            rt.charge(4 * len(matches))
+            return matches
+    return chain.from_iterable(matches_in_turn(rt, engine, text))
 
 
-def _matches_in_turn(rt: Runtime, engine: Engine, text: str) -> Iterator[Any]:
-    if not _within_reach(rt, engine, text):
+def matches_in_turn(rt: Runtime, engine: Engine, text: str) -> Iterator[list[Any]]:
+    """Every match in any text, some at a time."""
+    is_within_reach = _within_reach(rt, engine, text)
+    if not is_within_reach:
         _require_room(rt, engine, text, Wanted.ALL)
     match = _timed(rt, engine.compiled.search, text)
     while match is not None:
-        yield match
-        # The engine's own iteration is quicker. Its timeout covers all of it, so a long one is resumed.
-        if match.start() < match.end():
+        batch = [match]
+        is_last = False
+        # A match keeps what each turn of its groups took, so many are held only where all could be.
+        if engine.is_regular and is_within_reach:
             with suppress(TimeoutError):
-                for later in engine.compiled.finditer(text, match.end(), concurrent=False, timeout=_BRIEF):
-                    rt.charge(4)
-                    match = later
-                    yield match
-                    if match.start() == match.end():
-                        break
-                else:
-                    return
-        match = _following(rt, engine, text, match)
+                for later in islice(engine.loops.finditer(text, match.end()), _BATCH):
+                    batch.append(later)
+                is_last = len(batch) <= _BATCH
+            rt.charge(4 * len(batch))
+        yield batch
+        match = None if is_last else _following(rt, engine, text, batch[-1])
 
 
 def _following(rt: Runtime, engine: Engine, text: str, match: Any) -> Any:
@@ -144,33 +198,12 @@ def _following(rt: Runtime, engine: Engine, text: str, match: Any) -> Any:
     return _timed(rt, engine.compiled.search, text, end + 1) if end < len(text) else None
 
 
-def at_once(rt: Runtime, engine: Engine, text: str, splitting: bool) -> list[str] | None:
-    """The matches in a modest text, or the parts between them, from the engine's own loop.
-
-    It serves a pattern without groups, if no match is empty: there Java's rules are the engine's.
-    """
-    pattern = engine.compiled
-    if pattern.groups or len(text) > _MODEST:
-        return None
-    brief = for_all_at_once(rt, engine, text)
-    if brief:
-        return brief.split(text) if splitting else brief.findall(text)
-    if not _within_reach(rt, engine, text):
-        return None
-    rt.charge(16 + (len(text) >> 1))
-    try:
-        found = pattern.findall(text, concurrent=False, timeout=_BRIEF)
-        if "" in found:
-            return None
-        return pattern.split(text, concurrent=False, timeout=_BRIEF) if splitting else found
-    except TimeoutError:
-        return None
-
-
 def _timed(rt: Runtime, method: Callable[..., Any], text: str, at: int = 0) -> Any:
-    rt.charge(16)
+    rt.fuel -= 16
+    if rt.fuel < 0:
+        rt.refuel()
     try:
-        return method(text, at, concurrent=False, timeout=_BRIEF)
+        return method(text, at, None, False, False, _BRIEF)
     except TimeoutError:
         return _patiently(rt, method, text, at)
 

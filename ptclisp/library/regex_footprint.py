@@ -64,6 +64,8 @@ class Footprint(NamedTuple):
     pieces: tuple[str, ...]
     # Whether an attempt depends on those before it, so that it cannot be tried out alone.
     steers: bool
+    # Whether no match is empty and each holds its groups. Then Python finds the matches that Java does.
+    is_regular: bool
 
 
 class _Part(NamedTuple):
@@ -81,9 +83,11 @@ class _Part(NamedTuple):
 def footprint(source: str) -> Footprint:
     """`source` is in the engine's syntax, and the engine has accepted it. May raise ValueError."""
     reader = _Reader(source)
-    reader.alternatives(False)
+    whole = reader.alternatives(False)
     rate = sum(growth.size / growth.spacing for growth in reader.growths)
-    return Footprint(tuple(reader.growths), rate, reader.rereads, tuple(reader.pieces), reader.steers)
+    is_regular = whole.needs is not None and not reader.steers and not reader.captures_in_look
+    growths = tuple(reader.growths)
+    return Footprint(growths, rate, reader.rereads, tuple(reader.pieces), reader.steers, is_regular)
 
 
 def _joined(parts: list[_Part], held: int, needs: str | None, single: bool) -> _Part:
@@ -105,6 +109,7 @@ class _Reader:
         self.growths: list[Growth] = []
         self.rereads = False
         self.steers = False
+        self.captures_in_look = False
         self.scope_size = _SCOPE + _SAVED_GROUP * len(re.findall(r"\((?!\?)|\(\?P?<\w", source))
         # Until something repeats, each part starts at one position. After that, it starts behind any match
         # of `behind`.
@@ -216,6 +221,7 @@ class _Reader:
         if opening[0].endswith(("=", "!")):
             self.rereads |= body.loops and "<" in opening[0]
             self.capturing_looks += body.captures_in_loop
+            self.captures_in_look |= body.captures
             return body._replace(held=body.held + self.scope_size, needs=None, single=False)
         return body._replace(held=body.held + _GROUP, single=False, captures=True)
 

@@ -19,6 +19,12 @@ USES = """
       [(re-find p s) (re-matches p s) (re-seq p s) (str/split s p) (str/split s p 2) (re-split p s)
        (str/replace s p "+") (str/replace s p "<$0>") (str/replace s p pr-str) (str/replace-first s p "+")])))
 """
+# It never matches, but seems able to match nothing, so the matches are searched for one at a time.
+ONE_AT_A_TIME = "|(?!)(?>)"
+
+
+def value_of(program, **data):
+    return ptclisp.run(program, data=data).value
 
 
 def some_pattern(rng, depth=2):
@@ -47,6 +53,27 @@ def test_both_engines_agree(seed):
         data = {"texts": texts, "brief": flags + pattern, "timed": f"{flags}{pattern}(?>)"}
         brief, timed = ptclisp.run(f"(map {USES} [data/brief data/timed])", data=data).value
         assert brief == timed, flags + pattern
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_matches_found_at_once_are_those_found_one_at_a_time(seed):
+    rng = random.Random(seed)
+    letters = "aaabbAB11 -,.\n" + "é" * (seed % 2)
+    texts = ["".join(rng.choices(letters, k=rng.choice([0, 1, 4, 9, 9, 30]))) for _ in range(20)]
+    for _ in range(40):
+        pattern = some_pattern(rng) + rng.choice(["", "", "", "(a|1)+", "(?:,b?)*"])
+        pair = [pattern, pattern + ONE_AT_A_TIME]
+        quick, general = value_of(f"(map {USES} data/pair)", texts=texts, pair=pair)
+        assert quick == general, pattern
+
+
+@pytest.mark.parametrize("pattern", [r"\w+", r"(\w)(1)?", r"(?m)^(a+) .*$", r"(?:ab?)+", r"b(?=(a*))", ",+"])
+def test_a_long_text_gives_the_same_matches_in_batches(pattern):
+    text = "".join(random.Random(pattern).choices("aaab1 ,\né", k=21_000))
+    quick, general = value_of(
+        f"(map {USES} data/pair)", texts=[text], pair=[pattern, pattern + ONE_AT_A_TIME]
+    )
+    assert quick == general
 
 
 @pytest.mark.parametrize(
