@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from ..errors import fault, wrong
@@ -42,12 +43,13 @@ def _dialect(options: tuple[Value, ...]) -> dict[str, Any]:
     return dialect
 
 
-def _lines(rt: Runtime, text: str, separator: str) -> Iterator[str]:
-    """Each line, once the cells that it may hold are paid for."""
-    for match in re.finditer(r"[^\r\n]+(?:\r\n?|\n|)|\r\n?|\n", text.removeprefix("\ufeff")):
-        line = match.group()
-        rt.reserve(_ROW_BYTES + len(line) + _CELL_BYTES * line.count(separator))
-        yield line
+def _blocks(rt: Runtime, text: str, separator: str) -> Iterator[list[str]]:
+    """The lines, some at a time, once the cells that they may hold are paid for."""
+    for match in re.finditer(r"(?s).{1,8192}[^\r\n]*+(?:\r\n?|\n|)", text.removeprefix("\ufeff")):
+        block = match.group()
+        lines = re.findall(r"[^\r\n]+(?:\r\n?|\n|)|\r\n?|\n", block)
+        rt.reserve(_ROW_BYTES * len(lines) + len(block) + _CELL_BYTES * block.count(separator))
+        yield lines
 
 
 @builtin("csv/read-csv csv/parse-csv")
@@ -59,7 +61,8 @@ def read_csv(rt: Runtime, text: Text, *options: Value) -> Value:
     import csv
 
     dialect = _dialect(options)
-    reader = csv.reader(_lines(rt, text, dialect["delimiter"]), strict=True, **dialect)
+    lines = chain.from_iterable(_blocks(rt, text, dialect["delimiter"]))
+    reader = csv.reader(lines, strict=True, **dialect)
     rows = []
     start = 1
     try:
@@ -89,7 +92,7 @@ def read_maps(rt: Runtime, text: Text, *options: Value) -> Value:
     maps = []
     for number, row in enumerate(rows, 2):
         rt.charge(4 + len(row))
-        if not any(map(str.strip, row)):
+        if not row[0].strip() and not any(map(str.strip, row)):
             continue
         if len(row) > len(names):
             message = f"found {len(row)} cells in row {number}, under {len(names)} names. Use csv/read-csv."

@@ -4,16 +4,21 @@ import json
 import math
 from decimal import Decimal
 
+import orjson
+
 from ..convert import to_json
 from ..errors import LispError, wrong
 from ..runtime.budgets import Runtime
 from ..values import decimals
 from ..values.types import Value, keyword
-from .declare import BUILTINS, Text, builtin, truthy
+from .declare import BUILTINS, Text, builtin
 from .text import split_on
-from .trees import keywordize_keys
+from .trees import keywordized
 
 _KEY_FN = keyword("key-fn")
+_MODEST = 50_000
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
+_LONG_INTEGER = b"0" * 19
 
 
 def _finite(text: str) -> float:
@@ -31,17 +36,29 @@ def parse_string(rt: Runtime, s: Value, keywords: Value = False) -> Value:
     if type(s) is not str:
         return None
     if len(s) < 200:
-        rt.charge(len(s))
+        rt.charge(len(s) >> 1)
     else:
         rt.reserve(2 * len(s) + 48 * s.count(",") + 80 * s.count("[") + 200 * s.count("{"))
     try:
-        # orjson takes a large buffer up front, reads long integers as floats and refuses deep nesting.
-        value = _DECODER.decode(s)
-        if "\\ud" in s or "\\uD" in s:
-            json.dumps(value, ensure_ascii=False).encode()  # refuses half a surrogate pair
+        value = _decoded(s)
     except (ValueError, RecursionError):
         return None
-    return keywordize_keys(rt, value) if truthy(keywords) else value
+    return value if keywords is False or keywords is None else keywordized(rt, value, 0)
+
+
+def _decoded(text: str) -> Value:
+    """orjson takes a large buffer up front and reads long integers as floats, so it gets only some texts."""
+    if len(text) < _MODEST and _LONG_INTEGER not in text.encode("ascii", "ignore").translate(
+        _DIGITS_AS_ZEROS
+    ):
+        try:
+            return orjson.loads(text)
+        except ValueError:  # it may only be nested deeply
+            pass
+    value = _DECODER.decode(text)
+    if "\\ud" in text or "\\uD" in text:
+        json.dumps(value, ensure_ascii=False).encode()  # refuses half a surrogate pair
+    return value
 
 
 @builtin("json/parse-string")

@@ -10,13 +10,14 @@ from typing import Any
 
 from ..errors import LispError, fault, wrong
 from ..runtime.budgets import Runtime
-from ..values.types import NUMBERS, VECTORS, Code, LazySeq, Value
+from ..values.types import ABSENT, NUMBERS, VECTORS, Code, LazySeq, Value
 from ..values.vectors import length
 from .declare import BUILTINS, Builtin
 from .kinds import Kinds
 
-# Takes a call's result and then its arguments, and gives the error that Clojure would have thrown, if any.
-Objection = Callable[..., LispError | None]
+# Takes a call's result and three arguments, which are ABSENT if it has fewer. Gives the error that Clojure
+# would have thrown, if any.
+Objection = Callable[[Value, Value, Value, Value], LispError | None]
 
 
 class StrictBuiltin(Builtin):
@@ -31,15 +32,18 @@ class StrictBuiltin(Builtin):
 
     def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
         lenient = self.lenient.entry(rt, count)
+        objection = self.objection
 
-        def checked(rt: Runtime, *arguments: Value) -> Value:
-            result = lenient(rt, *arguments)
-            error = self.objection(result, *arguments) if rt.trying else None
-            if error is not None:
+        # A call without * takes half the time, and none of these builtins takes more than three.
+        def checked(rt: Runtime, a: Value, b: Value = ABSENT, c: Value = ABSENT) -> Value:
+            result = (
+                lenient(rt, a) if count == 1 else lenient(rt, a, b) if count == 2 else lenient(rt, a, b, c)
+            )
+            if rt.trying and (error := objection(result, a, b, c)):
                 raise self._named(error)
             return result
 
-        return checked
+        return checked if 0 < count < 4 else lenient
 
 
 def _size(coll: Value) -> int | None:
@@ -65,35 +69,37 @@ def _outside(coll: Value, *positions: Value) -> LispError:
     return fault(f"cannot take {span} of {{}}.", *positions, coll, java_class=java_class)
 
 
-def _no_item(result: Value, coll: Value, index: Value, *default: Value) -> LispError | None:
+def _no_item(result: Value, coll: Value, index: Value, default: Value) -> LispError | None:
     size = _size_if_short(coll, int(index)) if type(coll) is LazySeq else _size(coll)
-    return None if default or size is None or 0 <= int(index) < size else _outside(coll, index)
+    return None if default is not ABSENT or size is None or 0 <= int(index) < size else _outside(coll, index)
 
 
-def _no_section(result: Value, coll: Value, *bounds: Value) -> LispError | None:
-    positions = [0, *map(int, bounds), _size(coll) or 0]
-    return None if positions == sorted(positions) else _outside(coll, *bounds)
+def _no_section(result: Value, coll: Value, start: Value, end: Value) -> LispError | None:
+    size = _size(coll) or 0
+    if end is ABSENT:
+        return None if 0 <= int(start) <= size else _outside(coll, start)
+    return None if 0 <= int(start) <= int(end) <= size else _outside(coll, start, end)
 
 
-def _nothing_to_pop(result: Value, coll: Value) -> LispError | None:
+def _nothing_to_pop(result: Value, coll: Value, *_: Value) -> LispError | None:
     if _size(coll) != 0:
         return None
     return fault("cannot take an item from an empty vector.", java_class="IllegalStateException")
 
 
-def _no_number(result: Value, x: Value) -> LispError | None:
+def _no_number(result: Value, x: Value, *_: Value) -> LispError | None:
     return None if type(x) in NUMBERS else wrong("a number", x)
 
 
-def _no_integer(result: Value, x: Value) -> LispError | None:
+def _no_integer(result: Value, x: Value, *_: Value) -> LispError | None:
     return None if type(x) in NUMBERS else wrong("an integer", x, java_class="IllegalArgumentException")
 
 
-def _no_text(result: Value, s: Value) -> LispError | None:
+def _no_text(result: Value, s: Value, *_: Value) -> LispError | None:
     return None if type(s) is str else wrong("a string", s, java_class="IllegalArgumentException")
 
 
-def _no_json(result: Value, s: Value, *options: Value) -> LispError | None:
+def _no_json(result: Value, s: Value, *_: Value) -> LispError | None:
     if result is not None or s is None or (type(s) is str and s.strip() == "null"):
         return None
     return fault("cannot read {} as JSON.", s, java_class="JsonParseException")

@@ -15,6 +15,7 @@ from .kinds import (
     FLOAT,
     INT,
     KEYWORD,
+    NOTHING,
     REAL,
     SHORT_STR,
     SMALL_INT,
@@ -35,15 +36,18 @@ _DOUBLE = re.compile(
 _HEX_DOUBLE = re.compile(
     r"([+-]?0[xX](?:[0-9a-fA-F]++\.?[0-9a-fA-F]*+|\.[0-9a-fA-F]++)[pP][+-]?[0-9]{1,4})[dDfF]?"
 )
-_STRING = frozenset({str})
+# A text of up to this length is paid for with fuel alone.
+_UNRESERVED = 1000
 CONTROLS = "".join(map(chr, range(33)))
 
 
 def joined(rt: Runtime, pieces: list[str], separator: str = "") -> str:
-    length = sum(map(len, pieces)) + len(separator) * len(pieces)
-    if length > 256:
+    length = len(separator) * len(pieces)
+    for piece in pieces:
+        length += len(piece)
+    if length > _UNRESERVED:
         rt.reserve_text(length, chain(pieces, [separator]))
-    else:
+    elif length > 40:
         rt.charge(length >> 4)
     return separator.join(pieces)
 
@@ -73,13 +77,12 @@ def str_(rt: Runtime, *values: Value) -> str:
     """The values as one string. nil is empty.
     (str "n=" 1 nil :k) ; => "n=1:k"
     """
-    if len(values) > 6:
-        rt.charge(len(values))
-        return join(rt, "", list(values))
+    if len(values) == 1:
+        return as_text(rt, values[0])
     pieces = []
-    for value in values:
+    for value in values if len(values) < 8 else rt.pace(list(values), 2):
         pieces.append(value if type(value) is str else as_text(rt, value))
-    return pieces[0] if len(pieces) == 1 else joined(rt, pieces)
+    return joined(rt, pieces)
 
 
 @builtin("pr-str")
@@ -138,7 +141,11 @@ def symbol(rt: Runtime, x: Value) -> Value:
     return Symbol(x.name if type(x) is Keyword else str(x))
 
 
-@builtin("keyword", Shortcut([SHORT_STR], "r", when="(r := INTERNED.get({0})) and (r := r())", gives=KEYWORD))
+@builtin(
+    "keyword",
+    Shortcut([SHORT_STR], "r", when="(r := INTERNED.get({0})) and (r := r())", gives=KEYWORD),
+    Shortcut([KEYWORD], "{0}", gives=KEYWORD),
+)
 def keyword_(rt: Runtime, x: Value) -> Value:
     """The keyword with this name, or nil if x is not text.
     (keyword "id") ; => :id
@@ -154,7 +161,7 @@ def keyword_in(rt: Runtime, namespace: Value, name: Text) -> Value:
     return keyword_(rt, name if namespace is None else str_(rt, namespace, "/", name))
 
 
-@builtin("char")
+@builtin("char", Shortcut([INT], "chr({0})", when="0 <= {0} < 0xD800", gives=SHORT_STR))
 def char(rt: Runtime, code: Value) -> str:
     """The character with this code.
     (char 97) ; => "a"
@@ -185,8 +192,12 @@ def join(rt: Runtime, separator: Value, coll: Items) -> str:
     """The items as one string, with the separator between them.
     (str/join ", " [1 2]) ; => "1, 2"
     """
-    pieces = coll if _STRING.issuperset(map(type, coll)) else texts(rt, coll)
-    return joined(rt, pieces, as_text(rt, separator))
+    pieces = coll
+    for item in coll:
+        if type(item) is not str:
+            pieces = texts(rt, coll)
+            break
+    return joined(rt, pieces, separator if type(separator) is str else as_text(rt, separator))
 
 
 @builtin("str/join")
@@ -203,10 +214,11 @@ def split_lines(rt: Runtime, s: Text) -> Value:
 
 
 def split_on(rt: Runtime, text: str, separator: str, limit: int) -> list[str]:
-    if len(text) > 256:
+    # Counting the parts first takes as long as making them, so it is left out where any number would fit.
+    if 512 * len(text) > rt.limits.memory_bytes:
         rt.reserve(len(text) + 64 * min(text.count(separator), limit if limit > 0 else END))
     parts = text.split(separator, min(limit, END) - 1 if limit > 0 else -1)
-    rt.charge(len(parts))
+    rt.charge(len(parts) + (len(text) >> 6))
     return parts if limit or parts[-1] else without_empty_tail(parts)
 
 
@@ -221,7 +233,7 @@ def _changing(names: str, change: Callable[[str], str], doc: str, fast: str = ""
     def apply(rt: Runtime, s: Subject) -> str:
         return change(s)
 
-    shortcuts = [making_text([SHORT_STR], "{0}." + fast)] if fast else []
+    shortcuts = [making_text([SHORT_STR], fast)] if fast else []
     builtin(names, *shortcuts)(documented(apply, doc))
 
 
@@ -229,34 +241,37 @@ _changing(
     "str/upper-case upper-case upcase Character/toUpperCase",
     str.upper,
     'In capitals.\n(str/upper-case "a") ; => "A"',
-    "upper()",
+    "{0}.upper()",
 )
 _changing(
     "str/lower-case lower-case downcase Character/toLowerCase",
     str.lower,
     'In small letters.\n(str/lower-case "A") ; => "a"',
-    "lower()",
+    "{0}.lower()",
 )
 _changing(
     "str/capitalize capitalize",
     lambda s: s[:1].upper() + s[1:].lower(),
     'One capital, then small letters.\n(str/capitalize "aB") ; => "Ab"',
+    "{0}[:1].upper() + {0}[1:].lower()",
 )
 _changing(
     "str/trim trim",
     lambda s: s.strip(WHITESPACE),
     'Without outer whitespace.\n(str/trim " a ") ; => "a"',
-    _STRIP,
+    "{0}." + _STRIP,
 )
 _changing(
     "str/triml triml",
     lambda s: s.lstrip(WHITESPACE),
     'Without leading whitespace.\n(str/triml " a") ; => "a"',
+    "{0}.l" + _STRIP,
 )
 _changing(
     "str/trimr trimr",
     lambda s: s.rstrip(WHITESPACE),
     'Without closing whitespace.\n(str/trimr "a ") ; => "a"',
+    "{0}.r" + _STRIP,
 )
 _changing(
     "str/trim-newline trim-newline",
@@ -285,7 +300,9 @@ def escape(rt: Runtime, s: Text, replacements: Fn1) -> str:
     return joined(rt, texts(rt, items_of(rt, s), escaped))
 
 
-@builtin("str/blank? blank?", Shortcut([SHORT_STR], "not {0}." + _STRIP, gives=BOOLEAN))
+@builtin(
+    "str/blank? blank?", Shortcut([SHORT_STR | NOTHING], "not ({0} and {0}." + _STRIP + ")", gives=BOOLEAN)
+)
 def is_blank(rt: Runtime, s: Value) -> bool:
     """Whether s is nil, or only whitespace.
     (str/blank? " ") ; => true
@@ -357,7 +374,15 @@ def find_last(rt: Runtime, text: str, part: str, start: int) -> int:
         width *= 2
 
 
-@builtin("str/index-of index-of", Shortcut([SHORT_STR, SHORT_STR], "None if (r := {0}.find({1})) < 0 else r"))
+@builtin(
+    "str/index-of index-of",
+    Shortcut([SHORT_STR, SHORT_STR], "None if (r := {0}.find({1})) < 0 else r"),
+    Shortcut(
+        [SHORT_STR, SHORT_STR, INT],
+        "None if (r := {0}.find({1}, {2})) < 0 else r",
+        when="0 <= {2} <= len({0})",
+    ),
+)
 def index_of(rt: Runtime, s: UnreadText, part: Text, start: Index = 0) -> Value:
     """The position of the first occurrence of part from start on, or nil.
     (str/index-of "banana" "an" 2) ; => 3
@@ -366,7 +391,10 @@ def index_of(rt: Runtime, s: UnreadText, part: Text, start: Index = 0) -> Value:
     return None if found < 0 else found
 
 
-@builtin("str/last-index-of last-index-of")
+@builtin(
+    "str/last-index-of last-index-of",
+    Shortcut([SHORT_STR, SHORT_STR], "None if (r := {0}.rfind({1})) < 0 else r"),
+)
 def last_index_of(rt: Runtime, s: UnreadText, part: Text, start: Index = END) -> Value:
     """The position of the last occurrence of part that begins by start, or nil.
     (str/last-index-of "a/b/c" "/") ; => 3
@@ -381,9 +409,12 @@ def reading_digits(most: int) -> Shortcut:
     return Shortcut([STR], "int({0})", when=is_plain, gives=INT)
 
 
-# For digits with at most one point.
+# For digits with at most one point, after any minus sign.
 READING_FLOAT = Shortcut(
-    [SHORT_STR], "float({0})", when="{0}.replace('.', '', 1).isdigit() and {0}.isascii()", gives=FLOAT
+    [SHORT_STR],
+    "float({0})",
+    when="{0}.removeprefix('-').replace('.', '', 1).isdigit() and {0}.isascii()",
+    gives=FLOAT,
 )
 
 

@@ -1,19 +1,23 @@
 """Trees"""
 
 from collections.abc import Callable
+from functools import partial
 
 from ..limits import MAX_DATA_NESTING
 from ..runtime.budgets import Runtime
 from ..values.access import caller, get, items_of
 from ..values.keys import too_nested
-from ..values.types import COLLECTIONS, MAPS, SEQUENCES, Code, Keyword, LazySeq, Value, keyword
-from .declare import BUILTINS, Fn1, builtin, truthy
+from ..values.types import COLLECTIONS, INTERNED, MAPS, SEQUENCES, Code, Keyword, LazySeq, Value, keyword
+from .declare import BUILTINS, Fn1, builtin
 from .lazy_steps import mapped, mapped_and_joined
 from .sequences import empty, into
 from .transforming import map_
 
 _BRANCHES = COLLECTIONS | SEQUENCES
-_ONLY_STRINGS = frozenset({str})
+_TURNS = 16
+
+# Gives the code to visit parts with, when told how many there are.
+Visitor = Callable[[int], Code]
 
 
 @builtin("flatten")
@@ -29,8 +33,9 @@ def flatten(rt: Runtime, coll: Value) -> Value:
     while pending:
         item = pending.pop()
         if type(item) in SEQUENCES:
-            rt.charge(1 + len(children := items_of(rt, item)))
-            pending += reversed(children)
+            children = item if type(item) is list else items_of(rt, item)
+            rt.charge(1 + len(children))
+            pending += children[::-1]
         else:
             flat.append(item)
     return flat
@@ -44,23 +49,48 @@ def tree_seq(rt: Runtime, is_branch: Value, children: Value, root: Value) -> Val
     nodes = []
     pending = [root]
     while pending:
-        nodes.append(node := pending.pop())
-        if truthy(caller(rt, is_branch, 1)(rt, node)):
-            rt.charge(2 + 2 * len(below := items_of(rt, caller(rt, children, 1)(rt, node))))
-            pending += reversed(below)
+        # Asked for anew now and then, since a function that is called often gets quicker code.
+        test = caller(rt, is_branch, 1, _TURNS)
+        children_of = caller(rt, children, 1, _TURNS)
+        for _ in range(_TURNS):
+            node = pending.pop()
+            nodes.append(node)
+            verdict = test(rt, node)
+            if verdict is not None and verdict is not False:
+                below = children_of(rt, node)
+                if type(below) is not list:
+                    below = items_of(rt, below)
+                rt.charge(2 + 2 * len(below))
+                pending += below[::-1]
+            if not pending:
+                break
     return nodes
 
 
-def _walk(rt: Runtime, form: Value, before: Code | None, after: Code | None, depth: int = 0) -> Value:
-    if depth > 2 * MAX_DATA_NESTING:  # a map's entries are a level of their own
+def _walk(rt: Runtime, form: Value, visitor: Visitor, parents_first: bool, depth: int = 0) -> Value:
+    (walked,) = _walk_items(rt, [form], visitor, parents_first, depth)
+    return walked
+
+
+def _walk_items(rt: Runtime, items: list[Value], visitor: Visitor, parents_first: bool, depth: int) -> Value:
+    if depth > 2 * MAX_DATA_NESTING and items:  # a map's entries are a level of their own
         raise too_nested()
-    form = before(rt, form) if before else form
-    if type(form) in _BRANCHES:
-        items = []
-        for item in rt.pace(items_of(rt, form), 8):
-            items.append(_walk(rt, item, before, after, depth + 1))
-        form = items if type(form) in SEQUENCES else into(rt, empty(rt, form), items)
-    return after(rt, form) if after else form
+    visit = visitor(len(items))
+    walked = []
+    for item in rt.pace(items, 8):
+        if parents_first:
+            item = visit(rt, item)
+        if type(item) is list:
+            item = _walk_items(rt, item, visitor, parents_first, depth + 1)
+        elif type(item) in _BRANCHES:
+            parts = _walk_items(rt, items_of(rt, item), visitor, parents_first, depth + 1)
+            item = parts if type(item) in SEQUENCES else into(rt, empty(rt, item), parts)
+        walked.append(item if parents_first else visit(rt, item))
+    return walked
+
+
+def _replacing(replacements: Value) -> Visitor:
+    return lambda calls: lambda rt, part: get(rt, replacements, part, part)
 
 
 @builtin("walk/walk walk")
@@ -78,7 +108,7 @@ def postwalk(rt: Runtime, f: Value, form: Value) -> Value:
     """Replace every part by f of it, children first.
     (postwalk #(if (number? %) (inc %) %) {:a [1]}) ; => {:a [2]}
     """
-    return _walk(rt, form, None, lambda rt, part: caller(rt, f, 1)(rt, part))
+    return _walk(rt, form, partial(caller, rt, f, 1), parents_first=False)
 
 
 @builtin("walk/prewalk prewalk")
@@ -86,7 +116,7 @@ def prewalk(rt: Runtime, f: Value, form: Value) -> Value:
     """Replace every part by f of it, parents first.
     (prewalk #(if (map? %) (dissoc % :x) %) {:a {:x 1}}) ; => {:a {}}
     """
-    return _walk(rt, form, lambda rt, part: caller(rt, f, 1)(rt, part), None)
+    return _walk(rt, form, partial(caller, rt, f, 1), parents_first=True)
 
 
 @builtin("walk/postwalk-replace postwalk-replace")
@@ -94,7 +124,7 @@ def postwalk_replace(rt: Runtime, replacements: Value, form: Value) -> Value:
     """Replace every part that is a key of replacements, children first.
     (walk/postwalk-replace {:a :b} [:a [:a]]) ; => [:b [:b]]
     """
-    return _walk(rt, form, None, lambda rt, part: get(rt, replacements, part, part))
+    return _walk(rt, form, _replacing(replacements), parents_first=False)
 
 
 @builtin("walk/prewalk-replace prewalk-replace")
@@ -102,7 +132,7 @@ def prewalk_replace(rt: Runtime, replacements: Value, form: Value) -> Value:
     """Replace every part that is a key of replacements, parents first.
     (walk/prewalk-replace {[1] :one} [[1] 2]) ; => [:one 2]
     """
-    return _walk(rt, form, lambda rt, part: get(rt, replacements, part, part), None)
+    return _walk(rt, form, _replacing(replacements), parents_first=True)
 
 
 def _rekeyed(rt: Runtime, form: Value, kind: type, rename: Callable[[Value], Value], depth: int = 0) -> Value:
@@ -112,7 +142,7 @@ def _rekeyed(rt: Runtime, form: Value, kind: type, rename: Callable[[Value], Val
         rt.charge(16 * len(part))
         return {rename(key) if type(key) is kind else key: value for key, value in part.items()}
 
-    return _walk(rt, form, None, rekey, depth)
+    return _walk(rt, form, lambda calls: rekey, False, depth)
 
 
 @builtin("walk/keywordize-keys keywordize-keys")
@@ -120,24 +150,29 @@ def keywordize_keys(rt: Runtime, form: Value) -> Value:
     """Turn the string keys of every map into keywords.
     (walk/keywordize-keys [{"a" 1}]) ; => [{:a 1}]
     """
-    return _keywordized(rt, form, 0)
+    return keywordized(rt, form, 0)
 
 
-def _keywordized(rt: Runtime, form: Value, depth: int) -> Value:
+def keywordized(rt: Runtime, form: Value, depth: int) -> Value:
     """Parsed JSON needs no general walk: its keys are all strings, so none collide."""
     if depth > 2 * MAX_DATA_NESTING:
         raise too_nested()
     if type(form) is list:
         items = []
         for item in rt.pace(form, 2):
-            items.append(_keywordized(rt, item, depth + 1) if type(item) in _BRANCHES else item)
+            items.append(keywordized(rt, item, depth + 1) if type(item) in _BRANCHES else item)
         return items
-    if type(form) is not dict or len(form) > rt.stride or not _ONLY_STRINGS.issuperset(map(type, form)):
+    if type(form) is not dict or len(form) > rt.stride:
         return _rekeyed(rt, form, str, keyword, depth)
     rt.charge(8 * len(form))
     entries = {}
     for key, item in form.items():
-        entries[keyword(key)] = _keywordized(rt, item, depth + 2) if type(item) in _BRANCHES else item
+        if type(key) is not str:
+            return _rekeyed(rt, form, str, keyword, depth)
+        # As `keyword` does, without the call.
+        reference = INTERNED.get(key)
+        name = (reference and reference()) or keyword(key)
+        entries[name] = keywordized(rt, item, depth + 2) if type(item) in _BRANCHES else item
     return entries
 
 

@@ -10,7 +10,7 @@ from ..codec import float_parts
 from ..limits import MAX_DATA_NESTING, MAX_INTEGER_BITS, MAX_TEXT_CHARS
 from ..runtime.budgets import FREE, Budget, Runtime
 from . import decimals
-from .keys import as_dict, in_order, too_nested, unbox
+from .keys import BOXED, as_dict, in_order, too_nested, unbox
 from .lazy_seqs import all_items, first_items
 from .types import (
     COLLECTIONS,
@@ -34,7 +34,6 @@ from .types import (
 )
 from .vectors import as_list
 
-_ESCAPES = str.maketrans({'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"})
 _NON_FINITE = {"nan": "##NaN", "inf": "##Inf", "-inf": "##-Inf"}
 _JAVA_NON_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 _KINDS = {
@@ -61,6 +60,8 @@ _KINDS = {
 # A collection whose text is this long is written once, however often it is shared.
 _REUSED_CHARS = 200
 _SAMPLED_KEYS = 200
+# A text of this length is covered by what its collection pays for an item.
+_SHORT = 40
 
 
 class _Full(Exception):
@@ -98,17 +99,21 @@ def as_text(rt: Runtime, value: Value) -> str:
     kind = type(value)
     if kind is str:
         return value
+    if kind is int and value.bit_length() < 64:
+        return f"{value}"
     if value is None:
         return ""
     if kind is float:
+        if 1e-3 <= value < 1e7:
+            return f"{value!r}"
         return float_text(value) if math.isfinite(value) else _JAVA_NON_FINITE[repr(value)]
-    if kind is int and value.bit_length() < 64:
-        return str(value)
+    if kind is Keyword and len(value.name) < 40:
+        return ":" + value.name
+    if kind is bool:
+        return "true" if value else "false"
     if kind is Decimal:
         rt.charge(decimals.weight(value))
         return decimals.text_of(value)
-    if kind is Keyword and len(value.name) < 40:
-        return repr(value)
     if kind is Throwable:
         rt.charge(len(value.content or "") >> 4)
         return str(value) if value.data is None else f"{value} {exact(rt, value.data)}"
@@ -177,11 +182,19 @@ class _Writer:
     def write(self, value: Any, room: int, depth: int) -> int:
         kind = type(value)
         if kind is str:
-            self.rt.charge(len(value) >> 3)
-            text = f'"{value[: room + 1].translate(_ESCAPES)}"'
+            if len(value) > _SHORT:
+                self.rt.charge(len(value) >> 3)
+            text = value[: room + 1].replace("\\", "\\\\").replace('"', '\\"')
+            if not text.isprintable():
+                text = text.replace("\n", "\\n").replace("\t", "\\t").replace("\r", "\\r")
+            text = f'"{text}"'
+        elif kind is Keyword and len(value.name) <= _SHORT:
+            text = ":" + value.name
         elif kind is int:
-            self.rt.charge(value.bit_length() >> 4)
-            text = str(value) if value.bit_length() <= MAX_INTEGER_BITS else "#integer[too long to print]"
+            bits = value.bit_length()
+            if bits > 64:
+                self.rt.charge(bits >> 4)
+            text = f"{value}" if bits <= MAX_INTEGER_BITS else "#integer[too long to print]"
         elif kind is float:
             text = float_text(value)
         elif value is None:
@@ -253,7 +266,7 @@ class _Writer:
         if self.sample and len(data) > self.sample and type(data) is not Ordered:
             data = dict(islice(data.items(), self.sample))
         for key in self.rt.pace(in_order(self.rt, data), 4 if is_set else 8):
-            yield unbox(self.rt, key)
+            yield unbox(self.rt, key) if type(key) in BOXED else key
             if not is_set:
                 yield data[key]
 
