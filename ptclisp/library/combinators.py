@@ -1,58 +1,17 @@
 """Functions of functions"""
 
 import functools
-from collections.abc import Callable
-from typing import Any
 
 from ..runtime.budgets import FREE, Runtime
 from ..values.access import caller, items_of
-from ..values.keys import box
-from ..values.types import Code, Function, LazySeq, Value
+from ..values.keys import PLAIN_INTEGERS, box
+from ..values.types import Code, Function, Keyword, LazySeq, Value
+from .combined import Combined, Planned
 from .declare import BUILTINS, Builtin, builtin, truthy
-from .kinds import (
-    ANY,
-)
+from .folding import applied_to_all
+from .kinds import ANY
 from .lazy_steps import followed_by, joined
 from .shortcuts import Shortcut
-
-
-class Combined(Function):
-    """What the builtin `name` made of these `parts`. `plan(rt, count, calls)` gives its code."""
-
-    __slots__ = ("name", "parts", "plan")
-
-    def __init__(
-        self, name: str, parts: tuple[Value, ...], plan: Callable[[Runtime, int, int], Code]
-    ) -> None:
-        self.name = name
-        self.parts = parts
-        self.plan = plan
-
-    @property
-    def label(self) -> str:
-        return self.name
-
-    def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
-        rt.charge(8 + count)
-        return self.plan(rt, count, calls)
-
-
-class Planned(Function):
-    """A combination of builtins and keywords, such as `(fnil + 0)`, planned once and not at each use."""
-
-    __slots__ = ("combined", "entries")
-
-    def __init__(self, combined: Value) -> None:
-        self.combined = combined
-        self.entries: dict[int, Code] = {}
-
-    @property
-    def label(self) -> str:
-        return self.combined.label
-
-    def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
-        code = self.combined.entry(rt, count)
-        return code if count > 8 else self.entries.setdefault(count, code)
 
 
 def _folded(name: str, arguments: list[Value]) -> Value:
@@ -65,7 +24,7 @@ def _folded(name: str, arguments: list[Value]) -> Value:
 
 def _callers(rt: Runtime, functions: tuple[Value, ...], count: int, calls: int) -> list[Code]:
     codes = []
-    for function in rt.pace(list(functions), 4):
+    for function in rt.pace([*functions], 4):
         codes.append(caller(rt, function, count, calls))
     return codes
 
@@ -91,12 +50,18 @@ def apply(rt: Runtime, f: Value, x: Value, *more: Value) -> Value:
     """Call f with the arguments, the last of which is a collection of more.
     (apply + 1 [2 3]) ; => 6
     """
-    *front, last = x, *more
-    if type(last) is LazySeq and f is BUILTINS["concat"]:
-        return joined(rt, followed_by(rt, front, last))
-    rest = items_of(rt, last)
-    rt.reserve(32 * len(rest))
-    return caller(rt, f, len(front) + len(rest))(rt, *front, *rest)
+    front = [x, *more]
+    last = front.pop()
+    if type(last) is not list:
+        if type(last) is LazySeq and f is BUILTINS["concat"]:
+            return joined(rt, followed_by(rt, front, last))
+        last = items_of(rt, last)
+    if len(last) > 8:
+        rt.reserve(32 * len(last))
+    arguments = front + last if front else last
+    if len(arguments) > 3 and (result := applied_to_all(rt, f, arguments)) is not None:
+        return result
+    return caller(rt, f, len(arguments))(rt, *arguments)
 
 
 @builtin("comp")
@@ -125,8 +90,8 @@ def comp(rt: Runtime, *functions: Value) -> Value:
     return Combined("comp", functions, plan)
 
 
-def _one_after_another(first: Any, second: Code) -> Code:
-    """The commonest `comp`, whose first step often reads a field."""
+def _one_after_another(first: Code, second: Code) -> Code:
+    """The commonest `comp`."""
 
     def composed(rt: Runtime, x: Value) -> Value:
         rt.fuel = room = rt.fuel - 2
@@ -135,17 +100,7 @@ def _one_after_another(first: Any, second: Code) -> Code:
         value = first(rt, x)
         return second(rt, value)
 
-    def of_field(rt: Runtime, x: Value) -> Value:
-        rt.fuel = room = rt.fuel - 2
-        if room < 0:
-            rt.refuel()
-        return second(rt, (x[a] if a in x else x.get(b)) if type(x) is dict else first(rt, x))
-
-    spellings = getattr(first, "spellings", ())
-    if len(spellings) != 2:
-        return composed
-    a, b = spellings
-    return of_field
+    return composed
 
 
 @builtin("partial")
@@ -191,13 +146,7 @@ def juxt(rt: Runtime, f: Value, *more: Value) -> Value:
                 results.append(code(rt, x))
             return results
 
-        if count != 1:
-            return each
-        itself = BUILTINS["identity"].entries.get(1)
-        # Reading a field has no effect and cannot fail, so `map` may read one column after another.
-        if len(codes) < 8 and all(code is itself or hasattr(code, "spellings") for code in codes):
-            each_of_one.columns = [None if code is itself else code for code in codes]  # type: ignore
-        return each_of_one
+        return each_of_one if count == 1 else each
 
     return Combined("juxt", (f, *more), plan)
 
@@ -243,7 +192,9 @@ def _testing(name: str, functions: tuple[Value, ...], stops_at: bool) -> Combine
             return verdict if stops_at else True
 
         def test_one(rt: Runtime, x: Value) -> Value:
-            rt.charge(2 * len(codes))
+            rt.fuel = room = rt.fuel - 2 * len(codes)
+            if room < 0:
+                rt.refuel()
             verdict = None
             for code in codes:
                 verdict = code(rt, x)
@@ -308,11 +259,20 @@ def memoize(rt: Runtime, f: Value) -> Value:
 
     def remembering(rt: Runtime, *arguments: Value) -> Value:
         # Kept with the evaluation, so that nothing passes between runs that share a component.
-        results = rt.shared.memos.setdefault(remembering, {})
-        # 2 and 2.0 are one key, but f may answer differently for them.
-        key = box(rt, list(arguments)), *map(type, arguments)
+        results = rt.shared.memos.get(remembering) or rt.shared.memos.setdefault(remembering, {})
+        key = arguments
+        for x in arguments:
+            if not (type(x) is str or type(x) is Keyword or (type(x) is int and abs(x) < PLAIN_INTEGERS)):
+                # 2 and 2.0 are one key, but f may answer differently for them.
+                key = box(rt, [*arguments]), *map(type, arguments)
+                break
+        rt.fuel = room = rt.fuel - 2 * len(arguments)
+        if room < 0:
+            rt.refuel()
+        if key in results:
+            return results[key]
         # Which item of a `pmap` makes the call must not be left to chance, or a resumed run could repeat it.
-        if key not in results and rt.wait_turn is not None and keeper is not rt.keeper:
+        if rt.wait_turn is not None and keeper is not rt.keeper:
             rt.wait_turn(rt, keeper)
         if key not in results:
             results[key] = caller(rt, f, len(arguments))(rt, *arguments)

@@ -2,10 +2,10 @@
 
 import contextlib
 import functools
-import operator
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from decimal import Decimal
+from operator import countOf
 from typing import Any
 
 from ..errors import wrong
@@ -18,19 +18,28 @@ from ..values.lazy_seqs import all_items, forced, one_by_one
 from ..values.types import MAPS, NUMBERS, PLAIN_NUMBERS, VECTORS, Code, LazySeq, Reduced, Value, View
 from ..values.vectors import as_list, in_batches, length, section
 from .arithmetic import add, divide, sized
-from .declare import BUILTINS, Each, Fn1, Fn2, Items, KeyFn, Stream, Unread, builtin, lazily, transduced
+from .builtin_loops import fold_loop
+from .columns import FnValue1, at_once, results_of
+from .combined import key_columns, rows_of
+from .declare import BUILTINS, Builtin, Each, Fn1, Fn2, Items, Stream, Unread, builtin, lazily, transduced
+from .kinds import ANY, LIST, NUMBER, Kinds
 from .lazy_steps import never_stops
-from .text import join
-from .transforming import map_
+from .shortcuts import NAMES, Shortcut
+from .text import join, joined
 
 _PLUS = BUILTINS["+"]
 _STR = BUILTINS["str"]
-_INTEGER = frozenset({int})
-# Setting up a `Counter` takes as long as counting this many.
+_EXTREMES = {BUILTINS["max"]: max, BUILTINS["min"]: min}
+# Setting up a `Counter`, or a pass in C, takes as long as counting this many.
 _FEW_TO_COUNT = 40
 
 
-@builtin("reduce")
+def _summing(needs: list[Kinds], operands: str) -> Shortcut:
+    when = f"{{0}} is PLUS and (r := plain_sum(rt, {operands})) is not None"
+    return Shortcut(needs, "r", when=when, gives=NUMBER, may_call=True)
+
+
+@builtin("reduce", _summing([ANY, LIST], "{1}, 0"), _summing([ANY, ANY, LIST], "{2}, {1}"))
 def reduce(rt: Runtime, f: Value, init: Value, coll: Unread) -> Value:
     """Combine the items from left to right, starting from init or the first item. `reduced` stops early.
     (reduce + 0 [1 2 3]) ; => 6
@@ -39,14 +48,64 @@ def reduce(rt: Runtime, f: Value, init: Value, coll: Unread) -> Value:
         if not never_stops(f):
             return _fold(rt, caller(rt, f, 2, length(coll)), init, in_batches(rt, coll))
         coll = as_list(rt, coll)
-    rt.charge(len(coll))
-    if f is _PLUS and type(init) is int and (total := _sum_if_integers(rt, coll)) is not None:
-        return sized(rt, init + total)
-    if f is _PLUS and type(init) in PLAIN_NUMBERS and PLAIN_NUMBERS.issuperset(map(type, coll)):
-        return _total(rt, coll, init)
+    if f is _PLUS and (total := _total(rt, coll, init)) is not None:
+        return sized(rt, total)
     if f is _STR and coll:
+        rt.charge(len(coll))
         return join(rt, "", [init, *coll])
-    return _fold(rt, caller(rt, f, 2, len(coll)), init, rt.pace(coll, 2))
+    code = caller(rt, f, 2, len(coll))
+    if type(f) is Builtin and f.fast and not f.may_change:
+        return fold_loop(f)(rt, code, init, rt.pace(coll, 3))
+    return _fold(rt, code, init, rt.pace(coll, 3))
+
+
+def _total(rt: Runtime, numbers: list[Value], total: Value) -> Value:
+    """The sum, starting from `total`, or None unless all are integers and floats."""
+    if type(total) is not int and type(total) is not float:
+        return None
+    paced = rt.pace(numbers, 2)
+    if (
+        len(numbers) > _FEW_TO_COUNT
+        and type(total) is int
+        and countOf(map(type, numbers), int) == len(numbers)
+    ):
+        return sum(paced, total)
+    # Not Python's sum, which rounds floats differently from one version to the next.
+    for number in paced:
+        if type(number) is not int and type(number) is not float:
+            return None
+        total += number
+    return total
+
+
+def plain_sum(rt: Runtime, numbers: list[Value], start: Value) -> Value:
+    """`_total` where it cannot fail, and where starting from 0 loses no sign, as that of -0.0."""
+    try:
+        total = _total(rt, numbers, start)
+    except OverflowError:
+        return None
+    if type(total) is int:
+        return total if total.bit_length() < 64 else None
+    return total or None
+
+
+NAMES["PLUS"] = _PLUS
+NAMES["plain_sum"] = plain_sum
+
+
+def applied_to_all(rt: Runtime, f: Value, arguments: list[Value]) -> Value:
+    """What a call with many arguments gives, if it folds plain numbers or strings. Otherwise None."""
+    if f is _PLUS and not rt.precision:
+        return plain_sum(rt, arguments, 0)
+    if f is _STR and countOf(map(type, arguments), str) == len(arguments):
+        return joined(rt, arguments)
+    if type(f) is not Builtin or f not in _EXTREMES:
+        return None
+    for x in rt.pace(arguments):
+        if type(x) is not int and (type(x) is not float or x != x):
+            return None
+    # Of two that are equal, the later.
+    return _EXTREMES[f](arguments[::-1])
 
 
 @lazily("reduce")
@@ -63,23 +122,18 @@ def reduce_lazy_from_first(rt: Runtime, f: Value, coll: LazySeq) -> Value:
 
 
 def _fold(rt: Runtime, f: Code, init: Value, coll: Iterable[Value]) -> Value:
-    # Handed over rather than kept, so that f can find the value unshared and change it in place.
-    held = [init]
-    init = None
     for item in coll:
-        held.append(f(rt, held.pop(), item))
-        if type(held[0]) is Reduced:
-            return held[0].value
-    return held[0]
+        # Handed over rather than kept, so that f can find the value unshared and change it in place.
+        init = f(rt, init, (init := None) or item)
+        if type(init) is Reduced:
+            return init.value
+    return init
 
 
 @builtin("reduce")
 def reduce_from_first(rt: Runtime, f: Value, coll: Unread) -> Value:
     if type(coll) is View:
         return reduce(rt, f, vectors.item(rt, coll, 0), section(rt, coll, 1))
-    rt.charge(len(coll))
-    if f is _PLUS and (total := _sum_if_integers(rt, coll)) is not None:
-        return total
     if not coll:
         return caller(rt, f, 0)(rt)
     return reduce(rt, f, coll[0], coll[1:])
@@ -95,14 +149,11 @@ def reduce_kv(rt: Runtime, f: Value, init: Value, coll: Value) -> Value:
     items = items_of(rt, coll)
     code = caller(rt, f, 3, len(items))
     paced = rt.pace(items, 2)
-    # Handed over, as in `_fold`.
-    held = [init]
-    init = None
     for key, value in paced if type(coll) in MAPS else enumerate(paced):
-        held.append(code(rt, held.pop(), key, value))
-        if type(held[0]) is Reduced:
-            return held[0].value
-    return held[0]
+        init = code(rt, init, (init := None) or key, value)  # handed over, as in `_fold`
+        if type(init) is Reduced:
+            return init.value
+    return init
 
 
 @builtin("reductions")
@@ -112,10 +163,12 @@ def reductions(rt: Runtime, f: Fn2, init: Value, coll: Each) -> Value:
     """
     results = [init]
     for item in coll:
-        if type(results[-1]) is Reduced:
+        if type(init) is Reduced:
             break
-        results.append(f(rt, results[-1], item))
-    results[-1] = unreduced(rt, results[-1])
+        init = f(rt, init, item)
+        results.append(init)
+    if type(init) is Reduced:
+        results[-1] = init.value
     return results
 
 
@@ -203,7 +256,7 @@ def frequencies(rt: Runtime, coll: Items) -> Value:
     if len(coll) < _FEW_TO_COUNT:
         tally: dict[Any, int] = {}
         for key in box_all(rt, coll):
-            tally[key] = tally.get(key, 0) + 1
+            tally[key] = tally[key] + 1 if key in tally else 1
         return tally
     if type(coll[0]) is str:
         # Only text equals text, so it is enough to look at the distinct values afterwards.
@@ -214,14 +267,33 @@ def frequencies(rt: Runtime, coll: Items) -> Value:
 
 
 @builtin("group-by")
-def group_by(rt: Runtime, key: KeyFn, coll: Items) -> Value:
+def group_by(rt: Runtime, key: FnValue1, coll: Items) -> Value:
     """The items with each key, in their order.
     (group-by odd? [1 2 3]) ; => {false [2] true [1 3]}
     """
+    columns = key_columns(rt, key, coll)
+    names = _boxed_rows(rt, columns) if columns else box_all(rt, results_of(rt, key, coll, True))
+    if len(coll) < _FEW_TO_COUNT:
+        rt.charge(2 * len(coll))
+        few: dict[Any, list[Value]] = {}
+        for name, item in zip(names, coll):
+            if name in few:
+                few[name].append(item)
+            else:
+                few[name] = [item]
+        return few
     groups: defaultdict[Any, list[Value]] = defaultdict(list)
-    for name, item in zip(box_all(rt, map_(rt, key, rt.pace(coll))), rt.pace(coll, 2)):
+    for name, item in zip(names, rt.pace(coll, 3)):
         groups[name].append(item)
     return dict(groups)
+
+
+def _boxed_rows(rt: Runtime, columns: list[list[Value]]) -> Iterable[Any]:
+    """The key of each row's vector. That of parts which stand for themselves is their tuple."""
+    for column in columns:
+        if box_all(rt, column) is not column:
+            return box_all(rt, rows_of(rt, columns))
+    return zip(*columns)
 
 
 def numbers_among(rt: Runtime, values: list[Value]) -> list[Value]:
@@ -243,24 +315,15 @@ def sum_(rt: Runtime, coll: Items) -> Value:
     """The sum of the items that are not nil.
     (sum [1 nil 2]) ; => 3
     """
-    total = _sum_if_integers(rt, coll)
+    total = _total(rt, coll, 0)
     if total is not None:
-        return total
+        return sized(rt, total)
     kinds = set(map(type, coll))
     numbers = _numbers(coll, kinds)
     if Decimal not in kinds:
-        return _total(rt, numbers, 0)
+        return sized(rt, _total(rt, numbers, 0))
     # Starting from a decimal keeps floats that come first from being added as floats.
     return functools.reduce(functools.partial(add, rt), rt.pace(numbers), Decimal(0))
-
-
-def _sum_if_integers(rt: Runtime, values: list[Value]) -> int | None:
-    return sized(rt, sum(rt.pace(values))) if _INTEGER.issuperset(map(type, values)) else None
-
-
-def _total(rt: Runtime, numbers: list[Value], start: Value) -> Value:
-    # Not Python's sum, which rounds floats differently from one version to the next.
-    return sized(rt, functools.reduce(operator.add, rt.pace(numbers), start))
 
 
 @builtin("avg")
@@ -273,23 +336,26 @@ def avg(rt: Runtime, coll: Items) -> Value:
 
 
 @builtin("sum-by")
-def sum_by(rt: Runtime, key: KeyFn, coll: Each) -> Value:
+def sum_by(rt: Runtime, key: FnValue1, coll: Items) -> Value:
     """The `sum` of each item's key.
     (sum-by :n [{:n 1} {} {:n 2}]) ; => 3
     """
-    return sum_(rt, map_(rt, key, coll))
+    return sum_(rt, results_of(rt, key, coll, True))
 
 
 @builtin("avg-by")
-def avg_by(rt: Runtime, key: KeyFn, coll: Each) -> Value:
+def avg_by(rt: Runtime, key: FnValue1, coll: Items) -> Value:
     """The `avg` of each item's key.
     (avg-by :n [{:n 1} {} {:n 2}]) ; => 1.5
     """
-    return avg(rt, map_(rt, key, coll))
+    return avg(rt, results_of(rt, key, coll, True))
 
 
 def _best_by(rt: Runtime, key: Value, x: Value, more: tuple[Value, ...], sign: int) -> Value:
     items = [x, *more] if more else items_of(rt, x)
+    keys = at_once(rt, key, items)
+    if keys and PLAIN_NUMBERS.issuperset(map(type, keys)):
+        return (max if sign > 0 else min)(items, key=functools.partial(next, iter(keys)))
     code = field_reader(key) if type(key) is str else caller(rt, key, 1, len(items))
     best = best_key = None
     for item in rt.pace(items, 4):
@@ -316,15 +382,24 @@ def min_by(rt: Runtime, key: Value, coll: Value, *more: Value) -> Value:
     return _best_by(rt, key, coll, more, -1)
 
 
-def _best_key(rt: Runtime, f: Value, items: list[Value], pick: Callable[..., Any]) -> Value:
+def _best_key(rt: Runtime, f: Value, items: list[Value], is_greatest: bool) -> Value:
     if len(items) == 1:
         return items[0]
-    keys = map_(rt, caller(rt, f, 1, len(items)), rt.pace(items, 2))
-    if strays := [key for key in keys if type(key) not in NUMBERS]:
-        raise wrong("its function to give numbers", strays[0])
-    if not PLAIN_NUMBERS.issuperset(map(type, keys)):
-        keys = list(map(functools.cmp_to_key(functools.partial(compare, rt)), keys))
-    return items[pick(reversed(range(len(keys))), key=keys.__getitem__)]
+    keys = results_of(rt, f, items)
+    for key in keys:
+        if type(key) is not int and type(key) is not float:
+            keys = _comparable(rt, keys)
+            break
+    # From the end, so that the last of equals wins.
+    backwards = functools.partial(next, reversed(keys))
+    return (max if is_greatest else min)(items[::-1], key=backwards)
+
+
+def _comparable(rt: Runtime, keys: list[Value]) -> list[Any]:
+    for key in keys:
+        if type(key) not in NUMBERS:
+            raise wrong("its function to give numbers", key)
+    return [*map(functools.cmp_to_key(functools.partial(compare, rt)), keys)]
 
 
 @builtin("max-key")
@@ -332,7 +407,7 @@ def max_key(rt: Runtime, f: Value, x: Value, *more: Value) -> Value:
     """The last argument for which f gives the greatest number.
     (apply max-key val {:a 1 :b 2}) ; => [:b 2]
     """
-    return _best_key(rt, f, [x, *more], max)
+    return _best_key(rt, f, [x, *more], True)
 
 
 @builtin("min-key")
@@ -340,4 +415,4 @@ def min_key(rt: Runtime, f: Value, x: Value, *more: Value) -> Value:
     """The last argument for which f gives the least number.
     (min-key abs -3 2) ; => 2
     """
-    return _best_key(rt, f, [x, *more], min)
+    return _best_key(rt, f, [x, *more], False)

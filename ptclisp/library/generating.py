@@ -10,14 +10,11 @@ from ..runtime.budgets import Runtime
 from ..values import decimals
 from ..values.access import caller, items_of
 from ..values.equality import compare
-from ..values.lazy_seqs import all_items, before, first_items, forced, later
+from ..values.lazy_seqs import Computed, all_items, before, first_items, forced, later
 from ..values.types import ABSENT, Keyword, LazySeq, Value
 from .arithmetic import add
-from .declare import BUILTINS, AnyNum, Count, Index, Items, builtin, truthy
-from .kinds import (
-    INT,
-    LIST,
-)
+from .declare import BUILTINS, END, AnyNum, Count, Index, Items, builtin, truthy
+from .kinds import INT, LIST, SMALL_INT
 from .lazy_steps import as_lazy, joined, mapped_across
 from .shortcuts import Shortcut
 
@@ -27,41 +24,62 @@ def leading(rt: Runtime, source: LazySeq, count: int) -> list[Value]:
     if source.tail is source:
         return repeat(rt, count, source.head)
     step, state = source.pending or (None, [])
-    if step is _count and all(type(number) is int for number in state):
+    if step is _count:
         start, stride = state
-        return range_(rt, start, start + stride * max(count, 0), stride)
+        if type(start) is int and type(stride) is int:
+            return range_(rt, start, start + stride * count, stride)
     return first_items(rt, source, count)
 
 
 def aligned(rt: Runtime, colls: tuple[Value, ...]) -> list[list[Value]]:
     """The collections as lists of one length, that of the shortest. A lazy one is read no further."""
     columns: list[Any] = []
+    count = END
+    has_lazy = False
     for coll in colls:
-        columns.append(coll if type(coll) is LazySeq else items_of(rt, coll))
-    lengths = [len(column) for column in columns if type(column) is list]
-    count = min(lengths) if lengths else len(all_items(rt, mapped_across(rt, BUILTINS["vector"], columns)))
-    if lengths.count(count) == len(columns):
-        rt.reserve(8 * count * len(columns))
-        return columns
-    for index, column in enumerate(columns):
+        if type(coll) is LazySeq:
+            has_lazy = True
+        else:
+            coll = coll if type(coll) is list else items_of(rt, coll)
+            count = len(coll) if len(coll) < count else count
+        columns.append(coll)
+    if count == END:
+        count = len(all_items(rt, mapped_across(rt, BUILTINS["vector"], columns)))
+    for index, column in enumerate(columns) if has_lazy else ():
         if type(column) is LazySeq:
             columns[index] = leading(rt, column, count)
             count = len(columns[index])
     rt.reserve(8 * count * len(columns))
-    for index, column in enumerate(columns):
-        columns[index] = column[:count]
-    return columns
+    cut = []
+    for column in columns:
+        cut.append(column if len(column) == count else column[:count])
+    return cut
 
 
-def _count(rt: Runtime, start: Value, step: Value) -> LazySeq:
-    return before(start, later(rt, True, _count, add(rt, start, step), step))
+def _count(rt: Runtime, start: Value, step: Value) -> Computed:
+    is_small = type(start) is int and type(step) is int and (start + step).bit_length() < 63
+    return start, later(rt, True, _count, start + step if is_small else add(rt, start, step), step)
 
 
-@builtin("range", Shortcut([INT], "[*range(max({0}, 0))]", when="{0} < 32", gives=LIST))
+_SHORT_RANGES = [
+    Shortcut([INT], "[*range({0})]", when="0 <= {0} < 32", gives=LIST),
+    Shortcut(
+        [SMALL_INT, SMALL_INT], "rt.charge(12) or [*range({0}, {1})]", when="{1} - {0} < 16", gives=LIST
+    ),
+]
+
+
+@builtin("range", *_SHORT_RANGES)
 def range_(rt: Runtime, start: AnyNum, end: AnyNum, step: AnyNum = 1) -> Value:
     """The numbers from start, or 0, up to but not including end. With no end, they are lazy.
     (range 1 10 4) ; => [1 5 9]
     """
+    if type(start) is int and type(end) is int and type(step) is int and step:
+        count = -((start - end) // step)
+        if count <= 0:
+            return []
+        rt.reserve(count * (40 + (abs(start) | abs(end)).bit_length() // 7))
+        return [*range(start, end, step)]
     if Decimal in (type(start), type(end), type(step)):
         return _decimal_range(rt, start, end, step)
     if step == 0 and start != end:
@@ -71,9 +89,7 @@ def range_(rt: Runtime, start: AnyNum, end: AnyNum, step: AnyNum = 1) -> Value:
     if abs(end) == math.inf:
         return later(rt, True, _count, start, step)
     if type(start) is int and type(step) is int:
-        stop = math.ceil(end) if step > 0 else math.floor(end)
-        rt.reserve(-((start - stop) // step) * (40 + max(abs(start), abs(stop)).bit_length() // 7))
-        return list(range(start, stop, step))
+        return range_(rt, start, math.ceil(end) if step > 0 else math.floor(end), step)
     numbers = []
     while start < end if step > 0 else start > end:
         rt.charge(1)
@@ -107,8 +123,10 @@ def repeat(rt: Runtime, n: Index, x: Value) -> Value:
     """x, n times over. With no n, it is lazy and has no end.
     (repeat 2 :a) ; => [:a :a]
     """
-    rt.reserve(8 * max(n, 0))
-    return [x] * max(n, 0)
+    if n <= 0:
+        return []
+    rt.reserve(8 * n)
+    return [x] * n
 
 
 @builtin("repeat")
@@ -138,8 +156,8 @@ def repeatedly_forever(rt: Runtime, f: Value) -> Value:
     return later(rt, True, _call_again, f)
 
 
-def _call_again(rt: Runtime, f: Value) -> LazySeq:
-    return before(caller(rt, f, 0)(rt), repeatedly_forever(rt, f))
+def _call_again(rt: Runtime, f: Value) -> Computed:
+    return caller(rt, f, 0)(rt), later(rt, True, _call_again, f)
 
 
 @builtin("iterate")
@@ -150,8 +168,9 @@ def iterate(rt: Runtime, f: Value, x: Value) -> Value:
     return before(x, later(rt, True, _iterate_on, f, x))
 
 
-def _iterate_on(rt: Runtime, f: Value, previous: Value) -> LazySeq:
-    return iterate(rt, f, caller(rt, f, 1)(rt, previous))
+def _iterate_on(rt: Runtime, f: Value, previous: Value) -> Computed:
+    x = caller(rt, f, 1)(rt, previous)
+    return x, later(rt, True, _iterate_on, f, x)
 
 
 @builtin("iteration")

@@ -10,10 +10,10 @@ from ..errors import LispError, wrong
 from ..runtime.budgets import Runtime
 from ..values.access import caller, items_of
 from ..values.equality import equal
-from ..values.lazy_seqs import before, first_items, forced, later
+from ..values.lazy_seqs import Computed, before, first_items, forced, later
 from ..values.maps import add_member
 from ..values.types import ABSENT, COLLECTIONS, SEQUENCES, LazySeq, Reduced, Set, Value
-from .declare import BUILTINS, Builtin, Count, lazily, truthy
+from .declare import BUILTINS, Builtin, Count, lazily
 
 _JOINABLE = COLLECTIONS | SEQUENCES | {str}
 
@@ -26,15 +26,11 @@ def followed_by(rt: Runtime, items: list[Value], rest: LazySeq | None) -> LazySe
     return later(rt, rest is not None and rest.is_endless, _from_list, items, 0, rest)
 
 
-def _from_list(rt: Runtime, items: list[Value], index: int, rest: LazySeq | None) -> LazySeq | None:
+def _from_list(rt: Runtime, items: list[Value], index: int, rest: LazySeq | None) -> Computed:
     if index == len(items):
         return rest
     is_endless = rest is not None and rest.is_endless
-    return before(items[index], later(rt, is_endless, _from_list, items, index + 1, rest))
-
-
-def _call(rt: Runtime, f: Value, *arguments: Value) -> Value:
-    return caller(rt, f, len(arguments))(rt, *arguments)
+    return items[index], later(rt, is_endless, _from_list, items, index + 1, rest)
 
 
 @lazily("map")
@@ -42,28 +38,30 @@ def mapped(rt: Runtime, f: Value, source: LazySeq) -> LazySeq:
     return later(rt, source.is_endless, _map, f, source)
 
 
-def _map(rt: Runtime, f: Value, source: LazySeq) -> LazySeq | None:
+def _map(rt: Runtime, f: Value, source: LazySeq) -> Computed:
     cell = forced(rt, source)
     if cell.tail is None:
         return None
-    return before(caller(rt, f, 1)(rt, cell.head), mapped(rt, f, cell.tail))
+    return caller(rt, f, 1)(rt, cell.head), later(rt, cell.tail.is_endless, _map, f, cell.tail)
 
 
 def mapped_across(rt: Runtime, f: Value, sources: Sequence[LazySeq]) -> LazySeq:
     return later(rt, all(source.is_endless for source in sources), _map_across, f, sources)
 
 
-def _map_across(rt: Runtime, f: Value, sources: Sequence[LazySeq]) -> LazySeq | None:
+def _map_across(rt: Runtime, f: Value, sources: Sequence[LazySeq]) -> Computed:
     rt.charge(len(sources))
     heads = []
     tails = []
+    is_endless = True
     for source in sources:
         cell = forced(rt, source)
         if cell.tail is None:
             return None
         heads.append(cell.head)
         tails.append(cell.tail)
-    return before(_call(rt, f, *heads), mapped_across(rt, f, tails))
+        is_endless = is_endless and cell.tail.is_endless
+    return caller(rt, f, len(heads))(rt, *heads), later(rt, is_endless, _map_across, f, tails)
 
 
 @lazily("map-indexed")
@@ -85,13 +83,13 @@ def removed(rt: Runtime, pred: Value, source: LazySeq) -> LazySeq:
     return later(rt, source.is_endless, _filter, pred, False, source)
 
 
-def _filter(rt: Runtime, pred: Value, wanted: bool, source: LazySeq) -> LazySeq | None:
+def _filter(rt: Runtime, pred: Value, wanted: bool, source: LazySeq) -> Computed:
     cell = forced(rt, source)
     if cell.tail is None:
         return None
     rest = later(rt, cell.tail.is_endless, _filter, pred, wanted, cell.tail)
     verdict = caller(rt, pred, 1)(rt, cell.head)
-    return before(cell.head, rest) if (verdict is not None and verdict is not False) is wanted else rest
+    return (cell.head, rest) if (verdict is not None and verdict is not False) is wanted else rest
 
 
 @lazily("keep")
@@ -118,7 +116,7 @@ def joined(rt: Runtime, colls: LazySeq) -> LazySeq:
     return later(rt, colls.is_endless, _join, colls)
 
 
-def _join(rt: Runtime, colls: LazySeq) -> LazySeq | None:
+def _join(rt: Runtime, colls: LazySeq) -> Computed:
     cell = forced(rt, colls)
     if cell.tail is None:
         return None
@@ -133,9 +131,9 @@ def chained(rt: Runtime, front: Value, back: LazySeq) -> LazySeq:
     return front if front.is_endless else later(rt, back.is_endless, _chain, front, back)
 
 
-def _chain(rt: Runtime, front: LazySeq, back: LazySeq) -> LazySeq:
+def _chain(rt: Runtime, front: LazySeq, back: LazySeq) -> Computed:
     cell = forced(rt, front)
-    return back if cell.tail is None else before(cell.head, chained(rt, cell.tail, back))
+    return back if cell.tail is None else (cell.head, chained(rt, cell.tail, back))
 
 
 def concatenated(rt: Runtime, colls: Sequence[Value]) -> LazySeq:
@@ -150,7 +148,7 @@ def dropped(rt: Runtime, n: int, source: LazySeq) -> LazySeq:
     return later(rt, source.is_endless, _drop, n, source) if n > 0 else source
 
 
-def _drop(rt: Runtime, n: int, source: LazySeq) -> LazySeq | None:
+def _drop(rt: Runtime, n: int, source: LazySeq) -> Computed:
     rest = forced(rt, source).tail
     return None if rest is None else dropped(rt, n - 1, rest)
 
@@ -160,11 +158,14 @@ def taken_while(rt: Runtime, pred: Value, source: LazySeq) -> LazySeq:
     return later(rt, False, _take_while, pred, source)
 
 
-def _take_while(rt: Runtime, pred: Value, source: LazySeq) -> LazySeq | None:
+def _take_while(rt: Runtime, pred: Value, source: LazySeq) -> Computed:
     cell = forced(rt, source)
-    if cell.tail is None or not truthy(caller(rt, pred, 1)(rt, cell.head)):
+    if cell.tail is None:
         return None
-    return before(cell.head, taken_while(rt, pred, cell.tail))
+    verdict = caller(rt, pred, 1)(rt, cell.head)
+    if verdict is None or verdict is False:
+        return None
+    return cell.head, later(rt, False, _take_while, pred, cell.tail)
 
 
 @lazily("drop-while")
@@ -174,9 +175,12 @@ def dropped_while(rt: Runtime, pred: Value, source: LazySeq) -> LazySeq:
 
 def _drop_while(rt: Runtime, pred: Value, source: LazySeq) -> LazySeq:
     cell = forced(rt, source)
-    if cell.tail is not None and truthy(_call(rt, pred, cell.head)):
-        return dropped_while(rt, pred, cell.tail)
-    return cell
+    if cell.tail is None:
+        return cell
+    verdict = caller(rt, pred, 1)(rt, cell.head)
+    if verdict is None or verdict is False:
+        return cell
+    return later(rt, cell.tail.is_endless, _drop_while, pred, cell.tail)
 
 
 def positive(n: int) -> int:
@@ -205,10 +209,10 @@ def partitioned_padded(rt: Runtime, n: Count, step: Count, pad: Value, source: L
     return later(rt, source.is_endless, _partition, positive(n), positive(step), pad, source)
 
 
-def _partition(rt: Runtime, n: int, step: int, pad: Value, source: LazySeq) -> LazySeq | None:
+def _partition(rt: Runtime, n: int, step: int, pad: Value, source: LazySeq) -> Computed:
     group = first_items(rt, source, n)
     if len(group) == n:
-        return before(group, partitioned_padded(rt, n, step, pad, dropped(rt, step, source)))
+        return group, partitioned_padded(rt, n, step, pad, dropped(rt, step, source))
     if pad is ABSENT or not group:
         return None
     group += first_items(rt, as_lazy(rt, pad), n - len(group))
@@ -225,11 +229,11 @@ def partitioned_all_stepping(rt: Runtime, n: Count, step: Count, source: LazySeq
     return later(rt, source.is_endless, _partition_all, positive(n), positive(step), source)
 
 
-def _partition_all(rt: Runtime, n: int, step: int, source: LazySeq) -> LazySeq | None:
+def _partition_all(rt: Runtime, n: int, step: int, source: LazySeq) -> Computed:
     group = first_items(rt, source, n)
     if not group:
         return None
-    return before(group, partitioned_all_stepping(rt, n, step, dropped(rt, step, source)))
+    return group, partitioned_all_stepping(rt, n, step, dropped(rt, step, source))
 
 
 @lazily("partition-by")
@@ -237,7 +241,7 @@ def partitioned_by(rt: Runtime, f: Value, source: LazySeq) -> LazySeq:
     return later(rt, source.is_endless, _partition_by, mapped(rt, f, source), source)
 
 
-def _partition_by(rt: Runtime, keys: LazySeq, source: LazySeq) -> LazySeq | None:
+def _partition_by(rt: Runtime, keys: LazySeq, source: LazySeq) -> Computed:
     first = key = forced(rt, keys)
     run = []
     while key.tail is not None and (not run or equal(rt, key.head, first.head)):
@@ -246,7 +250,7 @@ def _partition_by(rt: Runtime, keys: LazySeq, source: LazySeq) -> LazySeq | None
         run.append(cell.head)
         source = cell.tail or cell
         key = forced(rt, key.tail)
-    return before(run, later(rt, source.is_endless, _partition_by, key, source)) if run else None
+    return (run, later(rt, source.is_endless, _partition_by, key, source)) if run else None
 
 
 @lazily("dedupe")
@@ -254,12 +258,12 @@ def deduped(rt: Runtime, source: LazySeq) -> LazySeq:
     return later(rt, source.is_endless, _dedupe, ABSENT, source)
 
 
-def _dedupe(rt: Runtime, previous: Value, source: LazySeq) -> LazySeq | None:
+def _dedupe(rt: Runtime, previous: Value, source: LazySeq) -> Computed:
     cell = forced(rt, source)
     if cell.tail is None:
         return None
     rest = later(rt, cell.tail.is_endless, _dedupe, cell.head, cell.tail)
-    return rest if equal(rt, cell.head, previous) else before(cell.head, rest)
+    return rest if equal(rt, cell.head, previous) else (cell.head, rest)
 
 
 @lazily("distinct")
@@ -267,13 +271,13 @@ def distinct(rt: Runtime, source: LazySeq) -> LazySeq:
     return later(rt, source.is_endless, _distinct, Set({}), source)
 
 
-def _distinct(rt: Runtime, seen: Set, source: LazySeq) -> LazySeq | None:
+def _distinct(rt: Runtime, seen: Set, source: LazySeq) -> Computed:
     cell = forced(rt, source)
     if cell.tail is None:
         return None
     now_seen = add_member(rt, seen, cell.head)
     rest = later(rt, cell.tail.is_endless, _distinct, now_seen, cell.tail)
-    return rest if now_seen is seen else before(cell.head, rest)
+    return rest if now_seen is seen else (cell.head, rest)
 
 
 @lazily("interpose")
@@ -281,12 +285,12 @@ def interposed(rt: Runtime, separator: Value, source: LazySeq) -> LazySeq:
     return dropped(rt, 1, later(rt, source.is_endless, _each_after, separator, source))
 
 
-def _each_after(rt: Runtime, separator: Value, source: LazySeq) -> LazySeq | None:
+def _each_after(rt: Runtime, separator: Value, source: LazySeq) -> Computed:
     cell = forced(rt, source)
     if cell.tail is None:
         return None
     rest = later(rt, cell.tail.is_endless, _each_after, separator, cell.tail)
-    return before(separator, before(cell.head, rest))
+    return separator, before(cell.head, rest)
 
 
 @lazily("reductions")
@@ -303,11 +307,11 @@ def never_stops(f: Value) -> bool:
     return type(f) is Builtin
 
 
-def _reduce_next(rt: Runtime, f: Value, so_far: Value, source: LazySeq) -> LazySeq | None:
+def _reduce_next(rt: Runtime, f: Value, so_far: Value, source: LazySeq) -> Computed:
     cell = forced(rt, source)
     if cell.tail is None:
         return None
-    return reductions(rt, f, _call(rt, f, so_far, cell.head), cell.tail)
+    return reductions(rt, f, caller(rt, f, 2)(rt, so_far, cell.head), cell.tail)
 
 
 @lazily("reductions")
@@ -318,5 +322,5 @@ def reductions_from_first(rt: Runtime, f: Value, source: LazySeq) -> LazySeq:
 def _reduce_first(rt: Runtime, f: Value, source: LazySeq) -> LazySeq:
     cell = forced(rt, source)
     if cell.tail is None:
-        return as_lazy(rt, [_call(rt, f)])
+        return as_lazy(rt, [caller(rt, f, 0)(rt)])
     return reductions(rt, f, cell.head, cell.tail)

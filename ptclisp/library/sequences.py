@@ -8,10 +8,11 @@ from ..runtime.budgets import Runtime
 from ..runtime.cells import read_cell
 from ..values import vectors
 from ..values.access import items_of
-from ..values.keys import as_dict, box_all, unbox
+from ..values.keys import as_dict, box_all, in_order, unbox
 from ..values.lazy_seqs import before, forced, item_at
 from ..values.maps import add_member, key_order, like, size, stored
 from ..values.types import COLLECTIONS, MAPS, SEQUENCES, VECTORS, LazySeq, Queue, Set, Transient, Value, View
+from ..values.versions import SMALL
 from .declare import BUILTINS, CONSTANTS, END, Builtin, Count, Index, Items, builtin, transduced
 from .generating import leading
 from .kinds import (
@@ -48,6 +49,9 @@ def _at_position(*default: Kinds) -> list[Shortcut]:
         Shortcut([LIST, INT, *default], "{0}[{1}]", when="0 <= {1} < len({0})"),
         Shortcut([VIEW, INT, *default], "r[{0}.start + {1}]", when=in_view),
         Shortcut([STR, INT, *default], "{0}[{1}]", when="0 <= {1} < len({0})", gives=SHORT_STR),
+        Shortcut(
+            [LIST | NOTHING, INT, *default], "{2}" if default else "None", when="not {0} or {1} >= len({0})"
+        ),
     ]
 
 
@@ -81,13 +85,14 @@ def as_vector(rt: Runtime, coll: Value) -> Value:
     Shortcut([LIST | DICT | STR], "len({0})", gives=SMALL_INT),
     Shortcut([VIEW], "{0}.stop - {0}.start", gives=SMALL_INT),
     Shortcut([SET], "len({0}.members)", when="type({0}.members) is dict", gives=SMALL_INT),
+    Shortcut([NOTHING], "0", gives=SMALL_INT),
 )
 def count(rt: Runtime, coll: Value) -> int:
     """The number of items, or of characters.
     (count {:a 1 :b 2}) ; => 2
     """
     kind = type(coll)
-    if kind is str:
+    if kind is list or kind is dict or kind is str:
         return len(coll)
     if kind is Transient:
         return count(rt, read_cell(rt, coll))
@@ -96,7 +101,11 @@ def count(rt: Runtime, coll: Value) -> int:
     return vectors.length(as_vector(rt, coll))
 
 
-@builtin("empty?", Shortcut([LIST | VIEW | DICT | STR | NOTHING], "not {0}", gives=BOOLEAN))
+@builtin(
+    "empty?",
+    Shortcut([LIST | VIEW | DICT | STR | NOTHING], "not {0}", gives=BOOLEAN),
+    Shortcut([SET], "not {0}.members", when="type({0}.members) is dict", gives=BOOLEAN),
+)
 def is_empty(rt: Runtime, coll: Value) -> bool:
     """Whether there are no items. nil is empty.
     (empty? "") ; => true
@@ -133,7 +142,8 @@ def seq(rt: Runtime, coll: Value) -> Value:
     """The items as a vector, or nil if there are none. A map gives `[key value]` pairs.
     (seq {:a 1}) ; => [[:a 1]]
     """
-    return not_empty(rt, coll if type(coll) is LazySeq else as_vector(rt, coll))
+    # A view is never empty.
+    return not_empty(rt, coll) if type(coll) is LazySeq else as_vector(rt, coll) or None
 
 
 # What the compiler calls where only the truth of `seq` is used.
@@ -167,7 +177,7 @@ def nth(rt: Runtime, coll: Value, index: Index, default: Value = None) -> Value:
         return coll[index] if 0 <= index < len(coll) else default
     if type(coll) is LazySeq:
         return item_at(rt, coll, index, default)
-    if type(coll) in _KEYED and count(rt, coll) and index in (0, count(rt, coll) - 1):
+    if type(coll) in _KEYED and (held := count(rt, coll)) and index in (0, held - 1):
         end = -1 if index else 0
         (item,) = items_under(rt, coll, [_runs_of_keys(rt, coll)[end][end]])
         return item
@@ -178,7 +188,9 @@ _KEYED = MAPS | {Set}
 
 
 def _runs_of_keys(rt: Runtime, coll: Value) -> list[list[Value]]:
-    return key_order(rt, coll.members if type(coll) is Set else coll).runs
+    mapping = coll.members if type(coll) is Set else coll
+    is_small = type(mapping) is dict and len(mapping) <= SMALL
+    return [in_order(rt, mapping)] if is_small else key_order(rt, mapping).runs
 
 
 def items_under(rt: Runtime, coll: Value, keys: list[Value]) -> list[Value]:
@@ -220,17 +232,20 @@ FROM_POSITION = Builtin(["nth"], _from_position, (), None, False)
 
 @builtin(
     "first key",
-    Shortcut([LIST | STR], "{0}[0]", when="{0}"),
+    Shortcut([LIST | STR | NOTHING], "{0}[0] if {0} else None"),
     Shortcut([VIEW], "r[{0}.start]", when=_HAS_DATA),
 )
 def first(rt: Runtime, coll: Value) -> Value:
     """The first item, or nil.
     (first [4 5]) ; => 4
     """
-    return nth(rt, coll, 0)
+    if type(coll) is LazySeq:
+        rt.charge(1)
+        return forced(rt, coll).head
+    return vectors.item(rt, coll.items, 0) if type(coll) is Queue else nth(rt, coll, 0)
 
 
-@builtin("second val fnext", Shortcut([LIST], "{0}[1]", when="len({0}) > 1"))
+@builtin("second val fnext", Shortcut([LIST], "{0}[1] if len({0}) > 1 else None"))
 def second(rt: Runtime, coll: Value) -> Value:
     """The second item, or nil.
     (second [4 5]) ; => 5
@@ -238,7 +253,10 @@ def second(rt: Runtime, coll: Value) -> Value:
     return nth(rt, coll, 1)
 
 
-_LAST = [Shortcut([LIST], "{0}[-1]", when="{0}"), Shortcut([VIEW], "r[{0}.stop - 1]", when=_HAS_DATA)]
+_LAST = [
+    Shortcut([LIST | STR | NOTHING], "{0}[-1] if {0} else None"),
+    Shortcut([VIEW], "r[{0}.stop - 1]", when=_HAS_DATA),
+]
 
 
 @builtin("last", *_LAST)
@@ -260,7 +278,7 @@ def peek(rt: Runtime, coll: Value) -> Value:
     return first(rt, coll) if type(coll) is Queue else last(rt, coll)
 
 
-@builtin("ffirst")
+@builtin("ffirst", Shortcut([LIST], "r[0]", when="{0} and type(r := {0}[0]) is list and r"))
 def ffirst(rt: Runtime, coll: Value) -> Value:
     """The first of the first.
     (ffirst [[1 2]]) ; => 1
@@ -366,7 +384,7 @@ def take_last(rt: Runtime, n: Count, coll: Value) -> Value:
     (take-last 2 [1 2 3]) ; => [2 3]
     """
     items = as_vector(rt, coll)
-    return nthnext(rt, items, count(rt, items) - n)
+    return vectors.section(rt, items, vectors.length(items) - n) or None
 
 
 @builtin("drop-last")
@@ -377,7 +395,7 @@ def drop_last(rt: Runtime, n: Count, coll: Value) -> Value:
     if type(coll) is LazySeq and coll.is_endless:
         return coll
     items = as_vector(rt, coll)
-    return vectors.section(rt, items, 0, count(rt, items) - n)
+    return vectors.section(rt, items, 0, vectors.length(items) - n)
 
 
 @builtin("drop-last")
@@ -400,11 +418,15 @@ def pop(rt: Runtime, coll: Value) -> Value:
     """
     if type(coll) is Queue:
         rt.charge(6)
-        return Queue(drop(rt, 1, coll))
+        return Queue(vectors.section(rt, coll.items, 1))
     return drop_last(rt, 1, coll) if count(rt, coll) else None
 
 
-@builtin("subvec", *_without_first(count_is_first=False))
+@builtin(
+    "subvec",
+    *_without_first(count_is_first=False),
+    Shortcut([LIST, INT, INT], "{0}[{1} : {2}]", when="0 <= {1} <= {2} <= {1} + 12", gives=LIST),
+)
 def subvec(rt: Runtime, v: Value, start: Index, end: Index = END) -> Value:
     """The items from start up to end. Both are kept within the vector.
     (subvec [1 2 3] 1 9) ; => [2 3]
@@ -422,7 +444,7 @@ def split_at(rt: Runtime, n: Count, coll: Value) -> Value:
     return [take(rt, n, coll), drop(rt, n, coll)]
 
 
-@builtin("reverse")
+@builtin("reverse", Shortcut([LIST], _PAID + "{0}[::-1]", when="len({0}) < 32", gives=LIST))
 def reverse(rt: Runtime, coll: Items) -> Value:
     """The items from last to first. For text, see `str/reverse`.
     (reverse [1 2]) ; => [2 1]
@@ -484,6 +506,7 @@ _ADDING = [
         when="type({0}.members) is dict and len({0}.members) < 32",
         gives=SET,
     ),
+    Shortcut([NOTHING, ANY], "[{1}]", gives=LIST),
 ]
 
 
@@ -506,19 +529,31 @@ def conj_all(rt: Runtime, coll: Value = [], *items: Value) -> Value:  # noqa: B0
     return _poured(rt, coll, list(items)) if items else coll
 
 
-@builtin("into", Shortcut([LIST, LIST], "{0} + {1}", when="len({0}) + len({1}) < 16", gives=LIST))
+_JOINING = Shortcut([LIST, LIST], "{0} + {1}", when="len({0}) + len({1}) < 16", gives=LIST)
+
+
+@builtin("into", _JOINING)
 def into(rt: Runtime, to: Value, source: Value) -> Value:
     """`conj` every item of source, after passing them through a transducer if one is given.
     (into {} (map (juxt :id :n)) [{:id 1 :n 5}]) ; => {1 5}
     """
     if type(source) is list and type(to) is dict:
         return add_entries(rt, to, source)
+    if type(to) is list and type(source) is list:
+        return vectors.extend(rt, to, source)
+    if type(to) is Set and type(source) is Set and _are_small(to, source):
+        rt.reserve(40 * (len(to.members) + len(source.members)))
+        return Set(to.members | source.members)
     if type(source) is list and len(source) < 4 and (type(to) is View or type(to) is Set):
         for item in source:
             to = conj(rt, to, item)
         return to
     whole_map = type(to) in MAPS and type(source) in MAPS
     return _poured(rt, to, [source] if whole_map else items_of(rt, source))
+
+
+def _are_small(a: Set, b: Set) -> bool:
+    return type(a.members) is dict and type(b.members) is dict and len(a.members) + len(b.members) < 64
 
 
 @builtin("into")
@@ -549,21 +584,27 @@ def _poured(rt: Runtime, coll: Value, items: list[Value]) -> Value:
     return Set(like(rt, members, members | dict.fromkeys(rt.pace(box_all(rt, items)))))
 
 
-@builtin("concat")
+@builtin("concat", _JOINING)
 def concat(rt: Runtime, *colls: Value) -> Value:
     """The items of each collection in turn.
     (concat [1] nil [2 3]) ; => [1 2 3]
     """
-    if LazySeq in map(type, colls):
-        return concatenated(rt, colls)
     if not 0 < len(colls) <= _FEW:
-        return joined_items(rt, colls)
-    parts = []
+        return concatenated(rt, colls) if LazySeq in map(type, colls) else joined_items(rt, colls)
     for coll in colls:
-        parts.append(as_vector(rt, coll))
+        if type(coll) is LazySeq:
+            return concatenated(rt, colls)
+    parts = []
+    longest = middle = 0
+    for coll in colls:
+        part = coll if type(coll) is list else as_vector(rt, coll)
+        if (length := len(part) if type(part) is list else vectors.length(part)) > longest:
+            longest = length
+            middle = len(parts)
+        parts.append(part)
+    if longest <= SMALL:
+        return joined_items(rt, parts)
     # Growing outwards from the longest, which is often an accumulator, does not copy it.
-    lengths = list(map(vectors.length, parts))
-    middle = lengths.index(max(lengths))
     result = parts[middle]
     for part in parts[middle + 1 :]:
         result = vectors.extend(rt, result, part)
@@ -576,10 +617,16 @@ _FEW = 6
 
 
 def joined_items(rt: Runtime, colls: list[Value] | tuple[Value, ...]) -> Value:
-    parts = []
+    joined: list[Value] = []
     for coll in colls:
-        if type(coll) is LazySeq:
-            return concatenated(rt, colls)
-        parts.append(coll if type(coll) is list else items_of(rt, coll))
-    rt.reserve(8 * sum(map(len, parts)))
-    return list(chain.from_iterable(parts))
+        if type(coll) is not list:
+            if type(coll) is LazySeq:
+                return concatenated(rt, colls)
+            coll = items_of(rt, coll)
+        if len(coll) > SMALL:
+            rt.reserve(8 * len(coll))
+        rt.fuel = room = rt.fuel - 1 - (len(coll) >> 3)
+        if room < 0:
+            rt.refuel()
+        joined += coll
+    return joined

@@ -1,10 +1,10 @@
 """Sorting"""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
-from functools import cmp_to_key
-from itertools import chain
+from functools import cmp_to_key, partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from ..errors import fault, wrong
@@ -14,19 +14,23 @@ from ..values.equality import compare
 from ..values.keys import box, box_all, sort, unbox, unbox_all
 from ..values.maps import key_order
 from ..values.orders import KeyPlace, comparison_of
-from ..values.types import MAPS, NUMBERS, PLAIN_NUMBERS, Keyword, Moment, Ordered, Set, Value, keyword
-from .declare import BUILTINS, Items, KeyFn, builtin, truthy
+from ..values.types import MAPS, NUMBERS, Keyword, Moment, Ordered, Set, Value, keyword
+from .columns import FnValue1, results_of
+from .combined import key_columns, rows_of
+from .declare import BUILTINS, Items, builtin, truthy
 from .kinds import REAL, SHORT_STR, SMALL_INT, STR
 from .maps import hash_map
 from .sequences import items_under
 from .shortcuts import Shortcut
-from .transforming import map_
 
 _ASCENDING = keyword("asc")
 _DESCENDING = keyword("desc")
-_SELF_ORDERED = ({bool}, {Decimal})
-_VECTORS = {list}
-_TEXTS = ({str}, {Keyword})
+_LESS = BUILTINS["<"]
+_GREATER = BUILTINS[">"]
+_NAME = attrgetter("name")
+_CONTENT = attrgetter("content")
+# Longer texts are compared one pair at a time, between readings of the clock.
+_SHORT_TEXT = 10_000
 _ORDER = "-1 if {0} < {1} else 1 if {0} > {1} else 0"
 
 
@@ -42,59 +46,93 @@ def compare_(rt: Runtime, x: Value, y: Value) -> int:
     return compare(rt, x, y)
 
 
-def _native(keys: list[Value]) -> list[Any] | None:
-    """The keys in a form that Python's own comparison orders rightly, if there is one."""
-    kinds = {*map(type, keys)}
-    if kinds <= PLAIN_NUMBERS:
+def _native(keys: Sequence[Value]) -> Iterable[Any] | None:
+    """The keys, of which there are some, in a form that Python's own comparison orders rightly, if any."""
+    kind = type(keys[0])
+    if kind is int or kind is float:
+        for key in keys:
+            if type(key) is not int and type(key) is not float:
+                return _native_with_nil(keys)
         return keys
-    if kinds in _TEXTS:
-        texts = keys if str in kinds else [key.name for key in keys]
-        # Long texts are compared one pair at a time, between readings of the clock.
-        return texts if max(map(len, texts)) < 10_000 else None
-    if kinds in _SELF_ORDERED:
+    if kind is str:
+        for key in keys:
+            if type(key) is not str or len(key) >= _SHORT_TEXT:
+                return _native_with_nil(keys)
         return keys
-    if len(kinds) == 1 and isinstance(keys[0], Moment):
-        return [key.content for key in keys]
-    if kinds == _VECTORS:
+    for key in keys:
+        if type(key) is not kind:
+            return _native_with_nil(keys)
+    if kind is list:
         return _native_vectors(keys)
-    if type(None) in kinds and list not in kinds:
-        present = _native([key for key in keys if key is not None])
-        if present is not None:
-            others = iter(present)
-            return [() if key is None else (next(others),) for key in keys]
-    return None
+    if kind is Keyword:
+        return _native([*map(_NAME, keys)])
+    if kind is bool or kind is Decimal:
+        return keys
+    if keys[0] is None:
+        return [0] * len(keys)
+    return map(_CONTENT, keys) if issubclass(kind, Moment) else None
 
 
-def _native_vectors(keys: list[list[Value]]) -> list[Any] | None:
-    """Short vectors of one length as tuples, if each column has a native form."""
-    size = len(keys[0])
-    if not 0 < size <= 8 or len({*map(len, keys)}) > 1:
+def _native_with_nil(keys: Sequence[Value]) -> Iterable[Any] | None:
+    present = [key for key in keys if key is not None]
+    native = _native(present) if len(present) < len(keys) and type(present[0]) is not list else None
+    if native is None:
         return None
-    parts = [*chain.from_iterable(keys)]
-    columns = []
-    for index in range(size):
-        column = None if type(parts[index]) is list else _native(parts[index::size])
-        if column is None:
+    others = iter(native)
+    return [() if key is None else (next(others),) for key in keys]
+
+
+def _native_vectors(keys: Sequence[list[Value]]) -> Iterable[Any] | None:
+    """Short vectors of one length."""
+    size = len(keys[0])
+    for key in keys:
+        if len(key) != size:
             return None
-        columns.append(column)
-    return [*zip(*columns)]
+    return _native_rows([*zip(*keys)]) if 0 < size <= 8 else None
 
 
-def _positions(rt: Runtime, comparator: Value, keys: list[Value]) -> list[int]:
-    """Where each place in the sorted result comes from. Equal keys keep their order."""
-    rt.reserve(100 * len(keys))
-    positions = list(range(len(keys)))
-    natural = comparator is _ASCENDING or comparator is _DESCENDING or comparator is BUILTINS["compare"]
-    descending = comparator is _DESCENDING or comparator is BUILTINS[">"]
-    if natural or ((descending or comparator is BUILTINS["<"]) and set(map(type, keys)) <= NUMBERS):
-        native = _native(keys)
+def _native_rows(columns: Sequence[Sequence[Value]]) -> Iterable[Any] | None:
+    """A tuple for each row, if each column has a native form."""
+    natives = []
+    for column in columns:
+        native = None if type(column[0]) is list else _native(column)
         if native is None:
-            native = list(map(cmp_to_key(_comparing(rt, _ASCENDING, 0)), keys))
-        if descending:
-            return sort(rt, positions[::-1], native.__getitem__)[::-1]
-        return sort(rt, positions, native.__getitem__)
-    ranks = list(map(cmp_to_key(_comparing(rt, comparator, 4 * len(keys))), keys))
-    return sorted(positions, key=ranks.__getitem__)
+            return None
+        natives.append(native)
+    return zip(*natives)
+
+
+def _sorted(rt: Runtime, comparator: Value, keys: list[Value], items: list[Value]) -> list[Value]:
+    """The items in the order of their keys. Equal keys keep their order."""
+    is_natural = comparator is _ASCENDING or comparator is _DESCENDING or comparator is BUILTINS["compare"]
+    if not is_natural and (comparator is _LESS or comparator is _GREATER):
+        is_natural = NUMBERS.issuperset(map(type, keys))
+    if len(items) < 2 and (is_natural or type(comparator) is not Keyword):
+        return items
+    _make_room(rt, items)
+    if not is_natural:
+        ranks = map(cmp_to_key(_comparing(rt, comparator, 4 * len(keys))), keys)
+        return sorted(items, key=partial(next, ranks))
+    native = _native(keys) or map(cmp_to_key(_comparing(rt, _ASCENDING, 0)), keys)
+    return _by_ranks(rt, native, items, comparator is _DESCENDING or comparator is _GREATER)
+
+
+def _make_room(rt: Runtime, items: list[Value]) -> None:
+    if len(items) > 32:
+        rt.reserve(100 * len(items))
+
+
+def _by_ranks(rt: Runtime, ranks: Iterable[Any], items: list[Value], is_descending: bool) -> list[Value]:
+    if len(items) <= 64 * rt.stride:
+        # Python asks for the key of each item once, from the first to the last.
+        key = None if ranks is items else partial(next, iter(ranks))
+        return sorted(items, key=key, reverse=is_descending)
+    direction = -1 if is_descending else 1
+    if ranks is items:
+        return sort(rt, items[::direction])[::direction]
+    listed = [*ranks]
+    positions = sort(rt, [*range(len(items))[::direction]], listed.__getitem__)
+    return [*map(items.__getitem__, positions[::direction])]
 
 
 def _comparing(rt: Runtime, comparator: Value, calls: int) -> Callable[[Value, Value], Any]:
@@ -107,13 +145,15 @@ def _comparing(rt: Runtime, comparator: Value, calls: int) -> Callable[[Value, V
     code = caller(rt, comparator, 2, calls)
 
     def order(a: Value, b: Value) -> Value:
-        rt.charge(4)
+        rt.fuel = room = rt.fuel - 4
+        if room < 0:
+            rt.refuel()
         verdict = code(rt, a, b)
-        if type(verdict) in NUMBERS:
-            return verdict
-        if type(verdict) is not bool:
+        if type(verdict) is bool:
+            return -verdict
+        if type(verdict) not in NUMBERS:
             raise wrong("its comparison to give a boolean or a number", verdict)
-        return -verdict
+        return verdict
 
     return order
 
@@ -123,31 +163,32 @@ def sort_(rt: Runtime, comparator: Value, coll: Items) -> Value:
     """The items in order. A comparator is `:asc`, `:desc`, or a function that gives a boolean or number.
     (sort > [1 3 2]) ; => [3 2 1]
     """
-    return list(map(coll.__getitem__, _positions(rt, comparator, coll)))
+    return _sorted(rt, comparator, coll, coll)
 
 
 @builtin("sort")
 def sort_naturally(rt: Runtime, coll: Items) -> Value:
-    if not coll or (type(coll[0]) is not list and _native(coll) is coll):
-        return sort(rt, coll)
-    return sort_(rt, _ASCENDING, coll)
+    return _sorted(rt, _ASCENDING, coll, coll)
 
 
 @builtin("sort-by")
-def sort_by(rt: Runtime, key: KeyFn, comparator: Value, coll: Items) -> Value:
+def sort_by(rt: Runtime, key: FnValue1, comparator: Value, coll: Items) -> Value:
     """The items in the order of their keys. Items with equal keys keep their order.
     (sort-by :n :desc [{:n 1} {:n 2}]) ; => [{:n 2} {:n 1}]
     """
-    return list(map(coll.__getitem__, _positions(rt, comparator, map_(rt, key, rt.pace(coll, 2)))))
+    columns = key_columns(rt, key, coll) if comparator is _ASCENDING and len(coll) > 1 else None
+    if columns is None:
+        return _sorted(rt, comparator, results_of(rt, key, coll, True), coll)
+    ranks = _native_rows(columns)
+    if ranks is None:
+        return _sorted(rt, comparator, rows_of(rt, columns), coll)
+    _make_room(rt, coll)
+    return _by_ranks(rt, ranks, coll, False)
 
 
 @builtin("sort-by")
-def sort_by_naturally(rt: Runtime, key: KeyFn, coll: Items) -> Value:
-    keys = map_(rt, key, rt.pace(coll, 2))
-    native = _native(keys) if len(keys) < 1000 else None
-    if native is not None:
-        return list(map(coll.__getitem__, sorted(range(len(keys)), key=native.__getitem__)))
-    return list(map(coll.__getitem__, _positions(rt, _ASCENDING, keys)))
+def sort_by_naturally(rt: Runtime, key: FnValue1, coll: Items) -> Value:
+    return sort_by(rt, key, _ASCENDING, coll)
 
 
 class ByComparator(NamedTuple):
@@ -157,8 +198,9 @@ class ByComparator(NamedTuple):
 
     def ordered(self, rt: Runtime, entries: dict[Any, Value]) -> Ordered:
         stored = list(entries)
-        positions = _positions(rt, self.comparator, unbox_all(rt, stored))
-        result = Ordered((stored[index], entries[stored[index]]) for index in rt.pace(positions))
+        rt.reserve(100 * len(stored))
+        in_order = _sorted(rt, self.comparator, unbox_all(rt, stored), stored)
+        result = Ordered((key, entries[key]) for key in rt.pace(in_order))
         result.comparison = self
         return result
 

@@ -1,14 +1,17 @@
 """Transforming sequences"""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice, repeat
-from typing import Any
+from collections.abc import Iterable
+from itertools import chain
 
 from ..runtime.budgets import Runtime
 from ..values.access import caller, items_of
 from ..values.equality import equal
 from ..values.keys import box_all
-from ..values.types import Function, LazySeq, Value
+from ..values.types import Code, LazySeq, Value
+from .columns import OF_FIELD, FnValue1, FnValue2, at_once, at_once_across, results_of
+from .columns import Mapped as Mapped
+from .columns import map_ as map_
+from .combined import rows_of
 from .declare import (
     BUILTINS,
     CONSTANTS,
@@ -17,7 +20,6 @@ from .declare import (
     Fn1,
     Fn2,
     Items,
-    KeyFn,
     Stream,
     Transducer,
     builtin,
@@ -30,80 +32,20 @@ from .sequences import as_vector, drop, joined_items, take
 
 # Results are gathered in a named list, never a comprehension: that is where live memory is looked for.
 
-
-class Mapped(Function):
-    """Stands for a function that has been called on each item already. Only `map_` can use it.
-
-    The compiler passes it to `sort-by` and its kin, after running a literal function as a loop.
-    """
-
-    __slots__ = ("results",)
-
-    def __init__(self, results: list[Value]) -> None:
-        self.results = results
-
-    def entry(self, rt: Any, count: int, calls: int = 1) -> Any:
-        return self
+_VECTOR = BUILTINS["vector"]
 
 
-@builtin("map", transducer=1)
-def map_(rt: Runtime, f: Fn1, coll: Each) -> Value:
+@builtin("map", OF_FIELD, transducer=1)
+def map_one(rt: Runtime, f: FnValue1, coll: Items) -> Value:
     """f of each item. With several collections, f takes one item of each, until the shortest ends.
     (map + [1 2] [10 20]) ; => [11 22]
     """
-    if isinstance(f, Mapped):
-        return f.results
-    if hasattr(f, "spellings"):
-        return _column(rt, f, coll)
-    if hasattr(f, "columns"):
-        return _rows_of_columns(rt, f.columns, list(coll))  # type: ignore[attr-defined]
-    results = []
-    for item in coll:
-        results.append(f(rt, item))
-    return results
-
-
-def _rows_of_columns(rt: Runtime, readers: list[Any], rows: list[Value]) -> list[Value]:
-    """For a `juxt` of fields. A reader that is None stands for the row itself."""
-    rt.reserve(len(rows) * (64 + 16 * len(readers)))
-    columns = []
-    for read in readers:
-        columns.append(rows if read is None else _column(rt, read, rt.pace(rows)))
-    return list(map(list, zip(rt.pace(columns[0]), *columns[1:])))
-
-
-def _column(rt: Runtime, read: Any, rows: Iterable[Value]) -> list[Value]:
-    """What a field's reader gives for each row. It makes nothing new, so a comprehension will do."""
-    column: list[Value] = []
-    for batch in (rows,) if type(rows) is list else _batches(rt, rows):
-        # Each spelling's value is the default for the one before it. Only a row that is no dict stops this.
-        values: Any = repeat(None)
-        for spelling in reversed(read.spellings):
-            values = map(dict.get, batch, repeat(spelling), values)
-        try:
-            column += list(values)
-        except TypeError:
-            column += [read(rt, row) for row in batch]
-    return column
-
-
-def _batches(rt: Runtime, items: Iterable[Value]) -> Iterator[list[Value]]:
-    unread = iter(items)
-    while batch := list(islice(unread, rt.stride)):
-        yield batch
-
-
-def _by_column(rt: Runtime, read: Any, rows: list[Value], wanted: bool) -> list[Value]:
-    """The rows in which the truth of a field is the one `wanted`."""
-    pairs = zip(rt.pace(rows), _column(rt, read, rt.pace(rows)))
-    if wanted:
-        return [row for row, value in pairs if value is not None and value is not False]
-    return [row for row, value in pairs if value is None or value is False]
+    return results_of(rt, f, coll)
 
 
 @builtin("map")
 def map_across(rt: Runtime, f: Value, coll: Value, *colls: Value) -> Value:
-    if _all_lazy((coll, *colls)):
+    if type(coll) is LazySeq and _all_lazy(colls):
         return mapped_across(rt, f, (coll, *colls))
     return mapv_across(rt, f, coll, *colls)
 
@@ -112,17 +54,25 @@ def _all_lazy(colls: tuple[Value, ...]) -> bool:
     return all(type(coll) is LazySeq for coll in colls)
 
 
-@builtin("mapv", transducer=1)
-def mapv(rt: Runtime, f: Fn1, coll: Each) -> Value:
+@builtin("mapv", OF_FIELD, transducer=1)
+def mapv(rt: Runtime, f: FnValue1, coll: Items) -> Value:
     """`map`, which reads even a lazy sequence at once.
     (mapv inc [1 2]) ; => [2 3]
     """
-    return map_(rt, f, coll)
+    return results_of(rt, f, coll)
 
 
 @builtin("mapv")
 def mapv_across(rt: Runtime, f: Value, coll: Value, *colls: Value) -> Value:
-    columns = aligned(rt, (coll, *colls))
+    return _results_across(rt, f, aligned(rt, (coll, *colls)))
+
+
+def _results_across(rt: Runtime, f: Value, columns: list[list[Value]]) -> list[Value]:
+    if f is _VECTOR:
+        return rows_of(rt, columns)
+    results = at_once_across(rt, f, columns)
+    if results is not None:
+        return results
     code = caller(rt, f, len(columns), len(columns[0]))
     results = []
     if len(columns) == 2:  # a call without * takes half the time
@@ -135,22 +85,26 @@ def mapv_across(rt: Runtime, f: Value, coll: Value, *colls: Value) -> Value:
 
 
 @builtin("map-indexed", transducer=1)
-def map_indexed(rt: Runtime, f: Fn2, coll: Each) -> Value:
+def map_indexed(rt: Runtime, f: FnValue2, coll: Items) -> Value:
     """f of each position and item.
     (map-indexed vector [:a :b]) ; => [[0 :a] [1 :b]]
     """
     results = []
-    for index, item in enumerate(coll):
-        results.append(f(rt, index, item))
+    if f is _VECTOR:
+        results += map(list, enumerate(rt.pace(coll, 2)))
+        return results
+    code = caller(rt, f, 2, len(coll))
+    for index, item in enumerate(rt.pace(coll, 2)):
+        results.append(code(rt, index, item))
     return results
 
 
 @builtin("mapcat", transducer=1)
-def mapcat(rt: Runtime, f: Fn1, coll: Each) -> Value:
+def mapcat(rt: Runtime, f: FnValue1, coll: Items) -> Value:
     """`map`, and then `concat` the results.
     (mapcat :tags [{:tags [1 2]} {:tags [3]}]) ; => [1 2 3]
     """
-    return joined_items(rt, map_(rt, f, coll))
+    return joined_items(rt, results_of(rt, f, coll))
 
 
 @builtin("mapcat")
@@ -160,39 +114,67 @@ def mapcat_across(rt: Runtime, f: Value, coll: Value, *colls: Value) -> Value:
 
 
 @builtin("filter", transducer=1)
-def filter_(rt: Runtime, pred: Fn1, coll: Each) -> Value:
+def filter_items(rt: Runtime, pred: FnValue1, coll: Items) -> Value:
     """The items for which pred is true.
     (filter odd? [1 2 3]) ; => [1 3]
     """
-    if hasattr(pred, "spellings"):
-        return _by_column(rt, pred, list(coll), True)
-    return [item for item in coll if (verdict := pred(rt, item)) is not False and verdict is not None]
+    verdicts = at_once(rt, pred, coll)
+    if verdicts is None:
+        return filter_(rt, caller(rt, pred, 1, len(coll)), rt.pace(coll, 2))
+    kept = []
+    for item, verdict in zip(coll if len(coll) <= rt.stride else rt.pace(coll), verdicts):
+        if verdict is not False and verdict is not None:
+            kept.append(item)
+    return kept
+
+
+def filter_(rt: Runtime, holds: Code, items: Iterable[Value]) -> list[Value]:
+    kept = []
+    for item in items:
+        verdict = holds(rt, item)
+        if verdict is not False and verdict is not None:
+            kept.append(item)
+    return kept
 
 
 @builtin("filterv", transducer=1)
-def filterv(rt: Runtime, pred: Fn1, coll: Each) -> Value:
+def filterv(rt: Runtime, pred: FnValue1, coll: Items) -> Value:
     """`filter`, which reads even a lazy sequence at once.
     (filterv odd? [1 2 3]) ; => [1 3]
     """
-    return filter_(rt, pred, coll)
+    return filter_items(rt, pred, coll)
 
 
 @builtin("remove", transducer=1)
-def remove(rt: Runtime, pred: Fn1, coll: Each) -> Value:
+def remove(rt: Runtime, pred: FnValue1, coll: Items) -> Value:
     """The items for which pred is false.
     (remove nil? [1 nil]) ; => [1]
     """
-    if hasattr(pred, "spellings"):
-        return _by_column(rt, pred, list(coll), False)
-    return [item for item in coll if (verdict := pred(rt, item)) is False or verdict is None]
+    kept = []
+    verdicts = at_once(rt, pred, coll)
+    if verdicts is not None:
+        for item, verdict in zip(coll if len(coll) <= rt.stride else rt.pace(coll), verdicts):
+            if verdict is False or verdict is None:
+                kept.append(item)
+        return kept
+    holds = caller(rt, pred, 1, len(coll))
+    for item in rt.pace(coll, 2):
+        verdict = holds(rt, item)
+        if verdict is False or verdict is None:
+            kept.append(item)
+    return kept
 
 
 @builtin("keep", transducer=1)
-def keep(rt: Runtime, f: Fn1, coll: Each) -> Value:
+def keep(rt: Runtime, f: FnValue1, coll: Items) -> Value:
     """The results of f that are not nil.
     (keep parse-long ["1" "x"]) ; => [1]
     """
-    return [result for result in map_(rt, f, coll) if result is not None]
+    kept = []
+    for result in results_of(rt, f, coll):
+        if result is not None:
+            kept.append(result)
+    return kept
 
 
 @builtin("keep-indexed", transducer=1)
@@ -200,7 +182,12 @@ def keep_indexed(rt: Runtime, f: Fn2, coll: Each) -> Value:
     """The results of `map-indexed` that are not nil.
     (keep-indexed #(when (odd? %2) %1) [4 5]) ; => [1]
     """
-    return [result for result in map_indexed(rt, f, coll) if result is not None]
+    kept = []
+    for index, item in enumerate(coll):
+        result = f(rt, index, item)
+        if result is not None:
+            kept.append(result)
+    return kept
 
 
 @builtin("take-while", transducer=1)
@@ -209,7 +196,7 @@ def take_while(rt: Runtime, pred: Value, coll: Stream) -> Value:
     (take-while #(< % 3) (range)) ; => [0 1 2]
     """
     taken = []
-    holds = caller(rt, pred, 1, min(len(coll), 100) if type(coll) is list else 100)
+    holds = caller(rt, pred, 1, len(coll) if type(coll) is list and len(coll) < 100 else 100)
     for item in coll:
         verdict = holds(rt, item)
         if verdict is None or verdict is False:
@@ -248,6 +235,8 @@ def take_nth(rt: Runtime, n: Count, coll: Items) -> Value:
 def _windows(rt: Runtime, n: int, step: int, coll: list[Value], stop: int) -> list[Value]:
     starts = range(0, stop, positive(step))
     rt.reserve(len(starts) * (72 + 8 * min(positive(n), len(coll))))
+    if n == 2 and 32 < stop < len(coll):
+        return rows_of(rt, [coll[:stop:step], coll[1::step]])
     windows = []
     for start in starts if len(starts) < 1000 else rt.pace(list(starts)):
         windows.append(coll[start : start + n])
@@ -259,7 +248,7 @@ def partition(rt: Runtime, n: Count, coll: Items) -> Value:
     """Full groups of n items, each starting step after the last. Given pad, a short last group is filled.
     (partition 2 1 [1 2 3]) ; => [[1 2] [2 3]]
     """
-    return partition_stepping(rt, n, n, coll)
+    return _windows(rt, n, n, coll, len(coll) - n + 1)
 
 
 @builtin("partition")
@@ -320,12 +309,12 @@ def dedupe(rt: Runtime, coll: Each) -> Value:
 def _first_of_each(rt: Runtime, keys: list[Value], items: list[Value]) -> list[Value]:
     boxed = box_all(rt, keys)
     if boxed is items:
-        return list(dict.fromkeys(rt.pace(items)))
+        return [*dict.fromkeys(rt.pace(items))]
     kept: dict[Value, Value] = {}
     for key, item in zip(rt.pace(boxed), items):
         if key not in kept:
             kept[key] = item
-    return list(kept.values())
+    return [*kept.values()]
 
 
 @builtin("distinct", transducer=0)
@@ -337,11 +326,11 @@ def distinct(rt: Runtime, coll: Items) -> Value:
 
 
 @builtin("distinct-by")
-def distinct_by(rt: Runtime, key: KeyFn, coll: Items) -> Value:
+def distinct_by(rt: Runtime, key: FnValue1, coll: Items) -> Value:
     """The first item with each key.
     (distinct-by :g [{:g 1 :n 1} {:g 1 :n 2}]) ; => [{:g 1 :n 1}]
     """
-    return _first_of_each(rt, map_(rt, key, rt.pace(coll, 2)), coll)
+    return _first_of_each(rt, results_of(rt, key, coll, True), coll)
 
 
 @builtin("distinct?")
@@ -358,7 +347,7 @@ def interleave(rt: Runtime, *colls: Value) -> Value:
     (interleave [1 2] [:a :b]) ; => [1 :a 2 :b]
     """
     if colls and _all_lazy(colls):
-        return joined(rt, mapped_across(rt, BUILTINS["vector"], colls))
+        return joined(rt, mapped_across(rt, _VECTOR, colls))
     return list(chain.from_iterable(zip(*aligned(rt, colls)))) if colls else []
 
 
@@ -378,7 +367,7 @@ def zip_(rt: Runtime, coll: Value, *colls: Value) -> Value:
     """A vector of the first items, one of the second items, and so on.
     (zip [1 2] [:a :b]) ; => [[1 :a] [2 :b]]
     """
-    return map_across(rt, BUILTINS["vector"], coll, *colls)
+    return map_across(rt, _VECTOR, coll, *colls)
 
 
 @builtin("sequence eduction")

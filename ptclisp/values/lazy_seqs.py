@@ -12,12 +12,14 @@ from ..runtime.budgets import Budget, Runtime
 from .types import LazySeq, Queue, Value
 from .vectors import as_list
 
-# Gives the sequence that its cell stands for, or None for an empty one.
-LazyStep = Callable[..., LazySeq | None]
+# What a step gives: the head and tail of its cell, another sequence that it stands for, or None if empty.
+Computed = tuple[Value, LazySeq] | LazySeq | None
+LazyStep = Callable[..., Any]
 
 # The fuel for a cell with its step, and the Python frames that reading one takes.
 _CELL_UNITS = 4
 _FRAMES = 4
+_blank = object.__new__
 _LIMITS = ("timeout", "memory_exceeded")
 _STILL_READING = " It was reading all of a lazy sequence. If that has no end, bound it first, as with take."
 
@@ -29,7 +31,9 @@ def later(rt: Runtime, is_endless: bool, step: LazyStep, *state: Any) -> LazySeq
         rt.refuel()
     shared = rt.shared
     shared.met_lazy = True
-    cell = LazySeq(None, None, is_endless)
+    cell = _blank(LazySeq)  # a third quicker than its constructor
+    cell.head = cell.tail = None
+    cell.is_endless = is_endless
     cell.pending = step, state
     cell.keeper = rt.keeper
     cell.is_constant = shared.makes_constants
@@ -60,11 +64,16 @@ def forced(rt: Any, cell: LazySeq) -> LazySeq:
             rt.refuel()
         step, state = pending
         made = step(rt, *state)
+        if isinstance(made, tuple):
+            if cell.pending is pending:  # or else the step itself read this cell
+                cell.head, cell.tail = made
+                cell.pending = None
+            continue
         if made is not None and made.is_constant:
             made = _own_copy(rt, made)
         if made is not None and rt.wait_turn is not None:
             _await_turn(rt, made)
-        if cell.pending is not pending:  # the step itself read this cell
+        if cell.pending is not pending:
             continue
         if made is None:
             cell.pending = None
@@ -130,8 +139,13 @@ def first_items(rt: Budget, cell: LazySeq, count: int) -> list[Value]:
     if cell.is_endless:
         rt.reserve(8 * max(count, 0))
     items = []
-    for _, item in zip(range(count), one_by_one(rt, cell)):
-        items.append(item)
+    for _ in range(count):
+        rt.charge(2)
+        cell = forced(rt, cell)
+        if cell.tail is None:
+            break
+        items.append(cell.head)
+        cell = cell.tail
     return items
 
 

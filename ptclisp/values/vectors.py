@@ -1,5 +1,6 @@
 """Vectors: a list, or a `View` where a copy for each change would be quadratic."""
 
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -33,14 +34,19 @@ def in_batches(rt: Budget, view: View) -> Iterator[Value]:
 def item(rt: Budget, vector: Any, index: int, default: Value = None) -> Value:
     if type(vector) is list:
         return vector[index] if 0 <= index < len(vector) else default
-    return read(rt, vector.base, vector.start + index) if 0 <= index < length(vector) else default
+    is_within = 0 <= index < vector.stop - vector.start
+    return read(rt, vector.base, vector.start + index) if is_within else default
 
 
-def section(rt: Budget, vector: Any, start: int, stop: int | None = None) -> Value:
+def section(rt: Budget, vector: Any, start: int, stop: int = sys.maxsize) -> Value:
     """The items from `start` up to `stop`, both kept within the vector."""
     size = length(vector)
-    stop = size if stop is None else max(0, min(stop, size))
-    start = max(0, min(start, stop))
+    if stop > size:
+        stop = size
+    if start < 0:
+        start = 0
+    if start >= stop:
+        return []
     if type(vector) is list:
         if stop - start <= SMALL:
             return vector[start:stop]
@@ -69,8 +75,13 @@ def append(rt: Budget, vector: Any, value: Value) -> Value:
 
 def extend(rt: Budget, vector: Any, values: Any) -> Value:
     """Two vectors as one, in time proportional to the shorter if the other is much longer."""
+    if type(vector) is list and type(values) is list and len(vector) + len(values) <= SMALL:
+        rt.charge(4)
+        return vector + values
     front = length(vector)
     back = length(values)
+    if not front or not back:
+        return vector if front else values
     if front > SMALL + 16 * back:
         for value in rt.pace(as_list(rt, values), 4):
             vector = append(rt, vector, value)
