@@ -100,12 +100,12 @@ def at_once(rt: Runtime, f: Value, items: Column) -> Column | None:
 
 def at_once_across(rt: Runtime, f: Value, columns: list[Column]) -> Column | None:
     """Likewise with an argument from each of several columns of one length."""
-    loop = type(f) is Builtin and f.fast and column_loop(f, len(columns))
+    loop = column_loop(f, len(columns)) if type(f) is Builtin and f.fast else None
     return loop(rt, rt.pace(columns[0], 1 + len(columns)), *columns[1:]) if loop else None
 
 
 def _of_builtin(rt: Runtime, f: Builtin, items: Column) -> Column | None:
-    loop = f.fast and column_loop(f, 1)
+    loop = column_loop(f, 1) if f.fast else None
     if not loop:
         return None
     rt.fuel = room = rt.fuel - 2 * len(items)
