@@ -75,7 +75,7 @@ def comp(rt: Runtime, *functions: Value) -> Value:
     def plan(rt: Runtime, count: int, calls: int) -> Code:
         first = caller(rt, functions[-1], count, calls)
         if count == 1 and len(functions) == 2:
-            return _one_after_another(first, caller(rt, functions[0], 1, calls))
+            return _one_after_another(functions[1], first, caller(rt, functions[0], 1, calls))
         later = _callers(rt, functions[-2::-1], 1, calls)
 
         def composed(rt: Runtime, *arguments: Value) -> Value:
@@ -90,8 +90,8 @@ def comp(rt: Runtime, *functions: Value) -> Value:
     return Combined("comp", functions, plan)
 
 
-def _one_after_another(first: Code, second: Code) -> Code:
-    """The commonest `comp`."""
+def _one_after_another(key: Value, first: Code, second: Code) -> Code:
+    """The commonest `comp`, whose first step often reads the field `key`."""
 
     def composed(rt: Runtime, x: Value) -> Value:
         rt.fuel = room = rt.fuel - 2
@@ -100,7 +100,13 @@ def _one_after_another(first: Code, second: Code) -> Code:
         value = first(rt, x)
         return second(rt, value)
 
-    return composed
+    def of_field(rt: Runtime, x: Value) -> Value:
+        rt.fuel = room = rt.fuel - 2
+        if room < 0:
+            rt.refuel()
+        return second(rt, (x[key] if key in x else x.get(key.name)) if type(x) is dict else first(rt, x))
+
+    return of_field if type(key) is Keyword and len(key.others) == 1 else composed
 
 
 @builtin("partial")

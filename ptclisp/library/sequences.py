@@ -603,6 +603,7 @@ def concat(rt: Runtime, *colls: Value) -> Value:
             middle = len(parts)
         parts.append(part)
     if longest <= SMALL:
+        rt.charge(4)
         return joined_items(rt, parts)
     # Growing outwards from the longest, which is often an accumulator, does not copy it.
     result = parts[middle]
@@ -617,16 +618,18 @@ _FEW = 6
 
 
 def joined_items(rt: Runtime, colls: list[Value] | tuple[Value, ...]) -> Value:
-    joined: list[Value] = []
+    parts = []
+    total = 0
     for coll in colls:
         if type(coll) is not list:
             if type(coll) is LazySeq:
                 return concatenated(rt, colls)
             coll = items_of(rt, coll)
-        if len(coll) > SMALL:
-            rt.reserve(8 * len(coll))
-        rt.fuel = room = rt.fuel - 1 - (len(coll) >> 3)
-        if room < 0:
-            rt.refuel()
-        joined += coll
+        parts.append(coll)
+        total += len(coll)
+    if total > SMALL:
+        rt.reserve(8 * total)
+    joined: list[Value] = []
+    for part in parts:
+        joined += part
     return joined

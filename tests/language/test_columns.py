@@ -98,3 +98,9 @@ def test_shortcuts_of_sequences_agree_with_their_builtins():
         quick = outcome(program)
         with engine("plain"):
             assert outcome(program) == quick, program
+
+
+def test_joining_more_than_fits_is_refused_before_it_is_made():
+    with pytest.raises(ptclisp.LispError) as caught:
+        ptclisp.run("(count (apply concat (repeat 100000 (range 100000))))")
+    assert caught.value.reason == "memory_exceeded"
