@@ -22,9 +22,7 @@ from .builtin_loops import fold_loop
 from .columns import FnValue1, at_once, results_of
 from .combined import key_columns, rows_of
 from .declare import BUILTINS, Builtin, Each, Fn1, Fn2, Items, Stream, Unread, builtin, lazily, transduced
-from .kinds import ANY, LIST, NUMBER, Kinds
 from .lazy_steps import never_stops
-from .shortcuts import NAMES, Shortcut
 from .text import join, joined
 
 _PLUS = BUILTINS["+"]
@@ -34,12 +32,7 @@ _EXTREMES = {BUILTINS["max"]: max, BUILTINS["min"]: min}
 _FEW_TO_COUNT = 40
 
 
-def _summing(needs: list[Kinds], operands: str) -> Shortcut:
-    when = f"{{0}} is PLUS and (r := plain_sum(rt, {operands})) is not None"
-    return Shortcut(needs, "r", when=when, gives=NUMBER, may_call=True)
-
-
-@builtin("reduce", _summing([ANY, LIST], "{1}, 0"), _summing([ANY, ANY, LIST], "{2}, {1}"))
+@builtin("reduce")
 def reduce(rt: Runtime, f: Value, init: Value, coll: Unread) -> Value:
     """Combine the items from left to right, starting from init or the first item. `reduced` stops early.
     (reduce + 0 [1 2 3]) ; => 6
@@ -78,25 +71,17 @@ def _total(rt: Runtime, numbers: list[Value], total: Value) -> Value:
     return total
 
 
-def plain_sum(rt: Runtime, numbers: list[Value], start: Value) -> Value:
-    """`_total` where it cannot fail, and where starting from 0 loses no sign, as that of -0.0."""
-    try:
-        total = _total(rt, numbers, start)
-    except OverflowError:
-        return None
-    if type(total) is int:
-        return total if total.bit_length() < 64 else None
-    return total or None
-
-
-NAMES["PLUS"] = _PLUS
-NAMES["plain_sum"] = plain_sum
-
-
 def applied_to_all(rt: Runtime, f: Value, arguments: list[Value]) -> Value:
     """What a call with many arguments gives, if it folds plain numbers or strings. Otherwise None."""
     if f is _PLUS and not rt.precision:
-        return plain_sum(rt, arguments, 0)
+        # A sum that is too large is left to `+`, whose error it is. So is 0.0, which may have lost its sign.
+        try:
+            total = _total(rt, arguments, 0)
+        except OverflowError:
+            return None
+        if type(total) is int:
+            return total if total.bit_length() < 64 else None
+        return total or None
     if f is _STR and countOf(map(type, arguments), str) == len(arguments):
         return joined(rt, arguments)
     if type(f) is not Builtin or f not in _EXTREMES:
@@ -134,6 +119,9 @@ def _fold(rt: Runtime, f: Code, init: Value, coll: Iterable[Value]) -> Value:
 def reduce_from_first(rt: Runtime, f: Value, coll: Unread) -> Value:
     if type(coll) is View:
         return reduce(rt, f, vectors.item(rt, coll, 0), section(rt, coll, 1))
+    # A float sum of zero takes the long way, since starting from 0 loses the sign of -0.0.
+    if f is _PLUS and ((total := _total(rt, coll, 0)) or type(total) is int):
+        return sized(rt, total)
     if not coll:
         return caller(rt, f, 0)(rt)
     return reduce(rt, f, coll[0], coll[1:])

@@ -278,7 +278,7 @@ def peek(rt: Runtime, coll: Value) -> Value:
     return first(rt, coll) if type(coll) is Queue else last(rt, coll)
 
 
-@builtin("ffirst", Shortcut([LIST], "r[0]", when="{0} and type(r := {0}[0]) is list and r"))
+@builtin("ffirst")
 def ffirst(rt: Runtime, coll: Value) -> Value:
     """The first of the first.
     (ffirst [[1 2]]) ; => 1
