@@ -1,5 +1,7 @@
 """Functions that programs define."""
 
+from collections.abc import Callable
+from types import MethodType
 from typing import Any
 
 from ..errors import Site
@@ -14,11 +16,10 @@ from .origins import Origin
 class Lambda(Warming):
     """One arity of a `fn`, shared by every closure made from it. A rest parameter is the last of `count`."""
 
-    __slots__ = ("body", "captures", "count", "doc", "frames", "origin", "padding", "site", "variadic",
-                 "warm_count", "weight")  # fmt: skip
+    __slots__ = ("ahead", "arity", "body", "captures", "code", "count", "doc", "frames", "origin", "padding",
+                 "site", "variadic", "weight")  # fmt: skip
     body: Node
     captures: int
-    count: int
     doc: str
     # Nodes and closures take a Python frame for each level of the expression, which generated code does not.
     frames: int
@@ -26,10 +27,18 @@ class Lambda(Warming):
     # Room in the frame for the locals that are not parameters.
     padding: tuple[None, ...]
     site: Site
-    variadic: bool
-    # The number of arguments with which `warm` is the code to run, or -1.
-    warm_count: int
     weight: int
+
+    def __init__(self, count: int, variadic: bool, speed_up: Callable[[Any, int, int], None]) -> None:
+        Warming.__init__(self, speed_up)
+        self.count = count
+        self.variadic = variadic
+        # The number of arguments with which `code` can be called as they are.
+        self.arity = -1 if variadic else count
+        # Takes a closure, the runtime and `count` arguments. It is `hot`, once there is that.
+        self.code: Code = on_a_frame(count)
+        # How many calls a builtin last said that it would make.
+        self.ahead = 0
 
     @property
     def name(self) -> str:
@@ -52,15 +61,11 @@ class Lambda(Warming):
 
 
 class Closure(Function):
-    """`code` is set once the lambda is hot, and takes exactly `ready` arguments."""
-
-    __slots__ = ("captured", "code", "ready", "template")
-    code: Code
+    __slots__ = ("captured", "template")
 
     def __init__(self, template: Lambda, captured: tuple[Value, ...]) -> None:
         self.template = template
         self.captured = captured
-        self.ready = -1
 
     @property
     def label(self) -> str:
@@ -71,66 +76,89 @@ class Closure(Function):
         return [self.template]
 
     def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
-        if count == self.ready:
-            return self.code
         template = self.template
-        if count != template.count and not template.takes(count):
+        if template.heat + calls > template.due and not template.hot:
+            _expect(template, calls)
+        if count == template.arity:
+            return MethodType(template.code, self)
+        if not template.takes(count):
             return _wrong_count(self, count)
-        if template.hot is None:
-            template.heat = heat = template.heat + calls
-            if heat > template.WARM and (template.warm is None or heat > template.HOT):
-                template.speed_up(template)
-        if count == template.warm_count and 0 < count < 4:
-            if count == 3:
-                return self._warm_with_three
-            return self._warm_with_one if count == 1 else self._warm_with_two
-        code = template.hot(self, *self.captured) if template.hot else self._interpret
-        if template.variadic:
-            fixed = template.count - 1
+        fixed = template.count - 1
 
-            def gather(rt: Runtime, *values: Value) -> Value:
-                rt.charge(len(values))
-                return code(rt, *values[:fixed], list(values[fixed:]) or None)
+        def gather(rt: Runtime, *values: Value) -> Value:
+            rt.charge(len(values))
+            return template.code(self, rt, *values[:fixed], list(values[fixed:]) or None)
 
-            return gather
-        if template.hot:
-            self.code = code
-            self.ready = count
-        return code
+        return gather
 
-    def _interpret(self, rt: Runtime, *arguments: Value) -> Value:
-        template = self.template
-        rt.calls = room = rt.calls - template.frames
-        if room < 0:
-            return rt.descend(template.frames, self._interpret, *arguments)
-        return (template.warm or template.body.run)([rt, *arguments, *template.padding, *self.captured])
 
-    # A call without * takes half the time.
+def _expect(template: Lambda, calls: int) -> None:
+    if template.heat >= template.OBSERVED:
+        template.speed_up(template, template.heat, calls)
+    else:
+        template.ahead = calls
+        template.due = template.OBSERVED
 
-    def _warm_with_one(self, rt: Runtime, a: Value) -> Value:
-        template = self.template
-        rt.calls = room = rt.calls - template.frames
-        if room < 0:
-            return self._interpret(rt, a)
-        return template.warm([rt, a, *template.padding, *self.captured])
 
-    def _warm_with_two(self, rt: Runtime, a: Value, b: Value) -> Value:
-        template = self.template
-        rt.calls = room = rt.calls - template.frames
-        if room < 0:
-            return self._interpret(rt, a, b)
-        frame = [rt, a, b, *template.padding, *self.captured]
-        a = None  # or what a `reduce` is building would look shared
-        return template.warm(frame)
+def on_a_frame(count: int) -> Code:
+    """The code of a function that is not hot. A call without * takes half the time."""
+    return _SPELLED_OUT.get(count, _with_any)
 
-    def _warm_with_three(self, rt: Runtime, a: Value, b: Value, c: Value) -> Value:
-        template = self.template
-        rt.calls = room = rt.calls - template.frames
-        if room < 0:
-            return self._interpret(rt, a, b, c)
-        frame = [rt, a, b, c, *template.padding, *self.captured]
-        a = None  # likewise for `reduce-kv`
-        return template.warm(frame)
+
+def _with_any(closure: Closure, rt: Runtime, *arguments: Value) -> Value:
+    template = closure.template
+    template.heat += 1
+    if template.heat > template.due and not template.hot:
+        template.speed_up(template, template.heat, template.ahead)
+    if template.hot:
+        return template.hot(closure, rt, *arguments)
+    rt.calls = room = rt.calls - template.frames
+    if room < 0:
+        return rt.descend(template.frames, MethodType(_with_any, closure), *arguments)
+    return (template.warm or template.body.run)([rt, *arguments, *template.padding, *closure.captured])
+
+
+# These leave all but the usual case to `_with_any`. They let go of their first argument, or what a `reduce`
+# is building would look shared.
+
+
+def _with_one(closure: Closure, rt: Runtime, a: Value) -> Value:
+    template = closure.template
+    room = rt.calls - template.frames
+    if room < 0 or template.heat >= template.due:
+        return (template.hot or _with_any)(closure, rt, a)
+    rt.calls = room
+    template.heat += 1
+    frame = [rt, a, *template.padding, *closure.captured]
+    a = None
+    return (template.warm or template.body.run)(frame)
+
+
+def _with_two(closure: Closure, rt: Runtime, a: Value, b: Value) -> Value:
+    template = closure.template
+    room = rt.calls - template.frames
+    if room < 0 or template.heat >= template.due:
+        return (template.hot or _with_any)(closure, rt, a, (a := None) or b)
+    rt.calls = room
+    template.heat += 1
+    frame = [rt, a, b, *template.padding, *closure.captured]
+    a = None
+    return (template.warm or template.body.run)(frame)
+
+
+def _with_three(closure: Closure, rt: Runtime, a: Value, b: Value, c: Value) -> Value:
+    template = closure.template
+    room = rt.calls - template.frames
+    if room < 0 or template.heat >= template.due:
+        return (template.hot or _with_any)(closure, rt, a, (a := None) or b, c)
+    rt.calls = room
+    template.heat += 1
+    frame = [rt, a, b, c, *template.padding, *closure.captured]
+    a = None
+    return (template.warm or template.body.run)(frame)
+
+
+_SPELLED_OUT: dict[int, Code] = {1: _with_one, 2: _with_two, 3: _with_three}
 
 
 class Overloads(Function):

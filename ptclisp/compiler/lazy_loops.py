@@ -11,10 +11,10 @@ from ..library.declare import BUILTINS
 from ..library.lazy_steps import followed_by
 from ..runtime.budgets import Runtime
 from ..values.lazy_seqs import forced, later, one_by_one
-from ..values.types import Code, Function, LazySeq, Value
+from ..values.types import Code, Function, LazySeq, Reduced, Value
 from .hot import warm_up
 from .liveness import read_by
-from .nodes import STOP, Each, Frame, Lazily
+from .nodes import STOP, Each, Frame, Lazily, ReduceLoop
 
 
 class LoopBody(Function):
@@ -71,7 +71,11 @@ def until_stopped(rt: Runtime, loop: Any, items: LazySeq, frame: Frame) -> Value
     body = LoopBody(rt, loop, frame)
     own = body.new_frame(rt)
     for item in one_by_one(rt, items):
-        if body.turn(rt, own, item) is STOP:
+        value = body.turn(rt, own, item)
+        if type(loop) is ReduceLoop:
+            own[loop.result.slot] = value.value if type(value) is Reduced else value
+            value = STOP if type(value) is Reduced else None
+        if value is STOP:
             break
     return loop.result.run(own)
 

@@ -13,6 +13,7 @@ from typing import Any
 from ..library.declare import Builtin
 from ..library.kinds import BOOLEAN
 from ..library.shortcuts import IN_PLACE
+from ..values.types import COLLECTIONS
 from . import pieces
 from .functions import Lambda
 from .liveness import last_readers
@@ -58,16 +59,23 @@ class _Linked(Node):
 
 def link_body(code: Lambda | Loop | Each) -> Run:
     """What runs the body of a function or loop on a frame."""
+    linker = _Linker(code)
     try:
-        return _Linker(code).link(code.body)
+        run = linker.link(code.body)
     except RecursionError:  # linking takes several times the stack that running does
         return code.body.run
+    code.inner = linker.loops
+    return run
 
 
-def link_whole(loop: FilterLoop) -> Run | None:
-    """One piece for a filter that makes a single comparison, which is as fast as its hot code would be."""
-    write = pieces.write_filter if loop.wanted else pieces.write_remove
-    return _Linker(loop).comparison(write, loop.body, loop.slot, loop.weight)
+def link_whole(loop: Each) -> Any:
+    """One piece for a `map` or `filter` that makes a single call. It is as fast as hot code would be."""
+    if type(loop) is MapLoop:
+        return _Linker(loop).inline(pieces.write_map, loop.body, loop.slot, loop.weight)
+    if type(loop) is FilterLoop:
+        write = pieces.write_filter if loop.wanted else pieces.write_remove
+        return _Linker(loop).comparison(write, loop.body, loop.slot, loop.weight)
+    return None
 
 
 class _Linker:
@@ -75,11 +83,14 @@ class _Linker:
         self.root = code.body if isinstance(code, Lambda) else code
         self.pieces = PieceFinder(max(code.heat, _USUAL_TURNS))
         self.last_readers: Any = None
+        self.loops: list[Each] = []
 
     def link(self, node: Any) -> Run:
         if isinstance(node, Op):
             return self.op(node)
         if isinstance(node, Each):
+            self.loops.append(node)
+            node.is_nested = True
             node.warm_items = node.warm_items or self.link(node.items)
             return node.run
         method = _METHODS.get(type(node))
@@ -132,23 +143,28 @@ class _Linker:
         """A piece that makes this test itself, if it is a builtin's on values that are at hand."""
         if not isinstance(test, Op) or not isinstance(test.operation, Builtin):
             return None
-        if not _is_test(test.operation, len(test.arguments)):
+        return self.inline(write, test, *more) if _is_test(test.operation, len(test.arguments)) else None
+
+    def inline(self, write: PieceWriter, call: Node, *more: Any) -> Run | None:
+        """A piece that makes this call itself, if it is on values that are at hand."""
+        if not isinstance(call, Op) or len(call.arguments) > _WIDEST:
             return None
-        fetches = fetches_of(test.arguments, True)
-        make = None if COMPUTED in fetches else self.pieces.fitted(write, fetches, test.operation)
+        operation = call.operation
+        fetches = fetches_of(call.arguments, bool(operation.fast))
+        make = None if COMPUTED in fetches else self.pieces.fitted(write, fetches, operation)
         if make is None:
             return None
-        values = self.parameters(test.arguments, fetches)
+        values = self.parameters(call.arguments, fetches)
         for part in more:
             values.append(self.link(part) if isinstance(part, Node) else part)
-        return make(*values, test.code or test.link(), test.site)
+        return make(*values, *operation.constants, call.code or call.link(), call.site)
 
     def choice(self, test: Node, then: Node, otherwise: Node) -> Run | None:
         if type(otherwise) is Const:
             return self.comparison(pieces.write_when, test, then, otherwise.value)
         return self.comparison(pieces.write_if, test, then, otherwise)
 
-    def may_take_over(self, node: Op) -> bool:
+    def may_take_over(self, node: Op | Invoke) -> bool:
         if not IN_PLACE or not node.arguments or type(node.arguments[0]) is Const:
             return False
         if not isinstance(node.arguments[0], Local):
@@ -162,7 +178,12 @@ class _Linker:
     def invoke(self, node: Invoke) -> Run:
         if len(node.arguments) >= _WIDEST:
             return Invoke(node.function, self.linked(node.arguments), node.site).run
-        return self.piece(pieces.write_invoke, [node.function, *node.arguments], node.site)
+        write = pieces.write_invoke
+        if node.function_type in COLLECTIONS:
+            write = pieces.write_lookup
+        elif node.first_type in COLLECTIONS and len(node.arguments) > 1 and self.may_take_over(node):
+            write = pieces.write_spending_invoke
+        return self.piece(write, [node.function, *node.arguments], node.site)
 
     def block(self, node: Block) -> Run:
         """A piece has steps that all fill a slot, or that all do not."""

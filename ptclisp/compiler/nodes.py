@@ -16,37 +16,46 @@ from ..library.kinds import ANY, Kinds
 from ..library.shortcuts import Shortcut
 from ..runtime.catching import intercepted
 from ..values.access import caller
-from ..values.types import Code, LazySeq, Returned, Value
+from ..values.types import Code, LazySeq, Reduced, Returned, Value
 
 Frame = list[Any]
 
 # What a `Recur` and a `Stop` give, to tell the loop around them.
 AGAIN = object()
 STOP = object()
+# What hot code gives, before it has done anything, if it was made for other types than it finds.
+MISSED = object()
 # A `Loop` pays for this many turns at once.
 _BATCH = range(1, 9)
 
 
 class Warming:
-    """A function or loop that counts its turns, and gets faster code as they add up.
+    """A function or loop that counts its turns in `heat`, and gets faster code once they pass `due`.
 
-    `warm` is its body as linked closures. `hot` is Python generated for the whole of it, or False if it was
-    too large for that. Both are None until `speed_up` has made them.
+    `warm` is its body as linked closures, and `hot` is Python generated for the whole of it.
     """
 
-    __slots__ = ("heat", "hot", "speed_up", "warm")
+    __slots__ = ("due", "heat", "hot", "inner", "is_varied", "speed_up", "warm")
+    # The first turns run on nodes, which note the types that they see.
+    OBSERVED = 4
     # Each kind of code pays for its making in about this many turns.
     WARM: float = 16
     NEW_SHAPE: float = 700
-    HOT: float = 2000
+    HOT: float = 1500
     # Making faster code cannot be interrupted, so a heavier body keeps its nodes.
     MAX_WEIGHT = 250
 
-    def __init__(self, speed_up: Callable[[Any], None]) -> None:
+    def __init__(self, speed_up: Callable[[Any, int, int], None]) -> None:
+        # Takes this, the turns that it has run, and those that are known to follow.
         self.speed_up = speed_up
         self.heat = 0
+        self.due = self.WARM
         self.warm: Any = None
         self.hot: Any = None
+        # The loops over collections in its body, once that has been linked.
+        self.inner: Sequence[Each] = ()
+        # Whether hot code has found other types in its locals than it was made for.
+        self.is_varied = False
 
 
 class Node:
@@ -136,7 +145,9 @@ class Loop(Node, Warming):
 
     __slots__ = ("body", "site", "weight")
 
-    def __init__(self, body: Node, weight: int, site: Site, speed_up: Callable[[Any], None]) -> None:
+    def __init__(
+        self, body: Node, weight: int, site: Site, speed_up: Callable[[Any, int, int], None]
+    ) -> None:
         Warming.__init__(self, speed_up)
         self.body = body
         self.weight = weight
@@ -144,10 +155,11 @@ class Loop(Node, Warming):
 
     def run(self, frame: Frame) -> Value:
         # All of a loop's state is in the frame, so faster code can take over between two turns.
-        while not self.hot:
-            if self.heat > self.WARM and self.hot is None and (self.warm is None or self.heat > self.HOT):
-                self.speed_up(self)
-                continue
+        while True:
+            if self.heat > self.due:
+                self.speed_up(self, self.heat, 0)
+            if self.hot and (value := self.hot(frame)) is not MISSED:
+                return value
             turn = self.warm or self.body.run
             for turns in _BATCH:
                 value = turn(frame)
@@ -157,7 +169,6 @@ class Loop(Node, Warming):
                     return value
             self.heat += len(_BATCH)
             self.pay(frame, len(_BATCH))
-        return self.hot(frame)
 
     def pay(self, frame: Frame, turns: int) -> None:
         try:
@@ -197,7 +208,7 @@ class LoopParts(NamedTuple):
     # The fuel that one turn costs.
     weight: int
     site: Site
-    speed_up: Callable[[Any], None]
+    speed_up: Callable[[Any, int, int], None]
     # Takes over if the items are a lazy sequence. With none, `reader` reads that whole.
     lazily: Lazily | None = None
     # The `Origin` of a body that `lazily` may keep.
@@ -207,11 +218,17 @@ class LoopParts(NamedTuple):
 class Each(Node, Warming):
     """A loop over a collection. Its subclasses differ in what they keep of the turns."""
 
-    __slots__ = ("body", "items", "lazily", "origin", "reader", "site", "slot", "warm_items", "weight")
+    __slots__ = ("body", "is_nested", "items", "lazily", "origin", "reader", "site", "slot", "warm_items",
+                 "weight")  # fmt: skip
+    # What it gives, if not the values that it has gathered.
+    result: Any = None
+    # Whether it gives a pair: the items, and then those values.
+    with_items = False
 
     def __init__(self, turns: LoopParts) -> None:
         Warming.__init__(self, turns.speed_up)
         self.warm_items: Any = None
+        self.is_nested = False
         self.items = turns.items
         self.reader = turns.reader
         self.lazily = turns.lazily
@@ -230,22 +247,31 @@ class Each(Node, Warming):
                 items = self.reader.code(frame[0], items)
             except LispError as error:
                 raise error.passed(self.site) from error.__cause__
-        self.heat += len(items)
-        if self.heat > self.WARM:
-            if self.hot is None and (self.warm is None or self.heat > self.HOT):
-                self.speed_up(self)
-            if self.hot:
-                # Generated code finds the items where their first will be.
-                frame[self.slot] = items
-                return self.hot(frame)
-        return self.over(items, frame)
+        gathered: list[Value] = []
+        self.heat = heat = self.heat + len(items)
+        left = self._hastened(items, frame, gathered) if heat > self.due else items
+        if not self.hot or self.hot(left, frame, gathered) is MISSED:
+            self.over(left, frame, gathered)
+        if self.result:
+            return self.result.run(frame)
+        return (items, gathered) if self.with_items else gathered
 
-    def over(self, items: list[Value], frame: Frame) -> Value:
+    def _hastened(self, items: list[Value], frame: Frame, gathered: list[Value]) -> list[Value]:
+        """Get faster code, after any turns that are still to be observed. Gives the items that are left."""
+        unobserved = self.OBSERVED - (self.heat - len(items))
+        if unobserved > 0:
+            has_stopped = self.over(items[:unobserved], frame, gathered) is STOP
+            items = [] if has_stopped else items[unobserved:]
+        self.speed_up(self, self.heat - len(items), len(items))
+        return items
+
+    def over(self, items: list[Value], frame: Frame, gathered: list[Value]) -> object:
+        """Run the turns. Gives STOP if one of them has ended the loop."""
         raise NotImplementedError
 
 
 class MapLoop(Each):
-    """Gives a list of the body's values. `with_items` makes that a pair: the items, and then those values."""
+    """Gathers the body's values."""
 
     __slots__ = ("with_items",)
 
@@ -253,18 +279,16 @@ class MapLoop(Each):
         Each.__init__(self, turns)
         self.with_items = with_items
 
-    def over(self, items: list[Value], frame: Frame) -> Value:
+    def over(self, items: list[Value], frame: Frame, gathered: list[Value]) -> None:
         slot = self.slot
         turn = self.warm or self.body.run
-        values = []
         rt = frame[0]
         for frame[slot] in rt.pace(items, self.weight):
-            values.append(turn(frame))
-        return (items, values) if self.with_items else values
+            gathered.append(turn(frame))
 
 
 class FilterLoop(Each):
-    """Gives a list of the items for which the truth of the body is the one `wanted`."""
+    """Gathers the items for which the truth of the body is the one `wanted`."""
 
     __slots__ = ("wanted",)
 
@@ -272,20 +296,18 @@ class FilterLoop(Each):
         Each.__init__(self, turns)
         self.wanted = wanted
 
-    def over(self, items: list[Value], frame: Frame) -> Value:
+    def over(self, items: list[Value], frame: Frame, gathered: list[Value]) -> None:
         slot = self.slot
         turn = self.warm or self.body.run
         wanted = self.wanted
-        kept = []
         for item in frame[0].pace(items, self.weight):
             frame[slot] = item
             verdict = turn(frame)
             if verdict is False or verdict is None:
                 if not wanted:
-                    kept.append(item)
+                    gathered.append(item)
             elif wanted:
-                kept.append(item)
-        return kept
+                gathered.append(item)
 
 
 class FoldLoop(Each):
@@ -297,14 +319,32 @@ class FoldLoop(Each):
         Each.__init__(self, turns)
         self.result = result
 
-    def over(self, items: list[Value], frame: Frame) -> Value:
+    def over(self, items: list[Value], frame: Frame, gathered: list[Value]) -> object:
         slot = self.slot
         turn = self.warm or self.body.run
         rt = frame[0]
         for frame[slot] in rt.pace(items, self.weight):
             if turn(frame) is STOP:
-                break
-        return self.result.run(frame)
+                return STOP
+        return None
+
+
+class ReduceLoop(FoldLoop):
+    """Puts each value of the body in the local `result`, and stops at one that is `reduced`."""
+
+    __slots__ = ()
+
+    def over(self, items: list[Value], frame: Frame, gathered: list[Value]) -> object:
+        slot = self.slot
+        so_far = self.result.slot
+        turn = self.warm or self.body.run
+        rt = frame[0]
+        for frame[slot] in rt.pace(items, self.weight):
+            frame[so_far] = turn(frame)
+            if type(frame[so_far]) is Reduced:
+                frame[so_far] = frame[so_far].value
+                return STOP
+        return None
 
 
 class Stop(Node):
@@ -349,9 +389,11 @@ class Op(Node):
 
     The subclasses are its commonest shapes. They mean the same, and run in half the time: sharing their last
     lines would take the call that they save.
+
+    As it runs, it notes the types of its arguments, for which hot code is then written.
     """
 
-    __slots__ = ("arguments", "code", "operation", "site")
+    __slots__ = ("arguments", "code", "first_type", "operation", "second_type", "site", "types")
 
     def __init__(
         self, operation: "Operation", arguments: list[Node], site: Site, code: Code | None = None
@@ -360,6 +402,15 @@ class Op(Node):
         self.arguments = arguments
         self.site = site
         self.code = code
+
+    @property
+    def seen(self) -> tuple[type, ...] | None:
+        """The types of its last arguments, if it has noted any."""
+        if hasattr(self, "types"):
+            return tuple(self.types[1:])
+        if hasattr(self, "second_type"):
+            return self.first_type, self.second_type
+        return (self.first_type,) if hasattr(self, "first_type") else None
 
     def link(self) -> Code:
         """Left until now, since a builtin's first use takes time and most of a prelude never runs."""
@@ -371,6 +422,8 @@ class Op(Node):
         values = [rt]
         for argument in self.arguments:
             values.append(argument.run(frame))
+        if self.operation.has_typed_shortcuts:
+            self.types = [*map(type, values)]
         rt.fuel = room = rt.fuel - 1
         try:
             if room < 0:
@@ -387,6 +440,7 @@ class Unary(Op):
     def run(self, frame: Frame) -> Value:
         (first,) = self.arguments
         a = frame[first.slot] if type(first) is Local else first.run(frame)
+        self.first_type = type(a)
         rt = frame[0]
         rt.fuel = room = rt.fuel - 1
         try:
@@ -405,6 +459,8 @@ class Binary(Op):
         first, second = self.arguments
         a = first.run(frame)
         b = second.value if type(second) is Const else second.run(frame)
+        self.first_type = type(a)
+        self.second_type = type(b)
         rt = frame[0]
         rt.fuel = room = rt.fuel - 1
         try:
@@ -433,6 +489,7 @@ class Field(Op):
         holder = frame[self.slot]
         if type(holder) is not dict:
             return Op.run(self, frame)
+        self.first_type = dict
         for name in self.spellings:
             if name in holder:
                 return holder[name]
@@ -456,12 +513,16 @@ class ConstantKeyMap(Node):
 
 
 class Invoke(Node):
-    __slots__ = ("arguments", "function", "site")
+    """A call of whatever `function` gives. It notes the types of that and of its first argument."""
+
+    __slots__ = ("arguments", "first_type", "function", "function_type", "site")
 
     def __init__(self, function: Node, arguments: list[Node], site: Site) -> None:
         self.function = function
         self.arguments = arguments
         self.site = site
+        self.function_type: type | None = None
+        self.first_type: type | None = None
 
     def run(self, frame: Frame) -> Value:
         function = self.function.run(frame)
@@ -469,6 +530,9 @@ class Invoke(Node):
         values = [rt]
         for argument in self.arguments:
             values.append(argument.run(frame))
+        self.function_type = type(function)
+        if self.arguments:
+            self.first_type = type(values[1])
         rt.fuel = room = rt.fuel - 1
         try:
             if room < 0:
@@ -502,6 +566,7 @@ class Primitive:
 
     __slots__ = ("code", "constants", "fast", "role", "subject")
     may_change = False
+    has_typed_shortcuts = False
 
     def __init__(
         self,

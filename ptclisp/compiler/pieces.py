@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from ..errors import LispError
 from ..library.kinds import ANY, Kinds
-from ..library.shortcuts import NAMES, Operand, Shortcut, choosing, expand
+from ..library.shortcuts import NAMES, Operand, Shortcut, choosing, expand, handing_over
 from .calling import shortcuts_of_call
 from .functions import Closure
 from .nodes import AGAIN, Frame
@@ -60,6 +60,7 @@ class PieceSource:
         self.fetches = fetches
         self.parameters: list[str] = []
         self.values = [fetch.text.format(*self.more(fetch.count)) for fetch in fetches]
+        self.signature = "frame"
         self.lines: list[str] = []
 
     def more(self, count: int) -> list[str]:
@@ -83,9 +84,9 @@ class PieceSource:
         self.lines += ["try:", *(f" {line}" for line in lines)]
         self.lines += ["except LispError as error:", f" error.passed({site})", " raise"]
 
-    def compiled(self) -> Callable[..., Run]:
+    def compiled(self) -> Callable[..., Any]:
         body = "".join(f"  {_RUNTIME.sub('frame[0]', line)}\n" for line in self.lines)
-        source = f"def make({', '.join(self.parameters)}):\n def run(frame):\n{body} return run"
+        source = f"def make({', '.join(self.parameters)}):\n def run({self.signature}):\n{body} return run"
         made: dict[str, Any] = {}
         exec(compile(source, "<warm code>", "exec"), NAMES | _SCOPE, made)
         return made["make"]
@@ -123,18 +124,20 @@ def write_when(piece: PieceSource, callee: Callee) -> None:
     write_if(piece, callee, "{}")
 
 
-def write_filter(piece: PieceSource, callee: Callee, keeps: str = "if") -> None:
-    """A whole loop, which finds its items in the slot of the item. Takes that slot and a turn's weight."""
+def write_map(piece: PieceSource, callee: Callee, turn: str = "gathered.append({call})") -> None:
+    """A whole loop whose body is one call. Takes the slot of the item, and a turn's weight."""
     slot, weight = piece.more(2)
-    operands = piece.operands()
-    piece.located([f"{keeps} ({_call(piece, operands, callee)}): kept.append(frame[{slot}])"])
-    turn = [f" {line}" for line in piece.lines]
-    opening = [f"items = frame[{slot}]", "kept = []", f"for frame[{slot}] in rt.pace(items, {weight}):"]
-    piece.lines = [*opening, *turn, "return kept"]
+    piece.located([turn.format(call=_call(piece, piece.operands(), callee), item=f"frame[{slot}]")])
+    piece.signature = "items, frame, gathered"
+    piece.lines = [f"for frame[{slot}] in rt.pace(items, {weight}):", *(f" {line}" for line in piece.lines)]
+
+
+def write_filter(piece: PieceSource, callee: Callee) -> None:
+    write_map(piece, callee, "if ({call}): gathered.append({item})")
 
 
 def write_remove(piece: PieceSource, callee: Callee) -> None:
-    write_filter(piece, callee, "if not")
+    write_map(piece, callee, "if not ({call}): gathered.append({item})")
 
 
 def _call(piece: PieceSource, operands: list[Operand], callee: Callee, may_change: bool = False) -> str:
@@ -145,29 +148,29 @@ def _call(piece: PieceSource, operands: list[Operand], callee: Callee, may_chang
     return choosing(expand(shortcuts, operands + constants), f"{code}(rt{passed})")
 
 
-def write_invoke(piece: PieceSource) -> None:
+def write_invoke(piece: PieceSource, spends: bool = False) -> None:
     """Takes the site. The first operand is the function."""
-    operands = piece.operands()
-    function, *arguments = operands
-    count = len(arguments)
+    function, *arguments = piece.operands()
+    names = [argument.name for argument in arguments]
+    if spends and piece.fetches[1] is LOCAL:
+        piece.lines.append(f"{piece.values[1]} = None")
+    passed = "".join(f", {name}" for name in (handing_over(names) if spends else names))
+    is_ready = f"type({function}) is Closure and (r := {function}.template).arity == {len(names)}"
+    other = f"caller(rt, {function}, {len(names)})(rt{passed})"
+    piece.located([f"return r.code({function}, rt{passed}) if {is_ready} else {other}"])
+
+
+def write_spending_invoke(piece: PieceSource) -> None:
+    """For a first argument that nothing reads afterwards, so that the function may change it in place."""
+    write_invoke(piece, spends=True)
+
+
+def write_lookup(piece: PieceSource) -> None:
+    """As `write_invoke`, for a function that has been a collection."""
+    function, *arguments = operands = piece.operands()
     passed = "".join(f", {argument}" for argument in arguments)
-    other = choosing(
-        expand(shortcuts_of_call(count), operands), f"caller(rt, {function}, {count})(rt{passed})"
-    )
-    # A warm function's frame is made here, until it is time to look at its heat or at the stack.
-    piece.located(
-        [
-            f"if type({function}) is Closure:",
-            f" if {function}.ready == {count}: return {function}.code(rt{passed})",
-            f" template = {function}.template",
-            f" if template.warm_count == {count}:",
-            "  template.heat = heat = template.heat + 1",
-            "  rt.calls = room = rt.calls - template.frames",
-            "  if room >= 0 and heat & 63:",
-            f"   return template.warm([rt{passed}, *template.padding, *{function}.captured])",
-            f"return {other}",
-        ]
-    )
+    branches = expand(shortcuts_of_call(len(arguments)), operands)
+    piece.located([f"return {choosing(branches, f'caller(rt, {function}, {len(arguments)})(rt{passed})')}"])
 
 
 def write_block(piece: PieceSource) -> None:

@@ -4,7 +4,7 @@ It works on nodes because names are resolved there, and threading and destructur
 follows a value only where that is certain: whatever it does not understand is `UNKNOWN`.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from ..errors import Site, Source
@@ -30,6 +30,7 @@ from .findings import (
     ToolUse,
 )
 from .functions import Closure, Lambda, Overloads
+from .liveness import recurring
 from .nodes import Node, Role
 from .scope import Boxed
 
@@ -192,7 +193,7 @@ class Survey:
         return result
 
     def _loop(self, node: nodes.Loop) -> Any:
-        for slot in _recurring(node.body):
+        for slot in recurring(node.body):
             self._slots[slot] = UNKNOWN
         self.use(self.value(node.body))
         return UNKNOWN
@@ -218,9 +219,10 @@ class Survey:
         return Many(self._slots[node.slot])
 
     def _fold_loop(self, node: nodes.FoldLoop) -> Any:
-        self._turn(node)
+        known = self._turn(node)
+        if type(node) is nodes.ReduceLoop:
+            self.use(known)
         if type(node.result) is nodes.Local:
-            self.use(self._slots[node.result.slot])
             self._slots[node.result.slot] = UNKNOWN
         return UNKNOWN
 
@@ -451,20 +453,6 @@ def _is_empty(items: Any) -> bool:
     return items is None or (type(items) in (list, dict, str) and not items)
 
 
-def _recurring(node: Node) -> Iterator[int]:
-    """The slots that a `recur` at the end of this code gives new values."""
-    if type(node) is nodes.Recur:
-        yield from node.slots
-    elif type(node) is nodes.Block:
-        yield from _recurring(node.result)
-    elif type(node) is nodes.Logic:
-        yield from _recurring(node.last)
-    elif type(node) is nodes.Cond:
-        for _, result in node.clauses:
-            yield from _recurring(result)
-        yield from _recurring(node.otherwise)
-
-
 _VISITS: dict[type, Callable[[Survey, Any], Any]] = {
     nodes.Const: Survey._const,
     nodes.Local: Survey._local,
@@ -477,6 +465,7 @@ _VISITS: dict[type, Callable[[Survey, Any], Any]] = {
     nodes.MapLoop: Survey._map_loop,
     nodes.FilterLoop: Survey._filter_loop,
     nodes.FoldLoop: Survey._fold_loop,
+    nodes.ReduceLoop: Survey._fold_loop,
     nodes.Try: Survey._try,
     nodes.ConstantKeyMap: Survey._record,
     nodes.Invoke: Survey._invoke,

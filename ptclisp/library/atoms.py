@@ -20,7 +20,7 @@ _IS_OWN = "{0}.keeper is rt.keeper"
 def _swapping(count: int) -> Shortcut:
     """For a function that takes the old value and `count - 1` more. `str` has a better way of its own."""
     more = "".join(f", {{{index}}}" for index in range(2, count + 1))
-    value = f"caller(rt, {{1}}, {count})(rt, {{0}}.value{more})"
+    value = f"{{1:call{count}}}(rt, {{0}}.value{more})"
     result = f"setattr({{0}}, 'value', {value}) or {{0}}.value"
     when = _IS_OWN + " and {1} is not BUILTINS['str']"
     return Shortcut([_CELL, *[ANY] * count], result, when, may_call=True)

@@ -22,7 +22,7 @@ from ..values.printer import as_text
 from ..values.types import MAPS, NUMBERS, Code, Function, Keyword, LazySeq, Set, Value, View
 from ..values.vectors import in_batches, length
 from .kinds import ANY, BOOLEAN, FLOAT, INT, STR, Kinds
-from .shortcuts import NAMES, Operand, Shortcut, expand
+from .shortcuts import IN_PLACE, NAMES, Operand, Shortcut, expand, owning
 
 # The default for a position that may be left out: past the end of anything.
 END = 1 << 62
@@ -227,6 +227,7 @@ class Builtin(Documented, Function):
         self.names = names
         self.code = code
         self.fast = fast
+        self.has_typed_shortcuts = bool(fast)
         self.functions = [code]
         self.transducer = transducer
         self.quotes = quotes
@@ -250,7 +251,7 @@ class Builtin(Documented, Function):
 
     @cached_property
     def may_change(self) -> bool:
-        return any(shortcut.in_place for shortcut in self.fast)
+        return IN_PLACE and any(shortcut.in_place for shortcut in self.fast)
 
     def shortcuts(self, count: int) -> list[Shortcut]:
         return [shortcut for shortcut in self.fast if len(shortcut.needs) == count]
@@ -298,10 +299,12 @@ class Builtin(Documented, Function):
             else:
                 steps.append("rt.charge(len(more))")
             names.append("*more")
-        shortcuts = [shortcut for shortcut in self.shortcuts(count) if not shortcut.in_place]
+        every = self.shortcuts(count) if count <= _SPELLED_OUT else []
+        shortcuts = [shortcut for shortcut in every if IN_PLACE or not shortcut.in_place]
         branches = expand(shortcuts, [Operand(name) for name in names])
         signature = ", ".join(["rt", *names])
-        opening = [f" if {branch.condition or True}: return {branch.result}" for branch in branches]
+        opening = [f" {line}" for line in owning("a0") if any(shortcut.in_place for shortcut in shortcuts)]
+        opening += [f" if {branch.condition or True}: return {branch.result}" for branch in branches]
         variant = _LAZY_VARIANTS.get(self.name)
         if variant and variant is not self and variant._arity(count):
             opening.append(f" if type({names[-1]}) is LazySeq: return lazy(rt, {count})({signature})")

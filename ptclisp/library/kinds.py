@@ -7,7 +7,7 @@ no test is needed, `known.isdisjoint(needed)` that the test must fail, and `a | 
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..values.types import Atom, Keyword, Regex, Set, Table, Value, View, Volatile
+from ..values.types import Atom, Function, Keyword, Regex, Set, Table, Value, View, Volatile
 
 _SMALL_BITS = 60
 _SHORT_CHARACTERS = 200
@@ -40,6 +40,8 @@ SET = frozenset({Kind(Set)})
 REGEX = frozenset({Kind(Regex)})
 ATOM = frozenset({Kind(Atom)})
 VOLATILE = frozenset({Kind(Volatile)})
+# Known only of a constant.
+FUNCTION = frozenset({Kind(Function)})
 # Every type that no shortcut asks for. There is no test for it.
 _OTHER = frozenset({Kind(object)})
 
@@ -68,7 +70,7 @@ _BY_TYPE: dict[type, Kinds] = {
     bool: BOOLEAN,
     type(None): NOTHING,
 }
-ANY = _OTHER.union(*_BY_TYPE.values())
+ANY = _OTHER.union(FUNCTION, *_BY_TYPE.values())
 
 
 def kinds_of(value: Value) -> Kinds:
@@ -76,7 +78,11 @@ def kinds_of(value: Value) -> Kinds:
         return SMALL_INT if value.bit_length() < _SMALL_BITS else INT - SMALL_INT
     if type(value) is str:
         return SHORT_STR if len(value) < _SHORT_CHARACTERS else STR - SHORT_STR
-    return _BY_TYPE.get(type(value), _OTHER)
+    return FUNCTION if isinstance(value, Function) else kinds_of_type(type(value))
+
+
+def kinds_of_type(python_type: type) -> Kinds:
+    return _BY_TYPE.get(python_type, _OTHER)
 
 
 @lru_cache(maxsize=4096)  # generated code names its variables alike, so the same few tests recur

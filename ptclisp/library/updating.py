@@ -11,7 +11,7 @@ from ..values.maps import find, put
 from ..values.types import ABSENT, MAPS, Code, Keyword, Value
 from ..values.versions import SMALL
 from .declare import Items, builtin
-from .kinds import ANY, DICT, INT, KEY, LIST, REAL, STR, TABLE, VIEW, WORD, Kinds
+from .kinds import ANY, DICT, INT, KEY, LIST, TABLE, VIEW, Kinds
 from .maps import IS_LONE, keyed
 from .shortcuts import Shortcut, paying
 
@@ -119,24 +119,16 @@ def assoc_all(rt: Runtime, coll: Value, key: Value, value: Value, *more: Value) 
 def _updates(count: int) -> list[Shortcut]:
     """For a function that takes the old value and `count - 1` more."""
     more = "".join(f", {{{index}}}" for index in range(3, count + 2))
-    value = f"caller(rt, {{2}}, {count})(rt, ENTRIES.get({{1}}){more})"
-    return [*_set_in_place([ANY] * count, value), _set_in_copy([ANY] * count, value)]
+
+    def changed(old: str) -> str:
+        return f"{{2:call{count}}}(rt, {old}{more})"
+
+    # Taken out of the map, the old value can be changed in place too.
+    in_place = _set_in_place([ANY] * count, changed("ENTRIES.pop({1}, None)"))
+    return [*in_place, _set_in_copy([ANY] * count, changed("ENTRIES.get({1})"))]
 
 
-def _text_extension(count: int) -> Shortcut:
-    """`(update m key str ...)`. The entry is emptied, so that `grown` alone holds its text."""
-    first, *others = (f"{{{index}}}" for index in range(3, 3 + count))
-    added = ", ".join([f"setitem({{0}}, {{1}}, None) or {first}", *others])
-    return Shortcut(
-        [DICT, KEY, ANY, *[STR | REAL | WORD] * count],
-        f"setitem({{0}}, {{1}}, grown(rt, {{0}}[{{1}}], {added})) or {{0}}",
-        when="{2} is BUILTINS['str'] and type({0}.get({1})) is str and references({0}[{1}]) == 2",
-        gives=DICT,
-        in_place=True,
-    )
-
-
-@builtin("update", *map(_text_extension, range(1, 5)), *_updates(1), *_updates(2))
+@builtin("update", *(shortcut for count in range(1, 6) for shortcut in _updates(count)))
 def update(rt: Runtime, coll: Value, key: Value, f: Value, *arguments: Value) -> Value:
     """Replace the value at a key by `(f value ...)`.
     (update {:n 1} :n + 10) ; => {:n 11}

@@ -161,7 +161,7 @@ class Runtime(Budget):
 
     def refuel(self) -> None:
         shared = self.shared
-        shared.allocated = self.allocated()
+        shared.allocated += (self.stride - self.fuel) * UNIT_BYTES
         self.fuel = self.stride
         self.check_time()
         if shared.allocated > shared.next_measure:
@@ -222,6 +222,11 @@ class Runtime(Budget):
                 self.refuel()
             return items
         return chain.from_iterable(self._batches(items, weight))
+
+    def overdrawn(self, items: list[Any], weight: int) -> Iterable[Any]:
+        """`pace`, for code that took the fuel for all the items itself and found too little."""
+        self.fuel += len(items) * weight
+        return self.pace(items, weight)
 
     def _batches(self, items: list[Any], weight: int) -> Iterator[list[Any]]:
         start = 0

@@ -55,7 +55,11 @@ def test_any_text_gives_a_value_or_a_lisp_error():
 
 def assert_same_when_hot(bindings, body):
     # Only what stands in a function or a loop is ever generated.
-    program = f"(doseq [turn [1]] (let [{bindings}] (return {body})))"
+    program = f"(doseq [turn [1 2]] (let [{bindings} outcome {body}] (when (= turn 2) (return outcome))))"
+    assert_same_in_every_engine(program)
+
+
+def assert_same_in_every_engine(program):
     outcomes = {}
     for name in ENGINES:
         with engine(name):
@@ -73,8 +77,8 @@ def test_builtins_agree_with_their_shortcuts(name):
     for rng in rounds(20):
         for shortcut in BUILTINS[name].fast:
             values = [of_kinds(rng, needed) for needed in shortcut.needs]
-            bindings = " ".join(f"{local} {value}" for local, value in zip("abcdef", values))
-            arguments = [rng.choice([local, value]) for local, value in zip("abcdef", values)]
+            bindings = " ".join(f"{local} {value}" for local, value in zip("abcdefg", values))
+            arguments = [rng.choice([local, value]) for local, value in zip("abcdefg", values)]
             assert_same_when_hot(bindings, f"({name} {' '.join(arguments)})")
         values, arguments = call(rng)
         assert_same_when_hot("a {} b {} c {}".format(*values), f"({name} {' '.join(arguments)})")
@@ -85,7 +89,7 @@ def test_a_shortcut_gives_the_kinds_that_it_declares(name):
     for shortcut in BUILTINS[name].fast:
         if shortcut.in_place:
             continue
-        variables = "abcdef"[: len(shortcut.needs)]
+        variables = "abcdefg"[: len(shortcut.needs)]
         (branch,) = expand([shortcut], [Operand(variable) for variable in variables])
         code = compile(f"[{branch.result}] if {branch.condition or True} else []", name, "eval")
         given = []
@@ -119,6 +123,44 @@ def test_a_builtin_gives_the_kinds_of_its_annotation():
 def test_programs_agree_when_hot():
     for rng in rounds(600):
         assert_same_when_hot("", typed(rng))
+
+
+STEADY_AT_FIRST = [
+    "(if (< a 3) a (+ a b (- a 1)))",
+    "(loop [i 0 x a] (if (< i 4) (recur (inc i) (+ x b)) [i x]))",
+    "(loop [x a n 0] (if (and (< x 9) (< n 5)) (recur (if (= n 2) b (inc x)) (inc n)) x))",
+    "(loop [x a n 0] (let [y (loop [i 0] (if (< i (count x)) (recur (inc i)) i))] (if (< n 2) (recur b (+ n 1)) y)))",
+    "(if (< (count (str a)) 4) (recur (str a b 1) b) (count a))",
+    "(mapv (fn [i] [(get a i) (count b)]) [0 1 :a])",
+    "(reduce (fn [all i] (or (when (= i b) (reduced all)) (conj all (first a)))) [] [0 1 2])",
+    "(for [x a y [b 1] :when (and x (not= x y))] (a 0))",
+    "(let [f (fn [coll x] (conj coll x))] [(f (f a 1) b) a])",
+]
+
+
+@pytest.mark.parametrize("body", STEADY_AT_FIRST)
+def test_hot_code_takes_other_types_than_it_was_written_for(body):
+    values = [
+        "0",
+        "1",
+        "7",
+        "2.5",
+        "1M",
+        "4611686018427387904",
+        "nil",
+        '"ab"',
+        "[1 2]",
+        "{0 1}",
+        "#{1}",
+        ":a",
+    ]
+    for rng in rounds(25):
+        usual = " ".join(rng.choices(values, k=2))
+        pairs = [usual] * 4 + [" ".join(rng.choices(values, k=2)) for _ in range(8)] + [usual] * 3
+        calls = " ".join(f"[{pair}]" for pair in pairs)
+        assert_same_in_every_engine(
+            f"(defn f [a b] {body}) (for [[a b] [{calls}]] (try (f a b) (catch Exception e (ex-message e))))"
+        )
 
 
 def test_a_function_written_in_place_does_what_a_named_one_does():

@@ -8,14 +8,15 @@ import math
 from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
+from ptclisp.compiler import inlining
 from ptclisp.compiler.analyzer import INLINED
 from ptclisp.compiler.forms.calls import TESTING
 from ptclisp.compiler.nodes import Field, Op, Warming
 from ptclisp.library.declare import BUILTINS
 
-ENGINES = ("plain", "cold", "warm", "hot", "heating")
-# The turns after which a function or loop is linked, and generated.
-_THRESHOLDS = {"warm": (-1, math.inf), "hot": (-1, -1), "heating": (1, 3)}
+ENGINES = ("plain", "cold", "warm", "hot", "guessing", "heating")
+# The turns that a function or loop is observed for, and those after which it is linked, and generated.
+_THRESHOLDS = {"warm": (0, -1, math.inf), "hot": (0, -1, -1), "guessing": (1, 0, 0), "heating": (1, 1, 3)}
 
 _QUICK = {builtin for builtin in BUILTINS.values() if builtin.fast}
 # Each builtin's entries without its shortcuts. They are kept, since writing one takes time.
@@ -26,14 +27,20 @@ _PLAIN_ENTRIES = {builtin: {} for builtin in _QUICK}
 def engine(name):
     """For programs that are compiled and run within the block, on any thread.
 
-    cold: nodes alone. warm: each function and loop is linked at once. hot: Python is generated for it at once.
-    heating: it passes through all three in its first turns.
+    cold: nodes alone. warm: each function and loop is linked at once.
+    hot: Python is generated for it at once, with every shortcut inline.
+    guessing: Python is generated after one turn, for the types that this saw.
+    heating: it passes through all three stages in its first turns.
     plain: nodes alone, with no shortcut, and with each call left to its builtin's own code.
     """
     with ExitStack() as stack:
-        warm, hot = _THRESHOLDS.get(name, (math.inf, math.inf))
+        observed, warm, hot = _THRESHOLDS.get(name, (0, math.inf, math.inf))
         new_shape = math.inf if name == "heating" else -1
-        stack.enter_context(patch.multiple(Warming, WARM=warm, NEW_SHAPE=new_shape, HOT=hot))
+        stack.enter_context(
+            patch.multiple(Warming, OBSERVED=observed, WARM=warm, NEW_SHAPE=new_shape, HOT=hot)
+        )
+        if name == "hot":
+            stack.enter_context(patch.multiple(inlining, _plans={}, _chosen=lambda shortcuts, *_: shortcuts))
         if name == "plain":
             stack.enter_context(_without_shortcuts())
         yield

@@ -137,15 +137,12 @@ def _lambda(an: Analyzer, name: str, params: Any, body: list[Any], doc: str = ""
             arguments.append(scope.local())
     node = function_body(an, params, body, arguments)
 
-    template = Lambda(hot.speed_up)
+    template = Lambda(len(arguments), len(arguments) < len(params), hot.speed_up)
     template.site = an.site(params)
     template.origin = Origin(template.site, params, body, an.names.meanings[met:], scope.captured, None)
     template.doc = doc
-    template.count = len(arguments)
-    template.variadic = len(arguments) < len(params)
     template.weight = an.weight_since(count) + 1
     template.frames = 3 * template.weight
-    template.warm_count = -1
     template.body = node
     template.captures = len(scope.captures)
     template.padding = (None,) * (scope.size - 1 - template.count)

@@ -16,20 +16,17 @@ from ...values.types import Value
 from .. import hot, lazy_loops, primitives
 from ..analyzer import INLINED, Analyzer
 from ..nodes import (
-    NIL,
     Block,
-    Cond,
     FilterLoop,
-    FoldLoop,
     Lazily,
     Local,
     LoopParts,
     MapLoop,
     Node,
     Primitive,
+    ReduceLoop,
     Role,
     Step,
-    Stop,
     Unary,
 )
 from ..patterns import hold, is_ampersand
@@ -114,10 +111,8 @@ def _reduce(an: Analyzer, form: ListForm, site: Site) -> Node | None:
     steps: list[Step] = []
     mark = an.scope.mark()
     so_far = hold(an, an.form(form[2]), steps)
-    loop = FoldLoop(_turns(an, form, site, "reduce", function, so_far), so_far)
+    loop = ReduceLoop(_turns(an, form, site, "reduce", function, so_far), so_far)
     an.scope.leave(mark)
-    finish = Block([(so_far.slot, an.op("unreduced", so_far))], Stop())
-    loop.body = Block([(so_far.slot, loop.body)], Cond([(an.op("reduced?", so_far), finish)], NIL))
     return Block(steps, loop)
 
 
