@@ -11,7 +11,7 @@ from contextlib import suppress
 
 import pytest
 from engines import ENGINES, engine
-from random_programs import NAMES, call, edits, mangled, of_kinds, typed, wild
+from random_programs import NAMES, arguments_for, call, edits, mangled, typed, wild
 
 import ptclisp
 from ptclisp.compiler.program import Program
@@ -76,7 +76,7 @@ def test_builtins_agree_with_their_shortcuts(name):
     """With arguments of the kinds that each shortcut needs, as locals and as constants, and then with any."""
     for rng in rounds(20):
         for shortcut in BUILTINS[name].fast:
-            values = [of_kinds(rng, needed) for needed in shortcut.needs]
+            values = arguments_for(rng, shortcut)
             bindings = " ".join(f"{local} {value}" for local, value in zip("abcdefg", values))
             arguments = [rng.choice([local, value]) for local, value in zip("abcdefg", values)]
             assert_same_when_hot(bindings, f"({name} {' '.join(arguments)})")
@@ -95,7 +95,7 @@ def test_a_shortcut_gives_the_kinds_that_it_declares(name):
         given = []
         for rng in rounds(80):
             rt = Runtime(LIMITS)
-            program = Program(f"[{' '.join(of_kinds(rng, needed) for needed in shortcut.needs)}]")
+            program = Program(f"[{' '.join(arguments_for(rng, shortcut))}]")
             arguments = evaluate(program, runtime=rt).value
             with suppress(ptclisp.LispError):  # from a function among the arguments
                 given += eval(code, {**SHORTCUT_NAMES, "rt": rt, **dict(zip(variables, arguments))})

@@ -117,6 +117,15 @@ def of_kinds(rng, needed):
     return rng.choice([form for kind, forms in _OF_KINDS.items() if kind <= needed for form in forms])
 
 
+def arguments_for(rng, shortcut):
+    """Forms of the kinds that a shortcut needs. One that it calls is mostly a function of many arguments."""
+    forms = [of_kinds(rng, needed) for needed in shortcut.needs]
+    for position in range(len(forms)):
+        if f"{{{position}:call" in shortcut.result and rng.random() < 0.7:
+            forms[position] = rng.choice(["vector", "str", "conj", "+", "(fn [x & more] [more x])"])
+    return forms
+
+
 def mangled(rng, text):
     """`text` with a few characters dropped, repeated or replaced."""
     chars = list(text)
