@@ -13,13 +13,15 @@ from .scope import Locals
 class NodeBuilder:
     """`at` is the offset of the form in hand. `count` is the work so far, which sets the weight of a loop."""
 
-    __slots__ = ("at", "count", "scope", "source")
+    __slots__ = ("at", "count", "repeats", "scope", "source")
 
     def __init__(self, source: Source, scope: Locals) -> None:
         self.source = source
         self.scope = scope
         self.at = 0
         self.count = 0
+        # Whether it has built a function or a loop.
+        self.repeats = False
 
     def site(self, form: Any = None) -> Site:
         """The place of `form`. A literal has none of its own, and takes that of the form around it."""
@@ -41,6 +43,7 @@ class NodeBuilder:
 
     def weight_since(self, count: int) -> int:
         """The fuel that one run of the code analysed since `count` costs."""
+        self.repeats = True
         return 2 + (self.count - count) // 10
 
     def loop(self, body: Node, count: int, form: Any = None) -> Loop:

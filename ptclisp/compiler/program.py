@@ -70,6 +70,8 @@ class Program:
         self.tool_sites = names.tools
         self._tool_calls = analyzer.tool_calls
         self.data_sites = names.data_keys
+        # Whether it may well run long: it has a function or a loop, or uses a prelude's, or reads data.
+        self.may_be_long = analyzer.repeats or bool(names.used or names.data_keys)
         self.padding = (None,) * (analyzer.scope.size - 1)
         # The contracts of the last tools that the program was found to fit.
         self._fitted: preflight.Contracts | None = None

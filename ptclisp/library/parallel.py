@@ -11,6 +11,7 @@ from typing import Any
 
 from ..errors import LispError, as_lisp_error
 from ..runtime.budgets import Runtime
+from ..runtime.frame_room import with_room
 from ..runtime.catching import is_catchable, is_exit
 from ..runtime.stopwatch import Baton
 from ..values.access import caller
@@ -161,7 +162,7 @@ class _Workers:
                 worker.calls = 0
                 worker.deadline = deadline
                 threading.Thread(
-                    target=contextvars.copy_context().run, args=(self.work, worker), daemon=True
+                    target=contextvars.copy_context().run, args=(with_room, self.work, worker), daemon=True
                 ).start()
             for _ in range(workers):
                 if error := self.finished.get(timeout=min(max(deadline - monotonic(), 0), 1e6)):

@@ -19,6 +19,7 @@ from typing import Any
 from ..errors import LispError, too_deep
 from ..limits import MAX_PRINTED_CHARS, MAX_PRINTED_LINES, Limits
 from ..values.types import Cell, Code, Value
+from .frame_room import with_room
 from .memory import character_bytes, held_by, measure
 from .stopwatch import Stopwatch
 
@@ -249,7 +250,7 @@ class Runtime(Budget):
             raise self._out_of_memory()
         # A program close to its limit would otherwise spend all its time being measured.
         shared.headroom = max(limit - live, size + limit // 4)
-        shared.next_measure = live + max(shared.headroom, live)
+        shared.next_measure = live + max(shared.headroom, live * 3 // 4)
         shared.allocated = live
 
     def _live(self, excluded: set[int]) -> int:
@@ -327,7 +328,7 @@ class Runtime(Budget):
     def _timed(self, code: Code, arguments: tuple[Value, ...]) -> Value:
         self.shared.stopwatch.start()
         try:
-            return code(self, *arguments)
+            return with_room(code, self, *arguments)
         finally:
             self.shared.stopwatch.stop()
 

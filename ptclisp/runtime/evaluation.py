@@ -12,6 +12,7 @@ from ..values.printer import describe_briefly, show
 from ..values.settling import settled
 from ..values.types import Cell, ComponentOwner, Returned, Value
 from .budgets import Runtime
+from .frame_room import with_room
 from .memory import measure, starts_evaluation
 from .tools import Tool
 
@@ -129,7 +130,10 @@ def evaluate(
     try:
         if program.tool_sites or program.data_sites:
             program.check(rt.tools, rt.data)
-        value = _value_of(rt, program)
+        if program.may_be_long or state.definitions:
+            value = with_room(_value_of, rt, program)
+        else:
+            value = _value_of(rt, program)
         history = (value, *state.history[: _HISTORY - 1])
     except Returned as returned:
         value = returned.value
