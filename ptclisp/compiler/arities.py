@@ -6,7 +6,7 @@ from typing import Any
 
 from ..errors import LispError
 from ..library.classes import JavaMember, all_classes
-from ..library.declare import Arity, Builtin, Fn1, Fn2, KeyFn
+from ..library.declare import Arity, Builtin
 from ..values.access import caller
 from ..values.types import SCALARS, Keyword
 from . import primitives
@@ -29,7 +29,6 @@ from .nodes import (
 from .observing import ObservedFunction
 from .scope import Locals
 
-_COUNTS = {Fn1: 1, KeyFn: 1, Fn2: 2}
 # These take their function as a plain value, so no annotation says how they call it.
 _FOLDS = {"reduce": 2, "reduce-kv": 3}
 # A call that is refused never looks at the runtime.
@@ -72,8 +71,7 @@ def called_operands(builtin: Builtin, count: int) -> Mapping[int, int]:
         return {}
     if builtin.name in _FOLDS:
         return {0: _FOLDS[builtin.name]}
-    annotations = arity.function.__annotations__
-    counts = {position: _COUNTS.get(annotations[name]) for position, name in enumerate(arity.fixed[:count])}
+    counts = {position: arity.param(position).called_with for position in range(min(count, len(arity.fixed)))}
     return {position: given for position, given in counts.items() if given}
 
 

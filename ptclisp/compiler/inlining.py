@@ -21,6 +21,8 @@ Seen = tuple[type, ...] | None
 
 _MOST_BRANCHES = 3
 _MOST_PLANS = 4096
+# A long vector that is being used up soon becomes a list, and nil says little of the other turns.
+_LIKELY_AFTER = {View: LIST | VIEW, type(None): ANY}
 # Stands for a name until the braces in a shortcut's own text have been doubled.
 _PLACE = re.compile("\0([0-9]+)\0")
 
@@ -98,8 +100,7 @@ def _chosen(shortcuts: Sequence[Shortcut], operands: list[Operand], seen: Seen) 
         return []
     likely = [operand.kinds for operand in operands]
     for position, kind in enumerate(seen):
-        # A long vector that is being used up soon becomes a list.
-        kinds = LIST | VIEW if kind is View else kinds_of_type(kind)
+        kinds = _LIKELY_AFTER.get(kind) or kinds_of_type(kind)
         likely[position] = kinds & likely[position] or likely[position]
     chosen = []
     for shortcut in shortcuts:

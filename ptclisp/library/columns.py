@@ -9,14 +9,14 @@ Results are gathered in a named list, never a comprehension: that is where live 
 
 from collections.abc import Callable, Iterable
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..runtime.budgets import Runtime
 from ..values.access import caller, field_reader, get
 from ..values.keys import PLAIN_INTEGERS
 from ..values.types import Code, Function, Keyword, Set, Table, Value
 from .builtin_loops import column_loop
-from .declare import Builtin, Fn1, Fn2
+from .declare import Builtin
 from .kinds import KEYWORD, LIST
 from .shortcuts import NAMES, Shortcut
 
@@ -26,28 +26,6 @@ ColumnWay = Callable[[Runtime, Any, Column], Column | None]
 
 # From this length on, it pays to set up a loop in C.
 _MANY = 6
-
-
-class _AsGiven:
-    """An annotation that leaves its argument alone, and says how it will be called by equalling another."""
-
-    def __init__(self, called_as: Any) -> None:
-        self.called_as = called_as
-
-    def __eq__(self, other: object) -> bool:
-        return other is self or other == self.called_as
-
-    def __hash__(self) -> int:
-        return hash(self.called_as)
-
-
-# A function of one or two arguments, as the program gave it rather than as its code.
-if TYPE_CHECKING:
-    FnValue1 = Value
-    FnValue2 = Value
-else:
-    FnValue1 = _AsGiven(Fn1)
-    FnValue2 = _AsGiven(Fn2)
 
 
 class Mapped(Function):

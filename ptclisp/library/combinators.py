@@ -176,7 +176,8 @@ def fnil(rt: Runtime, f: Value, default: Value, *more: Value) -> Value:
         if count == 1:
             return lambda rt, x: code(rt, default if x is None else x)
         if count == 2 and not more:
-            return lambda rt, x, y: code(rt, default if x is None else x, y)
+            # It lets go of x, or the vector that `(fnil conj [])` is building would look shared.
+            return lambda rt, x, y: code(rt, default if x is None else x, (x := None) or y)
         if count and not more:
             return lambda rt, x, *rest: code(rt, default if x is None else x, *rest)
         defaults = (default, *more[:count], *(None,) * count)

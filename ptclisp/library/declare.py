@@ -15,7 +15,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 from ..errors import LispError, as_lisp_error, wrong
 from ..runtime.budgets import Runtime
 from ..values import decimals
-from ..values.access import caller, field_reader, items_of, refusing
+from ..values.access import caller, items_of, refusing
 from ..values.keys import as_dict
 from ..values.lazy_seqs import one_by_one
 from ..values.printer import as_text
@@ -36,6 +36,8 @@ class Param(NamedTuple):
     check: str = ""
     prepare: str = ""
     charge: str = ""
+    # For a function, the number of arguments that the builtin calls it with.
+    called_with: int = 0
 
 
 def _only(test: str, expected: str) -> str:
@@ -135,18 +137,16 @@ Entries = Annotated[
     Param("if type({0}) is not dict: {0} = entries(rt, {0})\ncalls = len({0})", "", _CHARGE_ITEMS),
 ]
 Members = Annotated[dict[Any, Value], Param("{0} = members(rt, {0})", charge=_CHARGE_ITEMS)]
-Fn1 = Annotated[Code, Param(prepare="{0} = caller(rt, {0}, 1, calls)")]
-Fn2 = Annotated[Code, Param(prepare="{0} = caller(rt, {0}, 2, calls)")]
-# A function of one item, or the name of a field.
-KeyFn = Annotated[
-    Code, Param(prepare="{0} = field_reader({0}) if type({0}) is str else caller(rt, {0}, 1, calls)")
-]
+Fn1 = Annotated[Code, Param(prepare="{0} = caller(rt, {0}, 1, calls)", called_with=1)]
+Fn2 = Annotated[Code, Param(prepare="{0} = caller(rt, {0}, 2, calls)", called_with=2)]
+# A function of one or two arguments, as the program gave it rather than as its code.
+FnValue1 = Annotated[Value, Param(called_with=1)]
+FnValue2 = Annotated[Value, Param(called_with=2)]
 
 _HELPERS = {
     "caller": caller,
     "decimal": _decimal,
     "entries": _entries,
-    "field_reader": field_reader,
     "integer": _integer,
     "items_of": items_of,
     "members": _members,
@@ -292,7 +292,8 @@ class Builtin(Documented, Function):
         for name, template in templates:
             steps += template.format(name).splitlines()
         if count > _SPELLED_OUT:
-            each = "\n".join(arity.param(len(names))).format("x").strip().splitlines()
+            rest = arity.param(len(names))
+            each = "\n".join([rest.check, rest.prepare, rest.charge]).format("x").strip().splitlines()
             if each:
                 steps += ["given = more", "more = []", "for x in rt.pace(list(given)):"]
                 steps += [f" {line}" for line in [*each, "more.append(x)"] if line]

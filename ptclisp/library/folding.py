@@ -19,9 +19,22 @@ from ..values.types import MAPS, NUMBERS, PLAIN_NUMBERS, VECTORS, Code, LazySeq,
 from ..values.vectors import as_list, in_batches, length, section
 from .arithmetic import add, divide, sized
 from .builtin_loops import fold_loop
-from .columns import FnValue1, at_once, results_of
+from .columns import at_once, results_of
 from .combined import key_columns, rows_of
-from .declare import BUILTINS, Builtin, Each, Fn1, Fn2, Items, Stream, Unread, builtin, lazily, transduced
+from .declare import (
+    BUILTINS,
+    Builtin,
+    Each,
+    Fn1,
+    Fn2,
+    FnValue1,
+    Items,
+    Stream,
+    Unread,
+    builtin,
+    lazily,
+    transduced,
+)
 from .lazy_steps import never_stops
 from .text import join, joined
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from ..errors import LispError, as_lisp_error
 from ..runtime.budgets import Runtime
-from ..runtime.frame_room import with_room
 from ..runtime.catching import is_catchable, is_exit
+from ..runtime.frame_room import with_room
 from ..runtime.stopwatch import Baton
 from ..values.access import caller
 from ..values.types import Returned, Value

@@ -15,9 +15,9 @@ from ..values.keys import box, box_all, sort, unbox, unbox_all
 from ..values.maps import key_order
 from ..values.orders import KeyPlace, comparison_of
 from ..values.types import MAPS, NUMBERS, Keyword, Moment, Ordered, Set, Value, keyword
-from .columns import FnValue1, results_of
+from .columns import results_of
 from .combined import key_columns, rows_of
-from .declare import BUILTINS, Items, builtin, truthy
+from .declare import BUILTINS, FnValue1, Items, builtin, truthy
 from .kinds import REAL, SHORT_STR, SMALL_INT, STR
 from .maps import hash_map
 from .sequences import items_under

@@ -8,7 +8,7 @@ from ..values.access import caller, items_of
 from ..values.equality import equal
 from ..values.keys import box_all
 from ..values.types import Code, LazySeq, Value
-from .columns import OF_FIELD, FnValue1, FnValue2, at_once, at_once_across, results_of
+from .columns import OF_FIELD, at_once, at_once_across, results_of
 from .columns import Mapped as Mapped
 from .columns import map_ as map_
 from .combined import rows_of
@@ -19,6 +19,8 @@ from .declare import (
     Each,
     Fn1,
     Fn2,
+    FnValue1,
+    FnValue2,
     Items,
     Stream,
     Transducer,

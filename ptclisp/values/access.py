@@ -116,8 +116,7 @@ def field_reader(key: str | Keyword) -> Code:
 
 
 def _reader(key: str | Keyword) -> Code:
-    names = spellings(key)
-    _, twin, *others = names
+    _, twin, *others = spellings(key)
 
     def read(rt: Runtime, holder: Value, default: Value = None) -> Value:
         if type(holder) is not dict:
@@ -131,7 +130,6 @@ def _reader(key: str | Keyword) -> Code:
                 return holder[name]
         return default
 
-    read.spellings = names  # type: ignore[attr-defined]
     return read
 
 

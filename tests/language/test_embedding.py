@@ -332,3 +332,21 @@ def test_context_variables_reach_a_pmap_deep_in_a_recursion():
 def test_a_table_comes_out_as_its_rows_would(last):
     rows = ptclisp.run(f"(conj (for [i (range 20)] {{:b i :a nil}}) {last})").value
     assert rows == [*({"a": None, "b": i} for i in range(20)), ptclisp.run(last).value]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts the page faults of one thread")
+def test_the_depth_of_the_hosts_stack_costs_a_loop_nothing():
+    """Where its calls began a new block of Python's frames, each would map fresh memory."""
+    import resource
+
+    program = ptclisp.compile("(defn f [i] (inc i)) (loop [i 0] (if (< i 3000) (recur (f i)) i))")
+
+    def faults_at(depth):
+        if depth:
+            return faults_at(depth - 1)
+        before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
+        assert program.run().value == 3000
+        return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before
+
+    program.run()
+    assert max(map(faults_at, range(200))) < 1000
