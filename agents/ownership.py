@@ -37,9 +37,9 @@ def why_not_own(history: History, name: str, tools: Collection[str] | None) -> s
     A name that the host gave outlasts any change to the instructions, or to tools that the run did not use.
     """
     notes = history.header.get("notes", {})
-    if "task" not in history.header.get("input", {}) or "labels" not in notes:
+    if "task" not in history.header.get("input", {}) or "agent" not in notes:
         return "it was not recorded by an Agent"
-    owner = notes.get("agent", name)
+    owner = notes["agent"]
     if owner != name and owner.startswith(_UNNAMED):
         return (
             "it belongs to an agent with no name, and with other instructions, models, tools or output. "
