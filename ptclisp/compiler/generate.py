@@ -10,11 +10,10 @@ from typing import Any
 
 from ..errors import LispError
 from ..library.kinds import ANY, BOOLEAN, test_for
-from ..library.shortcuts import NAMES, owning
-from ..runtime.budgets import Runtime
+from ..library.shortcuts import NAMES, handing_over, owning
 from ..runtime.catching import intercepted
 from ..values.access import caller
-from ..values.types import Returned, Value
+from ..values.types import Code, Returned
 from .functions import Closure, Lambda, on_a_frame
 from .liveness import read_by, recurring
 from .nodes import MISSED, Cond, Const, Each, Local, Loop, Node, Op, ReduceLoop
@@ -55,7 +54,9 @@ def _function(template: Lambda, writer: SourceWriter) -> Any:
     if template.captures:
         captured = "".join(f"{writer.local(slot)}, " for slot in range(-template.captures, 0))
         head.append(f" {captured}= itself.captured")
-    head += _guard(writer, f"missed({parameters})")
+    # A caller may keep this code after it has missed, so it must not hold on to what that one is building.
+    passed = ", ".join(["itself", "rt", *(handing_over(names) if len(names) > 1 else names)])
+    head += _guard(writer, f"missed(itself)({passed})")
     return _built(template, writer, head, _call_missed)
 
 
@@ -122,10 +123,10 @@ def _loop_missed(loop: Loop | Each) -> object:
     return MISSED
 
 
-def _call_missed(closure: Closure, rt: Runtime, *arguments: Value) -> Value:
+def _call_missed(closure: Closure) -> Code:
     template = closure.template
     if not template.is_varied:
         template.code = on_a_frame(template.count)
         template.ahead = 0
         _cool(template)
-    return template.code(closure, rt, *arguments)
+    return template.code

@@ -7,11 +7,11 @@ from typing import Any
 
 from ..errors import wrong
 from ..runtime.budgets import Runtime
-from ..values import decimals
+from ..values import decimals, vectors
 from ..values.access import caller, items_of
 from ..values.equality import compare
 from ..values.lazy_seqs import Computed, all_items, before, first_items, forced, later
-from ..values.types import ABSENT, Keyword, LazySeq, Value
+from ..values.types import ABSENT, Keyword, LazySeq, Value, View
 from .arithmetic import add
 from .declare import BUILTINS, END, AnyNum, Count, Index, Items, builtin, truthy
 from .kinds import INT, LIST, SMALL_INT
@@ -39,6 +39,8 @@ def aligned(rt: Runtime, colls: tuple[Value, ...]) -> list[list[Value]]:
     for coll in colls:
         if type(coll) is LazySeq:
             has_lazy = True
+        elif type(coll) is View:  # copied only once the length is known
+            count = min(count, vectors.length(coll))
         else:
             coll = coll if type(coll) is list else items_of(rt, coll)
             count = len(coll) if len(coll) < count else count
@@ -52,7 +54,10 @@ def aligned(rt: Runtime, colls: tuple[Value, ...]) -> list[list[Value]]:
     rt.reserve(8 * count * len(columns))
     cut = []
     for column in columns:
-        cut.append(column if len(column) == count else column[:count])
+        if type(column) is View:
+            cut.append(vectors.as_list(rt, vectors.section(rt, column, 0, count)))
+        else:
+            cut.append(column if len(column) == count else column[:count])
     return cut
 
 

@@ -54,6 +54,11 @@ def test_hot_code_pays_for_the_larger_values_that_it_makes_inline(body, name):
         "(loop [s (set (range SIZE))] (if-let [xs (seq s)] (recur (disj s (first xs))) s))",
         "(loop [s (set (range SIZE))] (if-let [[x] (seq s)] (recur (disj s x)) s))",
         "(loop [m (zipmap (range SIZE) (range))] (when-let [[k] (keys m)] (when k (recur (dissoc m k)))))",
+        "(loop [v (vec (range SIZE))] (when (seq v) (map + v [1 2 3]) (recur (rest v))))",
+        # The function is hot for integers, and then gets floats.
+        """(let [f (fn [s x] (str s "line " (* x 2)))]
+             (dotimes [_ 3] (reduce f "" (range 600)))
+             (reduce f "" (map #(+ % 0.5) (range (* 4 SIZE)))))""",
     ],
 )
 def test_fuel_grows_in_proportion_to_the_steps(program):
