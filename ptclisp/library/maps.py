@@ -20,6 +20,7 @@ from ..values.types import (
     MAPS,
     SEQUENCES,
     VECTORS,
+    WORD_KEYS,
     Code,
     Keyword,
     Set,
@@ -48,8 +49,6 @@ from .kinds import (
 )
 from .shortcuts import NAMES, Shortcut
 
-# These keys are stored as they stand.
-_WORDS = frozenset({str, Keyword})
 # To copy this many entries takes about as long as to write one into a new version of a large map.
 COPIED_PER_WRITE = 32
 # Two maps with fewer entries between them are merged by a copy.
@@ -182,7 +181,7 @@ def select_keys(rt: Runtime, coll: Value, keys: Each) -> Value:
     for key in keys:
         if type(coll) is dict and type(key) is Keyword and key not in coll and key.name in coll:
             selected[key] = coll[key.name]
-        elif type(coll) is dict and type(key) in _WORDS and key in coll:
+        elif type(coll) is dict and type(key) in WORD_KEYS and key in coll:
             selected[key] = coll[key]
         elif (value := access.get(rt, coll, key, ABSENT)) is not ABSENT:
             selected[box(rt, key)] = value
@@ -254,7 +253,7 @@ def dissoc(rt: Runtime, m: Value, *keys: Value) -> Value:
 def _without(rt: Runtime, entries: dict[Any, Value], keys: Iterable[Value]) -> dict[Any, Value]:
     rest = entries.copy()
     for key in keys:
-        if type(key) not in _WORDS or key not in rest:
+        if type(key) not in WORD_KEYS or key not in rest:
             key, _ = find(rt, rest, key)
         rest.pop(key, None)
     removed = len(entries) - len(rest)
@@ -292,7 +291,7 @@ def add_entries(rt: Runtime, mapping: Value, items: list[Value]) -> Value:
     for item in rt.pace(items, 2):
         if type(item) is list and len(item) == 2:
             key, value = item
-            if type(key) in _WORDS or (type(key) is int and abs(key) < PLAIN_INTEGERS):
+            if type(key) in WORD_KEYS or (type(key) is int and abs(key) < PLAIN_INTEGERS):
                 added[key] = value
             else:
                 added[box(rt, key)] = value
@@ -426,8 +425,8 @@ def update_keys(rt: Runtime, m: Entries, f: Fn1) -> Value:
     """
     result = {}
     for key in rt.pace(in_order(rt, m), 2):
-        name = f(rt, key if type(key) in _WORDS else unbox(rt, key))
-        result[name if type(name) in _WORDS else box(rt, name)] = m[key]
+        name = f(rt, key if type(key) in WORD_KEYS else unbox(rt, key))
+        result[name if type(name) in WORD_KEYS else box(rt, name)] = m[key]
     return result
 
 

@@ -10,12 +10,13 @@ from ..values.access import get, items_of
 from ..values.keys import as_dict, box, box_all
 from ..values.maps import entries_of, keys_of, like, put, size, stored
 from ..values.types import ABSENT, MAPS, VECTORS, Set, Table, Value
+from .columns import map_
 from .declare import Entries, Fn1, Items, Members, builtin
 from .kinds import BOOLEAN, LIST, SET, SMALL_INT, WORD
 from .maps import COPIED_PER_WRITE, contains, keys, merge, rename_keys, select_keys
 from .sequences import into
 from .shortcuts import Shortcut
-from .transforming import filter_, map_
+from .transforming import filter_
 
 _OF_FEW = Shortcut([LIST], "rt.charge(5) or Set(dict.fromkeys({0}))", when="is_flat({0})", gives=SET)
 

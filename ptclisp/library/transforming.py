@@ -9,8 +9,6 @@ from ..values.equality import equal
 from ..values.keys import box_all
 from ..values.types import Code, LazySeq, Value
 from .columns import OF_FIELD, at_once, at_once_across, results_of
-from .columns import Mapped as Mapped
-from .columns import map_ as map_
 from .combined import rows_of
 from .declare import (
     BUILTINS,

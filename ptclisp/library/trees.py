@@ -8,10 +8,10 @@ from ..runtime.budgets import Runtime
 from ..values.access import caller, get, items_of
 from ..values.keys import too_nested
 from ..values.types import COLLECTIONS, INTERNED, MAPS, SEQUENCES, Code, Keyword, LazySeq, Value, keyword
+from .columns import map_
 from .declare import BUILTINS, Fn1, builtin
 from .lazy_steps import mapped, mapped_and_joined
 from .sequences import empty, into
-from .transforming import map_
 
 _BRANCHES = COLLECTIONS | SEQUENCES
 _TURNS = 16

@@ -8,15 +8,12 @@ from ..values.access import caller
 from ..values.decimals import as_integer
 from ..values.keys import box, too_nested
 from ..values.maps import find, put
-from ..values.types import ABSENT, MAPS, Code, Keyword, Value
+from ..values.types import ABSENT, MAPS, WORD_KEYS, Code, Value
 from ..values.versions import SMALL
 from .declare import Items, builtin
 from .kinds import ANY, DICT, INT, KEY, LIST, TABLE, VIEW, Kinds
 from .maps import IS_LONE, keyed
 from .shortcuts import Shortcut, paying
-
-# These keys are stored as they stand.
-_WORDS = frozenset({str, Keyword})
 
 
 def _is_own_key(entries: str) -> str:
@@ -123,8 +120,9 @@ def _updates(count: int) -> list[Shortcut]:
     def changed(old: str) -> str:
         return f"{{2:call{count}}}(rt, {old}{more})"
 
-    # Taken out of the map, the old value can be changed in place too.
-    in_place = _set_in_place([ANY] * count, changed("ENTRIES.pop({1}, None)"))
+    # Taken out of the map, the old value can be changed in place too. Its key stays: 2.0 may stand for 2.
+    taken_out = "(ENTRIES.get({1}), setitem(ENTRIES, {1}, None))[0]"
+    in_place = _set_in_place([ANY] * count, changed(taken_out))
     return [*in_place, _set_in_copy([ANY] * count, changed("ENTRIES.get({1})"))]
 
 
@@ -168,7 +166,7 @@ def _changed(
         raise too_nested()
     steps = []
     for key in path or [None]:
-        if type(coll) is dict and type(key) in _WORDS and key in coll:
+        if type(coll) is dict and type(key) in WORD_KEYS and key in coll:
             value = coll[key]
         elif coll is None or type(coll) in MAPS:
             coll = {} if coll is None else coll

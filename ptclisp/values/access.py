@@ -17,6 +17,7 @@ from .types import (
     MAPS,
     OTHER_SEQUENCES,
     VECTORS,
+    WORD_KEYS,
     Code,
     Function,
     Keyword,
@@ -33,9 +34,7 @@ from .vectors import as_list, item, length
 # Python shares the strings of one Latin-1 character. Any other is a new object of this size.
 _CHARACTER_BYTES = 80
 _SHORT_KEY = 100
-# Safe to look for in a dict as they stand.
-_WORDS = frozenset({str, Keyword})
-_UNBOXED = _WORDS | {int}
+_UNBOXED = WORD_KEYS | {int}
 _NOT_CALLABLE = (
     "{} is not a function. "
     "The first item in ( ) is called. Write data in [ ], and check that no local hides a function."
@@ -74,7 +73,7 @@ def get(rt: Runtime, holder: Value, key: Value, default: Value = None) -> Value:
         holder = holder.data
         kind = dict
     if kind is dict:
-        if type(key) not in _WORDS:
+        if type(key) not in WORD_KEYS:
             return holder.get(box(rt, key), default)
         if key in holder:
             return holder[key]
@@ -191,7 +190,7 @@ def _looking_into_set(coll: Set) -> Code:
         return _looking_into(coll)
 
     def look(rt: Runtime, key: Value, default: Value = None) -> Value:
-        return key if (key if type(key) in _WORDS else box(rt, key)) in members else default
+        return key if (key if type(key) in WORD_KEYS else box(rt, key)) in members else default
 
     return look
 

@@ -20,7 +20,20 @@ from ..runtime.budgets import STRIDE, Budget
 from . import decimals
 from .lazy_seqs import all_items
 from .orders import comparison_of
-from .types import MAPS, NUMBERS, SEQUENCES, Function, Keyword, Moment, Opaque, Ordered, Set, Table, Value
+from .types import (
+    MAPS,
+    NUMBERS,
+    SEQUENCES,
+    WORD_KEYS,
+    Function,
+    Keyword,
+    Moment,
+    Opaque,
+    Ordered,
+    Set,
+    Table,
+    Value,
+)
 from .versions import contents
 
 PLAIN_INTEGERS = 2**61 - 1
@@ -63,7 +76,6 @@ _NAME = attrgetter("name")
 _CONTENT = attrgetter("content")
 # The types of which some values, or all, are boxed.
 _BOXED_KINDS = NUMBERS | SEQUENCES | MAPS | {bool, Set}
-_WORDS_AS_KEYS = frozenset({str, Keyword})
 _TAGGED_OR_BOXED = BOXED | {_Tag}
 _NATIVE_PARTS = frozenset({str, int})
 # To box or order this many parts takes so little time and memory that the step which asks for it pays.
@@ -141,14 +153,14 @@ def box(rt: Budget, value: Value, depth: int = 0, tally: Any = None) -> Any:
     depth += 1
     if kind in SEQUENCES:
         for item in rt.pace(value if kind is list else all_items(rt, value), 2):
-            parts.append(item if type(item) in _WORDS_AS_KEYS else box(rt, item, depth, tally))
+            parts.append(item if type(item) in WORD_KEYS else box(rt, item, depth, tally))
         boxed: Any = tuple(parts)
     else:
         data = value if kind is dict else as_dict(rt, value.members if kind is Set else value)
         for key, item in rt.pace(list(data.items()), 4):
             if type(key) in BOXED:  # boxed again, so that its depth and size count towards this one's
                 key = box(rt, unbox(rt, key), depth, tally)
-            parts.append((key, item if type(item) in _WORDS_AS_KEYS else box(rt, item, depth, tally)))
+            parts.append((key, item if type(item) in WORD_KEYS else box(rt, item, depth, tally)))
         boxed = _SET if kind is Set else _MAP, _entries(parts)
     tally[0] += len(parts)
     if tally[0] > 10_000:
@@ -212,7 +224,7 @@ def box_all(rt: Budget, values: list[Value]) -> list[Any]:
     if is_flat(values):
         return values
     kinds = {*map(type, values)}
-    if kinds <= _WORDS_AS_KEYS or _stand_for_themselves(values, kinds):
+    if kinds <= WORD_KEYS or _stand_for_themselves(values, kinds):
         return values
     parts = _parts_of_short(rt, values) if len(values) > FEW and kinds == {list} else None
     if parts and _stand_for_themselves(parts, {*map(type, parts)}):
@@ -268,7 +280,7 @@ def _in_rank_order(rt: Budget, keys: list[Any]) -> list[Any]:
     """Python compares the usual kinds of key as `rank` would, without a rank for each."""
     rt.charge(len(keys))
     kinds = {*map(type, keys)}
-    if kinds == _WORDS_AS_KEYS:
+    if kinds == WORD_KEYS:
         words = []
         texts = []
         for key in rt.pace(keys):

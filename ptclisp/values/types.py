@@ -351,6 +351,8 @@ class Returned(BaseException):
 
 
 SCALARS = frozenset({str, int, float, bool, type(None)})
+# Keys of these types are stored as they stand.
+WORD_KEYS = frozenset({str, Keyword})
 MAPS = frozenset({dict, Table, Ordered})
 VECTORS = frozenset({list, View})
 # These equal the vector of their items, and leave the program as that.

@@ -191,6 +191,7 @@ def test_text_that_grows_in_an_atom_leaves_earlier_values_as_they_were():
         ("(if-let [xs (seq #{3 1 2})] (let [first last] (first xs)))", 3),
         ("(if-let [xs (seq #{3 1 2})] [(first xs) (#(last xs))])", [1, 3]),
         ("(if-let [xs (seq #{})] (first xs) 0)", 0),
+        ("(str (reduce #(update %1 %2 (fnil inc 0)) {} (cons 2.0 (repeat 50 2))))", "{2.0 51}"),
     ],
 )
 def test_steps_that_avoid_a_copy_give_the_plain_answer(name, program, wanted):

@@ -98,7 +98,13 @@ _OF_KINDS = {
         "(conj (range 40) :x)",
         "(let [v (conj (range 40) 1)] (assoc v 1 :x) v)",
     ],
-    kinds.DICT: ["{}", "{:a 1 1 2}", '(hash-map "a" 1 "a_b" 2 0 nil)', "(zipmap (range 40) (range 1 41))"],
+    kinds.DICT: [
+        "{}",
+        "{:a 1 1 2}",
+        "{1.0 2 0.00M 3}",
+        '(hash-map "a" 1 "a_b" 2 0 nil)',
+        "(zipmap (range 40) (range 1 41))",
+    ],
     kinds.TABLE: [
         "(assoc (zipmap (range 40) (range 1 41)) :a 1)",
         '(assoc (zipmap (range 2 42) (range 40)) "a" 1 "a_b" 2)',

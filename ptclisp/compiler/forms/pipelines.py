@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ...errors import Site
 from ...library import BUILTINS
-from ...library.transforming import Mapped
+from ...library.columns import Mapped
 from ...runtime.budgets import Runtime
 from ...syntax.reader import ListForm, Name, ShortFn, VectorForm
 from ...values.types import Value
