@@ -49,10 +49,10 @@ def _at_position(*default: Kinds) -> list[Shortcut]:
         Shortcut([LIST, INT, *default], "{0}[{1}]", when="0 <= {1} < len({0})"),
         Shortcut([VIEW, INT, *default], "r[{0}.start + {1}]", when=in_view),
         Shortcut([STR, INT, *default], "{0}[{1}]", when="0 <= {1} < len({0})", gives=SHORT_STR),
-        Shortcut(
-            [LIST | NOTHING, INT, *default], "{2}" if default else "None", when="not {0} or {1} >= len({0})"
-        ),
     ]
+
+
+_PAST_THE_END = Shortcut([LIST | NOTHING, INT, ANY], "{2}", when="not {0} or {1} >= len({0})")
 
 
 def _without_first(count_is_first: bool) -> list[Shortcut]:
@@ -62,7 +62,7 @@ def _without_first(count_is_first: bool) -> list[Shortcut]:
     of_list = Shortcut(
         [INT, LIST] if count_is_first else [LIST, INT],
         paying(f"len({coll})", 12, 3) + f"{coll}[{n} :]",
-        when=f"0 <= {n} and len({coll}) < 32",
+        when=f"0 <= {n} <= len({coll}) < 32",
         gives=LIST,
     )
     return [of_list, _view_without_first(coll, n, [INT, VIEW] if count_is_first else [VIEW, INT])]
@@ -166,7 +166,7 @@ def vector(rt: Runtime, *items: Value) -> Value:
     return list(items)
 
 
-@builtin("nth", *_at_position(), *_at_position(ANY))
+@builtin("nth", *_at_position(), *_at_position(ANY), _PAST_THE_END)
 def nth(rt: Runtime, coll: Value, index: Index, default: Value = None) -> Value:
     """The item at a position counted from 0, or else the default.
     (nth [:a :b] 1) ; => :b
@@ -425,7 +425,9 @@ def pop(rt: Runtime, coll: Value) -> Value:
 @builtin(
     "subvec",
     *_without_first(count_is_first=False),
-    Shortcut([LIST, INT, INT], "{0}[{1} : {2}]", when="0 <= {1} <= {2} <= {1} + 12", gives=LIST),
+    Shortcut(
+        [LIST, INT, INT], "{0}[{1} : {2}]", when="0 <= {1} <= {2} <= {1} + 12 and {2} <= len({0})", gives=LIST
+    ),
 )
 def subvec(rt: Runtime, v: Value, start: Index, end: Index = END) -> Value:
     """The items from start up to end. Both are kept within the vector.

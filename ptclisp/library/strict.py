@@ -21,8 +21,9 @@ Objection = Callable[[Value, Value, Value, Value], LispError | None]
 
 
 class StrictBuiltin(Builtin):
-    def __init__(self, lenient: Builtin, objection: Objection, keeps_shortcuts: bool) -> None:
-        super().__init__(lenient.names, lenient.code, lenient.fast if keeps_shortcuts else (), None, False)
+    def __init__(self, lenient: Builtin, objection: Objection) -> None:
+        # A shortcut that is written inline meets no objection, so it must cover only what Clojure accepts.
+        super().__init__(lenient.names, lenient.code, lenient.fast, None, False)
         self.functions = lenient.functions
         self.lenient = lenient
         self.objection = objection
@@ -123,8 +124,6 @@ _OBJECTIONS: dict[str, Objection] = {
 
 @cache
 def strict_versions() -> dict[Builtin, Builtin]:
-    # The shortcuts for a section take bounds past the end. All others cover only what Clojure accepts.
     return {
-        BUILTINS[name]: StrictBuiltin(BUILTINS[name], objection, keeps_shortcuts=objection is not _no_section)
-        for name, objection in _OBJECTIONS.items()
+        BUILTINS[name]: StrictBuiltin(BUILTINS[name], objection) for name, objection in _OBJECTIONS.items()
     }

@@ -175,8 +175,8 @@ def char(rt: Runtime, code: Value) -> str:
 
 @builtin(
     "subs",
-    making_text([SHORT_STR, INT], "{0}[{1} :]", when="{1} >= 0"),
-    making_text([SHORT_STR, INT, INT], "{0}[{1} : {2}]", when="{1} >= 0 and {2} >= 0"),
+    making_text([SHORT_STR, INT], "{0}[{1} :]", when="0 <= {1} <= len({0})"),
+    making_text([SHORT_STR, INT, INT], "{0}[{1} : {2}]", when="0 <= {1} <= {2} <= len({0})"),
 )
 def subs(rt: Runtime, s: UnreadText, start: Index, end: Index = END) -> str:
     """The characters from start up to end. An end past the text is its end.

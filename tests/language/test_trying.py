@@ -9,6 +9,7 @@ from engines import engine
 
 import ptclisp
 from ptclisp.engine import Component, Program, Tool, compile_bundle, evaluate
+from ptclisp.library.strict import strict_versions
 
 
 @pytest.fixture(autouse=True, params=["cold", "hot"])
@@ -194,3 +195,18 @@ def test_no_handler_starts_once_a_failed_call_has_used_up_the_time():
     with pytest.raises(ptclisp.LispError, match="timeout"):
         evaluate(Program(in_a_loop(GUARDED.format("(tool/outlast)"))), tools=tools)
     assert calls == []
+
+
+ARGUMENTS = ["nil", "[]", "[1 2]", "(vec (range 40))", "(rest (vec (range 40)))", '""', '"12"', "2", "2.5"]
+POSITIONS = ["", "-1", "0", "2", "3", "39", "41", "0 2", "0 3", "2 1", "3 3", "38 41"]
+
+
+@pytest.mark.parametrize("name", sorted(builtin.name for builtin in strict_versions()))
+def test_what_a_builtin_throws_inside_try_does_not_depend_on_its_shortcuts(name):
+    for argument in ARGUMENTS:
+        for positions in POSITIONS:
+            call = f"(fn [x] (try ({name} x {positions}) (catch Exception _ :thrown)))"
+            program = f"(mapv {call} (repeat 3 {argument}))"
+            with engine("plain"):
+                expected = ptclisp.run(program)
+            assert ptclisp.run(program).value == expected.value, program
