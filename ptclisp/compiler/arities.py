@@ -109,18 +109,23 @@ class DoubtfulCalls:
         for position, given in called_operands(builtin, count).items():
             self.add(scope, call.arguments[position], given)
 
-    def remain(self, body: Node) -> bool:
+    def remain(self, defined: dict[str, Node]) -> bool:
         """Whether any is left, once the functions that a program's top level defines are known."""
-        defined = {}
-        for _, step in body.steps if type(body) is Block else ():
-            name = _subject(step, Role.DEFINE)
-            if name and isinstance(step, Op):
-                (defined[name],) = step.arguments
         for callee, count in self.calls:
             function = self.contents.get(callee) or defined.get(_subject(callee, Role.DEFINITION), callee)
             if _may_refuse(function, count):
                 return True
         return False
+
+
+def top_level_definitions(body: Node) -> dict[str, Node]:
+    """What each `def` among a program's own forms gives its name."""
+    defined = {}
+    for _, step in body.steps if type(body) is Block else ():
+        name = _subject(step, Role.DEFINE)
+        if name and isinstance(step, Op):
+            (defined[name],) = step.arguments
+    return defined
 
 
 def _may_refuse(callee: Node, count: int) -> bool:

@@ -3,8 +3,15 @@
 from functools import cache
 
 from ..library import BUILTINS
-from ..library.kinds import DICT, LIST, SET, TABLE
+from ..library.kinds import DICT, KEYWORD, LIST, SET, TABLE
 from ..library.shortcuts import Shortcut
+from ..values.types import COLLECTIONS, Keyword
+
+HAVE_SHORTCUTS = COLLECTIONS | {Keyword}
+_OF_KEYWORD = [
+    Shortcut([KEYWORD, DICT], "{1}[{0}]", when="{0} in {1}"),
+    Shortcut([KEYWORD, DICT], "{1}[{0}.name]", when="{0}.name in {1}"),
+]
 
 
 @cache
@@ -15,6 +22,6 @@ def shortcuts_of_call(count: int) -> list[Shortcut]:
     not have, which is a case that `get` has no shortcut for.
     """
     callable_kinds = DICT | TABLE | SET | LIST if count == 1 else DICT | TABLE | SET
-    return [
-        shortcut for shortcut in BUILTINS["get"].shortcuts(count + 1) if shortcut.needs[0] <= callable_kinds
-    ]
+    lookups = BUILTINS["get"].shortcuts(count + 1)
+    shortcuts = [shortcut for shortcut in lookups if shortcut.needs[0] <= callable_kinds]
+    return shortcuts + _OF_KEYWORD if count == 1 else shortcuts

@@ -9,14 +9,15 @@ from functools import partial
 from typing import Any
 
 from ..errors import LispError
-from ..library.kinds import ANY, BOOLEAN, test_for
+from ..library.kinds import ANY, test_for
 from ..library.shortcuts import NAMES, handing_over, owning
 from ..runtime.catching import intercepted
 from ..values.access import caller
 from ..values.types import Code, Returned
 from .functions import Closure, Lambda, on_a_frame
+from .inlining import base_case
 from .liveness import read_by, recurring
-from .nodes import MISSED, Cond, Const, Each, Local, Loop, Node, Op, ReduceLoop
+from .nodes import MISSED, Each, Loop, ReduceLoop
 from .writing import NO_PLACE, SourceWriter, written
 
 _LEAF_WEIGHT = 5
@@ -48,7 +49,7 @@ def _function(template: Lambda, writer: SourceWriter) -> Any:
         opening.append(f"if room < 0: return rt.descend({template.weight}, code.__get__(itself){arguments})")
     if writer.changes_in_place:
         opening += [line for name in names for line in owning(name)]
-    writer.open_with(opening, after_base_case=_has_base_case(template.body))
+    writer.open_with(opening, after_base_case=base_case(template) is not None)
 
     head = [f"def code({parameters}):"]
     if template.captures:
@@ -58,17 +59,6 @@ def _function(template: Lambda, writer: SourceWriter) -> Any:
     passed = ", ".join(["itself", "rt", *(handing_over(names) if len(names) > 1 else names)])
     head += _guard(writer, f"missed(itself)({passed})")
     return _built(template, writer, head, _call_missed)
-
-
-def _has_base_case(body: Node) -> bool:
-    """Whether it begins by giving a value that it has, on a test that can be made twice."""
-    if type(body) is not Cond or not body.clauses:
-        return False
-    test, result = body.clauses[0]
-    if not isinstance(test, Op) or not test.operation.shortcuts(len(test.arguments)):
-        return False
-    is_simple = all(isinstance(node, Const | Local) for node in [result, *test.arguments])
-    return is_simple and test.operation.gives(len(test.arguments)) == BOOLEAN
 
 
 def _loop(loop: Loop | Each, writer: SourceWriter) -> Any:

@@ -10,11 +10,12 @@ from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from ..library.kinds import ANY, LIST, VIEW, Kinds, kinds_of_type
+from ..library.kinds import ANY, BOOLEAN, LIST, VIEW, Kinds, kinds_of_type
 from ..library.shortcuts import Operand, Shortcut, choosing, expand, handing_over
 from ..values.types import View
 from .calling import shortcuts_of_call
-from .nodes import Operation
+from .functions import Lambda
+from .nodes import Cond, Const, Local, Op, Operation
 
 # The types of a call's last arguments, or None if it has not run.
 Seen = tuple[type, ...] | None
@@ -36,6 +37,8 @@ class CallPlan(NamedTuple):
     tested: frozenset[int]
     # Whether it may run a function of the program's, and so add to the depth of the stack.
     may_call: bool
+    # Whether it has no need of the entry.
+    is_settled: bool
 
 
 # With each plan, what its key holds the id of.
@@ -77,17 +80,37 @@ def _planned(
     tested = frozenset(index for index in range(count) if any(x.needs[index] != ANY for x in chosen))
     # A write to a sorted map calls its comparator.
     may_call = not every or any(shortcut.may_call or shortcut.in_place for shortcut in every)
-    return CallPlan(_template(text), gives, tested, may_call)
+    return CallPlan(_template(text), gives, tested, may_call, is_settled)
 
 
 @lru_cache(maxsize=256)
 def plan_lookup(known: tuple[Kinds, ...], seen: tuple[Any, Any]) -> str:
-    """The template for calling the first operand, if that has been a collection. `seen` has its key too."""
+    """The template for calling the first operand, which has shortcuts. `seen` has the next one's type too."""
     operands = _placeholders(known)
     count = len(operands) - 1
     passed = "".join(f", {operand}" for operand in operands[1:])
     chosen = _chosen(shortcuts_of_call(count), operands, seen)
     return _template(choosing(expand(chosen, operands), f"caller(rt, {operands[0]}, {count})(rt{passed})"))
+
+
+class BaseCase(NamedTuple):
+    """Both read nothing but constants and locals, so a caller can make the test too."""
+
+    test: Op
+    result: Const | Local
+
+
+def base_case(template: Lambda) -> BaseCase | None:
+    """If the function begins by giving a value that it has, on a test that can be made twice."""
+    if type(template.body) is not Cond or not template.body.clauses:
+        return None
+    test, result = template.body.clauses[0]
+    if not isinstance(test, Op) or not isinstance(result, Const | Local):
+        return None
+    count = len(test.arguments)
+    is_quick = test.operation.shortcuts(count) and test.operation.gives(count) == BOOLEAN
+    is_simple = all(isinstance(node, Const | Local) for node in test.arguments)
+    return BaseCase(test, result) if is_quick and is_simple else None
 
 
 def _chosen(shortcuts: Sequence[Shortcut], operands: list[Operand], seen: Seen) -> list[Shortcut]:

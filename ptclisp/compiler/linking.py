@@ -13,8 +13,9 @@ from typing import Any
 from ..library.declare import Builtin
 from ..library.kinds import BOOLEAN
 from ..library.shortcuts import IN_PLACE
-from ..values.types import COLLECTIONS
+from ..values.types import ABSENT, COLLECTIONS
 from . import pieces
+from .calling import HAVE_SHORTCUTS
 from .functions import Lambda
 from .liveness import last_readers
 from .nodes import (
@@ -35,6 +36,7 @@ from .nodes import (
     Try,
 )
 from .pieces import COMPUTED, LOCAL, Callee, Fetch, Run
+from .primitives import known_value
 from .shapes import PieceFinder, PieceWriter, fetches_of
 
 # A piece has at most this many operands. A turn's weight covers a vector or a map of that size.
@@ -165,7 +167,7 @@ class _Linker:
         return self.comparison(pieces.write_if, test, then, otherwise)
 
     def may_take_over(self, node: Op | Invoke) -> bool:
-        if not IN_PLACE or not node.arguments or type(node.arguments[0]) is Const:
+        if not IN_PLACE or not node.arguments or known_value(node.arguments[0]) is not ABSENT:
             return False
         if not isinstance(node.arguments[0], Local):
             return True
@@ -179,7 +181,7 @@ class _Linker:
         if len(node.arguments) >= _WIDEST:
             return Invoke(node.function, self.linked(node.arguments), node.site).run
         write = pieces.write_invoke
-        if node.function_type in COLLECTIONS:
+        if node.function_type in HAVE_SHORTCUTS:
             write = pieces.write_lookup
         elif node.first_type in COLLECTIONS and len(node.arguments) > 1 and self.may_take_over(node):
             write = pieces.write_spending_invoke

@@ -64,6 +64,8 @@ class Names:
         self.redefined: set[str] = set()
         # The definitions that some form reads, each with the operation that does.
         self.read: dict[str, Primitive] = {}
+        # Those of them that are named before their `def`, and so may be read before it has run.
+        self.read_early: set[str] = set()
         # The names of which a problem has been told already.
         self.excused: set[str] = set()
         # A function may use a name that the program defines further down.
@@ -109,10 +111,19 @@ class Names:
         text = name.text
         if text in self.defined or text in self.earlier or (text in self.announced and an.scope.parent):
             self.meanings.append((text, None))
+            if text not in self.defined:
+                self.read_early.add(text)
             if text not in self.read:
                 self.read[text] = primitives.definition(text, BUILTINS.get(text, ABSENT))
             return an.op(self.read[text], at=name)
         return an.op(primitives.history(_HISTORY[text])) if text in _HISTORY else None
+
+    def settle(self, definitions: dict[str, Node]) -> None:
+        """Given what the top level defines, in a program whose names no later one can change."""
+        for name, node in definitions.items():
+            is_certain = name not in self.redefined and name not in self.read_early
+            if is_certain and name in self.read and type(node) is Const:
+                primitives.settle(self.read[name], node.value)
 
     def export(self, an: NodeBuilder, name: Name, ref: str) -> Node:
         self.used.add(ref)

@@ -91,7 +91,8 @@ def _vector(an: Analyzer, pattern: VectorForm, whole: Local, steps: list[Step]) 
         if type(part) is not Name or part.text != "_":
             bind(an, part, an.op(primitives.element(index), whole), steps)
     if rest:
-        take_apart(an, rest[0], hold(an, an.op("nthnext", whole, Const(len(parts))), steps), steps, rest=True)
+        others = an.op("next", whole) if len(parts) == 1 else an.op("nthnext", whole, Const(len(parts)))
+        take_apart(an, rest[0], hold(an, others, steps), steps, rest=True)
 
 
 def _is_unused(pattern: Any) -> bool:

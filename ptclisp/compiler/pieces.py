@@ -166,7 +166,7 @@ def write_spending_invoke(piece: PieceSource) -> None:
 
 
 def write_lookup(piece: PieceSource) -> None:
-    """As `write_invoke`, for a function that has been a collection."""
+    """As `write_invoke`, for a function that has been a collection or a keyword."""
     function, *arguments = operands = piece.operands()
     passed = "".join(f", {argument}" for argument in arguments)
     branches = expand(shortcuts_of_call(len(arguments)), operands)

@@ -6,7 +6,7 @@ from typing import Any
 from ..errors import LispError
 from ..hints import one_of
 from ..library.kinds import ANY, DICT, LIST, VIEW
-from ..library.shortcuts import Shortcut, making_vector
+from ..library.shortcuts import IN_PLACE, Shortcut, making_vector
 from ..runtime.budgets import Runtime
 from ..runtime.tools import ToolCaller
 from ..values.access import field_reader, is_short, items_of
@@ -16,7 +16,7 @@ from ..values.maps import lookup, spellings
 from ..values.types import ABSENT, MAPS, VECTORS, Keyword, LazySeq, Queue, Set, Symbol, Value
 from ..values.vectors import item
 from .functions import Closure, Lambda, Overloads
-from .nodes import Primitive, Role
+from .nodes import Const, Node, Op, Primitive, Role
 
 _INLINE_ITEMS = 12
 _AS_IT_IS = [Shortcut([LIST], "{0}", gives=LIST)]
@@ -26,6 +26,7 @@ _ELEMENT = [
     Shortcut([VIEW], "r[{0}.start + {1}]", when="{0}.stop - {0}.start > {1} and (r := {0}.base.data)"),
 ]
 _DEFINED = [Shortcut([], "r", when="(r := rt.definitions.get({0})) is not None")]
+_SETTLED = [Shortcut([], "{0}")]
 _GIVEN = [Shortcut([], "rt.data[{0}]", when="{0} in rt.data")]
 
 
@@ -75,7 +76,15 @@ class NamedTool(Primitive):
 
 
 def closure(template: Lambda) -> Primitive:
-    return Primitive(lambda rt, *captured: Closure(template, captured), role=Role.CLOSURE, subject=template)
+    def make(rt: Runtime, *captured: Value) -> Value:
+        return Closure(template, captured)
+
+    return Primitive(make, _closing, [template], Role.CLOSURE, template)
+
+
+def _closing(count: int) -> list[Shortcut]:
+    *captured, template = _slots(count + 1)
+    return [Shortcut([ANY] * count, f"Closure({template}, ({', '.join(captured)},))")]
 
 
 OVERLOADS = Primitive(lambda rt, *closures: Overloads(closures))
@@ -102,6 +111,13 @@ def items(form: str) -> Primitive:
     return Primitive(read, _AS_IT_IS)
 
 
+class _PassingOn(Primitive):
+    """Gives its argument. A local that it reads last is emptied, so that the value does not look shared."""
+
+    __slots__ = ()
+    may_change = IN_PLACE
+
+
 @cache
 def sequential(has_rest: bool) -> Primitive:
     """What a `[a b]` pattern takes apart. With `&` it reads any collection as a sequence."""
@@ -117,7 +133,7 @@ def sequential(has_rest: bool) -> Primitive:
         advice = " Take a map apart with {:keys [...]}." if kind in MAPS else ""
         raise LispError("destructure_error", f"A [...] pattern needs a vector, but got {{}}.{advice}", value)
 
-    return Primitive(check, _ANY_VECTOR)
+    return _PassingOn(check, _ANY_VECTOR)
 
 
 @lru_cache(maxsize=64)
@@ -158,6 +174,19 @@ def definition(name: str, fallback: Value = ABSENT) -> Primitive:
         return value
 
     return Primitive(read, _DEFINED, [name], Role.DEFINITION, name)
+
+
+def settle(reading: Primitive, value: Value) -> None:
+    """A `definition` is sure to give this value, so faster code need not look it up."""
+    reading.fast = _SETTLED
+    reading.constants = [value]
+
+
+def known_value(node: Node) -> Value:
+    """What a constant or a settled definition gives. For any other node, ABSENT."""
+    if isinstance(node, Op) and type(node.operation) is Primitive and node.operation.fast is _SETTLED:
+        return node.operation.constants[0]
+    return node.value if type(node) is Const else ABSENT
 
 
 def define(name: str) -> Primitive:

@@ -11,6 +11,7 @@ from ..syntax.reader import ListForm, Name, read
 from . import forms as _declared  # noqa: F401
 from . import preflight
 from .analyzer import Analyzer
+from .arities import top_level_definitions
 from .findings import Findings
 from .names import Names
 from .problems import MAX_PROBLEMS, as_one
@@ -37,7 +38,7 @@ class Program:
 
     `defined` holds what earlier evaluations in a session have defined. If the program has a problem of its
     own, the error also tells of those with the `tools` and `data` that it would get, where they are given.
-    If it `is_last`, no later program can call what it defines.
+    If it `is_last`, no later program can call or change what it defines.
     """
 
     def __init__(
@@ -78,7 +79,10 @@ class Program:
         self._found: Findings | None = None
         self._is_last = is_last
         problems = analyzer.problems
-        if analyzer.doubts.calls and analyzer.doubts.remain(self.body):
+        definitions = top_level_definitions(self.body) if names.read else {}
+        if is_last and definitions:
+            names.settle(definitions)
+        if analyzer.doubts.calls and analyzer.doubts.remain(definitions):
             problems += preflight.wrong_calls(self._findings, defined)
         if problems:
             if tools is not None:

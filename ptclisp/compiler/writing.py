@@ -28,9 +28,10 @@ from ..library.kinds import (
     kinds_of_type,
 )
 from ..library.shortcuts import IN_PLACE, Operand, handing_over
-from ..values.types import COLLECTIONS, Reduced, Value
+from ..values.types import ABSENT, COLLECTIONS, Reduced, Value
+from .calling import HAVE_SHORTCUTS
 from .functions import Closure, Lambda
-from .inlining import CallPlan, Seen, plan_call, plan_lookup
+from .inlining import CallPlan, Seen, base_case, plan_call, plan_lookup
 from .liveness import Reader, last_readers, read_by, recurring
 from .nodes import (
     Block,
@@ -51,7 +52,7 @@ from .nodes import (
     Stop,
     Try,
 )
-from .primitives import UNBOX
+from .primitives import UNBOX, known_value
 
 # For the line on which a function calls itself again with more room, which is no step of the program.
 NO_PLACE: Any = object()
@@ -171,8 +172,8 @@ class SourceWriter:
         """Evaluate `node` into a variable. The caller frees temporaries when it has used them."""
         if isinstance(node, Local):
             return Operand(self.local(node.slot), self.kinds.get(node.slot, ANY))
-        if type(node) is Const:
-            return self.constant(node.value)
+        if (value := known_value(node)) is not ABSENT:
+            return self.constant(value)
         name = self.temporary()
         return Operand(name, self.emit(node, f"{name} = ") or ANY)
 
@@ -411,7 +412,7 @@ class SourceWriter:
 
     def may_take_over(self, node: Op | Invoke) -> bool:
         first = node.arguments[0]
-        return self.is_last_reader(node) if isinstance(first, Local) else type(first) is not Const
+        return self.is_last_reader(node) if isinstance(first, Local) else known_value(first) is ABSENT
 
     def call(self, node: Op) -> _Written:
         """Write the statements that evaluate the parts, and give the expression that makes the call."""
@@ -457,13 +458,18 @@ class SourceWriter:
         function, *arguments = operands = [self.operand(part) for part in [node.function, *node.arguments]]
         count = len(arguments)
         names = [argument.name for argument in arguments]
-        if node.function_type in COLLECTIONS and count:
+        if node.function_type in HAVE_SHORTCUTS and count:
             seen = node.function_type, node.first_type
             template = plan_lookup(tuple(operand.kinds for operand in operands), seen)
             return _Written(template.format(function, *names))
         spends = IN_PLACE and count > 1 and node.first_type in COLLECTIONS and self.may_take_over(node)
         self.changes_in_place |= spends
         passed = "".join(f", {name}" for name in (handing_over(names) if spends else names))
+        known = known_value(node.function)
+        if type(known) is Closure and known.template.arity == count:
+            code = "code" if known.template is self.code else f"{self.named(known.template)}.code"
+            opening = self.unless_base_case(known.template, arguments)
+            return _Written(f"{opening}{code}({function}, rt{passed})")
         text = f"caller(rt, {function}, {count})(rt{passed})"
         if node.function_type is Closure:
             is_ready = f"type({function}) is Closure and (r := {function}.template).arity == {count}"
@@ -471,6 +477,18 @@ class SourceWriter:
         if self.may_be_itself(node.function, count):
             text = f"code(itself, rt{passed}) if {function} is itself else {text}"
         return _Written(text)
+
+    def unless_base_case(self, template: Lambda, arguments: list[Operand]) -> str:
+        """What stands before a call, to give the base case without it. In a tree, half the calls are such."""
+        case = None if template.captures else base_case(template)
+        if case is None:
+            return ""
+        nodes: list[Any] = [case.result, *case.test.arguments]
+        result, *operands = (
+            self.constant(node.value) if type(node) is Const else arguments[node.slot - 1] for node in nodes
+        )
+        plan = plan_call(case.test.operation, tuple(operand.kinds for operand in operands), None, False)
+        return f"{result} if ({plan.template.format(*operands)}) else " if plan.is_settled else ""
 
     def may_be_itself(self, function: Node, count: int) -> bool:
         template = self.code
@@ -486,7 +504,7 @@ def _steady(kinds: Kinds) -> Kinds:
 
 def _is_scratch(node: Node, top: int) -> bool:
     """Whether `node` is held in a temporary, or in a local of the loop whose own slots end at `top`."""
-    return node.slot > top if isinstance(node, Local) else not isinstance(node, Const)
+    return node.slot > top if isinstance(node, Local) else known_value(node) is ABSENT
 
 
 def _truth(value: Operand, wanted: bool) -> str:

@@ -43,6 +43,14 @@ _LONG_REST = Shortcut(
 )
 
 
+def _shortened(result: str, gives: Kinds) -> list[Shortcut]:
+    """For a loop that uses up a vector which nothing else holds. `result` is what is left of a list."""
+    return [
+        Shortcut([LIST], f"({{0}}.pop(0), {result})[1]", "0 < len({0}) < 256", gives, in_place=True),
+        _LONG_REST._replace(result="setattr({0}, 'start', {0}.start + 1) or {0}", in_place=True),
+    ]
+
+
 def _at_position(*default: Kinds) -> list[Shortcut]:
     in_view = "0 <= {1} < {0}.stop - {0}.start and " + _HAS_DATA
     return [
@@ -245,7 +253,7 @@ def first(rt: Runtime, coll: Value) -> Value:
     return vectors.item(rt, coll.items, 0) if type(coll) is Queue else nth(rt, coll, 0)
 
 
-@builtin("second val fnext", Shortcut([LIST], "{0}[1] if len({0}) > 1 else None"))
+@builtin("second val fnext", Shortcut([LIST | NOTHING], "{0}[1] if {0} and len({0}) > 1 else None"))
 def second(rt: Runtime, coll: Value) -> Value:
     """The second item, or nil.
     (second [4 5]) ; => 5
@@ -286,7 +294,12 @@ def ffirst(rt: Runtime, coll: Value) -> Value:
     return first(rt, first(rt, coll))
 
 
-@builtin("rest", Shortcut([LIST], _PAID + "{0}[1:]", when="len({0}) < 32", gives=LIST), _LONG_REST)
+@builtin(
+    "rest",
+    *_shortened("{0}", LIST),
+    Shortcut([LIST], _PAID + "{0}[1:]", when="len({0}) < 32", gives=LIST),
+    _LONG_REST,
+)
 def rest(rt: Runtime, coll: Value) -> Value:
     """All but the first item.
     (rest [1]) ; => []
@@ -298,6 +311,7 @@ def rest(rt: Runtime, coll: Value) -> Value:
 
 @builtin(
     "next",
+    *_shortened("{0} or None", LIST | NOTHING),
     Shortcut([LIST], _PAID + "{0}[1:] or None", when="len({0}) < 32", gives=LIST | NOTHING),
     _LONG_REST,
 )
@@ -305,7 +319,7 @@ def next_(rt: Runtime, coll: Value) -> Value:
     """All but the first item, or nil if that leaves none.
     (next [1]) ; => nil
     """
-    return seq(rt, rest(rt, coll))
+    return nthnext(rt, coll, 1) if type(coll) in VECTORS else seq(rt, rest(rt, coll))
 
 
 @builtin("nnext")
