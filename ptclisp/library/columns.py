@@ -96,12 +96,8 @@ def field_column(rt: Runtime, key: Keyword, rows: Column) -> Column | None:
     rt.fuel = room = rt.fuel - len(rows)
     if room < 0:
         rt.refuel()
-    if len(rows) >= _MANY and type(rows[0]) is dict and key in rows[0]:
-        # Rows that a program made. The keyword comes before its other spellings, so they do not matter.
-        try:
-            return [*map(itemgetter(key), rows)]
-        except (KeyError, TypeError):
-            pass
+    if len(rows) >= _MANY and type(rows[0]) is dict and (column := _column_of_table(key, rows)):
+        return column
     column = []
     if len(key.others) == 1:
         name = key.name
@@ -121,6 +117,18 @@ def field_column(rt: Runtime, key: Keyword, rows: Column) -> Column | None:
         else:
             column.append(row[snake_key] if snake_key in row else row.get(snake_name))
     return column
+
+
+def _column_of_table(key: Keyword, rows: Column) -> Column | None:
+    """For rows that all spell the key alike: as a program does, or else as a host does."""
+    try:
+        if key in rows[0]:
+            return [*map(itemgetter(key), rows)]
+        name = key.name
+        column = [row[name] for row in rows if key not in row]
+    except (KeyError, TypeError):
+        return None
+    return column if len(column) == len(rows) else None
 
 
 NAMES["field_column"] = field_column

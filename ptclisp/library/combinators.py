@@ -172,6 +172,8 @@ def fnil(rt: Runtime, f: Value, default: Value, *more: Value) -> Value:
     """
 
     def plan(rt: Runtime, count: int, calls: int) -> Code:
+        if type(f) is Builtin and not more and (direct := f.entry_with_default(count, default)):
+            return direct
         code = caller(rt, f, count, calls)
         if count == 1:
             return lambda rt, x: code(rt, default if x is None else x)

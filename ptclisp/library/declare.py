@@ -126,7 +126,7 @@ Stream = Annotated[
     Iterable[Value],
     Param(
         "if type({0}) is not list: {0} = unread(rt, {0})\ncalls = len({0}) if type({0}) is list else 1000",
-        charge="{0} = rt.pace({0}, 2) if type({0}) is list else streamed(rt, {0})",
+        charge="if type({0}) is not list: {0} = streamed(rt, {0})\nel" + _PACE_ITEMS,
     ),
 ]
 # Likewise, and not yet paid for: a list, or else a long `View` or a lazy sequence.
@@ -235,6 +235,7 @@ class Builtin(Documented, Function):
         self.fold: Callable[[list[Value]], Value] | None = None
         # The code for each number of arguments that has been used.
         self.entries: dict[int, Code] = {}
+        self._defaulting: dict[int, Code] = {}
 
     @property
     def label(self) -> str:
@@ -252,6 +253,10 @@ class Builtin(Documented, Function):
     @cached_property
     def may_change(self) -> bool:
         return IN_PLACE and any(shortcut.in_place for shortcut in self.fast)
+
+    def renamed(self, name: str) -> "Builtin":
+        """The same function, whose errors give another name."""
+        return Builtin([name], self.code, self.fast, None, False)
 
     def shortcuts(self, count: int) -> list[Shortcut]:
         return [shortcut for shortcut in self.fast if len(shortcut.needs) == count]
@@ -280,8 +285,22 @@ class Builtin(Documented, Function):
         count = min(count, _SPELLED_OUT + 1)
         return self.entries.get(count) or self.entries.setdefault(count, self._build_entry(arity, count))
 
-    def _build_entry(self, arity: Arity, count: int) -> Code:
-        """Write the checks for this many arguments as one function: a loop over them costs several calls."""
+    def entry_with_default(self, count: int, default: Value) -> Code | None:
+        """An entry that takes a nil first argument for `default`, if the builtin has shortcuts."""
+        if not self.fast or not 0 < count <= _SPELLED_OUT:
+            return None
+        if count not in self._defaulting:
+            arity = self._arity(count)
+            if arity is None or count == self.transducer:
+                return None
+            self._defaulting[count] = self._build_entry(arity, count, with_default=True)
+        return self._defaulting[count](default)
+
+    def _build_entry(self, arity: Arity, count: int, with_default: bool = False) -> Code:
+        """Write the checks for this many arguments as one function: a loop over them costs several calls.
+
+        `with_default`, it gives a function that takes the default, and makes the entry.
+        """
         names = [f"a{index}" for index in range(count if count <= _SPELLED_OUT else len(arity.fixed))]
         params = {name: arity.param(index) for index, name in enumerate(names)}
         templates = [(name, param.check) for name, param in params.items()]
@@ -305,6 +324,8 @@ class Builtin(Documented, Function):
         branches = expand(shortcuts, [Operand(name) for name in names])
         signature = ", ".join(["rt", *names])
         opening = [f" {line}" for line in owning("a0") if any(shortcut.in_place for shortcut in shortcuts)]
+        if with_default:
+            opening.append(" if a0 is None: a0 = default")
         opening += [f" if {branch.condition or True}: return {branch.result}" for branch in branches]
         variant = _LAZY_VARIANTS.get(self.name)
         if variant and variant is not self and variant._arity(count):
@@ -319,6 +340,8 @@ class Builtin(Documented, Function):
             "  failure = named(error)",
             " raise failure",
         ]
+        if with_default:
+            lines = ["def entry(default):", *(f" {line}" for line in lines), " return entry"]
         scope = NAMES | _HELPERS
         scope.update(code=arity.function, named=self._named, lazy=variant and variant.entry)
         exec(compile("\n".join(lines), f"<builtin {self.name}>", "exec"), scope)

@@ -29,11 +29,17 @@ _REFERENCE = re.compile(r"(?s)\\(.)|\$([0-9]{1,3})|\$\{(\w+)\}|(\$)")
 _SMALL_TEXT = 10_000
 # Up to this many characters, matches are paid for as if their groups held all the text between them.
 _SMALL_BATCH = 200_000
+# Java's methods take their pattern as text, and so have it read at each call.
+_recent_literal = lru_cache(maxsize=256)(literal_text)
+
+
+def _literal(source: str) -> str | None:
+    return _recent_literal(source) if len(source) < 200 else None
 
 
 def compile_pattern(source: str) -> Regex:
     pattern = Regex(source)
-    pattern.literal = literal_text(source) if len(source) < 200 else None
+    pattern.literal = _literal(source)
     # A literal is mostly split on or replaced, which needs no engine.
     pattern.compiled = None if pattern.literal else engine_for(source)
     return pattern
@@ -48,6 +54,9 @@ def re_pattern(rt: Runtime, s: Value) -> Value:
         return s
     if type(s) is not str:
         raise wrong("a string", s)
+    if _literal(s):
+        rt.charge(8)
+        return compile_pattern(s)
     rt.charge(1000 + len(s))
     pattern = compile_pattern(s)
     rt.reserve(sys.getsizeof(pattern))

@@ -8,9 +8,10 @@ from ..errors import wrong
 from ..runtime.budgets import Runtime
 from ..values.access import items_of
 from ..values.printer import as_text, exact
-from ..values.types import Keyword, Symbol, Value, keyword
+from ..values.types import Keyword, Moment, Symbol, Value, keyword
 from .declare import END, Fn1, Index, Items, Subject, Text, UnreadText, builtin, documented
 from .kinds import (
+    ANY,
     BOOLEAN,
     FLOAT,
     INT,
@@ -22,7 +23,7 @@ from .kinds import (
     STR,
     WORD,
 )
-from .shortcuts import Shortcut, making_text
+from .shortcuts import NAMES, Shortcut, making_text
 
 # What Java calls whitespace. Python would add the no-break spaces.
 WHITESPACE = " \t\n\r\f\v\x1c\x1d\x1e\x1f\u1680\u2028\u2029\u205f\u3000\u2008\u2009\u200a" + "".join(
@@ -72,7 +73,11 @@ def _extension(count: int) -> Shortcut:
     return Shortcut(needs, f"grown(rt, {{0}}, ({{0}} := None) or {{1}}{more})", gives=STR, in_place=True)
 
 
-@builtin("str", *map(_concatenation, range(1, 7)), *map(_extension, range(2, 7)))
+_OF_DATE = Shortcut([ANY], "str({0})", when="isinstance({0}, Moment)", gives=STR)
+NAMES["Moment"] = Moment
+
+
+@builtin("str", *map(_concatenation, range(1, 7)), _OF_DATE, *map(_extension, range(2, 7)))
 def str_(rt: Runtime, *values: Value) -> str:
     """The values as one string. nil is empty.
     (str "n=" 1 nil :k) ; => "n=1:k"

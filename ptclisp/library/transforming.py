@@ -8,6 +8,7 @@ from ..values.access import caller, items_of
 from ..values.equality import equal
 from ..values.keys import box_all
 from ..values.types import Code, LazySeq, Value
+from ..values.versions import SMALL
 from .columns import OF_FIELD, at_once, at_once_across, results_of
 from .combined import rows_of
 from .declare import (
@@ -210,6 +211,8 @@ def drop_while(rt: Runtime, pred: Value, coll: Value) -> Value:
     """The items from the first for which pred is false.
     (drop-while neg? [-1 2 -3]) ; => [2 -3]
     """
+    if type(coll) is list and len(coll) <= SMALL:
+        return coll[len(take_while(rt, pred, rt.pace(coll, 2))) :]
     _, rest = split_with(rt, pred, coll)
     return rest
 

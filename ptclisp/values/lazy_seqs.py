@@ -157,8 +157,10 @@ def all_items(rt: Budget, sequence: Any) -> list[Value]:
     items = []
     try:
         while not cell.is_endless:
-            rt.charge(1)
-            cell = forced(rt, cell)
+            if cell.pending is None:
+                rt.charge(1)
+            else:
+                cell = forced(rt, cell)
             if cell.tail is None:
                 return items
             items.append(cell.head)

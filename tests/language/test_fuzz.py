@@ -228,6 +228,50 @@ def test_a_function_that_calls_itself_by_name_follows_a_new_definition():
             assert ptclisp.run(program).text == "[0 0 :new :new]"
 
 
+@pytest.mark.parametrize(
+    ("program", "wanted"),
+    [
+        ("(def v [1 2]) (mapv (fn [i] (conj (rest v) i)) [7 8 9])", "[[2 7] [2 8] [2 9]]"),
+        ("(def v [1]) (loop [i 0 w []] (if (< i 3) (recur (inc i) v) [(conj w i) v]))", "[[1 3] [1]]"),
+        ("(def n 1) (defn f [] n) (def a (mapv (fn [_] (f)) [1 2])) (def n 2) [a (f)]", "[[1 1] 2]"),
+        ("(def n 1) (mapv (fn [i] (let [old n] (def n i) old)) [5 6 7])", "[1 5 6]"),
+        ("(defn f [] (try n (catch Exception e 0))) (when false (f)) (def n 1) [(f) (f)]", "[1 1]"),
+        ("(defn f [] (count [1])) (def a [(f) (f)]) (defn count [_] 9) [a (f)]", "[[1 1] 9]"),
+        ("(defn size [t] (if (nil? t) 0 (+ 1 (size (:l t)) (size (:r t))))) (size {:l {:r {}} :r {}})", "4"),
+        ("(defn f [n m] (if (< n 1) m (f (- n 1) (conj m n)))) [(f 3 []) (f 2.5 [])]", "[[3 2 1] [2.5 1.5]]"),
+    ],
+)
+def test_a_definition_is_taken_for_a_constant_only_where_it_is_one(program, wanted):
+    for name in ENGINES:
+        with engine(name):
+            assert ptclisp.run(program).text == wanted
+
+
+@pytest.mark.parametrize("name", ENGINES)
+def test_a_function_that_reads_a_name_before_its_definition_fails(name):
+    with engine(name), pytest.raises(ptclisp.LispError, match="has no value yet"):
+        ptclisp.run("(defn f [] n) (mapv (fn [_] (f)) [1 2]) (def n 1) (f)")
+
+
+def test_a_path_that_is_written_out_does_what_a_computed_one_does():
+    for rng in rounds(400):
+        (coll, first, second), _ = call(rng)
+        coll = rng.choice([coll, f"{{{first} {coll}}}", f"(hash-map {first} {{:a 1}})", f"[{coll}]"])
+        step = rng.choice(["assoc-in m {} 1", "update-in m {} str", "update-in m {} (fnil conj []) 1"])
+        bindings = f"m {coll} a {first} b {second}"
+        computed = outcome(f"(let [{bindings}] ({step.format('(vector a b)')}))")
+        assert outcome(f"(let [{bindings}] ({step.format('[a b]')}))") == computed, bindings
+
+
+def test_fnil_of_a_builtin_does_what_it_does_for_a_function():
+    for rng in rounds(1500):
+        name = rng.choice(QUICK)
+        (default, *others), arguments = call(rng)
+        given = " ".join([rng.choice(["nil", default]), *others][: len(arguments)])
+        wrapped = outcome(f"(let [f {name}] ((fnil #(apply f %&) {default}) {given}))")
+        assert outcome(f"(let [f (identity (fnil {name} {default}))] (f {given}))") == wrapped, (name, given)
+
+
 def test_a_loop_leaves_what_it_reads_from_outside_as_it_was():
     body = "[(loop [i 0] (if (< i 5) (recur (inc i)) (conj v i))) v]"
     assert_same_when_hot("v (mapv inc [1 2])", body)

@@ -114,7 +114,7 @@ _OF_KINDS = {
     kinds.REGEX: ['#","', '#"a"', '#"\\s"'],
     kinds.ATOM: ["(atom 1)", "(atom [])", '(atom "a")'],
     kinds.VOLATILE: ["(volatile! {})", "(volatile! nil)"],
-    kinds.ANY: ["inc", "vector", "1.50M"],
+    kinds.ANY: ["inc", "vector", "1.50M", '(LocalDate/parse "2024-02-29")'],
 }
 
 
@@ -164,7 +164,7 @@ RULES = {
         |(bit-and <I> <I>)|(bit-xor <I> <I>)|(bit-shift-left <I> <N>)|(long (compare <I> <I>))|(or (str/index-of <S> <S>) -1)
         |(or (str/last-index-of <S> <S>) -1)|(reduce-kv (fn [n _ v] (+ n v)) 0 <M>)|(transduce (map <F>) + <Q>)
         |(loop [q (seq <Q>) n 0] (if q (recur (next q) (+ (* 2 (mod n 99)) (first q))) n))|(case <I> 0 1 (1 2) 5 6)
-        |(cond-> <I> <B> inc <B> (* 2))|(apply max-key <F> 0 <Q>)|(apply min-key <F> 0 <Q>)|(long (/ <I> 2.0))
+        |(condp <= <I> 5 1 0 2 3)|(cond-> <I> <B> inc <B> (* 2))|(apply max-key <F> 0 <Q>)|(apply min-key <F> 0 <Q>)|(long (/ <I> 2.0))
         |(Math/round (/ <I> 2.0))|(let [{:keys [a b] :or {a 3 b 4}} <M>] (- a b))|(or (parse-long <S>) 0)|(long (.indexOf <S> <S>))
         |(try <W> (catch <E> e <I>) (catch Throwable e 77))|(try (try <W> (finally <W>)) (catch <E> e <I>) (catch Throwable e 78))
         |(let [a (atom <I>)] (try (swap! a <F>) <W> (swap! a + <I>) (catch Throwable e (swap! a * 2)) (finally (swap! a dec))) @a)
@@ -208,7 +208,7 @@ RULES = {
     "X": """<I>|<B>|<S>|<V>|<Q>|<M>|<T>|(partition <P> <Q>)|(partition <P> <P> <Q> <Q>)|(partition-all <P> <P> <Q>)
         |(mapv (juxt <K> identity <K>) [<M> <M> nil])|(partition-by <G> <Q>)|(group-by <F> <Q>)|(frequencies <Q>)|(split-at <N> <Q>)|(split-with <G> <Q>)|(str/split <S> <R>)
         |(str/split <S> <R> <I>)|(re-seq <R> <S>)|(re-find <R> <S>)|(re-matches <R> <S>)|(some <G> <Q>)|(last <Q>)|(second <Q>)
-        |(assoc-in <M> [:z <K>] <I>)|(get-in {:m <M>} [:m <K>] :none)|((juxt <F> <G>) <I>)|(find <M> <K>)|(str/split-lines <S>)
+        |(update-in {:m <M>} [:m <K>] (fnil + 1) <I>)|(assoc-in <M> [:z <K>] <I>)|(get-in {:m <M>} [:m <K>] :none)|((juxt <F> <G>) <I>)|(find <M> <K>)|(str/split-lines <S>)
         |(walk/postwalk (fn [x] (if (number? x) (inc x) x)) [<M> <V>])|(let [m (re-matcher <R> <S>)] [(.matches m) (re-find m) (re-find m)])
         |(not-empty <V>)|(seq <S>)""",
 }  # fmt: skip
@@ -230,6 +230,9 @@ _EDITS = {
         "(conj {} {})",
         "(assoc {} 0 {})",
         "(conj (rest {}) {})",
+        "(conj (vec (next {})) {})",
+        "(let [[_ & more] {}] (conj (vec more) {}))",
+        "(loop [v {} n 2] (if (pos? n) (recur (rest v) (dec n)) (conj v {})))",
         "(conj (pop {}) {})",
         "(into {} [{}])",
         "(conj (subvec {} 1) {})",
@@ -246,6 +249,8 @@ _EDITS = {
         "(dissoc {} {})",
         "(merge {} {{{} 1}})",
         "(assoc-in {} [:m {}] 1)",
+        "(update-in {} [:m {}] (fnil inc 0))",
+        "(update-in {} [:m :v] (fnil conj []) {})",
         "(assoc {} :j 1 :k {})",
         "(update {} {} (fnil inc 0))",
         "(merge-with + {} {{{} 1}} {{:n 1}} {{:n 2}})",

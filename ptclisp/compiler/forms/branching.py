@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from ...errors import LispError
+from ...errors import LispError, Site
+from ...library.declare import Builtin
 from ...syntax.reader import Form, ListForm, Name
 from ...values.printer import as_text
 from ...values.settling import settled
@@ -173,16 +174,17 @@ def condp(an: Analyzer, form: ListForm, tail: Tail) -> Node:
     (condp < 7 10 :big 5 :medium :small) ; => :medium
     """
     steps: list[Step] = []
-    pred = hold(an, an.form(form[1]), steps)
+    pred = an.form(form[1])
+    if type(pred) is not Const:
+        pred = hold(an, pred, steps)
     value = hold(an, an.form(form[2]), steps)
     answer = an.scope.local()
     clauses: list[tuple[Node, Node]] = []
     index = 3
     while index + 1 < len(form):
-        test = Block(
-            [(answer.slot, Invoke(pred, [an.form(form[index]), value], an.site(form[index])))], answer
-        )
+        test = _call(pred, [an.form(form[index]), value], an.site(form[index]))
         if form[index + 1] is keyword(">>") and index + 2 < len(form):
+            test = Block([(answer.slot, test)], answer)
             clauses.append((test, Invoke(an.form(form[index + 2]), [answer], an.site(form[index + 2]))))
             index += 3
         else:
@@ -190,6 +192,12 @@ def condp(an: Analyzer, form: ListForm, tail: Tail) -> Node:
             index += 2
     otherwise = an.form(form[index], tail) if index < len(form) else _no_match(an, value)
     return Block(steps, Cond(clauses, otherwise))
+
+
+def _call(function: Node, arguments: list[Node], site: Site) -> Node:
+    if type(function) is Const and isinstance(function.value, Builtin):
+        return Op(function.value, arguments, site)
+    return Invoke(function, arguments, site)
 
 
 def _no_match(an: Analyzer, value: Local) -> Node:

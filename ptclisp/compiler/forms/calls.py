@@ -43,6 +43,23 @@ def _get_in(an: Analyzer, form: ListForm, site: Site) -> Node | None:
     return node
 
 
+def _along_path(name: str, last: str, counts: tuple[int, ...]) -> None:
+    """A path of two keys is an `update` of the first, which may change what is there in place.
+
+    `last` is what happens at the second key. `counts` are the numbers of operands for which that is quick.
+    """
+    outer = BUILTINS["update"].renamed(name)
+    inner = Const(BUILTINS[last].renamed(name))
+
+    def expand(an: Analyzer, form: ListForm, site: Site) -> Node | None:
+        if len(form) - 1 not in counts or type(form[2]) is not VectorForm or len(form[2]) != 2:
+            return None
+        coll, first, second, *others = an.forms([form[1], *form[2], *form[3:]])
+        return Op(outer, [coll, first, inner, second, *others], site)
+
+    INLINED[BUILTINS[name]] = expand
+
+
 def _head(form: Any) -> str | None:
     return form[0].text if type(form) is ListForm and form and type(form[0]) is Name else None
 
@@ -106,6 +123,8 @@ for _name in TESTING:
     INLINED[BUILTINS[_name]] = partial(_testing, _name)
 _reading_part("first", only_first)
 _reading_part("count", only_counted)
+_along_path("assoc-in", "assoc", (3,))
+_along_path("update-in", "update", (3, 4))
 INLINED[BUILTINS["nth"]] = _nth
 INLINED[BUILTINS["reset!"]] = _reset
 INLINED[BUILTINS["get"]] = _get
