@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Mapping
 from contextlib import suppress
 from contextvars import ContextVar
-from functools import cached_property
 from queue import SimpleQueue
 from time import monotonic
 from typing import TYPE_CHECKING, Any
@@ -56,6 +55,7 @@ class Call:
         self.capability = capability
         self.arguments = arguments.data
         self.encoded_arguments = arguments.text
+        self._arguments_hash = ""
         timeout_ms = capability.timeout_ms
         self.deadline = deadline if timeout_ms is None else min(deadline, monotonic() + timeout_ms / 1000)
         self.id = ""
@@ -88,9 +88,11 @@ class Call:
         self.is_cancelled = False
         self._task: Task[Any] | None = None
 
-    @cached_property
+    @property
     def arguments_hash(self) -> str:
-        return digest(self.encoded_arguments)
+        # On Python 3.11, a `cached_property` would have the calls of all runs wait for one lock.
+        self._arguments_hash = self._arguments_hash or digest(self.encoded_arguments)
+        return self._arguments_hash
 
     def encoded(self, envelope: Envelope) -> bytes:
         """As `encode` gives it. A result is encoded once, however many logs keep it."""

@@ -27,7 +27,8 @@ class SparingFile(NewFile):
         self._is_closed = False
 
     def write(self, data: bytes) -> None:
-        with self._reopened():
+        # Each call of the system lets another thread in, which is slow among hundreds.
+        with self._reopened(with_directory=False):
             super().write(data)
 
     def reveal(self) -> None:
@@ -53,26 +54,29 @@ class SparingFile(NewFile):
         self._release()
 
     @contextmanager
-    def _reopened(self) -> Iterator[None]:
+    def _reopened(self, with_directory: bool = True) -> Iterator[None]:
         if self._file >= 0:  # within `publish`
             yield
             return
         with BRIEFLY_OPEN, ExitStack() as stack:
             try:
-                self._open(stack)
+                self._open(stack, with_directory)
                 yield
             finally:
                 self._file = self._directory = -1
 
-    def _open(self, stack: ExitStack) -> None:
+    def _open(self, stack: ExitStack, with_directory: bool) -> None:
         name = self.path.name if self.visible else self._unfinished
         flags = os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW | os.O_NONBLOCK
         try:
             if self._is_closed:
                 raise OSError(EBADF, "it has been closed")
-            self._directory = os.open(self.path.parent, os.O_RDONLY | os.O_DIRECTORY)
-            stack.callback(os.close, self._directory)
-            self._file = os.open(name, flags, dir_fd=self._directory)
+            if with_directory:
+                self._directory = os.open(self.path.parent, os.O_RDONLY | os.O_DIRECTORY)
+                stack.callback(os.close, self._directory)
+                self._file = os.open(name, flags, dir_fd=self._directory)
+            else:
+                self._file = os.open(self.path.with_name(name), flags)
             stack.callback(os.close, self._file)
             if not os.path.samestat(os.fstat(self._file), self._identity):
                 raise OSError(ESTALE, "another file has taken its place")
