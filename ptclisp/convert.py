@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable
 from decimal import Decimal
-from itertools import chain, repeat
-from operator import itemgetter
+from functools import cache
+from itertools import chain
 from typing import Any
 
 from .errors import LispError
@@ -142,7 +142,7 @@ class _Export:
         return result
 
     def flat_rows(self, items: list[Value]) -> list[Any] | None:
-        """The usual result, a table of scalars, copied with the loops running in C."""
+        """The usual result, a table of scalars, copied with no call for each row."""
         first = items[0]
         if self.passing is not SCALARS or type(first) is not dict or not 1 < len(first) < 50:
             return None
@@ -154,15 +154,15 @@ class _Export:
             or set(map(len, items)) != {len(first)}
         ):
             return None
-        names, keys = zip(*self.layout(in_order(self.rt, first)))
+        layout = self.layout(in_order(self.rt, first))
         try:
-            rows = list(map(itemgetter(*keys), items))
+            rows = _row_copier(len(first))(items, *chain.from_iterable(layout))
         except KeyError:
             return None
-        if not SCALARS.issuperset(map(type, chain.from_iterable(rows))):
+        if len(rows) < len(items):
             return None
         self.spend(size)
-        return list(map(dict, map(zip, repeat(names), rows)))
+        return rows
 
     def small_layout(self, data: dict[Any, Value]) -> list[tuple[Any, Any]]:
         return self.layout(in_order(self.rt, data))
@@ -218,6 +218,21 @@ class _Export:
         result = self.copy(value, 0)
         self.spend(0)
         return result
+
+
+@cache
+def _row_copier(width: int) -> Callable[..., list[Any]]:
+    """Takes rows, and a name and a key for each column. It leaves out a row that holds more than scalars.
+
+    A dict that is spelled out is made in a third of the time that `dict(zip(names, values))` takes.
+    """
+    columns = range(width)
+    parameters = ", ".join(f"name{n}, key{n}" for n in columns)
+    entries = ", ".join(f"name{n}: x{n}" for n in columns)
+    tests = " and ".join(f"type(x{n} := row[key{n}]) in SCALARS" for n in columns)
+    return eval(
+        f"lambda rows, {parameters}: [{{{entries}}} for row in rows if {tests}]", {"SCALARS": SCALARS}
+    )
 
 
 class _Result(_Export):
