@@ -230,9 +230,8 @@ def _row_copier(width: int) -> Callable[..., list[Any]]:
     parameters = ", ".join(f"name{n}, key{n}" for n in columns)
     entries = ", ".join(f"name{n}: x{n}" for n in columns)
     tests = " and ".join(f"type(x{n} := row[key{n}]) in SCALARS" for n in columns)
-    return eval(
-        f"lambda rows, {parameters}: [{{{entries}}} for row in rows if {tests}]", {"SCALARS": SCALARS}
-    )
+    source = f"lambda rows, {parameters}: [{{{entries}}} for row in rows if {tests}]"
+    return eval(source, {"SCALARS": SCALARS})
 
 
 class _Result(_Export):

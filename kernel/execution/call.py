@@ -91,7 +91,8 @@ class Call:
     @property
     def arguments_hash(self) -> str:
         # On Python 3.11, a `cached_property` would have the calls of all runs wait for one lock.
-        self._arguments_hash = self._arguments_hash or digest(self.encoded_arguments)
+        if not self._arguments_hash:
+            self._arguments_hash = digest(self.encoded_arguments)
         return self._arguments_hash
 
     def encoded(self, envelope: Envelope) -> bytes:

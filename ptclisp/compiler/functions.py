@@ -91,10 +91,6 @@ class Closure(Function):
 
         return gather
 
-    def call_once(self, rt: Any, x: Value) -> Value:
-        template = self.template
-        return template.code(self, rt, x) if template.arity == 1 else super().call_once(rt, x)
-
 
 def _expect(template: Lambda, calls: int) -> None:
     if template.heat >= template.OBSERVED:

@@ -28,10 +28,10 @@ class LoopBody(Function):
         self.captured = {slot: frame[slot] for slot in read_by(loop)}
 
     def entry(self, rt: Any, count: int, calls: int = 1) -> Code:
-        return self.call_once
+        return self.call
 
-    def call_once(self, rt: Runtime, x: Value) -> Value:
-        return self.turn(rt, self.new_frame(rt), x)
+    def call(self, rt: Runtime, item: Value) -> Value:
+        return self.turn(rt, self.new_frame(rt), item)
 
     def new_frame(self, rt: Runtime) -> Any:
         """A dict, because generated code has no frame whose size it could tell us."""

@@ -118,12 +118,12 @@ class Names:
             return an.op(self.read[text], at=name)
         return an.op(primitives.history(_HISTORY[text])) if text in _HISTORY else None
 
-    def settle(self, definitions: dict[str, Node]) -> None:
+    def find_constants(self, definitions: dict[str, Node]) -> None:
         """Given what the top level defines, in a program whose names no later one can change."""
         for name, node in definitions.items():
             is_certain = name not in self.redefined and name not in self.read_early
             if is_certain and name in self.read and type(node) is Const:
-                primitives.settle(self.read[name], node.value)
+                primitives.make_constant(self.read[name], node.value)
 
     def export(self, an: NodeBuilder, name: Name, ref: str) -> Node:
         self.used.add(ref)

@@ -91,6 +91,7 @@ def _vector(an: Analyzer, pattern: VectorForm, whole: Local, steps: list[Step]) 
         if type(part) is not Name or part.text != "_":
             bind(an, part, an.op(primitives.element(index), whole), steps)
     if rest:
+        # Of these two, only `next` can work in place.
         others = an.op("next", whole) if len(parts) == 1 else an.op("nthnext", whole, Const(len(parts)))
         take_apart(an, rest[0], hold(an, others, steps), steps, rest=True)
 

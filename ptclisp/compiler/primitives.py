@@ -26,7 +26,7 @@ _ELEMENT = [
     Shortcut([VIEW], "r[{0}.start + {1}]", when="{0}.stop - {0}.start > {1} and (r := {0}.base.data)"),
 ]
 _DEFINED = [Shortcut([], "r", when="(r := rt.definitions.get({0})) is not None")]
-_SETTLED = [Shortcut([], "{0}")]
+_CONSTANT = [Shortcut([], "{0}")]
 _GIVEN = [Shortcut([], "rt.data[{0}]", when="{0} in rt.data")]
 
 
@@ -176,15 +176,15 @@ def definition(name: str, fallback: Value = ABSENT) -> Primitive:
     return Primitive(read, _DEFINED, [name], Role.DEFINITION, name)
 
 
-def settle(reading: Primitive, value: Value) -> None:
+def make_constant(reading: Primitive, value: Value) -> None:
     """A `definition` is sure to give this value, so faster code need not look it up."""
-    reading.fast = _SETTLED
+    reading.fast = _CONSTANT
     reading.constants = [value]
 
 
 def known_value(node: Node) -> Value:
-    """What a constant or a settled definition gives. For any other node, ABSENT."""
-    if isinstance(node, Op) and type(node.operation) is Primitive and node.operation.fast is _SETTLED:
+    """What a constant gives, or a definition that has been made one. For any other node, ABSENT."""
+    if isinstance(node, Op) and type(node.operation) is Primitive and node.operation.fast is _CONSTANT:
         return node.operation.constants[0]
     return node.value if type(node) is Const else ABSENT
 

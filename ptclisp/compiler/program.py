@@ -81,7 +81,7 @@ class Program:
         problems = analyzer.problems
         definitions = top_level_definitions(self.body) if names.read else {}
         if is_last and definitions:
-            names.settle(definitions)
+            names.find_constants(definitions)
         if analyzer.doubts.calls and analyzer.doubts.remain(definitions):
             problems += preflight.wrong_calls(self._findings, defined)
         if problems:

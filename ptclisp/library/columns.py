@@ -125,7 +125,7 @@ def _column_of_table(key: Keyword, rows: Column) -> Column | None:
         if key in rows[0]:
             return [*map(itemgetter(key), rows)]
         name = key.name
-        column = [row[name] for row in rows if key not in row]
+        column = [row[name] for row in rows if type(row) is dict and key not in row]
     except (KeyError, TypeError):
         return None
     return column if len(column) == len(rows) else None

@@ -235,7 +235,7 @@ class Builtin(Documented, Function):
         self.fold: Callable[[list[Value]], Value] | None = None
         # The code for each number of arguments that has been used.
         self.entries: dict[int, Code] = {}
-        self._defaulting: dict[int, Code] = {}
+        self._defaulting: dict[int, Callable[[Value], Code]] = {}
 
     @property
     def label(self) -> str:
@@ -256,7 +256,9 @@ class Builtin(Documented, Function):
 
     def renamed(self, name: str) -> "Builtin":
         """The same function, whose errors give another name."""
-        return Builtin([name], self.code, self.fast, None, False)
+        other = Builtin([name], self.code, self.fast, self.transducer, self.quotes)
+        other.functions = self.functions
+        return other
 
     def shortcuts(self, count: int) -> list[Shortcut]:
         return [shortcut for shortcut in self.fast if len(shortcut.needs) == count]
@@ -296,7 +298,7 @@ class Builtin(Documented, Function):
             self._defaulting[count] = self._build_entry(arity, count, with_default=True)
         return self._defaulting[count](default)
 
-    def _build_entry(self, arity: Arity, count: int, with_default: bool = False) -> Code:
+    def _build_entry(self, arity: Arity, count: int, with_default: bool = False) -> Callable[..., Any]:
         """Write the checks for this many arguments as one function: a loop over them costs several calls.
 
         `with_default`, it gives a function that takes the default, and makes the entry.
@@ -341,11 +343,11 @@ class Builtin(Documented, Function):
             " raise failure",
         ]
         if with_default:
-            lines = ["def entry(default):", *(f" {line}" for line in lines), " return entry"]
+            lines = ["def make(default):", *(f" {line}" for line in lines), " return entry"]
         scope = NAMES | _HELPERS
         scope.update(code=arity.function, named=self._named, lazy=variant and variant.entry)
         exec(compile("\n".join(lines), f"<builtin {self.name}>", "exec"), scope)
-        return scope["entry"]
+        return scope["make" if with_default else "entry"]
 
     def _named(self, cause: Exception) -> LispError:
         error = as_lisp_error(cause)

@@ -8,7 +8,7 @@ from typing import Any
 from ..errors import wrong
 from ..runtime.budgets import Runtime
 from ..values import decimals, vectors
-from ..values.access import called_with, caller, items_of
+from ..values.access import caller, items_of
 from ..values.equality import compare
 from ..values.lazy_seqs import Computed, all_items, before, first_items, forced, later
 from ..values.types import ABSENT, Keyword, LazySeq, Value, View
@@ -174,7 +174,7 @@ def iterate(rt: Runtime, f: Value, x: Value) -> Value:
 
 
 def _iterate_on(rt: Runtime, f: Value, previous: Value) -> Computed:
-    x = called_with(rt, f, previous)
+    x = caller(rt, f, 1)(rt, previous)
     return x, later(rt, True, _iterate_on, f, x)
 
 
@@ -201,11 +201,11 @@ def iteration(rt: Runtime, step: Value, *options: Value) -> Value:
 
 
 def _next_page(rt: Runtime, key: Value, step: Value, somef: Value, vf: Value, kf: Value) -> LazySeq | None:
-    page = called_with(rt, step, key)
-    if not truthy(called_with(rt, somef, page)):
+    page = caller(rt, step, 1)(rt, key)
+    if not truthy(caller(rt, somef, 1)(rt, page)):
         return None
-    item = called_with(rt, vf, page)
-    next_key = called_with(rt, kf, page)
+    item = caller(rt, vf, 1)(rt, page)
+    next_key = caller(rt, kf, 1)(rt, page)
     if next_key is None:
         return as_lazy(rt, [item])
     return before(item, later(rt, False, _next_page, next_key, step, somef, vf, kf))

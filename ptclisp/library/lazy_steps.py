@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from ..errors import LispError, wrong
 from ..runtime.budgets import Runtime
-from ..values.access import called_with, caller, items_of
+from ..values.access import caller, items_of
 from ..values.equality import equal
 from ..values.lazy_seqs import Computed, before, first_items, forced, later
 from ..values.maps import add_member
@@ -42,7 +42,7 @@ def _map(rt: Runtime, f: Value, source: LazySeq) -> Computed:
     cell = forced(rt, source)
     if cell.tail is None:
         return None
-    return called_with(rt, f, cell.head), later(rt, cell.tail.is_endless, _map, f, cell.tail)
+    return caller(rt, f, 1)(rt, cell.head), later(rt, cell.tail.is_endless, _map, f, cell.tail)
 
 
 def mapped_across(rt: Runtime, f: Value, sources: Sequence[LazySeq]) -> LazySeq:
@@ -88,7 +88,7 @@ def _filter(rt: Runtime, pred: Value, wanted: bool, source: LazySeq) -> Computed
     if cell.tail is None:
         return None
     rest = later(rt, cell.tail.is_endless, _filter, pred, wanted, cell.tail)
-    verdict = called_with(rt, pred, cell.head)
+    verdict = caller(rt, pred, 1)(rt, cell.head)
     return (cell.head, rest) if (verdict is not None and verdict is not False) is wanted else rest
 
 
@@ -162,7 +162,7 @@ def _take_while(rt: Runtime, pred: Value, source: LazySeq) -> Computed:
     cell = forced(rt, source)
     if cell.tail is None:
         return None
-    verdict = called_with(rt, pred, cell.head)
+    verdict = caller(rt, pred, 1)(rt, cell.head)
     if verdict is None or verdict is False:
         return None
     return cell.head, later(rt, False, _take_while, pred, cell.tail)
@@ -177,7 +177,7 @@ def _drop_while(rt: Runtime, pred: Value, source: LazySeq) -> LazySeq:
     cell = forced(rt, source)
     if cell.tail is None:
         return cell
-    verdict = called_with(rt, pred, cell.head)
+    verdict = caller(rt, pred, 1)(rt, cell.head)
     if verdict is None or verdict is False:
         return cell
     return later(rt, cell.tail.is_endless, _drop_while, pred, cell.tail)

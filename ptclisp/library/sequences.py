@@ -44,9 +44,14 @@ _LONG_REST = Shortcut(
 
 
 def _shortened(result: str, gives: Kinds) -> list[Shortcut]:
-    """For a loop that uses up a vector which nothing else holds. `result` is what is left of a list."""
+    """For a loop that uses up a vector which nothing else holds. `result` is what is left of a list.
+
+    What is left of a long view is never empty.
+    """
+    # `pop` moves all the other items, which for a longer list is slower than making a view of it.
+    is_short = "0 < len({0}) < 256"
     return [
-        Shortcut([LIST], f"({{0}}.pop(0), {result})[1]", "0 < len({0}) < 256", gives, in_place=True),
+        Shortcut([LIST], f"({{0}}.pop(0), {result})[1]", is_short, gives, in_place=True),
         _LONG_REST._replace(result="setattr({0}, 'start', {0}.start + 1) or {0}", in_place=True),
     ]
 

@@ -121,6 +121,7 @@ def _updates(count: int) -> list[Shortcut]:
         return f"{{2:call{count}}}(rt, {old}{more})"
 
     # Taken out of the map, the old value can be changed in place too. Its key stays: 2.0 may stand for 2.
+    # `r` is emptied as well, or it would hold the value. A count, the usual value, needs none of this.
     taken_out = "r if type(r := ENTRIES.get({1})) is int else (r, setitem(ENTRIES, {1}, r := None))[0]"
     in_place = _set_in_place([ANY] * count, changed(taken_out))
     return [*in_place, _set_in_copy([ANY] * count, changed("ENTRIES.get({1})"))]

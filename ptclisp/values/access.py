@@ -163,11 +163,6 @@ def caller(rt: Runtime, function: Value, count: int, calls: int = 1) -> Code:
     return refusing("arity_error", f"As a function, {{}} takes one key, not {count} arguments.", function)
 
 
-def called_with(rt: Runtime, function: Value, x: Value) -> Value:
-    """For a single call, as each step of a lazy sequence makes."""
-    return function.call_once(rt, x) if isinstance(function, Function) else caller(rt, function, 1)(rt, x)
-
-
 def _first_reader(rt: Runtime, key: Keyword) -> Code:
     rt.charge(_READER_UNITS)
     reader = field_reader(key)

@@ -151,10 +151,6 @@ class Function:
         """The code for `count` arguments. `calls` is how often the caller expects to use it."""
         raise NotImplementedError
 
-    def call_once(self, rt: Any, x: Value) -> Value:
-        """One call with one argument, for which it may not pay to find the code first."""
-        return (self.entries.get(1) or self.entry(rt, 1))(rt, x)
-
 
 class Opaque:
     """A value that is equal to another of its type with the same `content`."""

@@ -100,6 +100,15 @@ def test_shortcuts_of_sequences_agree_with_their_builtins():
             assert outcome(program) == quick, program
 
 
+def test_a_key_is_not_searched_for_in_a_row_that_is_a_vector():
+    """Each such search would read the whole vector, and pass the time limit with no look at the clock."""
+    program = """
+    (let [long (reverse (cons :a (range 1000000)))]
+      (frequencies (map :a (mapv #(if (zero? %) {"a" 1} long) (range 1000)))))"""
+    limits = ptclisp.Limits(timeout_ms=3_000, memory_bytes=200_000_000)
+    assert ptclisp.run(program, limits=limits).value == {1: 1, None: 999}
+
+
 def test_joining_more_than_fits_is_refused_before_it_is_made():
     with pytest.raises(ptclisp.LispError) as caught:
         ptclisp.run("(count (apply concat (repeat 100000 (range 100000))))")
