@@ -164,12 +164,12 @@ def dec(rt: Runtime, x: AnyNum) -> Number:
     return decimals.subtract(rt, x, 1) if type(x) is Decimal else sized(rt, x - 1)
 
 
-@builtin(
-    "quot",
-    Shortcut(
-        [SMALL_INT, SMALL_INT], "{0} // {1} if {0} >= 0 else -(-{0} // {1})", when="{1} > 0", gives=SMALL_INT
-    ),
-)
+def _dividing(result: str, when: str) -> Shortcut:
+    """The long way gives an integer too, so a loop that divides its counter keeps that type."""
+    return Shortcut([INT, SMALL_INT], result, when, gives=SMALL_INT, or_else=INT)
+
+
+@builtin("quot", _dividing("{0} // {1} if {0} >= 0 else -(-{0} // {1})", "{0:SMALL_INT} and {1} > 0"))
 def quot(rt: Runtime, x: AnyNum, y: AnyNum) -> Number:
     """Divide, cutting towards zero.
     (quot -7 2) ; => -3
@@ -185,7 +185,7 @@ def quot(rt: Runtime, x: AnyNum, y: AnyNum) -> Number:
     return float(trunc(rt, x / y))
 
 
-@builtin("rem", Shortcut([INT, SMALL_INT], "{0} % {1}", when="{0} >= 0 and {1} > 0", gives=SMALL_INT))
+@builtin("rem", _dividing("{0} % {1}", "{0} >= 0 and {1} > 0"))
 def rem(rt: Runtime, x: AnyNum, y: AnyNum) -> Number:
     """What `quot` leaves, with the sign of x.
     (rem -7 2) ; => -1
@@ -196,9 +196,7 @@ def rem(rt: Runtime, x: AnyNum, y: AnyNum) -> Number:
     return sized(rt, x - times * y)
 
 
-@builtin(
-    "mod Math/floorMod Math/floor-mod", Shortcut([INT, SMALL_INT], "{0} % {1}", when="{1}", gives=SMALL_INT)
-)
+@builtin("mod Math/floorMod Math/floor-mod", _dividing("{0} % {1}", "{1}"))
 def mod(rt: Runtime, x: AnyNum, y: AnyNum) -> Number:
     """The modulus, with the sign of y.
     (mod -7 2) ; => 1
