@@ -137,6 +137,15 @@ def test_a_signal_closes_the_trace_of_a_batch_session(tmp_path, number):
     assert ending(tmp_path / "s.jsonl") == ("run-stopped", "interrupted")
 
 
+def test_ctrl_c_inside_code_made_from_text_gives_the_usual_status(tmp_path):
+    tools = tmp_path / "tools.py"
+    tools.write_text('exec("import signal; signal.raise_signal(signal.SIGINT)")')
+    done = subprocess.run(
+        [*PTC, "mcp", "--tools", f"{tools}:tools"], capture_output=True, text=True, input=""
+    )
+    assert (done.returncode, done.stderr) == (130, "error: interrupted\n")
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
 @pytest.mark.parametrize("form", ["(+ 1 2)", "(loop [] (recur))"])
 def test_termination_ends_a_session_at_its_prompt_or_in_a_form(tmp_path, number, form):
